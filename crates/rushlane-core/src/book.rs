@@ -1,0 +1,119 @@
+//! What the engine needs from a kind of book.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::body::BodyWriter;
+use crate::{Millis, Rejection};
+
+/// A kind of book. A value of this type is one batch's draft: the records that it has read and
+/// changed so far. The engine starts every batch from `default()`.
+pub trait Book: Default + Send + Sync + 'static {
+    /// The first half of every such book's id, as `sales` in `sales/double11`.
+    const FAMILY: &'static str;
+    /// Every kind of record that such a book holds.
+    const KINDS: &'static [&'static Kind];
+
+    /// A request to one book.
+    type Command: Send + Sync + 'static;
+    /// The answer to a command that was not rejected.
+    type Reply: Send + Sync + 'static;
+    /// Checks that such a book balances.
+    type Audit: Audit;
+
+    /// Decides one command. It must do all its reading before its first change, so that a
+    /// [`Halt`] leaves the draft as it was.
+    fn decide(
+        &mut self,
+        source: &mut dyn Source,
+        command: &Self::Command,
+        now: Millis,
+    ) -> Result<Self::Reply, Halt>;
+
+    /// Asks `source` for what `command` is likely to need, so that one load serves a whole batch.
+    fn look_ahead(&mut self, source: &mut dyn Source, command: &Self::Command);
+
+    /// Writes the draft's changed records and its events.
+    fn write(&self, body: &mut BodyWriter);
+
+    /// Roughly how many records `command` touches. Queues and batches are bounded in this unit.
+    fn weight(command: &Self::Command) -> usize;
+
+    /// Whether `command` goes before ordinary ones.
+    fn is_urgent(command: &Self::Command) -> bool;
+}
+
+/// A kind of record. Each has a collection or table of its own.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Kind {
+    /// Names the kind in entries, and its collection or table.
+    pub name: &'static str,
+    /// The field that shows the record's key in a checkpointed document.
+    pub key_field: &'static str,
+    /// Whether such records are used again and again, and so stay cached once checkpointed.
+    pub resident: bool,
+}
+
+/// The stored form of one kind of record: a JSON object. Top-level fields that end in `_at` are
+/// [`Millis`], and a top-level `metadata` is the user's own JSON.
+pub trait Record: Serialize + DeserializeOwned {
+    /// The kind that this type stores.
+    const KIND: &'static Kind;
+
+    /// Reads the record stored under `key`.
+    fn decode(key: &str, json: &[u8]) -> Result<Self, String> {
+        serde_json::from_slice(json)
+            .map_err(|cause| format!("record {key:?} in {} is unreadable: {cause}", Self::KIND.name))
+    }
+}
+
+/// A book's records as they were before the batch.
+pub trait Source {
+    /// Looks one record up. A source notes what it answered with [`Lookup::NotLoaded`].
+    fn get(&mut self, kind: &'static Kind, key: &str) -> Lookup<'_>;
+}
+
+/// What a [`Source`] knows about a key.
+#[derive(Debug)]
+pub enum Lookup<'a> {
+    /// The record's JSON.
+    Present(&'a [u8]),
+    /// There is no such record.
+    Absent,
+    /// Only the store can tell.
+    NotLoaded,
+}
+
+/// Why a command stopped without changing anything.
+#[derive(Debug)]
+pub enum Halt {
+    /// The rules say no. This is the command's answer.
+    Rejected(Rejection),
+    /// Load what the source noted, then decide the command again.
+    NeedsLoad,
+    /// A record is unreadable, or missing although another refers to it.
+    Damaged(String),
+}
+
+impl From<Rejection> for Halt {
+    fn from(rejection: Rejection) -> Self {
+        Self::Rejected(rejection)
+    }
+}
+
+/// A book's headline figures, by name.
+pub type Totals = BTreeMap<&'static str, i128>;
+
+/// Recomputes a book's balances from its records, without the rules that wrote them.
+pub trait Audit: Default + Send {
+    /// Checks what must hold for any version of a record, taken alone.
+    fn check_version(kind: &Kind, key: &str, json: &[u8]) -> Result<(), String>;
+
+    /// Counts the last version of a record. Records come in any order, each once.
+    fn add(&mut self, kind: &Kind, key: &str, json: &[u8]) -> Result<(), String>;
+
+    /// Returns the totals, and everything that does not balance.
+    fn finish(self) -> (Totals, Vec<String>);
+}

@@ -1,0 +1,82 @@
+//! Limits on what a request may hold. `field` names the value in the rejection.
+
+use std::fmt::Display;
+
+use jiff::Timestamp;
+
+use crate::Rejection;
+
+/// The largest integer that every JSON reader holds exactly.
+pub const MAX_INTEGER: u64 = (1 << 53) - 1;
+/// The most lines, items or claims in one request, and elements in one page.
+pub const MAX_ELEMENTS: usize = 1_000;
+const MAX_ID_BYTES: usize = 128;
+const MAX_NAME_BYTES: usize = 64;
+
+/// Checks an id, a user or a SKU.
+pub fn id(field: impl Display, text: &str) -> Result<(), Rejection> {
+    let fault = if text.is_empty() {
+        "must not be empty"
+    } else if text.len() > MAX_ID_BYTES {
+        "must be at most 128 bytes of UTF-8"
+    } else if text.chars().any(char::is_control) {
+        "must not contain control characters"
+    } else if text.trim().len() != text.len() {
+        "must not start or end with a space"
+    } else {
+        return Ok(());
+    };
+    Err(Rejection::invalid(field, fault))
+}
+
+/// Checks the name of a book.
+pub fn book_name(field: impl Display, name: &str) -> Result<(), Rejection> {
+    let allowed = |byte: u8| byte.is_ascii_alphanumeric() || byte == b'_' || byte == b'-';
+    if (1..=MAX_NAME_BYTES).contains(&name.len()) && name.bytes().all(allowed) {
+        return Ok(());
+    }
+    Err(Rejection::invalid(field, "must be 1 to 64 of the characters A-Z, a-z, 0-9, _ and -"))
+}
+
+/// Checks a whole number that must be `least` or more.
+pub fn integer(field: impl Display, value: u64, least: u64) -> Result<(), Rejection> {
+    if (least..=MAX_INTEGER).contains(&value) {
+        return Ok(());
+    }
+    Err(Rejection::invalid(field, format!("must be from {least} to {MAX_INTEGER}, not {value}")))
+}
+
+/// Checks a whole number that may be absent.
+pub fn optional(field: impl Display, value: Option<u64>, least: u64) -> Result<(), Rejection> {
+    value.map_or(Ok(()), |value| integer(field, value, least))
+}
+
+/// Checks the length of a list.
+pub fn count(field: impl Display, length: usize, least: usize) -> Result<(), Rejection> {
+    if length < least {
+        return Err(Rejection::invalid(field, "must not be empty"));
+    }
+    if length > MAX_ELEMENTS {
+        let reason = format!("must hold at most {MAX_ELEMENTS} elements, not {length}");
+        return Err(Rejection::too_large(field, reason));
+    }
+    Ok(())
+}
+
+/// Checks the size of a page.
+pub fn page_limit(limit: usize) -> Result<(), Rejection> {
+    if (1..=MAX_ELEMENTS).contains(&limit) {
+        return Ok(());
+    }
+    Err(Rejection::invalid("limit", format!("must be from 1 to {MAX_ELEMENTS}, not {limit}")))
+}
+
+/// Checks a time that may be absent.
+pub fn time(field: impl Display, time: Option<Timestamp>) -> Result<(), Rejection> {
+    match time {
+        Some(time) if time < Timestamp::UNIX_EPOCH => {
+            Err(Rejection::invalid(field, "must not be before 1970"))
+        }
+        _ => Ok(()),
+    }
+}

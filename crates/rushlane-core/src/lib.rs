@@ -1,0 +1,25 @@
+//! The rules of Rushlane's books, as pure functions: records, a command and a time go in;
+//! a reply, changed records and events come out.
+//!
+//! This crate is an implementation detail. Depend on `rushlane`, which re-exports what is stable.
+
+pub mod body;
+mod book;
+pub mod check;
+mod metadata;
+mod rejection;
+mod reply;
+pub mod sale;
+mod table;
+mod tally;
+#[cfg(test)]
+mod testing;
+mod time;
+mod trail;
+
+pub use book::{Audit, Book, Halt, Kind, Lookup, Record, Source, Totals};
+pub use metadata::Metadata;
+pub use rejection::Rejection;
+pub use reply::{Page, Written};
+pub use table::{Row, Table};
+pub use time::Millis;

@@ -1,0 +1,116 @@
+//! The ways in which the rules say no.
+
+use jiff::Timestamp;
+use serde::Serialize;
+
+/// A final answer that changed nothing. It serialises with its stable `code`.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, thiserror::Error)]
+#[serde(tag = "code", rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Rejection {
+    /// The request is malformed.
+    #[error("{field}: {reason}")]
+    #[non_exhaustive]
+    InvalidRequest {
+        /// The path of the field at fault, such as `items[0].quantity`.
+        field: String,
+        /// What is wrong with it.
+        #[serde(skip)]
+        reason: String,
+    },
+    /// The request is beyond a stated limit.
+    #[error("{field}: {reason}")]
+    #[non_exhaustive]
+    TooLarge {
+        /// The path of the field at fault.
+        field: String,
+        /// The limit.
+        #[serde(skip)]
+        reason: String,
+    },
+    /// Something that the request names does not exist.
+    #[error("there is no {what} {id:?}")]
+    #[non_exhaustive]
+    NotFound {
+        /// The sort of thing, such as `sale`, `item` or `claim`.
+        what: &'static str,
+        /// Its name or id.
+        id: String,
+    },
+    /// Something of that name exists, and was created differently.
+    #[error("{what} {id:?} already exists, and was created by a different request")]
+    #[non_exhaustive]
+    AlreadyExists {
+        /// The sort of thing.
+        what: &'static str,
+        /// Its name.
+        id: String,
+    },
+    /// The id belongs to a different request.
+    #[error("id {id:?} was already used for a different request")]
+    #[non_exhaustive]
+    IdReused {
+        /// The id.
+        id: String,
+    },
+    /// Too few units are available.
+    #[error("{sku:?} is sold out: {requested} requested, {available} available")]
+    #[non_exhaustive]
+    SoldOut {
+        /// The first item of the claim that is short.
+        sku: String,
+        /// Units that the claim asked for.
+        requested: u64,
+        /// Units that are on sale.
+        available: u64,
+        /// Units that are held, and may come back.
+        held: u64,
+    },
+    /// The claim would take the buyer past a per-user limit.
+    #[error("the buyer has {used} and asks for {requested} more, but the limit is {limit}")]
+    #[non_exhaustive]
+    LimitReached {
+        /// The item whose limit applies; none if it is the sale's.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        sku: Option<String>,
+        /// The limit, in units.
+        limit: u64,
+        /// Units that the buyer has.
+        used: u64,
+        /// Units that the claim asked for.
+        requested: u64,
+        /// The ids of the buyer's claims: all of them, or the latest few if there are over 32.
+        claims: Vec<String>,
+    },
+    /// The sale has not opened yet.
+    #[error("the sale starts at {starts_at}")]
+    #[non_exhaustive]
+    NotStarted {
+        /// When it opens.
+        starts_at: Timestamp,
+    },
+    /// The sale is over.
+    #[error("the sale ended at {ends_at}")]
+    #[non_exhaustive]
+    Ended {
+        /// When it ended.
+        ends_at: Timestamp,
+    },
+}
+
+impl Rejection {
+    /// Rejects a malformed field.
+    pub fn invalid(field: impl ToString, reason: impl ToString) -> Self {
+        Self::InvalidRequest { field: field.to_string(), reason: reason.to_string() }
+    }
+
+    /// Rejects a field that is beyond a limit.
+    pub fn too_large(field: impl ToString, reason: impl ToString) -> Self {
+        Self::TooLarge { field: field.to_string(), reason: reason.to_string() }
+    }
+
+    /// Rejects a reference to something that does not exist.
+    pub fn not_found(what: &'static str, id: &str) -> Self {
+        Self::NotFound { what, id: id.to_owned() }
+    }
+}

@@ -1,0 +1,189 @@
+use proptest::prelude::*;
+use proptest::test_runner::{Config, RngSeed};
+
+use super::*;
+use crate::testing::Desk;
+
+type Outcome = Result<Reply, Rejection>;
+
+fn open(request: NewSale) -> Desk<SaleBook> {
+    let mut desk = Desk::default();
+    desk.run(Command::create("s", request).unwrap()).unwrap();
+    desk
+}
+
+fn claim(id: &str, user: &str, lines: &[(&str, u64)]) -> Command {
+    let lines = lines.iter().map(|&(sku, quantity)| Line::new(sku, quantity));
+    Command::claim("s", id.to_owned(), NewClaim::basket(user, lines)).unwrap()
+}
+
+/// `won`, `replayed`, or the rejection's code.
+fn code(outcome: &Outcome) -> String {
+    match outcome {
+        Ok(Reply::Claim(Written { replayed: true, .. }) | Reply::Sale(Written { replayed: true, .. })) => {
+            "replayed".to_owned()
+        }
+        Ok(_) => "won".to_owned(),
+        Err(rejection) => serde_json::json!(rejection)["code"].as_str().unwrap().to_owned(),
+    }
+}
+
+#[track_caller]
+fn expect(desk: &mut Desk<SaleBook>, steps: impl IntoIterator<Item = (Command, &'static str)>) {
+    for (command, expected) in steps {
+        let step = format!("{command:?}");
+        assert_eq!(code(&desk.run(command)), expected, "{step}");
+        assert_eq!(desk.audit().1, Vec::<String>::new(), "{step}");
+    }
+}
+
+#[test]
+fn claims_follow_stock_limits_and_ids() {
+    let items = [NewItem::new("x", 3).per_user(2), NewItem::new("y", 10)];
+    let mut desk = open(NewSale::new(items).per_user(4));
+    expect(
+        &mut desk,
+        [
+            (claim("1", "a", &[("x", 1), ("y", 1), ("x", 1)]), "won"),
+            (claim("1", "a", &[("y", 1), ("x", 2)]), "replayed"),
+            (claim("1", "b", &[("y", 1), ("x", 2)]), "id_reused"),
+            (claim("1", "a", &[("y", 1), ("x", 1)]), "id_reused"),
+            (claim("2", "a", &[("x", 1)]), "limit_reached"),
+            (claim("2", "a", &[("y", 2)]), "limit_reached"),
+            (claim("2", "a", &[("y", 1)]), "won"),
+            (claim("3", "b", &[("y", 1), ("x", 1), ("x", 1)]), "sold_out"),
+            (claim("3", "b", &[("y", 1), ("z", 1)]), "not_found"),
+            (claim("3", "b", &[("x", 1)]), "won"),
+            (claim("4", "c", &[("x", 1)]), "sold_out"),
+            (claim("3", "b", &[("x", 1)]), "replayed"),
+        ],
+    );
+    assert_eq!(desk.audit().0["sold"], 5);
+}
+
+#[test]
+fn the_start_is_inclusive_and_the_end_exclusive() {
+    let sale = NewSale::new([NewItem::new("x", 9)]);
+    let mut desk = open(sale.starts_at(Millis(100).into()).ends_at(Millis(200).into()));
+    for (now, id, expected) in [
+        (99, "1", "not_started"),
+        (100, "1", "won"),
+        (199, "2", "won"),
+        (200, "3", "ended"),
+        (200, "2", "replayed"),
+    ] {
+        desk.now = Millis(now);
+        expect(&mut desk, [(claim(id, "a", &[("x", 1)]), expected)]);
+    }
+}
+
+#[test]
+fn creating_again_compares_the_meaning() {
+    let [x, y] = [NewItem::new("x", 1), NewItem::new("y", 2)];
+    let create = |items: [&NewItem; 2]| Command::create("s", NewSale::new(items.map(Clone::clone)));
+    let mut desk = open(NewSale::new([x.clone(), y.clone()]));
+    expect(
+        &mut desk,
+        [
+            (claim("1", "a", &[("x", 1)]), "won"),
+            (create([&y, &x]).unwrap(), "replayed"),
+            (create([&x, &y.clone().per_user(1)]).unwrap(), "already_exists"),
+        ],
+    );
+}
+
+#[test]
+fn alerts_fire_once_per_crossing() {
+    let mut desk = open(NewSale::new([NewItem::new("x", 4).low_stock(2)]));
+    desk.events.clear();
+    desk.run_batch(&["1", "2", "3", "4", "5"].map(|id| claim(id, id, &[("x", 1)])));
+    let expected = "claim.confirmed 1, claim.confirmed 2, item.low_stock x, claim.confirmed 3, \
+                    claim.confirmed 4, item.sold_out x";
+    assert_eq!(desk.events.join(", "), expected);
+}
+
+#[test]
+fn a_buyer_of_everything_stays_small_limited_and_listed() {
+    let skus: Vec<_> = (0..100).map(|number| format!("sku{number}")).collect();
+    let mut desk = open(NewSale::new(skus.iter().map(|sku| NewItem::new(sku, 9).per_user(1))));
+    expect(&mut desk, skus.iter().map(|sku| (claim(sku, "a", &[(sku, 1)]), "won")));
+    expect(&mut desk, skus.iter().map(|sku| (claim("again", "a", &[(sku, 1)]), "limit_reached")));
+    assert!(desk.records.values().all(|json| json.len() < 1_000));
+
+    for limit in [1, 7, 32, 100, 1_000] {
+        let (mut ids, mut after) = (Vec::new(), None::<String>);
+        loop {
+            let read = Command::read_claims_of("s", "a", after.as_deref(), limit).unwrap();
+            let Ok(Reply::Claims(page)) = desk.run(read) else { panic!("no page") };
+            ids.extend(page.data.into_iter().map(|claim| claim.id));
+            after = page.next;
+            if after.is_none() {
+                break;
+            }
+        }
+        assert_eq!(ids, skus);
+    }
+}
+
+#[test]
+fn the_audit_sees_a_lost_claim() {
+    let mut desk = open(NewSale::new([NewItem::new("x", 4)]));
+    expect(&mut desk, [(claim("1", "a", &[("x", 3)]), "won")]);
+    desk.records.remove(&("claims", "1".to_owned()));
+    assert_eq!(desk.audit().1[0], r#"claims and the units sold of item "x" differ by -3"#);
+}
+
+#[test]
+fn malformed_claims_name_the_field() {
+    let huge = check::MAX_INTEGER;
+    for (user, lines, field) in [
+        ("", vec![("x", 1)], "user"),
+        (" a", vec![("x", 1)], "user"),
+        ("a\u{3000}", vec![("x", 1)], "user"),
+        ("a\tb", vec![("x", 1)], "user"),
+        (&"茅".repeat(43), vec![("x", 1)], "user"),
+        ("a", vec![], "items"),
+        ("a", vec![("x", 1); 1_001], "items"),
+        ("a", vec![("x", 1), ("", 1)], "items[1].sku"),
+        ("a", vec![("x", 0)], "items[0].quantity"),
+        ("a", vec![("x", huge + 1)], "items[0].quantity"),
+        ("a", vec![("x", huge), ("x", 1)], "items[1].quantity"),
+    ] {
+        let lines = lines.into_iter().map(|(sku, quantity)| Line::new(sku, quantity));
+        let rejection = Command::claim("s", "1".into(), NewClaim::basket(user, lines)).unwrap_err();
+        assert!(rejection.to_string().starts_with(&format!("{field}: ")), "{rejection}");
+    }
+}
+
+proptest! {
+    #![proptest_config(Config {
+        cases: 100,
+        rng_seed: RngSeed::Fixed(11),
+        failure_persistence: None,
+        ..Config::default()
+    })]
+
+    #[test]
+    fn batching_changes_no_outcome(
+        requests in prop::collection::vec(
+            (0..40u8, 0..3u8, prop::collection::vec((0..24u8, 1..3u64), 1..9)),
+            1..50,
+        ),
+        batch_size in 2..20usize,
+    ) {
+        let items = (0..24).map(|sku| NewItem::new(sku.to_string(), 6).per_user(3));
+        let sale = NewSale::new(items).per_user(45);
+        let commands: Vec<_> = requests.iter().map(|(id, user, lines)| {
+            let lines = lines.iter().map(|(sku, quantity)| Line::new(sku.to_string(), *quantity));
+            Command::claim("s", id.to_string(), NewClaim::basket(user.to_string(), lines)).unwrap()
+        }).collect();
+
+        let (mut singly, mut batched) = (open(sale.clone()), open(sale));
+        let one_by_one: Vec<_> = commands.chunks(1).flat_map(|one| singly.run_batch(one)).collect();
+        let together: Vec<_> =
+            commands.chunks(batch_size).flat_map(|batch| batched.run_batch(batch)).collect();
+        prop_assert_eq!(one_by_one, together);
+        prop_assert_eq!(&singly.records, &batched.records);
+        prop_assert_eq!(batched.audit().1, Vec::<String>::new());
+    }
+}

@@ -1,0 +1,181 @@
+//! What a sale shows to callers. The stored forms are in `records`, so each can change alone.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::records::{ClaimRecord, ItemRecord, Settings};
+use crate::{Metadata, Millis};
+
+/// A sale's settings.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[non_exhaustive]
+pub struct Sale {
+    /// The sale's name.
+    pub name: String,
+    /// Whether it takes claims, within its window.
+    pub state: SaleState,
+    /// Starts at 1 and rises with every edit of the settings. Claims do not move it.
+    pub version: u64,
+    /// The first moment at which a claim can win.
+    #[cfg_attr(feature = "openapi", schema(value_type = Option<String>, format = DateTime))]
+    pub starts_at: Option<Timestamp>,
+    /// The first moment at which no claim can win any more.
+    #[cfg_attr(feature = "openapi", schema(value_type = Option<String>, format = DateTime))]
+    pub ends_at: Option<Timestamp>,
+    /// The most units that one buyer may have, over all items.
+    pub per_user: Option<u64>,
+    /// When the sale was created.
+    #[cfg_attr(feature = "openapi", schema(value_type = String, format = DateTime))]
+    pub created_at: Timestamp,
+    /// The time by the clock that opens and ends the sale, for countdowns.
+    #[cfg_attr(feature = "openapi", schema(value_type = String, format = DateTime))]
+    pub now: Timestamp,
+}
+
+/// Whether a sale takes claims.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum SaleState {
+    /// It takes claims within its window.
+    Open,
+}
+
+/// An item and its stock. Always, `total = available + held + sold`.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[non_exhaustive]
+pub struct Item {
+    /// The item's name within the sale.
+    pub sku: String,
+    /// All units.
+    pub total: u64,
+    /// Units on sale.
+    pub available: u64,
+    /// Units in held claims.
+    pub held: u64,
+    /// Units in confirmed claims.
+    pub sold: u64,
+    /// Starts at 1 and rises with every change of the item, claims included.
+    pub version: u64,
+    /// The most units of this item that one buyer may have.
+    pub per_user: Option<u64>,
+    /// The level of the `item.low_stock` event.
+    pub low_stock: Option<u64>,
+    /// The caller's own data.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub metadata: Option<Metadata>,
+}
+
+/// The result of adding items.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[non_exhaustive]
+pub struct ItemsAdded {
+    /// Items that were new.
+    pub added: usize,
+    /// Items that were there already, and were left alone.
+    pub existing: usize,
+}
+
+/// A claim that won.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[non_exhaustive]
+pub struct Claim {
+    /// The id that the caller gave it.
+    pub id: String,
+    /// The buyer.
+    pub user: String,
+    /// Where it is in its life.
+    pub state: ClaimState,
+    /// One line per SKU.
+    pub items: Vec<ClaimLine>,
+    /// The caller's own data.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub metadata: Option<Metadata>,
+    /// When it won.
+    #[cfg_attr(feature = "openapi", schema(value_type = String, format = DateTime))]
+    pub created_at: Timestamp,
+}
+
+/// Where a claim is in its life.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum ClaimState {
+    /// Its units are sold.
+    Confirmed,
+}
+
+/// A claim's units of one item.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[non_exhaustive]
+pub struct ClaimLine {
+    /// The item.
+    pub sku: String,
+    /// How many units.
+    pub quantity: u64,
+    /// The item's availability just after the claim. Only in the answer that made the claim.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub available: Option<u64>,
+    /// The item's version just after the claim. Only in the answer that made the claim.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub version: Option<u64>,
+}
+
+impl Settings {
+    pub(super) fn view(&self, name: &str, now: Millis) -> Sale {
+        Sale {
+            name: name.to_owned(),
+            state: self.state,
+            version: self.version,
+            starts_at: self.starts_at.map(Timestamp::from),
+            ends_at: self.ends_at.map(Timestamp::from),
+            per_user: self.per_user,
+            created_at: self.created_at.into(),
+            now: now.into(),
+        }
+    }
+}
+
+impl ItemRecord {
+    /// The item as callers see it.
+    pub fn view(&self, sku: &str) -> Item {
+        Item {
+            sku: sku.to_owned(),
+            total: self.total,
+            available: self.available,
+            held: self.held,
+            sold: self.sold,
+            version: self.version,
+            per_user: self.per_user,
+            low_stock: self.low_stock,
+            metadata: self.metadata.clone(),
+        }
+    }
+}
+
+impl ClaimRecord {
+    /// The claim as callers see it.
+    pub fn view(&self, id: &str) -> Claim {
+        let lines = self.items.iter().map(|line| ClaimLine {
+            sku: line.sku.clone(),
+            quantity: line.quantity,
+            available: None,
+            version: None,
+        });
+        Claim {
+            id: id.to_owned(),
+            user: self.user.clone(),
+            state: self.state,
+            items: lines.collect(),
+            metadata: self.metadata.clone(),
+            created_at: self.created_at.into(),
+        }
+    }
+}

@@ -1,0 +1,120 @@
+//! A batch's working copy of one kind of record.
+
+use std::ops::{Index, IndexMut};
+
+use compact_str::CompactString;
+use indexmap::IndexMap;
+
+use crate::body::{BodyWriter, Section};
+use crate::{Halt, Lookup, Record, Source};
+
+/// Decodes each record once per batch, and remembers which ones changed.
+/// Indexing mutably marks a record as changed.
+pub struct Table<T> {
+    slots: IndexMap<CompactString, Slot<T>, foldhash::fast::RandomState>,
+}
+
+/// A record's place in its [`Table`].
+#[derive(Clone, Copy, Debug)]
+pub struct Row(usize);
+
+struct Slot<T> {
+    record: T,
+    /// Where the record goes in the entry; `None` while it is only read.
+    section: Option<Section>,
+}
+
+impl<T> Default for Table<T> {
+    fn default() -> Self {
+        Self { slots: IndexMap::default() }
+    }
+}
+
+impl<T: Record> Table<T> {
+    /// Finds the record under `key`, if there is one.
+    pub fn find(&mut self, source: &mut dyn Source, key: &str) -> Result<Option<Row>, Halt> {
+        if let Some(index) = self.slots.get_index_of(key) {
+            return Ok(Some(Row(index)));
+        }
+        match source.get(T::KIND, key) {
+            Lookup::Absent => Ok(None),
+            Lookup::NotLoaded => Err(Halt::NeedsLoad),
+            Lookup::Present(json) => {
+                let record = T::decode(key, json).map_err(Halt::Damaged)?;
+                Ok(Some(self.place(key, record, None)))
+            }
+        }
+    }
+
+    /// Finds a record that another record refers to, and that must therefore exist.
+    pub fn follow(&mut self, source: &mut dyn Source, key: &str) -> Result<Row, Halt> {
+        self.find(source, key)?
+            .ok_or_else(|| Halt::Damaged(format!("record {key:?} in {} is missing", T::KIND.name)))
+    }
+
+    /// Follows several references with one load.
+    pub fn follow_all(
+        &mut self,
+        source: &mut dyn Source,
+        keys: impl IntoIterator<Item = impl AsRef<str>> + Clone,
+    ) -> Result<Vec<Row>, Halt> {
+        self.find_all(source, keys.clone())?;
+        keys.into_iter().map(|key| self.follow(source, key.as_ref())).collect()
+    }
+
+    /// Finds several records. Unlike a loop over [`Table::find`], it asks for all of them before
+    /// it halts, so one load is enough.
+    pub fn find_all(
+        &mut self,
+        source: &mut dyn Source,
+        keys: impl IntoIterator<Item = impl AsRef<str>>,
+    ) -> Result<Vec<Option<Row>>, Halt> {
+        let mut halt = None;
+        let mut rows = Vec::new();
+        for key in keys {
+            match self.find(source, key.as_ref()) {
+                Ok(row) => rows.push(row),
+                Err(cause) => halt = halt.or(Some(cause)),
+            }
+        }
+        halt.map_or(Ok(rows), Err)
+    }
+
+    /// Asks for a record without waiting for it. Deciding meets and reports any fault in it.
+    pub fn hint(&mut self, source: &mut dyn Source, key: &str) -> Option<Row> {
+        self.find(source, key).ok().flatten()
+    }
+
+    /// Adds a record under a key that is known to be free.
+    pub fn create(&mut self, key: &str, record: T) -> Row {
+        self.place(key, record, Some(Section::Created))
+    }
+
+    /// Writes the records that were created or changed.
+    pub fn write(&self, body: &mut BodyWriter) {
+        for section in [Section::Created, Section::Changed] {
+            let slots = self.slots.iter().filter(|(_, slot)| slot.section == Some(section));
+            body.records(section, T::KIND, slots.map(|(key, slot)| (key.as_str(), &slot.record)));
+        }
+    }
+
+    fn place(&mut self, key: &str, record: T, section: Option<Section>) -> Row {
+        Row(self.slots.insert_full(key.into(), Slot { record, section }).0)
+    }
+}
+
+impl<T> Index<Row> for Table<T> {
+    type Output = T;
+
+    fn index(&self, row: Row) -> &T {
+        &self.slots[row.0].record
+    }
+}
+
+impl<T> IndexMut<Row> for Table<T> {
+    fn index_mut(&mut self, row: Row) -> &mut T {
+        let slot = &mut self.slots[row.0];
+        slot.section.get_or_insert(Section::Changed);
+        &mut slot.record
+    }
+}

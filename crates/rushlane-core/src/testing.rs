@@ -1,0 +1,82 @@
+//! A book in memory, for tests of the rules.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::marker::PhantomData;
+
+use crate::body::{self, BodyWriter, Section};
+use crate::{Audit, Book, Halt, Kind, Lookup, Millis, Rejection, Source, Totals};
+
+/// Runs commands as the engine does. Nothing is loaded until it has been asked for, so every
+/// halt is exercised.
+#[derive(Default)]
+pub struct Desk<B> {
+    pub now: Millis,
+    pub records: BTreeMap<(&'static str, String), Vec<u8>>,
+    /// Each event as `type key`.
+    pub events: Vec<String>,
+    asked: BTreeSet<(&'static str, String)>,
+    book: PhantomData<B>,
+}
+
+impl<B> Source for Desk<B> {
+    fn get(&mut self, kind: &'static Kind, key: &str) -> Lookup<'_> {
+        let key = (kind.name, key.to_owned());
+        if self.asked.insert(key.clone()) {
+            return Lookup::NotLoaded;
+        }
+        self.records.get(&key).map_or(Lookup::Absent, |json| Lookup::Present(json))
+    }
+}
+
+impl<B: Book> Desk<B> {
+    pub fn run(&mut self, command: B::Command) -> Result<B::Reply, Rejection> {
+        self.run_batch(&[command]).remove(0)
+    }
+
+    pub fn run_batch(&mut self, commands: &[B::Command]) -> Vec<Result<B::Reply, Rejection>> {
+        self.asked.clear();
+        let mut draft = B::default();
+        let replies = commands.iter().map(|command| self.decide(&mut draft, command)).collect();
+        let mut writer = BodyWriter::default();
+        draft.write(&mut writer);
+        if let Some(body) = writer.finish() {
+            self.apply(&body);
+        }
+        replies
+    }
+
+    pub fn audit(&self) -> (Totals, Vec<String>) {
+        let mut audit = B::Audit::default();
+        for ((name, key), json) in &self.records {
+            let kind = B::KINDS.iter().find(|kind| kind.name == *name).unwrap();
+            audit.add(kind, key, json).unwrap();
+        }
+        audit.finish()
+    }
+
+    fn decide(&mut self, draft: &mut B, command: &B::Command) -> Result<B::Reply, Rejection> {
+        let now = self.now;
+        loop {
+            match draft.decide(self, command, now) {
+                Ok(reply) => return Ok(reply),
+                Err(Halt::Rejected(rejection)) => return Err(rejection),
+                Err(Halt::NeedsLoad) => {}
+                Err(Halt::Damaged(cause)) => panic!("{cause}"),
+            }
+        }
+    }
+
+    fn apply(&mut self, body: &[u8]) {
+        for record in body::records(body, B::KINDS).unwrap() {
+            B::Audit::check_version(record.kind, &record.key, record.json).unwrap();
+            let key = (record.kind.name, record.key.to_string());
+            let earlier = self.records.insert(key, record.json.to_vec());
+            assert_eq!(earlier.is_none(), record.section == Section::Created, "{record:?}");
+        }
+        let body: serde_json::Value = serde_json::from_slice(body).unwrap();
+        for event in body["events"].as_array().unwrap() {
+            let text = |field: &str| event[field].as_str().unwrap();
+            self.events.push(format!("{} {}", text("type"), text("key")));
+        }
+    }
+}

@@ -1,0 +1,79 @@
+//! An unbounded list of ids kept in bounded records, so that it is read by key and needs no index.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Halt, Record, Rejection, Source, Table};
+
+const IDS_PER_PAGE: usize = 32;
+
+/// The newest ids of a list, kept in its owner's record. Older ones move to immutable pages.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Trail {
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pages: usize,
+    pub recent: Vec<String>,
+}
+
+/// A full page of a trail. Each kind of book stores them as a kind of its own.
+pub(crate) trait TrailPage: Record {
+    fn new(ids: Vec<String>) -> Self;
+    fn ids(&self) -> &[String];
+}
+
+/// A stretch of a trail, and the cursor of what follows it.
+pub(crate) struct Stretch {
+    pub ids: Vec<String>,
+    pub next: Option<String>,
+}
+
+impl Trail {
+    pub fn push<P: TrailPage>(&mut self, pages: &mut Table<P>, owner: &str, id: &str) {
+        if self.recent.len() == IDS_PER_PAGE {
+            let page = P::new(std::mem::take(&mut self.recent));
+            pages.create(&pair_key(owner, &self.pages.to_string()), page);
+            self.pages += 1;
+        }
+        self.recent.push(id.to_owned());
+    }
+
+    /// Reads up to `limit` ids, oldest first, skipping the first `start`.
+    pub fn read<P: TrailPage>(
+        &self,
+        pages: &mut Table<P>,
+        source: &mut dyn Source,
+        owner: &str,
+        start: usize,
+        limit: usize,
+    ) -> Result<Stretch, Halt> {
+        let length = self.pages * IDS_PER_PAGE + self.recent.len();
+        let start = start.min(length);
+        let end = length.min(start + limit);
+        let numbers = start / IDS_PER_PAGE..end.div_ceil(IDS_PER_PAGE).min(self.pages);
+        let keys: Vec<_> = numbers.map(|number| pair_key(owner, &number.to_string())).collect();
+        let rows = pages.follow_all(source, &keys)?;
+        let paged = rows.iter().flat_map(|&row| pages[row].ids());
+        let ids = paged.chain(&self.recent).skip(start % IDS_PER_PAGE).take(end - start);
+        Ok(Stretch { ids: ids.cloned().collect(), next: (end < length).then(|| end.to_string()) })
+    }
+
+    /// The position that a cursor from [`Trail::read`] stands for.
+    pub fn position(after: Option<&str>) -> Result<usize, Rejection> {
+        after.map_or(Ok(0), |cursor| {
+            cursor.parse().map_err(|_| Rejection::invalid("after", "is not a cursor of this list"))
+        })
+    }
+}
+
+/// Joins two ids into one key. Ids hold no control characters, so the tab is unambiguous.
+pub(crate) fn pair_key(owner: &str, part: &str) -> String {
+    format!("{owner}\t{part}")
+}
+
+/// The owner in a key made by [`pair_key`].
+pub(crate) fn pair_owner(key: &str) -> &str {
+    key.split('\t').next().unwrap_or(key)
+}
+
+pub(crate) fn is_zero<T: Default + PartialEq>(number: &T) -> bool {
+    *number == T::default()
+}
