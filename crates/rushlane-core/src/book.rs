@@ -56,6 +56,13 @@ pub struct Kind {
     pub resident: bool,
 }
 
+impl Kind {
+    /// This kind's place in a book's [`Book::KINDS`].
+    pub fn index_in(&self, kinds: &[&Self]) -> usize {
+        kinds.iter().position(|kind| kind.name == self.name).expect("a book lists all its kinds")
+    }
+}
+
 /// The stored form of one kind of record: a JSON object. Top-level fields that end in `_at` are
 /// [`Millis`], and a top-level `metadata` is the user's own JSON.
 pub trait Record: Serialize + DeserializeOwned {
@@ -64,8 +71,9 @@ pub trait Record: Serialize + DeserializeOwned {
 
     /// Reads the record stored under `key`.
     fn decode(key: &str, json: &[u8]) -> Result<Self, String> {
-        serde_json::from_slice(json)
-            .map_err(|cause| format!("record {key:?} in {} is unreadable: {cause}", Self::KIND.name))
+        serde_json::from_slice(json).map_err(|cause| {
+            format!("record {key:?} in {} is unreadable: {cause}", Self::KIND.name)
+        })
     }
 }
 

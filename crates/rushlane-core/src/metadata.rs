@@ -103,7 +103,8 @@ mod tests {
 
     #[test]
     fn spelling_does_not_matter_and_digits_are_kept() {
-        let spaced = read(r#"{ "b": [1.50, {"y": 1, "x": "\u8305"}], "a": 123456789012345678901234 }"#);
+        let spaced =
+            read(r#"{ "b": [1.50, {"y": 1, "x": "\u8305"}], "a": 123456789012345678901234 }"#);
         assert_eq!(
             spaced.unwrap().as_json(),
             r#"{"a":123456789012345678901234,"b":[1.50,{"x":"茅","y":1}]}"#

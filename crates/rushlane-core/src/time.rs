@@ -1,5 +1,7 @@
 //! Time as the rules see it: an input.
 
+use std::time::Duration;
+
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -18,4 +20,22 @@ impl From<Millis> for Timestamp {
         let nearest = if time.0 < 0 { Self::MIN } else { Self::MAX };
         Self::from_millisecond(time.0).unwrap_or(nearest)
     }
+}
+
+impl Millis {
+    /// This time, `span` later.
+    #[must_use]
+    pub fn plus(self, span: Duration) -> Self {
+        Self(self.0.saturating_add(whole_millis(span)))
+    }
+
+    /// This time, `span` earlier.
+    #[must_use]
+    pub fn minus(self, span: Duration) -> Self {
+        Self(self.0.saturating_sub(whole_millis(span)))
+    }
+}
+
+fn whole_millis(span: Duration) -> i64 {
+    span.as_millis().try_into().unwrap_or(i64::MAX)
 }

@@ -1,1 +1,28 @@
-//! x
+//! Lanes, journal and checkpoint for any kind of [`Book`](rushlane_core::Book), over any
+//! [`Store`]. ARCHITECTURE.md describes the protocol and numbers its invariants.
+//!
+//! This crate is an implementation detail. Depend on `rushlane`, which re-exports what is stable.
+
+mod book_store;
+mod budget;
+mod cache;
+mod clock;
+mod config;
+mod engine;
+mod error;
+mod filter;
+mod journal;
+mod lane;
+mod lanes;
+mod mailbox;
+mod retry;
+pub mod store;
+mod sweeper;
+mod verify;
+
+pub use config::Config;
+pub use engine::Engine;
+pub use error::Error;
+pub use lanes::{Lanes, Pending};
+pub use store::Store;
+pub use verify::{Report, VerifyMode};

@@ -86,7 +86,11 @@ impl SaleBook {
         _ = self.allowance(source, user, skus);
     }
 
-    pub(super) fn existing_claim(&mut self, source: &mut dyn Source, id: &str) -> Result<Row, Halt> {
+    pub(super) fn existing_claim(
+        &mut self,
+        source: &mut dyn Source,
+        id: &str,
+    ) -> Result<Row, Halt> {
         Ok(self.claims.find(source, id)?.ok_or_else(|| Rejection::not_found("claim", id))?)
     }
 
@@ -162,7 +166,8 @@ impl ClaimRecord {
     /// Whether `request` asks for the same as the request that made this claim, in any order.
     fn was_made_by(&self, request: &NewClaim) -> bool {
         let mut stored: Vec<_> = self.items.iter().map(|line| (&line.sku, line.quantity)).collect();
-        let mut asked: Vec<_> = request.items.iter().map(|line| (&line.sku, line.quantity)).collect();
+        let mut asked: Vec<_> =
+            request.items.iter().map(|line| (&line.sku, line.quantity)).collect();
         stored.sort_unstable();
         asked.sort_unstable();
         self.user == request.user && self.metadata == request.metadata && stored == asked

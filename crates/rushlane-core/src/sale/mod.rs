@@ -15,7 +15,9 @@ pub use views::{Claim, ClaimLine, ClaimState, Item, ItemsAdded, Sale, SaleState}
 
 use crate::body::{BodyWriter, Events};
 use crate::trail::Trail;
-use crate::{Book, Halt, Kind, Millis, Page, Record, Rejection, Row, Source, Table, Written, check};
+use crate::{
+    Book, Halt, Kind, Millis, Page, Record, Rejection, Row, Source, Table, Written, check,
+};
 use records::{BuyerPage, BuyerRecord, ClaimRecord, ItemRecord, Settings, UsageRecord};
 
 /// A request to one sale. Only the constructors make one, so it is always well formed.

@@ -20,9 +20,10 @@ fn claim(id: &str, user: &str, lines: &[(&str, u64)]) -> Command {
 /// `won`, `replayed`, or the rejection's code.
 fn code(outcome: &Outcome) -> String {
     match outcome {
-        Ok(Reply::Claim(Written { replayed: true, .. }) | Reply::Sale(Written { replayed: true, .. })) => {
-            "replayed".to_owned()
-        }
+        Ok(
+            Reply::Claim(Written { replayed: true, .. })
+            | Reply::Sale(Written { replayed: true, .. }),
+        ) => "replayed".to_owned(),
         Ok(_) => "won".to_owned(),
         Err(rejection) => serde_json::json!(rejection)["code"].as_str().unwrap().to_owned(),
     }

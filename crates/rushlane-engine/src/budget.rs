@@ -1,0 +1,85 @@
+//! Memory that all lanes share.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+/// A number of bytes to share. A lane may use any amount while the total is within the limit, and
+/// an equal share always, so a hot book cannot starve quiet ones. The total stays below twice the
+/// limit.
+pub(crate) struct Budget {
+    limit: usize,
+    used: AtomicUsize,
+    meters: AtomicUsize,
+}
+
+/// One lane's use of a [`Budget`].
+pub(crate) struct Meter {
+    budget: Arc<Budget>,
+    used: usize,
+}
+
+impl Budget {
+    pub fn new(limit: usize) -> Arc<Self> {
+        Arc::new(Self { limit, used: AtomicUsize::new(0), meters: AtomicUsize::new(0) })
+    }
+
+    pub fn meter(self: &Arc<Self>) -> Meter {
+        self.meters.fetch_add(1, Relaxed);
+        Meter { budget: Arc::clone(self), used: 0 }
+    }
+}
+
+impl Meter {
+    pub fn used(&self) -> usize {
+        self.used
+    }
+
+    pub fn add(&mut self, bytes: usize) {
+        self.used += bytes;
+        self.budget.used.fetch_add(bytes, Relaxed);
+    }
+
+    pub fn remove(&mut self, bytes: usize) {
+        self.used -= bytes;
+        self.budget.used.fetch_sub(bytes, Relaxed);
+    }
+
+    pub fn is_full(&self) -> bool {
+        self.exceeds(self.budget.limit)
+    }
+
+    pub fn is_nearly_full(&self) -> bool {
+        self.exceeds(self.budget.limit / 4 * 3)
+    }
+
+    fn exceeds(&self, limit: usize) -> bool {
+        self.budget.used.load(Relaxed) > limit
+            && self.used > limit / self.budget.meters.load(Relaxed)
+    }
+}
+
+impl Drop for Meter {
+    fn drop(&mut self) {
+        self.remove(self.used);
+        self.budget.meters.fetch_sub(1, Relaxed);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_hot_lane_may_use_everything_but_leaves_others_their_share() {
+        let budget = Budget::new(100);
+        let (mut hot, mut quiet) = (budget.meter(), budget.meter());
+        hot.add(100);
+        assert!(!hot.is_full());
+        quiet.add(50);
+        assert!(hot.is_full() && !quiet.is_full());
+        quiet.add(1);
+        assert!(quiet.is_full());
+        drop(hot);
+        assert!(!quiet.is_full());
+    }
+}

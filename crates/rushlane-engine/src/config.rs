@@ -1,0 +1,51 @@
+//! Every bound of the engine, in one place.
+
+use std::time::Duration;
+
+/// The engine's bounds. Weights count the records that a command touches: one for a simple claim.
+#[derive(Clone, Debug)]
+pub struct Config {
+    /// Every request is answered within this time.
+    pub max_wait: Duration,
+    /// The weight that may wait in one lane. Urgent commands have this much room of their own.
+    pub queue_weight: usize,
+    /// The weight of one batch.
+    pub batch_weight: usize,
+    /// The body of one entry. Only a batch of a single command may exceed it.
+    pub entry_bytes: usize,
+    /// Memory for records that are not checkpointed yet. Writes wait when it is used up.
+    pub lag_bytes: usize,
+    /// Memory for checkpointed records.
+    pub cache_bytes: usize,
+    /// The records of one checkpoint round.
+    pub round_records: usize,
+    /// The elements of one read of entries or records.
+    pub page_length: usize,
+    /// A cold lane fills its filter once it has looked up this many keys in vain.
+    pub misses_before_fill: usize,
+    /// The lanes of one kind of book that may be open.
+    pub max_lanes: usize,
+    /// A lane with nothing to do closes after this time.
+    pub idle_timeout: Duration,
+    /// Whether to look for work that no request asks for, such as an abandoned checkpoint.
+    pub sweep: bool,
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        Self {
+            max_wait: Duration::from_secs(2),
+            queue_weight: 100_000,
+            batch_weight: 4_096,
+            entry_bytes: 4 << 20,
+            lag_bytes: 160 << 20,
+            cache_bytes: 48 << 20,
+            round_records: 8_000,
+            page_length: 1_000,
+            misses_before_fill: 64,
+            max_lanes: 10_000,
+            idle_timeout: Duration::from_secs(60),
+            sweep: true,
+        }
+    }
+}

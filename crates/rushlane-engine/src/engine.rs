@@ -1,0 +1,178 @@
+//! What the lanes of one instance share, and how they start and stop.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use rushlane_core::Book;
+use tokio::sync::Semaphore;
+use tokio::time::{sleep, timeout};
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+
+use crate::budget::Budget;
+use crate::clock::{Clock, Reading};
+use crate::retry::{Patience, Retrier};
+use crate::store::{BookId, StoreResult};
+use crate::{Config, Error, Lanes, Store};
+
+const CLOCK_ADJUSTMENT_PERIOD: Duration = Duration::from_secs(10);
+/// Lists read the store outside any lane. This keeps them from taking the lanes' connections.
+const CONCURRENT_LISTS: usize = 4;
+
+/// One instance. Dropping it lets its lanes finish in the background.
+pub struct Engine(Arc<Shared>);
+
+pub(crate) struct Shared {
+    store: Arc<dyn Store>,
+    retrier: Retrier,
+    rng: Mutex<fastrand::Rng>,
+    tasks: TaskTracker,
+    halted: CancellationToken,
+    pub config: Config,
+    pub clock: Clock,
+    pub lag: Arc<Budget>,
+    pub cache: Arc<Budget>,
+    pub lists: Semaphore,
+    /// Cancelled once new requests are refused.
+    pub closing: CancellationToken,
+}
+
+impl Engine {
+    /// Starts an instance. `seed` is its only source of randomness and must differ between
+    /// instances, because it makes the tokens that tell their entries apart.
+    pub async fn start(store: Arc<dyn Store>, config: Config, seed: u64) -> Result<Self, Error> {
+        let mut rng = fastrand::Rng::with_seed(seed);
+        let retrier = Retrier::new(rng.fork());
+        let read_clock = |_| {
+            let store = Arc::clone(&store);
+            async move { Reading::take(&*store).await }
+        };
+        let clock = Clock::new(retrier.run(Patience::LANE, read_clock).await?);
+        let shared = Arc::new(Shared {
+            store,
+            retrier,
+            rng: Mutex::new(rng),
+            tasks: TaskTracker::new(),
+            halted: CancellationToken::new(),
+            clock,
+            lag: Budget::new(config.lag_bytes),
+            cache: Budget::new(config.cache_bytes),
+            lists: Semaphore::new(CONCURRENT_LISTS),
+            closing: CancellationToken::new(),
+            config,
+        });
+        shared.spawn_until_closing(follow_clock(Arc::clone(&shared)));
+        Ok(Self(shared))
+    }
+
+    /// Starts serving books of kind `B`. Call it once per kind.
+    pub fn serve<B: Book>(&self) -> Lanes<B> {
+        Lanes::start(Arc::clone(&self.0))
+    }
+
+    /// Checks that the store could confirm an answer now.
+    pub async fn ping(&self) -> Result<(), Error> {
+        self.0.check_open()?;
+        let links =
+            |store: Arc<dyn Store>| async move { store.links(&BookId::from(""), 1, 1).await };
+        self.0.list(links).await.map(drop)
+    }
+
+    /// Refuses new requests, answers the waiting ones, and checkpoints for at most `grace`.
+    /// Whatever is left stays in the journal for the next instance.
+    pub async fn close(&self, grace: Duration) {
+        self.0.closing.cancel();
+        self.0.tasks.close();
+        if timeout(self.0.config.max_wait.max(grace), self.0.tasks.wait()).await.is_err() {
+            self.halt();
+        }
+    }
+
+    /// Stops every lane where it is, as a crash would.
+    pub fn halt(&self) {
+        self.0.closing.cancel();
+        self.0.halted.cancel();
+    }
+}
+
+impl Drop for Engine {
+    fn drop(&mut self) {
+        self.0.closing.cancel();
+    }
+}
+
+impl Shared {
+    /// Calls the store, retrying as `patience` allows.
+    pub async fn call<T, F>(
+        &self,
+        patience: Patience,
+        attempt: impl Fn(Arc<dyn Store>, u32) -> F,
+    ) -> Result<T, Error>
+    where
+        T: Send + 'static,
+        F: Future<Output = StoreResult<T>> + Send + 'static,
+    {
+        Ok(self.retrier.run(patience, |earlier| attempt(Arc::clone(&self.store), earlier)).await?)
+    }
+
+    /// Reads the store for a caller, outside any lane and within the deadline.
+    pub async fn list<T, F>(&self, read: impl Fn(Arc<dyn Store>) -> F) -> Result<T, Error>
+    where
+        T: Send + 'static,
+        F: Future<Output = StoreResult<T>> + Send + 'static,
+    {
+        self.within_deadline(async {
+            let _permit = self.lists.acquire().await;
+            self.call(Patience::LANE, |store, _| read(store)).await
+        })
+        .await
+    }
+
+    /// Abandons `read`, which must change nothing, at the deadline.
+    pub async fn within_deadline<T>(
+        &self,
+        read: impl Future<Output = Result<T, Error>>,
+    ) -> Result<T, Error> {
+        timeout(self.config.max_wait, read).await.unwrap_or_else(|_| Err(Error::store_is_slow()))
+    }
+
+    pub fn check_open(&self) -> Result<(), Error> {
+        if self.closing.is_cancelled() {
+            return Err(Error::StoreUnavailable("this instance is shutting down".to_owned()));
+        }
+        Ok(())
+    }
+
+    /// A positive random number.
+    pub fn token(&self) -> i64 {
+        self.rng.lock().i64(1..)
+    }
+
+    /// Runs a task that [`Engine::close`] waits for.
+    pub fn spawn(&self, task: impl Future<Output = ()> + Send + 'static) {
+        self.tasks.spawn(until(self.halted.clone(), task));
+    }
+
+    pub fn spawn_until_closing(&self, task: impl Future<Output = ()> + Send + 'static) {
+        self.tasks.spawn(until(self.closing.clone(), task));
+    }
+}
+
+async fn until(stop: CancellationToken, task: impl Future<Output = ()>) {
+    tokio::select! {
+        biased;
+        () = stop.cancelled() => {}
+        () = task => {}
+    }
+}
+
+async fn follow_clock(shared: Arc<Shared>) {
+    loop {
+        sleep(CLOCK_ADJUSTMENT_PERIOD).await;
+        let read = |store: Arc<dyn Store>, _| async move { Reading::take(&*store).await };
+        if let Ok(reading) = shared.call(Patience::LANE, read).await {
+            shared.clock.adjust(reading);
+        }
+    }
+}

@@ -1,0 +1,46 @@
+//! Failures, sorted by what the caller should do next.
+
+use rushlane_core::Rejection;
+
+use crate::store::StoreError;
+
+/// Why a call did not succeed.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The request was refused and changed nothing. Take it as the answer.
+    #[error(transparent)]
+    Rejected(#[from] Rejection),
+    /// There was no room or no time for the request, and it did nothing. Retry after a pause.
+    #[error("too many requests are waiting; this one did nothing")]
+    Overloaded,
+    /// The store could not be used, and the request did nothing. Retry after a pause.
+    #[error("the store is unavailable: {0}")]
+    StoreUnavailable(String),
+    /// The request may or may not have taken effect. Retry with the same id to find out.
+    #[error("the store did not confirm the write in time; retry with the same id")]
+    OutcomeUnknown,
+    /// The stored data is damaged or too new. The request did nothing. An operator must act.
+    #[error("the book cannot be served: {0}")]
+    Damaged(String),
+}
+
+impl Error {
+    /// Whether sending the same request again, under the same id, can give a different answer.
+    pub fn is_retryable(&self) -> bool {
+        matches!(self, Self::Overloaded | Self::StoreUnavailable(_) | Self::OutcomeUnknown)
+    }
+
+    pub(crate) fn store_is_slow() -> Self {
+        Self::StoreUnavailable("it did not answer in time".to_owned())
+    }
+}
+
+impl From<StoreError> for Error {
+    fn from(error: StoreError) -> Self {
+        match error {
+            StoreError::Unavailable(cause) => Self::StoreUnavailable(cause),
+            StoreError::Damaged(cause) => Self::Damaged(cause),
+        }
+    }
+}

@@ -1,0 +1,188 @@
+//! One batch: load, decide, append or confirm, answer.
+
+use std::time::Duration;
+
+use bytes::Bytes;
+use futures_util::{StreamExt, TryStreamExt, stream};
+use rushlane_core::body::BodyWriter;
+use rushlane_core::{Book, Halt};
+use tokio::time::Instant;
+
+use super::callers::Wait;
+use super::{Lane, Phase};
+use crate::Error;
+use crate::journal::Outcome;
+use crate::mailbox::{Answer, Request};
+use crate::store::{Entry, FORMAT, Link};
+
+/// After a longer silence the store may have been restored, so the head is checked before an append.
+const HEAD_TRUSTED_FOR: Duration = Duration::from_secs(1);
+const CONCURRENT_LOADS: usize = 4;
+
+/// One per job; `None` for a job that is not a command.
+type Replies<B> = Vec<Option<Result<<B as Book>::Reply, Error>>>;
+
+/// A batch's decisions. Nobody hears them before the journal has confirmed them (invariant 1).
+struct Decisions<B: Book> {
+    replies: Replies<B>,
+    body: Option<Bytes>,
+}
+
+impl<B: Book> Lane<B> {
+    /// Answers the whole batch. After an error, none of it is on its way to the store.
+    pub(super) async fn serve_batch(&mut self) -> Result<(), Error> {
+        match &self.phase {
+            Phase::Open => {}
+            Phase::Unopened => self.open().await?,
+            Phase::Stopped(error) => return Err(error.clone()),
+        }
+        // Whether the head includes everything that was acknowledged before the batch arrived.
+        let mut is_current = false;
+        let mut is_admitted = false;
+        // Any wait may move the head or outlast a caller, so the batch is then decided again.
+        loop {
+            let Some(Decisions { replies, body }) = self.decide().await? else { continue };
+            if self.callers.batch.is_empty() {
+                break;
+            }
+            let Some(body) = body else {
+                let decided_at = self.head;
+                is_current = is_current || self.confirm_head().await?;
+                if is_current && self.head == decided_at {
+                    self.answer_commands(replies);
+                    self.answer_rest();
+                    break;
+                }
+                continue;
+            };
+            if body.len() > self.store.shared.config.entry_bytes && replies.len() > 1 {
+                self.callers.halve();
+            } else if !is_admitted && self.cache.lag.is_full() {
+                is_admitted = self.await_room().await?;
+            } else if !is_current && self.head_seen.elapsed() > HEAD_TRUSTED_FOR {
+                is_current = self.confirm_head().await?;
+            } else if self.turns.needs_ticket() {
+                self.await_turn().await?;
+                self.callers.take_more();
+                (is_admitted, is_current) = (true, false);
+            } else if self.head.n == 0 && !self.is_registered {
+                self.callers.during(Wait::Store, self.store.register()).await?;
+                self.is_registered = true;
+            } else if self.commit(body, replies).await? {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    /// Decides the batch in order, loading what it needs. `None` means: start again.
+    async fn decide(&mut self) -> Result<Option<Decisions<B>>, Error> {
+        self.callers.drop_departed();
+        self.time = self.time.max(self.store.shared.clock.now());
+        let mut draft = B::default();
+        let mut replies = Vec::with_capacity(self.callers.batch.len());
+        while let Some(job) = self.callers.batch.get(replies.len()) {
+            let Request::Command(command) = &job.request else {
+                replies.push(None);
+                continue;
+            };
+            match draft.decide(&mut self.cache, command, self.time) {
+                Ok(reply) => replies.push(Some(Ok(reply))),
+                Err(Halt::Rejected(rejection)) => replies.push(Some(Err(rejection.into()))),
+                Err(Halt::Damaged(cause)) => {
+                    let cause = format!("{cause}; run `rushlane verify --rebuild`");
+                    replies.push(Some(Err(Error::Damaged(cause))));
+                }
+                Err(Halt::NeedsLoad) => {
+                    for job in &self.callers.batch[replies.len()..] {
+                        if let Request::Command(command) = &job.request {
+                            draft.look_ahead(&mut self.cache, command);
+                        }
+                    }
+                    // A caller who was told "nothing happened" must not stay in the draft.
+                    if !self.load_wanted().await? || self.callers.drop_departed() {
+                        return Ok(None);
+                    }
+                }
+            }
+        }
+        let mut body = BodyWriter::default();
+        draft.write(&mut body);
+        Ok(Some(Decisions { replies, body: body.finish().map(Bytes::from) }))
+    }
+
+    /// Loads what deciding asked for. Returns `false` if the head had to move first.
+    async fn load_wanted(&mut self) -> Result<bool, Error> {
+        let wanted = self.cache.take_wanted(self.store.shared.config.page_length);
+        let store = &self.store;
+        let loads: Vec<_> =
+            wanted.iter().map(|(kind, keys)| store.load(kind, keys.clone())).collect();
+        let loads = stream::iter(loads).buffered(CONCURRENT_LOADS).try_collect();
+        let loaded: Vec<Vec<_>> = self.callers.during(Wait::Store, loads).await?;
+
+        let newest = loaded.iter().flatten().map(|record| record.n).max().unwrap_or(0);
+        if newest > self.head.n {
+            self.catch_up_with_record(newest).await?;
+            return Ok(false);
+        }
+        for ((kind, keys), records) in wanted.iter().zip(loaded) {
+            self.cache.loaded(kind, keys, records);
+        }
+        Ok(true)
+    }
+
+    /// Appends the batch's entry. Returns `false` if a rival took its number.
+    async fn commit(&mut self, body: Bytes, replies: Replies<B>) -> Result<bool, Error> {
+        let entry = Entry {
+            format: FORMAT,
+            link: Link { n: self.head.n + 1, token: self.store.shared.token() },
+            previous: self.head.token,
+            at: self.time,
+            ticket: self.turns.ticket_to_record(),
+            body,
+        };
+        match self.callers.during(Wait::Append, self.store.append(&entry)).await {
+            Ok(Outcome::Mine) => {
+                self.head_seen = Instant::now();
+                // Callers hear first, so that they work while the cache takes the entry in.
+                self.answer_commands(replies);
+                self.apply(&entry)?;
+                self.answer_rest();
+                self.checkpointer.note_append();
+                self.turns.note_append(&self.store);
+                Ok(true)
+            }
+            Ok(Outcome::Taken(entries)) => {
+                self.follow(entries).await?;
+                Ok(false)
+            }
+            // If the entry lands after all, this lane meets it like any rival's.
+            Err(error) => {
+                self.callers.fail_batch(&Error::OutcomeUnknown);
+                Err(error)
+            }
+        }
+    }
+
+    fn answer_commands(&mut self, replies: Replies<B>) {
+        for (job, reply) in self.callers.batch.iter_mut().zip(replies) {
+            if let Some(reply) = reply {
+                job.answer(reply.map(Answer::Reply));
+            }
+        }
+    }
+
+    /// Answers the jobs that ask about the lane itself, and ends the batch.
+    fn answer_rest(&mut self) {
+        for mut job in self.callers.batch.drain(..) {
+            let answer = match &job.request {
+                Request::Command(_) => continue,
+                Request::Head => Answer::Head(self.head.n),
+                Request::Pinned { kind, after, limit } => {
+                    Answer::Pinned(self.cache.pinned_after(kind, after, *limit))
+                }
+            };
+            job.answer(Ok(answer));
+        }
+    }
+}

@@ -1,0 +1,132 @@
+//! Keeping a lane's head up with the journal.
+
+use std::time::Duration;
+
+use rushlane_core::Book;
+use tokio::time::{Instant, sleep};
+
+use super::callers::Wait;
+use super::{Lane, Phase};
+use crate::Error;
+use crate::store::{Entry, Link};
+
+/// A lane that is further behind than this fraction of the lag bound jumps to the watermark.
+const SKIP_AFTER_LAG_FRACTION: usize = 4;
+const STALE_READ_PAUSE: Duration = Duration::from_millis(5);
+
+impl<B: Book> Lane<B> {
+    /// Recovers the book: its checkpointed records, with the entries past the watermark on top.
+    pub(super) async fn open(&mut self) -> Result<(), Error> {
+        let watermark = self.callers.during(Wait::Store, self.store.watermark()).await?;
+        self.is_registered = watermark.is_some();
+        self.jump_to(watermark.unwrap_or(0)).await?;
+        self.catch_up().await?;
+        self.phase = Phase::Open;
+        self.head_seen = Instant::now();
+        // What was there before the lane opened is no sign of a rival.
+        self.turns.forget_rivals();
+        Ok(())
+    }
+
+    /// Reads the entries beyond the head. The store may still hold newer ones.
+    pub(super) async fn catch_up(&mut self) -> Result<(), Error> {
+        let page = self.next_page().await?;
+        self.follow(page).await
+    }
+
+    /// Applies `page`, which begins after the head, and the pages that follow it.
+    pub(super) async fn follow(&mut self, mut page: Vec<Entry>) -> Result<(), Error> {
+        let skip_after = self.store.shared.config.lag_bytes / SKIP_AFTER_LAG_FRACTION;
+        let mut bytes_read = 0;
+        loop {
+            for entry in &page {
+                self.apply(entry)?;
+                self.turns.note_rival();
+                self.head_seen = Instant::now();
+                bytes_read += entry.body.len();
+            }
+            if !self.store.is_full_page(&page) {
+                self.cache.release(self.watermark);
+                return Ok(());
+            }
+            let watermark = self.callers.during(Wait::Store, self.store.watermark()).await?;
+            self.note_watermark(watermark.unwrap_or(0));
+            if self.watermark > self.head.n && bytes_read > skip_after {
+                self.jump_to(self.watermark).await?;
+            }
+            page = self.next_page().await?;
+        }
+    }
+
+    /// Makes the head include everything that was acknowledged before this call. Returns `false`
+    /// if it has not come that far yet.
+    pub(super) async fn confirm_head(&mut self) -> Result<bool, Error> {
+        let newest = self.callers.during(Wait::Store, self.store.newest(self.head)).await?;
+        self.head_seen = Instant::now();
+        if newest.n > self.head.n {
+            self.catch_up().await?;
+        }
+        if newest.n > self.head.n {
+            self.callers.during(Wait::Store, sleep(STALE_READ_PAUSE)).await;
+        }
+        Ok(newest.is_last && newest.n <= self.head.n)
+    }
+
+    /// Catches up after meeting a checkpointed record of entry `n`, which is beyond the head.
+    pub(super) async fn catch_up_with_record(&mut self, n: u64) -> Result<(), Error> {
+        self.catch_up().await?;
+        // Entries are read no staler than records, so the journal must reach that far.
+        if self.head.n < n {
+            return Err(Error::Damaged(format!(
+                "a record comes from entry {n}, but the journal ends at {}; \
+                 run `rushlane verify --rebuild`",
+                self.head.n
+            )));
+        }
+        Ok(())
+    }
+
+    /// Makes a durable entry the head.
+    pub(super) fn apply(&mut self, entry: &Entry) -> Result<(), Error> {
+        entry.check_follows(self.head)?;
+        self.cache.apply(entry)?;
+        self.set_head(entry);
+        Ok(())
+    }
+
+    pub(super) fn note_watermark(&mut self, watermark: u64) {
+        self.watermark = self.watermark.max(watermark);
+        self.cache.release(self.watermark);
+    }
+
+    /// Starts afresh, with a cold filter, from the entry at the watermark.
+    async fn jump_to(&mut self, watermark: u64) -> Result<(), Error> {
+        if watermark == 0 {
+            self.head = Link::default();
+        } else {
+            let page =
+                self.callers.during(Wait::Store, self.store.entries(watermark - 1, 1)).await?;
+            let entry =
+                page.first().filter(|entry| entry.link.n == watermark).ok_or_else(|| {
+                    Error::Damaged(format!(
+                        "the watermark is {watermark}, but that entry is missing"
+                    ))
+                })?;
+            entry.check_format()?;
+            self.set_head(entry);
+        }
+        self.restart_at(watermark);
+        Ok(())
+    }
+
+    fn set_head(&mut self, entry: &Entry) {
+        self.head = entry.link;
+        self.time = self.time.max(entry.at);
+        self.turns.note_served(entry.ticket);
+    }
+
+    async fn next_page(&mut self) -> Result<Vec<Entry>, Error> {
+        let read = self.store.entries(self.head.n, self.store.shared.config.page_length);
+        self.callers.during(Wait::Store, read).await
+    }
+}

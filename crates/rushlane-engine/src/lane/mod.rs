@@ -1,0 +1,178 @@
+//! The task that serves one book in one process.
+
+mod batch;
+mod callers;
+mod checkpoint;
+mod following;
+mod turns;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::FutureExt;
+use rushlane_core::{Book, Millis};
+use tokio::time::{Instant, sleep_until};
+use tokio_util::task::AbortOnDropHandle;
+
+use crate::book_store::BookStore;
+use crate::cache::Cache;
+use crate::filter::Filter;
+use crate::mailbox::Mailbox;
+use crate::store::Link;
+use crate::{Error, Lanes};
+use callers::Callers;
+use checkpoint::Checkpointer;
+use turns::Turns;
+
+/// A lane for a book that does not exist holds nothing worth keeping.
+const EMPTY_IDLE_TIMEOUT: Duration = Duration::from_secs(1);
+
+struct Lane<B: Book> {
+    lanes: Lanes<B>,
+    store: BookStore,
+    callers: Callers<B>,
+    phase: Phase,
+    is_registered: bool,
+    /// The newest entry that the lane knows. It is durable.
+    head: Link,
+    /// The highest watermark that the lane knows.
+    watermark: u64,
+    /// The latest time of an entry or a decision, so that time never runs backwards.
+    time: Millis,
+    /// When the store last showed that the head is in the journal.
+    head_seen: Instant,
+    cache: Cache,
+    filter_fill: Option<AbortOnDropHandle<Result<Filter, Error>>>,
+    checkpointer: Checkpointer,
+    turns: Turns,
+}
+
+enum Phase {
+    Unopened,
+    Open,
+    /// The journal is damaged. The lane writes nothing more, and gives everyone this error.
+    Stopped(Error),
+}
+
+pub(crate) async fn run<B: Book>(lanes: Lanes<B>, name: String, mailbox: Arc<Mailbox<B>>) {
+    let store = lanes.store(&name);
+    let shared = &store.shared;
+    let mut lane = Lane {
+        callers: Callers::new(mailbox, &shared.config),
+        phase: Phase::Unopened,
+        is_registered: false,
+        head: Link::default(),
+        watermark: 0,
+        time: Millis::default(),
+        head_seen: Instant::now(),
+        cache: Cache::new(B::KINDS, shared, 0),
+        filter_fill: None,
+        checkpointer: Checkpointer::new(shared.token()),
+        turns: Turns::default(),
+        lanes,
+        store,
+    };
+    let mut last_served = Instant::now();
+    while !lane.callers.mailbox.is_dismissed() {
+        lane.tend();
+        if lane.callers.take_more() {
+            if let Err(error) = lane.serve_batch().await {
+                lane.fail(error);
+            }
+            lane.turns.give_up_ticket();
+            last_served = Instant::now();
+        } else {
+            lane.rest(last_served).await;
+        }
+    }
+}
+
+impl<B: Book> Lane<B> {
+    /// Does the chores that must not happen in the middle of a batch.
+    fn tend(&mut self) {
+        self.advance_checkpoint();
+        self.advance_filter_fill();
+        self.cache.trim();
+    }
+
+    /// Waits for a request or a chore, or retires the lane.
+    async fn rest(&mut self, last_served: Instant) {
+        let shared = &self.store.shared;
+        let mailbox = &self.callers.mailbox;
+        let is_closing = shared.closing.is_cancelled();
+        let mut wake = self.checkpoint_due();
+        if !self.has_unsaved_entries() || is_closing && self.checkpointer.is_failing() {
+            mailbox.mark_idle();
+            let timeout = match self.head.n {
+                0 => EMPTY_IDLE_TIMEOUT.min(shared.config.idle_timeout),
+                _ => shared.config.idle_timeout,
+            };
+            if is_closing || last_served.elapsed() >= timeout {
+                return self.lanes.retire(self.store.book.name(), mailbox, false);
+            }
+            wake = Some(last_served + timeout);
+        }
+        tokio::select! {
+            biased;
+            () = mailbox.arrival.notified() => {}
+            () = self.checkpointer.step_done() => {}
+            () = sleep_until_some(wake) => {}
+            () = shared.closing.cancelled(), if !is_closing => {}
+        }
+    }
+
+    /// Ends the current batch, none of which is on its way to the store, with `error`.
+    fn fail(&mut self, error: Error) {
+        self.callers.fail_batch(&error);
+        self.stop_if_damaged(error);
+    }
+
+    fn stop_if_damaged(&mut self, error: Error) {
+        if matches!(error, Error::Damaged(_)) && !matches!(self.phase, Phase::Stopped(_)) {
+            tracing::error!(book = %self.store.book, %error, "stopped serving a book");
+            self.restart_at(0);
+            self.phase = Phase::Stopped(error);
+        }
+    }
+
+    /// Forgets every record, as for a book that is checkpointed up to `watermark`.
+    fn restart_at(&mut self, watermark: u64) {
+        self.watermark = watermark;
+        self.cache = Cache::new(B::KINDS, &self.store.shared, watermark);
+        self.filter_fill = None;
+        self.checkpointer.cancel();
+    }
+
+    /// Completes a cold lane's filter, once enough look-ups show that it would pay.
+    fn advance_filter_fill(&mut self) {
+        if let Some(fill) = self.filter_fill.take_if(|fill| fill.is_finished()) {
+            self.cache.misses = 0;
+            if let Some(Ok(Ok(scanned))) = tokio::task::unconstrained(fill).now_or_never() {
+                self.cache.filter.absorb(scanned);
+                self.cache.filter_is_complete = true;
+            }
+        }
+        if !self.cache.filter_is_complete
+            && self.filter_fill.is_none()
+            && self.cache.misses >= self.store.shared.config.misses_before_fill
+            && matches!(self.phase, Phase::Open)
+        {
+            let fill = self.cache.filter.empty_twin().fill(self.store.clone(), B::KINDS);
+            self.filter_fill = Some(AbortOnDropHandle::new(tokio::spawn(fill)));
+        }
+    }
+}
+
+impl<B: Book> Drop for Lane<B> {
+    /// Also after a panic or a halt, the next request must find no dead lane.
+    fn drop(&mut self) {
+        self.lanes.retire(self.store.book.name(), &self.callers.mailbox, true);
+    }
+}
+
+async fn sleep_until_some(time: Option<Instant>) {
+    match time {
+        Some(time) => sleep_until(time).await,
+        None => std::future::pending().await,
+    }
+}

@@ -1,0 +1,203 @@
+//! The way in: finds or opens a book's lane, and queues requests for it.
+
+use std::collections::BTreeMap;
+use std::ops::Bound;
+use std::pin::Pin;
+use std::sync::Arc;
+use std::task::{Context, Poll, ready};
+use std::time::Duration;
+
+use parking_lot::RwLock;
+use rushlane_core::{Book, Kind};
+use tokio::time::{Instant, sleep};
+
+use crate::book_store::BookStore;
+use crate::engine::Shared;
+use crate::mailbox::{Answer, Job, Mailbox, Receipt, Request};
+use crate::store::{BookId, Shelf, Stored};
+use crate::{Error, lane, sweeper};
+
+/// How many lanes to try when one must make room.
+const EVICTION_CANDIDATES: usize = 64;
+const FLUSH_POLL: Duration = Duration::from_millis(20);
+
+type Registry<B> = BTreeMap<String, Arc<Mailbox<B>>>;
+
+/// An instance's lanes for books of kind `B`.
+pub struct Lanes<B: Book> {
+    pub(crate) shared: Arc<Shared>,
+    open: Arc<RwLock<Registry<B>>>,
+}
+
+impl<B: Book> Clone for Lanes<B> {
+    fn clone(&self) -> Self {
+        Self { shared: Arc::clone(&self.shared), open: Arc::clone(&self.open) }
+    }
+}
+
+/// The answer to a queued command. Dropping it cancels nothing that is in flight.
+pub struct Pending<B: Book>(Receipt<B>);
+
+impl<B: Book> Future for Pending<B> {
+    type Output = Result<B::Reply, Error>;
+
+    fn poll(mut self: Pin<&mut Self>, context: &mut Context) -> Poll<Self::Output> {
+        Poll::Ready(match ready!(Pin::new(&mut self.0).poll(context)) {
+            Ok(Ok(Answer::Reply(reply))) => Ok(reply),
+            Ok(Ok(_)) => unreachable!("a command is answered with a reply"),
+            Ok(Err(error)) => Err(error),
+            // The lane was halted, perhaps with the command on its way to the store.
+            Err(_) => Err(Error::OutcomeUnknown),
+        })
+    }
+}
+
+impl<B: Book> Lanes<B> {
+    pub(crate) fn start(shared: Arc<Shared>) -> Self {
+        let lanes = Self { shared, open: Arc::default() };
+        if lanes.shared.config.sweep {
+            lanes.shared.spawn_until_closing(sweeper::run(lanes.clone()));
+        }
+        lanes
+    }
+
+    /// Queues a command for the book `name`.
+    pub fn submit(&self, name: &str, command: B::Command) -> Pending<B> {
+        Pending(self.request(name, Request::Command(command)))
+    }
+
+    /// Queues several commands, which are decided in order and each alone.
+    pub fn submit_all(&self, name: &str, commands: Vec<B::Command>) -> Vec<Pending<B>> {
+        let deadline = Instant::now() + self.shared.config.max_wait;
+        let jobs = commands.into_iter().map(|it| Job::new(Request::Command(it), deadline));
+        let (jobs, receipts): (Vec<_>, Vec<_>) = jobs.unzip();
+        self.enqueue(name, jobs.into_iter());
+        receipts.into_iter().map(Pending).collect()
+    }
+
+    /// The records of a kind whose key sorts after `after`, including everything that was
+    /// acknowledged before the call (invariant 7).
+    pub async fn scan(
+        &self,
+        name: &str,
+        kind: &'static Kind,
+        after: &str,
+        limit: usize,
+    ) -> Result<Vec<Stored>, Error> {
+        let scan = async {
+            // This order matters: a record that is not pinned now is in the store from now on.
+            let request = Request::Pinned { kind, after: after.to_owned(), limit };
+            let Answer::Pinned(mut records) = self.read(name, request).await? else {
+                unreachable!("the lane answers in kind")
+            };
+            let shelf = Shelf { book: BookId::new(B::FAMILY, name), kind };
+            let stored = self.shared.list(|store| {
+                let (shelf, after) = (shelf.clone(), after.to_owned());
+                async move { store.scan(&shelf, &after, limit).await }
+            });
+            records.extend(stored.await?);
+            records.sort_unstable_by(|a, b| a.key.cmp(&b.key).then(b.n.cmp(&a.n)));
+            records.dedup_by(|older, newer| older.key == newer.key);
+            records.truncate(limit);
+            Ok(records)
+        };
+        self.within_deadline(scan).await
+    }
+
+    /// The registered books whose name sorts after `after`. One may have no entry yet.
+    pub async fn books(&self, after: &str, limit: usize) -> Result<Vec<BookId>, Error> {
+        self.shared.check_open()?;
+        let books = self.shared.list(|store| {
+            let after = after.to_owned();
+            async move { store.books(B::FAMILY, &after, limit).await }
+        });
+        books.await
+    }
+
+    /// Gives a read that takes several steps the deadline of one request.
+    pub async fn within_deadline<T>(
+        &self,
+        read: impl Future<Output = Result<T, Error>>,
+    ) -> Result<T, Error> {
+        self.shared.within_deadline(read).await
+    }
+
+    /// Waits until everything that was acknowledged before the call is checkpointed.
+    pub async fn flush(&self, name: &str) -> Result<(), Error> {
+        let head = self.head(name).await?;
+        let store = self.store(name);
+        while store.watermark().await?.unwrap_or(0) < head {
+            sleep(FLUSH_POLL).await;
+            // A lane that has stopped will never get there.
+            self.head(name).await?;
+        }
+        Ok(())
+    }
+
+    /// How many lanes are open.
+    pub fn open_lanes(&self) -> usize {
+        self.open.read().len()
+    }
+
+    /// Brings the book's lane up to date, and returns its head.
+    pub(crate) async fn head(&self, name: &str) -> Result<u64, Error> {
+        match self.read(name, Request::Head).await? {
+            Answer::Head(n) => Ok(n),
+            _ => unreachable!("the lane answers in kind"),
+        }
+    }
+
+    pub(crate) fn store(&self, name: &str) -> BookStore {
+        BookStore { shared: Arc::clone(&self.shared), book: BookId::new(B::FAMILY, name) }
+    }
+
+    /// Removes `mailbox` if its lane is idle, or in any case if `force`d.
+    pub(crate) fn retire(&self, name: &str, mailbox: &Arc<Mailbox<B>>, force: bool) {
+        let mut open = self.open.write();
+        let is_current = open.get(name).is_some_and(|current| Arc::ptr_eq(current, mailbox));
+        if is_current && (force || mailbox.dismiss_if_idle()) {
+            open.remove(name);
+        }
+    }
+
+    async fn read(&self, name: &str, request: Request<B>) -> Result<Answer<B>, Error> {
+        self.request(name, request).await.unwrap_or_else(|_| Err(Error::store_is_slow()))
+    }
+
+    fn request(&self, name: &str, request: Request<B>) -> Receipt<B> {
+        let (job, receipt) = Job::new(request, Instant::now() + self.shared.config.max_wait);
+        self.enqueue(name, std::iter::once(job));
+        receipt
+    }
+
+    /// Pushes under the registry's lock, so that a lane cannot retire in between.
+    fn enqueue(&self, name: &str, jobs: impl Iterator<Item = Job<B>>) {
+        if let Err(error) = self.shared.check_open() {
+            return jobs.for_each(|mut job| job.answer(Err(error.clone())));
+        }
+        let max_weight = self.shared.config.queue_weight;
+        if let Some(mailbox) = self.open.read().get(name) {
+            return mailbox.push(jobs, max_weight);
+        }
+        let mut open = self.open.write();
+        if let Some(mailbox) = open.get(name) {
+            return mailbox.push(jobs, max_weight);
+        }
+        if open.len() >= self.shared.config.max_lanes && !evict_near(&mut open, name) {
+            return jobs.for_each(|mut job| job.answer(Err(Error::Overloaded)));
+        }
+        let mailbox = Arc::new(Mailbox::new());
+        mailbox.push(jobs, max_weight);
+        open.insert(name.to_owned(), Arc::clone(&mailbox));
+        drop(open);
+        self.shared.spawn(lane::run(self.clone(), name.to_owned(), mailbox));
+    }
+}
+
+/// Closes an idle lane. Starting the search at `name` spreads the evictions.
+fn evict_near<B: Book>(open: &mut Registry<B>, name: &str) -> bool {
+    let following = open.range::<str, _>((Bound::Included(name), Bound::Unbounded));
+    let mut candidates = following.chain(open.iter()).take(EVICTION_CANDIDATES);
+    let idle = candidates.find(|(_, mailbox)| mailbox.dismiss_if_idle());
+    idle.map(|(name, _)| name.clone()).and_then(|name| open.remove(&name)).is_some()
+}

@@ -1,0 +1,181 @@
+//! The bounded queue in front of a lane.
+
+use std::collections::VecDeque;
+
+use parking_lot::Mutex;
+use rushlane_core::{Book, Kind};
+use tokio::sync::{Notify, oneshot};
+use tokio::time::Instant;
+
+use crate::Error;
+use crate::store::Stored;
+
+pub(crate) struct Job<B: Book> {
+    pub request: Request<B>,
+    pub deadline: Instant,
+    /// `None` once the caller has its answer.
+    caller: Option<oneshot::Sender<Result<Answer<B>, Error>>>,
+}
+
+pub(crate) enum Request<B: Book> {
+    Command(B::Command),
+    /// Asks for the number of an entry that includes everything acknowledged so far.
+    Head,
+    /// Asks for the records that a scan of the store would miss or find outdated.
+    Pinned {
+        kind: &'static Kind,
+        after: String,
+        limit: usize,
+    },
+}
+
+pub(crate) enum Answer<B: Book> {
+    Reply(B::Reply),
+    Head(u64),
+    Pinned(Vec<Stored>),
+}
+
+pub(crate) type Receipt<B> = oneshot::Receiver<Result<Answer<B>, Error>>;
+
+impl<B: Book> Job<B> {
+    pub fn new(request: Request<B>, deadline: Instant) -> (Self, Receipt<B>) {
+        let (caller, receipt) = oneshot::channel();
+        (Self { request, deadline, caller: Some(caller) }, receipt)
+    }
+
+    pub fn answer(&mut self, answer: Result<Answer<B>, Error>) {
+        if let Some(caller) = self.caller.take() {
+            // A caller that has gone away needs no answer.
+            _ = caller.send(answer);
+        }
+    }
+
+    pub fn is_awaited(&self) -> bool {
+        self.caller.as_ref().is_some_and(|caller| !caller.is_closed())
+    }
+
+    pub fn weight(&self) -> usize {
+        match &self.request {
+            Request::Command(command) => B::weight(command),
+            Request::Head => 1,
+            // It walks a whole shelf.
+            Request::Pinned { .. } => 500,
+        }
+    }
+
+    fn queue_index(&self) -> usize {
+        match &self.request {
+            Request::Command(command) if B::is_urgent(command) => 0,
+            _ => 1,
+        }
+    }
+}
+
+pub(crate) struct Mailbox<B: Book> {
+    state: Mutex<State<B>>,
+    pub arrival: Notify,
+}
+
+struct State<B: Book> {
+    /// Urgent jobs, then ordinary ones.
+    queues: [Queue<B>; 2],
+    lane: LaneIs,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum LaneIs {
+    Working,
+    Idle,
+    Dismissed,
+}
+
+struct Queue<B: Book> {
+    jobs: VecDeque<Job<B>>,
+    weight: usize,
+}
+
+impl<B: Book> Queue<B> {
+    fn pop_if(&mut self, wanted: impl FnOnce(&mut Job<B>) -> bool) -> Option<Job<B>> {
+        let job = self.jobs.pop_front_if(wanted)?;
+        self.weight -= job.weight();
+        Some(job)
+    }
+}
+
+impl<B: Book> Mailbox<B> {
+    pub fn new() -> Self {
+        let queues = [(); 2].map(|()| Queue { jobs: VecDeque::new(), weight: 0 });
+        Self { state: Mutex::new(State { queues, lane: LaneIs::Working }), arrival: Notify::new() }
+    }
+
+    /// Queues jobs in order. Those that find `max_weight` waiting are refused at once.
+    pub fn push(&self, jobs: impl Iterator<Item = Job<B>>, max_weight: usize) {
+        let mut state = self.state.lock();
+        state.lane = LaneIs::Working;
+        for mut job in jobs {
+            let queue = &mut state.queues[job.queue_index()];
+            if queue.weight >= max_weight {
+                job.answer(Err(Error::Overloaded));
+            } else {
+                queue.weight += job.weight();
+                queue.jobs.push_back(job);
+            }
+        }
+        drop(state);
+        self.arrival.notify_one();
+    }
+
+    /// Returns jobs that did not fit an entry to the front of their queues.
+    pub fn put_back(&self, jobs: Vec<Job<B>>) {
+        let mut state = self.state.lock();
+        for job in jobs.into_iter().rev() {
+            let queue = &mut state.queues[job.queue_index()];
+            queue.weight += job.weight();
+            queue.jobs.push_front(job);
+        }
+    }
+
+    /// Adds waiting jobs to `batch` until it weighs `max_weight`.
+    pub fn fill(&self, batch: &mut Vec<Job<B>>, max_weight: usize) {
+        let mut weight: usize = batch.iter().map(Job::weight).sum();
+        for queue in &mut self.state.lock().queues {
+            while let Some(job) = queue.pop_if(|_| weight < max_weight) {
+                weight += job.weight();
+                batch.push(job);
+            }
+        }
+    }
+
+    /// Answers with `error` the waiting jobs whose deadline is before `time`.
+    pub fn expire(&self, time: Instant, error: &Error) {
+        for queue in &mut self.state.lock().queues {
+            while let Some(mut job) = queue.pop_if(|job| job.deadline < time) {
+                job.answer(Err(error.clone()));
+            }
+        }
+    }
+
+    /// Notes that the lane has nothing to do, unless jobs are waiting.
+    pub fn mark_idle(&self) {
+        let mut state = self.state.lock();
+        if state.lane == LaneIs::Working && state.queues.iter().all(|it| it.jobs.is_empty()) {
+            state.lane = LaneIs::Idle;
+        }
+    }
+
+    /// Tells an idle lane to end, and says whether it was idle. The caller must hold the
+    /// registry's write lock and remove the mailbox, so that no job can follow.
+    pub fn dismiss_if_idle(&self) -> bool {
+        let mut state = self.state.lock();
+        if state.lane == LaneIs::Working {
+            return false;
+        }
+        state.lane = LaneIs::Dismissed;
+        self.arrival.notify_one();
+        true
+    }
+
+    pub fn is_dismissed(&self) -> bool {
+        self.state.lock().lane == LaneIs::Dismissed
+    }
+}

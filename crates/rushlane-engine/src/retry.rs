@@ -1,0 +1,141 @@
+//! Calls to the store, with the timeouts and retries that drivers lack.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::StreamExt;
+use futures_util::stream::FuturesUnordered;
+use parking_lot::Mutex;
+use tokio::sync::Semaphore;
+use tokio::time::{Instant, sleep_until};
+
+use crate::store::{StoreError, StoreResult};
+
+const BACKOFF_BASE: Duration = Duration::from_millis(10);
+const BACKOFF_CAP: Duration = Duration::from_millis(500);
+/// Bounds the attempts that a frozen store leaves hanging.
+const MAX_IN_FLIGHT: usize = 4_096;
+
+/// How long to try.
+#[derive(Clone, Copy)]
+pub(crate) struct Patience {
+    /// Start another attempt when one has been silent for this long.
+    attempt: Duration,
+    total: Duration,
+}
+
+impl Patience {
+    /// For calls that callers wait for.
+    pub const LANE: Self = Self { attempt: Duration::from_secs(1), total: Duration::from_secs(10) };
+    /// For larger reads and writes in the background.
+    pub const BULK: Self = Self { attempt: Duration::from_secs(2), total: Duration::from_secs(30) };
+
+    /// For calls that are worth only a short wait.
+    pub const fn within(total: Duration) -> Self {
+        Self { attempt: total, total }
+    }
+}
+
+pub(crate) struct Retrier {
+    rng: Mutex<fastrand::Rng>,
+    in_flight: Arc<Semaphore>,
+}
+
+impl Retrier {
+    pub fn new(rng: fastrand::Rng) -> Self {
+        Self { rng: Mutex::new(rng), in_flight: Arc::new(Semaphore::new(MAX_IN_FLIGHT)) }
+    }
+
+    /// Runs `attempt`, which is given the number of earlier attempts, until one succeeds.
+    ///
+    /// Each attempt is a task of its own and is never cancelled, because driver futures are not
+    /// cancel-safe. A silent attempt stays in the race beside its successors: after a failover the
+    /// new one wins, and on a store that is merely slow the old one does.
+    pub async fn run<T, F>(&self, patience: Patience, attempt: impl Fn(u32) -> F) -> StoreResult<T>
+    where
+        T: Send + 'static,
+        F: Future<Output = StoreResult<T>> + Send + 'static,
+    {
+        let mut next_start = Instant::now();
+        let give_up = next_start + patience.total;
+        let mut running = FuturesUnordered::new();
+        let mut started = 0;
+        let mut cause = "it did not answer in time".to_owned();
+        loop {
+            let now = Instant::now();
+            if now >= give_up {
+                return Err(StoreError::Unavailable(cause));
+            }
+            if now >= next_start {
+                let Ok(permit) = Arc::clone(&self.in_flight).try_acquire_owned() else {
+                    next_start = now + self.backoff(started + 3);
+                    continue;
+                };
+                let call = attempt(started);
+                running.push(tokio::spawn(async move {
+                    let _permit = permit;
+                    call.await
+                }));
+                started += 1;
+                next_start = now + patience.attempt;
+            }
+            let finished = tokio::select! {
+                biased;
+                Some(finished) = running.next() => finished,
+                () = sleep_until(next_start.min(give_up)) => continue,
+            };
+            cause = match finished {
+                Ok(Err(StoreError::Unavailable(cause))) => cause,
+                Ok(result) => return result,
+                Err(panic) => panic.to_string(),
+            };
+            if started == 1 {
+                tracing::warn!(%cause, "a call to the store failed; retrying");
+            }
+            next_start = next_start.min(Instant::now() + self.backoff(started));
+        }
+    }
+
+    /// Exponential, capped, with full jitter.
+    fn backoff(&self, failures: u32) -> Duration {
+        let ceiling = BACKOFF_CAP.min(BACKOFF_BASE * (1 << failures.min(10)));
+        ceiling.mul_f64(self.rng.lock().f64()).max(Duration::from_millis(1))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use tokio::time::sleep;
+
+    use super::*;
+
+    fn retrier() -> Retrier {
+        Retrier::new(fastrand::Rng::with_seed(1))
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_hung_attempt_is_overtaken_and_a_slow_one_still_counts() {
+        for (first_takes, later_take, winner) in [(60_000, 5, 1), (2_500, 2_500, 0)] {
+            let attempt = |earlier| async move {
+                let millis = if earlier == 0 { first_takes } else { later_take };
+                sleep(Duration::from_millis(millis)).await;
+                Ok(earlier)
+            };
+            assert_eq!(retrier().run(Patience::LANE, attempt).await.unwrap(), winner);
+        }
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn failures_back_off_up_to_the_cap_and_end_with_their_cause() {
+        let starts = Mutex::new(Vec::new());
+        let attempt = |_| {
+            starts.lock().push(Instant::now());
+            async { Err::<(), _>(StoreError::Unavailable("no primary".to_owned())) }
+        };
+        let error = retrier().run(Patience::LANE, attempt).await.unwrap_err();
+        assert_eq!(error.to_string(), "no primary");
+        let pauses: Vec<_> = starts.lock().windows(2).map(|pair| pair[1] - pair[0]).collect();
+        assert!((30..60).contains(&pauses.len()), "{pauses:?}");
+        assert!(pauses.iter().all(|&pause| pause <= BACKOFF_CAP + Duration::from_millis(1)));
+    }
+}

@@ -1,0 +1,227 @@
+//! What the engine needs from a store, and the guarantees that each call must give.
+
+use std::fmt;
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use bytes::Bytes;
+use compact_str::CompactString;
+use rushlane_core::{Kind, Millis};
+
+/// The version of everything stored. A store or an entry with a higher one is refused untouched.
+pub const FORMAT: u32 = 1;
+
+/// A store may end a page of entries early, but only once their bodies reach this size.
+pub const ENTRY_PAGE_BYTES: usize = 8 << 20;
+
+/// Durable storage for books.
+///
+/// Unless a method says otherwise, a write returns `Ok` only once it is durable, and a read sees
+/// only durable data. Reads may be stale, but never older than what [`Store::watermark`],
+/// [`Store::raise_watermark`] or another read of records has already returned through this value.
+/// After an error, a write may still take effect at any later time.
+#[async_trait]
+pub trait Store: Send + Sync + 'static {
+    /// The store's clock.
+    async fn now(&self) -> StoreResult<Millis>;
+
+    /// Lists a book, with watermark 0, unless it is listed already.
+    async fn register(&self, book: &BookId) -> StoreResult<()>;
+
+    /// The registered books of `family` whose name sorts after `after`. Never stale.
+    async fn books(&self, family: &str, after: &str, limit: usize) -> StoreResult<Vec<BookId>>;
+
+    /// How far each book of `family` with an entry at or after `since` has come.
+    async fn progress(&self, family: &str, since: Option<Millis>) -> StoreResult<Vec<Progress>>;
+
+    /// Inserts an entry unless its number is in use. This is the only lock that books have.
+    async fn append(&self, book: &BookId, entry: &Entry) -> StoreResult<Appended>;
+
+    /// The entries numbered above `after`, in order.
+    async fn entries(&self, book: &BookId, after: u64, limit: usize) -> StoreResult<Vec<Entry>>;
+
+    /// The numbers and tokens of the entries from `from` on. Never stale.
+    async fn links(&self, book: &BookId, from: u64, limit: usize) -> StoreResult<Vec<Link>>;
+
+    /// The records under those of `keys` that exist, in any order.
+    async fn load(&self, shelf: &Shelf, keys: &[CompactString]) -> StoreResult<Vec<Stored>>;
+
+    /// The records whose key sorts after `after`, in byte order.
+    async fn scan(&self, shelf: &Shelf, after: &str, limit: usize) -> StoreResult<Vec<Stored>>;
+
+    /// Like [`Store::scan`], for the keys alone.
+    async fn keys(
+        &self,
+        shelf: &Shelf,
+        after: &str,
+        limit: usize,
+    ) -> StoreResult<Vec<CompactString>>;
+
+    /// Writes each record, unless the stored one has the same or a higher entry number.
+    async fn save(&self, shelf: &Shelf, changes: &[Change]) -> StoreResult<()>;
+
+    /// Replaces or, given `None`, removes the record under `key` if it still has number `seen`.
+    async fn repair(
+        &self,
+        shelf: &Shelf,
+        key: &str,
+        seen: u64,
+        record: Option<&Stored>,
+    ) -> StoreResult<()>;
+
+    /// The entry up to which the book's records are saved. `None` if it is not registered.
+    async fn watermark(&self, book: &BookId) -> StoreResult<Option<u64>>;
+
+    /// Sets the watermark to `n` unless it is higher already.
+    async fn raise_watermark(&self, book: &BookId, n: u64) -> StoreResult<()>;
+
+    /// Sets the watermark to `n` if it still is `seen`. Only a rebuild does this.
+    async fn repair_watermark(&self, book: &BookId, seen: u64, n: u64) -> StoreResult<()>;
+
+    /// Takes or renews the advisory right to checkpoint the book, and says whether it did.
+    /// It need not be durable.
+    async fn lease(&self, book: &BookId, lease: Lease) -> StoreResult<bool>;
+
+    /// Raises the book's advisory ticket counter to at least `floor`, adds one, and returns it.
+    /// It need not be durable.
+    async fn take_ticket(&self, book: &BookId, floor: u64) -> StoreResult<u64>;
+
+    /// The last ticket that was taken. It may be stale or not yet durable.
+    async fn last_ticket(&self, book: &BookId) -> StoreResult<u64>;
+}
+
+/// A book's family and name, such as `sales/double11`.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct BookId(Arc<str>);
+
+impl BookId {
+    /// The book `name` of `family`.
+    pub fn new(family: &str, name: &str) -> Self {
+        Self(format!("{family}/{name}").into())
+    }
+
+    /// The whole id.
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+
+    /// The part after the family.
+    pub fn name(&self) -> &str {
+        self.0.split_once('/').map_or("", |(_, name)| name)
+    }
+}
+
+impl From<&str> for BookId {
+    fn from(id: &str) -> Self {
+        Self(id.into())
+    }
+}
+
+impl fmt::Display for BookId {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str(&self.0)
+    }
+}
+
+/// The records of one kind in one book.
+#[derive(Clone, Debug)]
+pub struct Shelf {
+    /// The book.
+    pub book: BookId,
+    /// The kind.
+    pub kind: &'static Kind,
+}
+
+/// An entry's place in its journal. The default stands before the first entry.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Link {
+    /// Entries count from 1, without gaps.
+    pub n: u64,
+    /// A random number that tells this entry from any rival for its place.
+    pub token: i64,
+}
+
+/// One committed batch.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Entry {
+    /// The [`FORMAT`] that it was written in.
+    pub format: u32,
+    /// Its number and token.
+    pub link: Link,
+    /// Its predecessor's token.
+    pub previous: i64,
+    /// The time that the batch was decided at.
+    pub at: Millis,
+    /// The highest ticket served so far.
+    pub ticket: u64,
+    /// JSON text: see [`rushlane_core::body`].
+    pub body: Bytes,
+}
+
+/// The definite results of [`Store::append`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Appended {
+    /// The entry is in the journal, and durable.
+    Durable,
+    /// Some entry has the number: perhaps this one, and perhaps not yet durably.
+    Duplicate,
+}
+
+/// A version of a record.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Stored {
+    /// Its key within its [`Shelf`].
+    pub key: CompactString,
+    /// The entry that wrote this version.
+    pub n: u64,
+    /// The record. A store returns exactly the bytes that it was given.
+    pub json: Bytes,
+}
+
+/// A record to checkpoint.
+#[derive(Clone, Debug)]
+pub struct Change {
+    /// The version to write.
+    pub record: Stored,
+    /// A hint that the store has no version of it yet, so that a plain insert will do.
+    pub is_new: bool,
+}
+
+/// A bid for the right to checkpoint. It succeeds if the current lease is the bidder's own, or
+/// if that lease does not end within `now..=horizon`: it has lapsed, or came from a wild clock.
+#[derive(Clone, Copy, Debug)]
+pub struct Lease {
+    /// The bidder.
+    pub holder: i64,
+    /// The bidder's time.
+    pub now: Millis,
+    /// When the new lease ends.
+    pub until: Millis,
+    /// The latest end that a sane lease can have.
+    pub horizon: Millis,
+}
+
+/// How far a book's journal and checkpoint have come.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Progress {
+    /// The book.
+    pub book: BookId,
+    /// Its newest entry.
+    pub head: u64,
+    /// Its watermark.
+    pub watermark: u64,
+}
+
+/// The result of a call to a store.
+pub type StoreResult<T> = Result<T, StoreError>;
+
+/// A call to a store failed.
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum StoreError {
+    /// The same call may succeed later. A write may or may not have taken effect.
+    #[error("{0}")]
+    Unavailable(String),
+    /// What the store holds cannot be read.
+    #[error("{0}")]
+    Damaged(String),
+}

@@ -1,0 +1,181 @@
+//! What the journal says that each checkpointed record may be.
+
+use std::collections::BTreeMap;
+use std::hash::{BuildHasher, RandomState};
+use std::marker::PhantomData;
+
+use compact_str::CompactString;
+use foldhash::HashMap;
+use rushlane_core::body::{BodyRecord, Section};
+use rushlane_core::{Audit, Book, Kind, Millis};
+
+use super::Report;
+use crate::Error;
+use crate::book_store::BookStore;
+use crate::store::{Entry, Link, Stored};
+
+/// Reads a journal from its start, and checks its chain.
+pub(super) struct Reader<'a> {
+    store: &'a BookStore,
+    pub head: Link,
+}
+
+impl<'a> Reader<'a> {
+    pub fn new(store: &'a BookStore) -> Self {
+        Self { store, head: Link::default() }
+    }
+
+    pub async fn next_page(&mut self) -> Result<Vec<Entry>, Error> {
+        let page = self.store.entries(self.head.n, self.store.shared.config.page_length).await?;
+        for entry in &page {
+            entry.check_follows(self.head)?;
+            self.head = entry.link;
+        }
+        Ok(page)
+    }
+}
+
+/// How a checkpointed record differs from the journal.
+#[derive(Clone, Copy)]
+pub(super) enum Drift {
+    Missing,
+    Wrong { n: u64 },
+}
+
+pub(super) struct History<'a, B> {
+    reader: Reader<'a>,
+    watermark: u64,
+    time: Millis,
+    hasher: RandomState,
+    /// One per kind, in the same order.
+    shelves: Vec<Shelf>,
+    book: PhantomData<B>,
+}
+
+#[derive(Default)]
+struct Shelf {
+    latest: HashMap<CompactString, Latest>,
+    /// Hashes of earlier versions that a record may still have, because the next version lies
+    /// past the watermark.
+    superseded: HashMap<(CompactString, u64), u64>,
+    drifted: BTreeMap<CompactString, Drift>,
+}
+
+struct Latest {
+    n: u64,
+    hash: u64,
+    /// Created at or before the watermark, and not yet met in the store.
+    is_owed: bool,
+}
+
+impl<'a, B: Book> History<'a, B> {
+    pub fn new(store: &'a BookStore, watermark: u64) -> Self {
+        Self {
+            reader: Reader::new(store),
+            watermark,
+            time: Millis(i64::MIN),
+            hasher: RandomState::new(),
+            shelves: B::KINDS.iter().map(|_| Shelf::default()).collect(),
+            book: PhantomData,
+        }
+    }
+
+    pub fn head(&self) -> u64 {
+        self.reader.head.n
+    }
+
+    /// Reads to the journal's present end.
+    pub async fn read_on(&mut self, report: &mut Report) -> Result<(), Error> {
+        loop {
+            let page = self.reader.next_page().await?;
+            for entry in &page {
+                self.add_entry(entry, report)?;
+            }
+            if !self.reader.store.is_full_page(&page) {
+                return Ok(());
+            }
+        }
+    }
+
+    pub fn compare(&mut self, shelf: usize, record: &Stored, report: &mut Report) {
+        let Shelf { latest, superseded, drifted } = &mut self.shelves[shelf];
+        let Stored { key, n, json } = record;
+        let fault = match latest.get_mut(key) {
+            None => "is not in the journal".to_owned(),
+            Some(latest) => {
+                latest.is_owed = false;
+                let expected = match latest.n == *n {
+                    true => Some(latest.hash),
+                    false => superseded.get(&(key.clone(), *n)).copied(),
+                };
+                match expected {
+                    Some(hash) if hash == self.hasher.hash_one(&json[..]) => return,
+                    Some(_) => format!("differs from entry {n}"),
+                    None => format!("claims entry {n}, but was last changed by entry {}", latest.n),
+                }
+            }
+        };
+        drifted.insert(key.clone(), Drift::Wrong { n: *n });
+        report.add_problem(format!("record {key:?} in {} {fault}", B::KINDS[shelf].name));
+    }
+
+    /// Call once every stored record of the shelf has been compared.
+    pub fn find_missing(&mut self, shelf: usize, report: &mut Report) {
+        let Shelf { latest, drifted, .. } = &mut self.shelves[shelf];
+        let mut missing: Vec<_> = latest.iter().filter(|(_, latest)| latest.is_owed).collect();
+        missing.sort_unstable_by_key(|(key, _)| *key);
+        for (key, _) in missing {
+            drifted.insert(key.clone(), Drift::Missing);
+            report.add_problem(format!("record {key:?} in {} is missing", B::KINDS[shelf].name));
+        }
+    }
+
+    /// If entry `n` holds the record's last version: its shelf, and how the store differs.
+    pub fn if_last(&self, record: &BodyRecord, n: u64) -> Option<(usize, Option<Drift>)> {
+        let shelf = record.kind.index_in(B::KINDS);
+        let Shelf { latest, drifted, .. } = &self.shelves[shelf];
+        (latest.get(&record.key)?.n == n).then(|| (shelf, drifted.get(&record.key).copied()))
+    }
+
+    /// Stored records that the journal never held, each with the number that it claims.
+    pub fn strays(&self) -> Vec<(&'static Kind, &str, u64)> {
+        let mut strays = Vec::new();
+        for (&kind, shelf) in B::KINDS.iter().zip(&self.shelves) {
+            for (key, drift) in &shelf.drifted {
+                if let (Drift::Wrong { n }, false) = (drift, shelf.latest.contains_key(key)) {
+                    strays.push((kind, key.as_str(), *n));
+                }
+            }
+        }
+        strays
+    }
+
+    fn add_entry(&mut self, entry: &Entry, report: &mut Report) -> Result<(), Error> {
+        let n = entry.link.n;
+        if entry.at < self.time {
+            report.add_problem(format!("entry {n} is dated before its predecessor"));
+        }
+        self.time = entry.at;
+        for BodyRecord { kind, key, section, json } in entry.records(B::KINDS)? {
+            if let Err(problem) = B::Audit::check_version(kind, &key, json) {
+                report.add_problem(format!("entry {n}: {problem}"));
+            }
+            let Shelf { latest, superseded, .. } = &mut self.shelves[kind.index_in(B::KINDS)];
+            let hash = self.hasher.hash_one(json);
+            let earlier = latest.get_mut(&key);
+            if earlier.is_some() == (section == Section::Created) {
+                let fault = if earlier.is_some() { "creates again" } else { "changes the unknown" };
+                report.add_problem(format!("entry {n} {fault} record {key:?} in {}", kind.name));
+            }
+            if let Some(earlier) = earlier {
+                if n > self.watermark {
+                    superseded.insert((key, earlier.n), earlier.hash);
+                }
+                (earlier.n, earlier.hash) = (n, hash);
+            } else {
+                latest.insert(key, Latest { n, hash, is_owed: n <= self.watermark });
+            }
+        }
+        Ok(())
+    }
+}

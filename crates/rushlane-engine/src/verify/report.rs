@@ -1,0 +1,58 @@
+//! The result of an audit.
+
+use rushlane_core::Totals;
+use serde::Serialize;
+
+use crate::store::BookId;
+
+const MAX_LISTED_PROBLEMS: usize = 100;
+
+/// What an audit of one book found.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Report {
+    /// The book, such as `sales/double11`.
+    pub book: String,
+    /// Journal entries read.
+    pub entries: u64,
+    /// The entry up to which the records had to be complete.
+    pub watermark: u64,
+    /// Checkpointed records compared.
+    pub records: u64,
+    /// The book's figures by the journal. For a sale: `items`, `claims`, `buyers`, and the units
+    /// `total`, `available`, `held` and `sold`.
+    pub totals: Totals,
+    /// How many problems there are.
+    pub problem_count: u64,
+    /// The first 100 of them.
+    pub problems: Vec<String>,
+    /// Records that a rebuild rewrote or removed before this audit.
+    pub repaired: u64,
+}
+
+impl Report {
+    pub(super) fn new(book: &BookId) -> Self {
+        Self {
+            book: book.to_string(),
+            entries: 0,
+            watermark: 0,
+            records: 0,
+            totals: Totals::new(),
+            problem_count: 0,
+            problems: Vec::new(),
+            repaired: 0,
+        }
+    }
+
+    /// Whether the book balances and its records match its journal.
+    pub fn is_clean(&self) -> bool {
+        self.problem_count == 0
+    }
+
+    pub(super) fn add_problem(&mut self, problem: String) {
+        self.problem_count += 1;
+        if self.problems.len() < MAX_LISTED_PROBLEMS {
+            self.problems.push(problem);
+        }
+    }
+}
