@@ -2,13 +2,11 @@
 
 use std::collections::BTreeMap;
 use std::ops::Bound;
-use std::pin::Pin;
 use std::sync::Arc;
-use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
 use parking_lot::RwLock;
-use rushlane_core::{Book, Kind};
+use rushlane_core::{Book, Kind, Rejection};
 use tokio::time::{Instant, sleep};
 
 use crate::book_store::BookStore;
@@ -35,23 +33,6 @@ impl<B: Book> Clone for Lanes<B> {
     }
 }
 
-/// The answer to a queued command. Dropping it cancels nothing that is in flight.
-pub struct Pending<B: Book>(Receipt<B>);
-
-impl<B: Book> Future for Pending<B> {
-    type Output = Result<B::Reply, Error>;
-
-    fn poll(mut self: Pin<&mut Self>, context: &mut Context) -> Poll<Self::Output> {
-        Poll::Ready(match ready!(Pin::new(&mut self.0).poll(context)) {
-            Ok(Ok(Answer::Reply(reply))) => Ok(reply),
-            Ok(Ok(_)) => unreachable!("a command is answered with a reply"),
-            Ok(Err(error)) => Err(error),
-            // The lane was halted, perhaps with the command on its way to the store.
-            Err(_) => Err(Error::OutcomeUnknown),
-        })
-    }
-}
-
 impl<B: Book> Lanes<B> {
     pub(crate) fn start(shared: Arc<Shared>) -> Self {
         let lanes = Self { shared, open: Arc::default() };
@@ -61,18 +42,35 @@ impl<B: Book> Lanes<B> {
         lanes
     }
 
-    /// Queues a command for the book `name`.
-    pub fn submit(&self, name: &str, command: B::Command) -> Pending<B> {
-        Pending(self.request(name, Request::Command(command)))
+    /// Runs a command on the book `name`. Dropping the future cancels nothing that is in flight.
+    pub async fn submit(&self, name: &str, command: B::Command) -> Result<B::Reply, Error> {
+        reply(self.request(name, Request::Command(command))).await
     }
 
-    /// Queues several commands, which are decided in order and each alone.
-    pub fn submit_all(&self, name: &str, commands: Vec<B::Command>) -> Vec<Pending<B>> {
+    /// Runs several commands, in order and each alone. A malformed one keeps its place.
+    pub async fn submit_all(
+        &self,
+        name: &str,
+        commands: impl Iterator<Item = Result<B::Command, Rejection>>,
+    ) -> Vec<Result<B::Reply, Error>> {
         let deadline = Instant::now() + self.shared.config.max_wait;
-        let jobs = commands.into_iter().map(|it| Job::new(Request::Command(it), deadline));
-        let (jobs, receipts): (Vec<_>, Vec<_>) = jobs.unzip();
+        let (mut jobs, mut receipts) = (Vec::new(), Vec::new());
+        for command in commands {
+            receipts.push(command.map(|command| {
+                let (job, receipt) = Job::new(Request::Command(command), deadline);
+                jobs.push(job);
+                receipt
+            }));
+        }
         self.enqueue(name, jobs.into_iter());
-        receipts.into_iter().map(Pending).collect()
+        let mut replies = Vec::with_capacity(receipts.len());
+        for receipt in receipts {
+            replies.push(match receipt {
+                Ok(receipt) => reply(receipt).await,
+                Err(rejection) => Err(rejection.into()),
+            });
+        }
+        replies
     }
 
     /// The records of a kind whose key sorts after `after`, including everything that was
@@ -191,6 +189,14 @@ impl<B: Book> Lanes<B> {
         open.insert(name.to_owned(), Arc::clone(&mailbox));
         drop(open);
         self.shared.spawn(lane::run(self.clone(), name.to_owned(), mailbox));
+    }
+}
+
+async fn reply<B: Book>(receipt: Receipt<B>) -> Result<B::Reply, Error> {
+    // A lane that was halted may have had the command on its way to the store.
+    match receipt.await.unwrap_or(Err(Error::OutcomeUnknown))? {
+        Answer::Reply(reply) => Ok(reply),
+        _ => unreachable!("the lane answers in kind"),
     }
 }
 

@@ -23,6 +23,6 @@ mod verify;
 pub use config::Config;
 pub use engine::Engine;
 pub use error::Error;
-pub use lanes::{Lanes, Pending};
+pub use lanes::Lanes;
 pub use store::Store;
 pub use verify::{Report, VerifyMode};

@@ -49,7 +49,7 @@ pub trait Store: Send + Sync + 'static {
     /// The records whose key sorts after `after`, in byte order.
     async fn scan(&self, shelf: &Shelf, after: &str, limit: usize) -> StoreResult<Vec<Stored>>;
 
-    /// Like [`Store::scan`], for the keys alone.
+    /// Like [`Store::scan`], for the keys alone. Only an empty page marks the end.
     async fn keys(
         &self,
         shelf: &Shelf,

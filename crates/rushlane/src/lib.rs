@@ -1,1 +1,49 @@
-//! x
+//! Correct, fast contended writes on MongoDB.
+//!
+//! All requests for one sale share a lane, which commits a whole batch of them with one durable
+//! write. Nothing is oversold, and an acknowledged win survives any crash. Any number of processes
+//! may open the same store.
+//!
+//! ```
+//! use rushlane::sale::{NewClaim, NewItem, NewSale};
+//! use rushlane::{Error, Rejection, Rushlane};
+//!
+//! # #[tokio::main] async fn main() -> Result<(), Box<dyn std::error::Error>> {
+//! # let folder = tempfile::tempdir()?;
+//! # let store = folder.path().join("shop.db").display().to_string();
+//! // `store` is a file, or a URI such as "mongodb://db1,db2,db3/shop?replicaSet=rs0".
+//! let rushlane = Rushlane::open(&store).await?;
+//! let sale = rushlane.sale("double11");
+//! sale.create(NewSale::new([NewItem::new("moutai", 1).per_user(1)])).await?;
+//!
+//! // The caller names every write, so a retry is a replay.
+//! let first = sale.claim("order-1", NewClaim::one("u42", "moutai")).await?;
+//! let retry = sale.claim("order-1", NewClaim::one("u42", "moutai")).await?;
+//! assert!(!first.replayed && retry.replayed);
+//!
+//! let late = sale.claim("order-2", NewClaim::one("u43", "moutai")).await;
+//! assert!(matches!(late, Err(Error::Rejected(Rejection::SoldOut { .. }))));
+//! rushlane.close().await;
+//! # Ok(()) }
+//! ```
+//!
+//! Every call ends within [`Options::max_wait`], and may be dropped at any time. When
+//! [`Error::is_retryable`] is true, send the same request under the same id again.
+//!
+//! The features `mongodb` and `sqlite`, both on by default, each add a store.
+
+mod client;
+mod options;
+mod paging;
+pub mod sale;
+mod store;
+
+pub use client::Rushlane;
+pub use jiff::Timestamp;
+pub use options::Options;
+pub use paging::Paging;
+pub use rushlane_core::{Metadata, Page, Rejection, Written};
+pub use rushlane_engine::{Error, Report, VerifyMode};
+pub use store::OpenError;
+#[cfg(feature = "mongodb")]
+pub use store::mongo::connect_mongodb;

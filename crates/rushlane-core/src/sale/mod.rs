@@ -45,11 +45,6 @@ impl Command {
         Ok(Self { sale: sale.into(), action })
     }
 
-    /// The name of the sale that the command is for.
-    pub fn sale(&self) -> &str {
-        &self.sale
-    }
-
     /// Creates the sale. Replies with [`Reply::Sale`].
     pub fn create(sale: &str, request: NewSale) -> Result<Self, Rejection> {
         request.check()?;

@@ -1,0 +1,81 @@
+//! Settings of one instance.
+
+use std::time::Duration;
+
+use rushlane_engine::Config;
+
+/// How to open a store. The pool settings apply to MongoDB, and override those in the URI.
+///
+/// ```
+/// use std::time::Duration;
+///
+/// let options = rushlane::Options::default().max_wait(Duration::from_secs(1)).pool_size(16);
+/// ```
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    pub(crate) engine: Config,
+    pub(crate) existing_only: bool,
+    pub(crate) database: Option<String>,
+    pub(crate) pool_size: Option<u32>,
+    pub(crate) pool_min: Option<u32>,
+    pub(crate) pool_idle: Option<Duration>,
+    pub(crate) pool_wait: Option<Duration>,
+}
+
+impl Options {
+    /// The time within which every request is answered: from 50 ms to an hour, by default 2 s.
+    #[must_use]
+    pub fn max_wait(mut self, max_wait: Duration) -> Self {
+        self.engine.max_wait = max_wait;
+        self
+    }
+
+    /// The memory for records that are durable in the journal but not checkpointed yet. Writes
+    /// run at the journal's speed until it is used up, and then at the checkpoint's. The default
+    /// of 160 MiB holds about 300,000 simple claims.
+    #[must_use]
+    pub fn checkpoint_lag_bytes(mut self, bytes: usize) -> Self {
+        self.engine.lag_bytes = bytes;
+        self
+    }
+
+    /// For tools that only look: creates nothing, fails if there is no store, and starts no work
+    /// of its own accord.
+    #[must_use]
+    pub fn existing_only(mut self) -> Self {
+        self.existing_only = true;
+        self.engine.sweep = false;
+        self
+    }
+
+    /// Uses this MongoDB database instead of the URI's, which is still the one to log in to.
+    #[must_use]
+    pub fn database(self, name: impl Into<String>) -> Self {
+        Self { database: Some(name.into()), ..self }
+    }
+
+    /// The most connections per server (`maxPoolSize`), by default 32.
+    #[must_use]
+    pub fn pool_size(self, connections: u32) -> Self {
+        Self { pool_size: Some(connections), ..self }
+    }
+
+    /// The connections per server that stay open when idle (`minPoolSize`), by default none.
+    #[must_use]
+    pub fn pool_min(self, connections: u32) -> Self {
+        Self { pool_min: Some(connections), ..self }
+    }
+
+    /// Closes a connection that has been idle this long (`maxIdleTimeMS`). By default, never.
+    #[must_use]
+    pub fn pool_idle(self, idle: Duration) -> Self {
+        Self { pool_idle: Some(idle), ..self }
+    }
+
+    /// Fails an attempt that has waited this long for a connection (`waitQueueTimeoutMS`). It is
+    /// then retried like any other. By default only [`Options::max_wait`] limits the wait.
+    #[must_use]
+    pub fn pool_wait(self, wait: Duration) -> Self {
+        Self { pool_wait: Some(wait), ..self }
+    }
+}

@@ -1,0 +1,217 @@
+//! Commands with their concerns set, and their replies read, by hand.
+//!
+//! The driver's helpers hide a write-concern error that comes with a duplicate key, and have no
+//! bulk update before server 8.0. Retries are the engine's.
+
+use std::pin::pin;
+use std::time::Duration;
+
+use mongodb::Database;
+use mongodb::bson::raw::{CStr, cstr};
+use mongodb::bson::{Bson, Document, RawArrayBuf, RawDocumentBuf, Timestamp, doc, rawdoc};
+use parking_lot::Mutex;
+use rushlane_engine::store::{StoreError, StoreResult};
+use tokio::sync::Semaphore;
+use tokio::time::timeout;
+
+use super::connect::{Connection, describe};
+
+/// The server gives a command up after this time, so abandoned attempts do not pile up there.
+pub(super) const SERVER_TIMEOUT: Duration = Duration::from_secs(10);
+const SERVER_TIMEOUT_MS: i64 = SERVER_TIMEOUT.as_millis() as i64;
+/// Half of what a command may hold.
+const WRITE_BYTES: usize = 8 << 20;
+/// Pools are per server. A call that hangs on a frozen primary must not count against the next one's.
+const PLACE_HELD_FOR: Duration = Duration::from_secs(1);
+const DUPLICATE_KEY: i32 = 11_000;
+
+pub(super) struct Commands {
+    pub database: Database,
+    /// The newest majority-durable time that a reply has shown.
+    causal_time: Mutex<Option<Timestamp>>,
+    /// The driver ignores `waitQueueTimeoutMS`, so a limit on the wait needs a queue of our own.
+    pool: Option<(Semaphore, Duration)>,
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Read {
+    /// Durable, and no older than [`Commands::causal_time`]: a deposed primary must wait or fail.
+    Causal,
+    /// Durable and current.
+    Linearizable,
+    /// For advice only.
+    Local,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Write {
+    Durable,
+    /// Durable, and seen by every later [`Read::Causal`].
+    Causal,
+    /// For advice only.
+    Local,
+}
+
+/// What a write command did.
+#[derive(Default)]
+pub(super) struct Wrote {
+    pub matched: i64,
+    /// Then the reply proves nothing durable: before 8.1.2, mongos may drop a write-concern error
+    /// that comes with another error.
+    pub met_duplicate: bool,
+}
+
+impl Commands {
+    pub fn new(connection: &Connection) -> Self {
+        let places = || Semaphore::new(connection.pool_size as usize);
+        Self {
+            database: connection.database.clone(),
+            causal_time: Mutex::new(None),
+            pool: connection.pool_wait.map(|wait| (places(), wait)),
+        }
+    }
+
+    pub async fn run(&self, command: &Document) -> StoreResult<Document> {
+        self.run_raw(raw(command)?).await
+    }
+
+    /// Runs a `find` command, and returns its first batch: `limit` documents, or about 16 MiB.
+    pub async fn find(
+        &self,
+        mut command: Document,
+        limit: usize,
+        read: Read,
+    ) -> StoreResult<Vec<Document>> {
+        let concern = match (read, *self.causal_time.lock()) {
+            (Read::Causal, Some(time)) => doc! { "level": "majority", "afterClusterTime": time },
+            (Read::Causal, None) => doc! { "level": "majority" },
+            (Read::Linearizable, _) => doc! { "level": "linearizable" },
+            (Read::Local, _) => doc! { "level": "local" },
+        };
+        command.extend(doc! {
+            "limit": limit as i64,
+            "batchSize": limit as i64,
+            "singleBatch": true,
+            "readConcern": concern,
+            "maxTimeMS": SERVER_TIMEOUT_MS,
+        });
+        let mut reply = self.run(&command).await?;
+        if matches!(read, Read::Causal) {
+            self.note_time(&reply);
+        }
+        let batch = reply.get_document_mut("cursor").ok().and_then(|it| it.remove("firstBatch"));
+        let Some(Bson::Array(batch)) = batch else {
+            return Err(StoreError::Unavailable("the reply to a find holds no batch".to_owned()));
+        };
+        let documents = batch.into_iter().filter_map(|element| match element {
+            Bson::Document(document) => Some(document),
+            _ => None,
+        });
+        Ok(documents.collect())
+    }
+
+    pub async fn insert(
+        &self,
+        collection: &str,
+        documents: Vec<RawDocumentBuf>,
+    ) -> StoreResult<Wrote> {
+        self.write(rawdoc! { "insert": collection }, cstr!("documents"), documents, Write::Durable)
+            .await
+    }
+
+    /// Runs update statements. Losing an upsert race is an error, which a retry resolves.
+    pub async fn update(
+        &self,
+        collection: &str,
+        statements: Vec<RawDocumentBuf>,
+        write: Write,
+    ) -> StoreResult<Wrote> {
+        let command = rawdoc! { "update": collection };
+        let wrote = self.write(command, cstr!("updates"), statements, write).await?;
+        if wrote.met_duplicate {
+            return Err(StoreError::Unavailable(format!("an upsert in {collection} lost a race")));
+        }
+        Ok(wrote)
+    }
+
+    pub async fn delete_one(&self, collection: &str, filter: &Document) -> StoreResult<()> {
+        let statements = vec![rawdoc! { "q": raw(filter)?, "limit": 1 }];
+        let command = rawdoc! { "delete": collection };
+        self.write(command, cstr!("deletes"), statements, Write::Causal).await.map(drop)
+    }
+
+    async fn write(
+        &self,
+        head: RawDocumentBuf,
+        field: &CStr,
+        elements: Vec<RawDocumentBuf>,
+        write: Write,
+    ) -> StoreResult<Wrote> {
+        let mut wrote = Wrote::default();
+        let mut elements = elements.into_iter().peekable();
+        while elements.peek().is_some() {
+            let mut array = RawArrayBuf::new();
+            while array.as_bytes().len() < WRITE_BYTES
+                && let Some(element) = elements.next()
+            {
+                array.push(element);
+            }
+            let mut command = head.clone();
+            command.append(field, array);
+            command.append(cstr!("ordered"), false);
+            let concern = match write {
+                Write::Local => rawdoc! { "w": 1 },
+                _ => rawdoc! { "w": "majority", "j": true, "wtimeout": SERVER_TIMEOUT_MS },
+            };
+            command.append(cstr!("writeConcern"), concern);
+            let reply = self.run_raw(command).await?;
+            wrote.met_duplicate |= check_write(&reply)?;
+            wrote.matched += reply.get("n").and_then(super::documents::integer).unwrap_or(0);
+            if write == Write::Causal {
+                self.note_time(&reply);
+            }
+        }
+        Ok(wrote)
+    }
+
+    async fn run_raw(&self, command: RawDocumentBuf) -> StoreResult<Document> {
+        let mut reply = pin!(self.database.run_raw_command(command).into_future());
+        if let Some((places, wait)) = &self.pool {
+            let _place = timeout(*wait, places.acquire()).await.map_err(|_| {
+                StoreError::Unavailable(format!("no connection was free within {wait:?}"))
+            })?;
+            if let Ok(reply) = timeout(PLACE_HELD_FOR, &mut reply).await {
+                return reply.map_err(unavailable);
+            }
+        }
+        reply.await.map_err(unavailable)
+    }
+
+    fn note_time(&self, reply: &Document) {
+        let mut time = self.causal_time.lock();
+        *time = (*time).max(reply.get_timestamp("operationTime").ok());
+    }
+}
+
+/// Fails on any error but duplicate keys, and says whether there were any of those.
+/// A write-concern error leaves the outcome unknown, even beside `n: 1`.
+pub(super) fn check_write(reply: &Document) -> StoreResult<bool> {
+    let errors = reply.get_array("writeErrors").map_or(&[][..], Vec::as_slice);
+    let others = errors.iter().filter_map(Bson::as_document);
+    let mut others = others.filter(|error| error.get_i32("code").ok() != Some(DUPLICATE_KEY));
+    match reply.get_document("writeConcernError").ok().or_else(|| others.next()) {
+        Some(error) => {
+            let message = error.get_str("errmsg").unwrap_or("the write failed");
+            Err(StoreError::Unavailable(message.to_owned()))
+        }
+        None => Ok(!errors.is_empty()),
+    }
+}
+
+pub(super) fn raw(document: &Document) -> StoreResult<RawDocumentBuf> {
+    RawDocumentBuf::try_from(document).map_err(|cause| StoreError::Damaged(cause.to_string()))
+}
+
+pub(super) fn unavailable(error: mongodb::error::Error) -> StoreError {
+    StoreError::Unavailable(describe(&error))
+}

@@ -1,0 +1,98 @@
+//! From a URI to a client that has reached its deployment.
+
+use std::time::Duration;
+
+use mongodb::bson::{Document, doc};
+use mongodb::error::{Error, ErrorKind};
+use mongodb::options::{ClientOptions, ReadConcern, WriteConcern};
+use mongodb::{Client, Database};
+
+use super::uri;
+use crate::{OpenError, Options};
+
+const DEFAULT_DATABASE: &str = "rushlane";
+const DEFAULT_POOL_SIZE: u32 = 32;
+/// Short, so that a wrong address is reported promptly. Later calls are retried anyway.
+const DEFAULT_SERVER_SELECTION: Duration = Duration::from_secs(3);
+
+pub(super) struct Connection {
+    pub database: Database,
+    /// The server's answer to `hello`.
+    pub hello: Document,
+    pub description: String,
+    pub pool_size: u32,
+    pub pool_wait: Option<Duration>,
+}
+
+/// Connects the official driver as Rushlane does: it accepts URIs written for other drivers,
+/// applies the pool settings, reads from the primary and writes to a majority.
+pub async fn connect_mongodb(uri: &str, options: &Options) -> Result<Database, OpenError> {
+    Ok(connect(uri, options).await?.database)
+}
+
+pub(super) async fn connect(uri: &str, options: &Options) -> Result<Connection, OpenError> {
+    let cleaned = uri::clean(uri.trim())?;
+    let unusable = |error: Error| {
+        let message = format!("cannot use the MongoDB URI: {}", describe(&error));
+        match *error.kind {
+            ErrorKind::DnsResolve { .. } => OpenError::Unavailable(message),
+            _ => OpenError::Invalid(message),
+        }
+    };
+    let mut client = ClientOptions::parse(&cleaned.uri).await.map_err(unusable)?;
+    let pool_size = options.pool_size.or(client.max_pool_size).unwrap_or(DEFAULT_POOL_SIZE);
+    client.max_pool_size = Some(pool_size);
+    client.min_pool_size = options.pool_min.or(client.min_pool_size);
+    client.max_idle_time = options.pool_idle.or(client.max_idle_time);
+    if pool_size < client.min_pool_size.unwrap_or(0).max(1) {
+        let message = "the pool size must be at least 1, and at least the pool's minimum";
+        return Err(OpenError::Invalid(message.to_owned()));
+    }
+    client.server_selection_timeout.get_or_insert(DEFAULT_SERVER_SELECTION);
+    client.app_name.get_or_insert_with(|| "rushlane".to_owned());
+    client.write_concern = Some(WriteConcern::majority());
+    client.read_concern = Some(ReadConcern::majority());
+
+    let name = options.database.clone().or(client.default_database.clone());
+    let name = name.unwrap_or_else(|| DEFAULT_DATABASE.to_owned());
+    let hosts: Vec<_> = client.hosts.iter().map(ToString::to_string).collect();
+    let description = format!("MongoDB database {name} at {}", hosts.join(","));
+    let database = Client::with_options(client).map_err(unusable)?.database(&name);
+    let hello = database.run_command(doc! { "hello": 1 }).await.map_err(|error| {
+        OpenError::Unavailable(format!("cannot reach {description}: {}", describe(&error)))
+    })?;
+    for warning in cleaned.warnings {
+        tracing::warn!("{warning}");
+    }
+    let pool_wait = options.pool_wait.or(cleaned.pool_wait);
+    Ok(Connection { database, hello, description, pool_size, pool_wait })
+}
+
+/// The cause of a driver error, in one short line.
+pub(super) fn describe(error: &Error) -> String {
+    let cause = match &*error.kind {
+        ErrorKind::Authentication { message, .. } => {
+            format!(
+                "authentication failed; check the user, the password and authSource ({message})"
+            )
+        }
+        ErrorKind::Command(failure) => format!("{} ({})", failure.message, failure.code_name),
+        ErrorKind::ServerSelection { message, .. } => describe_topology(message),
+        ErrorKind::InvalidArgument { message, .. } => message.clone(),
+        other => other.to_string(),
+    };
+    cause.replace('\n', " ").chars().take(300).collect()
+}
+
+/// The driver prints its whole view of the topology. This picks what an operator needs.
+fn describe_topology(message: &str) -> String {
+    if let Some((_, first_error)) = message.split_once("Error: Kind: ") {
+        first_error.split(", labels: ").next().unwrap_or(first_error).to_owned()
+    } else if message.contains("RsGhost") {
+        "the replica set is not initiated; run rs.initiate() in mongosh".to_owned()
+    } else if message.contains("Servers: [  ]") {
+        "no server matches the URI; check replicaSet".to_owned()
+    } else {
+        "no primary answered in time".to_owned()
+    }
+}

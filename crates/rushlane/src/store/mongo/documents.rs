@@ -1,0 +1,198 @@
+//! Entries and records as BSON documents, and back without any loss.
+
+use mongodb::bson::raw::{CStr, cstr};
+use mongodb::bson::{Bson, DateTime, Document, RawArrayBuf, RawBson, RawDocumentBuf, rawdoc};
+use rushlane_core::Millis;
+use rushlane_core::body::Members;
+use rushlane_engine::store::{BookId, Entry, FORMAT, Link, Shelf, StoreError, StoreResult, Stored};
+use serde_json::value::RawValue;
+
+const METADATA: &str = "metadata";
+
+pub(super) fn from_entry(book: &BookId, entry: &Entry) -> StoreResult<RawDocumentBuf> {
+    let body =
+        str::from_utf8(&entry.body).map_err(|cause| StoreError::Damaged(cause.to_string()))?;
+    let mut document = rawdoc! {
+        "_id": format!("{book}/{:012}", entry.link.n),
+        "book": book.as_str(),
+        "n": entry.link.n.cast_signed(),
+        "format": entry.format.cast_signed(),
+        "token": entry.link.token,
+        "previous": entry.previous,
+        "at": DateTime::from_millis(entry.at.0),
+        "ticket": entry.ticket.cast_signed(),
+    };
+    document.append(cstr!("body"), body);
+    Ok(document)
+}
+
+pub(super) fn to_entry(mut document: Document) -> StoreResult<Entry> {
+    let link = to_link(&document);
+    let format = u32::try_from(count(&document, "format")).unwrap_or(u32::MAX);
+    let (body, at) = match (document.remove("body"), document.get_datetime("at")) {
+        (Some(Bson::String(body)), Ok(at)) => (body, at.timestamp_millis()),
+        // The engine refuses it for its format, which is the better message.
+        _ if format > FORMAT => (String::new(), 0),
+        _ => return Err(StoreError::Damaged(format!("entry {} lacks its body or time", link.n))),
+    };
+    Ok(Entry {
+        format,
+        link,
+        previous: document.get("previous").and_then(integer).unwrap_or(0),
+        at: Millis(at),
+        ticket: count(&document, "ticket"),
+        body: body.into(),
+    })
+}
+
+pub(super) fn to_link(document: &Document) -> Link {
+    Link { n: count(document, "n"), token: document.get("token").and_then(integer).unwrap_or(0) }
+}
+
+pub(super) fn record_id(shelf: &Shelf, key: &str) -> String {
+    [shelf.book.as_str(), "/", key].concat()
+}
+
+pub(super) fn record_key<'a>(shelf: &Shelf, document: &'a Document) -> &'a str {
+    let id = document.get_str("_id").unwrap_or_default();
+    id.get(shelf.book.as_str().len() + 1..).unwrap_or_default()
+}
+
+pub(super) fn from_record(shelf: &Shelf, record: &Stored) -> StoreResult<RawDocumentBuf> {
+    let convert = || {
+        let mut document = RawDocumentBuf::new();
+        document.append(cstr!("_id"), record_id(shelf, &record.key).as_str());
+        document.append(cstr!("book"), shelf.book.as_str());
+        document.append(field_name(shelf.kind.key_field)?, record.key.as_str());
+        document.append(cstr!("n"), record.n.cast_signed());
+        let Members::<&RawValue>(fields) = serde_json::from_slice(&record.json).ok()?;
+        for (name, value) in fields {
+            let value = if name == METADATA {
+                from_metadata(value)
+            } else if name.ends_with("_at") {
+                DateTime::from_millis(value.get().parse().ok()?).into()
+            } else {
+                from_json(value)?
+            };
+            document.append(field_name(&name)?, value);
+        }
+        Some(document)
+    };
+    convert().ok_or_else(|| {
+        StoreError::Damaged(format!("record {:?} in {} is malformed", record.key, shelf.kind.name))
+    })
+}
+
+/// Whatever is not as [`from_record`] wrote it shows in the JSON, where `verify` finds it.
+pub(super) fn to_record(shelf: &Shelf, document: &Document) -> Stored {
+    let key = record_key(shelf, document);
+    let labels = [("book", shelf.book.as_str()), (shelf.kind.key_field, key)];
+    let is_envelope =
+        |name: &str| matches!(name, "_id" | "n" | "book") || name == shelf.kind.key_field;
+    let mislabelled = labels.iter().any(|&(name, text)| document.get_str(name).ok() != Some(text));
+
+    let mut json = Vec::with_capacity(128);
+    let fields = document.iter().filter(|(name, _)| mislabelled || !is_envelope(name));
+    write_object(&mut json, fields, |json, name, value| match value {
+        Bson::String(text) if name == METADATA => json.extend_from_slice(text.as_bytes()),
+        _ => write_json(json, value),
+    });
+    Stored { key: key.into(), n: count(document, "n"), json: json.into() }
+}
+
+/// A field that counts. Anything but a natural number reads as 0.
+pub(super) fn count(document: &Document, field: &str) -> u64 {
+    document.get(field).and_then(integer).and_then(|it| it.try_into().ok()).unwrap_or(0)
+}
+
+pub(super) fn integer(value: &Bson) -> Option<i64> {
+    match *value {
+        Bson::Int32(number) => Some(number.into()),
+        Bson::Int64(number) => Some(number),
+        Bson::Double(number) if number.fract() == 0.0 => Some(number as i64),
+        _ => None,
+    }
+}
+
+/// A sub-document where BSON holds the user's JSON exactly, and otherwise the JSON as text.
+fn from_metadata(json: &RawValue) -> RawBson {
+    let is_exact = |converted: &RawBson| {
+        Bson::try_from(converted.clone()).is_ok_and(|value| {
+            let mut again = Vec::new();
+            write_json(&mut again, &value);
+            again == json.get().as_bytes()
+        })
+    };
+    from_json(json).filter(is_exact).unwrap_or_else(|| json.get().into())
+}
+
+fn from_json(json: &RawValue) -> Option<RawBson> {
+    let text = json.get();
+    Some(match text.as_bytes().first()? {
+        b'{' => {
+            let mut document = RawDocumentBuf::new();
+            for (name, value) in serde_json::from_str::<Members<&RawValue>>(text).ok()?.0 {
+                document.append(field_name(&name)?, from_json(value)?);
+            }
+            document.into()
+        }
+        b'[' => {
+            let elements = serde_json::from_str::<Vec<&RawValue>>(text).ok()?.into_iter();
+            elements.map(from_json).collect::<Option<RawArrayBuf>>()?.into()
+        }
+        b'"' => RawBson::String(serde_json::from_str(text).ok()?),
+        b't' | b'f' => RawBson::Boolean(text == "true"),
+        b'n' => RawBson::Null,
+        _ => match text.parse::<i64>() {
+            Ok(number) => i32::try_from(number).map_or(RawBson::Int64(number), RawBson::Int32),
+            Err(_) => RawBson::Double(text.parse().ok()?),
+        },
+    })
+}
+
+/// `None` for a name that BSON cannot hold, or that the server or a tool could take for an operator.
+fn field_name(name: &str) -> Option<&CStr> {
+    name.try_into().ok().filter(|_| !name.starts_with('$'))
+}
+
+fn write_json(out: &mut Vec<u8>, value: &Bson) {
+    match value {
+        Bson::Document(document) => {
+            write_object(out, document.iter(), |out, _, value| write_json(out, value));
+        }
+        Bson::Array(elements) => {
+            out.push(b'[');
+            for (index, element) in elements.iter().enumerate() {
+                if index > 0 {
+                    out.push(b',');
+                }
+                write_json(out, element);
+            }
+            out.push(b']');
+        }
+        Bson::DateTime(time) => write_scalar(out, &time.timestamp_millis()),
+        scalar => write_scalar(out, scalar),
+    }
+}
+
+fn write_object<'a>(
+    out: &mut Vec<u8>,
+    fields: impl Iterator<Item = (&'a String, &'a Bson)>,
+    write_value: impl Fn(&mut Vec<u8>, &str, &Bson),
+) {
+    out.push(b'{');
+    for (index, (name, value)) in fields.enumerate() {
+        if index > 0 {
+            out.push(b',');
+        }
+        write_scalar(out, name);
+        out.push(b':');
+        write_value(out, name, value);
+    }
+    out.push(b'}');
+}
+
+fn write_scalar(out: &mut Vec<u8>, value: &impl serde::Serialize) {
+    // Only a type that Rushlane never stores can fail, and broken JSON reports that as drift.
+    _ = serde_json::to_writer(out, value);
+}

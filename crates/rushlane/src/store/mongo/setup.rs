@@ -1,0 +1,156 @@
+//! Checks a deployment, and creates the collections and indexes that it lacks.
+
+use futures_util::TryStreamExt;
+use mongodb::Database;
+use mongodb::bson::{Document, doc};
+use mongodb::error::{Error, ErrorKind};
+use rushlane_core::Kind;
+use rushlane_engine::store::FORMAT;
+
+use super::commands::check_write;
+use super::connect::{Connection, describe};
+use super::documents::count;
+use super::{BOOKS, JOURNAL, collection_of};
+use crate::OpenError;
+use crate::store::check_format;
+
+const META: &str = "rushlane_meta";
+/// The wire version of server 6.0.
+const OLDEST_WIRE_VERSION: u64 = 17;
+const UNAUTHORIZED: i32 = 13;
+const NAMESPACE_EXISTS: i32 = 48;
+
+pub(super) fn is_sharded(hello: &Document) -> bool {
+    hello.get_str("msg").is_ok_and(|role| role == "isdbgrid")
+}
+
+pub(super) async fn prepare(
+    connection: &Connection,
+    may_create: bool,
+    kinds: &[&Kind],
+) -> Result<(), OpenError> {
+    let Connection { database, hello, description, .. } = connection;
+    check_deployment(hello, description)?;
+    let failed = |error: Error| {
+        OpenError::Unavailable(format!("cannot prepare {description}: {}", describe(&error)))
+    };
+    let meta = database.collection::<Document>(META);
+    match meta.find_one(doc! { "_id": "format" }).await.map_err(failed)? {
+        Some(format) => check_format(count(&format, "version").cast_signed(), description)?,
+        None if may_create => {}
+        None => {
+            return Err(OpenError::Unsuitable(format!("{description} is not a Rushlane store")));
+        }
+    }
+    if !may_create {
+        return Ok(());
+    }
+
+    // Each collection with the field that keeps a book's documents on one shard.
+    let mut collections = vec![(JOURNAL.to_owned(), "book"), (BOOKS.to_owned(), "_id")];
+    collections.extend(kinds.iter().map(|kind| (collection_of(kind), "book")));
+    let mut unsharded = Vec::new();
+    if is_sharded(hello) {
+        unsharded = check_shard_keys(database, &collections).await?;
+    }
+    let existing = database.list_collection_names().await.map_err(failed)?;
+    for (name, _) in collections.iter().filter(|(name, _)| !existing.contains(name)) {
+        let created = database.create_collection(name).await;
+        created.or_else(|error| ignore(NAMESPACE_EXISTS, error)).map_err(failed)?;
+    }
+    let journal_indexes = vec![
+        doc! { "name": "book_1_n_1", "key": { "book": 1, "n": 1 }, "unique": true },
+        doc! { "name": "at_1_book_1_n_1", "key": { "at": 1, "book": 1, "n": 1 } },
+    ];
+    create_indexes(database, JOURNAL, journal_indexes).await.map_err(failed)?;
+    for (name, field) in unsharded {
+        shard(database, name, field).await.map_err(failed)?;
+    }
+    let version = doc! { "$setOnInsert": { "version": FORMAT.cast_signed() } };
+    meta.update_one(doc! { "_id": "format" }, version).upsert(true).await.map_err(failed)?;
+    Ok(())
+}
+
+fn check_deployment(hello: &Document, description: &str) -> Result<(), OpenError> {
+    let fault = if !is_sharded(hello) && !hello.contains_key("setName") {
+        if hello.contains_key("isreplicaset") {
+            "is on a replica set that is not initiated; run `mongosh --eval 'rs.initiate()'`"
+        } else {
+            "is on a standalone server, which can lose acknowledged writes; make it a one-member \
+             replica set: restart it with `mongod --replSet rs0` (or `replication.replSetName: rs0` \
+             in mongod.conf), then run `mongosh --eval 'rs.initiate()'`"
+        }
+    } else if count(hello, "maxWireVersion") < OLDEST_WIRE_VERSION {
+        "is on a server older than 6.0"
+    } else {
+        return Ok(());
+    };
+    Err(OpenError::Unsuitable(format!("{description} {fault}")))
+}
+
+/// Returns the collections that are not sharded yet.
+async fn check_shard_keys<'a>(
+    database: &Database,
+    collections: &'a [(String, &'static str)],
+) -> Result<Vec<&'a (String, &'static str)>, OpenError> {
+    let namespace = |name: &str| format!("{}.{name}", database.name());
+    let names: Vec<_> = collections.iter().map(|(name, _)| namespace(name)).collect();
+    let config = database.client().database("config").collection::<Document>("collections");
+    let filter = doc! { "_id": { "$in": names }, "unsplittable": { "$ne": true } };
+    let sharded: Vec<Document> =
+        match async { config.find(filter).await?.try_collect().await }.await {
+            Ok(sharded) => sharded,
+            // The journal's unique index still cannot be created beside a wrong key.
+            Err(error) => {
+                tracing::warn!(cause = describe(&error), "cannot read or set the shard keys");
+                return Ok(Vec::new());
+            }
+        };
+    let mut unsharded = Vec::new();
+    for collection @ (name, field) in collections {
+        let entry =
+            sharded.iter().find(|it| it.get_str("_id").is_ok_and(|id| id == namespace(name)));
+        match entry.and_then(|entry| entry.get_document("key").ok()) {
+            None => unsharded.push(collection),
+            Some(key) if key.len() == 1 && key.contains_key(field) => {}
+            Some(key) => {
+                return Err(OpenError::Unsuitable(format!(
+                    "{} is sharded by {key}, which does not keep a book's keys unique on one \
+                     shard; reshard it by {{ {field}: \"hashed\" }}",
+                    namespace(name)
+                )));
+            }
+        }
+    }
+    Ok(unsharded)
+}
+
+async fn shard(database: &Database, name: &str, field: &str) -> Result<(), Error> {
+    let key = doc! { field: "hashed" };
+    create_indexes(database, name, vec![doc! { "name": format!("{field}_hashed"), "key": &key }])
+        .await?;
+    let command = doc! { "shardCollection": format!("{}.{name}", database.name()), "key": key };
+    if let Err(error) = database.client().database("admin").run_command(command).await {
+        ignore(UNAUTHORIZED, error)?;
+        tracing::warn!("not allowed to shard {name}; it stays on the database's primary shard");
+    }
+    Ok(())
+}
+
+async fn create_indexes(
+    database: &Database,
+    name: &str,
+    indexes: Vec<Document>,
+) -> Result<(), Error> {
+    let concern = doc! { "w": "majority", "wtimeout": 30_000 };
+    let command = doc! { "createIndexes": name, "indexes": indexes, "writeConcern": concern };
+    let reply = database.run_command(command).await?;
+    check_write(&reply).map(drop).map_err(|cause| std::io::Error::other(cause).into())
+}
+
+fn ignore(code: i32, error: Error) -> Result<(), Error> {
+    match &*error.kind {
+        ErrorKind::Command(failure) if failure.code == code => Ok(()),
+        _ => Err(error),
+    }
+}

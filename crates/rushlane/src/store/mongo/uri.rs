@@ -1,0 +1,146 @@
+//! Connection strings as people paste them from Java, Node or a cloud console.
+
+use std::time::Duration;
+
+use crate::OpenError;
+
+/// Options that the driver understands, and that cannot weaken a guarantee.
+const PASSED_ON: &[&str] = &[
+    "appname",
+    "authmechanism",
+    "authmechanismproperties",
+    "authsource",
+    "connecttimeoutms",
+    "directconnection",
+    "heartbeatfrequencyms",
+    "loadbalanced",
+    "localthresholdms",
+    "maxconnecting",
+    "maxidletimems",
+    "maxpoolsize",
+    "minpoolsize",
+    "replicaset",
+    "retryreads",
+    "retrywrites",
+    "servermonitoringmode",
+    "serverselectiontimeoutms",
+    "srvmaxhosts",
+    "srvservicename",
+    "ssl",
+    "tls",
+    "tlsallowinvalidcertificates",
+    "tlscafile",
+    "tlscertificatekeyfile",
+    "tlsinsecure",
+];
+
+/// Older drivers' names for options.
+const RENAMED: &[(&str, &str)] = &[("poolsize", "maxpoolsize"), ("sslca", "tlscafile")];
+
+/// Options that Rushlane sets itself, each with the value that asks for the same.
+const FIXED: &[(&str, &str)] = &[
+    ("w", "majority"),
+    ("journal", "true"),
+    ("j", "true"),
+    ("readpreference", "primary"),
+    ("readconcernlevel", "majority"),
+];
+
+const BAD_CREDENTIALS: &str = "the MongoDB URI is malformed: in a user name or password, write \
+                               @ as %40, : as %3A, / as %2F, ? as %3F, # as %23 and % as %25";
+
+/// A URI that the driver accepts, and what was taken out of it.
+#[derive(Debug, PartialEq)]
+pub(super) struct CleanUri {
+    pub uri: String,
+    pub pool_wait: Option<Duration>,
+    pub warnings: Vec<String>,
+}
+
+pub(super) fn clean(uri: &str) -> Result<CleanUri, OpenError> {
+    let (base, query) = uri.split_once('?').unwrap_or((uri, ""));
+    let (scheme, rest) = base.split_once("://").unwrap_or(("mongodb", base));
+    let (authority, database) = rest.split_once('/').unwrap_or((rest, ""));
+    let query = query.replace("&amp;", "&");
+    let options = query.split(['&', ';']).filter(|option| !option.is_empty());
+    let options: Vec<_> = options.map(|it| it.split_once('=').unwrap_or((it, ""))).collect();
+
+    // A password with a reserved character spills into the other parts, and messages quote those.
+    let has_spilled = match authority.rsplit_once('@') {
+        Some((credentials, _)) => !are_well_formed(credentials),
+        None => query.contains('@') && !authority.split(',').all(is_host),
+    };
+    if has_spilled || database.contains('@') || options.iter().any(|(name, _)| name.contains('@')) {
+        return Err(OpenError::Invalid(BAD_CREDENTIALS.to_owned()));
+    }
+
+    let (mut kept, mut warnings, mut pool_wait) = (Vec::new(), Vec::new(), None);
+    for (spelling, value) in options {
+        let name = spelling.to_ascii_lowercase();
+        let name = RENAMED.iter().find(|(old, _)| *old == name).map_or(&*name, |(_, new)| new);
+        if name == "waitqueuetimeoutms" {
+            let millis = value.parse().map_err(|_| {
+                OpenError::Invalid(format!("{spelling} must be a whole number of milliseconds"))
+            })?;
+            pool_wait = Some(Duration::from_millis(millis)).filter(|wait| !wait.is_zero());
+        } else if PASSED_ON.contains(&name) {
+            kept.push(format!("{name}={value}"));
+        } else if !FIXED.contains(&(name, &value.to_ascii_lowercase())) {
+            warnings.push(format!("ignoring {spelling} in the MongoDB URI: {}", reason(name)));
+        }
+    }
+    let separator = if kept.is_empty() { "" } else { "?" };
+    let uri = format!("{scheme}://{authority}/{database}{separator}{}", kept.join("&"));
+    Ok(CleanUri { uri, pool_wait, warnings })
+}
+
+fn are_well_formed(credentials: &str) -> bool {
+    let is_escape = |rest: &str| rest.bytes().take(2).filter(u8::is_ascii_hexdigit).count() == 2;
+    !credentials.contains(['@', '#', '[', ']'])
+        && credentials.matches(':').count() <= 1
+        && credentials.split('%').skip(1).all(is_escape)
+}
+
+fn is_host(host: &str) -> bool {
+    host.ends_with(']') || host.rsplit_once(':').is_none_or(|(_, port)| port.parse::<u16>().is_ok())
+}
+
+fn reason(name: &str) -> &'static str {
+    if FIXED.iter().any(|(fixed, _)| *fixed == name) || name.starts_with("readpreference") {
+        "books are always written to a majority and read from the primary"
+    } else if name.ends_with("timeoutms") {
+        "Rushlane applies deadlines of its own"
+    } else {
+        "the Rust driver has no such option"
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn pasted_uris_are_cleaned() {
+        let java = "mongodb://app:p%40ss@a:1,b:2/shop?replicaSet=rs0&amp;socketTimeoutMS=500;\
+                    waitQueueTimeoutMS=250&w=1&readPreference=secondaryPreferred&maxLifeTimeMS=9";
+        let cleaned = clean(java).unwrap();
+        assert_eq!(cleaned.uri, "mongodb://app:p%40ss@a:1,b:2/shop?replicaset=rs0");
+        assert_eq!(cleaned.pool_wait, Some(Duration::from_millis(250)));
+        assert_eq!(cleaned.warnings.len(), 4);
+
+        let atlas = clean("mongodb+srv://u:p@c.example?retryWrites=true&w=majority&poolSize=5");
+        let uri = "mongodb+srv://u:p@c.example/?retrywrites=true&maxpoolsize=5".to_owned();
+        assert_eq!(atlas.unwrap(), CleanUri { uri, pool_wait: None, warnings: Vec::new() });
+        assert!(clean("mongodb://host:1/?appName=a@b").is_ok());
+    }
+
+    #[test]
+    fn an_unescaped_password_is_explained_and_not_quoted() {
+        for password in
+            ["s@cret", "s:cret", "s/cret", "1/cret", "s?cret", "s?c=ret", "s#cret", "s%cret"]
+        {
+            let error = clean(&format!("mongodb://app:{password}@host/shop")).unwrap_err();
+            assert_eq!(error.to_string(), BAD_CREDENTIALS, "{password}");
+        }
+    }
+}

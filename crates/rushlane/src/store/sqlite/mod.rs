@@ -1,0 +1,319 @@
+//! The embedded store. Every commit is synced and every read is current, so it gives more than
+//! the [`Store`] contract asks for.
+
+mod schema;
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use bytes::Bytes;
+use compact_str::CompactString;
+use parking_lot::Mutex;
+use rushlane_core::{Kind, Millis};
+use rushlane_engine::Store;
+use rushlane_engine::store::{
+    Appended, BookId, Change, ENTRY_PAGE_BYTES, Entry, Lease, Link, Progress, Shelf, StoreError,
+    StoreResult, Stored,
+};
+use rusqlite::types::{Value, ValueRef};
+use rusqlite::{Connection, OptionalExtension, Row, TransactionBehavior, params, params_from_iter};
+
+use super::ids_between;
+use crate::{OpenError, Options};
+
+pub(super) struct SqliteStore {
+    // Fields drop in order, and the last connection to close folds the log into the file.
+    reader: Arc<Mutex<Connection>>,
+    writer: Arc<Mutex<Connection>>,
+}
+
+/// The parameters of a statement, owned so that they can move to a blocking thread.
+macro_rules! values {
+    ($($value:expr),*) => { [$(Value::from($value)),*] };
+}
+
+impl SqliteStore {
+    pub async fn open(
+        path: &str,
+        options: &Options,
+        kinds: &[&'static Kind],
+    ) -> Result<Self, OpenError> {
+        let (path, kinds, may_create) = (path.to_owned(), kinds.to_vec(), !options.existing_only);
+        let open = move || {
+            let writer = Arc::new(Mutex::new(schema::connect(&path, may_create, &kinds)?));
+            let reader = Arc::new(Mutex::new(schema::connect(&path, false, &kinds)?));
+            Ok(Self { reader, writer })
+        };
+        let opened = tokio::task::spawn_blocking(open).await;
+        opened.unwrap_or_else(|panic| Err(OpenError::Unavailable(panic.to_string())))
+    }
+
+    /// Runs one writing statement, and returns how many rows it changed.
+    async fn execute<const N: usize>(
+        &self,
+        sql: impl Into<String>,
+        values: [Value; N],
+    ) -> StoreResult<usize> {
+        let sql = sql.into();
+        with(&self.writer, move |writer| {
+            writer.prepare_cached(&sql)?.execute(params_from_iter(values))
+        })
+        .await
+    }
+
+    async fn select<T: Send + 'static, const N: usize>(
+        &self,
+        sql: impl Into<String>,
+        values: [Value; N],
+        read: fn(&Row) -> rusqlite::Result<T>,
+    ) -> StoreResult<Vec<T>> {
+        let sql = sql.into();
+        with(&self.reader, move |reader| {
+            reader.prepare_cached(&sql)?.query_map(params_from_iter(values), read)?.collect()
+        })
+        .await
+    }
+
+    async fn book_counter(&self, book: &BookId, column: &str) -> StoreResult<Option<u64>> {
+        let sql = format!("SELECT {column} FROM books WHERE book = ?");
+        Ok(self.select(sql, values![book.to_string()], |row| number(row, 0)).await?.pop())
+    }
+
+    async fn select_after<T: Send + 'static>(
+        &self,
+        columns: &str,
+        (shelf, after, limit): (&Shelf, &str, usize),
+        read: fn(&Row) -> rusqlite::Result<T>,
+    ) -> StoreResult<Vec<T>> {
+        let table = shelf.kind.name;
+        let sql = format!(
+            "SELECT {columns} FROM {table} WHERE book = ? AND key > ? ORDER BY key LIMIT ?"
+        );
+        self.select(sql, values![shelf.book.to_string(), after.to_owned(), limit as i64], read)
+            .await
+    }
+}
+
+#[async_trait]
+impl Store for SqliteStore {
+    async fn now(&self) -> StoreResult<Millis> {
+        Ok(jiff::Timestamp::now().into())
+    }
+
+    async fn register(&self, book: &BookId) -> StoreResult<()> {
+        let sql = "INSERT INTO books (book) VALUES (?) ON CONFLICT DO NOTHING";
+        self.execute(sql, values![book.to_string()]).await.map(drop)
+    }
+
+    async fn books(&self, family: &str, after: &str, limit: usize) -> StoreResult<Vec<BookId>> {
+        let (low, high) = ids_between(family, after);
+        let sql = "SELECT book FROM books WHERE book > ? AND book < ? ORDER BY book LIMIT ?";
+        self.select(sql, values![low, high, limit as i64], |row| Ok(text(row, 0)?.into())).await
+    }
+
+    async fn progress(&self, family: &str, since: Option<Millis>) -> StoreResult<Vec<Progress>> {
+        let (low, high) = ids_between(family, "");
+        let sql = "SELECT book, max(n), (SELECT watermark FROM books WHERE book = journal.book)
+                   FROM journal INDEXED BY journal_by_time
+                   WHERE at >= ? AND book > ? AND book < ? GROUP BY book";
+        let since = since.map_or(i64::MIN, |time| time.0);
+        self.select(sql, values![since, low, high], |row| {
+            let watermark = number(row, 2).unwrap_or(0);
+            Ok(Progress { book: text(row, 0)?.into(), head: number(row, 1)?, watermark })
+        })
+        .await
+    }
+
+    async fn append(&self, book: &BookId, entry: &Entry) -> StoreResult<Appended> {
+        let (book, entry) = (book.clone(), entry.clone());
+        with(&self.writer, move |writer| {
+            let sql = "INSERT INTO journal VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING";
+            let Entry { format, link, previous, at, ticket, body } = entry;
+            let (n, ticket) = (link.n.cast_signed(), ticket.cast_signed());
+            let row =
+                params![book.as_str(), n, format, link.token, previous, at.0, ticket, json(&body)];
+            let inserted = writer.prepare_cached(sql)?.execute(row)?;
+            Ok(if inserted == 1 { Appended::Durable } else { Appended::Duplicate })
+        })
+        .await
+    }
+
+    async fn entries(&self, book: &BookId, after: u64, limit: usize) -> StoreResult<Vec<Entry>> {
+        let values = values![book.to_string(), after.cast_signed(), limit as i64];
+        with(&self.reader, move |reader| {
+            let sql = "SELECT n, token, format, previous, at, ticket, body FROM journal
+                       WHERE book = ? AND n > ? ORDER BY n LIMIT ?";
+            let mut statement = reader.prepare_cached(sql)?;
+            let mut rows = statement.query(params_from_iter(values))?;
+            let (mut entries, mut bytes) = (Vec::new(), 0);
+            while bytes < ENTRY_PAGE_BYTES
+                && let Some(row) = rows.next()?
+            {
+                let entry = entry(row)?;
+                bytes += entry.body.len();
+                entries.push(entry);
+            }
+            Ok(entries)
+        })
+        .await
+    }
+
+    async fn links(&self, book: &BookId, from: u64, limit: usize) -> StoreResult<Vec<Link>> {
+        let sql = "SELECT n, token FROM journal WHERE book = ? AND n >= ? ORDER BY n LIMIT ?";
+        self.select(sql, values![book.to_string(), from.cast_signed(), limit as i64], link).await
+    }
+
+    async fn load(&self, shelf: &Shelf, keys: &[CompactString]) -> StoreResult<Vec<Stored>> {
+        let (Shelf { book, kind }, keys) = (shelf.clone(), keys.to_vec());
+        with(&self.reader, move |reader| {
+            let snapshot = reader.transaction()?;
+            let sql =
+                format!("SELECT key, n, record FROM {} WHERE book = ? AND key = ?", kind.name);
+            let mut statement = snapshot.prepare_cached(&sql)?;
+            let find = |key: &CompactString| {
+                statement.query_row([book.as_str(), key], stored).optional().transpose()
+            };
+            keys.iter().filter_map(find).collect()
+        })
+        .await
+    }
+
+    async fn scan(&self, shelf: &Shelf, after: &str, limit: usize) -> StoreResult<Vec<Stored>> {
+        self.select_after("key, n, record", (shelf, after, limit), stored).await
+    }
+
+    async fn keys(
+        &self,
+        shelf: &Shelf,
+        after: &str,
+        limit: usize,
+    ) -> StoreResult<Vec<CompactString>> {
+        self.select_after("key", (shelf, after, limit), |row| Ok(text(row, 0)?.into())).await
+    }
+
+    async fn save(&self, shelf: &Shelf, changes: &[Change]) -> StoreResult<()> {
+        let (Shelf { book, kind }, changes) = (shelf.clone(), changes.to_vec());
+        with(&self.writer, move |writer| {
+            let transaction = writer.transaction_with_behavior(TransactionBehavior::Immediate)?;
+            let mut statement = transaction.prepare_cached(&format!(
+                "INSERT INTO {} VALUES (?, ?, ?, ?) ON CONFLICT DO UPDATE
+                 SET n = excluded.n, record = excluded.record WHERE n < excluded.n",
+                kind.name
+            ))?;
+            for Change { record, .. } in &changes {
+                let (key, n) = (record.key.as_str(), record.n.cast_signed());
+                statement.execute(params![book.as_str(), key, n, json(&record.json)])?;
+            }
+            drop(statement);
+            transaction.commit()
+        })
+        .await
+    }
+
+    async fn repair(
+        &self,
+        shelf: &Shelf,
+        key: &str,
+        seen: u64,
+        record: Option<&Stored>,
+    ) -> StoreResult<()> {
+        let (table, book, key) = (shelf.kind.name, shelf.book.to_string(), key.to_owned());
+        let (unchanged, seen) = ("book = ? AND key = ? AND max(n, 0) = ?", seen.cast_signed());
+        match record {
+            Some(Stored { n, json, .. }) => {
+                let sql = format!("UPDATE {table} SET n = ?, record = ? WHERE {unchanged}");
+                let json = String::from_utf8_lossy(json).into_owned();
+                self.execute(sql, values![n.cast_signed(), json, book, key, seen]).await?
+            }
+            None => {
+                let sql = format!("DELETE FROM {table} WHERE {unchanged}");
+                self.execute(sql, values![book, key, seen]).await?
+            }
+        };
+        Ok(())
+    }
+
+    async fn watermark(&self, book: &BookId) -> StoreResult<Option<u64>> {
+        self.book_counter(book, "watermark").await
+    }
+
+    async fn raise_watermark(&self, book: &BookId, n: u64) -> StoreResult<()> {
+        let sql = "UPDATE books SET watermark = max(watermark, ?) WHERE book = ?";
+        self.execute(sql, values![n.cast_signed(), book.to_string()]).await.map(drop)
+    }
+
+    async fn repair_watermark(&self, book: &BookId, seen: u64, n: u64) -> StoreResult<()> {
+        let sql = "UPDATE books SET watermark = ? WHERE book = ? AND watermark = ?";
+        let values = values![n.cast_signed(), book.to_string(), seen.cast_signed()];
+        self.execute(sql, values).await.map(drop)
+    }
+
+    async fn lease(&self, book: &BookId, lease: Lease) -> StoreResult<bool> {
+        let sql = "UPDATE books SET lease_holder = ?1, lease_until = ?2
+                   WHERE book = ?3 AND (lease_holder = ?1 OR lease_until NOT BETWEEN ?4 AND ?5)";
+        let Lease { holder, now, until, horizon } = lease;
+        let values = values![holder, until.0, book.to_string(), now.0, horizon.0];
+        Ok(self.execute(sql, values).await? == 1)
+    }
+
+    async fn take_ticket(&self, book: &BookId, floor: u64) -> StoreResult<u64> {
+        let values = values![floor.cast_signed(), book.to_string()];
+        with(&self.writer, move |writer| {
+            let sql =
+                "UPDATE books SET ticket = max(ticket, ?) + 1 WHERE book = ? RETURNING ticket";
+            writer.prepare_cached(sql)?.query_one(params_from_iter(values), |row| number(row, 0))
+        })
+        .await
+    }
+
+    async fn last_ticket(&self, book: &BookId) -> StoreResult<u64> {
+        Ok(self.book_counter(book, "ticket").await?.unwrap_or(0))
+    }
+}
+
+async fn with<T: Send + 'static>(
+    connection: &Arc<Mutex<Connection>>,
+    work: impl FnOnce(&mut Connection) -> rusqlite::Result<T> + Send + 'static,
+) -> StoreResult<T> {
+    let connection = Arc::clone(connection);
+    match tokio::task::spawn_blocking(move || work(&mut connection.lock())).await {
+        Ok(result) => result.map_err(|cause| StoreError::Unavailable(cause.to_string())),
+        Err(panic) => Err(StoreError::Unavailable(panic.to_string())),
+    }
+}
+
+/// Binds JSON as text, so that SQLite's JSON functions work on it.
+fn json(bytes: &[u8]) -> ValueRef<'_> {
+    ValueRef::Text(bytes)
+}
+
+fn number(row: &Row, column: usize) -> rusqlite::Result<u64> {
+    Ok(row.get::<_, i64>(column)?.try_into().unwrap_or(0))
+}
+
+fn text<'a>(row: &'a Row, column: usize) -> rusqlite::Result<&'a str> {
+    Ok(row.get_ref(column)?.as_str()?)
+}
+
+fn bytes(row: &Row, column: usize) -> rusqlite::Result<Bytes> {
+    Ok(Bytes::copy_from_slice(row.get_ref(column)?.as_bytes()?))
+}
+
+fn link(row: &Row) -> rusqlite::Result<Link> {
+    Ok(Link { n: number(row, 0)?, token: row.get(1)? })
+}
+
+fn entry(row: &Row) -> rusqlite::Result<Entry> {
+    Ok(Entry {
+        link: link(row)?,
+        format: row.get(2)?,
+        previous: row.get(3)?,
+        at: Millis(row.get(4)?),
+        ticket: number(row, 5)?,
+        body: bytes(row, 6)?,
+    })
+}
+
+fn stored(row: &Row) -> rusqlite::Result<Stored> {
+    Ok(Stored { key: text(row, 0)?.into(), n: number(row, 1)?, json: bytes(row, 2)? })
+}
