@@ -1,2 +1,87 @@
-//! x
-fn main() {}
+//! The `rushlane` binary.
+
+mod bench;
+mod config;
+mod demo;
+mod flags;
+mod load;
+mod logging;
+mod output;
+mod scratch;
+mod serve;
+mod server;
+mod signals;
+mod verify;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+/// Correct, fast contended writes on MongoDB.
+#[derive(Parser)]
+#[command(name = "rushlane", version)]
+#[command(after_help = "Exit codes: 0 fine, 1 ran and found something wrong, 2 could not run.")]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Watch thousands of buyers race for 100 bottles. Needs no set-up and leaves nothing behind.
+    Demo(demo::Args),
+    /// Serve the HTTP API.
+    Serve(serve::Args),
+    /// Measure a sale of one item and, on MongoDB, the usual methods beside it.
+    Bench(bench::Args),
+    /// Recompute books from their journals and compare them with their records.
+    Verify(verify::Args),
+}
+
+/// How a command that could run has ended.
+#[derive(Clone, Copy)]
+enum Verdict {
+    Fine,
+    FoundFault,
+}
+
+impl Verdict {
+    fn fine_if(is_fine: bool) -> Self {
+        if is_fine { Self::Fine } else { Self::FoundFault }
+    }
+}
+
+fn main() -> ExitCode {
+    match run(Cli::parse().command) {
+        Ok(Verdict::Fine) => ExitCode::SUCCESS,
+        Ok(Verdict::FoundFault) => ExitCode::from(1),
+        Err(error) => {
+            eprintln!("error: {error:#}");
+            ExitCode::from(2)
+        }
+    }
+}
+
+fn run(command: Command) -> anyhow::Result<Verdict> {
+    logging::start(match &command {
+        Command::Serve(args) => logging::Style::Service(args.log_format),
+        _ => logging::Style::Command,
+    });
+    // The usual 1,024 files are too few for a sale. If they cannot be raised, they must do.
+    _ = rlimit::increase_nofile_limit(u64::MAX);
+    let runtime = tokio::runtime::Runtime::new()?;
+    let verdict = runtime.block_on(async {
+        match command {
+            Command::Demo(args) => demo::run(args).await,
+            Command::Serve(args) => serve::run(args).await,
+            Command::Bench(args) => bench::run(args).await,
+            Command::Verify(args) => verify::run(args).await,
+        }
+    });
+    // A call that hangs on the store must not keep the process alive.
+    runtime.shutdown_timeout(std::time::Duration::from_secs(1));
+    verdict
+}

@@ -1,0 +1,204 @@
+//! The usual ways to sell from one document, each written as well as it can be.
+//!
+//! All write with `w: majority`, as Rushlane does, and record a win under a unique index on the
+//! buyer. A buyer keeps its connection for a whole attempt, so nobody queues for the pool while
+//! holding a lock or a version. After a conflict, the crowd retries with backoff.
+
+use std::fmt;
+use std::sync::Arc;
+
+use clap::ValueEnum;
+use mongodb::bson::{DateTime, Document, doc};
+use mongodb::error::{
+    Error, ErrorKind, TRANSIENT_TRANSACTION_ERROR, UNKNOWN_TRANSACTION_COMMIT_RESULT, WriteFailure,
+};
+use mongodb::options::{IndexOptions, ReadConcern};
+use mongodb::{ClientSession, Collection, Database, IndexModel};
+use tokio::sync::Semaphore;
+
+use crate::load::{Books, Click, Outcome, SKU, Shop};
+
+const DUPLICATE_KEY: i32 = 11_000;
+const COMMIT_ATTEMPTS: usize = 5;
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum Method {
+    /// Read the stock, then write it back less one
+    ReadThenWrite,
+    /// A guarded $inc, then a uniquely indexed insert
+    Recipe,
+    /// findOneAndUpdate on a version that was just read
+    Version,
+    /// A transaction per buyer
+    Transaction,
+}
+
+impl fmt::Display for Method {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        self.to_possible_value().map_or(Ok(()), |value| formatter.write_str(value.get_name()))
+    }
+}
+
+#[derive(Clone)]
+pub struct Baseline {
+    method: Method,
+    products: Collection<Document>,
+    orders: Collection<Document>,
+    connections: Arc<Semaphore>,
+    total: i64,
+}
+
+impl Baseline {
+    pub async fn prepare(
+        method: Method,
+        database: Database,
+        pool: u32,
+        total: u64,
+    ) -> Result<Self, Error> {
+        let shop = Self {
+            method,
+            products: database.collection("products"),
+            orders: database.collection("orders"),
+            connections: Arc::new(Semaphore::new(pool as usize)),
+            total: total.cast_signed(),
+        };
+        shop.products
+            .insert_one(doc! { "_id": SKU, "stock": shop.total, "version": 0_i64 })
+            .await?;
+        let unique = IndexOptions::builder().unique(true).build();
+        let index = IndexModel::builder().keys(doc! { "sku": 1, "user": 1 }).options(unique);
+        shop.orders.create_index(index.build()).await?;
+        Ok(shop)
+    }
+
+    pub async fn clean_up(self) -> Result<(), Error> {
+        self.products.drop().await?;
+        self.orders.drop().await?;
+        self.orders.client().clone().shutdown().immediate(true).await;
+        Ok(())
+    }
+
+    async fn read_then_write(&self, click: &Click) -> Result<Outcome, Error> {
+        let (stock, _) = self.stock_and_version().await?;
+        if stock <= 0 {
+            return Ok(Outcome::SoldOut);
+        }
+        self.products
+            .update_one(doc! { "_id": SKU }, doc! { "$set": { "stock": stock - 1 } })
+            .await?;
+        self.record(click).await
+    }
+
+    async fn recipe(&self, click: &Click) -> Result<Outcome, Error> {
+        if self.products.update_one(in_stock(), take_one()).await?.matched_count == 0 {
+            return Ok(Outcome::SoldOut);
+        }
+        self.record(click).await
+    }
+
+    async fn version(&self, click: &Click) -> Result<Outcome, Error> {
+        let (stock, version) = self.stock_and_version().await?;
+        if stock <= 0 {
+            return Ok(Outcome::SoldOut);
+        }
+        let unchanged = doc! { "_id": SKU, "version": version };
+        let take = doc! { "$inc": { "stock": -1_i64, "version": 1_i64 } };
+        match self.products.find_one_and_update(unchanged, take).await? {
+            Some(_) => self.record(click).await,
+            None => Ok(Outcome::TryAgain),
+        }
+    }
+
+    async fn transaction(&self, click: &Click) -> Result<Outcome, Error> {
+        let mut session = self.products.client().start_session().await?;
+        session.start_transaction().read_concern(ReadConcern::snapshot()).await?;
+        let result = self.take_and_commit(&mut session, click).await;
+        if !matches!(result, Ok(Outcome::Won)) {
+            // This fails if the commit was sent, and then there is nothing to abort.
+            _ = session.abort_transaction().await;
+        }
+        match result {
+            Err(error) if error.contains_label(TRANSIENT_TRANSACTION_ERROR) => {
+                Ok(Outcome::TryAgain)
+            }
+            Err(error) if is_duplicate(&error) => Ok(Outcome::LimitReached),
+            result => result,
+        }
+    }
+
+    async fn take_and_commit(
+        &self,
+        session: &mut ClientSession,
+        click: &Click,
+    ) -> Result<Outcome, Error> {
+        let taken = self.products.update_one(in_stock(), take_one()).session(&mut *session).await?;
+        if taken.matched_count == 0 {
+            return Ok(Outcome::SoldOut);
+        }
+        self.orders.insert_one(order(click)).session(&mut *session).await?;
+        for _ in 1..COMMIT_ATTEMPTS {
+            match session.commit_transaction().await {
+                Err(error) if error.contains_label(UNKNOWN_TRANSACTION_COMMIT_RESULT) => {}
+                result => return result.map(|()| Outcome::Won),
+            }
+        }
+        session.commit_transaction().await.map(|()| Outcome::Won)
+    }
+
+    /// Records the win, or gives the unit back if the buyer has one already.
+    async fn record(&self, click: &Click) -> Result<Outcome, Error> {
+        match self.orders.insert_one(order(click)).await {
+            Err(error) if is_duplicate(&error) => {
+                let give_back = doc! { "$inc": { "stock": 1_i64 } };
+                self.products.update_one(doc! { "_id": SKU }, give_back).await?;
+                Ok(Outcome::LimitReached)
+            }
+            result => result.map(|_| Outcome::Won),
+        }
+    }
+
+    /// A local read: a majority read would return a version that is already spent.
+    async fn stock_and_version(&self) -> Result<(i64, i64), Error> {
+        let read = self.products.find_one(doc! { "_id": SKU }).read_concern(ReadConcern::local());
+        let product = read.await?.unwrap_or_default();
+        Ok((product.get_i64("stock")?, product.get_i64("version")?))
+    }
+}
+
+impl Shop for Baseline {
+    async fn buy(&self, clicks: Vec<Click>) -> anyhow::Result<Vec<Outcome>> {
+        let _connection = self.connections.acquire().await?;
+        let mut outcomes = Vec::new();
+        for click in &clicks {
+            outcomes.push(match self.method {
+                Method::ReadThenWrite => self.read_then_write(click).await?,
+                Method::Recipe => self.recipe(click).await?,
+                Method::Version => self.version(click).await?,
+                Method::Transaction => self.transaction(click).await?,
+            });
+        }
+        Ok(outcomes)
+    }
+
+    async fn books(&self) -> anyhow::Result<Books> {
+        let (stock, _) = self.stock_and_version().await?;
+        let claims = self.orders.count_documents(doc! {}).await?;
+        Ok(Books { deducted: (self.total - stock).try_into()?, claims })
+    }
+}
+
+fn in_stock() -> Document {
+    doc! { "_id": SKU, "stock": { "$gte": 1 } }
+}
+
+fn take_one() -> Document {
+    doc! { "$inc": { "stock": -1_i64 } }
+}
+
+fn order(click: &Click) -> Document {
+    doc! { "_id": &click.id, "sku": SKU, "user": &click.user, "at": DateTime::now() }
+}
+
+fn is_duplicate(error: &Error) -> bool {
+    matches!(&*error.kind, ErrorKind::Write(WriteFailure::WriteError(it)) if it.code == DUPLICATE_KEY)
+}

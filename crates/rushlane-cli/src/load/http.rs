@@ -1,0 +1,162 @@
+//! Buying over HTTP.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, anyhow, bail, ensure};
+use bytes::Bytes;
+use reqwest::header::{AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderValue};
+use reqwest::{Client, Method, Url};
+use rushlane::sale::NewSale;
+use serde::Deserialize;
+use serde::de::{DeserializeOwned, IgnoredAny};
+use serde_json::json;
+
+use super::{Books, Click, Outcome, SKU, Shop};
+
+const TIMEOUT: Duration = Duration::from_secs(30);
+
+#[derive(Clone)]
+pub struct HttpShop {
+    client: Client,
+    sale_url: Arc<str>,
+}
+
+/// The part of any answer that tells refusals apart.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Verdict {
+    code: String,
+    detail: String,
+}
+
+impl HttpShop {
+    pub fn new(server: &str, sale: &str, key: Option<&str>) -> anyhow::Result<Self> {
+        let is_http = Url::parse(server).is_ok_and(|url| url.scheme() == "http");
+        ensure!(is_http, "the server must be a URL such as http://127.0.0.1:8711");
+        let mut headers = HeaderMap::new();
+        headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
+        if let Some(key) = key {
+            let value = format!("Bearer {key}").parse().context("the key is not printable")?;
+            headers.insert(AUTHORIZATION, value);
+        }
+        Ok(Self {
+            client: Client::builder()
+                .no_proxy()
+                .timeout(TIMEOUT)
+                .default_headers(headers)
+                .build()?,
+            sale_url: format!("{}/v1/sales/{sale}", server.trim_end_matches('/')).into(),
+        })
+    }
+
+    pub async fn create(&self, sale: &NewSale) -> anyhow::Result<()> {
+        self.call::<IgnoredAny>(Method::PUT, "", json!(sale).to_string()).await.map(drop)
+    }
+
+    /// Sends a request that must succeed.
+    async fn call<T: DeserializeOwned>(
+        &self,
+        method: Method,
+        path: &str,
+        body: String,
+    ) -> anyhow::Result<T> {
+        let (status, body) = self.send(method, path, body).await.map_err(|error| {
+            let error = anyhow::Error::from(error);
+            anyhow!("cannot reach the server: {}", error.root_cause())
+        })?;
+        if !(200..300).contains(&status) {
+            return Err(unexpected(status, &serde_json::from_slice(&body).unwrap_or_default()));
+        }
+        serde_json::from_slice(&body).context("the server's answer is not Rushlane's")
+    }
+
+    async fn send(
+        &self,
+        method: Method,
+        path: &str,
+        body: String,
+    ) -> reqwest::Result<(u16, Bytes)> {
+        let request = self.client.request(method, format!("{}{path}", self.sale_url));
+        let response = request.body(body).send().await?;
+        Ok((response.status().as_u16(), response.bytes().await?))
+    }
+}
+
+impl Shop for HttpShop {
+    async fn buy(&self, clicks: Vec<Click>) -> anyhow::Result<Vec<Outcome>> {
+        #[derive(Deserialize)]
+        struct Batch {
+            results: Vec<Element>,
+        }
+        #[derive(Deserialize)]
+        struct Element {
+            status: u16,
+            body: Verdict,
+        }
+
+        // The crowd's ids and users need no escaping.
+        let fields =
+            |click: &Click| format!(r#""user":"{}","items":[{{"sku":"{SKU}"}}]"#, click.user);
+        let sent = if let [click] = &clicks[..] {
+            let (path, body) = (format!("/claims/{}", click.id), format!("{{{}}}", fields(click)));
+            self.send(Method::PUT, &path, body).await
+        } else {
+            let claims = clicks.iter().map(|it| format!(r#"{{"id":"{}",{}}}"#, it.id, fields(it)));
+            let body = format!(r#"{{"claims":[{}]}}"#, claims.collect::<Vec<_>>().join(","));
+            self.send(Method::POST, "/batch", body).await
+        };
+        match sent {
+            Ok((200, body)) if clicks.len() > 1 => {
+                let Batch { results } = serde_json::from_slice(&body)?;
+                results.iter().map(|result| outcome(result.status, &result.body)).collect()
+            }
+            Ok((status, body)) => {
+                let verdict = serde_json::from_slice(&body).unwrap_or_default();
+                Ok(vec![outcome(status, &verdict)?; clicks.len()])
+            }
+            Err(_) => Ok(vec![Outcome::TryAgain; clicks.len()]),
+        }
+    }
+
+    async fn books(&self) -> anyhow::Result<Books> {
+        #[derive(Deserialize)]
+        struct Stock {
+            total: u64,
+            available: u64,
+        }
+        #[derive(Deserialize)]
+        struct Page {
+            data: Vec<IgnoredAny>,
+            next: Option<String>,
+        }
+
+        let stock: Stock = self.call(Method::GET, &format!("/items/{SKU}"), String::new()).await?;
+        let (mut claims, mut after) = (0, Some(String::new()));
+        while let Some(cursor) = after {
+            let path = format!("/claims?limit=1000&after={cursor}");
+            let page: Page = self.call(Method::GET, &path, String::new()).await?;
+            claims += page.data.len() as u64;
+            after = page.next;
+        }
+        let Some(deducted) = stock.total.checked_sub(stock.available) else {
+            bail!("the item has more units available than in all");
+        };
+        Ok(Books { deducted, claims })
+    }
+}
+
+fn outcome(status: u16, verdict: &Verdict) -> anyhow::Result<Outcome> {
+    Ok(match (status, verdict.code.as_str()) {
+        (201, _) => Outcome::Won,
+        (200, _) => Outcome::Replayed,
+        (409, "sold_out") => Outcome::SoldOut,
+        (409, "limit_reached") => Outcome::LimitReached,
+        (429 | 502..=504, _) => Outcome::TryAgain,
+        _ => return Err(unexpected(status, verdict)),
+    })
+}
+
+fn unexpected(status: u16, Verdict { code, detail }: &Verdict) -> anyhow::Error {
+    anyhow!("the server answered {status} {code}: {detail}")
+}

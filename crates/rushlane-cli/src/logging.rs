@@ -1,0 +1,35 @@
+//! Structured logs, on standard error. `RUSHLANE_LOG` sets the level.
+
+use std::io::{IsTerminal, stderr};
+
+use tracing_subscriber::EnvFilter;
+
+#[derive(clap::ValueEnum, Clone, Copy, PartialEq)]
+pub enum Format {
+    /// Text on a terminal, and JSON elsewhere
+    Auto,
+    Text,
+    Json,
+}
+
+pub enum Style {
+    Service(Format),
+    /// Warnings only, as text.
+    Command,
+}
+
+pub fn start(style: Style) {
+    let is_terminal = stderr().is_terminal();
+    let (level, format) = match style {
+        Style::Service(format) => ("info", format),
+        Style::Command => ("warn", Format::Text),
+    };
+    let filter = EnvFilter::try_from_env("RUSHLANE_LOG").unwrap_or_else(|_| EnvFilter::new(level));
+    let logs = tracing_subscriber::fmt().with_env_filter(filter).with_writer(stderr);
+    let logs = logs.with_target(false).log_internal_errors(false);
+    if format == Format::Json || format == Format::Auto && !is_terminal {
+        logs.json().flatten_event(true).init();
+    } else {
+        logs.with_ansi(is_terminal).init();
+    }
+}

@@ -1,0 +1,38 @@
+//! Reports on standard output.
+
+use std::io::{ErrorKind, Write, stdout};
+use std::time::Duration;
+
+use indicatif::HumanCount;
+
+/// Prints a line. A reader that has had enough, such as `head`, is no error.
+pub fn line(text: impl std::fmt::Display) -> anyhow::Result<()> {
+    match writeln!(stdout(), "{text}") {
+        Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error.into()),
+        _ => Ok(()),
+    }
+}
+
+pub fn json(report: &impl serde::Serialize) -> anyhow::Result<()> {
+    line(serde_json::to_string_pretty(report)?)
+}
+
+/// A number with thousands separators.
+pub fn count(number: u64) -> String {
+    HumanCount(number).to_string()
+}
+
+pub fn millis(span: Duration) -> f64 {
+    span.as_micros() as f64 / 1_000.0
+}
+
+/// Aligns rows: the first column to the left, the others to the right.
+pub fn table(rows: &[Vec<String>]) -> String {
+    let width = |column: usize| rows.iter().map(|row| row[column].chars().count()).max();
+    let cell = |(column, text): (usize, &String)| {
+        let width = width(column).unwrap_or(0);
+        if column == 0 { format!("{text:<width$}") } else { format!("  {text:>width$}") }
+    };
+    let lines = rows.iter().map(|row| row.iter().enumerate().map(cell).collect::<String>());
+    lines.collect::<Vec<_>>().join("\n")
+}

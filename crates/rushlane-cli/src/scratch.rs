@@ -1,0 +1,87 @@
+//! A store for one run of the demo or the benchmark, beside the user's and never in it.
+
+use std::path::Path;
+
+use anyhow::{Context, anyhow};
+use rushlane::{Options, Rushlane};
+use tempfile::TempDir;
+
+use crate::flags::StoreFlags;
+use crate::signals::Stop;
+
+pub struct Scratch {
+    location: String,
+    options: Options,
+    place: Place,
+    /// The instance to close before the store goes.
+    opened: tokio::sync::OnceCell<Rushlane>,
+}
+
+enum Place {
+    Folder(TempDir),
+    Database(mongodb::Database),
+}
+
+impl Scratch {
+    /// Runs `work` on a scratch store, and removes the store however `work` ends.
+    pub async fn with<T>(
+        flags: &StoreFlags,
+        purpose: &str,
+        work: impl AsyncFnOnce(&Self) -> anyhow::Result<T>,
+    ) -> anyhow::Result<T> {
+        let mut stop = Stop::listen()?;
+        let scratch = Self::create(flags, purpose).await?;
+        let result = tokio::select! {
+            result = work(&scratch) => result,
+            () = stop.next() => Err(anyhow!("interrupted")),
+        };
+        let removed = scratch.remove().await;
+        result.and_then(|value| removed.map(|()| value))
+    }
+
+    pub async fn open(&self) -> anyhow::Result<&Rushlane> {
+        let open = || Rushlane::open_with(&self.location, self.options.clone());
+        Ok(self.opened.get_or_try_init(open).await?)
+    }
+
+    pub fn is_mongodb(&self) -> bool {
+        matches!(self.place, Place::Database(_))
+    }
+
+    /// A client of the scratch database, with a pool of its own.
+    pub async fn connect(&self, pool_size: u32) -> anyhow::Result<mongodb::Database> {
+        let options = self.options.clone().pool_size(pool_size).pool_min(pool_size);
+        Ok(rushlane::connect_mongodb(&self.location, &options).await?)
+    }
+
+    async fn create(flags: &StoreFlags, purpose: &str) -> anyhow::Result<Self> {
+        let name = format!("rushlane_{purpose}_{:08x}", fastrand::u32(..));
+        let options = flags.options().database(&name);
+        let mut location = flags.location().to_owned();
+        let place = if location.contains("://") {
+            Place::Database(rushlane::connect_mongodb(&location, &options).await?)
+        } else {
+            // Beside the named file, so that its disk is the one that is measured.
+            let beside = flags.store.as_ref().and_then(|_| Path::new(&location).parent());
+            let parent = beside.map_or_else(std::env::temp_dir, |it| Path::new(".").join(it));
+            let folder = TempDir::with_prefix_in(name, &parent)
+                .with_context(|| format!("cannot make a scratch folder in {}", parent.display()))?;
+            location = folder.path().join("scratch.db").display().to_string();
+            Place::Folder(folder)
+        };
+        Ok(Self { location, options, place, opened: Default::default() })
+    }
+
+    async fn remove(self) -> anyhow::Result<()> {
+        if let Some(rushlane) = self.opened.into_inner() {
+            // A late checkpoint would bring the database back.
+            rushlane.close().await;
+        }
+        match self.place {
+            Place::Folder(folder) => folder.close().context("cannot remove the scratch folder"),
+            Place::Database(database) => database.drop().await.map_err(|error| {
+                anyhow!("cannot drop the scratch database {}: {}", database.name(), error.kind)
+            }),
+        }
+    }
+}

@@ -1,0 +1,101 @@
+//! `rushlane serve`.
+
+use std::net::{SocketAddr, ToSocketAddrs};
+use std::num::NonZeroU32;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, ensure};
+use rushlane::Rushlane;
+
+use crate::config::Config;
+use crate::flags::{StoreFlags, duration};
+use crate::server::{self, App, Limits};
+use crate::signals::{Reload, Stop};
+use crate::{Verdict, logging};
+
+#[derive(clap::Args)]
+#[command(after_help = "API keys come from the config file, and from RUSHLANE_KEYS as \
+    NAME:SCOPE+SCOPE:SECRET, separated by commas. SIGHUP reads the file's keys again.")]
+pub struct Args {
+    /// The address to listen on. Beyond loopback, keys and an explicit --store are required
+    #[arg(long, env = "RUSHLANE_LISTEN", default_value = "127.0.0.1:8711", value_name = "ADDRESS")]
+    listen: String,
+    /// Answer every request within this time
+    #[arg(long, env = "RUSHLANE_MAX_WAIT", default_value = "2s", value_name = "TIME", value_parser = duration)]
+    max_wait: Duration,
+    /// A TOML file with API keys
+    #[arg(long, env = "RUSHLANE_CONFIG", value_name = "FILE")]
+    config: Option<PathBuf>,
+    /// Claims a second that one user may send to this instance [default: no limit]
+    #[arg(long, env = "RUSHLANE_USER_RATE", value_name = "N")]
+    user_rate: Option<NonZeroU32>,
+    /// Connections beyond this number get 503, except for the health checks
+    #[arg(long, env = "RUSHLANE_MAX_CONNECTIONS", value_name = "N", default_value_t = Limits::default().max_connections)]
+    max_connections: usize,
+    /// Close a connection that takes this long to send a request's headers or to accept an answer
+    #[arg(long, env = "RUSHLANE_IDLE_TIMEOUT", default_value = "75s", value_name = "TIME", value_parser = duration)]
+    idle_timeout: Duration,
+    /// The form of the log on standard error. RUSHLANE_LOG sets its level
+    #[arg(long, env = "RUSHLANE_LOG_FORMAT", default_value = "auto", value_name = "FORMAT")]
+    pub log_format: logging::Format,
+    #[command(flatten)]
+    store: StoreFlags,
+}
+
+pub async fn run(args: Args) -> anyhow::Result<Verdict> {
+    let config = Config::load(args.config.as_deref())?;
+    let address = resolve(&args.listen)?;
+    if !address.ip().is_loopback() {
+        ensure!(
+            !config.keys.is_empty(),
+            "without API keys, serve listens on loopback only; set RUSHLANE_KEYS or give --config"
+        );
+        ensure!(
+            args.store.store.is_some(),
+            "beyond loopback, serve needs an explicit --store: instances with a file each would \
+             each sell the whole stock"
+        );
+    }
+    let listener = server::bind(address).with_context(|| format!("cannot listen on {address}"))?;
+    let options = args.store.options().max_wait(args.max_wait);
+    let rushlane = Rushlane::open_with(args.store.location(), options).await?;
+    let Args { user_rate, max_connections, idle_timeout, max_wait, .. } = args;
+    let limits = Limits { user_rate, max_connections, idle_timeout, max_wait };
+    let app = App::new(rushlane.clone(), &config.keys, limits);
+
+    let (mut stop, reload) = (Stop::listen()?, Reload::listen()?);
+    let reloading = tokio::spawn(reload_keys(reload, Arc::clone(&app), args.config));
+    let url = format!("http://{}", listener.local_addr()?);
+    tracing::info!(url, store = %rushlane, keys = config.keys.len(), "listening");
+    let stopping = async {
+        stop.next().await;
+        tracing::info!("draining");
+    };
+    server::serve(listener, app, stopping).await;
+    reloading.abort();
+    tokio::select! {
+        () = rushlane.close() => {}
+        () = stop.next() => tracing::warn!("leaving the checkpoint to the next instance"),
+    }
+    tracing::info!("stopped");
+    Ok(Verdict::Fine)
+}
+
+fn resolve(listen: &str) -> anyhow::Result<SocketAddr> {
+    let addresses = listen.to_socket_addrs().ok();
+    let address = addresses.and_then(|addresses| addresses.min_by_key(SocketAddr::is_ipv6));
+    address.with_context(|| format!("--listen {listen} is not an address such as 127.0.0.1:8711"))
+}
+
+async fn reload_keys(mut reload: Reload, app: Arc<App>, path: Option<PathBuf>) {
+    loop {
+        reload.next().await;
+        let replaced = Config::load(path.as_deref()).and_then(|it| app.keys.replace(&it.keys));
+        match replaced {
+            Ok(keys) => tracing::info!(keys, "reloaded the keys"),
+            Err(error) => tracing::error!(error = format!("{error:#}"), "kept the old keys"),
+        }
+    }
+}

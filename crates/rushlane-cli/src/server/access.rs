@@ -1,0 +1,125 @@
+//! Who may call a route: the holder of a key with its scope or, without keys, any local program
+//! but a web page.
+
+use std::marker::PhantomData;
+use std::net::IpAddr;
+use std::sync::Arc;
+
+use axum::extract::FromRequestParts;
+use axum::http::request::Parts;
+use axum::http::{HeaderName, Method, StatusCode, header};
+
+use super::App;
+use super::keys::{Key, Scope};
+use super::problem::Problem;
+
+/// A route's scope, as a type.
+pub trait Needs {
+    const SCOPE: Scope;
+}
+
+macro_rules! scopes {
+    ($($name:ident => $scope:ident),*) => {$(
+        pub struct $name;
+
+        impl Needs for $name {
+            const SCOPE: Scope = Scope::$scope;
+        }
+    )*};
+}
+
+scopes!(ToClaim => Claim, ToRead => Read, ToAdminister => Admin);
+
+/// Proof that the caller may use a route. It is checked before the body is read.
+pub struct Allowed<N> {
+    key: Option<Arc<Key>>,
+    scope: PhantomData<fn() -> N>,
+}
+
+impl<N> Allowed<N> {
+    /// Counts one more request against the key's rate, as for a further element of a batch.
+    pub fn admit_another(&self) -> Result<(), Problem> {
+        self.key.as_ref().map_or(Ok(()), |key| key.rate.admit())
+    }
+}
+
+impl<N: Needs> FromRequestParts<Arc<App>> for Allowed<N> {
+    type Rejection = Problem;
+
+    async fn from_request_parts(parts: &mut Parts, app: &Arc<App>) -> Result<Self, Problem> {
+        let key = match app.keys.are_required {
+            true => Some(authorise(parts, app, N::SCOPE)?),
+            false => refuse_web_pages(parts).map(|()| None)?,
+        };
+        let allowed = Self { key, scope: PhantomData };
+        allowed.admit_another()?;
+        Ok(allowed)
+    }
+}
+
+fn authorise(parts: &Parts, app: &App, scope: Scope) -> Result<Arc<Key>, Problem> {
+    let unauthorized = |detail| Problem::new(StatusCode::UNAUTHORIZED, "unauthorized", detail);
+    let (_, secret) = text(parts, header::AUTHORIZATION)
+        .and_then(|value| value.split_once(' '))
+        .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"))
+        .ok_or_else(|| unauthorized("send a key as `Authorization: Bearer KEY`"))?;
+    let key = app.keys.find(secret.trim().as_bytes());
+    let key = key.ok_or_else(|| unauthorized("the key is not known"))?;
+    if !key.allows(scope) {
+        let scope = format!("{scope:?}").to_lowercase();
+        return Err(forbidden(format!("the key {:?} lacks the scope {scope}", key.name)));
+    }
+    Ok(key)
+}
+
+fn refuse_web_pages(parts: &Parts) -> Result<(), Problem> {
+    // A page whose own name was pointed at this machine still sends that name.
+    let host = text(parts, header::HOST);
+    if !host.is_none_or(is_loopback) {
+        return Err(forbidden("without API keys, Host must be localhost or a loopback address"));
+    }
+    let origin = text(parts, header::ORIGIN);
+    if origin.is_some_and(|origin| host.is_none() || origin.strip_prefix("http://") != host) {
+        return Err(forbidden("without API keys, pages from other origins are refused"));
+    }
+    // A page can send other types to any origin unasked, but only by POST. That leaves room for
+    // `curl -X PUT -d`, which labels its body as a form.
+    let media_type = text(parts, header::CONTENT_TYPE).and_then(|value| value.split(';').next());
+    let is = |name| media_type.is_some_and(|it| it.trim().eq_ignore_ascii_case(name));
+    let is_allowed = match parts.method {
+        _ if is("application/json") => true,
+        Method::GET | Method::HEAD => true,
+        Method::POST => media_type.is_none() && !has_body(parts),
+        _ => media_type.is_none() || is("application/x-www-form-urlencoded"),
+    };
+    if !is_allowed {
+        let detail = "send the body with `Content-Type: application/json`";
+        return Err(Problem::new(StatusCode::UNSUPPORTED_MEDIA_TYPE, "invalid_request", detail));
+    }
+    Ok(())
+}
+
+fn has_body(parts: &Parts) -> bool {
+    parts.headers.contains_key(header::TRANSFER_ENCODING)
+        || text(parts, header::CONTENT_LENGTH).is_some_and(|length| length != "0")
+}
+
+fn is_loopback(host: &str) -> bool {
+    let name = match host.strip_prefix('[') {
+        Some(bracketed) => bracketed.split(']').next(),
+        None => host.split(':').next(),
+    };
+    name.is_some_and(|name| {
+        name.eq_ignore_ascii_case("localhost")
+            || name.parse().is_ok_and(|ip: IpAddr| ip.is_loopback())
+    })
+}
+
+/// A header that is not ASCII reads as empty, which matches nothing.
+fn text(parts: &Parts, name: HeaderName) -> Option<&str> {
+    parts.headers.get(name).map(|value| value.to_str().unwrap_or_default())
+}
+
+fn forbidden(detail: impl Into<std::borrow::Cow<'static, str>>) -> Problem {
+    Problem::new(StatusCode::FORBIDDEN, "forbidden", detail)
+}

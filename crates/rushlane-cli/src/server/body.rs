@@ -1,0 +1,159 @@
+//! Reading request bodies within bounds, and naming what is wrong with them.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::body::{Body, HttpBody};
+use axum::extract::{FromRequest, Request};
+use axum::http::{StatusCode, header};
+use bytes::Bytes;
+use http_body_util::BodyExt;
+use rushlane::Rejection;
+use serde::de::value::MapDeserializer;
+use serde::de::{DeserializeOwned, IntoDeserializer};
+use serde::{Deserialize, Deserializer};
+use serde_json::error::Category;
+use serde_json::value::RawValue;
+use tokio::sync::OwnedSemaphorePermit;
+use tokio::time::timeout;
+
+use super::App;
+use super::problem::Problem;
+
+/// Holds 1,000 claims with 4 KiB of metadata each.
+const MAX_BYTES: usize = 8 << 20;
+/// All large bodies that are being served share this much.
+pub const ROOM_BYTES: usize = 32 << 20;
+/// A smaller body needs no room, so large ones cannot crowd out single claims or confirms.
+const SMALL_BYTES: usize = 8 << 10;
+const TIMEOUT: Duration = Duration::from_secs(15);
+/// Most clients read no answer until they have sent everything, so a refused body is drained.
+const DRAIN_TIMEOUT: Duration = Duration::from_secs(1);
+const MAX_MESSAGE_CHARS: usize = 300;
+
+/// A request's body, which keeps its room until the request is answered.
+pub struct JsonBody {
+    bytes: Bytes,
+    _room: Option<OwnedSemaphorePermit>,
+}
+
+impl FromRequest<Arc<App>> for JsonBody {
+    type Rejection = Problem;
+
+    async fn from_request(request: Request, app: &Arc<App>) -> Result<Self, Problem> {
+        let awaits_consent = request.headers().contains_key(header::EXPECT);
+        let mut body = request.into_body();
+        if awaits_consent && body.size_hint().lower() > MAX_BYTES as u64 {
+            return Err(too_large());
+        }
+        let patience = TIMEOUT.min(app.limits.idle_timeout);
+        let Ok(read) = timeout(patience, read(&mut body, app)).await else {
+            let detail = format!("the body did not arrive within {patience:?}");
+            return Err(Problem::new(StatusCode::REQUEST_TIMEOUT, "request_timeout", detail));
+        };
+        if read.is_err() {
+            let drain = async { while let Some(Ok(_)) = body.frame().await {} };
+            _ = Box::pin(timeout(DRAIN_TIMEOUT, drain)).await;
+        }
+        read
+    }
+}
+
+async fn read(body: &mut Body, app: &App) -> Result<JsonBody, Problem> {
+    let (mut whole, mut room) = (Vec::new(), None::<OwnedSemaphorePermit>);
+    while whole.len() as u64 + body.size_hint().lower() <= MAX_BYTES as u64 {
+        let Some(frame) = body.frame().await else {
+            return Ok(JsonBody { bytes: whole.into(), _room: room });
+        };
+        let frame = frame.map_err(|cause| Rejection::invalid("body", cause))?;
+        let Ok(bytes) = frame.into_data() else { continue };
+        if whole.len() + bytes.len() > SMALL_BYTES {
+            let more = Arc::clone(&app.body_room).try_acquire_many_owned(bytes.len() as u32);
+            let more = more.map_err(|_| Problem::overloaded("too many large requests are open"))?;
+            match &mut room {
+                Some(room) => room.merge(more),
+                None => room = Some(more),
+            }
+        }
+        if whole.is_empty() && body.is_end_stream() {
+            return Ok(JsonBody { bytes, _room: room });
+        }
+        whole.extend_from_slice(&bytes);
+    }
+    Err(too_large())
+}
+
+fn too_large() -> Problem {
+    Rejection::too_large("body", format!("must be at most {} MiB", MAX_BYTES >> 20)).into()
+}
+
+impl JsonBody {
+    pub fn parse<'a, T: Deserialize<'a>>(&'a self) -> Result<T, Rejection> {
+        let text = self.text()?;
+        // Tracking the path costs allocations, so only a body that has failed pays for it.
+        serde_json::from_str(text)
+            .map_err(|error| explain::<T, _>(&mut serde_json::Deserializer::from_str(text), &error))
+    }
+
+    fn text(&self) -> Result<&str, Rejection> {
+        let invalid = |reason: String| Rejection::invalid("body", reason);
+        let text = str::from_utf8(&self.bytes).map_err(|error| {
+            invalid(format!("must be UTF-8, but byte {} is not", error.valid_up_to() + 1))
+        })?;
+        let text = text.strip_prefix('\u{feff}').unwrap_or(text);
+        match text.trim_ascii_start().bytes().next() {
+            Some(b'{') => Ok(text),
+            None => Err(invalid("must be a JSON object, but is empty".to_owned())),
+            Some(_) => Err(invalid("must be a JSON object".to_owned())),
+        }
+    }
+}
+
+/// Reads one element of a batch: the body of a single request, with its `id` beside its fields.
+pub fn parse_element<T: DeserializeOwned>(element: &RawValue) -> Result<(String, T), Rejection> {
+    let members = serde_json::from_str::<rushlane_core::body::Members<&RawValue>>(element.get());
+    let mut members = members.map_err(|_| Rejection::invalid("body", "must be a JSON object"))?.0;
+    let position = members.iter().position(|(name, _)| name == "id");
+    let (_, id) = members.remove(position.ok_or_else(|| Rejection::invalid("id", "is missing"))?);
+    let id = String::deserialize(id).map_err(|error| Rejection::invalid("id", reason(&error)))?;
+    let rest = || {
+        let members =
+            members.iter().map(|(name, value)| (name.as_str(), value.into_deserializer()));
+        MapDeserializer::<_, serde_json::Error>::new(members)
+    };
+    Ok((id, T::deserialize(rest()).map_err(|error| explain::<T, _>(rest(), &error))?))
+}
+
+fn explain<'a, T: Deserialize<'a>, D: Deserializer<'a>>(
+    again: D,
+    error: &serde_json::Error,
+) -> Rejection {
+    let path =
+        serde_path_to_error::deserialize::<_, T>(again).err().map(|it| it.path().to_string());
+    let field = path.map(|path| path.trim_end_matches(['.', '?']).to_owned());
+    let field = field.filter(|path| !path.is_empty()).unwrap_or_else(|| "body".to_owned());
+    let reason = match error.classify() {
+        Category::Data => reason(error),
+        _ => format!("is not valid JSON: {error}"),
+    };
+    Rejection::invalid(shorten(&field), reason)
+}
+
+/// Serde's message, without its position and without Rust's names for types.
+fn reason(error: &serde_json::Error) -> String {
+    let message = error.to_string();
+    let position = format!(" at line {} column {}", error.line(), error.column());
+    let message = message.strip_suffix(&position).unwrap_or(&message);
+    let message = message.replace("expected u64", "expected a whole number from 0 to 2^53 - 1");
+    shorten(&message.replace("expected a sequence", "expected an array"))
+}
+
+/// Messages quote the input, which may be megabytes. Their ends say the most.
+fn shorten(text: &str) -> String {
+    let length = text.chars().count();
+    if length <= MAX_MESSAGE_CHARS {
+        return text.to_owned();
+    }
+    let half = MAX_MESSAGE_CHARS / 2;
+    text.chars().take(half).chain(['…']).chain(text.chars().skip(length - half)).collect()
+}

@@ -1,0 +1,75 @@
+//! API keys and their scopes.
+
+use std::sync::Arc;
+
+use anyhow::ensure;
+use parking_lot::RwLock;
+use serde::Deserialize;
+use sha2::{Digest, Sha256};
+use subtle::ConstantTimeEq;
+
+use super::rate::KeyRate;
+use crate::config::KeyConfig;
+
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Scope {
+    Claim,
+    Settle,
+    Refund,
+    Read,
+    Ingest,
+    /// Includes every other scope.
+    Admin,
+}
+
+pub struct Key {
+    pub name: String,
+    pub rate: KeyRate,
+    /// Digests have one length, so comparing them gives away neither a secret's bytes nor its length.
+    digest: [u8; 32],
+    scopes: Vec<Scope>,
+}
+
+impl Key {
+    pub fn allows(&self, scope: Scope) -> bool {
+        self.scopes.contains(&scope) || self.scopes.contains(&Scope::Admin)
+    }
+}
+
+pub struct Keys {
+    /// Fixed at start, so that a bad reload cannot open a guarded server.
+    pub are_required: bool,
+    current: RwLock<Vec<Arc<Key>>>,
+}
+
+impl Keys {
+    pub fn new(keys: &[KeyConfig]) -> Self {
+        Self { are_required: !keys.is_empty(), current: RwLock::new(build(keys)) }
+    }
+
+    /// Replaces all keys at once, and returns their number.
+    pub fn replace(&self, keys: &[KeyConfig]) -> anyhow::Result<usize> {
+        ensure!(self.are_required != keys.is_empty(), "turning keys on or off takes a restart");
+        *self.current.write() = build(keys);
+        Ok(keys.len())
+    }
+
+    /// Compares with every key, in constant time.
+    pub fn find(&self, secret: &[u8]) -> Option<Arc<Key>> {
+        let digest = Sha256::digest(secret);
+        let keys = self.current.read();
+        let matching = keys.iter().filter(|key| key.digest.ct_eq(&digest).into());
+        matching.fold(None, |_, key| Some(Arc::clone(key)))
+    }
+}
+
+fn build(keys: &[KeyConfig]) -> Vec<Arc<Key>> {
+    let key = |config: &KeyConfig| Key {
+        name: config.name.clone(),
+        rate: KeyRate::new(config.rate),
+        digest: Sha256::digest(&config.secret).into(),
+        scopes: config.scopes.clone(),
+    };
+    keys.iter().map(key).map(Arc::new).collect()
+}

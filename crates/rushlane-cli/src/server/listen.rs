@@ -1,0 +1,100 @@
+//! Connections: accepting, bounding, timing out and draining them.
+
+use std::io;
+use std::net::SocketAddr;
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::Router;
+use hyper::server::conn::http1;
+use hyper_util::rt::{TokioIo, TokioTimer};
+use hyper_util::server::graceful::GracefulShutdown;
+use hyper_util::service::TowerToHyperService;
+use tokio::net::{TcpListener, TcpSocket};
+use tokio::sync::Semaphore;
+use tokio::time::{sleep, timeout};
+use tokio_io_timeout::TimeoutStream;
+
+use super::App;
+
+const BACKLOG: u32 = 16_384;
+const MAX_HEADER_BYTES: usize = 64 << 10;
+/// Connections beyond the limit get one quick answer each.
+const OVERFLOW_CONNECTIONS: usize = 256;
+const OVERFLOW_TIMEOUT: Duration = Duration::from_secs(1);
+/// File descriptors that stay free for the store and the overflow.
+const RESERVED_FILES: u64 = 512;
+const PAUSE_AFTER_ACCEPT_ERROR: Duration = Duration::from_millis(50);
+const DRAIN_MARGIN: Duration = Duration::from_secs(3);
+
+pub fn bind(address: SocketAddr) -> io::Result<TcpListener> {
+    let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
+    // On Windows this option would let two servers share the port.
+    socket.set_reuseaddr(cfg!(unix))?;
+    socket.bind(address)?;
+    socket.listen(BACKLOG)
+}
+
+/// One class of connection.
+struct Door {
+    places: Arc<Semaphore>,
+    http: http1::Builder,
+    router: Router,
+    patience: Duration,
+}
+
+impl Door {
+    fn new(places: usize, router: Router, patience: Duration) -> Self {
+        let mut http = http1::Builder::new();
+        // The timeout also runs between requests, so it closes idle connections too.
+        http.timer(TokioTimer::new()).header_read_timeout(patience).max_buf_size(MAX_HEADER_BYTES);
+        Self { places: Arc::new(Semaphore::new(places)), http, router, patience }
+    }
+}
+
+/// Serves until `stop`, then answers the requests that have begun.
+pub async fn serve(listener: TcpListener, app: Arc<App>, stop: impl Future<Output = ()>) {
+    let files = rlimit::increase_nofile_limit(u64::MAX).unwrap_or(u64::MAX);
+    let room = files.saturating_sub(RESERVED_FILES).max(files / 2).min(u32::MAX.into());
+    let places = app.limits.max_connections.min(room as usize);
+    let main = Door::new(places, super::router(Arc::clone(&app)), app.limits.idle_timeout);
+    let overflow_router = super::overflow_router(Arc::clone(&app));
+    let mut overflow = Door::new(OVERFLOW_CONNECTIONS, overflow_router, OVERFLOW_TIMEOUT);
+    overflow.http.keep_alive(false);
+
+    let connections = GracefulShutdown::new();
+    let accept = async {
+        loop {
+            let Ok((stream, _)) = listener.accept().await else {
+                sleep(PAUSE_AFTER_ACCEPT_ERROR).await;
+                continue;
+            };
+            let (door, place) = tokio::select! {
+                biased;
+                place = Arc::clone(&main.places).acquire_owned() => (&main, place),
+                place = Arc::clone(&overflow.places).acquire_owned() => (&overflow, place),
+            };
+            _ = stream.set_nodelay(true);
+            let mut stream = TimeoutStream::new(stream);
+            stream.set_write_timeout(Some(door.patience));
+            let service = TowerToHyperService::new(door.router.clone());
+            let connection = door.http.serve_connection(TokioIo::new(Box::pin(stream)), service);
+            let connection = connections.watch(connection);
+            tokio::spawn(async move {
+                if let Err(error) = connection.await {
+                    tracing::debug!(%error, "a connection ended early");
+                }
+                drop(place);
+            });
+        }
+    };
+    tokio::select! {
+        () = stop => {}
+        () = app.user_rate.forget_idle_users() => {}
+        () = accept => {}
+    }
+    drop(listener);
+    if timeout(app.limits.max_wait + DRAIN_MARGIN, connections.shutdown()).await.is_err() {
+        tracing::warn!("closing connections that are still sending or receiving");
+    }
+}

@@ -1,0 +1,91 @@
+//! The HTTP API: a thin layer over the library.
+
+mod access;
+mod body;
+mod keys;
+mod listen;
+mod params;
+mod problem;
+mod rate;
+mod reply;
+mod sales;
+mod service;
+
+use std::num::NonZeroU32;
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::Router;
+use axum::http::{Method, StatusCode, Uri};
+use rushlane::Rushlane;
+use tokio::sync::Semaphore;
+
+pub use keys::Scope;
+pub use listen::{bind, serve};
+
+use crate::config::KeyConfig;
+use keys::Keys;
+use problem::Problem;
+use rate::UserRate;
+
+/// What the server bounds itself. The library bounds the rest.
+pub struct Limits {
+    pub user_rate: Option<NonZeroU32>,
+    pub max_connections: usize,
+    pub idle_timeout: Duration,
+    pub max_wait: Duration,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self {
+            user_rate: None,
+            max_connections: 10_000,
+            idle_timeout: Duration::from_secs(75),
+            max_wait: Duration::from_secs(2),
+        }
+    }
+}
+
+/// What every request shares.
+pub struct App {
+    rushlane: Rushlane,
+    pub keys: Keys,
+    user_rate: UserRate,
+    /// One permit per byte of the large bodies that are being served.
+    body_room: Arc<Semaphore>,
+    limits: Limits,
+}
+
+impl App {
+    pub fn new(rushlane: Rushlane, keys: &[KeyConfig], limits: Limits) -> Arc<Self> {
+        Arc::new(Self {
+            rushlane,
+            keys: Keys::new(keys),
+            user_rate: UserRate::new(limits.user_rate),
+            body_room: Arc::new(Semaphore::new(body::ROOM_BYTES)),
+            limits,
+        })
+    }
+}
+
+fn router(app: Arc<App>) -> Router {
+    let (routes, description) = service::routes().merge(sales::routes()).split_for_parts();
+    routes
+        .merge(service::description_route(description))
+        .fallback(async |uri: Uri| {
+            let detail = format!("there is no route {}; see /openapi.json", uri.path());
+            Problem::new(StatusCode::NOT_FOUND, "not_found", detail)
+        })
+        .method_not_allowed_fallback(async |method: Method| {
+            let detail = format!("this route does not take {method}");
+            Problem::new(StatusCode::METHOD_NOT_ALLOWED, "method_not_allowed", detail)
+        })
+        .with_state(app)
+}
+
+/// Serves connections beyond the limit. A full server must still pass its health checks.
+fn overflow_router(app: Arc<App>) -> Router {
+    let refuse = async || Problem::overloaded("this instance has too many connections");
+    Router::from(service::routes()).fallback(refuse).with_state(app)
+}

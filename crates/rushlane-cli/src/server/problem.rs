@@ -1,0 +1,129 @@
+//! Errors as `application/problem+json` (RFC 9457).
+
+use std::borrow::Cow;
+
+use axum::http::{HeaderValue, StatusCode, header};
+use axum::response::{IntoResponse, Response};
+use rushlane::{Error, Rejection};
+use serde::Serialize;
+
+use super::reply::json_response;
+
+#[derive(Debug, Serialize)]
+pub struct Problem {
+    #[serde(serialize_with = "as_number")]
+    pub status: StatusCode,
+    title: &'static str,
+    #[serde(flatten)]
+    cause: Cause,
+    detail: Cow<'static, str>,
+}
+
+/// The `code`, and the fields that go with it.
+#[derive(Debug, Serialize)]
+#[serde(untagged)]
+enum Cause {
+    Rejection(Box<Rejection>),
+    Other { code: &'static str },
+}
+
+/// An error. Clients must tolerate new codes and fields.
+#[derive(utoipa::ToSchema)]
+#[schema(as = Problem)]
+#[expect(dead_code, reason = "it only describes `Problem` in the OpenAPI file")]
+pub struct ProblemSchema {
+    /// The HTTP status.
+    status: u16,
+    /// The status in words.
+    title: String,
+    /// A stable name for the cause, such as `sold_out`.
+    code: String,
+    /// The cause, for people.
+    detail: String,
+    /// With `invalid_request` and `too_large`: the field at fault.
+    field: Option<String>,
+    /// With `sold_out`, and `limit_reached` for an item's limit.
+    sku: Option<String>,
+    /// With `sold_out` and `limit_reached`: the units asked for.
+    requested: Option<u64>,
+    /// With `sold_out`.
+    available: Option<u64>,
+    /// With `sold_out`.
+    held: Option<u64>,
+    /// With `limit_reached`.
+    limit: Option<u64>,
+    /// With `limit_reached`: the units that the buyer has.
+    used: Option<u64>,
+    /// With `limit_reached`: the buyer's claim ids.
+    claims: Option<Vec<String>>,
+}
+
+impl Problem {
+    pub fn new(
+        status: StatusCode,
+        code: &'static str,
+        detail: impl Into<Cow<'static, str>>,
+    ) -> Self {
+        Self::with_cause(status, Cause::Other { code }, detail.into())
+    }
+
+    pub fn overloaded(detail: impl Into<Cow<'static, str>>) -> Self {
+        Self::new(StatusCode::SERVICE_UNAVAILABLE, "overloaded", detail)
+    }
+
+    fn with_cause(status: StatusCode, cause: Cause, detail: Cow<'static, str>) -> Self {
+        Self { status, title: status.canonical_reason().unwrap_or_default(), cause, detail }
+    }
+}
+
+impl From<Rejection> for Problem {
+    fn from(rejection: Rejection) -> Self {
+        let status = match rejection {
+            Rejection::InvalidRequest { .. } => StatusCode::BAD_REQUEST,
+            Rejection::TooLarge { .. } => StatusCode::PAYLOAD_TOO_LARGE,
+            Rejection::NotFound { .. } => StatusCode::NOT_FOUND,
+            Rejection::IdReused { .. } => StatusCode::UNPROCESSABLE_ENTITY,
+            _ => StatusCode::CONFLICT,
+        };
+        let detail = rejection.to_string().into();
+        Self::with_cause(status, Cause::Rejection(Box::new(rejection)), detail)
+    }
+}
+
+impl From<Error> for Problem {
+    fn from(error: Error) -> Self {
+        match error {
+            Error::Rejected(rejection) => rejection.into(),
+            Error::Overloaded => Self::overloaded(error.to_string()),
+            // The cause names servers. It is in the log.
+            Error::StoreUnavailable(_) => Self::new(
+                StatusCode::SERVICE_UNAVAILABLE,
+                "store_unavailable",
+                "the store is unavailable; this request did nothing",
+            ),
+            Error::OutcomeUnknown => {
+                Self::new(StatusCode::GATEWAY_TIMEOUT, "outcome_unknown", error.to_string())
+            }
+            _ => Self::new(StatusCode::INTERNAL_SERVER_ERROR, "book_damaged", error.to_string()),
+        }
+    }
+}
+
+impl IntoResponse for Problem {
+    fn into_response(self) -> Response {
+        let mut response = json_response(self.status, "application/problem+json", &self);
+        let (name, value) = match self.status {
+            StatusCode::UNAUTHORIZED => (header::WWW_AUTHENTICATE, "Bearer"),
+            StatusCode::TOO_MANY_REQUESTS | StatusCode::SERVICE_UNAVAILABLE => {
+                (header::RETRY_AFTER, "1")
+            }
+            _ => return response,
+        };
+        response.headers_mut().insert(name, HeaderValue::from_static(value));
+        response
+    }
+}
+
+fn as_number<S: serde::Serializer>(status: &StatusCode, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.serialize_u16(status.as_u16())
+}

@@ -1,0 +1,76 @@
+//! `rushlane verify`.
+
+use rushlane::{Report, Rushlane, VerifyMode};
+
+use crate::flags::StoreFlags;
+use crate::{Verdict, output};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// One book, as sales/NAME [default: every book]
+    book: Option<String>,
+    /// Rewrite the records that differ from the journal, then verify again
+    #[arg(long, env = "RUSHLANE_REBUILD")]
+    rebuild: bool,
+    /// Print the report as JSON
+    #[arg(long, env = "RUSHLANE_JSON")]
+    json: bool,
+    #[command(flatten)]
+    store: StoreFlags,
+}
+
+pub async fn run(args: Args) -> anyhow::Result<Verdict> {
+    let options = args.store.options().existing_only();
+    let rushlane = Rushlane::open_with(args.store.location(), options).await?;
+    let books = match args.book {
+        Some(book) => vec![book],
+        None => rushlane.books().await?,
+    };
+    let mode = if args.rebuild { VerifyMode::Rebuild } else { VerifyMode::Check };
+    let mut reports = Vec::new();
+    for book in &books {
+        let report = rushlane.verify(book, mode).await?;
+        if !args.json {
+            output::line(describe(&report))?;
+        }
+        reports.push(report);
+    }
+    rushlane.close().await;
+    let is_clean = reports.iter().all(Report::is_clean);
+    if args.json {
+        output::json(&serde_json::json!({ "ok": is_clean, "books": reports }))?;
+    } else if books.is_empty() {
+        output::line(format_args!("{rushlane} holds no books"))?;
+    }
+    Ok(Verdict::fine_if(is_clean))
+}
+
+pub fn describe(report: &Report) -> String {
+    let verdict = match report.problem_count {
+        0 => "ok".to_owned(),
+        1 => "1 PROBLEM".to_owned(),
+        count => format!("{} PROBLEMS", output::count(count)),
+    };
+    let mut text = format!(
+        "{}: {verdict} (journal entries {}, records {})",
+        report.book,
+        output::count(report.entries),
+        output::count(report.records)
+    );
+    if !report.totals.is_empty() {
+        let totals: Vec<_> =
+            report.totals.iter().map(|(name, sum)| format!("{name} {sum}")).collect();
+        text += &format!("\n  {}", totals.join(", "));
+    }
+    if report.repaired > 0 {
+        text += &format!("\n  rebuilt from the journal: {}", output::count(report.repaired));
+    }
+    for problem in &report.problems {
+        text += &format!("\n  {problem}");
+    }
+    let unlisted = report.problem_count - report.problems.len() as u64;
+    if unlisted > 0 {
+        text += &format!("\n  and {} more", output::count(unlisted));
+    }
+    text
+}
