@@ -1,1 +1,205 @@
+//! What every store must do, tested on each.
 
+use std::sync::Arc;
+
+use futures_util::future::join_all;
+use rushlane_core::{Kind, Millis};
+use rushlane_engine::Store;
+use rushlane_engine::store::{
+    Appended, BookId, Change, ENTRY_PAGE_BYTES, Entry, FORMAT, Lease, Link, Progress, Shelf, Stored,
+};
+use rushlane_testkit::{TestStore, on_both_stores};
+
+use crate::Options;
+
+const KIND: Kind = Kind { name: "things", key_field: "id", resident: false };
+
+on_both_stores!(
+    one_rival_gets_an_entry_number,
+    entries_come_back_whole_and_in_bounded_pages,
+    records_never_move_backwards,
+    records_come_back_exactly_and_in_byte_order,
+    reads_of_records_go_on_past_16_mib,
+    a_repair_needs_the_number_that_was_seen,
+    books_and_watermarks,
+    leases_and_tickets,
+);
+
+async fn open(test: &TestStore) -> Arc<dyn Store> {
+    super::open(&test.location, &Options::default(), &[&KIND]).await.unwrap().0
+}
+
+fn book(name: &str) -> BookId {
+    BookId::new("f", name)
+}
+
+fn shelf(name: &str) -> Shelf {
+    Shelf { book: book(name), kind: &KIND }
+}
+
+fn entry(n: u64, token: i64, body: &str) -> Entry {
+    let (link, at) = (Link { n, token }, Millis(n as i64 * 1_000));
+    Entry { format: FORMAT, link, previous: i64::MAX, at, ticket: 7, body: body.to_owned().into() }
+}
+
+fn record(key: &str, n: u64, json: &str) -> Stored {
+    Stored { key: key.into(), n, json: json.to_owned().into() }
+}
+
+async fn save(store: &dyn Store, shelf: &Shelf, records: &[Stored], is_new: bool) {
+    let changes: Vec<_> = records.iter().map(|it| Change { record: it.clone(), is_new }).collect();
+    store.save(shelf, &changes).await.unwrap();
+}
+
+async fn one_rival_gets_an_entry_number(test: TestStore) {
+    let stores = join_all((0..4).map(|_| open(&test))).await;
+    let append = async |(token, store): (i64, &Arc<dyn Store>)| {
+        (store.append(&book("a"), &entry(1, token, "{}")).await.unwrap(), token)
+    };
+    let results = join_all((1..).zip(&stores).map(append)).await;
+    let winners: Vec<_> =
+        results.iter().filter(|(result, _)| *result == Appended::Durable).collect();
+    let [&(_, token)] = winners[..] else { panic!("{results:?}") };
+
+    let (store, winner) = (&stores[0], entry(1, token, "{}"));
+    assert_eq!(store.append(&book("a"), &winner).await.unwrap(), Appended::Duplicate);
+    assert_eq!(store.links(&book("a"), 0, 9).await.unwrap(), [winner.link]);
+    assert_eq!(store.append(&book("b"), &winner).await.unwrap(), Appended::Durable);
+}
+
+async fn entries_come_back_whole_and_in_bounded_pages(test: TestStore) {
+    let store = open(&test).await;
+    let body = format!("\"{}\"", "茅".repeat(1 << 20));
+    let entries: Vec<_> = (1..=9).map(|n| entry(n, -(n as i64), &body)).collect();
+    for entry in &entries {
+        store.append(&book("a"), entry).await.unwrap();
+    }
+    let page = store.entries(&book("a"), 0, 100).await.unwrap();
+    assert!(page.len() < 9 && page.len() * body.len() >= ENTRY_PAGE_BYTES);
+    assert!(page == entries[..page.len()]);
+    assert!(store.entries(&book("a"), 6, 2).await.unwrap() == entries[6..8]);
+    assert!(store.entries(&book("a"), 9, 2).await.unwrap().is_empty());
+    assert_eq!(store.links(&book("a"), 8, 5).await.unwrap(), [entries[7].link, entries[8].link]);
+}
+
+async fn records_never_move_backwards(test: TestStore) {
+    let stores = [open(&test).await, open(&test).await];
+    let version = |n: u64| ["x", "y", "z"].map(|key| record(key, n, &format!(r#"{{"v":{n}}}"#)));
+    for (name, is_new) in [("hinted", true), ("unhinted", false)] {
+        let shelf = shelf(name);
+        for (n, expected) in [(5, 5), (3, 5), (5, 5), (8, 8)] {
+            save(&*stores[0], &shelf, &version(n), is_new).await;
+            assert_eq!(stores[0].scan(&shelf, "", 9).await.unwrap(), version(expected));
+        }
+    }
+    let shelf = shelf("raced");
+    let race = async |n: u64| save(&*stores[n as usize % 2], &shelf, &version(n), true).await;
+    join_all([4, 9, 1, 12, 7, 2, 11].map(race)).await;
+    save(&*stores[0], &shelf, &version(1), true).await;
+    assert_eq!(stores[0].scan(&shelf, "", 9).await.unwrap(), version(12));
+}
+
+async fn records_come_back_exactly_and_in_byte_order(test: TestStore) {
+    let store = open(&test).await;
+    let keys = ["$gt", "'; --", "A", "a", "a\tb", "a.b", "a/b", "茅台", "\u{ff5e}", "🍶"];
+    let bodies = [
+        r#"{"created_at":1794326400000,"total":9007199254740991,"items":[{"sku":"$x"}]}"#,
+        r#"{"metadata":{"a":[1,-2,0.5,null,true,{"b":"茅\n\"\u0000"}],"created_at":"x"}}"#,
+        r#"{"metadata":{"$date":"2026-01-01T00:00:00Z"}}"#,
+        r#"{"metadata":{"a":{"$numberLong":"1"}}}"#,
+        r#"{"metadata":{"a\u0000b":1}}"#,
+        r#"{"metadata":{"":1,"_id":2,"a.b":3}}"#,
+        r#"{"metadata":{"id":123456789012345678901234567890}}"#,
+        r#"{"metadata":{"price":1.50,"zero":-0,"huge":1e999}}"#,
+        r#"{"metadata":{}}"#,
+        r#"{"user":"$n","text":"$$ROOT"}"#,
+    ];
+    save(&*store, &shelf("a0"), &[record("neighbour", 1, "{}")], true).await;
+    save(&*store, &shelf("a-"), &[record("neighbour", 1, "{}")], true).await;
+    let shelf = shelf("a");
+    // Each body is inserted once, and replaces another once.
+    for (n, shift) in [(1, 0), (2, 1)] {
+        let bodies = bodies.iter().cycle().skip(shift);
+        let records: Vec<_> =
+            keys.iter().zip(bodies).map(|(key, json)| record(key, n, json)).collect();
+        save(&*store, &shelf, &records, n == 1).await;
+        assert_eq!(store.scan(&shelf, "", 99).await.unwrap(), records);
+        assert_eq!(store.scan(&shelf, "a", 2).await.unwrap(), records[4..6]);
+        assert_eq!(store.load(&shelf, &["$gt".into(), "none".into()]).await.unwrap(), records[..1]);
+    }
+    assert_eq!(store.keys(&shelf, "A", 99).await.unwrap(), keys[3..]);
+}
+
+async fn reads_of_records_go_on_past_16_mib(test: TestStore) {
+    let (store, shelf) = (open(&test).await, shelf("a"));
+    let json = format!(r#"{{"text":"{}"}}"#, "x".repeat(200_000));
+    let records: Vec<_> = (100..200).map(|key| record(&key.to_string(), 1, &json)).collect();
+    save(&*store, &shelf, &records, true).await;
+    assert!(store.scan(&shelf, "", 1_000).await.unwrap() == records);
+    let keys: Vec<_> = records.iter().map(|record| record.key.clone()).collect();
+    assert_eq!(store.load(&shelf, &keys).await.unwrap().len(), 100);
+}
+
+async fn a_repair_needs_the_number_that_was_seen(test: TestStore) {
+    let (store, shelf) = (open(&test).await, shelf("a"));
+    let (wrong, right) = (record("x", 9, r#"{"v":0}"#), record("x", 2, r#"{"v":2}"#));
+    save(&*store, &shelf, std::slice::from_ref(&wrong), true).await;
+    for (seen, replacement, expected) in [
+        (8, Some(&right), Some(&wrong)),
+        (9, Some(&right), Some(&right)),
+        (9, None, Some(&right)),
+        (2, None, None),
+    ] {
+        store.repair(&shelf, "x", seen, replacement).await.unwrap();
+        assert_eq!(store.scan(&shelf, "", 9).await.unwrap().first(), expected);
+    }
+}
+
+async fn books_and_watermarks(test: TestStore) {
+    let store = open(&test).await;
+    assert_eq!(store.watermark(&book("a")).await.unwrap(), None);
+    for id in [book("b"), book("a"), book("c"), BookId::new("g", "a")] {
+        store.register(&id).await.unwrap();
+    }
+    assert_eq!(store.books("f", "", 2).await.unwrap(), [book("a"), book("b")]);
+    assert_eq!(store.books("f", "b", 9).await.unwrap(), [book("c")]);
+
+    for (name, n) in [("a", 1), ("a", 2), ("a", 3), ("b", 1)] {
+        store.append(&book(name), &entry(n, 1, "{}")).await.unwrap();
+    }
+    store.raise_watermark(&book("a"), 2).await.unwrap();
+    store.raise_watermark(&book("a"), 1).await.unwrap();
+    store.register(&book("a")).await.unwrap();
+    store.repair_watermark(&book("a"), 7, 0).await.unwrap();
+    let a = Progress { book: book("a"), head: 3, watermark: 2 };
+    assert_eq!(store.progress("f", Some(Millis(2_000))).await.unwrap(), [a]);
+    assert_eq!(store.progress("f", None).await.unwrap().len(), 2);
+    store.repair_watermark(&book("a"), 2, 1).await.unwrap();
+    assert_eq!(store.watermark(&book("a")).await.unwrap(), Some(1));
+
+    let skew = store.now().await.unwrap().0 - jiff::Timestamp::now().as_millisecond();
+    assert!(skew.abs() < 60_000);
+}
+
+async fn leases_and_tickets(test: TestStore) {
+    let (store, book) = (open(&test).await, book("a"));
+    store.register(&book).await.unwrap();
+    // The last bidder's clock is far behind the holder's.
+    for (holder, now, expected) in [
+        (1, 100, true),
+        (2, 105, false),
+        (1, 105, true),
+        (2, 115, false),
+        (2, 116, true),
+        (3, 10, true),
+    ] {
+        let lease =
+            Lease { holder, now: Millis(now), until: Millis(now + 10), horizon: Millis(now + 40) };
+        assert_eq!(store.lease(&book, lease).await.unwrap(), expected, "{lease:?}");
+    }
+    assert_eq!(store.last_ticket(&book).await.unwrap(), 0);
+    for (floor, expected) in [(0, 1), (0, 2), (10, 11), (3, 12)] {
+        assert_eq!(store.take_ticket(&book, floor).await.unwrap(), expected);
+    }
+    assert_eq!(store.last_ticket(&book).await.unwrap(), 12);
+}

@@ -1,6 +1,7 @@
 //! The two stores, and the choice between them.
 
-#[cfg(all(test, feature = "mongodb", feature = "sqlite"))]
+#[cfg(test)]
+#[cfg(all(feature = "mongodb", feature = "sqlite"))]
 mod contract;
 #[cfg(feature = "mongodb")]
 pub(crate) mod mongo;

@@ -23,6 +23,7 @@ const SERVER_TIMEOUT_MS: i64 = SERVER_TIMEOUT.as_millis() as i64;
 const WRITE_BYTES: usize = 8 << 20;
 /// Pools are per server. A call that hangs on a frozen primary must not count against the next one's.
 const PLACE_HELD_FOR: Duration = Duration::from_secs(1);
+const FLUSH_AFTER_MS: [u64; 3] = [1, 4, 16];
 const DUPLICATE_KEY: i32 = 11_000;
 
 pub(super) struct Commands {
@@ -108,6 +109,34 @@ impl Commands {
             _ => None,
         });
         Ok(documents.collect())
+    }
+
+    /// A [`Read::Linearizable`] find. `nothing` is a filter that goes to the same shard and
+    /// matches no document.
+    ///
+    /// Such a read waits until a no-op write of its own is durable, but does not ask for the disk
+    /// flush. Where the primary is needed for a majority, as in a one-member set, it would wait up
+    /// to 100 ms for the periodic one. An empty journaled write asks for it.
+    pub async fn find_current(
+        &self,
+        command: Document,
+        limit: usize,
+        nothing: RawDocumentBuf,
+    ) -> StoreResult<Vec<Document>> {
+        let flush = rawdoc! {
+            "update": command.get_str("find").unwrap_or_default(),
+            "updates": [{ "q": nothing, "u": { "$unset": { "nothing": "" } } }],
+            "writeConcern": { "w": 1, "j": true },
+        };
+        let mut read = pin!(self.find(command, limit, Read::Linearizable));
+        for pause in FLUSH_AFTER_MS.map(Duration::from_millis) {
+            if let Ok(documents) = timeout(pause, &mut read).await {
+                return documents;
+            }
+            let (database, flush) = (self.database.clone(), flush.clone());
+            tokio::spawn(async move { _ = database.run_raw_command(flush).await });
+        }
+        read.await
     }
 
     pub async fn insert(

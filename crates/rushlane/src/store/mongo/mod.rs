@@ -162,7 +162,8 @@ impl Store for MongoStore {
     async fn books(&self, family: &str, after: &str, limit: usize) -> StoreResult<Vec<BookId>> {
         let filter = doc! { "_id": id_range(family, after) };
         let find = doc! { "find": BOOKS, "filter": filter, "sort": { "_id": 1 } };
-        Ok(self.commands.find(find, limit, Read::Linearizable).await?.iter().map(book_id).collect())
+        let books = self.commands.find_current(find, limit, rawdoc! { "_id": "" }).await?;
+        Ok(books.iter().map(book_id).collect())
     }
 
     async fn progress(&self, family: &str, since: Option<Millis>) -> StoreResult<Vec<Progress>> {
@@ -213,7 +214,8 @@ impl Store for MongoStore {
     async fn links(&self, book: &BookId, from: u64, limit: usize) -> StoreResult<Vec<Link>> {
         let mut find = find_entries(book, from);
         find.insert("projection", doc! { "_id": 0, "n": 1, "token": 1 });
-        let batch = self.commands.find(find, limit, Read::Linearizable).await?;
+        let nothing = rawdoc! { "book": book.as_str(), "n": -1 };
+        let batch = self.commands.find_current(find, limit, nothing).await?;
         Ok(batch.iter().map(documents::to_link).collect())
     }
 

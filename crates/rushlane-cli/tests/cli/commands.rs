@@ -1,0 +1,96 @@
+//! `demo`, `bench`, and commands that cannot run.
+
+use std::fs;
+
+use rushlane_testkit::{Server, TestStore, free_port, on_both_stores};
+use serde_json::json;
+
+use crate::support::*;
+
+on_both_stores!(the_benchmark_audits_its_run_and_cleans_up);
+
+#[tokio::test(flavor = "multi_thread")]
+async fn the_demo_sells_exactly_100_and_leaves_nothing() {
+    let folder = tempfile::tempdir().unwrap();
+    let ran = run(rushlane("", "demo").current_dir(&folder).env("TMPDIR", folder.path()));
+    assert!(ran.code == 0 && ran.stdout.contains("balance: 100 of 100 bottles sold"), "{ran:?}");
+    assert_eq!(fs::read_dir(&folder).unwrap().count(), 0);
+}
+
+async fn the_benchmark_audits_its_run_and_cleans_up(store: TestStore) {
+    let arguments =
+        "bench --json --buyers 4 --stock 30 --claims 100 --duration 60s --compare-duration 60s";
+    let report = run(&mut rushlane(&store.location, arguments)).json(0);
+    let rows = report["results"].as_array().unwrap();
+    for row in rows.iter().filter(|row| row["method"] != "read-then-write") {
+        assert_eq!(
+            json!([row["wins"], row["oversold"], row["leaked"]]),
+            json!([30, 0, 0]),
+            "{row}"
+        );
+    }
+    assert_eq!(rows[0]["refusals"], 70);
+    if let Some(database) = store.database().await {
+        assert_eq!(rows.len(), 5);
+        let names = database.client().list_database_names().await.unwrap();
+        assert!(!names.iter().any(|name| name.contains("bench") || name == database.name()));
+    } else {
+        let folder = std::path::Path::new(&store.location).parent().unwrap();
+        assert_eq!((rows.len(), fs::read_dir(folder).unwrap().count()), (1, 0));
+    }
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn the_benchmark_loads_a_server_at_a_fixed_rate() {
+    let store = TestStore::sqlite();
+    let server = serve(&store.location).await;
+    for batch in [1, 10] {
+        let arguments = format!(
+            "bench --json --server {} --buyers 5 --stock 150 --rate 400 --claims 200 --duration 60s --batch {batch}",
+            server.url
+        );
+        let row = &run(&mut rushlane("", &arguments)).json(0)["results"][0];
+        assert_eq!(json!([row["wins"], row["refusals"]]), json!([150, 50]));
+        // The last claim is not due before then.
+        assert!(row["seconds"].as_f64().unwrap() >= 0.475);
+    }
+    let nobody = format!("bench --server http://127.0.0.1:{}", free_port());
+    run(&mut rushlane("", &nobody)).could_not_run("cannot reach the server");
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_command_that_cannot_run_says_why_in_one_line() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = |name: &str| folder.path().join(name).display().to_string();
+    fs::write(path("notes.txt"), "notes ".repeat(500)).unwrap();
+    fs::write(path("tiny"), "x").unwrap();
+    rusqlite::Connection::open(path("app.db")).unwrap().execute("CREATE TABLE t (a)", []).unwrap();
+    let serve = "serve --listen 127.0.0.1:0";
+    for name in ["notes.txt", "tiny", "app.db"] {
+        let before = fs::read(path(name)).unwrap();
+        run(&mut rushlane(&path(name), serve)).could_not_run("is not a Rushlane store");
+        assert_eq!(fs::read(path(name)).unwrap(), before);
+    }
+
+    let running = Server::start(&mut rushlane(&path("running.db"), "serve")).await;
+    let busy = format!("serve --listen {}", running.url.trim_start_matches("http://"));
+    let unreachable =
+        format!("mongodb://u:hunter2@127.0.0.1:{}/?serverSelectionTimeoutMS=200", free_port());
+    for (store, arguments, cause) in [
+        (&*path("new.db"), &*busy, "in use"),
+        (&path("new.db"), "verify", "cannot open"),
+        (&path("no/such/folder.db"), serve, "cannot open"),
+        (&unreachable, serve, "Connection refused"),
+        (&unreachable, "demo", "Connection refused"),
+        ("mongo://u:hunter2@127.0.0.1", serve, "mongodb://"),
+        ("mongo://u:hunter2@127.0.0.1", "bench", "mongodb://"),
+        ("127.0.0.1:27017", "demo", "mongodb://"),
+        ("mongodb://u:hunter2@x@127.0.0.1", serve, "%40"),
+        (":memory:", serve, "path of a file"),
+    ] {
+        let ran = run(rushlane(store, arguments).current_dir(&folder));
+        ran.could_not_run(cause);
+        assert!(!ran.stderr.contains("hunter2"), "{ran:?}");
+    }
+    assert!(!fs::exists(path("new.db")).unwrap());
+}

@@ -1,0 +1,93 @@
+//! Too much, too fast, too slow, and a store that does not answer.
+
+use rushlane_testkit::{Cluster, Server, Signal, TestStore, eventually};
+use serde_json::json;
+
+use crate::support::*;
+
+#[tokio::test(flavor = "multi_thread")]
+async fn rate_limits_refuse_without_taking_anything() {
+    let store = TestStore::sqlite();
+    let file = format!("{}.toml", store.location);
+    let keys = r#"keys = [
+        { name = "free", secret = "free-0123456789abcdef", scopes = ["admin"] },
+        { name = "slow", secret = "slow-0123456789abcdef", scopes = ["claim"], rate = 3 }]"#;
+    std::fs::write(&file, keys).unwrap();
+    let server =
+        Server::start(rushlane(&store.location, "serve --user-rate 2 --config").arg(file)).await;
+    let [free, slow] = ["free", "slow"].map(|name| {
+        server.with_header("authorization", &format!("Bearer {name}-0123456789abcdef"))
+    });
+    create(&free, json!({ "items": [{ "sku": "x", "total": 1_000 }] })).await;
+
+    assert_eq!(claim_batch(&slow, 0..10).await, "3 x 201, 7 x 429");
+    let mut wins = 3;
+    let limited = loop {
+        let answer = claim(&free, format!("eager{wins}"), "eager").await;
+        if answer.status != 201 {
+            break answer;
+        }
+        wins += 1;
+    };
+    assert_eq!(limited.headers["retry-after"], "1");
+    limited.expect("429 rate_limited");
+    claim(&free, "calm", "calm").await.expect("201");
+    assert!(wins >= 5 && item(&free, "x").await["sold"] == wins + 1);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn slow_and_idle_connections_are_closed() {
+    let store = TestStore::sqlite();
+    let server = Server::start(&mut rushlane(&store.location, "serve --idle-timeout 300ms")).await;
+    for (sent, answer) in [
+        ("", ""),
+        ("GET /healthz HTTP/1.1\r\nHo", ""),
+        ("GET /healthz HTTP/1.1\r\n\r\n", "HTTP/1.1 200"),
+        ("PUT /v1/sales/s HTTP/1.1\r\nContent-Length: 99\r\n\r\n{", "HTTP/1.1 408"),
+    ] {
+        let received = until_closed(connect(&server, sent).await).await;
+        assert_eq!(received.get(..12).unwrap_or_default(), answer, "{sent:?}");
+    }
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_server_full_of_connections_still_passes_its_health_check() {
+    let store = TestStore::sqlite();
+    let server = Server::start(&mut rushlane(&store.location, "serve --max-connections 2")).await;
+    let hogs = (connect(&server, "").await, connect(&server, "").await);
+    server.get("/healthz").await.expect("200");
+    server.get("/v1/sales").await.expect("503 overloaded");
+    drop(hogs);
+    eventually("room", async || (server.get("/v1/sales").await.status == 200).then_some(())).await;
+}
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs mongod: run scripts/test"]
+async fn with_the_pool_stuck_on_a_frozen_store_everyone_is_answered() {
+    let cluster = Cluster::replica_set(1).await;
+    let flags = "serve --pool-size 1 --pool-wait 100ms --max-wait 1s";
+    let server = Server::start(&mut rushlane(&cluster.uri("shop"), flags)).await;
+    let sale = json!({ "items": [{ "sku": "x", "total": 100 }] });
+    eventually("the sale", async || {
+        (server.put("/v1/sales/s", sale.clone()).await.status < 300).then_some(())
+    })
+    .await;
+    cluster.nodes[0].process.signal(Signal::SIGSTOP);
+
+    let claims = futures_util::future::join_all((0..50).map(|id| claim(&server, id, id)));
+    let (answers, health) = tokio::join!(claims, server.get("/healthz"));
+    health.expect("200");
+    server.get("/readyz").await.expect("503 store_unavailable");
+    server.get("/v1/sales").await.expect("503 store_unavailable");
+    server.get("/healthz").await.expect("200");
+    assert!(server.process.output().contains("no connection was free"));
+
+    cluster.nodes[0].process.signal(Signal::SIGCONT);
+    eventually("service", async || (claim(&server, "later", "u").await.status < 300).then_some(()))
+        .await;
+    for (id, answer) in answers.into_iter().enumerate().filter(|(_, answer)| answer.status != 504) {
+        assert_eq!(answer.headers["retry-after"], "1");
+        answer.expect("503 store_unavailable");
+        server.get(&format!("/v1/sales/s/claims/{id}")).await.expect("404 not_found");
+    }
+}

@@ -1,0 +1,145 @@
+use std::collections::BTreeMap;
+use std::process::Command;
+
+use futures_util::future::join_all;
+use mongodb::bson::Document;
+use rushlane_testkit::{Answer, Api, Server, Signal, TestStore};
+use serde_json::{Value, json};
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::TcpStream;
+
+pub const BINARY: &str = env!("CARGO_BIN_EXE_rushlane");
+
+/// The binary, with none of the developer's own settings.
+pub fn rushlane(store: &str, arguments: &str) -> Command {
+    let mut command = Command::new(BINARY);
+    command.env_clear().args(arguments.split_whitespace());
+    if !store.is_empty() {
+        command.env("RUSHLANE_STORE", store);
+    }
+    command
+}
+
+/// A deadline so long that a busy test machine causes no 503.
+pub async fn serve(store: &str) -> Server {
+    Server::start(&mut rushlane(store, "serve --max-wait 15s")).await
+}
+
+/// Stops a server gracefully, which checkpoints everything.
+pub async fn stop(mut server: Server) {
+    server.process.signal(Signal::SIGTERM);
+    assert!(server.process.exit_status().await.success(), "{}", server.process.output());
+}
+
+#[derive(Debug)]
+pub struct Ran {
+    pub code: i32,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+pub fn run(command: &mut Command) -> Ran {
+    let output = tokio::task::block_in_place(|| command.output().unwrap());
+    let text = |bytes| String::from_utf8(bytes).unwrap();
+    Ran {
+        code: output.status.code().unwrap(),
+        stdout: text(output.stdout),
+        stderr: text(output.stderr),
+    }
+}
+
+impl Ran {
+    #[track_caller]
+    pub fn json(&self, code: i32) -> Value {
+        assert_eq!(self.code, code, "{self:?}");
+        serde_json::from_str(&self.stdout).unwrap()
+    }
+
+    /// Asserts exit code 2 and a single line that holds `cause`.
+    #[track_caller]
+    pub fn could_not_run(&self, cause: &str) {
+        let outcome = (self.code, self.stderr.lines().count(), self.stderr.contains(cause));
+        assert_eq!(outcome, (2, 1, true), "{self:?}");
+    }
+}
+
+/// Asserts that the store's only book verifies, and returns its report.
+#[track_caller]
+pub fn verified(store: &str) -> Value {
+    run(&mut rushlane(store, "verify --json")).json(0)["books"][0].take()
+}
+
+/// Creates the sale `s`.
+pub async fn create(api: &Api, sale: Value) {
+    api.put("/v1/sales/s", sale).await.expect("201");
+}
+
+/// Creates the sale `s` of the item `x`, one per buyer.
+pub async fn create_one_each(api: &Api, total: u64) {
+    create(api, json!({ "items": [{ "sku": "x", "total": total, "per_user": 1 }] })).await;
+}
+
+pub fn basket(user: &str, lines: &[(&str, u64)]) -> Value {
+    let lines = lines.iter().map(|(sku, quantity)| json!({ "sku": sku, "quantity": quantity }));
+    json!({ "user": user, "items": lines.collect::<Vec<_>>() })
+}
+
+/// Claims one `x` in the sale `s`.
+pub async fn claim(api: &Api, id: impl ToString, user: impl ToString) -> Answer {
+    let path = format!("/v1/sales/s/claims/{}", id.to_string());
+    api.put(&path, basket(&user.to_string(), &[("x", 1)])).await
+}
+
+/// Claims one `x` for each number, which is both the id and the user.
+pub async fn claim_batch(api: &Api, numbers: std::ops::Range<u32>) -> String {
+    let claim = |it: u32| json!({ "id": it.to_string(), "user": it.to_string(), "items": [{ "sku": "x" }] });
+    let body = json!({ "claims": numbers.map(claim).collect::<Vec<_>>() });
+    let answer = api.post("/v1/sales/s/batch", body).await.expect("200");
+    counted(answer["results"].as_array().unwrap().iter().map(|it| it["status"].to_string()))
+}
+
+pub async fn item(api: &Api, sku: &str) -> Value {
+    api.get(&format!("/v1/sales/s/items/{sku}")).await.expect("200")
+}
+
+/// Sends all requests at once, and counts their answers: `1 x 201, 63 x 409 limit_reached`.
+pub async fn at_once(requests: impl Iterator<Item = impl Future<Output = Answer>>) -> String {
+    counted(join_all(requests).await.iter().map(Answer::summary))
+}
+
+fn counted(summaries: impl Iterator<Item = String>) -> String {
+    let mut counts = BTreeMap::<_, usize>::new();
+    summaries.for_each(|summary| *counts.entry(summary).or_default() += 1);
+    counts
+        .iter()
+        .map(|(summary, count)| format!("{count} x {summary}"))
+        .collect::<Vec<_>>()
+        .join(", ")
+}
+
+/// Changes the store behind Rushlane's back, by whichever of the two forms fits it.
+pub async fn tamper(store: &TestStore, sql: &str, command: Document) {
+    let changed = match store.database().await {
+        Some(database) => {
+            database.run_command(command).await.unwrap().get_i32("n").unwrap() as usize
+        }
+        None => rusqlite::Connection::open(&store.location).unwrap().execute(sql, []).unwrap(),
+    };
+    assert!(changed > 0, "{sql}");
+}
+
+/// Opens a connection and sends `text`.
+pub async fn connect(api: &Api, text: &str) -> TcpStream {
+    let mut stream = TcpStream::connect(api.url.trim_start_matches("http://")).await.unwrap();
+    stream.write_all(text.as_bytes()).await.unwrap();
+    stream
+}
+
+/// Everything that the server sends until it closes the connection.
+pub async fn until_closed(mut stream: TcpStream) -> String {
+    let mut text = String::new();
+    let read =
+        tokio::time::timeout(std::time::Duration::from_secs(30), stream.read_to_string(&mut text));
+    read.await.expect("the connection stayed open").unwrap();
+    text
+}

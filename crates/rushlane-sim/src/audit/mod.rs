@@ -1,0 +1,56 @@
+//! Checks a finished run. It reads the store's data and the clients' history, and calls nothing
+//! of the engine or the rules.
+
+mod serial;
+mod storage;
+
+use rushlane_engine::Config;
+use rushlane_engine::store::Entry;
+use serde_json::Value;
+
+use crate::data::{Data, Position, Time};
+use crate::history::Exchange;
+use crate::model::Model;
+
+/// An entry, parsed, with when it was written and when it became durable.
+struct Committed<'a> {
+    entry: &'a Entry,
+    body: Value,
+    position: Position,
+    durable_time: Time,
+}
+
+impl Committed<'_> {
+    /// Kind, key and value.
+    fn records(&self) -> impl Iterator<Item = (&str, &str, &Value)> {
+        fn members(value: &Value) -> impl Iterator<Item = (&String, &Value)> {
+            value.as_object().into_iter().flatten()
+        }
+        let kinds = members(&self.body["created"]).chain(members(&self.body["changed"]));
+        kinds.flat_map(|(kind, records)| {
+            members(records).map(move |(key, it)| (&**kind, &**key, it))
+        })
+    }
+}
+
+pub fn check<M: Model>(
+    data: &Data,
+    history: &[Exchange<M::Request>],
+    config: &Config,
+    instances: usize,
+) -> Result<(), String> {
+    for (id, book) in &data.books {
+        let journal = book.journal.0.iter().map(|(position, entry)| Committed {
+            entry,
+            body: serde_json::from_slice(&entry.body).unwrap_or_default(),
+            position: *position,
+            durable_time: data.durable_time(*position),
+        });
+        let journal: Vec<_> = journal.collect();
+        let exchanges: Vec<_> = history.iter().filter(|it| it.book == id.name()).collect();
+        storage::check(book, &journal, config, instances)
+            .and_then(|()| serial::check::<M>(&journal, &exchanges))
+            .map_err(|finding| format!("{id}: {finding}"))?;
+    }
+    Ok(())
+}

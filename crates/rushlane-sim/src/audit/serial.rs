@@ -1,0 +1,164 @@
+//! Checks that all answers fit one serial order that respects real time.
+//!
+//! The journal's events give the order of the changes. Replaying the clients' own requests on the
+//! model in that order gives every state that the book went through. Each other answer must then
+//! be what the model says in one of those states: no earlier than any that was shown before the
+//! request began, and durable before it ended.
+
+use std::collections::BTreeMap;
+
+use super::Committed;
+use crate::data::Time;
+use crate::history::{Ask, Exchange, Heard};
+use crate::model::Model;
+use crate::require;
+use crate::world::MAX_SKEW;
+
+/// An instance follows the store's clock to within its skew and one tick.
+const CLOCK_ERROR: i64 = MAX_SKEW + 20;
+
+struct State<M> {
+    model: M,
+    durable_time: Time,
+}
+
+/// Every state of the book, and for each exchange that changed it, the index of the state it made.
+struct Replay<M> {
+    states: Vec<State<M>>,
+    writers: BTreeMap<usize, usize>,
+}
+
+pub fn check<M: Model>(
+    journal: &[Committed],
+    exchanges: &[&Exchange<M::Request>],
+) -> Result<(), String> {
+    let mut replay = Replay {
+        states: vec![State { model: M::default(), durable_time: 0 }],
+        writers: BTreeMap::new(),
+    };
+    for committed in journal {
+        let n = committed.entry.link.n;
+        replay
+            .add_entry(committed, exchanges)
+            .map_err(|finding| format!("entry {n}: {finding}"))?;
+    }
+
+    // The earliest state that fits is always the best choice, so no search is needed.
+    let mut shown = Vec::<(Time, usize)>::new();
+    for (number, exchange) in exchanges.iter().enumerate() {
+        let earlier = shown.iter().filter(|(finished, _)| *finished <= exchange.started);
+        let floor = earlier.map(|(_, index)| *index).max().unwrap_or(0);
+        let durable = replay.states.partition_point(|it| it.durable_time <= exchange.finished);
+        let possible = &replay.states[floor..durable.max(floor)];
+        let index = match (replay.writers.get(&number), &exchange.ask, &exchange.heard) {
+            (Some(&index), ..) => Some(index).filter(|&index| index > floor),
+            (None, Ask::Request(request), Heard::Answer(answer)) => {
+                let fits = |state: &State<M>| gives(&state.model, request, exchange, answer);
+                possible.iter().position(fits).map(|offset| floor + offset)
+            }
+            (None, Ask::List(kind), Heard::List(list)) => {
+                list_fits(possible, kind, list).then_some(floor)
+            }
+            _ => continue,
+        };
+        let index = index.ok_or_else(|| format!("no serial order explains {exchange:?}"))?;
+        if exchange.heard != Heard::Unknown {
+            shown.push((exchange.finished, index));
+        }
+    }
+    Ok(())
+}
+
+impl<M: Model> Replay<M> {
+    fn current(&self) -> &M {
+        &self.states[self.states.len() - 1].model
+    }
+
+    fn add_entry(
+        &mut self,
+        committed: &Committed,
+        exchanges: &[&Exchange<M::Request>],
+    ) -> Result<(), String> {
+        let events = committed.body["events"].as_array().into_iter().flatten();
+        let events: Vec<_> =
+            events.map(|event| M::describe_event(event, &committed.body)).collect();
+        // Those who were told the outcome come first: they cannot be explained otherwise.
+        let mut candidates: Vec<_> =
+            exchanges.iter().enumerate().filter(|(_, it)| may_be_in(it, committed)).collect();
+        candidates.sort_by_key(|(_, exchange)| exchange.heard == Heard::Unknown);
+
+        let mut rest = &events[..];
+        while !rest.is_empty() {
+            let unused = candidates.iter().filter(|(number, _)| !self.writers.contains_key(number));
+            let mut causes = unused.filter_map(|(number, exchange)| {
+                let Ask::Request(request) = &exchange.ask else { return None };
+                let decision = self.current().decide(request, committed.entry.at.0);
+                let (model, events) =
+                    decision.change.filter(|(_, events)| rest.starts_with(events))?;
+                let agrees =
+                    [Heard::Unknown, Heard::Answer(decision.answer)].contains(&exchange.heard);
+                agrees.then_some((*number, model, events.len()))
+            });
+            let (writer, model, explained) =
+                causes.next().ok_or_else(|| format!("no request may have caused {:?}", rest[0]))?;
+            self.writers.insert(writer, self.states.len());
+            self.states.push(State { model, durable_time: committed.durable_time });
+            rest = &rest[explained..];
+        }
+
+        for kind in M::LISTED {
+            let expected = BTreeMap::from_iter(self.current().records(kind.name));
+            for (_, key, record) in committed.records().filter(|record| record.0 == kind.name) {
+                let actual = M::describe_record(kind.name, record);
+                let expected = expected.get(key);
+                require!(
+                    actual.as_ref() == expected,
+                    "record {key} is {actual:?}, not {expected:?}"
+                );
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Nobody who heard that nothing was done, or heard an answer too early, is in the entry.
+fn may_be_in<R>(exchange: &Exchange<R>, committed: &Committed) -> bool {
+    exchange.started < committed.durable_time
+        && match exchange.heard {
+            Heard::Answer(_) => exchange.finished >= committed.durable_time,
+            Heard::Unknown => true,
+            _ => false,
+        }
+}
+
+/// Whether the model gives `answer`, and changes nothing, at some time that a clock could have shown.
+fn gives<M: Model>(
+    model: &M,
+    request: &M::Request,
+    exchange: &Exchange<M::Request>,
+    answer: &str,
+) -> bool {
+    let earliest = exchange.started.cast_signed() - CLOCK_ERROR;
+    let latest = exchange.finished.cast_signed() + CLOCK_ERROR;
+    let turns =
+        model.turning_points().into_iter().filter(|time| (earliest..=latest).contains(time));
+    [earliest].into_iter().chain(turns).any(|now| {
+        let decision = model.decide(request, now);
+        decision.change.is_none() && decision.answer == answer
+    })
+}
+
+/// A list is no snapshot. It must lack nothing that had been shown, and hold nothing older.
+fn list_fits<M: Model>(possible: &[State<M>], kind: &str, list: &[(String, String)]) -> bool {
+    let Some(oldest) = possible.first() else { return false };
+    let mut unexplained: Vec<_> = list.iter().collect();
+    for state in possible {
+        let records = BTreeMap::from_iter(state.model.records(kind));
+        unexplained.retain(|(key, value)| records.get(key) != Some(value));
+        if unexplained.is_empty() {
+            break;
+        }
+    }
+    let is_listed = |(key, _): &(String, String)| list.binary_search_by(|it| it.0.cmp(key)).is_ok();
+    unexplained.is_empty() && oldest.model.records(kind).iter().all(is_listed)
+}

@@ -1,0 +1,83 @@
+//! What the simulated store holds. Every write has a position, and every version is kept, so a
+//! read can be served from the past and the newest writes can be rolled back.
+
+use std::collections::BTreeMap;
+
+use compact_str::CompactString;
+use rushlane_engine::store::{BookId, Entry, Lease, Stored};
+
+pub type Position = u64;
+/// Simulated milliseconds since the start.
+pub type Time = u64;
+
+/// The versions of one value, oldest first.
+pub struct Versions<T>(pub Vec<(Position, T)>);
+
+impl<T> Default for Versions<T> {
+    fn default() -> Self {
+        Self(Vec::new())
+    }
+}
+
+impl<T> Versions<T> {
+    pub fn at(&self, position: Position) -> Option<&T> {
+        self.0.iter().rev().find(|(written, _)| *written <= position).map(|(_, value)| value)
+    }
+
+    fn roll_back(&mut self, durable: Position) {
+        self.0.retain(|(written, _)| *written <= durable);
+    }
+}
+
+#[derive(Default)]
+pub struct BookData {
+    pub journal: Versions<Entry>,
+    pub records: BTreeMap<(&'static str, CompactString), Versions<Stored>>,
+    pub watermark: Versions<u64>,
+    pub lease: Option<Lease>,
+    pub ticket: u64,
+}
+
+impl BookData {
+    pub fn entries_at(&self, position: Position) -> impl Iterator<Item = &Entry> {
+        self.journal.0.iter().take_while(move |(written, _)| *written <= position).map(|it| &it.1)
+    }
+}
+
+#[derive(Default)]
+pub struct Data {
+    pub books: BTreeMap<BookId, BookData>,
+    /// The newest write.
+    pub applied: Position,
+    /// The newest write that cannot be rolled back.
+    pub durable: Position,
+    /// When each position became durable, as a rising list.
+    durable_since: Vec<(Position, Time)>,
+    /// Breaches of the protocol that show in a single call.
+    pub breaches: Vec<String>,
+}
+
+impl Data {
+    pub fn book(&mut self, book: &BookId) -> &mut BookData {
+        self.books.entry(book.clone()).or_default()
+    }
+
+    pub fn replicate(&mut self, position: Position, now: Time) {
+        self.durable = position;
+        self.durable_since.push((position, now));
+    }
+
+    pub fn durable_time(&self, position: Position) -> Time {
+        let index = self.durable_since.partition_point(|(durable, _)| *durable < position);
+        self.durable_since.get(index).map_or(Time::MAX, |(_, time)| *time)
+    }
+
+    /// A new primary takes over, without the writes that were not durable.
+    pub fn roll_back(&mut self) {
+        for book in self.books.values_mut() {
+            book.journal.roll_back(self.durable);
+            book.watermark.roll_back(self.durable);
+            book.records.values_mut().for_each(|versions| versions.roll_back(self.durable));
+        }
+    }
+}

@@ -1,0 +1,90 @@
+//! Runs several instances of the real engine over a faulty store, in simulated time, and has an
+//! independent auditor check the result. One seed always gives the same run.
+
+mod audit;
+mod data;
+mod history;
+mod instance;
+mod model;
+mod models;
+mod network;
+mod store;
+mod world;
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::sync::Once;
+
+use parking_lot::Mutex;
+
+/// How often each fault and each kind of answer occurred.
+pub type Coverage = BTreeMap<String, u64>;
+
+/// A run in which every check held.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Run {
+    /// A hash of every request, answer and entry, with their times.
+    pub digest: u64,
+    /// What the run exercised.
+    pub coverage: Coverage,
+}
+
+thread_local! {
+    static PANIC: RefCell<Option<String>> = const { RefCell::new(None) };
+}
+
+/// Runs one seed. An error says what went wrong.
+pub fn run_seed(seed: u64) -> Result<Run, String> {
+    // The engine survives a panic in a task, so only a hook can see one.
+    static HOOK: Once = Once::new();
+    HOOK.call_once(|| {
+        let report = std::panic::take_hook();
+        std::panic::set_hook(Box::new(move |panic| {
+            PANIC.set(Some(panic.to_string()));
+            report(panic);
+        }));
+    });
+    let result = world::run::<models::SaleModel>(seed);
+    PANIC.take().map_or(result, Err)
+}
+
+/// Runs seeds on every core. It stops at a failure, and returns the lowest seed that failed.
+pub fn run_seeds(seeds: Range<u64>) -> Result<Coverage, (u64, String)> {
+    let (seeds, coverage, failures) =
+        (Mutex::new(seeds), Mutex::new(Coverage::new()), Mutex::new(Vec::new()));
+    let next_seed = || seeds.lock().next().filter(|_| failures.lock().is_empty());
+    let work = || {
+        while let Some(seed) = next_seed() {
+            match run_seed(seed) {
+                Ok(run) => {
+                    for (name, count) in run.coverage {
+                        *coverage.lock().entry(name).or_default() += count;
+                    }
+                }
+                Err(finding) => failures.lock().push((seed, finding)),
+            }
+        }
+    };
+    std::thread::scope(|scope| {
+        for _ in 0..std::thread::available_parallelism().map_or(1, usize::from) {
+            scope.spawn(work);
+        }
+    });
+    failures.into_inner().into_iter().min().map_or(Ok(coverage.into_inner()), Err)
+}
+
+fn count(coverage: &mut Coverage, name: &str) {
+    *coverage.entry(name.to_owned()).or_default() += 1;
+}
+
+/// Returns a finding unless the condition holds.
+macro_rules! require {
+    ($condition:expr, $($finding:tt)+) => {
+        match $condition {
+            true => {}
+            false => return Err(format!($($finding)+)),
+        }
+    };
+}
+use require;

@@ -1,0 +1,31 @@
+//! The long run, and the replay of one seed.
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+/// Simulates Rushlane's engine over a faulty store.
+#[derive(Parser)]
+struct Args {
+    /// The first seed
+    #[arg(long, default_value_t = 0)]
+    from: u64,
+    /// How many seeds to run
+    #[arg(long, default_value_t = 10_000)]
+    seeds: u64,
+}
+
+fn main() -> ExitCode {
+    let Args { from, seeds } = Args::parse();
+    match rushlane_sim::run_seeds(from..from.saturating_add(seeds)) {
+        Ok(coverage) => {
+            coverage.iter().for_each(|(name, count)| println!("{count:>12}  {name}"));
+            println!("All {seeds} seeds from {from} passed.");
+            ExitCode::SUCCESS
+        }
+        Err((seed, finding)) => {
+            println!("Seed {seed} failed: {finding}\nReplay it with --from {seed} --seeds 1");
+            ExitCode::FAILURE
+        }
+    }
+}

@@ -1,0 +1,5 @@
+//! One model per kind of book.
+
+mod sale;
+
+pub use sale::SaleModel;

@@ -1,0 +1,302 @@
+//! One run: a storm of faults, a calm in which progress is demanded, and the audit.
+
+use std::collections::BTreeMap;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::time::Duration;
+
+use fastrand::Rng;
+use rushlane_engine::Config;
+use tokio::task::AbortHandle;
+
+use crate::data::Time;
+use crate::history::{Ask, Exchange, Heard};
+use crate::instance::Instance;
+use crate::model::Model;
+use crate::network::{Faults, Network};
+use crate::{Coverage, Run, audit, count, require};
+
+const TICK: Time = 5;
+const STORM: Time = 9_000;
+/// Slow calls that were sent during the storm take this long to end.
+const SETTLING: Time = 1_500;
+const SERVICE_BACK_WITHIN: Time = 2_000;
+/// A full sweep finds even what a paused instance appended very late.
+const CHECKPOINTED_WITHIN: Time = 75_000;
+pub const MAX_SKEW: i64 = 300;
+/// The first is the busy one.
+const BOOKS: [&str; 3] = ["hot", "mild", "rare"];
+
+struct World<M: Model> {
+    rng: Rng,
+    now: Time,
+    config: Config,
+    network: Network,
+    instances: Vec<Instance<M>>,
+    history: Vec<Exchange<M::Request>>,
+    /// By number of exchange.
+    open: BTreeMap<usize, Open>,
+    coverage: Coverage,
+}
+
+struct Open {
+    instance: usize,
+    caller: AbortHandle,
+    /// `None` if nothing is promised: for an audit, or once the instance has been paused.
+    deadline: Option<Time>,
+}
+
+pub fn run<M: Model>(seed: u64) -> Result<Run, String> {
+    let mut rng = Rng::with_seed(seed);
+    let mut world = World::<M> {
+        config: random_config(&mut rng),
+        network: Network::new(rng.fork()),
+        rng,
+        now: 1_000,
+        instances: Vec::new(),
+        history: Vec::new(),
+        open: BTreeMap::new(),
+        coverage: Coverage::new(),
+    };
+    for _ in 0..world.rng.usize(1..=4) {
+        let instance = world.start_instance();
+        world.instances.push(instance);
+    }
+    world.storm()?;
+    world.calm()?;
+    audit::check::<M>(&world.network.data, &world.history, &world.config, world.instances.len())?;
+    world.rebuild_from_the_journal_alone()?;
+
+    let mut digest = DefaultHasher::new();
+    world.history.hash(&mut digest);
+    for (position, entry) in world.network.data.books.values().flat_map(|book| &book.journal.0) {
+        (position, entry.link.token, &entry.body).hash(&mut digest);
+    }
+    Ok(Run { digest: digest.finish(), coverage: world.coverage })
+}
+
+/// Tiny bounds half of the time, so that every one of them is met.
+fn random_config(rng: &mut Rng) -> Config {
+    let usual = Config::default();
+    let mut tiny_or =
+        |tiny: std::ops::Range<usize>, usual| if rng.bool() { rng.usize(tiny) } else { usual };
+    Config {
+        max_wait: Duration::from_millis(tiny_or(300..800, 2_000) as u64),
+        queue_weight: tiny_or(5..30, usual.queue_weight),
+        batch_weight: tiny_or(1..8, usual.batch_weight),
+        entry_bytes: tiny_or(300..1_500, usual.entry_bytes),
+        lag_bytes: tiny_or(1_000..8_000, usual.lag_bytes),
+        cache_bytes: tiny_or(0..1_000, usual.cache_bytes),
+        round_records: tiny_or(1..10, usual.round_records),
+        page_length: tiny_or(3..8, usual.page_length),
+        misses_before_fill: tiny_or(0..3, usual.misses_before_fill),
+        max_lanes: tiny_or(2..4, usual.max_lanes),
+        idle_timeout: Duration::from_millis(tiny_or(10..500, 60_000) as u64),
+        sweep: true,
+    }
+}
+
+impl<M: Model> World<M> {
+    fn storm(&mut self) -> Result<(), String> {
+        self.network.faults = Faults::random(&mut self.rng);
+        let (load, trouble) = (0.1 + self.rng.f64() * 0.5, self.rng.f64() * 0.012);
+        for book in BOOKS {
+            M::set_up()
+                .into_iter()
+                .for_each(|request| _ = self.ask(0, book, Ask::Request(request)));
+        }
+        let end = self.now + STORM;
+        while self.now < end {
+            while self.rng.f64() < load {
+                self.ask_at_random();
+            }
+            if self.rng.f64() < trouble {
+                self.make_trouble();
+            }
+            self.tick()?;
+        }
+        Ok(())
+    }
+
+    fn ask_at_random(&mut self) {
+        let book = BOOKS[[0, 0, 0, 0, 0, 0, 0, 1, 1, 2][self.rng.usize(..10)]];
+        let ask = match self.rng.u8(..200) {
+            0 => Ask::Verify { rebuild: self.rng.bool() },
+            1..8 => Ask::List(M::LISTED[self.rng.usize(..M::LISTED.len())].name),
+            _ => Ask::Request(M::random_request(&mut self.rng, self.now.cast_signed())),
+        };
+        let instance = self.rng.usize(..self.instances.len());
+        self.ask(instance, book, ask);
+    }
+
+    fn make_trouble(&mut self) {
+        let victim = self.rng.usize(..self.instances.len());
+        let fault = match self.rng.u8(..10) {
+            0..2 => {
+                self.crash(victim);
+                "fault: crash"
+            }
+            2..4 => {
+                self.instances[victim].paused_until = self.now + self.rng.u64(..3_000);
+                self.open
+                    .values_mut()
+                    .filter(|it| it.instance == victim)
+                    .for_each(|it| it.deadline = None);
+                "fault: pause"
+            }
+            4 => {
+                self.instances[victim].skew = self.rng.i64(-MAX_SKEW..=MAX_SKEW);
+                "fault: clock step"
+            }
+            5..7 => {
+                // Without their lease, checkpoints race.
+                for book in self.network.data.books.values_mut() {
+                    (book.lease, book.ticket) = (None, 0);
+                }
+                "fault: lost lease and ticket counter"
+            }
+            _ => {
+                self.open.pop_last().inspect(|(_, open)| open.caller.abort());
+                "fault: caller leaves"
+            }
+        };
+        count(&mut self.coverage, fault);
+    }
+
+    fn calm(&mut self) -> Result<(), String> {
+        self.network.heal();
+        self.instances.iter_mut().for_each(|instance| instance.paused_until = 0);
+        let settled = self.now + SETTLING;
+        self.run_until("calm", SETTLING + TICK, |world| world.now >= settled)?;
+
+        for instance in 0..self.instances.len() {
+            let deadline = self.now + SERVICE_BACK_WITHIN;
+            let sure_write = M::sure_write(instance as u64);
+            for request in M::set_up().into_iter().chain([sure_write]) {
+                while !matches!(
+                    self.exchange(instance, BOOKS[0], Ask::Request(request.clone()))?,
+                    Heard::Answer(_)
+                ) {}
+                require!(
+                    self.now <= deadline,
+                    "no progress: instance {instance} was slow to serve again"
+                );
+            }
+        }
+        // What is left to do must get done with no request, also by instances that never saw it.
+        if self.rng.bool() {
+            (0..self.instances.len()).for_each(|instance| self.crash(instance));
+        }
+        self.run_until("every book to be checkpointed", CHECKPOINTED_WITHIN, |world| {
+            let data = &world.network.data;
+            let mut books = data.books.values();
+            world.open.is_empty()
+                && data.durable == data.applied
+                && books.all(|it| {
+                    it.watermark.at(data.durable).copied().unwrap_or(0) == it.journal.0.len() as u64
+                })
+        })
+    }
+
+    fn rebuild_from_the_journal_alone(&mut self) -> Result<(), String> {
+        let records = |world: &Self| -> Vec<_> {
+            let books = world.network.data.books.iter().filter(|(id, _)| id.name() == BOOKS[0]);
+            let versions = books.flat_map(|(_, book)| book.records.values());
+            versions.filter_map(|it| it.at(u64::MAX)).map(|it| (it.key.clone(), it.n)).collect()
+        };
+        let before = records(self);
+        // No lane may see the records missing.
+        self.config.sweep = false;
+        (0..self.instances.len()).for_each(|instance| self.crash(instance));
+        self.network.data.books.values_mut().for_each(|book| book.records.clear());
+        let heard = self.exchange(0, BOOKS[0], Ask::Verify { rebuild: true })?;
+        require!(heard == Heard::Answer("verified".to_owned()), "a rebuild ended with {heard:?}");
+        require!(records(self) == before, "a rebuild gave other records");
+        Ok(())
+    }
+
+    fn start_instance(&mut self) -> Instance<M> {
+        let skew = self.rng.i64(-MAX_SKEW..=MAX_SKEW);
+        Instance::start(&self.network, self.config.clone(), self.rng.u64(..), self.now, skew)
+    }
+
+    /// Replaces the instance. Its calls that are under way still reach the store.
+    fn crash(&mut self, victim: usize) {
+        self.instances[victim] = self.start_instance();
+        self.open.retain(|_, open| open.instance != victim);
+    }
+
+    fn ask(&mut self, instance: usize, book: &'static str, ask: Ask<M::Request>) -> usize {
+        let number = self.history.len();
+        let is_timed =
+            !matches!(ask, Ask::Verify { .. }) && self.instances[instance].paused_until <= self.now;
+        let deadline =
+            is_timed.then(|| self.now + self.config.max_wait.as_millis() as Time + TICK * 2);
+        let caller = self.instances[instance].ask(number, book, ask.clone());
+        self.open.insert(number, Open { instance, caller, deadline });
+        self.history.push(Exchange {
+            book,
+            ask,
+            started: self.now,
+            finished: Time::MAX,
+            heard: Heard::Unknown,
+        });
+        number
+    }
+
+    fn exchange(
+        &mut self,
+        instance: usize,
+        book: &'static str,
+        ask: Ask<M::Request>,
+    ) -> Result<Heard, String> {
+        let number = self.ask(instance, book, ask);
+        require!(self.now < CHECKPOINTED_WITHIN * 2, "no progress: requests keep failing");
+        self.run_until("an answer", 30_000, |world| !world.open.contains_key(&number))?;
+        Ok(self.history[number].heard.clone())
+    }
+
+    fn run_until(
+        &mut self,
+        what: &str,
+        within: Time,
+        is_done: impl Fn(&Self) -> bool,
+    ) -> Result<(), String> {
+        let deadline = self.now + within;
+        while !is_done(self) {
+            require!(self.now < deadline, "no progress: waited {within} ms for {what}");
+            self.tick()?;
+        }
+        Ok(())
+    }
+
+    fn tick(&mut self) -> Result<(), String> {
+        self.now += TICK;
+        self.network.tick(self.now, &mut self.coverage);
+        for instance in &mut self.instances {
+            instance.run(self.now, TICK);
+            require!(
+                instance.lanes.open_lanes() <= self.config.max_lanes,
+                "too many lanes are open"
+            );
+            for (number, heard) in instance.answers.lock().drain(..) {
+                let kind = match &heard {
+                    Heard::Answer(answer) => answer.split(' ').next().unwrap_or_default(),
+                    Heard::List(_) => "list",
+                    Heard::NothingDone => "nothing done",
+                    Heard::Unknown => "unknown",
+                    Heard::Alarm(alarm) => return Err(alarm.clone()),
+                };
+                count(&mut self.coverage, &format!("answer: {kind}"));
+                (self.history[number].finished, self.history[number].heard) = (self.now, heard);
+                self.open.remove(&number);
+            }
+        }
+        if let Some(breach) = self.network.data.breaches.pop() {
+            return Err(breach);
+        }
+        match self.open.iter().find(|(_, open)| open.deadline.is_some_and(|it| it < self.now)) {
+            Some((&number, _)) => Err(format!("past its deadline: {:?}", self.history[number])),
+            None => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,106 @@
+//! One instance on a healthy store.
+
+use std::time::Instant;
+
+use rushlane_testkit::Server;
+
+use crate::wrk::Wrk;
+use crate::{PLENTY, Rig, claim_of, create_sale, number};
+
+const HTTP_ROUNDS: usize = 3;
+
+pub fn burst(rig: &Rig) -> String {
+    let rows = rig.bench("--claims 200000 --duration 60s");
+    let recipe = rows.iter().find(|row| row["method"] == "recipe").unwrap();
+    let line = |row: &serde_json::Value| {
+        let rate = number(&row["wins_per_second"]);
+        format!(
+            "\n  {} (pool {}): {rate:.0} wins/s, {:.1} times the recipe, p99 {:.0} ms, \
+             oversold {}, leaked {}, given up {}",
+            row["method"],
+            row["pool"],
+            rate / number(&recipe["wins_per_second"]),
+            number(&row["win_latency"]["p99_ms"]),
+            row["oversold"],
+            row["leaked"],
+            row["given_up"],
+        )
+    };
+    rows.iter().map(line).collect()
+}
+
+pub fn sustained(rig: &Rig) -> String {
+    let rows = rig.bench(&format!("--stock {PLENTY} --duration 60s --compare recipe"));
+    let own = number(&rows[0]["sustained_wins_per_second"]);
+    let recipe = number(&rows[1]["wins_per_second"]);
+    format!(
+        "{own:.0} wins/s until checkpointed, {:.1} times the recipe's {recipe:.0}; p99 {:.0} ms",
+        own / recipe,
+        number(&rows[0]["win_latency"]["p99_ms"])
+    )
+}
+
+pub fn alone(rig: &Rig) -> String {
+    let rows = rig.bench("--buyers 1 --compare recipe");
+    let [own, recipe] = [0, 1].map(|row| {
+        let [p50, p99] = ["p50_ms", "p99_ms"].map(|it| number(&rows[row]["win_latency"][it]));
+        format!("p50 {p50:.2} ms, p99 {p99:.2} ms")
+    });
+    format!("{own}; the recipe {recipe}")
+}
+
+/// Alternates the three loads, and reports each round and the median ratios.
+pub async fn http(rig: &Rig) -> String {
+    let (mut report, mut ratios) = (String::new(), [Vec::new(), Vec::new()]);
+    for round in 0..HTTP_ROUNDS {
+        let mut server = rig.serve().await;
+        let (empty, full) = (format!("empty{round}"), format!("full{round}"));
+        create_sale(&server, &empty, 0).await;
+        create_sale(&server, &full, PLENTY).await;
+        let health = Wrk::health(&server, 1_000, 5).finish().per_second(200);
+        let refusals = Wrk::claims(&server, &empty, 1_000, 5).finish().per_second(409);
+        let wins = Wrk::claims(&server, &full, 1_000, 5).finish().per_second(201);
+        report +=
+            &format!("\n  /healthz {health:.0}/s, wins {wins:.0}/s, sold out {refusals:.0}/s");
+        ratios[0].push(wins / health);
+        ratios[1].push(refusals / health);
+        // The checkpoint must not run into the next round.
+        server.process.signal(rushlane_testkit::Signal::SIGTERM);
+        server.process.exit_status().await;
+    }
+    rig.verify();
+    let [wins, refusals] = ratios.map(|mut ratios| {
+        ratios.sort_by(f64::total_cmp);
+        ratios[HTTP_ROUNDS / 2]
+    });
+    format!("wins {wins:.2} of /healthz, sold out {refusals:.2}{report}")
+}
+
+/// The server is killed while its checkpoint is as far behind as it can be.
+pub async fn memory(rig: &Rig) -> String {
+    let mut server = rig.serve().await;
+    create_sale(&server, "big", PLENTY).await;
+    let mut load = Wrk::claims(&server, "big", 1_000, 3_600);
+    while sold(&server).await < 2_000_000.0 {
+        tokio::time::sleep(std::time::Duration::from_millis(250)).await;
+    }
+    let (claims, peak) = (sold(&server).await, server.process.peak_memory_mb());
+    server.process.kill();
+    load.kill();
+
+    let start = Instant::now();
+    let server = rig.serve().await;
+    server.put("/v1/sales/big/claims/late", claim_of("late")).await.expect("201");
+    let first_claim = start.elapsed().as_secs_f64();
+    Wrk::claims(&server, "big", 1_000, 20).finish();
+    let peak_after = server.process.peak_memory_mb();
+    rig.verify();
+    format!(
+        "{peak:.0} MB at {claims} claims; after kill -9, the first claim {first_claim:.2} s from \
+         the start of the process, and {peak_after:.0} MB after 20 s more of load"
+    )
+}
+
+async fn sold(server: &Server) -> f64 {
+    server.get("/v1/sales/big/items/moutai").await.body["sold"].as_f64().unwrap_or(0.0)
+}

@@ -1,0 +1,133 @@
+//! Several instances, many books, and a store that does not answer.
+
+use std::time::{Duration, Instant};
+
+use mongodb::bson::{Document, doc};
+use rushlane_testkit::{Server, Signal};
+use tokio::task::JoinSet;
+use tokio::time::sleep;
+
+use crate::wrk::{Summary, Wrk};
+use crate::{PLENTY, Rig, create_sale};
+
+const QUIET_BOOKS: usize = 5_000;
+const KILLS: usize = 5;
+
+/// Long enough to spend most of the run at the bound of the checkpoint's lag.
+pub async fn instances(rig: &Rig) -> String {
+    let one = saturate(rig, "one", 1).await[0].per_second(201);
+    let three = saturate(rig, "three", 3).await;
+    rig.verify();
+    let total: f64 = three.iter().map(|it| it.per_second(201)).sum();
+    let shares = three.iter().map(|it| format!("{:.0}%", it.per_second(201) / total * 100.0));
+    format!(
+        "shares {}, longest wait {:.2} s, {} other answers, {total:.0} wins/s in all, {:.2} of one \
+         instance's {one:.0}",
+        shares.collect::<Vec<_>>().join(" / "),
+        three.iter().map(|it| it.max_seconds).fold(0.0, f64::max),
+        three.iter().map(|it| it.all_but(201)).sum::<u64>(),
+        total / one
+    )
+}
+
+async fn saturate(rig: &Rig, sale: &str, instances: usize) -> Vec<Summary> {
+    let servers = start(rig, sale, instances).await;
+    let loads: Vec<_> = servers.iter().map(|it| Wrk::claims(it, sale, 1_000, 30)).collect();
+    let summaries = loads.into_iter().map(Wrk::finish).collect();
+    for mut server in servers {
+        server.process.signal(Signal::SIGTERM);
+        server.process.exit_status().await;
+    }
+    summaries
+}
+
+async fn start(rig: &Rig, sale: &str, instances: usize) -> Vec<Server> {
+    let mut servers = Vec::new();
+    for _ in 0..instances {
+        servers.push(rig.serve().await);
+    }
+    create_sale(&servers[0], sale, PLENTY).await;
+    servers
+}
+
+/// A saturated instance nearly always holds a ticket. The journal's times show the longest pause.
+pub async fn killed_holder(rig: &Rig) -> String {
+    let journal = rig.cluster.database("rushlane").await.collection::<Document>("rushlane_journal");
+    let mut pauses = Vec::new();
+    for round in 0..KILLS {
+        let sale = format!("round{round}");
+        let mut servers = start(rig, &sale, 3).await;
+        let mut loads: Vec<_> = servers.iter().map(|it| Wrk::claims(it, &sale, 1_000, 4)).collect();
+        sleep(Duration::from_secs(2)).await;
+        let since = mongodb::bson::DateTime::now().timestamp_millis() - 200;
+        servers[0].process.kill();
+        loads.remove(0).kill();
+        loads.into_iter().for_each(|load| _ = load.finish());
+
+        let book = doc! { "book": format!("sales/{sale}") };
+        let mut entries =
+            journal.find(book).sort(doc! { "n": 1 }).projection(doc! { "at": 1 }).await.unwrap();
+        let mut times = Vec::new();
+        while entries.advance().await.unwrap() {
+            times.push(entries.current().get_datetime("at").unwrap().timestamp_millis());
+        }
+        let gaps = times.windows(2).filter(|pair| pair[1] >= since).map(|pair| pair[1] - pair[0]);
+        pauses.push(gaps.max().unwrap());
+        for mut server in servers.drain(1..) {
+            server.process.signal(Signal::SIGTERM);
+            server.process.exit_status().await;
+        }
+    }
+    rig.verify();
+    format!("the longest pause of the book after each of {KILLS} kills: {pauses:?} ms")
+}
+
+pub async fn quiet_books(rig: &Rig) -> String {
+    let mut rates = Vec::new();
+    for (sale, books) in [("before", 0), ("beside", QUIET_BOOKS)] {
+        let mut server = start(rig, sale, 1).await.remove(0);
+        for wave in 0..books / 50 {
+            let mut creating = JoinSet::new();
+            for book in 0..50 {
+                let (api, path) = (server.clone(), format!("/v1/sales/quiet-{wave}-{book}"));
+                let sale = serde_json::json!({ "items": [{ "sku": "moutai", "total": 1 }] });
+                creating.spawn(async move { api.put(&path, sale).await.expect("201") });
+            }
+            creating.join_all().await;
+        }
+        sleep(Duration::from_secs(3)).await;
+        rates.push(Wrk::claims(&server, sale, 1_000, 5).finish().per_second(201));
+        server.process.signal(Signal::SIGTERM);
+        server.process.exit_status().await;
+    }
+    let (alone, beside) = (rates[0], rates[1]);
+    format!(
+        "{beside:.0} wins/s beside {QUIET_BOOKS} open books, {:.2} of {alone:.0}",
+        beside / alone
+    )
+}
+
+pub async fn frozen_store(rig: &Rig) -> String {
+    let server = start(rig, "frozen", 1).await.remove(0);
+    let store = &rig.cluster.nodes[0].process;
+    let load = Wrk::claims(&server, "frozen", 5_000, 40);
+    sleep(Duration::from_secs(5)).await;
+    store.signal(Signal::SIGSTOP);
+    let (frozen, mut slowest_health) = (Instant::now(), Duration::ZERO);
+    while frozen.elapsed() < Duration::from_secs(30) {
+        let asked = Instant::now();
+        server.get("/healthz").await.expect("200");
+        slowest_health = slowest_health.max(asked.elapsed());
+        sleep(Duration::from_millis(100)).await;
+    }
+    store.signal(Signal::SIGCONT);
+    let summary = load.finish();
+    rig.verify();
+    format!(
+        "longest wait {:.3} s, answers {:?}, {} lost, {:.0} MB, slowest /healthz {slowest_health:.0?}",
+        summary.max_seconds,
+        summary.statuses,
+        summary.lost,
+        server.process.peak_memory_mb()
+    )
+}
