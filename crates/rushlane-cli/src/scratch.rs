@@ -58,7 +58,9 @@ impl Scratch {
         let name = format!("rushlane_{purpose}_{:08x}", fastrand::u32(..));
         let options = flags.options().database(&name);
         let mut location = flags.location().to_owned();
-        let place = if location.contains("://") {
+        // Anything like an address goes to the driver, which says what is wrong with it.
+        let is_address = location.split('/').next().is_some_and(|start| start.contains(':'));
+        let place = if is_address && !Path::new(&location).is_absolute() {
             Place::Database(rushlane::connect_mongodb(&location, &options).await?)
         } else {
             // Beside the named file, so that its disk is the one that is measured.

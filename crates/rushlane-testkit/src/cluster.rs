@@ -133,7 +133,12 @@ impl Cluster {
         initiate("rs0", &mut nodes, Document::new()).await;
         let roles = [doc! { "role": "readWrite", "db": "shop" }];
         let user = doc! { "createUser": "app", "pwd": "s3cret@!", "roles": roles.to_vec() };
-        nodes[0].admin(user).await.unwrap();
+        nodes[0]
+            .admin(doc! { "createUser": "root", "pwd": "root", "roles": ["root"] })
+            .await
+            .unwrap();
+        let root = Client::with_uri_str(format!("mongodb://root:root@{}", nodes[0].host)).await;
+        root.unwrap().database("admin").run_command(user).await.unwrap();
         let options = format!("authSource=admin&tls=true&tlsCAFile={authority}");
         let plain = Self::new(nodes[0].host.clone(), &options, nodes);
         Self { credentials: "app:s3cret%40!@".to_owned(), _files: Some(files), ..plain }

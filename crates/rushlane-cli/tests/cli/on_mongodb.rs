@@ -138,7 +138,7 @@ async fn on_a_sharded_cluster_books_spread_and_each_stays_on_one_shard() {
             .unwrap();
         ["find", "insert", "update"].map(|operation| {
             let counts = targeted.get_document(operation).unwrap();
-            ["manyShards", "allShards", "oneShard"].map(|reach| counts.get_i64(reach).unwrap())
+            ["manyShards", "allShards", "oneShard"].map(|reach| counts.get_i32(reach).unwrap())
         })
     };
     let servers = <[_; 2]>::from(tokio::join!(serve(&uri), serve(&uri)));

@@ -38,8 +38,12 @@ impl<'a> Reader<'a> {
 /// How a checkpointed record differs from the journal.
 #[derive(Clone, Copy)]
 pub(super) enum Drift {
+    /// It is behind, as it may be past the watermark.
+    Pending,
     Missing,
-    Wrong { n: u64 },
+    Wrong {
+        n: u64,
+    },
 }
 
 pub(super) struct History<'a, B> {
@@ -66,6 +70,8 @@ struct Latest {
     hash: u64,
     /// Created at or before the watermark, and not yet met in the store.
     is_owed: bool,
+    /// Whether the store has exactly this version.
+    is_saved: bool,
 }
 
 impl<'a, B: Book> History<'a, B> {
@@ -109,7 +115,10 @@ impl<'a, B: Book> History<'a, B> {
                     false => superseded.get(&(key.clone(), *n)).copied(),
                 };
                 match expected {
-                    Some(hash) if hash == self.hasher.hash_one(&json[..]) => return,
+                    Some(hash) if hash == self.hasher.hash_one(&json[..]) => {
+                        latest.is_saved = latest.n == *n;
+                        return;
+                    }
                     Some(_) => format!("differs from entry {n}"),
                     None => format!("claims entry {n}, but was last changed by entry {}", latest.n),
                 }
@@ -134,7 +143,9 @@ impl<'a, B: Book> History<'a, B> {
     pub fn if_last(&self, record: &BodyRecord, n: u64) -> Option<(usize, Option<Drift>)> {
         let shelf = record.kind.index_in(B::KINDS);
         let Shelf { latest, drifted, .. } = &self.shelves[shelf];
-        (latest.get(&record.key)?.n == n).then(|| (shelf, drifted.get(&record.key).copied()))
+        let latest = latest.get(&record.key).filter(|latest| latest.n == n)?;
+        let drift = drifted.get(&record.key).copied();
+        Some((shelf, drift.or((!latest.is_saved).then_some(Drift::Pending))))
     }
 
     /// Stored records that the journal never held, each with the number that it claims.
@@ -171,9 +182,10 @@ impl<'a, B: Book> History<'a, B> {
                 if n > self.watermark {
                     superseded.insert((key, earlier.n), earlier.hash);
                 }
-                (earlier.n, earlier.hash) = (n, hash);
+                (earlier.n, earlier.hash, earlier.is_saved) = (n, hash, false);
             } else {
-                latest.insert(key, Latest { n, hash, is_owed: n <= self.watermark });
+                latest
+                    .insert(key, Latest { n, hash, is_owed: n <= self.watermark, is_saved: false });
             }
         }
         Ok(())

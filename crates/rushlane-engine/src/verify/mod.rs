@@ -9,6 +9,7 @@ mod report;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use rushlane_core::body::Section;
 use rushlane_core::{Audit, Book, Kind, Rejection};
 
 pub use report::Report;
@@ -27,7 +28,7 @@ const PAGES_PER_SCAN: usize = 5;
 pub enum VerifyMode {
     /// Report them, and write nothing.
     Check,
-    /// Rewrite them from the journal, then check again.
+    /// Rewrite them from the journal, finish the checkpoint, then check again.
     Rebuild,
 }
 
@@ -50,7 +51,7 @@ impl<B: Book> Lanes<B> {
     pub async fn verify(&self, name: &str, mode: VerifyMode) -> Result<Report, Error> {
         let store = self.store(name);
         let first = verify::<B>(&store, mode).await?;
-        if first.repaired == 0 {
+        if mode == VerifyMode::Check || first.is_clean() {
             return Ok(first);
         }
         Ok(Report { repaired: first.repaired, ..verify::<B>(&store, VerifyMode::Check).await? })
@@ -124,7 +125,7 @@ async fn run<B: Book>(
 }
 
 /// Reads the journal again, and feeds each record's last version to the book's own audit and,
-/// in a rebuild, to the store where it has drifted.
+/// in a rebuild, to the store where that has another.
 async fn recount<B: Book>(
     store: &BookStore,
     history: &History<'_, B>,
@@ -138,7 +139,7 @@ async fn recount<B: Book>(
         if page.is_empty() {
             return Err(Error::Damaged("the journal shrank during the audit".to_owned()));
         }
-        let mut missing: Vec<_> = B::KINDS.iter().map(|_| Vec::new()).collect();
+        let mut unsaved: Vec<_> = B::KINDS.iter().map(|_| Vec::new()).collect();
         for entry in &page {
             let n = entry.link.n;
             for record in entry.records(B::KINDS)? {
@@ -148,16 +149,16 @@ async fn recount<B: Book>(
                 }
                 let Some(drift) = drift.filter(|_| is_rebuild) else { continue };
                 let stored = Stored { key: record.key, n, json: entry.body.slice_ref(record.json) };
-                report.repaired += 1;
-                match drift {
-                    Drift::Missing => missing[shelf].push(Change { record: stored, is_new: true }),
-                    Drift::Wrong { n: seen } => {
-                        repair(store, record.kind, &stored.key, seen, Some(&stored)).await?;
-                    }
+                report.repaired += u64::from(!matches!(drift, Drift::Pending));
+                if let Drift::Wrong { n: seen } = drift {
+                    repair(store, record.kind, &stored.key, seen, Some(&stored)).await?;
                 }
+                let is_new =
+                    !matches!(drift, Drift::Wrong { .. }) && record.section == Section::Created;
+                unsaved[shelf].push(Change { record: stored, is_new });
             }
         }
-        for (kind, changes) in B::KINDS.iter().zip(&missing) {
+        for (kind, changes) in B::KINDS.iter().zip(&unsaved) {
             store.save(kind, changes).await?;
         }
     }
@@ -198,5 +199,5 @@ async fn repair_watermark(
         store.call(Patience::BULK, lower).await?;
         report.repaired += 1;
     }
-    Ok(())
+    store.raise_watermark(head).await
 }

@@ -59,7 +59,10 @@ pub(super) struct CleanUri {
 
 pub(super) fn clean(uri: &str) -> Result<CleanUri, OpenError> {
     let (base, query) = uri.split_once('?').unwrap_or((uri, ""));
-    let (scheme, rest) = base.split_once("://").unwrap_or(("mongodb", base));
+    let Some((scheme @ ("mongodb" | "mongodb+srv"), rest)) = base.split_once("://") else {
+        let message = "a MongoDB URI must start with mongodb:// or mongodb+srv://";
+        return Err(OpenError::Invalid(message.to_owned()));
+    };
     let (authority, database) = rest.split_once('/').unwrap_or((rest, ""));
     let query = query.replace("&amp;", "&");
     let options = query.split(['&', ';']).filter(|option| !option.is_empty());
