@@ -87,7 +87,10 @@ pub(super) fn clean(uri: &str) -> Result<CleanUri, OpenError> {
             })?;
             pool_wait = Some(Duration::from_millis(millis)).filter(|wait| !wait.is_zero());
         } else if PASSED_ON.contains(&name) {
-            kept.push(format!("{name}={value}"));
+            // Other drivers let the last of a repeated option win; this one would refuse the URI.
+            let prefix = format!("{name}=");
+            kept.retain(|earlier: &String| !earlier.starts_with(&prefix));
+            kept.push(prefix + value);
         } else if !FIXED.contains(&(name, &value.to_ascii_lowercase())) {
             warnings.push(format!("ignoring {spelling} in the MongoDB URI: {}", reason(name)));
         }
@@ -134,7 +137,8 @@ mod tests {
         let atlas = clean("mongodb+srv://u:p@c.example?retryWrites=true&w=majority&poolSize=5");
         let uri = "mongodb+srv://u:p@c.example/?retrywrites=true&maxpoolsize=5".to_owned();
         assert_eq!(atlas.unwrap(), CleanUri { uri, pool_wait: None, warnings: Vec::new() });
-        assert!(clean("mongodb://host:1/?appName=a@b").is_ok());
+        let repeated = clean("mongodb://host:1/?appName=a&appname=a@b").unwrap();
+        assert_eq!(repeated.uri, "mongodb://host:1/?appname=a@b");
     }
 
     #[test]
