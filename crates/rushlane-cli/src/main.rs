@@ -3,6 +3,7 @@
 mod bench;
 mod config;
 mod demo;
+mod export;
 mod flags;
 mod load;
 mod logging;
@@ -15,7 +16,8 @@ mod verify;
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::builder::BoolishValueParser;
+use clap::{ArgAction, CommandFactory, FromArgMatches, Parser, Subcommand};
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
@@ -39,6 +41,8 @@ enum Command {
     Bench(bench::Args),
     /// Recompute books from their journals and compare them with their records.
     Verify(verify::Args),
+    /// Write a book's claims or transfers as CSV or JSON Lines.
+    Export(export::Args),
 }
 
 /// How a command that could run has ended.
@@ -54,8 +58,18 @@ impl Verdict {
     }
 }
 
+/// Like `Cli::parse`, but a switch's variable may also be 1, 0, yes or no.
+fn parse() -> Cli {
+    let lenient = |flag: clap::Arg| match flag.get_action() {
+        ArgAction::SetTrue => flag.value_parser(BoolishValueParser::new()),
+        _ => flag,
+    };
+    let matches = Cli::command().mut_subcommands(|command| command.mut_args(lenient)).get_matches();
+    Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit())
+}
+
 fn main() -> ExitCode {
-    match run(Cli::parse().command) {
+    match run(parse().command) {
         Ok(Verdict::Fine) => ExitCode::SUCCESS,
         Ok(Verdict::FoundFault) => ExitCode::from(1),
         Err(error) => {
@@ -79,6 +93,7 @@ fn run(command: Command) -> anyhow::Result<Verdict> {
             Command::Serve(args) => serve::run(args).await,
             Command::Bench(args) => bench::run(args).await,
             Command::Verify(args) => verify::run(args).await,
+            Command::Export(args) => export::run(args).await,
         }
     });
     // A call that hangs on the store must not keep the process alive.

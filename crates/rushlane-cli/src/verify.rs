@@ -7,11 +7,14 @@ use crate::{Verdict, output};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// One book, as sales/NAME [default: every book]
+    /// One book, as sales/NAME or ledgers/NAME [default: every book]
     book: Option<String>,
     /// Rewrite the records that differ from the journal, then verify again
     #[arg(long, env = "RUSHLANE_REBUILD")]
     rebuild: bool,
+    /// With --rebuild: also give up records that are newer than the journal's end
+    #[arg(long, env = "RUSHLANE_DISCARD_NEWER", requires = "rebuild")]
+    discard_newer: bool,
     /// Print the report as JSON
     #[arg(long, env = "RUSHLANE_JSON")]
     json: bool,
@@ -26,7 +29,11 @@ pub async fn run(args: Args) -> anyhow::Result<Verdict> {
         Some(book) => vec![book],
         None => rushlane.books().await?,
     };
-    let mode = if args.rebuild { VerifyMode::Rebuild } else { VerifyMode::Check };
+    let mode = match (args.rebuild, args.discard_newer) {
+        (false, _) => VerifyMode::Check,
+        (true, false) => VerifyMode::Rebuild,
+        (true, true) => VerifyMode::RebuildDiscardingNewer,
+    };
     let mut reports = Vec::new();
     for book in &books {
         let report = rushlane.verify(book, mode).await?;

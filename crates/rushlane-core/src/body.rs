@@ -13,6 +13,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::value::RawValue;
 
 use crate::Kind;
+use crate::events::Events;
 
 /// Whether an entry is the first to hold a record.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -21,30 +22,6 @@ pub enum Section {
     Created,
     /// The record replaces an earlier version.
     Changed,
-}
-
-/// A draft's events, in order, already encoded.
-#[derive(Default)]
-pub struct Events(Vec<u8>);
-
-#[derive(Serialize)]
-struct EventOut<'a, D> {
-    r#type: &'static str,
-    key: &'a str,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    data: Option<D>,
-}
-
-impl Events {
-    /// Adds an event that the entry's record under `key` describes well enough.
-    pub fn push(&mut self, r#type: &'static str, key: &str) {
-        append_member(&mut self.0, &EventOut::<()> { r#type, key, data: None });
-    }
-
-    /// Adds an event with facts that a later change in the same entry could overwrite.
-    pub fn push_with(&mut self, r#type: &'static str, key: &str, data: impl Serialize) {
-        append_member(&mut self.0, &EventOut { r#type, key, data: Some(data) });
-    }
 }
 
 /// Builds a body.
@@ -79,7 +56,7 @@ impl BodyWriter {
 
     /// Sets the entry's events.
     pub fn events(&mut self, events: &Events) {
-        self.events.clone_from(&events.0);
+        self.events.clone_from(&events.encoded);
     }
 
     /// Returns the body, or `None` if no record changed.
@@ -100,7 +77,7 @@ impl BodyWriter {
     }
 }
 
-fn append_member(out: &mut Vec<u8>, value: &(impl Serialize + ?Sized)) {
+pub(crate) fn append_member(out: &mut Vec<u8>, value: &(impl Serialize + ?Sized)) {
     if !out.is_empty() {
         out.push(b',');
     }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use compact_str::CompactString;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -23,8 +24,8 @@ pub trait Book: Default + Send + Sync + 'static {
     /// Checks that such a book balances.
     type Audit: Audit;
 
-    /// Decides one command. It must do all its reading before its first change, so that a
-    /// [`Halt`] leaves the draft as it was.
+    /// Decides one command. It must do all the reading for a change before it begins that change,
+    /// because after [`Halt::NeedsLoad`] it is decided again on the same draft.
     fn decide(
         &mut self,
         source: &mut dyn Source,
@@ -43,6 +44,12 @@ pub trait Book: Default + Send + Sync + 'static {
 
     /// Whether `command` goes before ordinary ones.
     fn is_urgent(command: &Self::Command) -> bool;
+
+    /// The command that ends the hold `key` in the book `name`, if its time has run out.
+    fn expire(name: &str, key: CompactString) -> Self::Command;
+
+    /// A record of the kind that [expires](Kind::expires), as JSON in the form that callers see.
+    fn show(key: &str, json: &[u8]) -> Result<String, String>;
 }
 
 /// A kind of record. Each has a collection or table of its own.
@@ -54,9 +61,23 @@ pub struct Kind {
     pub key_field: &'static str,
     /// Whether such records are used again and again, and so stay cached once checkpointed.
     pub resident: bool,
+    /// Whether such a record can be a hold: see [`crate::hold::expiry`]. A book has one such kind.
+    pub expires: bool,
 }
 
 impl Kind {
+    pub(crate) const fn new(name: &'static str, key_field: &'static str) -> Self {
+        Self { name, key_field, resident: false, expires: false }
+    }
+
+    pub(crate) const fn resident(self) -> Self {
+        Self { resident: true, ..self }
+    }
+
+    pub(crate) const fn expiring(self) -> Self {
+        Self { expires: true, ..self }
+    }
+
     /// This kind's place in a book's [`Book::KINDS`].
     pub fn index_in(&self, kinds: &[&Self]) -> usize {
         kinds.iter().position(|kind| kind.name == self.name).expect("a book lists all its kinds")
@@ -94,10 +115,11 @@ pub enum Lookup<'a> {
     NotLoaded,
 }
 
-/// Why a command stopped without changing anything.
+/// Why a command stopped short of its reply.
 #[derive(Debug)]
 pub enum Halt {
-    /// The rules say no. This is the command's answer.
+    /// The rules say no. This is the command's answer. It may rest on a change in the draft, such
+    /// as an expiry.
     Rejected(Rejection),
     /// Load what the source noted, then decide the command again.
     NeedsLoad,

@@ -51,6 +51,28 @@ pub fn optional(field: impl Display, value: Option<u64>, least: u64) -> Result<(
     value.map_or(Ok(()), |value| integer(field, value, least))
 }
 
+/// Checks a whole number that may be negative.
+pub fn signed(field: impl Display, value: i64) -> Result<(), Rejection> {
+    if value.unsigned_abs() <= MAX_INTEGER {
+        return Ok(());
+    }
+    Err(Rejection::invalid(field, format!("must be within ±{MAX_INTEGER}, not {value}")))
+}
+
+/// Checks that the thing `what` named `id` is at the version that the caller expects, if any.
+pub(crate) fn version(
+    (what, id): (&'static str, &str),
+    version: u64,
+    expected: Option<u64>,
+) -> Result<(), Rejection> {
+    match expected {
+        Some(expected) if expected != version => {
+            Err(Rejection::VersionMismatch { what, id: id.to_owned(), version, expected })
+        }
+        _ => Ok(()),
+    }
+}
+
 /// Checks the length of a list.
 pub fn count(field: impl Display, length: usize, least: usize) -> Result<(), Rejection> {
     if length < least {

@@ -3,9 +3,13 @@
 //!
 //! This crate is an implementation detail. Depend on `rushlane`, which re-exports what is stable.
 
+mod bits;
 pub mod body;
 mod book;
 pub mod check;
+pub mod events;
+pub mod hold;
+pub mod ledger;
 mod metadata;
 mod rejection;
 mod reply;
@@ -18,6 +22,7 @@ mod time;
 mod trail;
 
 pub use book::{Audit, Book, Halt, Kind, Lookup, Record, Source, Totals};
+pub use events::Event;
 pub use metadata::Metadata;
 pub use rejection::Rejection;
 pub use reply::{Page, Written};

@@ -52,6 +52,11 @@ impl Metadata {
         if !raw.get().starts_with('{') {
             return Err(serde_json::Error::custom("must be a JSON object"));
         }
+        // No spelling shrinks to less than a sixth, so `check` refuses this as it is.
+        let significant = raw.get().bytes().filter(|byte| !byte.is_ascii_whitespace()).count();
+        if significant > MAX_BYTES * r"\u0041".len() {
+            return Ok(Self(raw.to_owned()));
+        }
         canonical(raw, 1).map(Self)
     }
 }
@@ -116,7 +121,9 @@ mod tests {
         let nested = |depth| format!("{}1{}", r#"{"a":"#.repeat(depth), "}".repeat(depth));
         assert!(read(&nested(32)).is_ok());
         assert!(read(&nested(33)).unwrap_err().contains("at most 32 deep"));
-        assert!(read(&nested(100_000)).unwrap_err().contains("at most 32 deep"));
+        assert!(read(&nested(4_000)).unwrap_err().contains("at most 32 deep"));
+        let huge = read(&nested(100_000)).unwrap();
+        assert!(matches!(Metadata::check(Some(&huge), "m"), Err(Rejection::TooLarge { .. })));
         assert!(read("[1]").unwrap_err().contains("must be a JSON object"));
     }
 }

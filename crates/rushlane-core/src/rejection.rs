@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use serde::Serialize;
 
-/// A final answer that changed nothing. It serialises with its stable `code`.
+/// A final answer: what was asked for did not happen. It serialises with its stable `code`.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, thiserror::Error)]
 #[serde(tag = "code", rename_all = "snake_case")]
 #[non_exhaustive]
@@ -96,6 +96,93 @@ pub enum Rejection {
         /// When it ended.
         ends_at: Timestamp,
     },
+    /// The sale, or one of its items, is paused.
+    #[error("{} is paused", sale_or_item(.sku))]
+    #[non_exhaustive]
+    Paused {
+        /// The item; none if it is the whole sale.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        sku: Option<String>,
+    },
+    /// The sale, or one of its items, is closed.
+    #[error("{} is closed", sale_or_item(.sku))]
+    #[non_exhaustive]
+    Closed {
+        /// The item; none if it is the whole sale.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        sku: Option<String>,
+    },
+    /// The hold ran out, and what it held was given back.
+    #[error("the hold expired at {expired_at}")]
+    #[non_exhaustive]
+    HoldExpired {
+        /// When it ran out.
+        expired_at: Timestamp,
+    },
+    /// The claim or transfer is in a state that does not allow this.
+    #[error("this is not possible in the state {state:?}")]
+    #[non_exhaustive]
+    WrongState {
+        /// Its state, such as `refunded`.
+        state: &'static str,
+    },
+    /// A named code is unknown, or another claim has it. A guesser is not told which.
+    #[error("a code named for {sku:?} is unknown or taken")]
+    #[non_exhaustive]
+    CodeUnavailable {
+        /// The item.
+        sku: String,
+    },
+    /// A refund asks for more than is left to refund.
+    #[error("the refund asks for {requested}, but only {refundable} can still be refunded")]
+    #[non_exhaustive]
+    ExceedsRefundable {
+        /// The item, in a sale.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        sku: Option<String>,
+        /// What the refund asked for.
+        requested: u64,
+        /// What was taken and is not refunded yet.
+        refundable: u64,
+    },
+    /// The account would fall below its floor.
+    #[error(
+        "account {account:?} has {available} available and a floor of {floor}, so it cannot pay {requested}"
+    )]
+    #[non_exhaustive]
+    InsufficientFunds {
+        /// The account that would pay.
+        account: String,
+        /// The amount.
+        requested: u64,
+        /// Its balance less its holds, at the time of the refusal.
+        available: i64,
+        /// Its floor.
+        floor: i64,
+        /// Whether this repeats the refusal of an earlier request under the same id.
+        #[serde(skip)]
+        replayed: bool,
+    },
+    /// Something has changed since the caller read it. Read it again.
+    #[error("{what} {id:?} is at version {version}, not {expected}")]
+    #[non_exhaustive]
+    VersionMismatch {
+        /// The sort of thing: `sale`, `item` or `account`.
+        what: &'static str,
+        /// Its name.
+        id: String,
+        /// Its current version.
+        version: u64,
+        /// The version that the caller gave.
+        expected: u64,
+    },
+    /// The edit is safe only with the version that the caller read.
+    #[error("this edit needs the version that it is based on, which over HTTP goes in If-Match")]
+    VersionRequired,
+}
+
+fn sale_or_item(sku: &Option<String>) -> String {
+    sku.as_ref().map_or_else(|| "the sale".to_owned(), |sku| format!("item {sku:?}"))
 }
 
 impl Rejection {
@@ -112,5 +199,9 @@ impl Rejection {
     /// Rejects a reference to something that does not exist.
     pub fn not_found(what: &'static str, id: &str) -> Self {
         Self::NotFound { what, id: id.to_owned() }
+    }
+
+    pub(crate) fn id_reused(id: &str) -> Self {
+        Self::IdReused { id: id.to_owned() }
     }
 }

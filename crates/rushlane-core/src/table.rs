@@ -6,7 +6,7 @@ use compact_str::CompactString;
 use indexmap::IndexMap;
 
 use crate::body::{BodyWriter, Section};
-use crate::{Halt, Lookup, Record, Source};
+use crate::{Halt, Lookup, Record, Rejection, Source};
 
 /// Decodes each record once per batch, and remembers which ones changed.
 /// Indexing mutably marks a record as changed.
@@ -52,6 +52,27 @@ impl<T: Record> Table<T> {
             .ok_or_else(|| Halt::Damaged(format!("record {key:?} in {} is missing", T::KIND.name)))
     }
 
+    /// Finds a record that the request names. `what` names its sort in the rejection.
+    pub fn require(
+        &mut self,
+        source: &mut dyn Source,
+        what: &'static str,
+        key: &str,
+    ) -> Result<Row, Halt> {
+        Ok(self.find(source, key)?.ok_or_else(|| Rejection::not_found(what, key))?)
+    }
+
+    /// Requires several records with one load.
+    pub fn require_all<'a>(
+        &mut self,
+        source: &mut dyn Source,
+        what: &'static str,
+        keys: impl Iterator<Item = &'a str> + Clone,
+    ) -> Result<Vec<Row>, Halt> {
+        let rows = self.find_all(source, keys.clone())?.into_iter().zip(keys);
+        rows.map(|(row, key)| Ok(row.ok_or_else(|| Rejection::not_found(what, key))?)).collect()
+    }
+
     /// Follows several references with one load.
     pub fn follow_all(
         &mut self,
@@ -83,6 +104,17 @@ impl<T: Record> Table<T> {
     /// Asks for a record without waiting for it. Deciding meets and reports any fault in it.
     pub fn hint(&mut self, source: &mut dyn Source, key: &str) -> Option<Row> {
         self.find(source, key).ok().flatten()
+    }
+
+    /// Asks for a record that a later batch may need, without decoding it.
+    pub fn prefetch(&self, source: &mut dyn Source, key: &str) {
+        source.get(T::KIND, key);
+    }
+
+    /// The record, if this batch has already created or changed it.
+    pub fn if_changed(&self, row: Row) -> Option<&T> {
+        let slot = &self.slots[row.0];
+        slot.section.map(|_| &slot.record)
     }
 
     /// Adds a record under a key that is known to be free.

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::marker::PhantomData;
 
 use crate::body::{self, BodyWriter, Section};
-use crate::{Audit, Book, Halt, Kind, Lookup, Millis, Rejection, Source, Totals};
+use crate::{Audit, Book, Event, Halt, Kind, Lookup, Millis, Rejection, Source, Totals};
 
 /// Runs commands as the engine does. Nothing is loaded until it has been asked for, so every
 /// halt is exercised.
@@ -12,8 +12,7 @@ use crate::{Audit, Book, Halt, Kind, Lookup, Millis, Rejection, Source, Totals};
 pub struct Desk<B> {
     pub now: Millis,
     pub records: BTreeMap<(&'static str, String), Vec<u8>>,
-    /// Each event as `type key`.
-    pub events: Vec<String>,
+    pub events: Vec<Event>,
     asked: BTreeSet<(&'static str, String)>,
     book: PhantomData<B>,
 }
@@ -45,6 +44,28 @@ impl<B: Book> Desk<B> {
         replies
     }
 
+    /// Runs commands one by one. Each must end as given, and leave the book balanced.
+    #[track_caller]
+    pub fn expect(
+        &mut self,
+        summary: fn(&B::Reply) -> String,
+        steps: impl IntoIterator<Item = (B::Command, &'static str)>,
+    ) where
+        B::Command: std::fmt::Debug,
+    {
+        for (command, expected) in steps {
+            let step = format!("{command:?}");
+            let outcome = self.run(command).map_or_else(|it| code(&it), |reply| summary(&reply));
+            assert_eq!(outcome, expected, "{step}");
+            assert_eq!(self.audit().1, Vec::<String>::new(), "{step}");
+        }
+    }
+
+    /// The types of the events since the last call.
+    pub fn take_event_types(&mut self) -> Vec<String> {
+        self.events.drain(..).map(|event| event.kind).collect()
+    }
+
     pub fn audit(&self) -> (Totals, Vec<String>) {
         let mut audit = B::Audit::default();
         for ((name, key), json) in &self.records {
@@ -73,10 +94,15 @@ impl<B: Book> Desk<B> {
             let earlier = self.records.insert(key, record.json.to_vec());
             assert_eq!(earlier.is_none(), record.section == Section::Created, "{record:?}");
         }
-        let body: serde_json::Value = serde_json::from_slice(body).unwrap();
-        for event in body["events"].as_array().unwrap() {
-            let text = |field: &str| event[field].as_str().unwrap();
-            self.events.push(format!("{} {}", text("type"), text("key")));
-        }
+        self.events.extend(crate::events::read::<B>(body, self.now, |_| String::new()).unwrap());
     }
+}
+
+pub fn code(rejection: &Rejection) -> String {
+    serde_json::json!(rejection)["code"].as_str().unwrap().to_owned()
+}
+
+/// The name that a state has in JSON.
+pub fn name(state: impl serde::Serialize) -> String {
+    serde_json::json!(state).as_str().unwrap().to_owned()
 }

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Halt, Record, Rejection, Source, Table};
+use crate::{Halt, Page, Record, Rejection, Source, Table};
 
 const IDS_PER_PAGE: usize = 32;
 
@@ -22,8 +22,22 @@ pub(crate) trait TrailPage: Record {
 
 /// A stretch of a trail, and the cursor of what follows it.
 pub(crate) struct Stretch {
-    pub ids: Vec<String>,
-    pub next: Option<String>,
+    ids: Vec<String>,
+    next: Option<String>,
+}
+
+impl Stretch {
+    /// The records that the ids name, as callers see them.
+    pub fn view<R: Record, T>(
+        self,
+        records: &mut Table<R>,
+        source: &mut dyn Source,
+        view: impl Fn(&R, &str) -> T,
+    ) -> Result<Page<T>, Halt> {
+        let rows = records.follow_all(source, &self.ids)?;
+        let data = rows.iter().zip(&self.ids).map(|(&row, id)| view(&records[row], id));
+        Ok(Page { data: data.collect(), next: self.next })
+    }
 }
 
 impl Trail {
@@ -46,7 +60,9 @@ impl Trail {
         limit: usize,
     ) -> Result<Stretch, Halt> {
         let length = self.pages * IDS_PER_PAGE + self.recent.len();
-        let start = start.min(length);
+        if start > length {
+            return Err(bad_cursor().into());
+        }
         let end = length.min(start + limit);
         let numbers = start / IDS_PER_PAGE..end.div_ceil(IDS_PER_PAGE).min(self.pages);
         let keys: Vec<_> = numbers.map(|number| pair_key(owner, &number.to_string())).collect();
@@ -58,10 +74,12 @@ impl Trail {
 
     /// The position that a cursor from [`Trail::read`] stands for.
     pub fn position(after: Option<&str>) -> Result<usize, Rejection> {
-        after.map_or(Ok(0), |cursor| {
-            cursor.parse().map_err(|_| Rejection::invalid("after", "is not a cursor of this list"))
-        })
+        after.map_or(Ok(0), |cursor| cursor.parse().map_err(|_| bad_cursor()))
     }
+}
+
+fn bad_cursor() -> Rejection {
+    Rejection::invalid("after", "is not a cursor of this list")
 }
 
 /// Joins two ids into one key. Ids hold no control characters, so the tab is unambiguous.

@@ -4,8 +4,8 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 /// A number of bytes to share. A lane may use any amount while the total is within the limit, and
-/// an equal share always, so a hot book cannot starve quiet ones. The total stays below twice the
-/// limit.
+/// an equal share always, so a hot book cannot starve quiet ones. The total can thus pass the
+/// limit, by the shares of the lanes that were within theirs.
 pub(crate) struct Budget {
     limit: usize,
     used: AtomicUsize,

@@ -5,13 +5,14 @@
 
 use std::collections::{VecDeque, hash_map};
 use std::sync::Arc;
+use std::time::Duration;
 
 use bytes::Bytes;
 use compact_str::CompactString;
 use foldhash::{HashMap, HashSet};
 use hashlink::LinkedHashMap;
 use rushlane_core::body::Section;
-use rushlane_core::{Kind, Lookup, Source};
+use rushlane_core::{Kind, Lookup, Millis, Source};
 use tokio::time::Instant;
 
 use crate::Error;
@@ -19,9 +20,12 @@ use crate::budget::Meter;
 use crate::engine::Shared;
 use crate::filter::Filter;
 use crate::store::{Change, Entry, Stored};
+use crate::timers::Timers;
 
 /// What the maps spend on a record, beside its JSON.
 const RECORD_OVERHEAD_BYTES: usize = 128;
+/// A sweep may already have passed the time of a hold that was saved this shortly before it.
+const TIMER_KEPT_WITHIN: Duration = Duration::from_secs(1);
 
 pub(crate) struct Cache {
     kinds: &'static [&'static Kind],
@@ -35,6 +39,7 @@ pub(crate) struct Cache {
     pub filter_is_complete: bool,
     /// Keys that were looked up in the store in vain.
     pub misses: usize,
+    pub timers: Timers,
     pub lag: Meter,
     clean_bytes: Meter,
 }
@@ -88,6 +93,7 @@ impl Cache {
             filter: Filter::new(shared.token().unsigned_abs()),
             filter_is_complete: watermark == 0,
             misses: 0,
+            timers: Timers::default(),
             lag: shared.lag.meter(),
             clean_bytes: shared.cache.meter(),
         }
@@ -114,7 +120,11 @@ impl Cache {
                 }
             };
             let json = entry.body.slice_ref(record.json);
-            shelf.pinned.insert(record.key.clone(), Pinned { n: entry.link.n, json, in_store });
+            let pinned = Pinned { n: entry.link.n, json, in_store };
+            let old = shelf.pinned.insert(record.key.clone(), pinned);
+            if record.kind.expires {
+                self.timers.follow(&record.key, old.as_ref().map(|it| &*it.json), record.json);
+            }
             keys.push((index, record.key));
         }
         // The entry may have created a key that was absent, and may be released within this batch.
@@ -125,7 +135,7 @@ impl Cache {
     }
 
     /// Unpins what the store has, now that its watermark is known to be `watermark`.
-    pub fn release(&mut self, watermark: u64) {
+    pub fn release(&mut self, watermark: u64, now: Millis) {
         while let Some(entry) = self.unsaved.pop_front_if(|entry| entry.n <= watermark) {
             self.lag.remove(entry.bytes);
             for (index, key) in entry.keys {
@@ -135,6 +145,9 @@ impl Cache {
                 };
                 if slot.get().n <= watermark {
                     let (key, pinned) = slot.remove_entry();
+                    if self.kinds[index].expires {
+                        self.timers.hand_over(&key, &pinned.json, now.plus(TIMER_KEPT_WITHIN));
+                    }
                     if self.kinds[index].resident {
                         self.keep(index, key, &pinned.json);
                     }

@@ -27,7 +27,7 @@ pub struct Config {
     pub max_lanes: usize,
     /// A lane with nothing to do closes after this time.
     pub idle_timeout: Duration,
-    /// Whether to look for work that no request asks for, such as an abandoned checkpoint.
+    /// Whether to look for work that no request asks for, such as a hold that has run out.
     pub sweep: bool,
 }
 

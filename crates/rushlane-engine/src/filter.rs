@@ -86,7 +86,7 @@ impl Filter {
 mod tests {
     use super::*;
 
-    const KIND: Kind = Kind { name: "claims", key_field: "id", resident: false };
+    const KIND: Kind = Kind { name: "claims", key_field: "id", resident: false, expires: false };
 
     #[test]
     fn it_forgets_nothing_and_rarely_errs() {

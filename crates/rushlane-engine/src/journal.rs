@@ -53,9 +53,11 @@ impl Entry {
     }
 
     pub(crate) fn records(&self, kinds: &[&'static Kind]) -> Result<Vec<BodyRecord<'_>>, Error> {
-        body::records(&self.body, kinds).map_err(|cause| {
-            Error::Damaged(format!("entry {} is unreadable: {cause}", self.link.n))
-        })
+        body::records(&self.body, kinds).map_err(|cause| self.unreadable(&cause))
+    }
+
+    pub(crate) fn unreadable(&self, cause: &str) -> Error {
+        Error::Damaged(format!("entry {} is unreadable: {cause}", self.link.n))
     }
 }
 

@@ -11,6 +11,7 @@ use tokio::time::{Instant, sleep};
 
 use crate::book_store::BookStore;
 use crate::engine::Shared;
+use crate::feed::Feed;
 use crate::mailbox::{Answer, Job, Mailbox, Receipt, Request};
 use crate::store::{BookId, Shelf, Stored};
 use crate::{Error, lane, sweeper};
@@ -24,20 +25,24 @@ type Registry<B> = BTreeMap<String, Arc<Mailbox<B>>>;
 /// An instance's lanes for books of kind `B`.
 pub struct Lanes<B: Book> {
     pub(crate) shared: Arc<Shared>,
+    pub(crate) feed: Arc<Feed>,
     open: Arc<RwLock<Registry<B>>>,
 }
 
 impl<B: Book> Clone for Lanes<B> {
     fn clone(&self) -> Self {
-        Self { shared: Arc::clone(&self.shared), open: Arc::clone(&self.open) }
+        let (shared, feed) = (Arc::clone(&self.shared), Arc::clone(&self.feed));
+        Self { shared, feed, open: Arc::clone(&self.open) }
     }
 }
 
 impl<B: Book> Lanes<B> {
     pub(crate) fn start(shared: Arc<Shared>) -> Self {
-        let lanes = Self { shared, open: Arc::default() };
+        let lanes =
+            Self { feed: Arc::new(Feed::new(&shared.config)), shared, open: Arc::default() };
         if lanes.shared.config.sweep {
-            lanes.shared.spawn_until_closing(sweeper::run(lanes.clone()));
+            lanes.shared.spawn_until_closing(sweeper::checkpoints::run(lanes.clone()));
+            lanes.shared.spawn_until_closing(sweeper::holds::run(lanes.clone()));
         }
         lanes
     }
@@ -147,6 +152,10 @@ impl<B: Book> Lanes<B> {
 
     pub(crate) fn store(&self, name: &str) -> BookStore {
         BookStore { shared: Arc::clone(&self.shared), book: BookId::new(B::FAMILY, name) }
+    }
+
+    pub(crate) fn mailbox(&self, name: &str) -> Option<Arc<Mailbox<B>>> {
+        self.open.read().get(name).cloned()
     }
 
     /// Removes `mailbox` if its lane is idle, or in any case if `force`d.

@@ -10,6 +10,7 @@ mod clock;
 mod config;
 mod engine;
 mod error;
+mod feed;
 mod filter;
 mod journal;
 mod lane;
@@ -18,6 +19,7 @@ mod mailbox;
 mod retry;
 pub mod store;
 mod sweeper;
+mod timers;
 mod verify;
 
 pub use config::Config;

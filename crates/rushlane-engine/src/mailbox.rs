@@ -63,17 +63,20 @@ impl<B: Book> Job<B> {
         }
     }
 
+    pub fn is_urgent(&self) -> bool {
+        matches!(&self.request, Request::Command(command) if B::is_urgent(command))
+    }
+
     fn queue_index(&self) -> usize {
-        match &self.request {
-            Request::Command(command) if B::is_urgent(command) => 0,
-            _ => 1,
-        }
+        usize::from(!self.is_urgent())
     }
 }
 
 pub(crate) struct Mailbox<B: Book> {
     state: Mutex<State<B>>,
     pub arrival: Notify,
+    /// Wakes those who wait for events.
+    pub head_moved: Notify,
 }
 
 struct State<B: Book> {
@@ -105,7 +108,8 @@ impl<B: Book> Queue<B> {
 impl<B: Book> Mailbox<B> {
     pub fn new() -> Self {
         let queues = [(); 2].map(|()| Queue { jobs: VecDeque::new(), weight: 0 });
-        Self { state: Mutex::new(State { queues, lane: LaneIs::Working }), arrival: Notify::new() }
+        let state = Mutex::new(State { queues, lane: LaneIs::Working });
+        Self { state, arrival: Notify::new(), head_moved: Notify::new() }
     }
 
     /// Queues jobs in order. Those that find `max_weight` waiting are refused at once.
@@ -177,5 +181,33 @@ impl<B: Book> Mailbox<B> {
 
     pub fn is_dismissed(&self) -> bool {
         self.state.lock().lane == LaneIs::Dismissed
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use rushlane_core::hold::Settlement;
+    use rushlane_core::sale::{Command, NewClaim, SaleBook};
+
+    use super::*;
+
+    #[test]
+    fn a_queue_full_of_claims_refuses_more_but_lets_a_confirm_go_first() {
+        let claim = Command::claim("s", "1".into(), NewClaim::one("u", "x")).unwrap();
+        let confirm = Command::settle("s", "1", Settlement::Confirm).unwrap();
+        let job = |command| Job::<SaleBook>::new(Request::Command(command), Instant::now());
+        let commands = [claim.clone(), claim.clone(), claim, confirm];
+        let (jobs, mut receipts): (Vec<_>, Vec<_>) = commands.into_iter().map(job).unzip();
+        let mailbox = Mailbox::new();
+        mailbox.push(jobs.into_iter(), 2);
+        let is_refused = |it: &mut Receipt<_>| matches!(it.try_recv(), Ok(Err(Error::Overloaded)));
+        assert_eq!(
+            Vec::from_iter(receipts.iter_mut().map(is_refused)),
+            [false, false, true, false]
+        );
+
+        let mut batch = Vec::new();
+        mailbox.fill(&mut batch, 2);
+        assert_eq!(Vec::from_iter(batch.iter().map(Job::is_urgent)), [true, false]);
     }
 }

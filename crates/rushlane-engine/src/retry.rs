@@ -15,6 +15,8 @@ const BACKOFF_BASE: Duration = Duration::from_millis(10);
 const BACKOFF_CAP: Duration = Duration::from_millis(500);
 /// Bounds the attempts that a frozen store leaves hanging.
 const MAX_IN_FLIGHT: usize = 4_096;
+/// An outage fails every call, and the log needs only a few of them.
+const WARNING_PERIOD: Duration = Duration::from_secs(1);
 
 /// How long to try.
 #[derive(Clone, Copy)]
@@ -39,11 +41,13 @@ impl Patience {
 pub(crate) struct Retrier {
     rng: Mutex<fastrand::Rng>,
     in_flight: Arc<Semaphore>,
+    last_warning: Mutex<Option<Instant>>,
 }
 
 impl Retrier {
     pub fn new(rng: fastrand::Rng) -> Self {
-        Self { rng: Mutex::new(rng), in_flight: Arc::new(Semaphore::new(MAX_IN_FLIGHT)) }
+        let in_flight = Arc::new(Semaphore::new(MAX_IN_FLIGHT));
+        Self { rng: Mutex::new(rng), in_flight, last_warning: Mutex::default() }
     }
 
     /// Runs `attempt`, which is given the number of earlier attempts, until one succeeds.
@@ -67,6 +71,9 @@ impl Retrier {
                 return Err(StoreError::Unavailable(cause));
             }
             if now >= next_start {
+                if started > 0 {
+                    self.warn(&cause);
+                }
                 let Ok(permit) = Arc::clone(&self.in_flight).try_acquire_owned() else {
                     next_start = now + self.backoff(started + 3);
                     continue;
@@ -89,10 +96,15 @@ impl Retrier {
                 Ok(result) => return result,
                 Err(panic) => panic.to_string(),
             };
-            if started == 1 {
-                tracing::warn!(%cause, "a call to the store failed; retrying");
-            }
             next_start = next_start.min(Instant::now() + self.backoff(started));
+        }
+    }
+
+    fn warn(&self, cause: &str) {
+        let mut last = self.last_warning.lock();
+        if last.is_none_or(|last| last.elapsed() >= WARNING_PERIOD) {
+            *last = Some(Instant::now());
+            tracing::warn!(cause, "a call to the store failed; retrying");
         }
     }
 

@@ -9,7 +9,7 @@ use compact_str::CompactString;
 use rushlane_core::{Kind, Millis};
 
 /// The version of everything stored. A store or an entry with a higher one is refused untouched.
-pub const FORMAT: u32 = 1;
+pub const FORMAT: u32 = 2;
 
 /// A store may end a page of entries early, but only once their bodies reach this size.
 pub const ENTRY_PAGE_BYTES: usize = 8 << 20;
@@ -56,6 +56,16 @@ pub trait Store: Send + Sync + 'static {
         after: &str,
         limit: usize,
     ) -> StoreResult<Vec<CompactString>>;
+
+    /// The saved holds of every book that come after `after` in the order of their expiry, and run
+    /// out by `until`. They are hints, which may be stale or not yet durable.
+    async fn due(
+        &self,
+        kind: &'static Kind,
+        after: &Due,
+        until: Millis,
+        limit: usize,
+    ) -> StoreResult<Vec<Due>>;
 
     /// Writes each record, unless the stored one has the same or a higher entry number.
     async fn save(&self, shelf: &Shelf, changes: &[Change]) -> StoreResult<()>;
@@ -185,6 +195,24 @@ pub struct Change {
     pub record: Stored,
     /// A hint that the store has no version of it yet, so that a plain insert will do.
     pub is_new: bool,
+}
+
+/// A hold's place in the order of expiry. Each store breaks ties in its own way.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Due {
+    /// When it runs out.
+    pub at: Millis,
+    /// Its book.
+    pub book: BookId,
+    /// Its key. Only [`Due::before`] has an empty one.
+    pub key: CompactString,
+}
+
+impl Due {
+    /// The place before every hold that runs out at `at`.
+    pub fn before(at: Millis) -> Self {
+        Self { at, book: "".into(), key: CompactString::default() }
+    }
 }
 
 /// A bid for the right to checkpoint. It succeeds if the current lease is the bidder's own, or

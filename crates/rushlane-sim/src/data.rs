@@ -4,7 +4,8 @@
 use std::collections::BTreeMap;
 
 use compact_str::CompactString;
-use rushlane_engine::store::{BookId, Entry, Lease, Stored};
+use rushlane_core::hold;
+use rushlane_engine::store::{BookId, Due, Entry, Lease, Stored};
 
 pub type Position = u64;
 /// Simulated milliseconds since the start.
@@ -60,6 +61,17 @@ pub struct Data {
 impl Data {
     pub fn book(&mut self, book: &BookId) -> &mut BookData {
         self.books.entry(book.clone()).or_default()
+    }
+
+    /// The saved records of a kind that are holds.
+    pub fn holds(&self, kind: &'static str, position: Position) -> impl Iterator<Item = Due> {
+        self.books.iter().flat_map(move |(id, book)| {
+            let records = book.records.range((kind, CompactString::default())..);
+            records.take_while(move |it| it.0.0 == kind).filter_map(move |((_, key), versions)| {
+                let at = hold::expiry(&versions.at(position)?.json)?;
+                Some(Due { at, book: id.clone(), key: key.clone() })
+            })
+        })
     }
 
     pub fn replicate(&mut self, position: Position, now: Time) {

@@ -11,8 +11,8 @@ use tokio::runtime::{Builder, Runtime};
 use tokio::task::AbortHandle;
 
 use crate::data::Time;
-use crate::history::{Ask, Heard};
-use crate::model::Model;
+use crate::history::{Ask, EVENTS_PER_PAGE, Heard};
+use crate::model::{Model, describe_event};
 use crate::network::Network;
 use crate::store::SimStore;
 
@@ -104,9 +104,23 @@ async fn perform<M: Model>(
                 M::Book::KINDS.iter().find(|kind| kind.name == name).expect("a kind of the book");
             let records = lanes.scan(book, kind, "", usize::MAX).await?.into_iter().map(|record| {
                 let json = serde_json::from_slice(&record.json).unwrap_or_default();
-                (record.key.to_string(), M::describe_record(name, &json).unwrap_or_default())
+                (
+                    record.key.to_string(),
+                    M::describe_record(name, &record.key, json).unwrap_or_default(),
+                )
             });
             Ok(Heard::List(records.collect()))
+        }
+        Ask::Events(after) => {
+            let page = lanes.events(book, after.as_deref(), EVENTS_PER_PAGE, Duration::ZERO).await;
+            let page = match page {
+                Err(Error::Rejected(Rejection::NotFound { .. })) => Vec::new(),
+                Err(Error::Rejected(rejection)) => return Ok(Heard::Alarm(rejection.to_string())),
+                page => page?.data,
+            };
+            Ok(Heard::Events(
+                page.iter().map(|it| (it.id.clone(), describe_event::<M>(it))).collect(),
+            ))
         }
         Ask::Verify { rebuild } => {
             let mode = if rebuild { VerifyMode::Rebuild } else { VerifyMode::Check };

@@ -34,7 +34,7 @@ thread_local! {
     static PANIC: RefCell<Option<String>> = const { RefCell::new(None) };
 }
 
-/// Runs one seed. An error says what went wrong.
+/// Runs one seed: every third on ledgers, and the others on sales. An error says what went wrong.
 pub fn run_seed(seed: u64) -> Result<Run, String> {
     // The engine survives a panic in a task, so only a hook can see one.
     static HOOK: Once = Once::new();
@@ -45,7 +45,10 @@ pub fn run_seed(seed: u64) -> Result<Run, String> {
             report(panic);
         }));
     });
-    let result = world::run::<models::SaleModel>(seed);
+    let result = match seed % 3 {
+        2 => world::run::<models::LedgerModel>(seed),
+        _ => world::run::<models::SaleModel>(seed),
+    };
     PANIC.take().map_or(result, Err)
 }
 

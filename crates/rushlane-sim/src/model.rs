@@ -4,7 +4,7 @@ use std::fmt::Debug;
 use std::hash::Hash;
 
 use fastrand::Rng;
-use rushlane_core::{Book, Kind, Rejection};
+use rushlane_core::{Book, Event, Kind, Rejection};
 use serde_json::Value;
 
 pub trait Model: Clone + Default + 'static {
@@ -23,15 +23,17 @@ pub trait Model: Clone + Default + 'static {
 
     /// The real answer, in the model's words. Its first word names its kind.
     fn describe(reply: Result<<Self::Book as Book>::Reply, Rejection>) -> String;
-    /// A real event, in the model's words. `body` is its entry's.
-    fn describe_event(event: &Value, body: &Value) -> String;
-    /// A real record, in the model's words. `None` for a kind that the model does not keep.
-    fn describe_record(kind: &str, record: &Value) -> Option<String>;
+    /// A real event's data, in the model's words. `noun` is the first part of its type.
+    fn describe_data(noun: &str, data: &Value) -> String;
+    /// A real record of a listed kind, in the model's words.
+    fn describe_record(kind: &str, key: &str, record: Value) -> Option<String>;
 
     /// What the request must be answered at `now`, and what it must change.
     fn decide(&self, request: &Self::Request, now: i64) -> Decision<Self>;
-    /// The times at which an answer can change with no change of the book.
-    fn turning_points(&self) -> Vec<i64>;
+    /// The change that ends the hold `id`, if its time has run out. It needs no request.
+    fn lapse(&self, id: &str, now: i64) -> Option<(Self, Vec<String>)>;
+    /// The times at which the request's answer can change with no change of the book.
+    fn turning_points(request: &Self::Request) -> Vec<i64>;
     /// The book's records of a kind, by key.
     fn records(&self, kind: &str) -> Vec<(String, String)>;
 }
@@ -46,6 +48,18 @@ impl<M> Decision<M> {
     pub fn unchanged(answer: impl Into<String>) -> Self {
         Self { answer: answer.into(), change: None }
     }
+
+    pub fn changed(answer: impl Into<String>, next: M, events: Vec<String>) -> Self {
+        Self { answer: answer.into(), change: Some((next, events)) }
+    }
+}
+
+/// A real event, in the model's words.
+pub fn describe_event<M: Model>(event: &Event) -> String {
+    let noun = event.kind.split('.').next().unwrap_or_default();
+    let data: Value = event.data().unwrap_or_default();
+    let refund = data["refund"]["id"].as_str().map(|id| format!(" by {id}")).unwrap_or_default();
+    format!("{} {}{refund}", event.kind, M::describe_data(noun, &data))
 }
 
 /// The code of a rejection, followed by the named fields.

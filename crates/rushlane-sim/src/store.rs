@@ -8,10 +8,11 @@ use std::sync::atomic::{AtomicI64, AtomicU64, Ordering::Relaxed};
 use async_trait::async_trait;
 use compact_str::CompactString;
 use parking_lot::Mutex;
-use rushlane_core::Millis;
+use rushlane_core::{Kind, Millis};
 use rushlane_engine::Store;
 use rushlane_engine::store::{
-    Appended, BookId, Change, Entry, Lease, Link, Progress, Shelf, StoreError, StoreResult, Stored,
+    Appended, BookId, Change, Due, Entry, Lease, Link, Progress, Shelf, StoreError, StoreResult,
+    Stored,
 };
 use tokio::sync::oneshot;
 
@@ -156,6 +157,24 @@ impl Store for SimStore {
         limit: usize,
     ) -> StoreResult<Vec<CompactString>> {
         Ok(self.scan(shelf, after, limit).await?.into_iter().map(|record| record.key).collect())
+    }
+
+    async fn due(
+        &self,
+        kind: &'static Kind,
+        after: &Due,
+        until: Millis,
+        limit: usize,
+    ) -> StoreResult<Vec<Due>> {
+        let after = after.clone();
+        self.call(Access::Read, move |data, position| {
+            let mut holds: Vec<_> = data.holds(kind.name, position).collect();
+            holds.retain(|hold| *hold > after && hold.at <= until);
+            holds.sort_unstable();
+            holds.truncate(limit);
+            holds
+        })
+        .await
     }
 
     async fn save(&self, shelf: &Shelf, changes: &[Change]) -> StoreResult<()> {

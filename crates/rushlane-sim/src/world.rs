@@ -122,10 +122,22 @@ impl<M: Model> World<M> {
         let ask = match self.rng.u8(..200) {
             0 => Ask::Verify { rebuild: self.rng.bool() },
             1..8 => Ask::List(M::LISTED[self.rng.usize(..M::LISTED.len())].name),
+            8..20 => Ask::Events(self.random_cursor(book)),
             _ => Ask::Request(M::random_request(&mut self.rng, self.now.cast_signed())),
         };
         let instance = self.rng.usize(..self.instances.len());
         self.ask(instance, book, ask);
+    }
+
+    /// Mostly the end of the last page that anyone has read, and else some event on an earlier one.
+    fn random_cursor(&mut self, book: &str) -> Option<String> {
+        let pages = self.history.iter().rev().filter(|exchange| exchange.book == book);
+        let mut ids = pages.flat_map(|exchange| match &exchange.heard {
+            Heard::Events(events) => events.iter().rev(),
+            _ => [].iter().rev(),
+        });
+        let back = if self.rng.u8(..4) == 0 { self.rng.usize(..50) } else { 0 };
+        ids.nth(back).map(|(id, _)| id.clone())
     }
 
     fn make_trouble(&mut self) {
@@ -186,15 +198,21 @@ impl<M: Model> World<M> {
         if self.rng.bool() {
             (0..self.instances.len()).for_each(|instance| self.crash(instance));
         }
-        self.run_until("every book to be checkpointed", CHECKPOINTED_WITHIN, |world| {
-            let data = &world.network.data;
-            let mut books = data.books.values();
-            world.open.is_empty()
-                && data.durable == data.applied
-                && books.all(|it| {
-                    it.watermark.at(data.durable).copied().unwrap_or(0) == it.journal.0.len() as u64
-                })
-        })
+        self.run_until(
+            "every hold to end and every book to be checkpointed",
+            CHECKPOINTED_WITHIN,
+            |world| {
+                let data = &world.network.data;
+                let mut books = data.books.values();
+                world.open.is_empty()
+                    && data.durable == data.applied
+                    && books.all(|it| {
+                        it.watermark.at(data.durable).copied().unwrap_or(0)
+                            == it.journal.0.len() as u64
+                    })
+                    && M::LISTED.iter().all(|kind| data.holds(kind.name, data.durable).count() == 0)
+            },
+        )
     }
 
     fn rebuild_from_the_journal_alone(&mut self) -> Result<(), String> {
@@ -282,6 +300,7 @@ impl<M: Model> World<M> {
                 let kind = match &heard {
                     Heard::Answer(answer) => answer.split(' ').next().unwrap_or_default(),
                     Heard::List(_) => "list",
+                    Heard::Events(_) => "events",
                     Heard::NothingDone => "nothing done",
                     Heard::Unknown => "unknown",
                     Heard::Alarm(alarm) => return Err(alarm.clone()),

@@ -4,17 +4,18 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures_util::{StreamExt, TryStreamExt, stream};
+use rushlane_core::ledger::{Ledger, LedgerBook};
 use rushlane_core::sale::{Sale, SaleBook};
 use rushlane_core::{Book, Page, Rejection, check};
 use rushlane_engine::{Engine, Error, Lanes, Report, VerifyMode};
 
+use crate::handle::list_books;
+use crate::ledger::LedgerHandle;
 use crate::sale::SaleHandle;
 use crate::{OpenError, Options, Paging, store};
 
 /// Fits within the 30 s that Kubernetes gives a pod to stop.
 const CLOSING_GRACE: Duration = Duration::from_secs(20);
-const CONCURRENT_READS: usize = 32;
 
 /// One instance of Rushlane on one store. Open it once per process; clones share it.
 #[derive(Clone)]
@@ -23,6 +24,7 @@ pub struct Rushlane(pub(crate) Arc<Instance>);
 pub(crate) struct Instance {
     engine: Engine,
     pub sales: Lanes<SaleBook>,
+    pub ledgers: Lanes<LedgerBook>,
     description: String,
 }
 
@@ -41,10 +43,12 @@ impl Rushlane {
         }
         let seed = getrandom::u64()
             .map_err(|cause| OpenError::Unavailable(format!("no source of randomness: {cause}")))?;
-        let (store, description) = store::open(store, &options, SaleBook::KINDS).await?;
+        let kinds = [SaleBook::KINDS, LedgerBook::KINDS].concat();
+        let (store, description) = store::open(store, &options, &kinds).await?;
         let engine = Engine::start(store, options.engine, seed).await;
         let engine = engine.map_err(|cause| OpenError::Unavailable(cause.to_string()))?;
-        Ok(Self(Arc::new(Instance { sales: engine.serve(), engine, description })))
+        let (sales, ledgers) = (engine.serve(), engine.serve());
+        Ok(Self(Arc::new(Instance { engine, sales, ledgers, description })))
     }
 
     /// A handle on the sale `name`, which need not exist yet. This costs next to nothing.
@@ -54,26 +58,23 @@ impl Rushlane {
 
     /// Lists the sales, by name.
     pub async fn sales(&self, paging: &Paging) -> Result<Page<Sale>, Error> {
-        let lanes = &self.0.sales;
-        let list = async {
-            let books = lanes.books(paging.key()?, paging.limit + 1).await?;
-            let Page { data, next } = paging.cut(books, |book| book.name());
-            let reads = stream::iter(data).map(|book| async move {
-                match self.sale(book.name()).get().await {
-                    // It is registered, but its creation has not succeeded.
-                    Err(Error::Rejected(Rejection::NotFound { .. })) => Ok(None),
-                    result => result.map(Some),
-                }
-            });
-            let sales: Vec<_> = reads.buffered(CONCURRENT_READS).try_collect().await?;
-            Ok(Page { data: sales.into_iter().flatten().collect(), next })
-        };
-        lanes.within_deadline(list).await
+        list_books(&self.0.sales, paging, |name| async { self.sale(name).get().await }).await
     }
 
-    /// The id of every book, such as `sales/double11`.
+    /// A handle on the ledger `name`, which need not exist yet. This costs next to nothing.
+    pub fn ledger(&self, name: impl Into<String>) -> LedgerHandle {
+        LedgerHandle { rushlane: self.clone(), name: name.into() }
+    }
+
+    /// Lists the ledgers, by name.
+    pub async fn ledgers(&self, paging: &Paging) -> Result<Page<Ledger>, Error> {
+        list_books(&self.0.ledgers, paging, |name| async { self.ledger(name).get().await }).await
+    }
+
+    /// The id of every book, such as `sales/double11` or `ledgers/wallets`.
     pub async fn books(&self) -> Result<Vec<String>, Error> {
-        Ok(self.0.sales.all_books().await?.iter().map(ToString::to_string).collect())
+        let books = [self.0.ledgers.all_books().await?, self.0.sales.all_books().await?];
+        Ok(books.iter().flatten().map(ToString::to_string).collect())
     }
 
     /// Recomputes the book `book` from its journal, and compares it with the checkpointed records.
@@ -87,11 +88,12 @@ impl Rushlane {
     /// ```
     pub async fn verify(&self, book: &str, mode: VerifyMode) -> Result<Report, Error> {
         let (family, name) = book.split_once('/').unwrap_or_default();
-        if family != SaleBook::FAMILY {
-            return Err(Rejection::invalid("book", "must be sales/NAME").into());
+        let name = || check::book_name("book", name).map(|()| name);
+        match family {
+            SaleBook::FAMILY => self.0.sales.verify(name()?, mode).await,
+            LedgerBook::FAMILY => self.0.ledgers.verify(name()?, mode).await,
+            _ => Err(Rejection::invalid("book", "must be sales/NAME or ledgers/NAME").into()),
         }
-        check::book_name("book", name)?;
-        self.0.sales.verify(name, mode).await
     }
 
     /// Checks that the store could confirm an answer now.

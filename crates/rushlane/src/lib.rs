@@ -1,6 +1,6 @@
 //! Correct, fast contended writes on MongoDB.
 //!
-//! All requests for one sale share a lane, which commits a whole batch of them with one durable
+//! All requests for one [`sale`] or [`ledger`] share a lane, which commits a whole batch of them with one durable
 //! write. Nothing is oversold, and an acknowledged win survives any crash. Any number of processes
 //! may open the same store.
 //!
@@ -33,6 +33,8 @@
 //! The features `mongodb` and `sqlite`, both on by default, each add a store.
 
 mod client;
+mod handle;
+pub mod ledger;
 mod options;
 mod paging;
 pub mod sale;
@@ -42,7 +44,7 @@ pub use client::Rushlane;
 pub use jiff::Timestamp;
 pub use options::Options;
 pub use paging::Paging;
-pub use rushlane_core::{Metadata, Page, Rejection, Written};
+pub use rushlane_core::{Event, Metadata, Page, Rejection, Written};
 pub use rushlane_engine::{Error, Report, VerifyMode};
 pub use store::OpenError;
 #[cfg(feature = "mongodb")]

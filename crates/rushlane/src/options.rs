@@ -12,6 +12,7 @@ use rushlane_engine::Config;
 /// let options = rushlane::Options::default().max_wait(Duration::from_secs(1)).pool_size(16);
 /// ```
 #[derive(Clone, Debug, Default)]
+#[cfg_attr(not(feature = "mongodb"), expect(dead_code, reason = "only MongoDB has a pool"))]
 pub struct Options {
     pub(crate) engine: Config,
     pub(crate) existing_only: bool,

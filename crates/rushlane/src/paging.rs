@@ -1,7 +1,6 @@
 //! Asking for lists a page at a time.
 
-use rushlane_core::{Book, Page, Record, Rejection, check};
-use rushlane_engine::{Error, Lanes};
+use rushlane_core::{Page, Rejection, check};
 
 /// Which page of a list to read. The default is the first 100 elements.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -41,21 +40,5 @@ impl Paging {
         data.truncate(self.limit);
         let next = data.last().filter(|_| goes_on).map(|last| key(last).to_owned());
         Page { data, next }
-    }
-
-    /// Reads a page of one kind of record, in the order of their keys.
-    pub(crate) async fn scan<B: Book, R: Record, T>(
-        &self,
-        lanes: &Lanes<B>,
-        book: &str,
-        view: impl Fn(&R, &str) -> T,
-    ) -> Result<Page<T>, Error> {
-        let records = lanes.scan(book, R::KIND, self.key()?, self.limit + 1).await?;
-        let Page { data, next } = self.cut(records, |record| &record.key);
-        let views = data.iter().map(|stored| {
-            let record = R::decode(&stored.key, &stored.json).map_err(Error::Damaged)?;
-            Ok(view(&record, &stored.key))
-        });
-        Ok(Page { data: views.collect::<Result<_, Error>>()?, next })
     }
 }

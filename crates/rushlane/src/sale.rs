@@ -1,25 +1,36 @@
 //! Sales: limited stock that many buyers claim at once.
+//!
+//! ```
+//! use rushlane::sale::{ClaimState, NewClaim, NewItem, NewRefund, NewSale};
+//!
+//! # #[tokio::main] async fn main() -> Result<(), Box<dyn std::error::Error>> {
+//! # let folder = tempfile::tempdir()?;
+//! # let rushlane = rushlane::Rushlane::open(&folder.path().join("a").display().to_string()).await?;
+//! let sale = rushlane.sale("double11");
+//! sale.create(NewSale::new([NewItem::new("moutai", 100)]).hold_seconds(900)).await?;
+//!
+//! let claim = sale.claim("order-1", NewClaim::one("u42", "moutai")).await?.value;
+//! assert_eq!(claim.state, ClaimState::Held);
+//! sale.confirm("order-1").await?;
+//! assert_eq!(sale.item("moutai").await?.sold, 1);
+//!
+//! sale.refund("order-1", "return-1", NewRefund::restocking()).await?;
+//! assert_eq!(sale.item("moutai").await?.available, 100);
+//! # Ok(()) }
+//! ```
 
+use std::time::Duration;
+
+use rushlane_core::hold::Settlement;
 use rushlane_core::sale::records::{ClaimRecord, ItemRecord};
 pub use rushlane_core::sale::{
-    Claim, ClaimLine, ClaimState, Item, ItemsAdded, Line, NewClaim, NewItem, NewSale, Sale,
-    SaleState,
+    Adjustment, Claim, ClaimLine, ClaimState, CodesAdded, Delta, Item, ItemEdit, ItemsAdded, Line,
+    NewClaim, NewCodes, NewItem, NewRefund, NewSale, Refund, RefundLine, Sale, SaleEdit, SaleState,
 };
 use rushlane_core::sale::{Command, Reply, SaleBook};
-use rushlane_core::{Page, Rejection, Written, check};
-use rushlane_engine::{Error, Lanes};
 
-use crate::{Paging, Rushlane};
-
-/// Takes the one variant of [`Reply`] that a command is documented to give.
-macro_rules! expect {
-    ($variant:ident, $reply:expr) => {
-        match $reply {
-            Reply::$variant(value) => value,
-            other => unreachable!("a command gave the wrong kind of reply: {other:?}"),
-        }
-    };
-}
+use crate::handle::{Handle, take};
+use crate::{Error, Event, Page, Paging, Rejection, Rushlane, Timestamp, Written};
 
 /// One sale. Every read includes everything that any instance acknowledged before it began.
 #[derive(Clone, Debug)]
@@ -53,27 +64,65 @@ impl SaleHandle {
     /// Creates the sale. The same request again is a replay, and a different one is rejected
     /// with [`Rejection::AlreadyExists`].
     pub async fn create(&self, sale: NewSale) -> Result<Written<Sale>, Error> {
-        Ok(expect!(Sale, self.run(Command::create(&self.name, sale)?).await?))
+        Ok(take!(Sale, self.book().run(Command::create(&self.name, sale)).await?))
     }
 
     /// Reads the sale's settings.
     pub async fn get(&self) -> Result<Sale, Error> {
-        Ok(expect!(Sale, self.run(Command::read_sale(&self.name)?).await?).value)
+        Ok(take!(Sale, self.book().run(Command::read_sale(&self.name)).await?).value)
+    }
+
+    /// Edits the settings. With a `version`, it is rejected with [`Rejection::VersionMismatch`]
+    /// if they were edited since.
+    pub async fn edit(&self, edit: SaleEdit, version: Option<u64>) -> Result<Sale, Error> {
+        Ok(take!(Sale, self.book().run(Command::edit(&self.name, edit, version)).await?).value)
     }
 
     /// Adds up to 1,000 items. Those whose SKU is there already are left alone.
     pub async fn add_items(&self, items: Vec<NewItem>) -> Result<ItemsAdded, Error> {
-        Ok(expect!(ItemsAdded, self.run(Command::add_items(&self.name, items)?).await?))
+        Ok(take!(ItemsAdded, self.book().run(Command::add_items(&self.name, items)).await?))
     }
 
     /// Reads an item and its stock.
     pub async fn item(&self, sku: &str) -> Result<Item, Error> {
-        Ok(expect!(Item, self.run(Command::read_item(&self.name, sku)?).await?))
+        Ok(take!(Item, self.book().run(Command::read_item(&self.name, sku)).await?))
     }
 
     /// Lists the items, by SKU.
     pub async fn items(&self, paging: &Paging) -> Result<Page<Item>, Error> {
-        self.list(paging.scan(self.lanes(), &self.name, ItemRecord::view)).await
+        self.book().list(Command::read_sale(&self.name), paging, ItemRecord::view).await
+    }
+
+    /// Edits an item. With a `version`, it is rejected with [`Rejection::VersionMismatch`] if the
+    /// item has changed since, also by a claim. Setting the total needs one.
+    pub async fn edit_item(
+        &self,
+        sku: &str,
+        edit: ItemEdit,
+        version: Option<u64>,
+    ) -> Result<Item, Error> {
+        Ok(take!(Item, self.book().run(Command::edit_item(&self.name, sku, edit, version)).await?))
+    }
+
+    /// Adds units or withdraws available ones, under `id`: all of up to 1,000 lines or none.
+    /// Unlike setting a total, this needs no version, and so works in the middle of a rush.
+    pub async fn adjust(&self, id: &str, lines: Vec<Delta>) -> Result<Written<Adjustment>, Error> {
+        Ok(take!(Adjustment, self.book().run(Command::adjust(&self.name, id, lines)).await?))
+    }
+
+    /// Adds coupon codes under `id`, to an item that was created with a total of 0.
+    pub async fn add_codes(
+        &self,
+        sku: &str,
+        id: &str,
+        codes: NewCodes,
+    ) -> Result<Written<CodesAdded>, Error> {
+        let mut secret = [0; 32];
+        getrandom::fill(&mut secret).map_err(|cause| {
+            Error::StoreUnavailable(format!("no source of randomness: {cause}"))
+        })?;
+        let command = Command::add_codes(&self.name, (sku, id), codes, secret);
+        Ok(take!(CodesAdded, self.book().run(command).await?))
     }
 
     /// Claims units under `id`, a name of the caller's choice such as an order number.
@@ -103,7 +152,7 @@ impl SaleHandle {
         id: impl Into<String>,
         claim: NewClaim,
     ) -> Result<Written<Claim>, Error> {
-        Ok(expect!(Claim, self.run(Command::claim(&self.name, id.into(), claim)?).await?))
+        Ok(take!(Claim, self.book().run(Command::claim(&self.name, id.into(), claim)).await?))
     }
 
     /// Makes up to 1,000 claims, each with its id. They are decided in order and each alone.
@@ -111,16 +160,45 @@ impl SaleHandle {
         &self,
         claims: Vec<(String, NewClaim)>,
     ) -> Result<Vec<Result<Written<Claim>, Error>>, Rejection> {
-        check::book_name("sale", &self.name)?;
-        check::count("claims", claims.len(), 0)?;
         let commands = claims.into_iter().map(|(id, claim)| Command::claim(&self.name, id, claim));
-        let replies = self.lanes().submit_all(&self.name, commands).await.into_iter();
-        Ok(replies.map(|reply| Ok(expect!(Claim, reply?))).collect())
+        let replies = self.book().run_all("claims", commands).await?.into_iter();
+        Ok(replies.map(|reply| Ok(take!(Claim, reply?))).collect())
+    }
+
+    /// Makes a held claim final. After its hold it is rejected with [`Rejection::HoldExpired`].
+    pub async fn confirm(&self, id: &str) -> Result<Claim, Error> {
+        self.settle(id, Settlement::Confirm).await
+    }
+
+    /// Like [`SaleHandle::confirm`], but an expired claim takes its units again, if stock and the
+    /// buyer's limits allow.
+    pub async fn confirm_or_reacquire(&self, id: &str) -> Result<Claim, Error> {
+        self.settle(id, Settlement::ConfirmOrReacquire).await
+    }
+
+    /// Gives a held claim up. If no claim has the id, none can win under it from now on.
+    pub async fn release(&self, id: &str) -> Result<Claim, Error> {
+        self.settle(id, Settlement::Release).await
+    }
+
+    /// Lets a hold run at least until `expires_at`.
+    pub async fn extend(&self, id: &str, expires_at: Timestamp) -> Result<Claim, Error> {
+        self.settle(id, Settlement::Extend(expires_at)).await
+    }
+
+    /// Refunds the confirmed claim `claim`, whole or in part, under the refund's own `id`.
+    pub async fn refund(
+        &self,
+        claim: &str,
+        id: &str,
+        refund: NewRefund,
+    ) -> Result<Written<Refund>, Error> {
+        Ok(take!(Refund, self.book().run(Command::refund(&self.name, claim, id, refund)).await?))
     }
 
     /// Looks a claim up by its id.
     pub async fn get_claim(&self, id: &str) -> Result<Claim, Error> {
-        Ok(expect!(Claim, self.run(Command::read_claim(&self.name, id)?).await?).value)
+        Ok(take!(Claim, self.book().run(Command::read_claim(&self.name, id)).await?).value)
     }
 
     /// Lists claims: one buyer's oldest first, and otherwise by id.
@@ -131,32 +209,32 @@ impl SaleHandle {
     ) -> Result<Page<Claim>, Error> {
         let mut page = if let Some(user) = &filter.user {
             let after = paging.after.as_deref();
-            let read = Command::read_claims_of(&self.name, user, after, paging.limit)?;
-            expect!(Claims, self.run(read).await?)
+            let read = Command::read_claims_of(&self.name, user, after, paging.limit);
+            take!(Claims, self.book().run(read).await?)
         } else {
-            self.list(paging.scan(self.lanes(), &self.name, ClaimRecord::view)).await?
+            self.book().list(Command::read_sale(&self.name), paging, ClaimRecord::view).await?
         };
         page.data.retain(|claim| filter.state.is_none_or(|state| claim.state == state));
         Ok(page)
     }
 
+    /// Reads the sale's events in order, from the start or from [`Paging::after`]. If there is
+    /// none yet, it waits up to `wait`, at most 60 s. The page always has a [`Page::next`].
+    pub async fn events(&self, paging: &Paging, wait: Duration) -> Result<Page<Event>, Error> {
+        self.book().events(paging, wait).await
+    }
+
     /// Waits, without a deadline, until everything acknowledged so far can be queried in the
     /// store's plain collections. Durability never depends on this.
     pub async fn flush(&self) -> Result<(), Error> {
-        check::book_name("sale", &self.name)?;
-        self.lanes().flush(&self.name).await
+        self.book().flush().await
     }
 
-    /// Runs a scan, which by itself would take a missing sale for an empty one.
-    async fn list<T>(&self, scan: impl Future<Output = Result<T, Error>>) -> Result<T, Error> {
-        tokio::try_join!(biased; self.get(), scan).map(|(_, page)| page)
+    async fn settle(&self, id: &str, settlement: Settlement) -> Result<Claim, Error> {
+        Ok(take!(Claim, self.book().run(Command::settle(&self.name, id, settlement)).await?).value)
     }
 
-    async fn run(&self, command: Command) -> Result<Reply, Error> {
-        self.lanes().submit(&self.name, command).await
-    }
-
-    fn lanes(&self) -> &Lanes<SaleBook> {
-        &self.rushlane.0.sales
+    fn book(&self) -> Handle<'_, SaleBook> {
+        Handle { lanes: &self.rushlane.0.sales, name: &self.name }
     }
 }

@@ -16,6 +16,7 @@ use mongodb::options::{IndexOptions, ReadConcern};
 use mongodb::{ClientSession, Collection, Database, IndexModel};
 use tokio::sync::Semaphore;
 
+use super::workloads::{MERCHANT, WALLET_FUNDS, WALLETS, Workload, wallet_of};
 use crate::load::{Books, Click, Outcome, SKU, Shop};
 
 const DUPLICATE_KEY: i32 = 11_000;
@@ -46,6 +47,8 @@ pub struct Baseline {
     orders: Collection<Document>,
     connections: Arc<Semaphore>,
     total: i64,
+    /// Whether a transaction moves money from a wallet to the merchant, rather than selling a unit.
+    pays: bool,
 }
 
 impl Baseline {
@@ -54,6 +57,7 @@ impl Baseline {
         database: Database,
         pool: u32,
         total: u64,
+        workload: Workload,
     ) -> Result<Self, Error> {
         let shop = Self {
             method,
@@ -61,7 +65,15 @@ impl Baseline {
             orders: database.collection("orders"),
             connections: Arc::new(Semaphore::new(pool as usize)),
             total: total.cast_signed(),
+            pays: workload == Workload::Transfers,
         };
+        if shop.pays {
+            let wallet = |number| doc! { "_id": format!("wallet-{number}"), "balance": WALLET_FUNDS.cast_signed() };
+            let merchant = doc! { "_id": MERCHANT, "balance": 0_i64 };
+            shop.products.insert_many((0..WALLETS).map(wallet).chain([merchant])).await?;
+            database.create_collection(shop.orders.name()).await?;
+            return Ok(shop);
+        }
         shop.products
             .insert_one(doc! { "_id": SKU, "stock": shop.total, "version": 0_i64 })
             .await?;
@@ -131,7 +143,18 @@ impl Baseline {
         session: &mut ClientSession,
         click: &Click,
     ) -> Result<Outcome, Error> {
-        let taken = self.products.update_one(in_stock(), take_one()).session(&mut *session).await?;
+        let (guard, change) = if self.pays {
+            // The hot document goes first, so that a conflict wastes the least.
+            let credit = self
+                .products
+                .update_one(doc! { "_id": MERCHANT }, doc! { "$inc": { "balance": 1_i64 } });
+            credit.session(&mut *session).await?;
+            let has_funds = doc! { "_id": wallet_of(&click.id), "balance": { "$gte": 1 } };
+            (has_funds, doc! { "$inc": { "balance": -1_i64 } })
+        } else {
+            (in_stock(), take_one())
+        };
+        let taken = self.products.update_one(guard, change).session(&mut *session).await?;
         if taken.matched_count == 0 {
             return Ok(Outcome::SoldOut);
         }
@@ -181,9 +204,14 @@ impl Shop for Baseline {
     }
 
     async fn books(&self) -> anyhow::Result<Books> {
-        let (stock, _) = self.stock_and_version().await?;
+        let deducted = if self.pays {
+            let merchant = self.products.find_one(doc! { "_id": MERCHANT }).await?;
+            merchant.unwrap_or_default().get_i64("balance")?
+        } else {
+            self.total - self.stock_and_version().await?.0
+        };
         let claims = self.orders.count_documents(doc! {}).await?;
-        Ok(Books { deducted: (self.total - stock).try_into()?, claims })
+        Ok(Books { deducted: deducted.try_into()?, claims })
     }
 }
 

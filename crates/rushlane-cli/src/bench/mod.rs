@@ -2,9 +2,11 @@
 
 mod baselines;
 mod report;
+mod workloads;
 
 use std::time::Duration;
 
+use anyhow::{anyhow, ensure};
 use clap::value_parser;
 use rushlane::VerifyMode;
 use rushlane::sale::{NewItem, NewSale};
@@ -16,10 +18,13 @@ use crate::scratch::Scratch;
 use crate::{Verdict, output};
 use baselines::{Baseline, Method};
 use report::{Report, Row};
+use workloads::{Catalogue, Wallets, Workload};
 
-const SALE: &str = "bench";
+const BOOK: &str = "bench";
 /// The recipe runs at each of these pool sizes, and is reported at its best.
 const RECIPE_POOLS: [u32; 6] = [4, 10, 20, 50, 100, 200];
+/// Likewise for transfers, whose transactions all conflict on the merchant.
+const TRANSFER_POOLS: [u32; 6] = [1, 2, 4, 10, 20, 50];
 const TRIAL_DURATION: Duration = Duration::from_secs(2);
 /// The driver's default. The other methods conflict with themselves, and a larger pool slows them.
 const DEFAULT_POOL: u32 = 10;
@@ -32,6 +37,12 @@ pub struct Args {
     /// An API key with the admin scope, for --server
     #[arg(long, env = "RUSHLANE_KEY", hide_env_values = true)]
     key: Option<String>,
+    /// What the buyers do. All but claims run through the library only
+    #[arg(long, env = "RUSHLANE_WORKLOAD", default_value = "claims")]
+    workload: Workload,
+    /// Items in the sale, each with --stock units. A buyer picks one at random
+    #[arg(long, env = "RUSHLANE_SKUS", default_value_t = 1, value_name = "N", value_parser = value_parser!(u32).range(1..=1_000_000))]
+    skus: u32,
     /// Requests in flight
     #[arg(long, env = "RUSHLANE_BUYERS", default_value_t = 1_000, value_name = "N", value_parser = value_parser!(u32).range(1..=100_000))]
     buyers: u32,
@@ -64,6 +75,10 @@ pub struct Args {
 }
 
 pub async fn run(args: Args) -> anyhow::Result<Verdict> {
+    ensure!(
+        args.is_plain() || args.server.is_none() && args.batch == 1,
+        "--server and --batch work only with claims of one item"
+    );
     let report = match &args.server {
         Some(server) => over_http(&args, server).await?,
         None => Scratch::with(&args.store, "bench", async |it| in_process(&args, it).await).await?,
@@ -73,6 +88,28 @@ pub async fn run(args: Args) -> anyhow::Result<Verdict> {
 }
 
 impl Args {
+    fn is_plain(&self) -> bool {
+        self.workload == Workload::Claims && self.skus == 1
+    }
+
+    /// The most wins that there can be.
+    fn units(&self) -> u64 {
+        let units = self.stock.saturating_mul(self.skus.into());
+        if self.workload == Workload::Transfers { u64::MAX } else { units }
+    }
+
+    /// The usual methods that fit the workload. They know only one item.
+    fn methods(&self) -> anyhow::Result<&[Method]> {
+        let fitting = match self.workload {
+            Workload::Transfers => &[Method::Transaction],
+            _ if self.skus > 1 => &[][..],
+            _ => clap::ValueEnum::value_variants(),
+        };
+        let methods = self.compare.as_deref().unwrap_or(fitting);
+        let misfit = methods.iter().find(|method| !fitting.contains(method));
+        misfit.map_or(Ok(methods), |method| Err(anyhow!("{method} cannot run this workload")))
+    }
+
     fn sale(&self) -> NewSale {
         NewSale::new([NewItem::new(SKU, self.stock).per_user(1)])
     }
@@ -95,7 +132,7 @@ impl Args {
 }
 
 async fn over_http(args: &Args, server: &str) -> anyhow::Result<Report> {
-    let sale = format!("{SALE}-{:08x}", fastrand::u32(..));
+    let sale = format!("{BOOK}-{:08x}", fastrand::u32(..));
     let shop = HttpShop::new(server, &sale, args.key.as_deref())?;
     shop.create(&args.sale()).await?;
     let tally = load::run(&args.plan("rushlane"), shop.clone()).await?;
@@ -104,46 +141,69 @@ async fn over_http(args: &Args, server: &str) -> anyhow::Result<Report> {
 }
 
 async fn in_process(args: &Args, scratch: &Scratch) -> anyhow::Result<Report> {
-    let rushlane = scratch.open().await?;
-    let sale = rushlane.sale(SALE);
-    sale.create(args.sale()).await?;
-    let start = Instant::now();
-    let tally = load::run(&args.plan("rushlane"), sale.clone()).await?;
-    sale.flush().await?;
-    let until_checkpointed = start.elapsed();
-
-    let mut row = Row::new("rushlane", &tally, &sale.books().await?, args.stock);
-    row.problems
-        .extend(rushlane.verify(&format!("sales/{SALE}"), VerifyMode::Check).await?.problems);
-    // After a sell-out, the time includes refusals and says nothing about the checkpoint.
-    row.sustained_wins_per_second =
-        (tally.refused() == 0).then(|| tally.won as f64 / until_checkpointed.as_secs_f64());
+    let (methods, rushlane) = (args.methods()?, scratch.open().await?);
+    let (sale, ledger) = (rushlane.sale(BOOK), rushlane.ledger(BOOK));
+    let (mut row, family) = if args.workload == Workload::Transfers {
+        (measure(args, Wallets::prepare(ledger.clone()).await?, ledger.flush()).await?, "ledgers")
+    } else if args.is_plain() {
+        sale.create(args.sale()).await?;
+        (measure(args, sale.clone(), sale.flush()).await?, "sales")
+    } else {
+        let shop = Catalogue::prepare(sale.clone(), args.workload, args.skus, args.stock).await?;
+        (measure(args, shop, sale.flush()).await?, "sales")
+    };
+    let audit = rushlane.verify(&format!("{family}/{BOOK}"), VerifyMode::Check).await?;
+    row.problems.extend(audit.problems);
     let mut rows = vec![row];
     if scratch.is_mongodb() {
-        for &method in args.compare.as_deref().unwrap_or(clap::ValueEnum::value_variants()) {
+        for &method in methods {
             rows.push(compare(args, scratch, method).await?);
         }
     }
     Ok(args.report(rushlane.to_string(), rows))
 }
 
+async fn measure(
+    args: &Args,
+    shop: impl Shop,
+    flush: impl Future<Output = Result<(), rushlane::Error>>,
+) -> anyhow::Result<Row> {
+    let start = Instant::now();
+    let tally = load::run(&args.plan("rushlane"), shop.clone()).await?;
+    flush.await?;
+    let until_checkpointed = start.elapsed();
+    let mut row = Row::new("rushlane", &tally, &shop.books().await?, args.units());
+    // After a sell-out, the time includes refusals and says nothing about the checkpoint.
+    row.sustained_wins_per_second =
+        (tally.refused() == 0).then(|| tally.won as f64 / until_checkpointed.as_secs_f64());
+    Ok(row)
+}
+
 async fn compare(args: &Args, scratch: &Scratch, method: Method) -> anyhow::Result<Row> {
     let duration = args.duration.min(args.compare_duration);
     let measure = async |pool: u32, duration| {
         let pool = pool.min(args.buyers);
-        let shop =
-            Baseline::prepare(method, scratch.connect(pool).await?, pool, args.stock).await?;
+        let shop = Baseline::prepare(
+            method,
+            scratch.connect(pool).await?,
+            pool,
+            args.stock,
+            args.workload,
+        )
+        .await?;
         let plan = Plan { duration, batch: 1, ..args.plan(&format!("{method}, pool {pool}")) };
         let tally = load::run(&plan, shop.clone()).await?;
-        let row = Row::new(&method.to_string(), &tally, &shop.books().await?, args.stock);
+        let row = Row::new(&method.to_string(), &tally, &shop.books().await?, args.units());
         shop.clean_up().await?;
         anyhow::Ok(Row { pool: Some(pool), ..row })
     };
-    if method != Method::Recipe || args.buyers <= RECIPE_POOLS[0] {
-        return measure(DEFAULT_POOL, duration).await;
-    }
+    let pools = match method {
+        _ if args.workload == Workload::Transfers => TRANSFER_POOLS,
+        Method::Recipe if args.buyers > RECIPE_POOLS[0] => RECIPE_POOLS,
+        _ => return measure(DEFAULT_POOL, duration).await,
+    };
     let mut best = (f64::MIN, DEFAULT_POOL);
-    for pool in RECIPE_POOLS {
+    for pool in pools {
         let trial = measure(pool, duration.min(TRIAL_DURATION)).await?;
         if trial.wins_per_second > best.0 {
             best = (trial.wins_per_second, pool);

@@ -1,7 +1,7 @@
 //! Buying through the library.
 
-use rushlane::sale::{Claim, ClaimFilter, NewClaim, SaleHandle};
-use rushlane::{Error, Paging, Rejection, Written};
+use rushlane::sale::{ClaimFilter, NewClaim, SaleHandle};
+use rushlane::{Error, Page, Paging, Rejection, Written};
 
 use super::{Books, Click, Outcome, SKU, Shop};
 
@@ -17,18 +17,29 @@ impl Shop for SaleHandle {
     }
 
     async fn books(&self) -> anyhow::Result<Books> {
-        let item = self.item(SKU).await?;
-        let (mut claims, mut paging) = (0, Some(Paging::default().limit(1_000)));
-        while let Some(this) = paging {
-            let page = self.claims(&ClaimFilter::default(), &this).await?;
-            claims += page.data.len() as u64;
-            paging = page.next.map(|cursor| this.after(cursor));
-        }
-        Ok(Books { deducted: item.total - item.available, claims })
+        let all = ClaimFilter::default();
+        Ok(Books {
+            deducted: sum(async |at| self.items(at).await, |it| it.total - it.available).await?,
+            claims: sum(async |at| self.claims(&all, at).await, |_| 1).await?,
+        })
     }
 }
 
-fn outcome(result: Result<Written<Claim>, Error>) -> anyhow::Result<Outcome> {
+/// Adds up a figure over every page of a list.
+pub async fn sum<T>(
+    read: impl AsyncFn(&Paging) -> Result<Page<T>, Error>,
+    figure: impl Fn(&T) -> u64,
+) -> Result<u64, Error> {
+    let (mut sum, mut paging) = (0, Some(Paging::default().limit(1_000)));
+    while let Some(this) = paging {
+        let page = read(&this).await?;
+        sum += page.data.iter().map(&figure).sum::<u64>();
+        paging = page.next.map(|cursor| this.after(cursor));
+    }
+    Ok(sum)
+}
+
+pub fn outcome<T>(result: Result<Written<T>, Error>) -> anyhow::Result<Outcome> {
     Ok(match result {
         Ok(claim) if claim.replayed => Outcome::Replayed,
         Ok(_) => Outcome::Won,

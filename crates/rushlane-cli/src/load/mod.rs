@@ -14,6 +14,7 @@ use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep, sleep_until};
 
 pub use http::HttpShop;
+pub use library::{outcome, sum};
 pub use tally::{Latency, Outcome, Tally};
 
 use crate::output::count;

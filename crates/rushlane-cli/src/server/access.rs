@@ -28,7 +28,7 @@ macro_rules! scopes {
     )*};
 }
 
-scopes!(ToClaim => Claim, ToRead => Read, ToAdminister => Admin);
+scopes!(ToClaim => Claim, ToSettle => Settle, ToRefund => Refund, ToRead => Read, ToAdminister => Admin);
 
 /// Proof that the caller may use a route. It is checked before the body is read.
 pub struct Allowed<N> {
@@ -87,7 +87,7 @@ fn refuse_web_pages(parts: &Parts) -> Result<(), Problem> {
     let media_type = text(parts, header::CONTENT_TYPE).and_then(|value| value.split(';').next());
     let is = |name| media_type.is_some_and(|it| it.trim().eq_ignore_ascii_case(name));
     let is_allowed = match parts.method {
-        _ if is("application/json") => true,
+        _ if is("application/json") || is("application/merge-patch+json") => true,
         Method::GET | Method::HEAD => true,
         Method::POST => media_type.is_none() && !has_body(parts),
         _ => media_type.is_none() || is("application/x-www-form-urlencoded"),

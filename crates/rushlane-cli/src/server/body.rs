@@ -17,8 +17,8 @@ use serde_json::value::RawValue;
 use tokio::sync::OwnedSemaphorePermit;
 use tokio::time::timeout;
 
-use super::App;
 use super::problem::Problem;
+use super::{App, backlog};
 
 /// Holds 1,000 claims with 4 KiB of metadata each.
 const MAX_BYTES: usize = 8 << 20;
@@ -26,6 +26,7 @@ const MAX_BYTES: usize = 8 << 20;
 pub const ROOM_BYTES: usize = 32 << 20;
 /// A smaller body needs no room, so large ones cannot crowd out single claims or confirms.
 const SMALL_BYTES: usize = 8 << 10;
+const SLOW_BYTES: usize = 256 << 10;
 const TIMEOUT: Duration = Duration::from_secs(15);
 /// Most clients read no answer until they have sent everything, so a refused body is drained.
 const DRAIN_TIMEOUT: Duration = Duration::from_secs(1);
@@ -69,7 +70,9 @@ async fn read(body: &mut Body, app: &App) -> Result<JsonBody, Problem> {
         let Ok(bytes) = frame.into_data() else { continue };
         if whole.len() + bytes.len() > SMALL_BYTES {
             let more = Arc::clone(&app.body_room).try_acquire_many_owned(bytes.len() as u32);
-            let more = more.map_err(|_| Problem::overloaded("too many large requests are open"))?;
+            let more = more.ok().filter(|_| !backlog::is_full());
+            let more =
+                more.ok_or_else(|| Problem::overloaded("too many large requests are open"))?;
             match &mut room {
                 Some(room) => room.merge(more),
                 None => room = Some(more),
@@ -91,8 +94,23 @@ impl JsonBody {
     pub fn parse<'a, T: Deserialize<'a>>(&'a self) -> Result<T, Rejection> {
         let text = self.text()?;
         // Tracking the path costs allocations, so only a body that has failed pays for it.
-        serde_json::from_str(text)
-            .map_err(|error| explain::<T, _>(&mut serde_json::Deserializer::from_str(text), &error))
+        let explain =
+            |error| explain::<T, _>(&mut serde_json::Deserializer::from_str(text), &error);
+        self.work(|| serde_json::from_str(text).map_err(explain))
+    }
+
+    /// Does work that grows with the body. For a large one, other requests move to another thread.
+    pub fn work<T>(&self, work: impl FnOnce() -> T) -> T {
+        if self.bytes.len() > SLOW_BYTES { tokio::task::block_in_place(work) } else { work() }
+    }
+
+    /// For a route whose body is optional. Many clients send `null` for none.
+    pub fn parse_or_default<T: DeserializeOwned + Default>(&self) -> Result<T, Rejection> {
+        if matches!(self.bytes.trim_ascii(), b"" | b"null") {
+            Ok(T::default())
+        } else {
+            self.parse()
+        }
     }
 
     fn text(&self) -> Result<&str, Rejection> {
@@ -144,7 +162,9 @@ fn reason(error: &serde_json::Error) -> String {
     let message = error.to_string();
     let position = format!(" at line {} column {}", error.line(), error.column());
     let message = message.strip_suffix(&position).unwrap_or(&message);
-    let message = message.replace("expected u64", "expected a whole number from 0 to 2^53 - 1");
+    let message =
+        message.replace("expected u64", "expected a whole number, not negative and below 2^53");
+    let message = message.replace("expected i64", "expected a whole number within ±(2^53 - 1)");
     shorten(&message.replace("expected a sequence", "expected an array"))
 }
 

@@ -1,5 +1,6 @@
 //! Connections: accepting, bounding, timing out and draining them.
 
+use std::collections::VecDeque;
 use std::io;
 use std::net::SocketAddr;
 use std::sync::Arc;
@@ -12,7 +13,8 @@ use hyper_util::server::graceful::GracefulShutdown;
 use hyper_util::service::TowerToHyperService;
 use tokio::net::{TcpListener, TcpSocket};
 use tokio::sync::Semaphore;
-use tokio::time::{sleep, timeout};
+use tokio::task::AbortHandle;
+use tokio::time::{Instant, sleep, sleep_until, timeout};
 use tokio_io_timeout::TimeoutStream;
 
 use super::App;
@@ -22,6 +24,8 @@ const MAX_HEADER_BYTES: usize = 64 << 10;
 /// Connections beyond the limit get one quick answer each.
 const OVERFLOW_CONNECTIONS: usize = 256;
 const OVERFLOW_TIMEOUT: Duration = Duration::from_secs(1);
+/// When they are all in use, one that has had this long makes way, so silent ones block nobody.
+const OVERFLOW_TURN: Duration = Duration::from_millis(50);
 /// File descriptors that stay free for the store and the overflow.
 const RESERVED_FILES: u64 = 512;
 const PAUSE_AFTER_ACCEPT_ERROR: Duration = Duration::from_millis(50);
@@ -63,16 +67,20 @@ pub async fn serve(listener: TcpListener, app: Arc<App>, stop: impl Future<Outpu
     overflow.http.keep_alive(false);
 
     let connections = GracefulShutdown::new();
+    let mut overflowing = VecDeque::new();
     let accept = async {
         loop {
             let Ok((stream, _)) = listener.accept().await else {
                 sleep(PAUSE_AFTER_ACCEPT_ERROR).await;
                 continue;
             };
-            let (door, place) = tokio::select! {
-                biased;
-                place = Arc::clone(&main.places).acquire_owned() => (&main, place),
-                place = Arc::clone(&overflow.places).acquire_owned() => (&overflow, place),
+            let (door, place) = loop {
+                tokio::select! {
+                    biased;
+                    place = Arc::clone(&main.places).acquire_owned() => break (&main, place),
+                    place = Arc::clone(&overflow.places).acquire_owned() => break (&overflow, place),
+                    () = close_oldest(&mut overflowing) => {}
+                }
             };
             _ = stream.set_nodelay(true);
             let mut stream = TimeoutStream::new(stream);
@@ -80,12 +88,16 @@ pub async fn serve(listener: TcpListener, app: Arc<App>, stop: impl Future<Outpu
             let service = TowerToHyperService::new(door.router.clone());
             let connection = door.http.serve_connection(TokioIo::new(Box::pin(stream)), service);
             let connection = connections.watch(connection);
-            tokio::spawn(async move {
+            let task = tokio::spawn(async move {
                 if let Err(error) = connection.await {
                     tracing::debug!(%error, "a connection ended early");
                 }
                 drop(place);
             });
+            if std::ptr::eq(door, &overflow) {
+                overflowing.retain(|(_, task): &(_, AbortHandle)| !task.is_finished());
+                overflowing.push_back((Instant::now(), task.abort_handle()));
+            }
         }
     };
     tokio::select! {
@@ -94,7 +106,15 @@ pub async fn serve(listener: TcpListener, app: Arc<App>, stop: impl Future<Outpu
         () = accept => {}
     }
     drop(listener);
+    app.draining.cancel();
     if timeout(app.limits.max_wait + DRAIN_MARGIN, connections.shutdown()).await.is_err() {
         tracing::warn!("closing connections that are still sending or receiving");
     }
+}
+
+async fn close_oldest(connections: &mut VecDeque<(Instant, AbortHandle)>) {
+    let Some((accepted, task)) = connections.front() else { return std::future::pending().await };
+    sleep_until(*accepted + OVERFLOW_TURN).await;
+    task.abort();
+    connections.pop_front();
 }

@@ -1,6 +1,8 @@
 //! The HTTP API: a thin layer over the library.
 
 mod access;
+mod backlog;
+mod batch;
 mod body;
 mod keys;
 mod listen;
@@ -8,8 +10,7 @@ mod params;
 mod problem;
 mod rate;
 mod reply;
-mod sales;
-mod service;
+mod routes;
 
 use std::num::NonZeroU32;
 use std::sync::Arc;
@@ -19,6 +20,7 @@ use axum::Router;
 use axum::http::{Method, StatusCode, Uri};
 use rushlane::Rushlane;
 use tokio::sync::Semaphore;
+use tokio_util::sync::CancellationToken;
 
 pub use keys::Scope;
 pub use listen::{bind, serve};
@@ -27,6 +29,7 @@ use crate::config::KeyConfig;
 use keys::Keys;
 use problem::Problem;
 use rate::UserRate;
+use routes::service;
 
 /// What the server bounds itself. The library bounds the rest.
 pub struct Limits {
@@ -55,6 +58,8 @@ pub struct App {
     /// One permit per byte of the large bodies that are being served.
     body_room: Arc<Semaphore>,
     limits: Limits,
+    /// Cancelled once the server takes no more connections.
+    draining: CancellationToken,
 }
 
 impl App {
@@ -65,12 +70,13 @@ impl App {
             user_rate: UserRate::new(limits.user_rate),
             body_room: Arc::new(Semaphore::new(body::ROOM_BYTES)),
             limits,
+            draining: CancellationToken::new(),
         })
     }
 }
 
 fn router(app: Arc<App>) -> Router {
-    let (routes, description) = service::routes().merge(sales::routes()).split_for_parts();
+    let (routes, description) = routes::all().split_for_parts();
     routes
         .merge(service::description_route(description))
         .fallback(async |uri: Uri| {

@@ -1,6 +1,7 @@
-//! Path and query parameters, whose faults are problems like any other.
+//! Path, query and header parameters, whose faults are problems like any other.
 
 use axum::extract::{self, FromRequestParts};
+use axum::http::header;
 use axum::http::request::Parts;
 use rushlane::{Paging, Rejection};
 use serde::Deserialize;
@@ -34,6 +35,35 @@ impl<T: DeserializeOwned, S: Send + Sync> FromRequestParts<S> for Query<T> {
                 let reason = text.split_once(": ").map_or(&*text, |(_, reason)| reason);
                 Err(Rejection::invalid("query", reason).into())
             }
+        }
+    }
+}
+
+/// The `If-Match` header.
+#[derive(Clone, Copy, PartialEq)]
+pub enum IfMatch {
+    Absent,
+    Any,
+    Version(u64),
+}
+
+impl IfMatch {
+    pub fn version(self) -> Option<u64> {
+        if let Self::Version(version) = self { Some(version) } else { None }
+    }
+}
+
+impl<S: Send + Sync> FromRequestParts<S> for IfMatch {
+    type Rejection = Problem;
+
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Problem> {
+        let Some(value) = parts.headers.get(header::IF_MATCH) else { return Ok(Self::Absent) };
+        // A proxy that compresses answers marks their tags as weak, and a shell eats the quotes.
+        match value.to_str().unwrap_or_default().trim_start_matches("W/").trim_matches('"') {
+            "*" => Ok(Self::Any),
+            tag => tag.parse().map(Self::Version).map_err(|_| {
+                Rejection::invalid("If-Match", r#"must be one version, such as "3""#).into()
+            }),
         }
     }
 }

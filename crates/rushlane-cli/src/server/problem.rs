@@ -7,7 +7,7 @@ use axum::response::{IntoResponse, Response};
 use rushlane::{Error, Rejection};
 use serde::Serialize;
 
-use super::reply::json_response;
+use super::reply::{REPLAYED, response, to_json};
 
 #[derive(Debug, Serialize)]
 pub struct Problem {
@@ -42,12 +42,12 @@ pub struct ProblemSchema {
     detail: String,
     /// With `invalid_request` and `too_large`: the field at fault.
     field: Option<String>,
-    /// With `sold_out`, and `limit_reached` for an item's limit.
+    /// The item that the refusal is about, if it is about one.
     sku: Option<String>,
-    /// With `sold_out` and `limit_reached`: the units asked for.
+    /// With `sold_out`, `limit_reached`, `exceeds_refundable` and `insufficient_funds`.
     requested: Option<u64>,
-    /// With `sold_out`.
-    available: Option<u64>,
+    /// With `sold_out` and `insufficient_funds`.
+    available: Option<i64>,
     /// With `sold_out`.
     held: Option<u64>,
     /// With `limit_reached`.
@@ -56,6 +56,19 @@ pub struct ProblemSchema {
     used: Option<u64>,
     /// With `limit_reached`: the buyer's claim ids.
     claims: Option<Vec<String>>,
+    /// With `wrong_state`: the state of the claim or transfer.
+    state: Option<String>,
+    /// With `hold_expired`.
+    #[schema(format = DateTime)]
+    expired_at: Option<String>,
+    /// With `version_mismatch`: the current version.
+    version: Option<u64>,
+    /// With `exceeds_refundable`.
+    refundable: Option<u64>,
+    /// With `insufficient_funds`: the account that would pay.
+    account: Option<String>,
+    /// With `insufficient_funds`.
+    floor: Option<i64>,
 }
 
 impl Problem {
@@ -83,6 +96,8 @@ impl From<Rejection> for Problem {
             Rejection::TooLarge { .. } => StatusCode::PAYLOAD_TOO_LARGE,
             Rejection::NotFound { .. } => StatusCode::NOT_FOUND,
             Rejection::IdReused { .. } => StatusCode::UNPROCESSABLE_ENTITY,
+            Rejection::VersionMismatch { .. } => StatusCode::PRECONDITION_FAILED,
+            Rejection::VersionRequired => StatusCode::PRECONDITION_REQUIRED,
             _ => StatusCode::CONFLICT,
         };
         let detail = rejection.to_string().into();
@@ -111,8 +126,11 @@ impl From<Error> for Problem {
 
 impl IntoResponse for Problem {
     fn into_response(self) -> Response {
-        let mut response = json_response(self.status, "application/problem+json", &self);
+        let mut response = response(self.status, "application/problem+json", to_json(&self));
+        let is_replay = matches!(&self.cause, Cause::Rejection(rejection)
+            if matches!(**rejection, Rejection::InsufficientFunds { replayed: true, .. }));
         let (name, value) = match self.status {
+            _ if is_replay => (REPLAYED, "true"),
             StatusCode::UNAUTHORIZED => (header::WWW_AUTHENTICATE, "Bearer"),
             StatusCode::TOO_MANY_REQUESTS | StatusCode::SERVICE_UNAVAILABLE => {
                 (header::RETRY_AFTER, "1")

@@ -10,6 +10,7 @@ use crate::support::*;
 on_both_stores!(
     tampering_is_found_and_rebuilt,
     a_damaged_journal_is_found_and_nothing_is_rebuilt_from_it,
+    good_records_are_not_rebuilt_from_a_wrong_or_shortened_journal,
     verifying_during_a_sale_raises_no_alarm,
 );
 
@@ -73,8 +74,9 @@ async fn tampering_is_found_and_rebuilt(store: TestStore) {
         tamper(&store, sql, command).await;
         let found = run(&mut rushlane(&store.location, "verify"));
         assert!(found.code == 1 && found.stdout.contains(finding), "{sql}: {found:?}");
-        let rebuilt =
-            run(&mut rushlane(&store.location, "verify sales/s --rebuild --json")).json(0);
+        let consent = if finding.contains("99") { "--discard-newer" } else { "" };
+        let rebuild = format!("verify sales/s --rebuild --json {consent}");
+        let rebuilt = run(&mut rushlane(&store.location, &rebuild)).json(0);
         assert!(rebuilt["books"][0]["repaired"].as_u64().unwrap() > 0);
         let again = verified(&store.location);
         for figure in ["totals", "records", "watermark"] {
@@ -109,6 +111,32 @@ async fn a_damaged_journal_is_found_and_nothing_is_rebuilt_from_it(store: TestSt
         run(&mut rushlane(&store.location, "verify --json")).json(1)["books"][0]["records"],
         8
     );
+}
+
+async fn good_records_are_not_rebuilt_from_a_wrong_or_shortened_journal(store: TestStore) {
+    sell_three(&store).await;
+    let (right, wrong) = (r#""available":7"#, r#""available":9"#);
+    let body = doc! { "$replaceOne": { "input": "$body", "find": right, "replacement": wrong } };
+    let statement = doc! { "q": { "n": 4 }, "u": [{ "$set": { "body": body } }] };
+    let cases = [
+        (
+            &*format!("UPDATE journal SET body = replace(body, '{right}', '{wrong}')"),
+            doc! { "update": "rushlane_journal", "updates": [statement] },
+            "nothing was rebuilt: the journal itself is wrong",
+        ),
+        ("DELETE FROM journal WHERE n = 4", delete("journal", doc! { "n": 4 }), "--discard-newer"),
+    ];
+    for (sql, command, finding) in cases {
+        tamper(&store, sql, command).await;
+        // A rebuild that had written would leave the second one nothing to find.
+        for _ in 0..2 {
+            let found = run(rushlane(&store.location, "verify").env("RUSHLANE_REBUILD", "1"));
+            assert!(found.code == 1 && found.stdout.contains(finding), "{sql}: {found:?}");
+            assert!(found.stdout.contains(r#"record "x" in items"#), "{sql}: {found:?}");
+        }
+    }
+    assert_eq!(run(&mut rushlane(&store.location, "verify --rebuild --discard-newer")).code, 0);
+    assert_eq!(verified(&store.location)["totals"]["sold"], 2);
 }
 
 async fn verifying_during_a_sale_raises_no_alarm(store: TestStore) {

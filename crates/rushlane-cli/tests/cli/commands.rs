@@ -7,7 +7,7 @@ use serde_json::json;
 
 use crate::support::*;
 
-on_both_stores!(the_benchmark_audits_its_run_and_cleans_up);
+on_both_stores!(the_benchmark_audits_its_run_and_cleans_up, the_benchmark_runs_every_workload);
 
 #[tokio::test(flavor = "multi_thread")]
 async fn the_demo_sells_exactly_100_and_leaves_nothing() {
@@ -37,6 +37,24 @@ async fn the_benchmark_audits_its_run_and_cleans_up(store: TestStore) {
     } else {
         let folder = std::path::Path::new(&store.location).parent().unwrap();
         assert_eq!((rows.len(), fs::read_dir(folder).unwrap().count()), (1, 0));
+    }
+}
+
+async fn the_benchmark_runs_every_workload(store: TestStore) {
+    for (workload, wins) in [
+        ("holds --compare", 30),
+        ("codes --compare", 30),
+        ("claims --skus 2", 60),
+        ("transfers", 90),
+    ] {
+        let arguments = format!(
+            "bench --json --buyers 4 --stock 30 --claims 90 --duration 60s --workload {workload}"
+        );
+        let report = run(&mut rushlane(&store.location, &arguments)).json(0);
+        for row in report["results"].as_array().unwrap() {
+            let tried = row["wins"].as_u64().unwrap() + row["given_up"].as_u64().unwrap();
+            assert_eq!(json!([tried, row["problems"]]), json!([wins, []]), "{row}");
+        }
     }
 }
 

@@ -4,8 +4,14 @@
 mod access;
 mod audit;
 mod commands;
+mod editing;
+mod events;
+mod export;
 mod faults;
+mod guide;
+mod holds;
 mod input;
+mod ledgers;
 mod on_mongodb;
 mod overload;
 mod recovery;

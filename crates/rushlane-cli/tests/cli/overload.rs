@@ -1,5 +1,6 @@
 //! Too much, too fast, too slow, and a store that does not answer.
 
+use futures_util::future::join_all;
 use rushlane_testkit::{Cluster, Server, Signal, TestStore, eventually};
 use serde_json::json;
 
@@ -54,11 +55,35 @@ async fn slow_and_idle_connections_are_closed() {
 async fn a_server_full_of_connections_still_passes_its_health_check() {
     let store = TestStore::sqlite();
     let server = Server::start(&mut rushlane(&store.location, "serve --max-connections 2")).await;
-    let hogs = (connect(&server, "").await, connect(&server, "").await);
+    // More than also fill the room for refusals.
+    let hogs = join_all((0..300).map(|_| connect(&server, ""))).await;
     server.get("/healthz").await.expect("200");
     server.get("/v1/sales").await.expect("503 overloaded");
     drop(hogs);
     eventually("room", async || (server.get("/v1/sales").await.status == 200).then_some(())).await;
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn unread_answers_cannot_fill_the_memory() {
+    let store = TestStore::sqlite();
+    let server = serve(&store.location).await;
+    let item = |sku: u32| json!({ "sku": sku.to_string(), "total": 1, "metadata": { "a": "a".repeat(4_000) } });
+    create(&server, json!({ "items": Vec::from_iter((0..1_000).map(item)) })).await;
+    let (path, mut readers) = ("/v1/sales/s/items?limit=1000", Vec::new());
+    loop {
+        // The kernel takes a whole first answer, so each reader asks for two.
+        let reader = connect(&server, &format!("GET {path} HTTP/1.1\r\n\r\n").repeat(2)).await;
+        let mut start = [0; 12];
+        reader.peek(&mut start).await.unwrap();
+        if start.ends_with(b"503") {
+            break;
+        }
+        readers.push(reader);
+        assert!(readers.len() < 40);
+    }
+    server.get("/v1/sales/s/items?limit=1").await.expect("200");
+    drop(readers);
+    eventually("room", async || (server.get(path).await.status == 200).then_some(())).await;
 }
 
 #[tokio::test(flavor = "multi_thread")]
@@ -74,7 +99,7 @@ async fn with_the_pool_stuck_on_a_frozen_store_everyone_is_answered() {
     .await;
     cluster.nodes[0].process.signal(Signal::SIGSTOP);
 
-    let claims = futures_util::future::join_all((0..50).map(|id| claim(&server, id, id)));
+    let claims = join_all((0..50).map(|id| claim(&server, id, id)));
     let (answers, health) = tokio::join!(claims, server.get("/healthz"));
     health.expect("200");
     server.get("/readyz").await.expect("503 store_unavailable");

@@ -2,6 +2,7 @@
 
 use mongodb::bson::doc;
 use rushlane_testkit::{Signal, TestStore, eventually, on_both_stores};
+use serde_json::json;
 use tokio::io::AsyncWriteExt;
 
 use crate::audit::{delete, sell_three, update};
@@ -12,6 +13,7 @@ on_both_stores!(
     an_abandoned_checkpoint_is_finished_without_a_request,
     a_restore_under_a_live_instance_stops_the_book,
     a_newer_format_is_refused_untouched,
+    a_store_in_format_1_opens_whole,
 );
 
 async fn a_cold_instance_forgets_no_winner(store: TestStore) {
@@ -59,7 +61,8 @@ async fn a_restore_under_a_live_instance_stops_the_book(store: TestStore) {
         let problem = claim(&server, id, id).await.expect("500 book_damaged");
         assert!(problem["detail"].as_str().unwrap().contains("entry 5 has left the journal"));
     }
-    server.put("/v1/sales/other", serde_json::json!({ "items": [] })).await.expect("201");
+    server.put("/v1/sales/other", json!({ "items": [] })).await.expect("201");
+    assert_eq!(server.list("/v1/sales?limit=9").await[0]["name"], "other");
     let report = run(&mut rushlane(&store.location, "verify sales/s --json")).json(1);
     assert_eq!(report["books"][0]["entries"], 3);
 }
@@ -82,6 +85,40 @@ async fn a_newer_format_is_refused_untouched(store: TestStore) {
         run(&mut rushlane(&store.location, command)).could_not_run("storage format 999");
     }
     assert!(std::fs::read(&store.location).ok() == before);
+}
+
+async fn a_store_in_format_1_opens_whole(store: TestStore) {
+    if let Some(database) = store.database().await {
+        for command in include_str!("../fixtures/format-1.jsonl").lines() {
+            database.run_command(serde_json::from_str(command).unwrap()).await.unwrap();
+        }
+    } else {
+        let file = rusqlite::Connection::open(&store.location).unwrap();
+        file.execute_batch(include_str!("../fixtures/format-1.sql")).unwrap();
+    }
+    let report = verified(&store.location);
+    assert_eq!(
+        json!([report["watermark"], report["entries"], report["totals"]["sold"]]),
+        json!([2, 3, 2])
+    );
+    assert_eq!(run(&mut rushlane(&store.location, "export sales/s")).stdout.lines().count(), 3);
+
+    let server = serve(&store.location).await;
+    let x = json!({ "sku": "x", "total": 3, "per_user": 1, "low_stock": 2, "metadata": { "名": "茅台" } });
+    let sale = json!({ "items": [x], "starts_at": "2020-01-01T00:00:00Z", "per_user": 2 });
+    server.put("/v1/sales/s", sale).await.expect("200");
+    claim(&server, "unsaved", "bo").await.expect("200");
+    claim(&server, "new", "ann").await.expect("409 limit_reached");
+    server
+        .put("/v1/sales/s/claims/saved/refunds/1", json!({ "restock": true }))
+        .await
+        .expect("201");
+    claim(&server, "new", "ann").await.expect("201");
+    let expected = "sale.created item.created claim.confirmed item.low_stock claim.confirmed \
+                    claim.refunded claim.confirmed";
+    assert_eq!(event_types(&server, "sales/s").await.join(" "), expected);
+    stop(server).await;
+    assert_eq!(verified(&store.location)["totals"]["sold"], 2);
 }
 
 #[tokio::test(flavor = "multi_thread")]

@@ -1,8 +1,8 @@
 //! Faults that flash sales are known for. Wherever there is a race, it is between two instances.
 
 use jiff::{SignedDuration, Timestamp};
-use rushlane_testkit::{Server, TestStore, eventually, on_both_stores};
-use serde_json::{Value, json};
+use rushlane_testkit::{TestStore, eventually, on_both_stores};
+use serde_json::json;
 
 use crate::support::*;
 
@@ -16,10 +16,6 @@ on_both_stores!(
     nothing_is_taken_before_the_start,
     bad_numbers_are_refused_by_name,
 );
-
-async fn two_instances(store: &TestStore) -> [Server; 2] {
-    <[_; 2]>::from(tokio::join!(serve(&store.location), serve(&store.location)))
-}
 
 async fn simultaneous_claims_of_one_user_make_one_claim(store: TestStore) {
     let servers = two_instances(&store).await;
@@ -58,19 +54,9 @@ async fn a_win_and_its_event_survive_a_crash(store: TestStore) {
     let server = serve(&store.location).await;
     assert_eq!(server.get("/v1/sales/s/claims/order-1").await.expect("200")["state"], "confirmed");
     assert_eq!(item(&server, "x").await["available"], 4);
-    let body = match store.database().await {
-        Some(database) => {
-            let journal = database.collection::<mongodb::bson::Document>("rushlane_journal");
-            let entry = journal.find_one(mongodb::bson::doc! { "n": 2 }).await.unwrap().unwrap();
-            entry.get_str("body").unwrap().to_owned()
-        }
-        None => {
-            let file = rusqlite::Connection::open(&store.location).unwrap();
-            file.query_one("SELECT body FROM journal WHERE n = 2", [], |row| row.get(0)).unwrap()
-        }
-    };
-    let events = &serde_json::from_str::<Value>(&body).unwrap()["events"];
-    assert_eq!(*events, json!([{ "type": "claim.confirmed", "key": "order-1" }]));
+    let events = server.get("/v1/sales/s/events").await.expect("200");
+    let last = events["data"].as_array().unwrap().last().unwrap();
+    assert_eq!(json!([last["type"], last["data"]["id"]]), json!(["claim.confirmed", "order-1"]));
 }
 
 async fn a_winner_is_replayed_after_sell_out_and_end(store: TestStore) {

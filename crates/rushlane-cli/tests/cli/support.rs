@@ -25,6 +25,10 @@ pub async fn serve(store: &str) -> Server {
     Server::start(&mut rushlane(store, "serve --max-wait 15s")).await
 }
 
+pub async fn two_instances(store: &TestStore) -> [Server; 2] {
+    <[_; 2]>::from(tokio::join!(serve(&store.location), serve(&store.location)))
+}
+
 /// Stops a server gracefully, which checkpoints everything.
 pub async fn stop(mut server: Server) {
     server.process.signal(Signal::SIGTERM);
@@ -100,6 +104,28 @@ pub async fn claim_batch(api: &Api, numbers: std::ops::Range<u32>) -> String {
 
 pub async fn item(api: &Api, sku: &str) -> Value {
     api.get(&format!("/v1/sales/s/items/{sku}")).await.expect("200")
+}
+
+/// The item `x`, as `available/held/sold`.
+pub async fn stock(api: &Api) -> String {
+    let item = item(api, "x").await;
+    format!("{}/{}/{}", item["available"], item["held"], item["sold"])
+}
+
+/// Confirms or releases a claim in the sale `s`, with no body.
+pub async fn settle(api: &Api, id: impl ToString, verb: &str) -> Answer {
+    api.send("POST", &format!("/v1/sales/s/claims/{}/{verb}", id.to_string()), "").await
+}
+
+pub async fn patch(api: &Api, path: &str, tag: &str, edit: Value) -> Answer {
+    api.with_header("if-match", tag).send("PATCH", path, edit.to_string()).await
+}
+
+/// The types of the first 1,000 events of a book such as `sales/s`.
+pub async fn event_types(api: &Api, book: &str) -> Vec<String> {
+    let page = api.get(&format!("/v1/{book}/events?limit=1000")).await.expect("200");
+    let events = page["data"].as_array().unwrap().iter();
+    events.map(|event| event["type"].as_str().unwrap().to_owned()).collect()
 }
 
 /// Sends all requests at once, and counts their answers: `1 x 201, 63 x 409 limit_reached`.

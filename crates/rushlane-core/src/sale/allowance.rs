@@ -97,6 +97,11 @@ impl SaleBook {
         self.recount(allowance, line, |count| count + units);
     }
 
+    /// Gives the buyer back the allowance for `units` of the SKU on line `line`.
+    pub(super) fn unspend(&mut self, allowance: &mut Allowance, line: (usize, &str), units: u64) {
+        self.recount(allowance, line, |count| count.saturating_sub(units));
+    }
+
     fn recount(
         &mut self,
         allowance: &mut Allowance,

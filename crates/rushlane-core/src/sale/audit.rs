@@ -1,18 +1,32 @@
 //! Recounts a sale from its claims.
 
-use super::records::{BuyerPage, BuyerRecord, ClaimRecord, ItemRecord, Settings, UsageRecord};
+use super::ClaimState;
+use super::codes::CODES_PER_PAGE;
+use super::records::{
+    BuyerPage, BuyerRecord, ClaimRecord, CodePage, CodePool, CodeRecord, ItemRecord, LineRecord,
+    RefundRecord, UsageRecord,
+};
+use super::requests::canonical;
 use crate::tally::Tally;
 use crate::trail::{TrailPage, pair_key, pair_owner};
 use crate::{Audit, Kind, Record, Totals};
 
-/// Claims add to each tally, and the counters that should equal their sum subtract.
+/// Each tally has two sides that should be equal: one adds, and the other subtracts.
 #[derive(Default)]
 pub struct SaleAudit {
     totals: Totals,
+    held: Tally,
     sold: Tally,
     buyer_units: Tally,
     buyer_sku_units: Tally,
     listed: Tally,
+    refunded: Tally,
+    restocked: Tally,
+    given_codes: Tally,
+    free_codes: Tally,
+    indexed_codes: Tally,
+    pooled_codes: Tally,
+    open_pages: Tally,
 }
 
 impl SaleAudit {
@@ -21,7 +35,12 @@ impl SaleAudit {
     }
 
     fn add_item(&mut self, sku: &str, item: &ItemRecord) {
-        self.sold.subtract(sku, item.sold + item.held);
+        self.held.subtract(sku, item.held);
+        self.sold.subtract(sku, item.sold);
+        if item.has_codes {
+            self.free_codes.subtract(sku, item.available);
+            self.pooled_codes.subtract(sku, item.total);
+        }
         self.count("items", 1);
         self.count("total", item.total);
         self.count("available", item.available);
@@ -30,12 +49,27 @@ impl SaleAudit {
     }
 
     fn add_claim(&mut self, id: &str, claim: &ClaimRecord) {
+        let Some(user) = &claim.user else { return };
         self.count("claims", 1);
-        self.listed.add(&pair_key(&claim.user, id), 1);
+        self.listed.add(&pair_key(user, id), 1);
         for line in &claim.items {
-            self.sold.add(&line.sku, line.quantity);
-            self.buyer_units.add(&claim.user, line.quantity);
-            self.buyer_sku_units.add(&pair_key(&claim.user, &line.sku), line.quantity);
+            let kept = i128::from(line.quantity) - i128::from(line.restocked);
+            let (held, sold) = match claim.state {
+                ClaimState::Held => (kept, 0),
+                ClaimState::Confirmed | ClaimState::Refunded => (0, kept),
+                ClaimState::Expired | ClaimState::Released => (0, 0),
+            };
+            self.held.add(&line.sku, held);
+            self.sold.add(&line.sku, sold);
+            self.buyer_units.add(user, held + sold);
+            self.buyer_sku_units.add(&pair_key(user, &line.sku), held + sold);
+            if line.refunded > 0 {
+                self.refunded.add(&pair_key(id, &line.sku), line.refunded);
+                self.restocked.add(&pair_key(id, &line.sku), line.restocked);
+            }
+            for given in &line.codes {
+                self.given_codes.add(&code_name(&line.sku, given.place, &given.code), 1);
+            }
         }
     }
 
@@ -53,25 +87,81 @@ impl SaleAudit {
             self.listed.subtract(&pair_key(user, id), 1);
         }
     }
+
+    fn add_refund(&mut self, claim: &str, refund: &RefundRecord) {
+        for line in &refund.items {
+            let key = pair_key(claim, &line.sku);
+            self.refunded.subtract(&key, line.quantity);
+            self.restocked.subtract(&key, if refund.restock { line.quantity } else { 0 });
+        }
+    }
+
+    fn add_pool(&mut self, sku: &str, pool: &CodePool) {
+        self.pooled_codes.add(sku, pool.count as u64);
+        for number in pool.open_pages.members_from(0) {
+            self.open_pages.subtract(&pair_key(sku, &number.to_string()), 1);
+        }
+    }
+
+    fn add_page(&mut self, key: &str, page: &CodePage) -> Result<(), String> {
+        let (sku, number) = key.split_once('\t').unwrap_or_default();
+        let number: u32 = number.parse().map_err(|_| format!("code page {key:?} has no number"))?;
+        let free = page.free().count() as u64;
+        self.free_codes.add(sku, free);
+        self.open_pages.add(key, free.min(1));
+        for (index, code) in page.codes.iter().enumerate() {
+            let name = code_name(sku, number as usize * CODES_PER_PAGE + index, code);
+            self.indexed_codes.add(&name, 1);
+            self.given_codes.subtract(&name, u8::from(page.taken.contains(index)));
+        }
+        Ok(())
+    }
+}
+
+/// Names a code by its place and a digest, so that a report does not give the code away.
+fn code_name(sku: &str, place: usize, code: &str) -> String {
+    use std::hash::BuildHasher;
+    let digest = foldhash::quality::FixedState::default().hash_one(canonical(code)) as u16;
+    format!("{sku} #{place} {digest:04x}")
+}
+
+fn check_item(sku: &str, item: &ItemRecord) -> Result<(), String> {
+    let ItemRecord { total, available, held, sold, .. } = *item;
+    if u128::from(total) == u128::from(available) + u128::from(held) + u128::from(sold) {
+        return Ok(());
+    }
+    Err(format!(
+        "item {sku:?} has total {total}, but available {available} + held {held} + sold {sold}"
+    ))
+}
+
+fn check_claim(id: &str, claim: &ClaimRecord) -> Result<(), String> {
+    let is_sound =
+        |line: &LineRecord| line.restocked <= line.refunded && line.refunded <= line.quantity;
+    let is_whole = claim.user.is_some() && claim.items.iter().all(|it| it.refunded == it.quantity);
+    if !claim.items.iter().all(is_sound) || is_whole != (claim.state == ClaimState::Refunded) {
+        return Err(format!("the refunds of claim {id:?} do not fit its lines and its state"));
+    }
+    if claim.expires_at.is_some() != (claim.state == ClaimState::Held) {
+        return Err(format!("the expiry of claim {id:?} does not fit its state"));
+    }
+    Ok(())
 }
 
 impl Audit for SaleAudit {
     fn check_version(kind: &Kind, key: &str, json: &[u8]) -> Result<(), String> {
-        if kind != ItemRecord::KIND {
-            return Ok(());
+        if kind == ItemRecord::KIND {
+            check_item(key, &ItemRecord::decode(key, json)?)
+        } else {
+            Ok(())
         }
-        let ItemRecord { total, available, held, sold, .. } = ItemRecord::decode(key, json)?;
-        if u128::from(total) == u128::from(available) + u128::from(held) + u128::from(sold) {
-            return Ok(());
-        }
-        Err(format!(
-            "item {key:?} has total {total}, but available {available} + held {held} + sold {sold}"
-        ))
     }
 
     fn add(&mut self, kind: &Kind, key: &str, json: &[u8]) -> Result<(), String> {
         if kind == ClaimRecord::KIND {
-            self.add_claim(key, &ClaimRecord::decode(key, json)?);
+            let claim = ClaimRecord::decode(key, json)?;
+            self.add_claim(key, &claim);
+            check_claim(key, &claim)?;
         } else if kind == BuyerRecord::KIND {
             self.add_buyer(key, &BuyerRecord::decode(key, json)?);
         } else if kind == ItemRecord::KIND {
@@ -80,8 +170,16 @@ impl Audit for SaleAudit {
             self.add_listed(pair_owner(key), BuyerPage::decode(key, json)?.ids());
         } else if kind == UsageRecord::KIND {
             self.buyer_sku_units.subtract(key, UsageRecord::decode(key, json)?.units);
-        } else {
-            Settings::decode(key, json)?;
+        } else if kind == RefundRecord::KIND {
+            self.add_refund(pair_owner(key), &RefundRecord::decode(key, json)?);
+        } else if kind == CodePool::KIND {
+            self.add_pool(key, &CodePool::decode(key, json)?);
+        } else if kind == CodePage::KIND {
+            self.add_page(key, &CodePage::decode(key, json)?)?;
+        } else if kind == CodeRecord::KIND {
+            let (sku, code) = key.split_once('\t').unwrap_or_default();
+            self.indexed_codes
+                .subtract(&code_name(sku, CodeRecord::decode(key, json)?.place, code), 1);
         }
         Ok(())
     }
@@ -91,10 +189,18 @@ impl Audit for SaleAudit {
             self.count(name, 0);
         }
         let problems = [
+            self.held.differences("claims and the units held of item"),
             self.sold.differences("claims and the units sold of item"),
             self.buyer_units.differences("claims and the units counted for buyer"),
             self.buyer_sku_units.differences("claims and the units counted for buyer and item"),
             self.listed.differences("claims and the list of claims of buyer and id"),
+            self.refunded.differences("refunds and the units refunded of claim and item"),
+            self.restocked.differences("refunds and the units restocked of claim and item"),
+            self.given_codes.differences("claims and the pool's mark on code"),
+            self.free_codes.differences("free codes and the units available of item"),
+            self.indexed_codes.differences("the pool and the index of code"),
+            self.pooled_codes.differences("the pool and the total of item"),
+            self.open_pages.differences("free codes and the pool's mark on page"),
         ];
         (self.totals, problems.concat())
     }

@@ -29,6 +29,7 @@ impl SaleBook {
             starts_at: request.starts_at.map(Millis::from),
             ends_at: request.ends_at.map(Millis::from),
             per_user: request.per_user,
+            hold_seconds: request.hold_seconds,
             created_at: now,
             request_hash,
         };
@@ -62,6 +63,8 @@ impl SaleBook {
             held: 0,
             sold: 0,
             version: 1,
+            state: SaleState::Open,
+            has_codes: false,
             per_user: item.per_user,
             low_stock: item.low_stock,
             metadata: item.metadata.clone(),
@@ -83,6 +86,7 @@ fn request_hash(request: &NewSale) -> String {
     field("starts_at", json!(request.starts_at.map(Millis::from)));
     field("ends_at", json!(request.ends_at.map(Millis::from)));
     field("per_user", json!(request.per_user));
+    field("hold_seconds", json!(request.hold_seconds));
     let mut items: Vec<_> = request.items.iter().collect();
     items.sort_by_key(|item| &item.sku);
     for item in items {

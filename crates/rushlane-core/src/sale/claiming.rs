@@ -1,10 +1,10 @@
 //! Making claims and looking them up.
 
-use serde::Serialize;
-
-use super::records::{ClaimRecord, ItemRecord, LineRecord, Settings};
-use super::{Claim, ClaimState, NewClaim, SaleBook};
-use crate::{Halt, Millis, Page, Rejection, Row, Source, Written};
+use super::records::{ClaimRecord, LineRecord, Settings};
+use super::requests::Basket;
+use super::stock::Counter;
+use super::{Claim, ClaimState, SaleBook, SaleState};
+use crate::{Halt, Millis, Page, Rejection, Row, Source, Written, check, hold};
 
 impl SaleBook {
     pub(super) fn claim(
@@ -12,86 +12,46 @@ impl SaleBook {
         source: &mut dyn Source,
         settings: Row,
         id: &str,
-        request: &NewClaim,
+        basket: &Basket,
         now: Millis,
     ) -> Result<Written<Claim>, Halt> {
+        let Settings { hold_seconds: sale_hold, per_user, .. } = self.settings[settings];
         // A replay comes before every refusal: a winner stays a winner after sell-out and close.
         if let Some(row) = self.claims.find(source, id)? {
-            if !self.claims[row].was_made_by(request) {
-                return Err(Rejection::IdReused { id: id.to_owned() }.into());
-            }
+            self.claims[row].check_made_by(id, basket, sale_hold)?;
+            self.expire_if_overdue(source, row, id, now)?;
             return Ok(Written::replay(self.claims[row].view(id)));
         }
         self.settings[settings].check_open(now)?;
-
-        let skus = || request.items.iter().map(|line| line.sku.as_str());
-        let rows = self.items.find_all(source, skus())?.into_iter().zip(skus());
-        let rows = rows.map(|(row, sku)| row.ok_or_else(|| Rejection::not_found("item", sku)));
-        let rows = rows.collect::<Result<Vec<_>, _>>()?;
-        let mut allowance = self.allowance(source, &request.user, skus())?;
-        let lines = || request.items.iter().zip(&rows).enumerate();
-
-        // Limits come before stock: "you already have one" tells a buyer more than "sold out".
-        for (index, (line, &row)) in lines() {
-            let limit = self.items[row].per_user;
-            self.check_item_limit(&allowance, (index, &line.sku), line.quantity, limit)?;
+        let mut plan = self.plan(source, &basket.user, &basket.lines)?;
+        for (line, &row) in basket.lines.iter().zip(&plan.items) {
+            self.items[row].state.check_open(Some(&line.sku))?;
+            check::version(("item", &line.sku), self.items[row].version, line.expected_version)?;
         }
-        let units = request.items.iter().map(|line| line.quantity).sum();
-        self.check_sale_limit(&allowance, units, self.settings[settings].per_user)?;
-        for (_, (line, &row)) in lines() {
-            self.items[row].check_available(&line.sku, line.quantity)?;
-        }
+        self.plan_taking(source, &mut plan, per_user)?;
 
-        let record = ClaimRecord::new(request, now);
-        let mut claim = record.view(id);
-        self.claims.create(id, record);
-        self.list_claim(&mut allowance, id);
-        self.events.push("claim.confirmed", id);
-        for (index, (line, &row)) in lines() {
-            self.spend(&mut allowance, (index, &line.sku), line.quantity);
-            self.move_stock(row, &line.sku, |item| {
-                item.available -= line.quantity;
-                item.sold += line.quantity;
-            });
-            claim.items[index].available = Some(self.items[row].available);
-            claim.items[index].version = Some(self.items[row].version);
+        let record = ClaimRecord::new(basket, sale_hold, now);
+        let (event, counter) = match record.state {
+            ClaimState::Held => ("claim.held", Counter::Held),
+            _ => ("claim.confirmed", Counter::Sold),
+        };
+        let row = self.claims.create(id, record);
+        self.list_claim(&mut plan.allowance, id);
+        self.events.push(event, id);
+        self.take(&mut plan, row, counter);
+        let mut claim = self.claims[row].view(id);
+        for (line, &row) in claim.items.iter_mut().zip(&plan.items) {
+            line.available = Some(self.items[row].available);
+            line.version = Some(self.items[row].version);
         }
         Ok(Written::first(claim))
     }
 
-    /// Changes an item, and raises the alerts that its stock after the change calls for.
-    fn move_stock(&mut self, row: Row, sku: &str, change: impl FnOnce(&mut ItemRecord)) {
-        let item = &mut self.items[row];
-        let before = item.available;
-        change(item);
-        item.version += 1;
-        let fell_to = |level| before > level && item.available <= level;
-        if item.low_stock.is_some_and(fell_to) {
-            self.events.push_with("item.low_stock", sku, item.stock());
+    pub(super) fn hint_basket(&mut self, source: &mut dyn Source, basket: &Basket) {
+        _ = self.plan(source, &basket.user, &basket.lines);
+        for line in &basket.lines {
+            _ = self.named_slots(source, line);
         }
-        if fell_to(0) {
-            self.events.push_with("item.sold_out", sku, item.stock());
-        }
-    }
-
-    pub(super) fn hint_basket<'a>(
-        &mut self,
-        source: &mut dyn Source,
-        user: &'a str,
-        skus: impl Iterator<Item = &'a str> + Clone,
-    ) {
-        for sku in skus.clone() {
-            self.items.hint(source, sku);
-        }
-        _ = self.allowance(source, user, skus);
-    }
-
-    pub(super) fn existing_claim(
-        &mut self,
-        source: &mut dyn Source,
-        id: &str,
-    ) -> Result<Row, Halt> {
-        Ok(self.claims.find(source, id)?.ok_or_else(|| Rejection::not_found("claim", id))?)
     }
 
     pub(super) fn claims_of(
@@ -106,14 +66,13 @@ impl SaleBook {
         };
         let trail = &self.buyers[buyer].claims;
         let stretch = trail.read(&mut self.buyer_pages, source, user, start, limit)?;
-        let rows = self.claims.follow_all(source, &stretch.ids)?;
-        let claims = rows.iter().zip(&stretch.ids).map(|(&row, id)| self.claims[row].view(id));
-        Ok(Page { data: claims.collect(), next: stretch.next })
+        stretch.view(&mut self.claims, source, ClaimRecord::view)
     }
 }
 
 impl Settings {
     fn check_open(&self, now: Millis) -> Result<(), Rejection> {
+        self.state.check_open(None)?;
         match (self.starts_at, self.ends_at) {
             (Some(start), _) if now < start => {
                 Err(Rejection::NotStarted { starts_at: start.into() })
@@ -124,52 +83,68 @@ impl Settings {
     }
 }
 
-/// An item's counters at the moment of an event.
-#[derive(Serialize)]
-pub(super) struct Stock {
-    total: u64,
-    available: u64,
-    held: u64,
-    sold: u64,
-    version: u64,
-}
-
-impl ItemRecord {
-    pub(super) fn stock(&self) -> Stock {
-        let Self { total, available, held, sold, version, .. } = *self;
-        Stock { total, available, held, sold, version }
-    }
-
-    fn check_available(&self, sku: &str, requested: u64) -> Result<(), Rejection> {
-        let Self { available, held, .. } = *self;
-        if requested > available {
-            return Err(Rejection::SoldOut { sku: sku.to_owned(), requested, available, held });
+impl SaleState {
+    fn check_open(self, sku: Option<&str>) -> Result<(), Rejection> {
+        match self {
+            Self::Open => Ok(()),
+            Self::Paused => Err(Rejection::Paused { sku: sku.map(str::to_owned) }),
+            Self::Closed => Err(Rejection::Closed { sku: sku.map(str::to_owned) }),
         }
-        Ok(())
     }
 }
 
 impl ClaimRecord {
-    fn new(request: &NewClaim, now: Millis) -> Self {
-        let lines = request.items.iter();
+    fn new(basket: &Basket, sale_hold: Option<u64>, now: Millis) -> Self {
+        let hold_seconds = basket.hold_seconds.or(sale_hold);
         Self {
-            user: request.user.clone(),
-            state: ClaimState::Confirmed,
-            items: lines
-                .map(|line| LineRecord { sku: line.sku.clone(), quantity: line.quantity })
-                .collect(),
-            created_at: now,
-            metadata: request.metadata.clone(),
+            expires_at: hold_seconds.map(|seconds| hold::end(now, seconds)),
+            user: Some(basket.user.clone()),
+            state: hold_seconds.map_or(ClaimState::Confirmed, |_| ClaimState::Held),
+            items: basket.lines.clone(),
+            hold_seconds,
+            own_hold: basket.hold_seconds.is_some(),
+            metadata: basket.metadata.clone(),
+            ..Self::released_id(now)
         }
     }
 
-    /// Whether `request` asks for the same as the request that made this claim, in any order.
-    fn was_made_by(&self, request: &NewClaim) -> bool {
-        let mut stored: Vec<_> = self.items.iter().map(|line| (&line.sku, line.quantity)).collect();
-        let mut asked: Vec<_> =
-            request.items.iter().map(|line| (&line.sku, line.quantity)).collect();
-        stored.sort_unstable();
-        asked.sort_unstable();
-        self.user == request.user && self.metadata == request.metadata && stored == asked
+    /// What keeps a late claim from winning under an id that the caller has given up.
+    pub(super) fn released_id(now: Millis) -> Self {
+        Self {
+            expires_at: None,
+            user: None,
+            state: ClaimState::Released,
+            items: Vec::new(),
+            created_at: now,
+            expired_at: None,
+            hold_seconds: None,
+            own_hold: false,
+            metadata: None,
+        }
+    }
+
+    /// Checks that `basket` asks for the same as the request that made this claim, in any order.
+    fn check_made_by(
+        &self,
+        id: &str,
+        basket: &Basket,
+        sale_hold: Option<u64>,
+    ) -> Result<(), Rejection> {
+        fn meaning(lines: &[LineRecord]) -> Vec<(&str, u64, Option<u64>, &[String])> {
+            let lines =
+                lines.iter().map(|it| (&*it.sku, it.quantity, it.expected_version, &*it.named));
+            let mut lines: Vec<_> = lines.collect();
+            lines.sort_unstable();
+            lines
+        }
+
+        let Some(user) = &self.user else { return Err(self.stage().wrong()) };
+        // The sale's default may have been edited since it was filled in.
+        let both_inherit = !self.own_hold && basket.hold_seconds.is_none();
+        let is_same = *user == basket.user
+            && (both_inherit || self.hold_seconds == basket.hold_seconds.or(sale_hold))
+            && self.metadata == basket.metadata
+            && meaning(&self.items) == meaning(&basket.lines);
+        if is_same { Ok(()) } else { Err(Rejection::id_reused(id)) }
     }
 }

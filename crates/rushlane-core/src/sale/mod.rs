@@ -4,110 +4,39 @@ mod allowance;
 mod audit;
 mod catalogue;
 mod claiming;
+mod codes;
+mod command;
+mod editing;
 pub mod records;
+mod refunding;
 mod requests;
+mod settling;
+mod stock;
 #[cfg(test)]
 mod tests;
 mod views;
 
-pub use requests::{Line, NewClaim, NewItem, NewSale};
-pub use views::{Claim, ClaimLine, ClaimState, Item, ItemsAdded, Sale, SaleState};
+use compact_str::CompactString;
 
-use crate::body::{BodyWriter, Events};
-use crate::trail::Trail;
-use crate::{
-    Book, Halt, Kind, Millis, Page, Record, Rejection, Row, Source, Table, Written, check,
+pub use command::{Command, Reply};
+pub use requests::{
+    Delta, ItemEdit, Line, NewClaim, NewCodes, NewItem, NewRefund, NewSale, SaleEdit,
 };
-use records::{BuyerPage, BuyerRecord, ClaimRecord, ItemRecord, Settings, UsageRecord};
+pub use views::{
+    Adjustment, Claim, ClaimLine, ClaimState, CodesAdded, Item, ItemsAdded, Refund, RefundLine,
+    Sale, SaleState,
+};
 
-/// A request to one sale. Only the constructors make one, so it is always well formed.
-#[derive(Clone, Debug)]
-pub struct Command {
-    /// The sale's name, which is also the key of its settings.
-    sale: compact_str::CompactString,
-    action: Action,
-}
-
-#[derive(Clone, Debug)]
-enum Action {
-    Create(Box<NewSale>),
-    AddItems(Vec<NewItem>),
-    Claim { id: String, claim: NewClaim },
-    ReadSale,
-    ReadItem { sku: String },
-    ReadClaim { id: String },
-    ReadClaimsOf { user: String, start: usize, limit: usize },
-}
-
-impl Command {
-    fn new(sale: &str, action: Action) -> Result<Self, Rejection> {
-        check::book_name("sale", sale)?;
-        Ok(Self { sale: sale.into(), action })
-    }
-
-    /// Creates the sale. Replies with [`Reply::Sale`].
-    pub fn create(sale: &str, request: NewSale) -> Result<Self, Rejection> {
-        request.check()?;
-        Self::new(sale, Action::Create(Box::new(request)))
-    }
-
-    /// Adds the items that the sale lacks. Replies with [`Reply::ItemsAdded`].
-    pub fn add_items(sale: &str, items: Vec<NewItem>) -> Result<Self, Rejection> {
-        NewItem::check_all(&items, 1)?;
-        Self::new(sale, Action::AddItems(items))
-    }
-
-    /// Claims units. Replies with [`Reply::Claim`].
-    pub fn claim(sale: &str, id: String, claim: NewClaim) -> Result<Self, Rejection> {
-        check::id("id", &id)?;
-        Self::new(sale, Action::Claim { id, claim: claim.normalised()? })
-    }
-
-    /// Reads the settings. Replies with [`Reply::Sale`].
-    pub fn read_sale(sale: &str) -> Result<Self, Rejection> {
-        Self::new(sale, Action::ReadSale)
-    }
-
-    /// Reads an item. Replies with [`Reply::Item`].
-    pub fn read_item(sale: &str, sku: &str) -> Result<Self, Rejection> {
-        check::id("sku", sku)?;
-        Self::new(sale, Action::ReadItem { sku: sku.to_owned() })
-    }
-
-    /// Reads a claim. Replies with [`Reply::Claim`].
-    pub fn read_claim(sale: &str, id: &str) -> Result<Self, Rejection> {
-        check::id("id", id)?;
-        Self::new(sale, Action::ReadClaim { id: id.to_owned() })
-    }
-
-    /// Reads a buyer's claims, oldest first. Replies with [`Reply::Claims`].
-    pub fn read_claims_of(
-        sale: &str,
-        user: &str,
-        after: Option<&str>,
-        limit: usize,
-    ) -> Result<Self, Rejection> {
-        check::id("user", user)?;
-        check::page_limit(limit)?;
-        let start = Trail::position(after)?;
-        Self::new(sale, Action::ReadClaimsOf { user: user.to_owned(), start, limit })
-    }
-}
-
-/// The answer to a [`Command`].
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Reply {
-    /// The sale's settings.
-    Sale(Written<Sale>),
-    /// One item.
-    Item(Item),
-    /// How many items were new.
-    ItemsAdded(ItemsAdded),
-    /// One claim.
-    Claim(Written<Claim>),
-    /// A buyer's claims.
-    Claims(Page<Claim>),
-}
+use crate::body::BodyWriter;
+use crate::events::Events;
+use crate::hold::Settlement;
+use crate::trail::pair_key;
+use crate::{Book, Halt, Kind, Millis, Record, Source, Table, Written};
+use command::Action;
+use records::{
+    AdjustmentRecord, BuyerPage, BuyerRecord, ClaimRecord, CodePage, CodePool, CodeRecord,
+    CodeUpload, ItemRecord, RefundRecord, Settings, UsageRecord,
+};
 
 /// One batch's draft of a sale.
 #[derive(Default)]
@@ -118,13 +47,13 @@ pub struct SaleBook {
     buyers: Table<BuyerRecord>,
     buyer_pages: Table<BuyerPage>,
     usage: Table<UsageRecord>,
+    refunds: Table<RefundRecord>,
+    adjustments: Table<AdjustmentRecord>,
+    code_pools: Table<CodePool>,
+    code_pages: Table<CodePage>,
+    codes: Table<CodeRecord>,
+    code_uploads: Table<CodeUpload>,
     events: Events,
-}
-
-impl SaleBook {
-    fn existing(&mut self, source: &mut dyn Source, sale: &str) -> Result<Row, Halt> {
-        Ok(self.settings.find(source, sale)?.ok_or_else(|| Rejection::not_found("sale", sale))?)
-    }
 }
 
 impl Book for SaleBook {
@@ -136,6 +65,12 @@ impl Book for SaleBook {
         BuyerRecord::KIND,
         BuyerPage::KIND,
         UsageRecord::KIND,
+        RefundRecord::KIND,
+        AdjustmentRecord::KIND,
+        CodePool::KIND,
+        CodePage::KIND,
+        CodeRecord::KIND,
+        CodeUpload::KIND,
     ];
 
     type Command = Command;
@@ -151,44 +86,82 @@ impl Book for SaleBook {
         if let Action::Create(request) = action {
             return self.create(source, sale, request, now).map(Reply::Sale);
         }
-        let settings = self.existing(source, sale)?;
-        match action {
+        let settings = self.settings.require(source, "sale", sale)?;
+        Ok(match action {
             Action::Create(_) | Action::ReadSale => {
-                Ok(Reply::Sale(Written::replay(self.settings[settings].view(sale, now))))
+                Reply::Sale(Written::replay(self.settings[settings].view(sale, now)))
             }
-            Action::AddItems(items) => self.add_items(source, items).map(Reply::ItemsAdded),
-            Action::Claim { id, claim } => {
-                self.claim(source, settings, id, claim, now).map(Reply::Claim)
+            Action::AddItems(items) => Reply::ItemsAdded(self.add_items(source, items)?),
+            Action::Edit { edit, version } => {
+                Reply::Sale(Written::replay(self.edit((settings, sale), edit, *version, now)?))
+            }
+            Action::EditItem { sku, edit, version } => {
+                Reply::Item(self.edit_item(source, sku, edit, *version)?)
+            }
+            Action::Adjust { id, lines } => Reply::Adjustment(self.adjust(source, id, lines, now)?),
+            Action::AddCodes { sku, id, order } => {
+                Reply::CodesAdded(self.add_codes(source, (sku, id), order)?)
+            }
+            Action::Claim { id, basket } => {
+                Reply::Claim(self.claim(source, settings, id, basket, now)?)
+            }
+            Action::Settle { id, settlement } => Reply::Claim(Written::replay(self.settle(
+                source,
+                settings,
+                id,
+                *settlement,
+                now,
+            )?)),
+            Action::Expire { id } => self.current_claim(source, id, now).map(|_| Reply::Swept)?,
+            Action::Refund { claim, id, order } => {
+                Reply::Refund(self.refund(source, (claim, id), order, now)?)
             }
             Action::ReadItem { sku } => {
-                let row = self.items.find(source, sku)?;
-                let row = row.ok_or_else(|| Rejection::not_found("item", sku))?;
-                Ok(Reply::Item(self.items[row].view(sku)))
+                let row = self.items.require(source, "item", sku)?;
+                Reply::Item(self.items[row].view(sku))
             }
             Action::ReadClaim { id } => {
-                let row = self.existing_claim(source, id)?;
-                Ok(Reply::Claim(Written::replay(self.claims[row].view(id))))
+                let row = self.current_claim(source, id, now)?;
+                Reply::Claim(Written::replay(self.claims[row].view(id)))
             }
             Action::ReadClaimsOf { user, start, limit } => {
-                self.claims_of(source, user, *start, *limit).map(Reply::Claims)
+                Reply::Claims(self.claims_of(source, user, *start, *limit)?)
             }
-        }
+        })
     }
 
     fn look_ahead(&mut self, source: &mut dyn Source, Command { sale, action }: &Command) {
         self.settings.hint(source, sale);
         match action {
-            Action::Create(_) | Action::ReadSale => {}
+            Action::Create(_) | Action::ReadSale | Action::Edit { .. } => {}
             Action::AddItems(items) => {
-                for item in items {
-                    self.items.hint(source, &item.sku);
-                }
+                _ = self.items.find_all(source, items.iter().map(|item| &item.sku));
             }
-            Action::Claim { id, claim } => {
+            Action::ReadItem { sku } | Action::EditItem { sku, .. } => {
+                self.items.hint(source, sku);
+            }
+            Action::Adjust { id, lines } => {
+                self.adjustments.hint(source, id);
+                _ = self.items.find_all(source, lines.iter().map(|line| &line.sku));
+            }
+            Action::AddCodes { sku, id, order } => {
+                self.code_uploads.hint(source, &pair_key(sku, id));
+                _ = self.new_codes(source, sku, order);
+            }
+            Action::Claim { id, basket } => {
                 self.claims.hint(source, id);
-                self.hint_basket(source, &claim.user, claim.items.iter().map(|line| &*line.sku));
+                self.hint_basket(source, basket);
             }
-            Action::ReadItem { sku } => _ = self.items.hint(source, sku),
+            Action::Settle { id, settlement } => self.hint_claim(source, id, |state| match state {
+                ClaimState::Held => true,
+                ClaimState::Expired => *settlement == Settlement::ConfirmOrReacquire,
+                _ => false,
+            }),
+            Action::Expire { id } => self.hint_claim(source, id, |state| state == ClaimState::Held),
+            Action::Refund { claim, id, order } => {
+                self.refunds.hint(source, &pair_key(claim, id));
+                self.hint_claim(source, claim, |_| order.restock);
+            }
             Action::ReadClaim { id } => _ = self.claims.hint(source, id),
             Action::ReadClaimsOf { user, start, limit } => {
                 _ = self.claims_of(source, user, *start, *limit);
@@ -203,6 +176,12 @@ impl Book for SaleBook {
         self.buyers.write(body);
         self.buyer_pages.write(body);
         self.usage.write(body);
+        self.refunds.write(body);
+        self.adjustments.write(body);
+        self.code_pools.write(body);
+        self.code_pages.write(body);
+        self.codes.write(body);
+        self.code_uploads.write(body);
         body.events(&self.events);
     }
 
@@ -210,13 +189,28 @@ impl Book for SaleBook {
         match &command.action {
             Action::Create(request) => request.items.len().max(1),
             Action::AddItems(items) => items.len(),
-            Action::Claim { claim, .. } => claim.items.len(),
+            Action::Adjust { lines, .. } => lines.len(),
+            Action::AddCodes { order, .. } => order.codes.len(),
+            Action::Claim { basket, .. } => basket.lines.len(),
+            Action::Refund { order, .. } => order.lines.as_ref().map_or(1, Vec::len),
             Action::ReadClaimsOf { limit, .. } => limit.div_ceil(10),
-            Action::ReadSale | Action::ReadItem { .. } | Action::ReadClaim { .. } => 1,
+            _ => 1,
         }
     }
 
     fn is_urgent(command: &Command) -> bool {
-        matches!(command.action, Action::Create(_) | Action::AddItems(_))
+        use Action::{Claim, ReadClaim, ReadClaimsOf, ReadItem, ReadSale};
+        !matches!(
+            command.action,
+            Claim { .. } | ReadSale | ReadItem { .. } | ReadClaim { .. } | ReadClaimsOf { .. }
+        )
+    }
+
+    fn expire(name: &str, id: CompactString) -> Command {
+        Command { sale: name.into(), action: Action::Expire { id } }
+    }
+
+    fn show(id: &str, json: &[u8]) -> Result<String, String> {
+        serde_json::to_string(&ClaimRecord::decode(id, json)?.view(id)).map_err(|it| it.to_string())
     }
 }

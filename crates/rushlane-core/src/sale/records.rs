@@ -2,12 +2,13 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{ClaimState, SaleState};
-use crate::trail::{Trail, TrailPage};
+use super::{ClaimState, Delta, RefundLine, SaleState};
+use crate::bits::Bits;
+use crate::trail::{Trail, TrailPage, is_zero};
 use crate::{Kind, Metadata, Millis, Record};
 
 /// A sale's settings, keyed by its name.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct Settings {
     pub state: SaleState,
     pub version: u64,
@@ -17,23 +18,30 @@ pub(super) struct Settings {
     pub ends_at: Option<Millis>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub per_user: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub hold_seconds: Option<u64>,
     pub created_at: Millis,
     /// Recognises the creating request when it comes again, whatever was edited since.
     pub request_hash: String,
 }
 
 impl Record for Settings {
-    const KIND: &'static Kind = &Kind { name: "sales", key_field: "name", resident: true };
+    const KIND: &'static Kind = &Kind::new("sales", "name").resident();
 }
 
 /// An item, keyed by its SKU.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ItemRecord {
     pub(super) total: u64,
     pub(super) available: u64,
     pub(super) held: u64,
     pub(super) sold: u64,
     pub(super) version: u64,
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub(super) state: SaleState,
+    /// Whether each unit is a code in the item's [`CodePool`].
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub(super) has_codes: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) per_user: Option<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -43,28 +51,135 @@ pub struct ItemRecord {
 }
 
 impl Record for ItemRecord {
-    const KIND: &'static Kind = &Kind { name: "items", key_field: "sku", resident: true };
+    const KIND: &'static Kind = &Kind::new("items", "sku").resident();
 }
 
-/// A claim that won, keyed by its id.
+/// A claim that won, or an id that was released before any did. Keyed by the id.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct ClaimRecord {
-    pub(super) user: String,
+    /// Only while it is held. It must stay the first field: see [`crate::hold::expiry`].
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) expires_at: Option<Millis>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) user: Option<String>,
     pub(super) state: ClaimState,
     pub(super) items: Vec<LineRecord>,
     pub(super) created_at: Millis,
+    /// Only while it is expired.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) expired_at: Option<Millis>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) hold_seconds: Option<u64>,
+    /// Whether `hold_seconds` came from the request rather than from the sale.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub(super) own_hold: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) metadata: Option<Metadata>,
 }
 
 impl Record for ClaimRecord {
-    const KIND: &'static Kind = &Kind { name: "claims", key_field: "id", resident: false };
+    const KIND: &'static Kind = &Kind::new("claims", "id").expiring();
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(super) struct LineRecord {
     pub sku: String,
     pub quantity: u64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub expected_version: Option<u64>,
+    /// The codes that the request named: canonical and sorted.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub named: Vec<String>,
+    /// The codes that the line keeps out of the pool.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub codes: Vec<GivenCode>,
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub refunded: u64,
+    /// The part of `refunded` that went back on sale.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub restocked: u64,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) struct GivenCode {
+    pub code: String,
+    /// Its number among the item's codes.
+    pub place: usize,
+    /// Refunded without restock, so nobody has it.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub refunded: bool,
+}
+
+/// A refund, keyed by its claim's id and its own.
+#[derive(Debug, Serialize, Deserialize)]
+pub(super) struct RefundRecord {
+    pub items: Vec<RefundLine>,
+    pub restock: bool,
+    /// Whether it took all that was left.
+    pub is_last: bool,
+    pub created_at: Millis,
+}
+
+impl Record for RefundRecord {
+    const KIND: &'static Kind = &Kind::new("refunds", "key");
+}
+
+/// An adjustment, keyed by its id.
+#[derive(Debug, Serialize, Deserialize)]
+pub(super) struct AdjustmentRecord {
+    pub items: Vec<Delta>,
+    pub created_at: Millis,
+}
+
+impl Record for AdjustmentRecord {
+    const KIND: &'static Kind = &Kind::new("adjustments", "id");
+}
+
+/// An item's codes as a whole, keyed by SKU.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub(super) struct CodePool {
+    pub count: usize,
+    /// The pages that have a free code.
+    pub open_pages: Bits,
+}
+
+impl Record for CodePool {
+    const KIND: &'static Kind = &Kind::new("code_pools", "sku").resident();
+}
+
+/// Consecutive codes of one item, keyed by SKU and page number.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub(super) struct CodePage {
+    pub codes: Vec<String>,
+    pub taken: Bits,
+}
+
+impl Record for CodePage {
+    const KIND: &'static Kind = &Kind::new("code_pages", "key");
+}
+
+/// Where a code is, keyed by SKU and canonical code. It never changes.
+#[derive(Debug, Serialize, Deserialize)]
+pub(super) struct CodeRecord {
+    pub place: usize,
+}
+
+impl Record for CodeRecord {
+    const KIND: &'static Kind = &Kind::new("codes", "key");
+}
+
+/// One request that added codes, keyed by SKU and its id.
+#[derive(Debug, Serialize, Deserialize)]
+pub(super) struct CodeUpload {
+    /// The place of the first code that it added.
+    pub first: usize,
+    pub added: usize,
+    pub existing: usize,
+    pub request_hash: String,
+}
+
+impl Record for CodeUpload {
+    const KIND: &'static Kind = &Kind::new("code_uploads", "key");
 }
 
 /// What one buyer has, keyed by user.
@@ -78,7 +193,7 @@ pub(super) struct BuyerRecord {
 }
 
 impl Record for BuyerRecord {
-    const KIND: &'static Kind = &Kind { name: "buyers", key_field: "user", resident: false };
+    const KIND: &'static Kind = &Kind::new("buyers", "user");
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -94,7 +209,7 @@ pub(super) struct BuyerPage {
 }
 
 impl Record for BuyerPage {
-    const KIND: &'static Kind = &Kind { name: "buyer_pages", key_field: "key", resident: false };
+    const KIND: &'static Kind = &Kind::new("buyer_pages", "key");
 }
 
 impl TrailPage for BuyerPage {
@@ -114,5 +229,5 @@ pub(super) struct UsageRecord {
 }
 
 impl Record for UsageRecord {
-    const KIND: &'static Kind = &Kind { name: "buyer_items", key_field: "key", resident: false };
+    const KIND: &'static Kind = &Kind::new("buyer_items", "key");
 }

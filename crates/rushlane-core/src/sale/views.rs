@@ -3,7 +3,9 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use super::Delta;
 use super::records::{ClaimRecord, ItemRecord, Settings};
+use crate::trail::is_zero;
 use crate::{Metadata, Millis};
 
 /// A sale's settings.
@@ -25,6 +27,8 @@ pub struct Sale {
     pub ends_at: Option<Timestamp>,
     /// The most units that one buyer may have, over all items.
     pub per_user: Option<u64>,
+    /// How long a claim is held unless it says otherwise.
+    pub hold_seconds: Option<u64>,
     /// When the sale was created.
     #[cfg_attr(feature = "openapi", schema(value_type = String, format = DateTime))]
     pub created_at: Timestamp,
@@ -33,14 +37,19 @@ pub struct Sale {
     pub now: Timestamp,
 }
 
-/// Whether a sale takes claims.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+/// Whether a sale, or one item, takes new claims. Any state may follow any other.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum SaleState {
     /// It takes claims within its window.
+    #[default]
     Open,
+    /// Buyers are told to come back.
+    Paused,
+    /// Buyers are told that it is over.
+    Closed,
 }
 
 /// An item and its stock. Always, `total = available + held + sold`.
@@ -50,13 +59,15 @@ pub enum SaleState {
 pub struct Item {
     /// The item's name within the sale.
     pub sku: String,
+    /// Whether it takes claims, while the sale does.
+    pub state: SaleState,
     /// All units.
     pub total: u64,
     /// Units on sale.
     pub available: u64,
     /// Units in held claims.
     pub held: u64,
-    /// Units in confirmed claims.
+    /// Units in confirmed claims, and those refunded without restock.
     pub sold: u64,
     /// Starts at 1 and rises with every change of the item, claims included.
     pub version: u64,
@@ -64,6 +75,8 @@ pub struct Item {
     pub per_user: Option<u64>,
     /// The level of the `item.low_stock` event.
     pub low_stock: Option<u64>,
+    /// Whether each unit is a coupon code.
+    pub has_codes: bool,
     /// The caller's own data.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub metadata: Option<Metadata>,
@@ -87,8 +100,8 @@ pub struct ItemsAdded {
 pub struct Claim {
     /// The id that the caller gave it.
     pub id: String,
-    /// The buyer.
-    pub user: String,
+    /// The buyer. There is none if the id was released before any claim won under it.
+    pub user: Option<String>,
     /// Where it is in its life.
     pub state: ClaimState,
     /// One line per SKU.
@@ -99,6 +112,10 @@ pub struct Claim {
     /// When it won.
     #[cfg_attr(feature = "openapi", schema(value_type = String, format = DateTime))]
     pub created_at: Timestamp,
+    /// When the hold runs out, or ran out. Only while the claim is held or expired.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(feature = "openapi", schema(value_type = Option<String>, format = DateTime))]
+    pub expires_at: Option<Timestamp>,
 }
 
 /// Where a claim is in its life.
@@ -107,8 +124,16 @@ pub struct Claim {
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum ClaimState {
-    /// Its units are sold.
+    /// Its units are set aside until `expires_at`.
+    Held,
+    /// Its units are sold. Some may be refunded.
     Confirmed,
+    /// Its hold ran out, and its units went back on sale.
+    Expired,
+    /// The caller gave it up.
+    Released,
+    /// All its units are refunded.
+    Refunded,
 }
 
 /// A claim's units of one item.
@@ -120,12 +145,83 @@ pub struct ClaimLine {
     pub sku: String,
     /// How many units.
     pub quantity: u64,
+    /// How many of them are refunded. Left out while none is.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub refunded: u64,
+    /// The coupon codes that the claim has now. Left out if there are none.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub codes: Vec<String>,
     /// The item's availability just after the claim. Only in the answer that made the claim.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub available: Option<u64>,
     /// The item's version just after the claim. Only in the answer that made the claim.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub version: Option<u64>,
+}
+
+/// A refund of a claim.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[non_exhaustive]
+pub struct Refund {
+    /// The id that the caller gave it.
+    pub id: String,
+    /// The claim's id.
+    pub claim: String,
+    /// The claim's state now: `refunded` once nothing of it is left.
+    pub state: ClaimState,
+    /// What this refund gave back, one line per SKU.
+    pub items: Vec<RefundLine>,
+    /// Whether the units went back on sale.
+    pub restock: bool,
+    /// When it was made.
+    #[cfg_attr(feature = "openapi", schema(value_type = String, format = DateTime))]
+    pub created_at: Timestamp,
+}
+
+/// A refund's units of one item.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[non_exhaustive]
+pub struct RefundLine {
+    /// The item.
+    pub sku: String,
+    /// How many units.
+    pub quantity: u64,
+    /// Their coupon codes. Left out if there are none.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub codes: Vec<String>,
+}
+
+/// A restock or a withdrawal.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[non_exhaustive]
+pub struct Adjustment {
+    /// The id that the caller gave it.
+    pub id: String,
+    /// One line per SKU, by SKU.
+    pub items: Vec<Delta>,
+    /// When it was made.
+    #[cfg_attr(feature = "openapi", schema(value_type = String, format = DateTime))]
+    pub created_at: Timestamp,
+}
+
+/// The result of adding coupon codes.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[non_exhaustive]
+pub struct CodesAdded {
+    /// The id that the caller gave the request.
+    pub id: String,
+    /// The item.
+    pub sku: String,
+    /// Codes that were new. Each added a unit.
+    pub added: usize,
+    /// Codes that were there already, or were listed twice.
+    pub existing: usize,
+    /// The new codes. A replay shows them again.
+    pub codes: Vec<String>,
 }
 
 impl Settings {
@@ -137,6 +233,7 @@ impl Settings {
             starts_at: self.starts_at.map(Timestamp::from),
             ends_at: self.ends_at.map(Timestamp::from),
             per_user: self.per_user,
+            hold_seconds: self.hold_seconds,
             created_at: self.created_at.into(),
             now: now.into(),
         }
@@ -148,6 +245,7 @@ impl ItemRecord {
     pub fn view(&self, sku: &str) -> Item {
         Item {
             sku: sku.to_owned(),
+            state: self.state,
             total: self.total,
             available: self.available,
             held: self.held,
@@ -155,6 +253,7 @@ impl ItemRecord {
             version: self.version,
             per_user: self.per_user,
             low_stock: self.low_stock,
+            has_codes: self.has_codes,
             metadata: self.metadata.clone(),
         }
     }
@@ -166,6 +265,8 @@ impl ClaimRecord {
         let lines = self.items.iter().map(|line| ClaimLine {
             sku: line.sku.clone(),
             quantity: line.quantity,
+            refunded: line.refunded,
+            codes: line.live_codes().map(|given| given.code.clone()).collect(),
             available: None,
             version: None,
         });
@@ -176,6 +277,7 @@ impl ClaimRecord {
             items: lines.collect(),
             metadata: self.metadata.clone(),
             created_at: self.created_at.into(),
+            expires_at: self.expires_at.or(self.expired_at).map(Timestamp::from),
         }
     }
 }

@@ -12,7 +12,7 @@ use super::callers::Wait;
 use super::{Lane, Phase};
 use crate::Error;
 use crate::journal::Outcome;
-use crate::mailbox::{Answer, Request};
+use crate::mailbox::{Answer, Job, Request};
 use crate::store::{Entry, FORMAT, Link};
 
 /// After a longer silence the store may have been restored, so the head is checked before an append.
@@ -39,6 +39,8 @@ impl<B: Book> Lane<B> {
         // Whether the head includes everything that was acknowledged before the batch arrived.
         let mut is_current = false;
         let mut is_admitted = false;
+        // Every instance ends the same holds. If a rival has, a ticket would only hold others up.
+        let mut may_be_done = self.callers.batch.iter().all(Job::is_urgent);
         // Any wait may move the head or outlast a caller, so the batch is then decided again.
         loop {
             let Some(Decisions { replies, body }) = self.decide().await? else { continue };
@@ -61,6 +63,9 @@ impl<B: Book> Lane<B> {
                 is_admitted = self.await_room().await?;
             } else if !is_current && self.head_seen.elapsed() > HEAD_TRUSTED_FOR {
                 is_current = self.confirm_head().await?;
+            } else if self.turns.needs_ticket() && may_be_done {
+                self.catch_up().await?;
+                may_be_done = false;
             } else if self.turns.needs_ticket() {
                 self.await_turn().await?;
                 self.callers.take_more();
@@ -78,7 +83,7 @@ impl<B: Book> Lane<B> {
     /// Decides the batch in order, loading what it needs. `None` means: start again.
     async fn decide(&mut self) -> Result<Option<Decisions<B>>, Error> {
         self.callers.drop_departed();
-        self.time = self.time.max(self.store.shared.clock.now());
+        let now = self.now();
         let mut draft = B::default();
         let mut replies = Vec::with_capacity(self.callers.batch.len());
         while let Some(job) = self.callers.batch.get(replies.len()) {
@@ -86,7 +91,7 @@ impl<B: Book> Lane<B> {
                 replies.push(None);
                 continue;
             };
-            match draft.decide(&mut self.cache, command, self.time) {
+            match draft.decide(&mut self.cache, command, now) {
                 Ok(reply) => replies.push(Some(Ok(reply))),
                 Err(Halt::Rejected(rejection)) => replies.push(Some(Err(rejection.into()))),
                 Err(Halt::Damaged(cause)) => {

@@ -46,7 +46,7 @@ impl<B: Book> Lane<B> {
                 bytes_read += entry.body.len();
             }
             if !self.store.is_full_page(&page) {
-                self.cache.release(self.watermark);
+                self.note_watermark(self.watermark);
                 return Ok(());
             }
             let watermark = self.callers.during(Wait::Store, self.store.watermark()).await?;
@@ -96,7 +96,7 @@ impl<B: Book> Lane<B> {
 
     pub(super) fn note_watermark(&mut self, watermark: u64) {
         self.watermark = self.watermark.max(watermark);
-        self.cache.release(self.watermark);
+        self.cache.release(self.watermark, self.store.shared.clock.now());
     }
 
     /// Starts afresh, with a cold filter, from the entry at the watermark.
@@ -123,6 +123,7 @@ impl<B: Book> Lane<B> {
         self.head = entry.link;
         self.time = self.time.max(entry.at);
         self.turns.note_served(entry.ticket);
+        self.callers.mailbox.head_moved.notify_waiters();
     }
 
     async fn next_page(&mut self) -> Result<Vec<Entry>, Error> {

@@ -3,6 +3,7 @@
 mod batch;
 mod callers;
 mod checkpoint;
+mod expiry;
 mod following;
 mod turns;
 
@@ -17,8 +18,9 @@ use tokio_util::task::AbortOnDropHandle;
 use crate::book_store::BookStore;
 use crate::cache::Cache;
 use crate::filter::Filter;
-use crate::mailbox::Mailbox;
+use crate::mailbox::{Mailbox, Receipt};
 use crate::store::Link;
+use crate::timers::Timer;
 use crate::{Error, Lanes};
 use callers::Callers;
 use checkpoint::Checkpointer;
@@ -45,6 +47,8 @@ struct Lane<B: Book> {
     filter_fill: Option<AbortOnDropHandle<Result<Filter, Error>>>,
     checkpointer: Checkpointer,
     turns: Turns,
+    /// Expiries that wait in the lane's own mailbox.
+    expiring: Vec<(Timer, Receipt<B>)>,
 }
 
 enum Phase {
@@ -69,6 +73,7 @@ pub(crate) async fn run<B: Book>(lanes: Lanes<B>, name: String, mailbox: Arc<Mai
         filter_fill: None,
         checkpointer: Checkpointer::new(shared.token()),
         turns: Turns::default(),
+        expiring: Vec::new(),
         lanes,
         store,
     };
@@ -79,7 +84,7 @@ pub(crate) async fn run<B: Book>(lanes: Lanes<B>, name: String, mailbox: Arc<Mai
             if let Err(error) = lane.serve_batch().await {
                 lane.fail(error);
             }
-            lane.turns.give_up_ticket();
+            lane.turns.end_batch();
             last_served = Instant::now();
         } else {
             lane.rest(last_served).await;
@@ -92,16 +97,19 @@ impl<B: Book> Lane<B> {
     fn tend(&mut self) {
         self.advance_checkpoint();
         self.advance_filter_fill();
+        self.advance_expiry();
         self.cache.trim();
     }
 
     /// Waits for a request or a chore, or retires the lane.
     async fn rest(&mut self, last_served: Instant) {
+        let expiry = self.expiry_due();
         let shared = &self.store.shared;
         let mailbox = &self.callers.mailbox;
         let is_closing = shared.closing.is_cancelled();
-        let mut wake = self.checkpoint_due();
-        if !self.has_unsaved_entries() || is_closing && self.checkpointer.is_failing() {
+        let mut wake = self.checkpoint_due().into_iter().chain(expiry).min();
+        let has_chores = self.has_unsaved_entries() || expiry.is_some();
+        if !has_chores || is_closing && self.checkpointer.is_failing() {
             mailbox.mark_idle();
             let timeout = match self.head.n {
                 0 => EMPTY_IDLE_TIMEOUT.min(shared.config.idle_timeout),

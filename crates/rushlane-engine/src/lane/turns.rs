@@ -47,8 +47,10 @@ impl Turns {
         self.served.max(self.held.unwrap_or(0))
     }
 
-    pub fn give_up_ticket(&mut self) {
-        self.held = None;
+    /// A batch that had nothing to write after all leaves its ticket to the next, because
+    /// successors wait for it.
+    pub fn end_batch(&mut self) {
+        self.held.take_if(|ticket| *ticket <= self.served);
     }
 
     pub fn note_served(&mut self, ticket: u64) {

@@ -33,6 +33,18 @@ impl<'a> Reader<'a> {
         }
         Ok(page)
     }
+
+    /// The next page, until the reader has passed entry `head`.
+    pub async fn next_page_to(&mut self, head: u64) -> Result<Option<Vec<Entry>>, Error> {
+        if self.head.n >= head {
+            return Ok(None);
+        }
+        let page = self.next_page().await?;
+        if page.is_empty() {
+            return Err(Error::Damaged("the journal shrank during the audit".to_owned()));
+        }
+        Ok(Some(page))
+    }
 }
 
 /// How a checkpointed record differs from the journal.
@@ -49,6 +61,8 @@ pub(super) enum Drift {
 pub(super) struct History<'a, B> {
     reader: Reader<'a>,
     watermark: u64,
+    /// Whether no entry has broken a rule.
+    pub is_sound: bool,
     time: Millis,
     hasher: RandomState,
     /// One per kind, in the same order.
@@ -79,6 +93,7 @@ impl<'a, B: Book> History<'a, B> {
         Self {
             reader: Reader::new(store),
             watermark,
+            is_sound: true,
             time: Millis(i64::MIN),
             hasher: RandomState::new(),
             shelves: B::KINDS.iter().map(|_| Shelf::default()).collect(),
@@ -95,7 +110,9 @@ impl<'a, B: Book> History<'a, B> {
         loop {
             let page = self.reader.next_page().await?;
             for entry in &page {
+                let problems = report.problem_count;
                 self.add_entry(entry, report)?;
+                self.is_sound &= report.problem_count == problems;
             }
             if !self.reader.store.is_full_page(&page) {
                 return Ok(());
@@ -146,6 +163,12 @@ impl<'a, B: Book> History<'a, B> {
         let latest = latest.get(&record.key).filter(|latest| latest.n == n)?;
         let drift = drifted.get(&record.key).copied();
         Some((shelf, drift.or((!latest.is_saved).then_some(Drift::Pending))))
+    }
+
+    /// Whether a stored record comes from an entry beyond the journal's end.
+    pub fn is_outrun(&self) -> bool {
+        let mut drifts = self.shelves.iter().flat_map(|shelf| shelf.drifted.values());
+        drifts.any(|drift| matches!(drift, Drift::Wrong { n } if *n > self.head()))
     }
 
     /// Stored records that the journal never held, each with the number that it claims.

@@ -4,21 +4,21 @@
 //! so a checkpoint that runs meanwhile causes no false alarm (invariant 7).
 
 mod history;
+mod rebuild;
 mod report;
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use rushlane_core::body::Section;
-use rushlane_core::{Audit, Book, Kind, Rejection};
+use rushlane_core::{Audit, Book, Rejection};
 
 pub use report::Report;
 
 use crate::book_store::BookStore;
 use crate::retry::Patience;
-use crate::store::{BookId, Change, Shelf, Stored};
+use crate::store::BookId;
 use crate::{Error, Lanes, Store};
-use history::{Drift, History, Reader};
+use history::{History, Reader};
 
 const PAGES_PER_SCAN: usize = 5;
 
@@ -28,8 +28,11 @@ const PAGES_PER_SCAN: usize = 5;
 pub enum VerifyMode {
     /// Report them, and write nothing.
     Check,
-    /// Rewrite them from the journal, finish the checkpoint, then check again.
+    /// Rewrite them from the journal, finish the checkpoint, then check again. Nothing is written
+    /// if the journal itself does not balance, or if records show that it has lost its end.
     Rebuild,
+    /// Rebuild even if records are newer than the journal's end. What they hold is lost.
+    RebuildDiscardingNewer,
 }
 
 impl<B: Book> Lanes<B> {
@@ -51,7 +54,7 @@ impl<B: Book> Lanes<B> {
     pub async fn verify(&self, name: &str, mode: VerifyMode) -> Result<Report, Error> {
         let store = self.store(name);
         let first = verify::<B>(&store, mode).await?;
-        if mode == VerifyMode::Check || first.is_clean() {
+        if first.repaired == 0 {
             return Ok(first);
         }
         Ok(Report { repaired: first.repaired, ..verify::<B>(&store, VerifyMode::Check).await? })
@@ -112,92 +115,47 @@ async fn run<B: Book>(
         ));
     }
 
-    let is_rebuild = mode == VerifyMode::Rebuild;
-    recount::<B>(store, &history, is_rebuild, report).await?;
-    if is_rebuild {
-        for (kind, key, seen) in history.strays() {
-            repair(store, kind, key, seen, None).await?;
-            report.repaired += 1;
+    let balances = recount::<B>(store, &history, report).await?;
+    let refusal = match mode {
+        VerifyMode::Check => return Ok(()),
+        _ if !balances || !history.is_sound => {
+            "the journal itself is wrong; restore it from a backup"
         }
-        repair_watermark(store, report, is_unlisted).await?;
-    }
-    Ok(())
+        VerifyMode::Rebuild if history.is_outrun() => {
+            "records are newer than the journal, which may have lost its end; restore it, or \
+             give those records up with --discard-newer"
+        }
+        _ => {
+            rebuild::records::<B>(store, &history, report).await?;
+            return rebuild::watermark(store, report, is_unlisted).await;
+        }
+    };
+    Err(Error::Damaged(format!("nothing was rebuilt: {refusal}")))
 }
 
-/// Reads the journal again, and feeds each record's last version to the book's own audit and,
-/// in a rebuild, to the store where that has another.
+/// Reads the journal again, feeds each record's last version to the book's own audit, and says
+/// whether that found it balanced.
 async fn recount<B: Book>(
     store: &BookStore,
     history: &History<'_, B>,
-    is_rebuild: bool,
     report: &mut Report,
-) -> Result<(), Error> {
-    let mut audit = B::Audit::default();
+) -> Result<bool, Error> {
+    let (mut audit, earlier_problems) = (B::Audit::default(), report.problem_count);
     let mut reader = Reader::new(store);
-    while reader.head.n < history.head() {
-        let page = reader.next_page().await?;
-        if page.is_empty() {
-            return Err(Error::Damaged("the journal shrank during the audit".to_owned()));
-        }
-        let mut unsaved: Vec<_> = B::KINDS.iter().map(|_| Vec::new()).collect();
+    while let Some(page) = reader.next_page_to(history.head()).await? {
         for entry in &page {
             let n = entry.link.n;
             for record in entry.records(B::KINDS)? {
-                let Some((shelf, drift)) = history.if_last(&record, n) else { continue };
-                if let Err(problem) = audit.add(record.kind, &record.key, record.json) {
+                if history.if_last(&record, n).is_some()
+                    && let Err(problem) = audit.add(record.kind, &record.key, record.json)
+                {
                     report.add_problem(format!("entry {n}: {problem}"));
                 }
-                let Some(drift) = drift.filter(|_| is_rebuild) else { continue };
-                let stored = Stored { key: record.key, n, json: entry.body.slice_ref(record.json) };
-                report.repaired += u64::from(!matches!(drift, Drift::Pending));
-                if let Drift::Wrong { n: seen } = drift {
-                    repair(store, record.kind, &stored.key, seen, Some(&stored)).await?;
-                }
-                let is_new =
-                    !matches!(drift, Drift::Wrong { .. }) && record.section == Section::Created;
-                unsaved[shelf].push(Change { record: stored, is_new });
             }
-        }
-        for (kind, changes) in B::KINDS.iter().zip(&unsaved) {
-            store.save(kind, changes).await?;
         }
     }
     let (totals, problems) = audit.finish();
     report.totals = totals;
     problems.into_iter().for_each(|problem| report.add_problem(problem));
-    Ok(())
-}
-
-/// Conditional on the number that the audit saw, so it cannot undo a checkpoint that ran since.
-async fn repair(
-    store: &BookStore,
-    kind: &'static Kind,
-    key: &str,
-    seen: u64,
-    record: Option<&Stored>,
-) -> Result<(), Error> {
-    let attempt = |store: Arc<dyn Store>, book| {
-        let (key, record) = (key.to_owned(), record.cloned());
-        async move { store.repair(&Shelf { book, kind }, &key, seen, record.as_ref()).await }
-    };
-    store.call(Patience::BULK, attempt).await
-}
-
-async fn repair_watermark(
-    store: &BookStore,
-    report: &mut Report,
-    is_unlisted: bool,
-) -> Result<(), Error> {
-    let (seen, head) = (report.watermark, report.entries);
-    if is_unlisted {
-        store.register().await?;
-        report.repaired += 1;
-    } else if seen > head {
-        let lower = |store: Arc<dyn Store>, book| async move {
-            store.repair_watermark(&book, seen, head).await
-        };
-        store.call(Patience::BULK, lower).await?;
-        report.repaired += 1;
-    }
-    store.raise_watermark(head).await
+    Ok(report.problem_count == earlier_problems)
 }

@@ -20,7 +20,8 @@ pub struct Report {
     /// Checkpointed records compared.
     pub records: u64,
     /// The book's figures by the journal. For a sale: `items`, `claims`, `buyers`, and the units
-    /// `total`, `available`, `held` and `sold`.
+    /// `total`, `available`, `held` and `sold`. For a ledger: `accounts`, `transfers`, and
+    /// the sums of `balance` and `held`.
     pub totals: Totals,
     /// How many problems there are.
     pub problem_count: u64,

@@ -1,5 +1,5 @@
 //! Checks a finished run. It reads the store's data and the clients' history, and calls nothing
-//! of the engine or the rules.
+//! of the engine or the rules but their decoders.
 
 mod serial;
 mod storage;

@@ -3,14 +3,16 @@
 //! The journal's events give the order of the changes. Replaying the clients' own requests on the
 //! model in that order gives every state that the book went through. Each other answer must then
 //! be what the model says in one of those states: no earlier than any that was shown before the
-//! request began, and durable before it ended.
+//! request began, and durable before it ended. Only an expiry needs no request, and only its time.
 
 use std::collections::BTreeMap;
 
+use rushlane_core::events;
+
 use super::Committed;
 use crate::data::Time;
-use crate::history::{Ask, Exchange, Heard};
-use crate::model::Model;
+use crate::history::{Ask, EVENTS_PER_PAGE, Exchange, Heard};
+use crate::model::{Model, describe_event};
 use crate::require;
 use crate::world::MAX_SKEW;
 
@@ -20,12 +22,16 @@ const CLOCK_ERROR: i64 = MAX_SKEW + 20;
 struct State<M> {
     model: M,
     durable_time: Time,
+    /// How many events led to it.
+    events: usize,
 }
 
 /// Every state of the book, and for each exchange that changed it, the index of the state it made.
 struct Replay<M> {
     states: Vec<State<M>>,
     writers: BTreeMap<usize, usize>,
+    /// Every event, after the start of its id.
+    events: Vec<(String, String)>,
 }
 
 pub fn check<M: Model>(
@@ -33,7 +39,8 @@ pub fn check<M: Model>(
     exchanges: &[&Exchange<M::Request>],
 ) -> Result<(), String> {
     let mut replay = Replay {
-        states: vec![State { model: M::default(), durable_time: 0 }],
+        states: vec![State { model: M::default(), durable_time: 0, events: 0 }],
+        events: Vec::new(),
         writers: BTreeMap::new(),
     };
     for committed in journal {
@@ -59,6 +66,9 @@ pub fn check<M: Model>(
             (None, Ask::List(kind), Heard::List(list)) => {
                 list_fits(possible, kind, list).then_some(floor)
             }
+            (None, Ask::Events(after), Heard::Events(page)) => {
+                page_fits(possible, &replay.events, after.as_deref(), page).then_some(floor)
+            }
             _ => continue,
         };
         let index = index.ok_or_else(|| format!("no serial order explains {exchange:?}"))?;
@@ -79,9 +89,11 @@ impl<M: Model> Replay<M> {
         committed: &Committed,
         exchanges: &[&Exchange<M::Request>],
     ) -> Result<(), String> {
-        let events = committed.body["events"].as_array().into_iter().flatten();
-        let events: Vec<_> =
-            events.map(|event| M::describe_event(event, &committed.body)).collect();
+        let Committed { entry, durable_time, .. } = *committed;
+        let id = |index| format!("{:012}-{index:06}", entry.link.n);
+        let decoded = events::read::<M::Book>(&entry.body, entry.at, id)?;
+        let events: Vec<_> = decoded.iter().map(describe_event::<M>).collect();
+        self.events.extend(decoded.into_iter().map(|event| event.id).zip(events.clone()));
         // Those who were told the outcome come first: they cannot be explained otherwise.
         let mut candidates: Vec<_> =
             exchanges.iter().enumerate().filter(|(_, it)| may_be_in(it, committed)).collect();
@@ -92,24 +104,28 @@ impl<M: Model> Replay<M> {
             let unused = candidates.iter().filter(|(number, _)| !self.writers.contains_key(number));
             let mut causes = unused.filter_map(|(number, exchange)| {
                 let Ask::Request(request) = &exchange.ask else { return None };
-                let decision = self.current().decide(request, committed.entry.at.0);
+                let decision = self.current().decide(request, entry.at.0);
                 let (model, events) =
                     decision.change.filter(|(_, events)| rest.starts_with(events))?;
                 let agrees =
                     [Heard::Unknown, Heard::Answer(decision.answer)].contains(&exchange.heard);
-                agrees.then_some((*number, model, events.len()))
+                agrees.then_some((Some(*number), model, events.len()))
             });
+            let subject = rest[0].split(' ').nth(1).unwrap_or_default();
+            let lapse = self.current().lapse(subject, entry.at.0);
+            let lapse = lapse.filter(|(_, events)| rest.starts_with(events));
+            let cause = lapse.map(|(model, it)| (None, model, it.len())).or_else(|| causes.next());
             let (writer, model, explained) =
-                causes.next().ok_or_else(|| format!("no request may have caused {:?}", rest[0]))?;
-            self.writers.insert(writer, self.states.len());
-            self.states.push(State { model, durable_time: committed.durable_time });
+                cause.ok_or_else(|| format!("nothing may have caused {:?}", rest[0]))?;
+            self.writers.extend(writer.map(|writer| (writer, self.states.len())));
             rest = &rest[explained..];
+            self.states.push(State { model, durable_time, events: self.events.len() - rest.len() });
         }
 
         for kind in M::LISTED {
             let expected = BTreeMap::from_iter(self.current().records(kind.name));
             for (_, key, record) in committed.records().filter(|record| record.0 == kind.name) {
-                let actual = M::describe_record(kind.name, record);
+                let actual = M::describe_record(kind.name, key, record.clone());
                 let expected = expected.get(key);
                 require!(
                     actual.as_ref() == expected,
@@ -140,8 +156,8 @@ fn gives<M: Model>(
 ) -> bool {
     let earliest = exchange.started.cast_signed() - CLOCK_ERROR;
     let latest = exchange.finished.cast_signed() + CLOCK_ERROR;
-    let turns =
-        model.turning_points().into_iter().filter(|time| (earliest..=latest).contains(time));
+    let within = earliest..=latest;
+    let turns = M::turning_points(request).into_iter().filter(|time| within.contains(time));
     [earliest].into_iter().chain(turns).any(|now| {
         let decision = model.decide(request, now);
         decision.change.is_none() && decision.answer == answer
@@ -161,4 +177,23 @@ fn list_fits<M: Model>(possible: &[State<M>], kind: &str, list: &[(String, Strin
     }
     let is_listed = |(key, _): &(String, String)| list.binary_search_by(|it| it.0.cmp(key)).is_ok();
     unexplained.is_empty() && oldest.model.records(kind).iter().all(is_listed)
+}
+
+/// A page of events goes on exactly at its cursor, and holds nothing that was not durable. Unless
+/// it is full, it also lacks nothing that had been shown.
+fn page_fits<M>(
+    possible: &[State<M>],
+    all: &[(String, String)],
+    after: Option<&str>,
+    page: &[(String, String)],
+) -> bool {
+    let (Some(oldest), Some(newest)) = (possible.first(), possible.last()) else { return false };
+    let start = all.partition_point(|(id, _)| Some(id.as_str()) <= after);
+    let end = start + page.len();
+    end <= newest.events
+        && (page.len() == EVENTS_PER_PAGE || end >= oldest.events)
+        && page
+            .iter()
+            .zip(&all[start..])
+            .all(|(read, it)| read.0.starts_with(&it.0) && read.1 == it.1)
 }

@@ -11,7 +11,9 @@ fn three_hundred_seeds_pass_and_meet_every_fault_and_answer() {
     let faults = "caller leaves, clock step, crash, late write, lost lease and ticket counter, \
                   lost reply, lost request, majority held back, pause, rollback, slow call, stale read";
     let answers = "won, claim, id_reused, limit_reached, sold_out, not_started, list, verified, \
-                   nothing done, unknown";
+                   nothing done, unknown, events, hold_expired, wrong_state, refunded, adjusted, \
+                   coded, code_unavailable, version_mismatch, paused, exceeds_refundable, paid, \
+                   insufficient_funds, repaid";
     for (group, names) in [("fault", faults), ("answer", answers)] {
         for name in names.split(", ") {
             let count = coverage.get(&format!("{group}: {name}"));

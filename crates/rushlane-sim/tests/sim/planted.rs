@@ -61,6 +61,24 @@ const BUGS: &[Bug] = &[
         wrong: "records = stored.await?;",
     },
     Bug {
+        name: "7: a reader of events skips the rest of its cursor's entry",
+        file: "rushlane-engine/src/feed.rs",
+        right: "&all[cursor.index + 1..]",
+        wrong: "&all[..0]",
+    },
+    Bug {
+        name: "8: a confirm does not notice that the hold has run out",
+        file: "rushlane-core/src/sale/settling.rs",
+        right: "let row = self.current_claim(source, id, now)?;",
+        wrong: r#"let row = self.claims.require(source, "claim", id)?;"#,
+    },
+    Bug {
+        name: "8: a wallet spends what it has on hold",
+        file: "rushlane-core/src/ledger/accounts.rs",
+        right: "let available = from.available();",
+        wrong: "let available = from.balance;",
+    },
+    Bug {
         name: "9: a lane ignores the time of its rivals' entries",
         file: "rushlane-engine/src/lane/following.rs",
         right: "self.time = self.time.max(entry.at);",

@@ -6,13 +6,14 @@ use futures_util::future::join_all;
 use rushlane_core::{Kind, Millis};
 use rushlane_engine::Store;
 use rushlane_engine::store::{
-    Appended, BookId, Change, ENTRY_PAGE_BYTES, Entry, FORMAT, Lease, Link, Progress, Shelf, Stored,
+    Appended, BookId, Change, Due, ENTRY_PAGE_BYTES, Entry, FORMAT, Lease, Link, Progress, Shelf,
+    Stored,
 };
 use rushlane_testkit::{TestStore, on_both_stores};
 
 use crate::Options;
 
-const KIND: Kind = Kind { name: "things", key_field: "id", resident: false };
+const KIND: Kind = Kind { name: "things", key_field: "id", resident: false, expires: true };
 
 on_both_stores!(
     one_rival_gets_an_entry_number,
@@ -23,6 +24,7 @@ on_both_stores!(
     a_repair_needs_the_number_that_was_seen,
     books_and_watermarks,
     leases_and_tickets,
+    due_holds_come_in_pages_and_leave_with_their_expiry,
 );
 
 async fn open(test: &TestStore) -> Arc<dyn Store> {
@@ -92,6 +94,12 @@ async fn records_never_move_backwards(test: TestStore) {
             assert_eq!(stores[0].scan(&shelf, "", 9).await.unwrap(), version(expected));
         }
     }
+    // One record of the group is missing from the store, and one is newer there.
+    let mixed = [record("w", 6, "{}"), record("x", 6, "{}"), record("y", 9, "{}")];
+    save(&*stores[0], &shelf("hinted"), &mixed, false).await;
+    let saved = stores[0].scan(&shelf("hinted"), "", 9).await.unwrap();
+    assert_eq!(saved.iter().map(|record| record.n).collect::<Vec<_>>(), [6, 8, 9, 8]);
+
     let shelf = shelf("raced");
     let race = async |n: u64| save(&*stores[n as usize % 2], &shelf, &version(n), true).await;
     join_all([4, 9, 1, 12, 7, 2, 11].map(race)).await;
@@ -202,4 +210,27 @@ async fn leases_and_tickets(test: TestStore) {
         assert_eq!(store.take_ticket(&book, floor).await.unwrap(), expected);
     }
     assert_eq!(store.last_ticket(&book).await.unwrap(), 12);
+}
+
+async fn due_holds_come_in_pages_and_leave_with_their_expiry(test: TestStore) {
+    let store = open(&test).await;
+    let holds = [(10, "b", "x"), (20, "a", "x/y"), (20, "a", "茅"), (20, "b", "a"), (30, "a", "a")];
+    let holds =
+        holds.map(|(at, name, key)| Due { at: Millis(at), book: book(name), key: key.into() });
+    for Due { at, book, key } in &holds {
+        let json = format!(r#"{{"expires_at":{},"state":"held"}}"#, at.0);
+        save(&*store, &shelf(book.name()), &[record(key, 1, &json)], true).await;
+    }
+    let lookalike = record("m", 1, r#"{"metadata":{"expires_at":20}}"#);
+    save(&*store, &shelf("a"), &[lookalike], true).await;
+    let due = async |after: &Due, until, limit| {
+        store.due(&KIND, after, Millis(until), limit).await.unwrap()
+    };
+    assert_eq!(due(&Due::before(Millis(0)), 9, 9).await, []);
+    assert_eq!(due(&Due::before(Millis(20)), 20, 9).await, holds[1..4]);
+    for (index, hold) in holds.iter().enumerate() {
+        assert_eq!(due(hold, 30, 2).await, holds[index + 1..holds.len().min(index + 3)]);
+    }
+    save(&*store, &shelf("b"), &[record("x", 2, r#"{"state":"expired"}"#)], false).await;
+    assert_eq!(due(&Due::before(Millis(0)), 99, 9).await, holds[1..]);
 }

@@ -4,6 +4,7 @@
 #![allow(clippy::unwrap_used, reason = "a failed set-up should end the run")]
 
 mod engine;
+mod orders;
 mod overload;
 mod wrk;
 
@@ -12,8 +13,8 @@ use std::process::{Command, Stdio};
 use rushlane_testkit::{Cluster, Server};
 use serde_json::{Value, json};
 
-const MEASURES: [&str; 9] =
-    ["burst", "sustained", "alone", "http", "memory", "instances", "holder", "quiet", "frozen"];
+const MEASURES: &str = "burst sustained alone http memory instances holder quiet frozen transfers \
+                        pairs lapse catalogue codes";
 const PLENTY: u64 = 1_000_000_000;
 
 /// The binary under test, and its store.
@@ -66,7 +67,7 @@ async fn main() {
     let binary = arguments.next().expect("usage: targets RUSHLANE_BINARY [MEASURE...]");
     let mut measures: Vec<_> = arguments.collect();
     if measures.is_empty() {
-        measures = MEASURES.map(str::to_owned).to_vec();
+        measures = MEASURES.split(' ').map(str::to_owned).collect();
     }
     for measure in measures {
         let rig = Rig { binary: binary.clone(), cluster: Cluster::replica_set(1).await };
@@ -80,7 +81,12 @@ async fn main() {
             "holder" => overload::killed_holder(&rig).await,
             "quiet" => overload::quiet_books(&rig).await,
             "frozen" => overload::frozen_store(&rig).await,
-            _ => panic!("{measure} is not one of {MEASURES:?}"),
+            "transfers" => orders::transfers(&rig),
+            "pairs" => orders::pairs(&rig),
+            "lapse" => orders::lapse(&rig).await,
+            "catalogue" => orders::catalogue(&rig),
+            "codes" => orders::codes(&rig),
+            _ => panic!("{measure} is not one of {MEASURES}"),
         };
         println!("{measure}: {result}");
     }

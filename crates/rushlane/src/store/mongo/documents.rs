@@ -4,7 +4,9 @@ use mongodb::bson::raw::{CStr, cstr};
 use mongodb::bson::{Bson, DateTime, Document, RawArrayBuf, RawBson, RawDocumentBuf, rawdoc};
 use rushlane_core::Millis;
 use rushlane_core::body::Members;
-use rushlane_engine::store::{BookId, Entry, FORMAT, Link, Shelf, StoreError, StoreResult, Stored};
+use rushlane_engine::store::{
+    BookId, Due, Entry, FORMAT, Link, Shelf, StoreError, StoreResult, Stored,
+};
 use serde_json::value::RawValue;
 
 const METADATA: &str = "metadata";
@@ -47,6 +49,14 @@ pub(super) fn to_entry(mut document: Document) -> StoreResult<Entry> {
 
 pub(super) fn to_link(document: &Document) -> Link {
     Link { n: count(document, "n"), token: document.get("token").and_then(integer).unwrap_or(0) }
+}
+
+pub(super) fn to_due(document: &Document) -> Option<Due> {
+    let id = document.get_str("_id").ok()?;
+    // A book's id holds one slash, and a key any number.
+    let (slash, _) = id.match_indices('/').nth(1)?;
+    let at = Millis(document.get_datetime("expires_at").ok()?.timestamp_millis());
+    Some(Due { at, book: id[..slash].into(), key: id[slash + 1..].into() })
 }
 
 pub(super) fn record_id(shelf: &Shelf, key: &str) -> String {

@@ -16,7 +16,8 @@ use mongodb::bson::{Bson, DateTime, Document, RawDocumentBuf, doc, rawdoc};
 use rushlane_core::{Kind, Millis};
 use rushlane_engine::Store;
 use rushlane_engine::store::{
-    Appended, BookId, Change, Entry, Lease, Link, Progress, Shelf, StoreError, StoreResult, Stored,
+    Appended, BookId, Change, Due, Entry, Lease, Link, Progress, Shelf, StoreError, StoreResult,
+    Stored,
 };
 
 pub use connect::connect_mongodb;
@@ -28,6 +29,7 @@ use documents::{count, from_record, record_id, record_key, to_record};
 
 const JOURNAL: &str = "rushlane_journal";
 const BOOKS: &str = "rushlane_books";
+const EXPIRY_INDEX: &str = "expires_at_1__id_1";
 const OPEN_TIMEOUT: Duration = Duration::from_secs(120);
 /// A batch of records whose JSON is smaller than this was not cut short at 16 MiB of BSON.
 const WHOLE_BATCH_BYTES: usize = 1 << 20;
@@ -108,6 +110,13 @@ impl MongoStore {
 
     async fn update_book(&self, statement: RawDocumentBuf, write: Write) -> StoreResult<bool> {
         Ok(self.commands.update(BOOKS, vec![statement], write).await?.matched == 1)
+    }
+
+    /// Cheaper than [`MongoStore::raise_record`], but it misses a record that is absent or newer.
+    fn replace_older(&self, shelf: &Shelf, record: &Stored) -> StoreResult<RawDocumentBuf> {
+        let mut is_older = self.record_filter(shelf, record_id(shelf, &record.key));
+        is_older.insert("n", doc! { "$lt": record.n.cast_signed() });
+        Ok(rawdoc! { "q": raw(&is_older)?, "u": from_record(shelf, record)?, "hint": "_id_" })
     }
 
     /// An upsert that decides inside the document, so it neither fails on a newer record nor
@@ -240,14 +249,57 @@ impl Store for MongoStore {
         Ok(batch.iter().map(|document| record_key(shelf, document).into()).collect())
     }
 
+    async fn due(
+        &self,
+        kind: &'static Kind,
+        after: &Due,
+        until: Millis,
+        limit: usize,
+    ) -> StoreResult<Vec<Due>> {
+        let (from, to) = (DateTime::from_millis(after.at.0), DateTime::from_millis(until.0));
+        // Holds that run out together are read apart, so that each read is one range of the index.
+        let filters = match after.key.as_str() {
+            "" => vec![doc! { "expires_at": { "$gte": from, "$lte": to } }],
+            key => vec![
+                doc! { "expires_at": from, "_id": { "$gt": format!("{}/{key}", after.book) } },
+                doc! { "expires_at": { "$gt": from, "$lte": to } },
+            ],
+        };
+        let mut holds = Vec::new();
+        for filter in filters {
+            if holds.len() < limit {
+                let fields = doc! { "expires_at": 1, "_id": 1 };
+                let find = doc! {
+                    "find": collection_of(kind),
+                    "filter": filter,
+                    "projection": &fields,
+                    "sort": fields,
+                    "hint": EXPIRY_INDEX,
+                };
+                let batch = self.commands.find(find, limit - holds.len(), Read::Local).await?;
+                holds.extend(batch.iter().filter_map(documents::to_due));
+            }
+        }
+        Ok(holds)
+    }
+
     async fn save(&self, shelf: &Shelf, changes: &[Change]) -> StoreResult<()> {
         let collection = collection_of(shelf.kind);
         // An insert is about ten times cheaper than an upsert.
         let new = changes.iter().filter(|change| change.is_new);
         let new = new.map(|change| from_record(shelf, &change.record));
         let inserted = self.commands.insert(&collection, new.collect::<Result<_, _>>()?).await?;
-        let rest = changes.iter().filter(|change| !change.is_new || inserted.met_duplicate);
-        let rest = rest.map(|change| self.raise_record(shelf, &change.record));
+        let old = changes.iter().filter(|change| !change.is_new);
+        let old: Vec<_> =
+            old.map(|it| self.replace_older(shelf, &it.record)).collect::<Result<_, _>>()?;
+        let old_count = old.len() as i64;
+        let replaced = self.commands.update(&collection, old, Write::Durable).await?;
+        // Neither result says which records it missed, so their whole group takes the sure way.
+        let is_unsure = |change: &&Change| match change.is_new {
+            true => inserted.met_duplicate,
+            false => replaced.matched < old_count,
+        };
+        let rest = changes.iter().filter(is_unsure).map(|it| self.raise_record(shelf, &it.record));
         self.commands.update(&collection, rest.collect::<Result<_, _>>()?, Write::Durable).await?;
         Ok(())
     }

@@ -1,6 +1,7 @@
 //! Checks a deployment, and creates the collections and indexes that it lacks.
 
 use futures_util::TryStreamExt;
+use futures_util::future::try_join_all;
 use mongodb::Database;
 use mongodb::bson::{Document, doc};
 use mongodb::error::{Error, ErrorKind};
@@ -10,7 +11,7 @@ use rushlane_engine::store::FORMAT;
 use super::commands::check_write;
 use super::connect::{Connection, describe};
 use super::documents::count;
-use super::{BOOKS, JOURNAL, collection_of};
+use super::{BOOKS, EXPIRY_INDEX, JOURNAL, collection_of};
 use crate::OpenError;
 use crate::store::check_format;
 
@@ -34,10 +35,12 @@ pub(super) async fn prepare(
     let failed = |error: Error| {
         OpenError::Unavailable(format!("cannot prepare {description}: {}", describe(&error)))
     };
+    let existing = database.list_collection_names().await.map_err(failed)?;
     let meta = database.collection::<Document>(META);
     match meta.find_one(doc! { "_id": "format" }).await.map_err(failed)? {
         Some(format) => check_format(count(&format, "version").cast_signed(), description)?,
-        None if may_create => {}
+        // Everything else can be rebuilt from a journal, whose entries carry their own format.
+        None if may_create || existing.iter().any(|name| name == JOURNAL) => {}
         None => {
             return Err(OpenError::Unsuitable(format!("{description} is not a Rushlane store")));
         }
@@ -53,20 +56,29 @@ pub(super) async fn prepare(
     if is_sharded(hello) {
         unsharded = check_shard_keys(database, &collections).await?;
     }
-    let existing = database.list_collection_names().await.map_err(failed)?;
-    for (name, _) in collections.iter().filter(|(name, _)| !existing.contains(name)) {
-        let created = database.create_collection(name).await;
-        created.or_else(|error| ignore(NAMESPACE_EXISTS, error)).map_err(failed)?;
-    }
+    let missing = collections.iter().map(|(name, _)| name).filter(|name| !existing.contains(name));
+    let creations: Vec<_> = missing.map(|name| create_collection(database, name)).collect();
+    try_join_all(creations).await.map_err(failed)?;
     let journal_indexes = vec![
         doc! { "name": "book_1_n_1", "key": { "book": 1, "n": 1 }, "unique": true },
         doc! { "name": "at_1_book_1_n_1", "key": { "at": 1, "book": 1, "n": 1 } },
     ];
-    create_indexes(database, JOURNAL, journal_indexes).await.map_err(failed)?;
+    let expiry_index = doc! {
+        "name": EXPIRY_INDEX,
+        "key": { "expires_at": 1, "_id": 1 },
+        "partialFilterExpression": { "expires_at": { "$exists": true } },
+    };
+    let expiring: Vec<_> =
+        kinds.iter().filter(|it| it.expires).map(|it| collection_of(it)).collect();
+    let mut indexes = vec![create_indexes(database, JOURNAL, journal_indexes)];
+    for name in &expiring {
+        indexes.push(create_indexes(database, name, vec![expiry_index.clone()]));
+    }
+    try_join_all(indexes).await.map_err(failed)?;
     for (name, field) in unsharded {
         shard(database, name, field).await.map_err(failed)?;
     }
-    let version = doc! { "$setOnInsert": { "version": FORMAT.cast_signed() } };
+    let version = doc! { "$max": { "version": FORMAT.cast_signed() } };
     meta.update_one(doc! { "_id": "format" }, version).upsert(true).await.map_err(failed)?;
     Ok(())
 }
@@ -135,6 +147,10 @@ async fn shard(database: &Database, name: &str, field: &str) -> Result<(), Error
         tracing::warn!("not allowed to shard {name}; it stays on the database's primary shard");
     }
     Ok(())
+}
+
+async fn create_collection(database: &Database, name: &str) -> Result<(), Error> {
+    database.create_collection(name).await.or_else(|error| ignore(NAMESPACE_EXISTS, error))
 }
 
 async fn create_indexes(

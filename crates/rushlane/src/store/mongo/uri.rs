@@ -46,6 +46,9 @@ const FIXED: &[(&str, &str)] = &[
     ("readconcernlevel", "majority"),
 ];
 
+/// How other drivers say "no preference". This one would refuse them.
+const DEFAULTS: &[(&str, &str)] = &[("authmechanism", "default"), ("maxpoolsize", "0")];
+
 const BAD_CREDENTIALS: &str = "the MongoDB URI is malformed: in a user name or password, write \
                                @ as %40, : as %3A, / as %2F, ? as %3F, # as %23 and % as %25";
 
@@ -86,6 +89,8 @@ pub(super) fn clean(uri: &str) -> Result<CleanUri, OpenError> {
                 OpenError::Invalid(format!("{spelling} must be a whole number of milliseconds"))
             })?;
             pool_wait = Some(Duration::from_millis(millis)).filter(|wait| !wait.is_zero());
+        } else if DEFAULTS.contains(&(name, &value.to_ascii_lowercase())) {
+            kept.retain(|earlier: &String| !earlier.starts_with(&format!("{name}=")));
         } else if PASSED_ON.contains(&name) {
             // Other drivers let the last of a repeated option win; this one would refuse the URI.
             let prefix = format!("{name}=");
@@ -137,6 +142,8 @@ mod tests {
         let atlas = clean("mongodb+srv://u:p@c.example?retryWrites=true&w=majority&poolSize=5");
         let uri = "mongodb+srv://u:p@c.example/?retrywrites=true&maxpoolsize=5".to_owned();
         assert_eq!(atlas.unwrap(), CleanUri { uri, pool_wait: None, warnings: Vec::new() });
+        let defaults = clean("mongodb://host/?authMechanism=DEFAULT&maxPoolSize=0").unwrap();
+        assert_eq!(defaults.uri, "mongodb://host/");
         let repeated = clean("mongodb://host:1/?appName=a&appname=a@b").unwrap();
         assert_eq!(repeated.uri, "mongodb://host:1/?appname=a@b");
     }

@@ -12,8 +12,8 @@ use parking_lot::Mutex;
 use rushlane_core::{Kind, Millis};
 use rushlane_engine::Store;
 use rushlane_engine::store::{
-    Appended, BookId, Change, ENTRY_PAGE_BYTES, Entry, Lease, Link, Progress, Shelf, StoreError,
-    StoreResult, Stored,
+    Appended, BookId, Change, Due, ENTRY_PAGE_BYTES, Entry, FORMAT, Lease, Link, Progress, Shelf,
+    StoreError, StoreResult, Stored,
 };
 use rusqlite::types::{Value, ValueRef};
 use rusqlite::{Connection, OptionalExtension, Row, TransactionBehavior, params, params_from_iter};
@@ -25,6 +25,8 @@ pub(super) struct SqliteStore {
     // Fields drop in order, and the last connection to close folds the log into the file.
     reader: Arc<Mutex<Connection>>,
     writer: Arc<Mutex<Connection>>,
+    /// Whether the file is in an older format.
+    is_older: bool,
 }
 
 /// The parameters of a statement, owned so that they can move to a blocking thread.
@@ -41,8 +43,9 @@ impl SqliteStore {
         let (path, kinds, may_create) = (path.to_owned(), kinds.to_vec(), !options.existing_only);
         let open = move || {
             let writer = Arc::new(Mutex::new(schema::connect(&path, may_create, &kinds)?));
-            let reader = Arc::new(Mutex::new(schema::connect(&path, false, &kinds)?));
-            Ok(Self { reader, writer })
+            let reader = schema::connect(&path, false, &kinds)?;
+            let is_older = schema::format(&reader).is_ok_and(|format| format < FORMAT);
+            Ok(Self { reader: Arc::new(Mutex::new(reader)), writer, is_older })
         };
         let opened = tokio::task::spawn_blocking(open).await;
         opened.unwrap_or_else(|panic| Err(OpenError::Unavailable(panic.to_string())))
@@ -68,8 +71,23 @@ impl SqliteStore {
         read: fn(&Row) -> rusqlite::Result<T>,
     ) -> StoreResult<Vec<T>> {
         let sql = sql.into();
-        with(&self.reader, move |reader| {
+        self.read(move |reader| {
             reader.prepare_cached(&sql)?.query_map(params_from_iter(values), read)?.collect()
+        })
+        .await
+    }
+
+    /// A tool that only looks leaves an older file as it is, without the tables of newer kinds.
+    async fn read<T: Send + 'static>(
+        &self,
+        rows: impl FnOnce(&mut Connection) -> rusqlite::Result<Vec<T>> + Send + 'static,
+    ) -> StoreResult<Vec<T>> {
+        let is_older = self.is_older;
+        with(&self.reader, move |reader| match rows(reader) {
+            Err(error) if is_older && error.to_string().starts_with("no such table") => {
+                Ok(Vec::new())
+            }
+            rows => rows,
         })
         .await
     }
@@ -113,10 +131,25 @@ impl Store for SqliteStore {
 
     async fn progress(&self, family: &str, since: Option<Millis>) -> StoreResult<Vec<Progress>> {
         let (low, high) = ids_between(family, "");
-        let sql = "SELECT book, max(n), (SELECT watermark FROM books WHERE book = journal.book)
-                   FROM journal INDEXED BY journal_by_time
-                   WHERE at >= ? AND book > ? AND book < ? GROUP BY book";
-        let since = since.map_or(i64::MIN, |time| time.0);
+        // A full sweep hops from book to book, and so costs the same however long the journals are.
+        let heads = match since {
+            Some(_) => {
+                "SELECT book, max(n) AS head FROM journal INDEXED BY journal_by_time
+                 WHERE at >= ?1 AND book > ?2 AND book < ?3 GROUP BY book"
+            }
+            None => {
+                "WITH RECURSIVE hop(book) AS (
+                     SELECT ?2 UNION ALL
+                     SELECT (SELECT min(book) FROM journal WHERE book > hop.book)
+                     FROM hop WHERE book < ?3
+                 )
+                 SELECT book, (SELECT max(n) FROM journal WHERE book = hop.book) AS head
+                 FROM hop WHERE book > ?2 AND book < ?3"
+            }
+        };
+        let sql =
+            format!("SELECT book, head, watermark FROM ({heads}) LEFT JOIN books USING (book)");
+        let since = since.unwrap_or_default().0;
         self.select(sql, values![since, low, high], |row| {
             let watermark = number(row, 2).unwrap_or(0);
             Ok(Progress { book: text(row, 0)?.into(), head: number(row, 1)?, watermark })
@@ -165,7 +198,7 @@ impl Store for SqliteStore {
 
     async fn load(&self, shelf: &Shelf, keys: &[CompactString]) -> StoreResult<Vec<Stored>> {
         let (Shelf { book, kind }, keys) = (shelf.clone(), keys.to_vec());
-        with(&self.reader, move |reader| {
+        self.read(move |reader| {
             let snapshot = reader.transaction()?;
             let sql =
                 format!("SELECT key, n, record FROM {} WHERE book = ? AND key = ?", kind.name);
@@ -189,6 +222,32 @@ impl Store for SqliteStore {
         limit: usize,
     ) -> StoreResult<Vec<CompactString>> {
         self.select_after("key", (shelf, after, limit), |row| Ok(text(row, 0)?.into())).await
+    }
+
+    async fn due(
+        &self,
+        kind: &'static Kind,
+        Due { at, book, key }: &Due,
+        until: Millis,
+        limit: usize,
+    ) -> StoreResult<Vec<Due>> {
+        let (table, (expiry, is_hold)) = (kind.name, schema::expiry_of_holds());
+        let holds = format!(
+            "SELECT {expiry}, book, key FROM {table} INDEXED BY {table}_by_expiry WHERE {is_hold}"
+        );
+        let sql = format!(
+            "{holds} AND {expiry} = ?1 AND ?1 <= ?4 AND (book, key) > (?2, ?3) UNION ALL
+             {holds} AND {expiry} > ?1 AND {expiry} <= ?4 ORDER BY 1, 2, 3 LIMIT ?5"
+        );
+        let values = values![at.0, book.to_string(), key.to_string(), until.0, limit as i64];
+        self.select(sql, values, |row| {
+            Ok(Due {
+                at: Millis(row.get(0)?),
+                book: text(row, 1)?.into(),
+                key: text(row, 2)?.into(),
+            })
+        })
+        .await
     }
 
     async fn save(&self, shelf: &Shelf, changes: &[Change]) -> StoreResult<()> {

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use rushlane_core::Kind;
+use rushlane_core::hold::EXPIRY_PREFIX;
 use rushlane_engine::store::FORMAT;
 use rusqlite::{Connection, ErrorCode, OpenFlags, TransactionBehavior};
 
@@ -80,6 +81,18 @@ pub(super) fn connect(
     Ok(connection)
 }
 
+pub(super) fn format(connection: &Connection) -> rusqlite::Result<u32> {
+    connection.query_row("PRAGMA user_version", [], |row| row.get(0))
+}
+
+/// The expression for a hold's expiry, and the condition that a record is a hold. They read the
+/// text, which is cheaper than parsing every record and cannot fail on a damaged one.
+pub(super) fn expiry_of_holds() -> (String, String) {
+    let length = EXPIRY_PREFIX.len();
+    let expiry = format!("CAST(substr(record, {}) AS INTEGER)", length + 1);
+    (expiry, format!("substr(record, 1, {length}) = '{EXPIRY_PREFIX}'"))
+}
+
 /// The switch ignores the busy timeout, and instances that start together race for it.
 fn use_write_ahead_log(connection: &Connection) -> rusqlite::Result<()> {
     let switch = || connection.execute_batch("PRAGMA journal_mode = WAL");
@@ -108,9 +121,16 @@ fn create(connection: &mut Connection, kinds: &[&Kind]) -> rusqlite::Result<()> 
             ) STRICT, WITHOUT ROWID",
             kind.name
         ))?;
+        if kind.expires {
+            let (table, (expiry, is_hold)) = (kind.name, expiry_of_holds());
+            transaction.execute_batch(&format!(
+                "CREATE INDEX IF NOT EXISTS {table}_by_expiry ON {table} ({expiry}, book, key)
+                 WHERE {is_hold}"
+            ))?;
+        }
     }
     // Writing the header only once lets an instance start on a full disk.
-    if transaction.query_row("PRAGMA user_version", [], |row| row.get::<_, u32>(0))? == 0 {
+    if format(&transaction)? < FORMAT {
         transaction.pragma_update(None, "application_id", APPLICATION_ID)?;
         transaction.pragma_update(None, "user_version", FORMAT)?;
     }

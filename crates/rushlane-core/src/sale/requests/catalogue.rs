@@ -1,12 +1,11 @@
-//! What callers send to a sale.
+//! Requests that create a sale and its items.
 
 use std::collections::HashSet;
 
-use indexmap::IndexMap;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::{Metadata, Millis, Rejection, check};
+use crate::{Metadata, Millis, Rejection, check, hold};
 
 /// A sale to create.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -25,12 +24,16 @@ pub struct NewSale {
     /// The most units that one buyer may have, over all items.
     #[cfg_attr(feature = "openapi", schema(minimum = 1))]
     pub per_user: Option<u64>,
+    /// How long a claim is held unless it says otherwise. By default it is confirmed at once.
+    #[cfg_attr(feature = "openapi", schema(minimum = 1))]
+    pub hold_seconds: Option<u64>,
 }
 
 impl NewSale {
     /// A sale of `items` that is open at once and for ever.
     pub fn new(items: impl IntoIterator<Item = NewItem>) -> Self {
-        Self { items: items.into_iter().collect(), starts_at: None, ends_at: None, per_user: None }
+        let items = items.into_iter().collect();
+        Self { items, starts_at: None, ends_at: None, per_user: None, hold_seconds: None }
     }
 
     /// Opens the sale at `time`.
@@ -51,7 +54,14 @@ impl NewSale {
         Self { per_user: Some(units), ..self }
     }
 
-    pub(super) fn check(&self) -> Result<(), Rejection> {
+    /// Holds each claim for `seconds`, until it is confirmed or released.
+    #[must_use]
+    pub fn hold_seconds(self, seconds: u64) -> Self {
+        Self { hold_seconds: Some(seconds), ..self }
+    }
+
+    pub(in crate::sale) fn check(&self) -> Result<(), Rejection> {
+        hold::check_seconds(self.hold_seconds)?;
         NewItem::check_all(&self.items, 0)?;
         check::optional("per_user", self.per_user, 1)?;
         check::time("starts_at", self.starts_at)?;
@@ -60,7 +70,10 @@ impl NewSale {
     }
 }
 
-pub(super) fn check_window(start: Option<Millis>, end: Option<Millis>) -> Result<(), Rejection> {
+pub(in crate::sale) fn check_window(
+    start: Option<Millis>,
+    end: Option<Millis>,
+) -> Result<(), Rejection> {
     match start.zip(end) {
         Some((start, end)) if end <= start => {
             Err(Rejection::invalid("ends_at", "must be after starts_at"))
@@ -112,7 +125,7 @@ impl NewItem {
         Self { metadata: Some(metadata), ..self }
     }
 
-    pub(super) fn check_all(items: &[Self], least: usize) -> Result<(), Rejection> {
+    pub(in crate::sale) fn check_all(items: &[Self], least: usize) -> Result<(), Rejection> {
         check::count("items", items.len(), least)?;
         let mut skus = HashSet::new();
         for (index, item) in items.iter().enumerate() {
@@ -128,92 +141,4 @@ impl NewItem {
         }
         Ok(())
     }
-}
-
-/// A buyer's request for units. It gets all its lines or none.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
-#[serde(deny_unknown_fields, expecting = "a claim as a JSON object")]
-#[non_exhaustive]
-pub struct NewClaim {
-    /// The buyer. Per-user limits count by this string.
-    pub user: String,
-    /// 1 to 1,000 lines. Lines of one SKU are summed.
-    pub items: Vec<Line>,
-    /// The caller's own data.
-    pub metadata: Option<Metadata>,
-}
-
-impl NewClaim {
-    /// A claim for one unit of `sku`.
-    pub fn one(user: impl Into<String>, sku: impl Into<String>) -> Self {
-        Self::basket(user, [Line::new(sku, 1)])
-    }
-
-    /// A claim for all of `lines`.
-    pub fn basket(user: impl Into<String>, lines: impl IntoIterator<Item = Line>) -> Self {
-        Self { user: user.into(), items: lines.into_iter().collect(), metadata: None }
-    }
-
-    /// Attaches the caller's own data.
-    #[must_use]
-    pub fn metadata(self, metadata: Metadata) -> Self {
-        Self { metadata: Some(metadata), ..self }
-    }
-
-    /// Checks the claim, and leaves it with one line per SKU.
-    pub(super) fn normalised(mut self) -> Result<Self, Rejection> {
-        check::id("user", &self.user)?;
-        check::count("items", self.items.len(), 1)?;
-        Metadata::check(self.metadata.as_ref(), "metadata")?;
-        for (index, line) in self.items.iter().enumerate() {
-            check::id(format_args!("items[{index}].sku"), &line.sku)?;
-            check::integer(format_args!("items[{index}].quantity"), line.quantity, 1)?;
-        }
-        if self.items.len() > 1 {
-            self.items = summed(self.items)?;
-        }
-        Ok(self)
-    }
-}
-
-fn summed(lines: Vec<Line>) -> Result<Vec<Line>, Rejection> {
-    let mut by_sku = IndexMap::<String, Line>::new();
-    for (index, line) in lines.into_iter().enumerate() {
-        let Some(first) = by_sku.get_mut(&line.sku) else {
-            by_sku.insert(line.sku.clone(), line);
-            continue;
-        };
-        first.quantity += line.quantity;
-        if first.quantity > check::MAX_INTEGER {
-            let reason = format!("takes the lines of its SKU past {}", check::MAX_INTEGER);
-            return Err(Rejection::invalid(format_args!("items[{index}].quantity"), reason));
-        }
-    }
-    Ok(by_sku.into_values().collect())
-}
-
-/// Some units of one item.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
-#[serde(deny_unknown_fields, expecting = "a line as a JSON object")]
-#[non_exhaustive]
-pub struct Line {
-    /// The item.
-    pub sku: String,
-    /// How many units.
-    #[serde(default = "one")]
-    #[cfg_attr(feature = "openapi", schema(minimum = 1, default = 1))]
-    pub quantity: u64,
-}
-
-impl Line {
-    /// `quantity` units of `sku`.
-    pub fn new(sku: impl Into<String>, quantity: u64) -> Self {
-        Self { sku: sku.into(), quantity }
-    }
-}
-
-fn one() -> u64 {
-    1
 }

@@ -7,6 +7,7 @@ use futures_util::StreamExt;
 use rushlane_core::Book;
 use tokio::time::{Instant, sleep};
 
+use super::CONCURRENT_BOOKS;
 use crate::Lanes;
 use crate::retry::Patience;
 use crate::store::{BookId, Progress};
@@ -17,7 +18,6 @@ const ABANDONED_AFTER: Duration = Duration::from_secs(5);
 /// Most sweeps cost little, because they look only at books with an entry this recent.
 const RECENT: Duration = Duration::from_secs(15);
 const FULL_SWEEP_PERIOD: Duration = Duration::from_secs(60);
-const CONCURRENT_WAKES: usize = 8;
 
 pub(crate) async fn run<B: Book>(lanes: Lanes<B>) {
     let shared = &lanes.shared;
@@ -57,5 +57,5 @@ pub(crate) async fn run<B: Book>(lanes: Lanes<B>) {
 async fn wake<B: Book>(lanes: &Lanes<B>, books: Vec<BookId>) {
     // A lane that has caught up checkpoints by itself. If this fails, a later sweep tries again.
     let wake = |book: BookId| async move { _ = lanes.head(book.name()).await };
-    futures_util::stream::iter(books).for_each_concurrent(CONCURRENT_WAKES, wake).await;
+    futures_util::stream::iter(books).for_each_concurrent(CONCURRENT_BOOKS, wake).await;
 }

@@ -14,9 +14,9 @@ use utoipa::openapi::{self, Content, Ref, ResponseBuilder};
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
-use super::App;
-use super::problem::ProblemSchema;
-use super::reply::{Answer, Reply};
+use crate::server::App;
+use crate::server::problem::ProblemSchema;
+use crate::server::reply::{Answer, Reply};
 
 #[derive(OpenApi)]
 #[openapi(

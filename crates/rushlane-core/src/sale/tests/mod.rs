@@ -1,10 +1,13 @@
+mod codes;
+mod edits;
+mod holds;
+
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 
 use super::*;
-use crate::testing::Desk;
-
-type Outcome = Result<Reply, Rejection>;
+use crate::testing::{Desk, name};
+use crate::{Rejection, check};
 
 fn open(request: NewSale) -> Desk<SaleBook> {
     let mut desk = Desk::default();
@@ -17,25 +20,38 @@ fn claim(id: &str, user: &str, lines: &[(&str, u64)]) -> Command {
     Command::claim("s", id.to_owned(), NewClaim::basket(user, lines)).unwrap()
 }
 
-/// `won`, `replayed`, or the rejection's code.
-fn code(outcome: &Outcome) -> String {
-    match outcome {
-        Ok(
-            Reply::Claim(Written { replayed: true, .. })
-            | Reply::Sale(Written { replayed: true, .. }),
-        ) => "replayed".to_owned(),
-        Ok(_) => "won".to_owned(),
-        Err(rejection) => serde_json::json!(rejection)["code"].as_str().unwrap().to_owned(),
+fn settle(id: &str, settlement: Settlement) -> Command {
+    Command::settle("s", id, settlement).unwrap()
+}
+
+fn refund(claim: &str, id: &str, refund: NewRefund) -> Command {
+    Command::refund("s", claim, id, refund).unwrap()
+}
+
+fn stock(sku: &str) -> Command {
+    Command::read_item("s", sku).unwrap()
+}
+
+/// A claim is `won` or shows its state, then its codes. An item shows available/held/sold.
+fn summary(reply: &Reply) -> String {
+    let once = |replayed| if replayed { "replayed" } else { "done" }.to_owned();
+    match reply {
+        Reply::Claim(Written { value, replayed }) => {
+            let start = if *replayed { name(value.state) } else { "won".to_owned() };
+            value.items.iter().flat_map(|line| &line.codes).fold(start, |text, it| text + " " + it)
+        }
+        Reply::Item(item) => format!("{}/{}/{}", item.available, item.held, item.sold),
+        Reply::Sale(sale) => format!("version {}", sale.value.version),
+        Reply::Refund(it) => format!("{} {}", once(it.replayed), name(it.value.state)),
+        Reply::Adjustment(it) => once(it.replayed),
+        Reply::CodesAdded(it) => format!("{} {}", once(it.replayed), it.value.codes.join(",")),
+        _ => "done".to_owned(),
     }
 }
 
 #[track_caller]
 fn expect(desk: &mut Desk<SaleBook>, steps: impl IntoIterator<Item = (Command, &'static str)>) {
-    for (command, expected) in steps {
-        let step = format!("{command:?}");
-        assert_eq!(code(&desk.run(command)), expected, "{step}");
-        assert_eq!(desk.audit().1, Vec::<String>::new(), "{step}");
-    }
+    desk.expect(summary, steps);
 }
 
 #[test]
@@ -46,7 +62,7 @@ fn claims_follow_stock_limits_and_ids() {
         &mut desk,
         [
             (claim("1", "a", &[("x", 1), ("y", 1), ("x", 1)]), "won"),
-            (claim("1", "a", &[("y", 1), ("x", 2)]), "replayed"),
+            (claim("1", "a", &[("y", 1), ("x", 2)]), "confirmed"),
             (claim("1", "b", &[("y", 1), ("x", 2)]), "id_reused"),
             (claim("1", "a", &[("y", 1), ("x", 1)]), "id_reused"),
             (claim("2", "a", &[("x", 1)]), "limit_reached"),
@@ -56,7 +72,7 @@ fn claims_follow_stock_limits_and_ids() {
             (claim("3", "b", &[("y", 1), ("z", 1)]), "not_found"),
             (claim("3", "b", &[("x", 1)]), "won"),
             (claim("4", "c", &[("x", 1)]), "sold_out"),
-            (claim("3", "b", &[("x", 1)]), "replayed"),
+            (claim("3", "b", &[("x", 1)]), "confirmed"),
         ],
     );
     assert_eq!(desk.audit().0["sold"], 5);
@@ -71,7 +87,7 @@ fn the_start_is_inclusive_and_the_end_exclusive() {
         (100, "1", "won"),
         (199, "2", "won"),
         (200, "3", "ended"),
-        (200, "2", "replayed"),
+        (200, "2", "confirmed"),
     ] {
         desk.now = Millis(now);
         expect(&mut desk, [(claim(id, "a", &[("x", 1)]), expected)]);
@@ -87,7 +103,7 @@ fn creating_again_compares_the_meaning() {
         &mut desk,
         [
             (claim("1", "a", &[("x", 1)]), "won"),
-            (create([&y, &x]).unwrap(), "replayed"),
+            (create([&y, &x]).unwrap(), "version 1"),
             (create([&x, &y.clone().per_user(1)]).unwrap(), "already_exists"),
         ],
     );
@@ -98,9 +114,16 @@ fn alerts_fire_once_per_crossing() {
     let mut desk = open(NewSale::new([NewItem::new("x", 4).low_stock(2)]));
     desk.events.clear();
     desk.run_batch(&["1", "2", "3", "4", "5"].map(|id| claim(id, id, &[("x", 1)])));
-    let expected = "claim.confirmed 1, claim.confirmed 2, item.low_stock x, claim.confirmed 3, \
-                    claim.confirmed 4, item.sold_out x";
-    assert_eq!(desk.events.join(", "), expected);
+    let expected = "claim.confirmed claim.confirmed item.low_stock claim.confirmed \
+                    claim.confirmed item.sold_out";
+    let stock = r#"{"sku":"x","total":4,"available":2,"held":0,"sold":2,"version":3}"#;
+    assert_eq!(desk.events[2].data_json(), stock);
+    assert_eq!(desk.take_event_types().join(" "), expected);
+
+    let adjust = |id, delta| Command::adjust("s", id, vec![Delta::new("x", delta)]).unwrap();
+    desk.run_batch(&[adjust("in", 5), adjust("out", -4), adjust("more", 1), adjust("less", -1)]);
+    let expected = "item.adjusted item.adjusted item.low_stock item.adjusted item.adjusted";
+    assert_eq!(desk.take_event_types().join(" "), expected);
 }
 
 #[test]
@@ -167,16 +190,23 @@ proptest! {
     #[test]
     fn batching_changes_no_outcome(
         requests in prop::collection::vec(
-            (0..40u8, 0..3u8, prop::collection::vec((0..24u8, 1..3u64), 1..9)),
-            1..50,
+            (0..12u8, 0..3u8, prop::collection::vec((0..24u8, 1..3u64), 1..9), 0..9u8),
+            1..70,
         ),
         batch_size in 2..20usize,
     ) {
-        let items = (0..24).map(|sku| NewItem::new(sku.to_string(), 6).per_user(3));
-        let sale = NewSale::new(items).per_user(45);
-        let commands: Vec<_> = requests.iter().map(|(id, user, lines)| {
+        let items = (0..24).map(|sku| NewItem::new(sku.to_string(), sku.min(1) * 6).per_user(3));
+        let sale = NewSale::new(items).per_user(45).hold_seconds(60);
+        let commands: Vec<_> = requests.iter().map(|(id, user, lines, verb)| {
+            let id = id.to_string();
             let lines = lines.iter().map(|(sku, quantity)| Line::new(sku.to_string(), *quantity));
-            Command::claim("s", id.to_string(), NewClaim::basket(user.to_string(), lines)).unwrap()
+            match verb {
+                0 | 1 => settle(&id, Settlement::Confirm),
+                2 => settle(&id, Settlement::Release),
+                3 => refund(&id, "r", NewRefund::restocking()),
+                4 => Command::add_codes("s", ("0", &id), NewCodes::Generated(40), [*user; 32]).unwrap(),
+                _ => Command::claim("s", id, NewClaim::basket(user.to_string(), lines)).unwrap(),
+            }
         }).collect();
 
         let (mut singly, mut batched) = (open(sale.clone()), open(sale));
@@ -185,6 +215,7 @@ proptest! {
             commands.chunks(batch_size).flat_map(|batch| batched.run_batch(batch)).collect();
         prop_assert_eq!(one_by_one, together);
         prop_assert_eq!(&singly.records, &batched.records);
+        prop_assert_eq!(serde_json::json!(singly.events), serde_json::json!(batched.events));
         prop_assert_eq!(batched.audit().1, Vec::<String>::new());
     }
 }

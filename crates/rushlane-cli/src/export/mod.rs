@@ -1,0 +1,153 @@
+//! `rushlane export`: one list of one book, a page at a time.
+
+mod rows;
+
+use std::io::{self, BufWriter, ErrorKind, Write};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Context, bail};
+use rushlane::sale::ClaimFilter;
+use rushlane::{Error, Page, Paging, Rushlane};
+use rushlane_core::check::MAX_ELEMENTS;
+
+use crate::Verdict;
+use crate::flags::StoreFlags;
+use rows::Rows;
+
+/// Nobody waits for a single page, so it may outlast a failover or a busy store.
+const MAX_WAIT: Duration = Duration::from_secs(30);
+/// Without it, Excel reads the file in the system's code page.
+const BYTE_ORDER_MARK: &str = "\u{feff}";
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The book, as sales/NAME or ledgers/NAME
+    book: String,
+    /// CSV is made for spreadsheets; JSON Lines holds every value exactly
+    #[arg(long, env = "RUSHLANE_FORMAT", default_value = "csv")]
+    format: Format,
+    /// What to export [default: a sale's claims, a ledger's transfers]
+    #[arg(long, env = "RUSHLANE_LIST")]
+    list: Option<List>,
+    /// Write to this file, which appears only once it is complete [default: standard output]
+    #[arg(long, short, env = "RUSHLANE_OUTPUT", value_name = "FILE")]
+    output: Option<PathBuf>,
+    #[command(flatten)]
+    store: StoreFlags,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Format {
+    Csv,
+    Jsonl,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum List {
+    Claims,
+    Items,
+    Transfers,
+    Accounts,
+    Events,
+}
+
+pub async fn run(args: Args) -> anyhow::Result<Verdict> {
+    let options = args.store.options().existing_only().max_wait(MAX_WAIT);
+    let rushlane = Rushlane::open_with(args.store.location(), options).await?;
+    let exported = match &args.output {
+        Some(path) => export_to_file(&rushlane, &args, path).await,
+        None => export(&rushlane, &args, &mut io::stdout()).await,
+    };
+    rushlane.close().await;
+    let reader_left = |error: &io::Error| error.kind() == ErrorKind::BrokenPipe;
+    match exported {
+        Err(error) if !error.downcast_ref().is_some_and(reader_left) => Err(error),
+        _ => Ok(Verdict::Fine),
+    }
+}
+
+async fn export_to_file(rushlane: &Rushlane, args: &Args, path: &Path) -> anyhow::Result<()> {
+    let cannot_write = || format!("cannot write {}", path.display());
+    let same_as =
+        |other: &str| Some(path.canonicalize().ok()? == Path::new(other).canonicalize().ok()?);
+    if same_as(args.store.location()) == Some(true) || path.exists() && !path.is_file() {
+        bail!("{}: it is the store, or not a plain file", cannot_write());
+    }
+    let folder = path.parent().unwrap_or(path);
+    let mut file = tempfile::NamedTempFile::new_in(folder).with_context(cannot_write)?;
+    export(rushlane, args, &mut file).await?;
+    file.persist(path).with_context(cannot_write).map(drop)
+}
+
+async fn export(rushlane: &Rushlane, args: &Args, out: &mut dyn Write) -> anyhow::Result<()> {
+    let (family, name) = args.book.split_once('/').unwrap_or_default();
+    let (sale, ledger) = (rushlane.sale(name), rushlane.ledger(name));
+    let (sink, all) =
+        (Sink { out: BufWriter::new(out), format: args.format }, ClaimFilter::default());
+    match (family, args.list) {
+        ("sales", None | Some(List::Claims)) => {
+            sink.drain(async |at| sale.claims(&all, at).await).await
+        }
+        ("sales", Some(List::Items)) => sink.drain(async |at| sale.items(at).await).await,
+        ("sales", Some(List::Events)) => {
+            sink.drain(async |at| ending(sale.events(at, Duration::ZERO).await)).await
+        }
+        ("ledgers", None | Some(List::Transfers)) => {
+            sink.drain(async |at| ledger.transfers(at).await).await
+        }
+        ("ledgers", Some(List::Accounts)) => sink.drain(async |at| ledger.accounts(at).await).await,
+        ("ledgers", Some(List::Events)) => {
+            sink.drain(async |at| ending(ledger.events(at, Duration::ZERO).await)).await
+        }
+        ("sales", _) => bail!("a sale has the lists claims, items and events"),
+        ("ledgers", _) => bail!("a ledger has the lists transfers, accounts and events"),
+        _ => bail!("the book must be sales/NAME or ledgers/NAME"),
+    }
+}
+
+/// Events have no last page, so their export ends once it has caught up.
+fn ending<T>(page: Result<Page<T>, Error>) -> Result<Page<T>, Error> {
+    page.map(|Page { data, next }| Page { next: next.filter(|_| data.len() == MAX_ELEMENTS), data })
+}
+
+struct Sink<'a> {
+    out: BufWriter<&'a mut dyn Write>,
+    format: Format,
+}
+
+impl Sink<'_> {
+    async fn drain<T: Rows>(
+        mut self,
+        read: impl AsyncFn(&Paging) -> Result<Page<T>, Error>,
+    ) -> anyhow::Result<()> {
+        let paging = Paging::default().limit(MAX_ELEMENTS);
+        let mut page = read(&paging).await?;
+        if self.format == Format::Csv {
+            write!(self.out, "{BYTE_ORDER_MARK}{}\r\n", T::COLUMNS)?;
+        }
+        loop {
+            self.out.write_all(&self.format.encode(&page.data)?)?;
+            let Some(next) = page.next else { return Ok(self.out.flush()?) };
+            page = read(&paging.clone().after(next)).await.context("the export is incomplete")?;
+        }
+    }
+}
+
+impl Format {
+    fn encode<T: Rows>(self, elements: &[T]) -> anyhow::Result<Vec<u8>> {
+        let mut bytes = Vec::new();
+        if self == Self::Csv {
+            let mut csv =
+                csv::WriterBuilder::new().terminator(csv::Terminator::CRLF).from_writer(&mut bytes);
+            elements.iter().flat_map(T::rows).try_for_each(|row| csv.write_record(row))?;
+            csv.flush()?;
+        } else {
+            for element in elements {
+                serde_json::to_writer(&mut bytes, element)?;
+                bytes.push(b'\n');
+            }
+        }
+        Ok(bytes)
+    }
+}

@@ -1,0 +1,142 @@
+//! Lists as rows for a spreadsheet, in which users' text stays text.
+
+use rushlane::ledger::{Account, Transfer};
+use rushlane::sale::{Claim, ClaimLine, Item};
+use rushlane::{Event, Metadata};
+use serde::Serialize;
+
+/// A spreadsheet keeps no more digits than this.
+const EXACT_DIGITS: usize = 15;
+const FORMULA_STARTS: [char; 8] = ['=', '+', '-', '@', '＝', '＋', '－', '＠'];
+
+pub trait Rows: Serialize {
+    const COLUMNS: &str;
+
+    fn rows(&self) -> Vec<Vec<String>>;
+}
+
+/// A user's text, with an apostrophe before whatever a spreadsheet would run or lose digits of.
+/// Where the list separator is a semicolon, a spreadsheet starts a cell after each one, so each
+/// part is guarded.
+fn text(text: &str) -> String {
+    let guard = |part: &str| {
+        // An apostrophe gets another, so that removing one always gives the original.
+        let is_formula = part.trim_start_matches([' ', '"']).starts_with(FORMULA_STARTS);
+        if is_formula || part.starts_with('\'') || loses_digits(part) {
+            format!("'{part}")
+        } else {
+            part.to_owned()
+        }
+    };
+    text.split(';').map(guard).collect::<Vec<_>>().join(";")
+}
+
+fn loses_digits(text: &str) -> bool {
+    let is_number = text.starts_with(|it: char| it.is_ascii_digit()) && text.parse::<f64>().is_ok();
+    is_number
+        && (text.len() > EXACT_DIGITS
+            || text.contains(['e', 'E', '.'])
+            || text.len() > 1 && text.starts_with('0'))
+}
+
+fn optional_text(value: Option<&String>) -> String {
+    value.map(|value| text(value)).unwrap_or_default()
+}
+
+fn optional(value: Option<impl ToString>) -> String {
+    value.map(|value| value.to_string()).unwrap_or_default()
+}
+
+/// JSON text whose semicolons are escapes, for the same reason as in [`text`].
+fn json(json: &str) -> String {
+    json.replace(';', "\\u003b")
+}
+
+fn metadata(metadata: Option<&Metadata>) -> String {
+    metadata.map(|metadata| json(metadata.as_json())).unwrap_or_default()
+}
+
+fn state(state: impl Serialize) -> String {
+    serde_json::json!(state).as_str().unwrap_or_default().to_owned()
+}
+
+impl Rows for Claim {
+    const COLUMNS: &str =
+        "id,user,state,sku,quantity,refunded,codes,created_at,expires_at,metadata";
+
+    /// One per line. An id that was only released has no line, and gets a row all the same.
+    fn rows(&self) -> Vec<Vec<String>> {
+        let row = |line: Option<&ClaimLine>| {
+            vec![
+                text(&self.id),
+                optional_text(self.user.as_ref()),
+                state(self.state),
+                optional_text(line.map(|line| &line.sku)),
+                optional(line.map(|line| line.quantity)),
+                optional(line.map(|line| line.refunded)),
+                optional(line.map(|line| {
+                    line.codes.iter().map(|code| text(code)).collect::<Vec<_>>().join("\n")
+                })),
+                self.created_at.to_string(),
+                optional(self.expires_at),
+                metadata(self.metadata.as_ref()),
+            ]
+        };
+        (0..self.items.len().max(1)).map(|index| row(self.items.get(index))).collect()
+    }
+}
+
+impl Rows for Item {
+    const COLUMNS: &str = "sku,state,total,available,held,sold,version,per_user,low_stock,metadata";
+
+    fn rows(&self) -> Vec<Vec<String>> {
+        let mut row = vec![text(&self.sku), state(self.state)];
+        row.extend(
+            [self.total, self.available, self.held, self.sold, self.version]
+                .map(|it| it.to_string()),
+        );
+        row.extend([
+            optional(self.per_user),
+            optional(self.low_stock),
+            metadata(self.metadata.as_ref()),
+        ]);
+        vec![row]
+    }
+}
+
+impl Rows for Transfer {
+    const COLUMNS: &str = "id,from,to,state,amount,refunded,created_at,expires_at,metadata";
+
+    fn rows(&self) -> Vec<Vec<String>> {
+        vec![vec![
+            text(&self.id),
+            optional_text(self.from.as_ref()),
+            optional_text(self.to.as_ref()),
+            state(self.state),
+            self.amount.to_string(),
+            self.refunded.to_string(),
+            self.created_at.to_string(),
+            optional(self.expires_at),
+            metadata(self.metadata.as_ref()),
+        ]]
+    }
+}
+
+impl Rows for Account {
+    const COLUMNS: &str = "id,balance,held,available,floor,version,created_at";
+
+    fn rows(&self) -> Vec<Vec<String>> {
+        let mut row = vec![text(&self.id)];
+        row.extend([self.balance, self.held, self.available].map(|it| it.to_string()));
+        row.extend([optional(self.floor), self.version.to_string(), self.created_at.to_string()]);
+        vec![row]
+    }
+}
+
+impl Rows for Event {
+    const COLUMNS: &str = "id,type,at,data";
+
+    fn rows(&self) -> Vec<Vec<String>> {
+        vec![vec![self.id.clone(), self.kind.clone(), self.at.to_string(), json(self.data_json())]]
+    }
+}

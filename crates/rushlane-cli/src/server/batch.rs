@@ -1,0 +1,75 @@
+//! Batches, whose elements are each answered as if they were requests of their own.
+
+use rushlane::{Error, Rejection, Written};
+use rushlane_core::check;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::value::RawValue;
+
+use super::access::{Allowed, ToClaim};
+use super::body::parse_element;
+use super::problem::Problem;
+use super::reply::{Answer, Reply};
+
+/// The answers to a batch, in the order of its elements.
+#[derive(Serialize, utoipa::ToSchema)]
+pub struct BatchResults<T> {
+    #[schema(inline)]
+    results: Vec<BatchResult<T>>,
+}
+
+/// What the element would have got as a request of its own.
+#[derive(Serialize, utoipa::ToSchema)]
+struct BatchResult<T> {
+    status: u16,
+    #[schema(inline)]
+    body: BatchBody<T>,
+}
+
+#[derive(Serialize, utoipa::ToSchema)]
+#[serde(untagged)]
+enum BatchBody<T> {
+    Done(T),
+    #[schema(value_type = super::problem::ProblemSchema)]
+    Failed(Problem),
+}
+
+/// One per element: its answer if it was refused at the door, or else room for the library's.
+pub struct Places(Vec<Option<Problem>>);
+
+/// Reads the elements of the list `field`, and returns those that may go on, each with its id.
+pub fn admit<T: DeserializeOwned>(
+    field: &str,
+    elements: Vec<&RawValue>,
+    allowed: &Allowed<ToClaim>,
+    check_rate: impl Fn(&T) -> Result<(), Problem>,
+) -> Result<(Places, Vec<(String, T)>), Rejection> {
+    check::count(field, elements.len(), 0)?;
+    let mut admitted = Vec::with_capacity(elements.len());
+    let admit = |(index, element)| {
+        let (id, request) = parse_element(element)?;
+        if index > 0 {
+            allowed.admit_another()?;
+        }
+        check_rate(&request)?;
+        admitted.push((id, request));
+        Ok::<_, Problem>(())
+    };
+    let places = elements.into_iter().enumerate().map(admit).map(Result::err).collect();
+    Ok((Places(places), admitted))
+}
+
+impl Places {
+    pub fn fill<T>(self, decided: Vec<Result<Written<T>, Error>>) -> Reply<BatchResults<T>> {
+        let mut decided = decided.into_iter().map(|result| Ok(Reply::written(result?)));
+        let answers = self.0.into_iter().filter_map(|it| it.map(Err).or_else(|| decided.next()));
+        let result = |answer: Answer<T>| {
+            let (status, body) = match answer {
+                Ok(reply) => (reply.status, BatchBody::Done(reply.value)),
+                Err(problem) => (problem.status, BatchBody::Failed(problem)),
+            };
+            BatchResult { status: status.as_u16(), body }
+        };
+        Reply::ok(BatchResults { results: answers.map(result).collect() })
+    }
+}

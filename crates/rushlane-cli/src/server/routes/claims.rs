@@ -1,0 +1,191 @@
+//! A sale's claims, from the click to the refund.
+
+use std::sync::Arc;
+
+use axum::extract::State;
+use rushlane::Page;
+use rushlane::sale::{Claim, ClaimFilter, ClaimState, NewClaim, NewRefund, Refund};
+use serde::Deserialize;
+use serde_json::value::RawValue;
+use utoipa::{IntoParams, ToSchema};
+use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
+
+use super::settling::{Confirmation, Extension, Nothing};
+use crate::server::App;
+use crate::server::access::{Allowed, ToClaim, ToRead, ToRefund, ToSettle};
+use crate::server::batch::{self, BatchResults};
+use crate::server::body::JsonBody;
+use crate::server::params::{ListQuery, Path, Query};
+use crate::server::reply::{Answer, Reply};
+
+pub fn routes() -> OpenApiRouter<Arc<App>> {
+    OpenApiRouter::new()
+        .routes(routes!(list_claims))
+        .routes(routes!(claim, get_claim))
+        .routes(routes!(claim_batch))
+        .routes(routes!(confirm_claim))
+        .routes(routes!(release_claim))
+        .routes(routes!(extend_claim))
+        .routes(routes!(refund_claim))
+}
+
+/// Claim units, under an id of the caller's choice.
+///
+/// The claim gets all its lines or none. A refusal is 409 with the code `sold_out`,
+/// `limit_reached`, `code_unavailable`, `not_started`, `ended`, `paused` or `closed`, or 412
+/// `version_mismatch`, and is not remembered. Another request under an id that has won gets 422
+/// `id_reused`.
+#[utoipa::path(put, path = "/v1/sales/{sale}/claims/{id}", tag = "claims", request_body = NewClaim,
+    params(("sale" = String, Path), ("id" = String, Path)),
+    responses(
+        (status = 201, description = "It won", body = Claim),
+        (status = 200, description = "It had won before; this is the claim now", body = Claim,
+            headers(("Idempotent-Replayed" = bool)))))]
+async fn claim(
+    _: Allowed<ToClaim>,
+    State(app): State<Arc<App>>,
+    Path((sale, id)): Path<(String, String)>,
+    body: JsonBody,
+) -> Answer<Claim> {
+    let claim: NewClaim = body.parse()?;
+    app.user_rate.admit(&claim.user)?;
+    Ok(Reply::written(app.rushlane.sale(sale).claim(id, claim).await?))
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+struct ClaimBatch<'a> {
+    /// Up to 1,000 claims. Each is a `NewClaim` with its `id` as one more field.
+    #[serde(borrow)]
+    #[schema(value_type = Vec<Object>)]
+    claims: Vec<&'a RawValue>,
+}
+
+/// Make many claims, which are decided in order and each alone.
+#[utoipa::path(post, path = "/v1/sales/{sale}/batch", tag = "claims", request_body = ClaimBatch,
+    params(("sale" = String, Path)),
+    responses((status = 200, description = "One result per claim", body = BatchResults<Claim>)))]
+async fn claim_batch(
+    allowed: Allowed<ToClaim>,
+    State(app): State<Arc<App>>,
+    Path(sale): Path<String>,
+    body: JsonBody,
+) -> Answer<BatchResults<Claim>> {
+    let ClaimBatch { claims } = body.parse()?;
+    let admit = |claim: &NewClaim| app.user_rate.admit(&claim.user);
+    let (places, claims) = body.work(|| batch::admit("claims", claims, &allowed, admit))?;
+    Ok(places.fill(app.rushlane.sale(sale).claim_batch(claims).await?))
+}
+
+/// Confirm a held claim.
+///
+/// After its hold it gets 409 `hold_expired` or, with `reacquire`, what a new claim would get from
+/// stock and limits.
+#[utoipa::path(post, path = "/v1/sales/{sale}/claims/{id}/confirm", tag = "claims",
+    request_body = Option<Confirmation>, params(("sale" = String, Path), ("id" = String, Path)),
+    responses((status = 200, description = "It is confirmed, now or since before", body = Claim)))]
+async fn confirm_claim(
+    _: Allowed<ToSettle>,
+    State(app): State<Arc<App>>,
+    Path((sale, id)): Path<(String, String)>,
+    body: JsonBody,
+) -> Answer<Claim> {
+    let (sale, Confirmation { reacquire }) = (app.rushlane.sale(sale), body.parse_or_default()?);
+    Ok(Reply::ok(if reacquire {
+        sale.confirm_or_reacquire(&id).await?
+    } else {
+        sale.confirm(&id).await?
+    }))
+}
+
+/// Release a held claim.
+///
+/// Releasing an unknown id makes sure that no claim takes effect under it later.
+#[utoipa::path(post, path = "/v1/sales/{sale}/claims/{id}/release", tag = "claims",
+    params(("sale" = String, Path), ("id" = String, Path)),
+    responses((status = 200, description = "It holds nothing, now or since before", body = Claim)))]
+async fn release_claim(
+    _: Allowed<ToSettle>,
+    State(app): State<Arc<App>>,
+    Path((sale, id)): Path<(String, String)>,
+    body: JsonBody,
+) -> Answer<Claim> {
+    let Nothing {} = body.parse_or_default()?;
+    Ok(Reply::ok(app.rushlane.sale(sale).release(&id).await?))
+}
+
+/// Extend the hold of a claim.
+#[utoipa::path(post, path = "/v1/sales/{sale}/claims/{id}/extend", tag = "claims",
+    request_body = Extension, params(("sale" = String, Path), ("id" = String, Path)),
+    responses((status = 200, description = "It is held at least until then", body = Claim)))]
+async fn extend_claim(
+    _: Allowed<ToSettle>,
+    State(app): State<Arc<App>>,
+    Path((sale, id)): Path<(String, String)>,
+    body: JsonBody,
+) -> Answer<Claim> {
+    let Extension { expires_at } = body.parse()?;
+    Ok(Reply::ok(app.rushlane.sale(sale).extend(&id, expires_at).await?))
+}
+
+/// Refund a confirmed claim, whole or in part, under an id of the caller's choice.
+///
+/// More than is left gets 409 `exceeds_refundable`.
+#[utoipa::path(put, path = "/v1/sales/{sale}/claims/{id}/refunds/{refund}", tag = "claims",
+    request_body = NewRefund,
+    params(("sale" = String, Path), ("id" = String, Path), ("refund" = String, Path)),
+    responses(
+        (status = 201, description = "It took effect", body = Refund),
+        (status = 200, description = "It had taken effect before", body = Refund)))]
+async fn refund_claim(
+    _: Allowed<ToRefund>,
+    State(app): State<Arc<App>>,
+    Path((sale, claim, id)): Path<(String, String, String)>,
+    body: JsonBody,
+) -> Answer<Refund> {
+    Ok(Reply::written(app.rushlane.sale(sale).refund(&claim, &id, body.parse()?).await?))
+}
+
+/// Look a claim up by its id.
+#[utoipa::path(get, path = "/v1/sales/{sale}/claims/{id}", tag = "claims",
+    params(("sale" = String, Path), ("id" = String, Path)),
+    responses((status = 200, description = "The claim", body = Claim)))]
+async fn get_claim(
+    _: Allowed<ToRead>,
+    State(app): State<Arc<App>>,
+    Path((sale, id)): Path<(String, String)>,
+) -> Answer<Claim> {
+    Ok(Reply::ok(app.rushlane.sale(sale).get_claim(&id).await?))
+}
+
+#[derive(Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+struct ClaimsQuery {
+    /// Only this buyer's claims.
+    user: Option<String>,
+    /// Only claims in this state. A page may then be short, or empty, before the list has ended.
+    state: Option<ClaimState>,
+    /// The `next` of the page before.
+    after: Option<String>,
+    /// The most elements in the page.
+    #[param(minimum = 1, maximum = 1000, default = 100)]
+    limit: Option<usize>,
+}
+
+/// List claims: one buyer's oldest first, and otherwise by id.
+#[utoipa::path(get, path = "/v1/sales/{sale}/claims", tag = "claims",
+    params(("sale" = String, Path), ClaimsQuery),
+    responses((status = 200, description = "A page of claims", body = Page<Claim>)))]
+async fn list_claims(
+    _: Allowed<ToRead>,
+    State(app): State<Arc<App>>,
+    Path(sale): Path<String>,
+    Query(ClaimsQuery { user, state, after, limit }): Query<ClaimsQuery>,
+) -> Answer<Page<Claim>> {
+    let filter = user.into_iter().fold(ClaimFilter::default(), ClaimFilter::user);
+    let filter = state.into_iter().fold(filter, ClaimFilter::state);
+    let paging = ListQuery { after, limit }.paging();
+    Ok(Reply::page(app.rushlane.sale(sale).claims(&filter, &paging).await?))
+}

@@ -1,0 +1,152 @@
+//! A sale's items, their stock and their codes.
+
+use std::sync::Arc;
+
+use axum::extract::State;
+use rushlane::sale::{
+    Adjustment, CodesAdded, Delta, Item, ItemEdit, ItemsAdded, NewCodes, NewItem,
+};
+use rushlane::{Page, Rejection};
+use serde::Deserialize;
+use utoipa::ToSchema;
+use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
+
+use crate::server::App;
+use crate::server::access::{Allowed, ToAdminister, ToRead};
+use crate::server::body::JsonBody;
+use crate::server::params::{IfMatch, ListQuery, Path, Query};
+use crate::server::reply::{Answer, Reply};
+
+pub fn routes() -> OpenApiRouter<Arc<App>> {
+    OpenApiRouter::new()
+        .routes(routes!(add_items, list_items))
+        .routes(routes!(get_item, edit_item))
+        .routes(routes!(adjust))
+        .routes(routes!(add_codes))
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+struct NewItems {
+    /// 1 to 1,000 items.
+    items: Vec<NewItem>,
+}
+
+/// Add items. Those that are there already are left alone.
+#[utoipa::path(post, path = "/v1/sales/{sale}/items", tag = "items", request_body = NewItems,
+    params(("sale" = String, Path)),
+    responses((status = 200, description = "How many were new", body = ItemsAdded)))]
+async fn add_items(
+    _: Allowed<ToAdminister>,
+    State(app): State<Arc<App>>,
+    Path(sale): Path<String>,
+    body: JsonBody,
+) -> Answer<ItemsAdded> {
+    let NewItems { items } = body.parse()?;
+    Ok(Reply::ok(app.rushlane.sale(sale).add_items(items).await?))
+}
+
+/// List a sale's items, by SKU.
+#[utoipa::path(get, path = "/v1/sales/{sale}/items", tag = "items",
+    params(("sale" = String, Path), ListQuery),
+    responses((status = 200, description = "A page of items", body = Page<Item>)))]
+async fn list_items(
+    _: Allowed<ToRead>,
+    State(app): State<Arc<App>>,
+    Path(sale): Path<String>,
+    Query(list): Query<ListQuery>,
+) -> Answer<Page<Item>> {
+    Ok(Reply::page(app.rushlane.sale(sale).items(&list.paging()).await?))
+}
+
+/// Read an item and its stock.
+#[utoipa::path(get, path = "/v1/sales/{sale}/items/{sku}", tag = "items",
+    params(("sale" = String, Path), ("sku" = String, Path)),
+    responses((status = 200, description = "The item; its version is the ETag", body = Item)))]
+async fn get_item(
+    _: Allowed<ToRead>,
+    State(app): State<Arc<App>>,
+    Path((sale, sku)): Path<(String, String)>,
+) -> Answer<Item> {
+    Ok(Reply::ok(app.rushlane.sale(sale).item(&sku).await?).versioned(|item| item.version))
+}
+
+/// Edit an item.
+///
+/// Setting `total` needs `If-Match` with a version, which every claim of the item moves.
+#[utoipa::path(patch, path = "/v1/sales/{sale}/items/{sku}", tag = "items", request_body = ItemEdit,
+    params(("sale" = String, Path), ("sku" = String, Path),
+        ("If-Match" = Option<String>, Header, description = "The item's ETag")),
+    responses((status = 200, description = "The item after the edit", body = Item)))]
+async fn edit_item(
+    _: Allowed<ToAdminister>,
+    State(app): State<Arc<App>>,
+    Path((sale, sku)): Path<(String, String)>,
+    condition: IfMatch,
+    body: JsonBody,
+) -> Answer<Item> {
+    let item = app.rushlane.sale(sale).edit_item(&sku, body.parse()?, condition.version()).await?;
+    Ok(Reply::ok(item).versioned(|item| item.version))
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+struct NewAdjustment {
+    /// 1 to 1,000 lines. Lines of one SKU are summed.
+    items: Vec<Delta>,
+}
+
+/// Restock, or withdraw available units, under an id of the caller's choice.
+///
+/// All lines take effect or none. Withdrawing more than is available gets 409 `sold_out`.
+#[utoipa::path(put, path = "/v1/sales/{sale}/adjustments/{id}", tag = "items",
+    request_body = NewAdjustment, params(("sale" = String, Path), ("id" = String, Path)),
+    responses(
+        (status = 201, description = "It took effect", body = Adjustment),
+        (status = 200, description = "It had taken effect before", body = Adjustment)))]
+async fn adjust(
+    _: Allowed<ToAdminister>,
+    State(app): State<Arc<App>>,
+    Path((sale, id)): Path<(String, String)>,
+    body: JsonBody,
+) -> Answer<Adjustment> {
+    let NewAdjustment { items } = body.parse()?;
+    Ok(Reply::written(app.rushlane.sale(sale).adjust(&id, items).await?))
+}
+
+/// Exactly one of the two fields.
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+struct CodeRequest {
+    /// 1 to 1,000 codes of at most 64 bytes each. Case, spaces and hyphens do not count.
+    codes: Option<Vec<String>>,
+    /// How many unguessable codes to make.
+    #[schema(minimum = 1, maximum = 1000)]
+    generate: Option<u64>,
+}
+
+/// Add coupon codes, under an id of the caller's choice. Each new code adds one unit.
+///
+/// The item must have been created with a total of 0.
+#[utoipa::path(put, path = "/v1/sales/{sale}/items/{sku}/codes/{id}", tag = "items",
+    request_body = CodeRequest,
+    params(("sale" = String, Path), ("sku" = String, Path), ("id" = String, Path)),
+    responses(
+        (status = 201, description = "The codes that were new", body = CodesAdded),
+        (status = 200, description = "The same answer as the first time", body = CodesAdded)))]
+async fn add_codes(
+    _: Allowed<ToAdminister>,
+    State(app): State<Arc<App>>,
+    Path((sale, sku, id)): Path<(String, String, String)>,
+    body: JsonBody,
+) -> Answer<CodesAdded> {
+    let codes = match body.parse()? {
+        CodeRequest { codes: Some(codes), generate: None } => NewCodes::Listed(codes),
+        CodeRequest { codes: None, generate: Some(count) } => {
+            NewCodes::Generated(count.try_into().unwrap_or(usize::MAX))
+        }
+        _ => return Err(Rejection::invalid("body", "must have either codes or generate").into()),
+    };
+    Ok(Reply::written(app.rushlane.sale(sale).add_codes(&sku, &id, codes).await?))
+}

@@ -1,0 +1,22 @@
+//! The routes, each with its description for the OpenAPI file.
+
+mod claims;
+mod events;
+mod items;
+mod ledgers;
+mod sales;
+pub mod service;
+mod settling;
+mod transfers;
+
+use std::sync::Arc;
+
+use utoipa_axum::router::OpenApiRouter;
+
+use super::App;
+
+pub fn all() -> OpenApiRouter<Arc<App>> {
+    let sales = [sales::routes(), items::routes(), claims::routes()];
+    let rest = [ledgers::routes(), transfers::routes(), events::routes()];
+    sales.into_iter().chain(rest).fold(service::routes(), OpenApiRouter::merge)
+}

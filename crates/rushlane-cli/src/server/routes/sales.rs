@@ -1,0 +1,85 @@
+//! Sales and their settings.
+
+use std::sync::Arc;
+
+use axum::extract::State;
+use rushlane::sale::{NewSale, Sale, SaleEdit};
+use rushlane::{Page, Rejection};
+use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
+
+use crate::server::App;
+use crate::server::access::{Allowed, ToAdminister, ToRead};
+use crate::server::body::JsonBody;
+use crate::server::params::{IfMatch, ListQuery, Path, Query};
+use crate::server::reply::{Answer, Reply};
+
+pub fn routes() -> OpenApiRouter<Arc<App>> {
+    OpenApiRouter::new().routes(routes!(list_sales)).routes(routes!(
+        create_sale,
+        get_sale,
+        edit_sale
+    ))
+}
+
+/// List the sales, by name.
+#[utoipa::path(get, path = "/v1/sales", tag = "sales", params(ListQuery),
+    responses((status = 200, description = "A page of sales", body = Page<Sale>)))]
+async fn list_sales(
+    _: Allowed<ToRead>,
+    State(app): State<Arc<App>>,
+    Query(list): Query<ListQuery>,
+) -> Answer<Page<Sale>> {
+    Ok(Reply::page(app.rushlane.sales(&list.paging()).await?))
+}
+
+/// Create a sale.
+///
+/// A different request for a sale that exists gets 409 `already_exists`.
+#[utoipa::path(put, path = "/v1/sales/{sale}", tag = "sales", request_body = NewSale,
+    params(("sale" = String, Path)),
+    responses(
+        (status = 201, description = "Created", body = Sale),
+        (status = 200, description = "The same request had created it", body = Sale)))]
+async fn create_sale(
+    _: Allowed<ToAdminister>,
+    State(app): State<Arc<App>>,
+    Path(sale): Path<String>,
+    body: JsonBody,
+) -> Answer<Sale> {
+    let created = app.rushlane.sale(sale).create(body.parse()?).await?;
+    Ok(Reply::written(created).versioned(|sale| sale.version))
+}
+
+/// Read a sale's settings.
+#[utoipa::path(get, path = "/v1/sales/{sale}", tag = "sales", params(("sale" = String, Path)),
+    responses((status = 200, description = "The sale; its version is the ETag", body = Sale)))]
+async fn get_sale(
+    _: Allowed<ToRead>,
+    State(app): State<Arc<App>>,
+    Path(sale): Path<String>,
+) -> Answer<Sale> {
+    Ok(Reply::ok(app.rushlane.sale(sale).get().await?).versioned(|sale| sale.version))
+}
+
+/// Edit a sale's window, limits, hold time or state.
+///
+/// Without `If-Match` it gets 428 `version_required`, and with a stale one 412 `version_mismatch`.
+#[utoipa::path(patch, path = "/v1/sales/{sale}", tag = "sales", request_body = SaleEdit,
+    params(("sale" = String, Path),
+        ("If-Match" = String, Header, description = "The sale's ETag, or * for any version")),
+    responses((status = 200, description = "The sale after the edit", body = Sale)))]
+async fn edit_sale(
+    _: Allowed<ToAdminister>,
+    State(app): State<Arc<App>>,
+    Path(sale): Path<String>,
+    condition: IfMatch,
+    body: JsonBody,
+) -> Answer<Sale> {
+    let edit = body.parse()?;
+    if condition == IfMatch::Absent {
+        return Err(Rejection::VersionRequired.into());
+    }
+    let sale = app.rushlane.sale(sale).edit(edit, condition.version()).await?;
+    Ok(Reply::ok(sale).versioned(|sale| sale.version))
+}

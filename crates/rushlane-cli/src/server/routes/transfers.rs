@@ -1,0 +1,194 @@
+//! A ledger's transfers.
+
+use std::sync::Arc;
+
+use axum::extract::State;
+use rushlane::Page;
+use rushlane::ledger::{NewTransfer, Transfer, TransferRefund};
+use serde::Deserialize;
+use serde_json::value::RawValue;
+use utoipa::{IntoParams, ToSchema};
+use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
+
+use super::settling::{Confirmation, Extension, Nothing};
+use crate::server::App;
+use crate::server::access::{Allowed, ToClaim, ToRead, ToRefund, ToSettle};
+use crate::server::batch::{self, BatchResults};
+use crate::server::body::JsonBody;
+use crate::server::params::{ListQuery, Path, Query};
+use crate::server::reply::{Answer, Reply};
+
+pub fn routes() -> OpenApiRouter<Arc<App>> {
+    OpenApiRouter::new()
+        .routes(routes!(list_transfers))
+        .routes(routes!(transfer, get_transfer))
+        .routes(routes!(transfer_batch))
+        .routes(routes!(confirm_transfer))
+        .routes(routes!(release_transfer))
+        .routes(routes!(extend_transfer))
+        .routes(routes!(refund_transfer))
+}
+
+/// Move or hold an amount, under an id of the caller's choice.
+///
+/// 409 `insufficient_funds` is remembered, and the id replays it. 412 `version_mismatch` is not.
+#[utoipa::path(put, path = "/v1/ledgers/{ledger}/transfers/{id}", tag = "transfers",
+    request_body = NewTransfer, params(("ledger" = String, Path), ("id" = String, Path)),
+    responses(
+        (status = 201, description = "It took effect", body = Transfer),
+        (status = 200, description = "It had taken effect; this is the transfer now", body = Transfer,
+            headers(("Idempotent-Replayed" = bool)))))]
+async fn transfer(
+    _: Allowed<ToClaim>,
+    State(app): State<Arc<App>>,
+    Path((ledger, id)): Path<(String, String)>,
+    body: JsonBody,
+) -> Answer<Transfer> {
+    Ok(Reply::written(app.rushlane.ledger(ledger).transfer(id, body.parse()?).await?))
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+struct TransferBatch<'a> {
+    /// Up to 1,000 transfers. Each is a `NewTransfer` with its `id` as one more field.
+    #[serde(borrow)]
+    #[schema(value_type = Vec<Object>)]
+    transfers: Vec<&'a RawValue>,
+}
+
+/// Make many transfers, which are decided in order and each alone.
+#[utoipa::path(post, path = "/v1/ledgers/{ledger}/batch", tag = "transfers",
+    request_body = TransferBatch, params(("ledger" = String, Path)),
+    responses((status = 200, description = "One result per transfer", body = BatchResults<Transfer>)))]
+async fn transfer_batch(
+    allowed: Allowed<ToClaim>,
+    State(app): State<Arc<App>>,
+    Path(ledger): Path<String>,
+    body: JsonBody,
+) -> Answer<BatchResults<Transfer>> {
+    let TransferBatch { transfers } = body.parse()?;
+    let (places, transfers) =
+        body.work(|| batch::admit("transfers", transfers, &allowed, |_| Ok(())))?;
+    Ok(places.fill(app.rushlane.ledger(ledger).transfer_batch(transfers).await?))
+}
+
+/// Confirm a held transfer.
+///
+/// After its hold it gets 409 `hold_expired` or, with `reacquire`, is paid if the funds allow.
+#[utoipa::path(post, path = "/v1/ledgers/{ledger}/transfers/{id}/confirm", tag = "transfers",
+    request_body = Option<Confirmation>, params(("ledger" = String, Path), ("id" = String, Path)),
+    responses((status = 200, description = "It is confirmed, now or since before", body = Transfer)))]
+async fn confirm_transfer(
+    _: Allowed<ToSettle>,
+    State(app): State<Arc<App>>,
+    Path((ledger, id)): Path<(String, String)>,
+    body: JsonBody,
+) -> Answer<Transfer> {
+    let (ledger, Confirmation { reacquire }) =
+        (app.rushlane.ledger(ledger), body.parse_or_default()?);
+    Ok(Reply::ok(if reacquire {
+        ledger.confirm_or_reacquire(&id).await?
+    } else {
+        ledger.confirm(&id).await?
+    }))
+}
+
+/// Release a held transfer.
+///
+/// Releasing an unknown id makes sure that no transfer takes effect under it later.
+#[utoipa::path(post, path = "/v1/ledgers/{ledger}/transfers/{id}/release", tag = "transfers",
+    params(("ledger" = String, Path), ("id" = String, Path)),
+    responses((status = 200, description = "It holds nothing, now or since before", body = Transfer)))]
+async fn release_transfer(
+    _: Allowed<ToSettle>,
+    State(app): State<Arc<App>>,
+    Path((ledger, id)): Path<(String, String)>,
+    body: JsonBody,
+) -> Answer<Transfer> {
+    let Nothing {} = body.parse_or_default()?;
+    Ok(Reply::ok(app.rushlane.ledger(ledger).release(&id).await?))
+}
+
+/// Extend the hold of a transfer.
+#[utoipa::path(post, path = "/v1/ledgers/{ledger}/transfers/{id}/extend", tag = "transfers",
+    request_body = Extension, params(("ledger" = String, Path), ("id" = String, Path)),
+    responses((status = 200, description = "It is held at least until then", body = Transfer)))]
+async fn extend_transfer(
+    _: Allowed<ToSettle>,
+    State(app): State<Arc<App>>,
+    Path((ledger, id)): Path<(String, String)>,
+    body: JsonBody,
+) -> Answer<Transfer> {
+    let Extension { expires_at } = body.parse()?;
+    Ok(Reply::ok(app.rushlane.ledger(ledger).extend(&id, expires_at).await?))
+}
+
+#[derive(Default, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+struct NewTransferRefund {
+    /// The default is all that is not refunded yet.
+    #[schema(minimum = 1)]
+    amount: Option<u64>,
+}
+
+/// Move a confirmed transfer back, whole or in part, under an id of the caller's choice.
+///
+/// More than is left gets 409 `exceeds_refundable`. The account that was paid must have the funds.
+#[utoipa::path(put, path = "/v1/ledgers/{ledger}/transfers/{id}/refunds/{refund}", tag = "transfers",
+    request_body = Option<NewTransferRefund>,
+    params(("ledger" = String, Path), ("id" = String, Path), ("refund" = String, Path)),
+    responses(
+        (status = 201, description = "It took effect", body = TransferRefund),
+        (status = 200, description = "It had taken effect before", body = TransferRefund)))]
+async fn refund_transfer(
+    _: Allowed<ToRefund>,
+    State(app): State<Arc<App>>,
+    Path((ledger, transfer, id)): Path<(String, String, String)>,
+    body: JsonBody,
+) -> Answer<TransferRefund> {
+    let NewTransferRefund { amount } = body.parse_or_default()?;
+    Ok(Reply::written(app.rushlane.ledger(ledger).refund(&transfer, &id, amount).await?))
+}
+
+/// Look a transfer up by its id.
+#[utoipa::path(get, path = "/v1/ledgers/{ledger}/transfers/{id}", tag = "transfers",
+    params(("ledger" = String, Path), ("id" = String, Path)),
+    responses((status = 200, description = "The transfer", body = Transfer)))]
+async fn get_transfer(
+    _: Allowed<ToRead>,
+    State(app): State<Arc<App>>,
+    Path((ledger, id)): Path<(String, String)>,
+) -> Answer<Transfer> {
+    Ok(Reply::ok(app.rushlane.ledger(ledger).get_transfer(&id).await?))
+}
+
+#[derive(Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+struct TransfersQuery {
+    /// Only this account's history: the transfers from and to it that were not refused.
+    account: Option<String>,
+    /// The `next` of the page before.
+    after: Option<String>,
+    /// The most elements in the page.
+    #[param(minimum = 1, maximum = 1000, default = 100)]
+    limit: Option<usize>,
+}
+
+/// List transfers: one account's oldest first, and otherwise by id.
+#[utoipa::path(get, path = "/v1/ledgers/{ledger}/transfers", tag = "transfers",
+    params(("ledger" = String, Path), TransfersQuery),
+    responses((status = 200, description = "A page of transfers", body = Page<Transfer>)))]
+async fn list_transfers(
+    _: Allowed<ToRead>,
+    State(app): State<Arc<App>>,
+    Path(ledger): Path<String>,
+    Query(TransfersQuery { account, after, limit }): Query<TransfersQuery>,
+) -> Answer<Page<Transfer>> {
+    let (ledger, paging) = (app.rushlane.ledger(ledger), ListQuery { after, limit }.paging());
+    Ok(Reply::page(match account {
+        Some(account) => ledger.history(&account, &paging).await?,
+        None => ledger.transfers(&paging).await?,
+    }))
+}

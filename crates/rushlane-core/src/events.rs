@@ -1,0 +1,139 @@
+//! Events: how a draft records them in an entry, and how callers see them.
+//!
+//! An entry already holds each changed claim or transfer, so an event about one adds only its type
+//! and key. If the entry changes that record again, the later event carries the version `before`
+//! it. Walking an entry's events backwards thus gives the record as each of them left it.
+
+use compact_str::CompactString;
+use foldhash::HashMap;
+use indexmap::IndexMap;
+use jiff::Timestamp;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::value::{RawValue, to_raw_value};
+
+use crate::body::{self, Members, append_member};
+use crate::{Book, Millis, Record, Row, Table};
+
+/// One change of a book.
+#[derive(Clone, Debug, Serialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[non_exhaustive]
+pub struct Event {
+    /// Never changes, sorts in the book's order, and is also the cursor just after this event.
+    pub id: String,
+    /// What happened, as `noun.verb`, such as `claim.confirmed`.
+    #[serde(rename = "type")]
+    pub kind: String,
+    /// When it happened.
+    #[cfg_attr(feature = "openapi", schema(value_type = String, format = DateTime))]
+    pub at: Timestamp,
+    /// The thing that the noun names, as the change left it.
+    #[cfg_attr(feature = "openapi", schema(value_type = Object))]
+    data: Box<RawValue>,
+}
+
+impl Event {
+    /// The thing that the noun names, as the change left it, as a JSON object.
+    pub fn data_json(&self) -> &str {
+        self.data.get()
+    }
+
+    /// Reads [`Event::data_json`] into a type of the caller's.
+    pub fn data<T: DeserializeOwned>(&self) -> serde_json::Result<T> {
+        serde_json::from_str(self.data_json())
+    }
+}
+
+/// A draft's events, in order.
+#[derive(Default)]
+pub struct Events {
+    pub(crate) encoded: Vec<u8>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Stored<'a, D, B> {
+    r#type: &'a str,
+    key: CompactString,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    data: Option<D>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    before: Option<B>,
+}
+
+impl Events {
+    /// Announces a new claim or transfer.
+    pub(crate) fn push(&mut self, r#type: &'static str, key: &str) {
+        self.append(r#type, key, None::<()>, None::<()>);
+    }
+
+    /// Adds an event whose `data` says it all.
+    pub(crate) fn push_with(&mut self, r#type: &'static str, key: &str, data: impl Serialize) {
+        self.append(r#type, key, Some(data), None::<()>);
+    }
+
+    /// Announces a change of a claim or transfer, and hands the record over for that change.
+    pub(crate) fn change<'t, T: Record>(
+        &mut self,
+        r#type: &'static str,
+        (table, row, key): (&'t mut Table<T>, Row, &str),
+        more_data: Option<serde_json::Value>,
+    ) -> &'t mut T {
+        self.append(r#type, key, more_data, table.if_changed(row));
+        &mut table[row]
+    }
+
+    fn append(
+        &mut self,
+        r#type: &str,
+        key: &str,
+        data: Option<impl Serialize>,
+        before: Option<impl Serialize>,
+    ) {
+        append_member(&mut self.encoded, &Stored { r#type, key: key.into(), data, before });
+    }
+}
+
+/// The events in an entry's body. `id` names each by its index.
+pub fn read<B: Book>(
+    body: &[u8],
+    at: Millis,
+    id: impl Fn(usize) -> String,
+) -> Result<Vec<Event>, String> {
+    #[derive(Deserialize)]
+    struct Body<'a> {
+        #[serde(borrow)]
+        events: Vec<Stored<'a, &'a RawValue, &'a RawValue>>,
+    }
+
+    let holds = body::records(body, B::KINDS)?.into_iter().filter(|record| record.kind.expires);
+    let mut holds: HashMap<_, _> = holds.map(|record| (record.key, record.json)).collect();
+    let Body { events: stored } = serde_json::from_slice(body).map_err(|it| it.to_string())?;
+    let mut events = Vec::with_capacity(stored.len());
+    for (index, Stored { r#type, key, data, before }) in stored.into_iter().enumerate().rev() {
+        let noun = r#type.split('.').next();
+        let kind = B::KINDS.iter().find(|kind| kind.name.strip_suffix('s') == noun);
+        let kind = kind.ok_or_else(|| format!("it holds an event of unknown type {type:?}"))?;
+        let subject = if kind.expires {
+            let record = holds.get_mut(&key).ok_or_else(|| format!("it lacks record {key:?}"))?;
+            let shown = B::show(&key, record)?;
+            *record = before.map_or(*record, |before| before.get().as_bytes());
+            shown
+        } else {
+            serde_json::json!({ kind.key_field: key }).to_string()
+        };
+        let data = merge(subject, data).map_err(|cause| cause.to_string())?;
+        events.push(Event { id: id(index), kind: r#type.to_owned(), at: at.into(), data });
+    }
+    events.reverse();
+    Ok(events)
+}
+
+fn merge(object: String, more: Option<&RawValue>) -> serde_json::Result<Box<RawValue>> {
+    let Some(more) = more else { return RawValue::from_string(object) };
+    let mut members = IndexMap::new();
+    for text in [&object, more.get()] {
+        members.extend(serde_json::from_str::<Members<&RawValue>>(text)?.0);
+    }
+    to_raw_value(&members)
+}

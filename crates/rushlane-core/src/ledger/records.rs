@@ -1,0 +1,112 @@
+//! The stored form of a ledger. Any change here is a change of the storage format.
+
+use serde::{Deserialize, Serialize};
+
+use super::TransferState;
+use crate::trail::{Trail, TrailPage, is_zero};
+use crate::{Kind, Metadata, Millis, Record};
+
+/// A ledger's settings, keyed by its name.
+#[derive(Debug, Serialize, Deserialize)]
+pub(super) struct Settings {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub currency: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub scale: Option<u64>,
+    pub created_at: Millis,
+}
+
+impl Record for Settings {
+    const KIND: &'static Kind = &Kind::new("ledgers", "name").resident();
+}
+
+/// An account, keyed by its id.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct AccountRecord {
+    pub(super) balance: i64,
+    /// In held transfers from it.
+    pub(super) held: i64,
+    /// In held transfers to it. Room is kept for them, so that a confirm cannot overflow.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub(super) incoming: i64,
+    pub(super) floor: Option<i64>,
+    pub(super) version: u64,
+    pub(super) created_at: Millis,
+    pub(super) transfers: Trail,
+}
+
+impl Record for AccountRecord {
+    const KIND: &'static Kind = &Kind::new("accounts", "id").resident();
+}
+
+/// Older transfer ids of one account, keyed by account and page number.
+#[derive(Debug, Serialize, Deserialize)]
+pub(super) struct AccountPage {
+    transfers: Vec<String>,
+}
+
+impl Record for AccountPage {
+    const KIND: &'static Kind = &Kind::new("account_pages", "key");
+}
+
+impl TrailPage for AccountPage {
+    fn new(transfers: Vec<String>) -> Self {
+        Self { transfers }
+    }
+
+    fn ids(&self) -> &[String] {
+        &self.transfers
+    }
+}
+
+/// A transfer, keyed by its id. An id that was released before any transfer came has no accounts.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct TransferRecord {
+    /// Only while it is held. It must stay the first field: see [`crate::hold::expiry`].
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) expires_at: Option<Millis>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) from: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) to: Option<String>,
+    pub(super) amount: u64,
+    pub(super) state: TransferState,
+    pub(super) created_at: Millis,
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub(super) refunded: u64,
+    /// Only while it is expired.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) expired_at: Option<Millis>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) hold_seconds: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) from_version: Option<u64>,
+    /// Why it was refused, so that a replay says the same.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) shortfall: Option<Shortfall>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) metadata: Option<Metadata>,
+}
+
+impl Record for TransferRecord {
+    const KIND: &'static Kind = &Kind::new("transfers", "id").expiring();
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(super) struct Shortfall {
+    pub available: i64,
+    pub floor: i64,
+}
+
+/// A refund, keyed by its transfer's id and its own.
+#[derive(Debug, Serialize, Deserialize)]
+pub(super) struct RefundRecord {
+    pub amount: u64,
+    /// Whether it took all that was left.
+    pub is_last: bool,
+    pub created_at: Millis,
+}
+
+impl Record for RefundRecord {
+    const KIND: &'static Kind = &Kind::new("transfer_refunds", "key");
+}

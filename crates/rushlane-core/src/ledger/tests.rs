@@ -1,0 +1,150 @@
+use super::*;
+use crate::check::MAX_INTEGER;
+use crate::hold::Settlement::{self, Confirm, ConfirmOrReacquire, Release};
+use crate::testing::{Desk, name};
+
+/// A ledger in which `ann` has 100.
+fn open() -> Desk<LedgerBook> {
+    let mut desk = Desk::default();
+    desk.run(Command::create("l", NewLedger::default()).unwrap()).unwrap();
+    for (id, floor) in
+        [("bank", None), ("mint", None), ("ann", Some(0)), ("shop", Some(0)), ("credit", Some(-10))]
+    {
+        desk.run(Command::open_account("l", id, NewAccount { floor }).unwrap()).unwrap();
+    }
+    desk.run(pay("funding", "bank", "ann", 100)).unwrap();
+    desk.events.clear();
+    desk
+}
+
+fn send(id: &str, transfer: NewTransfer) -> Command {
+    Command::transfer("l", id.to_owned(), transfer).unwrap()
+}
+
+fn pay(id: &str, from: &str, to: &str, amount: u64) -> Command {
+    send(id, NewTransfer::new(from, to, amount))
+}
+
+fn hold(id: &str, from: &str, to: &str, amount: u64) -> Command {
+    send(id, NewTransfer::new(from, to, amount).hold_seconds(1))
+}
+
+fn settle(id: &str, settlement: Settlement) -> Command {
+    Command::settle("l", id, settlement).unwrap()
+}
+
+fn refund(transfer: &str, id: &str, amount: Option<u64>) -> Command {
+    Command::refund("l", transfer, id, amount).unwrap()
+}
+
+fn account(id: &str) -> Command {
+    Command::read_account("l", id).unwrap()
+}
+
+/// A transfer is `paid` or shows its state. An account shows balance/held/available.
+fn summary(reply: &Reply) -> String {
+    match reply {
+        Reply::Transfer(it) if it.replayed => name(it.value.state),
+        Reply::Account(Written { value: it, .. }) => {
+            format!("{}/{}/{}", it.balance, it.held, it.available)
+        }
+        Reply::Refund(it) => format!("{} {}", it.value.amount, name(it.value.state)),
+        Reply::Transfers(page) => page.data.iter().map(|it| &*it.id).collect::<Vec<_>>().join(" "),
+        _ => "paid".to_owned(),
+    }
+}
+
+#[test]
+fn floors_hold_and_a_refusal_is_remembered() {
+    let mut desk = open();
+    let at_version = |version| send("v", NewTransfer::new("ann", "shop", 1).from_version(version));
+    desk.expect(
+        summary,
+        [
+            (pay("1", "ann", "shop", 101), "insufficient_funds"),
+            (pay("2", "credit", "ann", 11), "insufficient_funds"),
+            (pay("3", "credit", "ann", 10), "paid"),
+            (pay("1", "ann", "shop", 101), "insufficient_funds"),
+            (pay("1", "ann", "shop", 100), "id_reused"),
+            (settle("1", Confirm), "wrong_state"),
+            (settle("1", Release), "refused"),
+            (pay("4", "ann", "nobody", 1), "not_found"),
+            (pay("4", "ann", "shop", 101), "paid"),
+            (pay("4", "ann", "shop", 101), "confirmed"),
+            (at_version(3), "version_mismatch"),
+            (at_version(4), "paid"),
+            (account("ann"), "8/0/8"),
+            (Command::read_history("l", "ann", None, 9).unwrap(), "funding 3 4 v"),
+            (Command::read_history("l", "ann", Some("5"), 9).unwrap(), "invalid_request"),
+            (Command::open_account("l", "ann", NewAccount::funding()).unwrap(), "already_exists"),
+        ],
+    );
+    assert_eq!(
+        desk.take_event_types()[..3],
+        ["transfer.refused", "transfer.refused", "transfer.confirmed"]
+    );
+}
+
+#[test]
+fn holds_set_money_aside_and_refunds_need_it_back() {
+    let mut desk = open();
+    desk.expect(
+        summary,
+        [
+            (hold("1", "ann", "shop", 60), "paid"),
+            (hold("2", "ann", "shop", 40), "paid"),
+            (pay("3", "ann", "shop", 1), "insufficient_funds"),
+            (account("shop"), "0/0/0"),
+            (refund("1", "r", None), "wrong_state"),
+            (settle("1", Confirm), "confirmed"),
+            (account("ann"), "40/40/0"),
+            (settle("early", Release), "released"),
+            (pay("early", "bank", "ann", 1), "wrong_state"),
+        ],
+    );
+    desk.now = Millis(1_000);
+    desk.expect(
+        summary,
+        [
+            (settle("2", Confirm), "hold_expired"),
+            (pay("4", "ann", "bank", 10), "paid"),
+            (settle("2", ConfirmOrReacquire), "insufficient_funds"),
+            (refund("1", "r", Some(61)), "exceeds_refundable"),
+            (refund("1", "r", Some(15)), "15 confirmed"),
+            (refund("1", "r", None), "id_reused"),
+            (pay("5", "shop", "bank", 1), "paid"),
+            (refund("1", "s", None), "insufficient_funds"),
+            (settle("2", ConfirmOrReacquire), "confirmed"),
+            (refund("1", "s", None), "45 refunded"),
+            (refund("1", "s", Some(45)), "45 refunded"),
+            (account("ann"), "50/0/50"),
+        ],
+    );
+}
+
+#[test]
+fn no_figure_can_overflow_and_a_confirm_has_its_room() {
+    open().expect(
+        summary,
+        [
+            (pay("1", "bank", "shop", MAX_INTEGER), "invalid_request"),
+            (hold("1", "mint", "shop", MAX_INTEGER), "paid"),
+            (pay("2", "ann", "shop", 1), "invalid_request"),
+            (pay("2", "mint", "ann", 1), "invalid_request"),
+            (settle("1", Confirm), "confirmed"),
+            (pay("2", "shop", "ann", MAX_INTEGER), "invalid_request"),
+        ],
+    );
+}
+
+#[test]
+fn the_audit_sees_money_from_nowhere() {
+    let mut desk = open();
+    let record = desk.records.get_mut(&("accounts", "ann".to_owned())).unwrap();
+    *record = str::from_utf8(record).unwrap().replace("100", "107").into();
+    let expected = [
+        "the balances sum to 7, not to 0",
+        r#"transfers and the balance of account "ann" differ by -7"#,
+    ];
+    assert_eq!(desk.audit().1, expected);
+}

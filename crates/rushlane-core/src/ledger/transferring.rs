@@ -1,0 +1,99 @@
+//! Making transfers.
+
+use super::accounts::Payment;
+use super::records::TransferRecord;
+use super::{LedgerBook, NewTransfer, Transfer, TransferState};
+use crate::{Halt, Millis, Rejection, Source, Written, check, hold};
+
+impl LedgerBook {
+    pub(super) fn transfer(
+        &mut self,
+        source: &mut dyn Source,
+        id: &str,
+        request: &NewTransfer,
+        now: Millis,
+    ) -> Result<Written<Transfer>, Halt> {
+        let NewTransfer { from, to, amount, .. } = request;
+        if let Some(row) = self.transfers.find(source, id)? {
+            self.transfers[row].check_made_by(id, request)?;
+            if let Some(shortfall) = self.transfers[row].shortfall {
+                return Err(shortfall.refusal(from, *amount, true).into());
+            }
+            self.current_transfer(source, id, now)?;
+            return Ok(Written::replay(self.transfers[row].view(id)));
+        }
+        let rows = self.accounts.require_all(source, "account", [&**from, &**to].into_iter())?;
+        let payment = Payment { from: rows[0], to: rows[1], amount: amount.cast_signed() };
+        let version = self.accounts[payment.from].version;
+        check::version(("account", from), version, request.from_version)?;
+        let shortfall = self.shortfall(payment)?;
+
+        let mut record = TransferRecord {
+            from: Some(from.clone()),
+            to: Some(to.clone()),
+            amount: *amount,
+            hold_seconds: request.hold_seconds,
+            from_version: request.from_version,
+            shortfall,
+            metadata: request.metadata.clone(),
+            ..TransferRecord::released_id(now)
+        };
+        // Remembered, so that a delayed copy cannot take the money once the wallet is topped up.
+        if let Some(shortfall) = shortfall {
+            self.transfers.create(id, TransferRecord { state: TransferState::Refused, ..record });
+            self.events.push("transfer.refused", id);
+            return Err(shortfall.refusal(from, *amount, false).into());
+        }
+        if let Some(seconds) = request.hold_seconds {
+            (record.state, record.expires_at) =
+                (TransferState::Held, Some(hold::end(now, seconds)));
+            self.set_aside(payment);
+            self.events.push("transfer.held", id);
+        } else {
+            record.state = TransferState::Confirmed;
+            self.pay(payment);
+            self.events.push("transfer.confirmed", id);
+        }
+        for (row, account) in [(payment.from, from), (payment.to, to)] {
+            self.accounts[row].transfers.push(&mut self.account_pages, account, id);
+        }
+        let transfer = record.view(id);
+        self.transfers.create(id, record);
+        Ok(Written::first(transfer))
+    }
+}
+
+impl TransferRecord {
+    /// What keeps a late transfer from happening under an id that the caller has given up.
+    pub(super) fn released_id(now: Millis) -> Self {
+        Self {
+            expires_at: None,
+            from: None,
+            to: None,
+            amount: 0,
+            state: TransferState::Released,
+            created_at: now,
+            refunded: 0,
+            expired_at: None,
+            hold_seconds: None,
+            from_version: None,
+            shortfall: None,
+            metadata: None,
+        }
+    }
+
+    /// The paying and the paid account.
+    pub(super) fn parties(&self) -> Option<[&str; 2]> {
+        Some([self.from.as_deref()?, self.to.as_deref()?])
+    }
+
+    fn check_made_by(&self, id: &str, request: &NewTransfer) -> Result<(), Rejection> {
+        let parties = self.parties().ok_or_else(|| self.stage().wrong())?;
+        let is_same = parties == [&request.from, &request.to]
+            && self.amount == request.amount
+            && self.hold_seconds == request.hold_seconds
+            && self.from_version == request.from_version
+            && self.metadata == request.metadata;
+        if is_same { Ok(()) } else { Err(Rejection::id_reused(id)) }
+    }
+}

@@ -1,0 +1,167 @@
+//! What a ledger shows to callers.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::records::{AccountRecord, RefundRecord, Settings, TransferRecord};
+use crate::Metadata;
+
+/// A ledger's settings.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[non_exhaustive]
+pub struct Ledger {
+    /// The ledger's name.
+    pub name: String,
+    /// What the amounts count.
+    pub currency: Option<String>,
+    /// The decimal places of a major unit.
+    pub scale: Option<u64>,
+    /// When it was created.
+    #[cfg_attr(feature = "openapi", schema(value_type = String, format = DateTime))]
+    pub created_at: Timestamp,
+}
+
+/// An account. Always, `available = balance - held`, and a ledger's balances sum to zero.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[non_exhaustive]
+pub struct Account {
+    /// The account's name within the ledger.
+    pub id: String,
+    /// What it was paid, less what it has paid.
+    pub balance: i64,
+    /// The part of the balance that held transfers have set aside.
+    pub held: i64,
+    /// The rest of the balance.
+    pub available: i64,
+    /// No payment takes `available` below this. A funding account has none.
+    pub floor: Option<i64>,
+    /// Starts at 1 and rises with every change of `balance` or `held`.
+    pub version: u64,
+    /// When it was opened.
+    #[cfg_attr(feature = "openapi", schema(value_type = String, format = DateTime))]
+    pub created_at: Timestamp,
+}
+
+/// A transfer.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[non_exhaustive]
+pub struct Transfer {
+    /// The id that the caller gave it.
+    pub id: String,
+    /// The account that pays. There is none if the id was released before any transfer came.
+    pub from: Option<String>,
+    /// The account that is paid, likewise.
+    pub to: Option<String>,
+    /// In minor units.
+    pub amount: u64,
+    /// How much of the amount is refunded.
+    pub refunded: u64,
+    /// Where it is in its life.
+    pub state: TransferState,
+    /// The caller's own data.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub metadata: Option<Metadata>,
+    /// When it was decided.
+    #[cfg_attr(feature = "openapi", schema(value_type = String, format = DateTime))]
+    pub created_at: Timestamp,
+    /// When the hold runs out, or ran out. Only while the transfer is held or expired.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(feature = "openapi", schema(value_type = Option<String>, format = DateTime))]
+    pub expires_at: Option<Timestamp>,
+}
+
+/// Where a transfer is in its life.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum TransferState {
+    /// The amount is set aside in the paying account until `expires_at`.
+    Held,
+    /// The amount has moved. Some of it may be refunded.
+    Confirmed,
+    /// Its hold ran out, and nothing moved.
+    Expired,
+    /// The caller gave it up, and nothing moved.
+    Released,
+    /// All of the amount has moved back.
+    Refunded,
+    /// The funds were short. Its id gives the same refusal for ever.
+    Refused,
+}
+
+/// A refund of a transfer.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[non_exhaustive]
+pub struct TransferRefund {
+    /// The id that the caller gave it.
+    pub id: String,
+    /// The transfer's id.
+    pub transfer: String,
+    /// The transfer's state now: `refunded` once nothing of it is left.
+    pub state: TransferState,
+    /// What this refund moved back.
+    pub amount: u64,
+    /// When it was made.
+    #[cfg_attr(feature = "openapi", schema(value_type = String, format = DateTime))]
+    pub created_at: Timestamp,
+}
+
+impl Settings {
+    pub(super) fn view(&self, name: &str) -> Ledger {
+        Ledger {
+            name: name.to_owned(),
+            currency: self.currency.clone(),
+            scale: self.scale,
+            created_at: self.created_at.into(),
+        }
+    }
+}
+
+impl AccountRecord {
+    /// The account as callers see it.
+    pub fn view(&self, id: &str) -> Account {
+        Account {
+            id: id.to_owned(),
+            balance: self.balance,
+            held: self.held,
+            available: self.available(),
+            floor: self.floor,
+            version: self.version,
+            created_at: self.created_at.into(),
+        }
+    }
+}
+
+impl TransferRecord {
+    /// The transfer as callers see it.
+    pub fn view(&self, id: &str) -> Transfer {
+        Transfer {
+            id: id.to_owned(),
+            from: self.from.clone(),
+            to: self.to.clone(),
+            amount: self.amount,
+            refunded: self.refunded,
+            state: self.state,
+            metadata: self.metadata.clone(),
+            created_at: self.created_at.into(),
+            expires_at: self.expires_at.or(self.expired_at).map(Timestamp::from),
+        }
+    }
+}
+
+impl RefundRecord {
+    pub(super) fn view(&self, transfer: &str, id: &str, state: TransferState) -> TransferRefund {
+        TransferRefund {
+            id: id.to_owned(),
+            transfer: transfer.to_owned(),
+            state,
+            amount: self.amount,
+            created_at: self.created_at.into(),
+        }
+    }
+}

@@ -1,0 +1,197 @@
+//! Moving units between an item's counters, with the codes and the allowance that go with them.
+//!
+//! A move is planned first, which reads and checks, and then carried out, which cannot fail.
+
+use serde::Serialize;
+
+use super::SaleBook;
+use super::allowance::Allowance;
+use super::codes::Slot;
+use super::records::{GivenCode, ItemRecord, LineRecord};
+use crate::{Halt, Rejection, Row, Source, check};
+
+/// The records that moving some lines changes.
+pub(super) struct Move<'a> {
+    lines: &'a [LineRecord],
+    pub items: Vec<Row>,
+    pub allowance: Allowance<'a>,
+    /// Each with the index of its line.
+    codes: Vec<(usize, Slot)>,
+}
+
+/// Where units are while they are not available.
+#[derive(Clone, Copy)]
+pub(super) enum Counter {
+    Held,
+    Sold,
+}
+
+impl SaleBook {
+    /// Loads what moving `lines` needs, but for codes.
+    pub(super) fn plan<'a>(
+        &mut self,
+        source: &mut dyn Source,
+        user: &'a str,
+        lines: &'a [LineRecord],
+    ) -> Result<Move<'a>, Halt> {
+        let skus = lines.iter().map(|line| line.sku.as_str());
+        let items = self.items.require_all(source, "item", skus.clone());
+        let allowance = self.allowance(source, user, skus);
+        Ok(Move { lines, items: items?, allowance: allowance?, codes: Vec::new() })
+    }
+
+    /// Checks that the buyer may have the lines and that they are there, and picks their codes.
+    pub(super) fn plan_taking(
+        &mut self,
+        source: &mut dyn Source,
+        plan: &mut Move,
+        sale_limit: Option<u64>,
+    ) -> Result<(), Halt> {
+        let lines = || plan.lines.iter().zip(&plan.items).enumerate();
+        // Limits come before stock: "you already have one" tells a buyer more than "sold out".
+        for (index, (line, &row)) in lines() {
+            let limit = self.items[row].per_user;
+            self.check_item_limit(&plan.allowance, (index, &line.sku), line.quantity, limit)?;
+        }
+        let units = plan.lines.iter().map(|line| line.quantity).sum();
+        self.check_sale_limit(&plan.allowance, units, sale_limit)?;
+
+        let mut code_count = 0;
+        for (index, (line, &row)) in lines() {
+            let mut slots = self.named_slots(source, line)?;
+            self.items[row].check_available(&line.sku, line.quantity)?;
+            if self.items[row].has_codes {
+                code_count += line.quantity;
+                if code_count > check::MAX_ELEMENTS as u64 {
+                    return Err(
+                        Rejection::too_large("items", "must take at most 1000 codes").into()
+                    );
+                }
+                self.add_free_slots(source, line, &mut slots)?;
+            }
+            plan.codes.extend(slots.into_iter().map(|slot| (index, slot)));
+        }
+        Ok(())
+    }
+
+    /// Takes the planned units, and writes their codes into the claim's lines.
+    pub(super) fn take(&mut self, plan: &mut Move, claim: Row, counter: Counter) {
+        for &(index, slot) in &plan.codes {
+            let code = self.mark_code(slot, true).to_owned();
+            let given = GivenCode { code, place: slot.place, refunded: false };
+            self.claims[claim].items[index].codes.push(given);
+        }
+        for (index, (line, &row)) in plan.lines.iter().zip(&plan.items).enumerate() {
+            self.spend(&mut plan.allowance, (index, &line.sku), line.quantity);
+            self.change_item(row, &line.sku, None, |item| {
+                item.available -= line.quantity;
+                *item.counter(counter) += line.quantity;
+            });
+        }
+    }
+
+    /// Loads what giving `lines` and their codes back needs.
+    pub(super) fn plan_return<'a>(
+        &mut self,
+        source: &mut dyn Source,
+        user: &'a str,
+        lines: &'a [LineRecord],
+        counter: Counter,
+    ) -> Result<Move<'a>, Halt> {
+        let plan = self.plan(source, user, lines);
+        let places = lines.iter().flat_map(|it| it.codes.iter().map(|code| (&*it.sku, code.place)));
+        let slots = self.slots(source, places);
+        let mut plan = plan?;
+        plan.codes = slots?.into_iter().map(|slot| (0, slot)).collect();
+        self.check_counted(lines, &plan.items, counter)?;
+        Ok(plan)
+    }
+
+    pub(super) fn give_back(&mut self, mut plan: Move, counter: Counter) {
+        for &(_, slot) in &plan.codes {
+            self.mark_code(slot, false);
+        }
+        for (index, (line, &row)) in plan.lines.iter().zip(&plan.items).enumerate() {
+            self.unspend(&mut plan.allowance, (index, &line.sku), line.quantity);
+            self.change_item(row, &line.sku, None, |item| {
+                *item.counter(counter) -= line.quantity;
+                item.available += line.quantity;
+            });
+        }
+    }
+
+    /// Keeps an item that someone has tampered with from taking a counter below zero.
+    pub(super) fn check_counted(
+        &self,
+        lines: &[LineRecord],
+        items: &[Row],
+        counter: Counter,
+    ) -> Result<(), Halt> {
+        let is_short = |(line, row): &(&LineRecord, &Row)| {
+            let item = &self.items[**row];
+            line.quantity > if matches!(counter, Counter::Held) { item.held } else { item.sold }
+        };
+        match lines.iter().zip(items).find(is_short) {
+            Some((line, _)) => {
+                Err(Halt::Damaged(format!("item {:?} counts fewer units than a claim", line.sku)))
+            }
+            None => Ok(()),
+        }
+    }
+
+    /// Changes an item, and records `event` and the alerts that the stock then calls for.
+    pub(super) fn change_item(
+        &mut self,
+        row: Row,
+        sku: &str,
+        event: Option<&'static str>,
+        change: impl FnOnce(&mut ItemRecord),
+    ) {
+        let item = &mut self.items[row];
+        let before = item.available;
+        change(item);
+        item.version += 1;
+        if let Some(event) = event {
+            self.events.push_with(event, sku, item.view(sku));
+        }
+        let fell_to = |level| before > level && item.available <= level;
+        if item.low_stock.is_some_and(fell_to) {
+            self.events.push_with("item.low_stock", sku, item.stock());
+        }
+        if fell_to(0) {
+            self.events.push_with("item.sold_out", sku, item.stock());
+        }
+    }
+}
+
+/// An item's counters at the moment of an event.
+#[derive(Serialize)]
+pub(super) struct Stock {
+    total: u64,
+    available: u64,
+    held: u64,
+    sold: u64,
+    version: u64,
+}
+
+impl ItemRecord {
+    pub(super) fn stock(&self) -> Stock {
+        let Self { total, available, held, sold, version, .. } = *self;
+        Stock { total, available, held, sold, version }
+    }
+
+    pub(super) fn check_available(&self, sku: &str, requested: u64) -> Result<(), Rejection> {
+        let Self { available, held, .. } = *self;
+        if requested > available {
+            return Err(Rejection::SoldOut { sku: sku.to_owned(), requested, available, held });
+        }
+        Ok(())
+    }
+
+    fn counter(&mut self, counter: Counter) -> &mut u64 {
+        match counter {
+            Counter::Held => &mut self.held,
+            Counter::Sold => &mut self.sold,
+        }
+    }
+}

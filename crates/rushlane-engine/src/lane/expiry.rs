@@ -1,0 +1,63 @@
+//! Ending the holds whose timers have run out. The lane is its own caller here, so an expiry is
+//! decided, bounded and made durable like any other change.
+
+use std::time::Duration;
+
+use rushlane_core::{Book, Millis};
+use tokio::sync::oneshot::error::TryRecvError;
+use tokio::time::Instant;
+
+use super::Lane;
+use crate::mailbox::{Job, Request};
+
+impl<B: Book> Lane<B> {
+    /// The book's time: the store's clock, but never earlier than before (invariant 9).
+    pub(super) fn now(&mut self) -> Millis {
+        self.time = self.time.max(self.store.shared.clock.now());
+        self.time
+    }
+
+    /// When [`Lane::advance_expiry`] has something to do.
+    pub(super) fn expiry_due(&mut self) -> Option<Instant> {
+        if !self.expiring.is_empty() {
+            return Some(Instant::now());
+        }
+        let expiry = self.cache.timers.next().filter(|_| self.ends_holds())?;
+        let left = expiry.0.saturating_sub(self.now().0).max(0).unsigned_abs();
+        Some(Instant::now() + Duration::from_millis(left))
+    }
+
+    pub(super) fn advance_expiry(&mut self) {
+        self.expiring.retain_mut(|(timer, receipt)| {
+            let answer = receipt.try_recv();
+            if matches!(&answer, Ok(Err(error)) if error.is_retryable()) {
+                self.cache.timers.put_back(timer.clone());
+            }
+            matches!(answer, Err(TryRecvError::Empty))
+        });
+        if !self.expiring.is_empty() || self.cache.timers.next().is_none() || !self.ends_holds() {
+            return;
+        }
+        let now = self.now();
+        let config = &self.store.shared.config;
+        let deadline = Instant::now() + config.max_wait;
+        let mut jobs = Vec::new();
+        // The other half of a batch stays free for claims.
+        while jobs.len() < config.batch_weight.div_ceil(2)
+            && let Some(timer) = self.cache.timers.pop_due(now)
+        {
+            let command = B::expire(self.store.book.name(), timer.1.clone());
+            let (job, receipt) = Job::new(Request::Command(command), deadline);
+            jobs.push(job);
+            self.expiring.push((timer, receipt));
+        }
+        if !jobs.is_empty() {
+            self.callers.mailbox.push(jobs.into_iter(), config.queue_weight);
+        }
+    }
+
+    fn ends_holds(&self) -> bool {
+        let shared = &self.store.shared;
+        shared.config.sweep && !shared.closing.is_cancelled()
+    }
+}

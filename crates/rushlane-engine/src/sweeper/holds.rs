@@ -1,0 +1,83 @@
+//! Finds checkpointed holds that have run out, and has their lanes decide them again.
+//! Holds that are not checkpointed yet have a timer in their lane.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::{StreamExt, stream};
+use rushlane_core::{Book, Kind, Millis};
+use tokio::time::{Instant, sleep};
+
+use super::CONCURRENT_BOOKS;
+use crate::retry::Patience;
+use crate::store::{BookId, Due};
+use crate::{Error, Lanes, Store};
+
+const PERIOD: Duration = Duration::from_millis(200);
+/// Most sweeps begin where the last one ended. A full one also finds a hold that was saved after
+/// its time by an instance that then crashed.
+const FULL_SWEEP_PERIOD: Duration = Duration::from_secs(10);
+/// The lane must agree that the time is up, also after a small adjustment of the clock.
+const CLOCK_MARGIN: Duration = Duration::from_millis(20);
+
+pub(crate) async fn run<B: Book>(lanes: Lanes<B>) {
+    let Some(kind) = B::KINDS.iter().find(|kind| kind.expires) else { return };
+    let mut from = Millis::default();
+    let mut last_full_sweep = Instant::now();
+    loop {
+        let is_full = last_full_sweep.elapsed() >= FULL_SWEEP_PERIOD;
+        let until = lanes.shared.clock.now().minus(CLOCK_MARGIN);
+        let start = if is_full { Millis::default() } else { from };
+        if let Ok(resume_at) = sweep(&lanes, kind, start, until).await {
+            from = resume_at;
+            if is_full {
+                last_full_sweep = Instant::now();
+            }
+        }
+        sleep(PERIOD).await;
+    }
+}
+
+/// Returns where the next sweep should begin: after `until`, or at a hold to try again.
+async fn sweep<B: Book>(
+    lanes: &Lanes<B>,
+    kind: &'static Kind,
+    from: Millis,
+    until: Millis,
+) -> Result<Millis, Error> {
+    // The rest of each batch stays free for claims.
+    let limit = (lanes.shared.config.batch_weight * 3 / 4).max(1);
+    let read = |after: Due| {
+        lanes.shared.call(Patience::BULK, move |store: Arc<dyn Store>, _| {
+            let after = after.clone();
+            async move { store.due(kind, &after, until, limit).await }
+        })
+    };
+    let mut resume_at = until.plus(Duration::from_millis(1));
+    let mut page = read(Due::before(from)).await?;
+    while !page.is_empty() {
+        let last = page.last().filter(|_| page.len() == limit).cloned();
+        let read_on =
+            async { if let Some(last) = last { read(last).await } else { Ok(Vec::new()) } };
+        let (failed, next) = tokio::join!(biased; expire(lanes, page), read_on);
+        resume_at = failed.into_iter().fold(resume_at, Millis::min);
+        page = next?;
+    }
+    Ok(resume_at)
+}
+
+/// Returns the time of each book's first hold that must be tried again.
+async fn expire<B: Book>(lanes: &Lanes<B>, page: Vec<Due>) -> Vec<Millis> {
+    let mut by_book = BTreeMap::<BookId, Vec<_>>::new();
+    for Due { at, book, key } in page {
+        by_book.entry(book).or_default().push((at, key));
+    }
+    let books = stream::iter(by_book).map(|(book, holds)| async move {
+        let commands = holds.iter().map(|(_, key)| Ok(B::expire(book.name(), key.clone())));
+        let replies = lanes.submit_all(book.name(), commands.collect::<Vec<_>>().into_iter()).await;
+        let failed = replies.iter().position(|it| it.as_ref().is_err_and(Error::is_retryable));
+        failed.map(|index| holds[index].0)
+    });
+    books.buffer_unordered(CONCURRENT_BOOKS).filter_map(std::future::ready).collect().await
+}

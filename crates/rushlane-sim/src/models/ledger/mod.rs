@@ -1,0 +1,185 @@
+//! What clients ask of a ledger, and how its real answers read in the model's words.
+
+mod rules;
+
+use fastrand::Rng;
+use rushlane_core::ledger::records::{AccountRecord, TransferRecord};
+use rushlane_core::ledger::{Command, LedgerBook, NewAccount, NewLedger, NewTransfer, Reply};
+use rushlane_core::{Kind, Record, Rejection};
+use serde_json::{Value, from_value, json};
+
+pub use rules::LedgerModel;
+
+use super::hold::{Verb, random_number};
+use crate::model::{Decision, Model, describe_rejection, words};
+
+/// Each account's name and floor. Half of all payments go to the shop.
+const ACCOUNTS: [(&str, Option<i64>); 5] =
+    [("bank", None), ("shop", Some(0)), ("ann", Some(0)), ("bo", Some(0)), ("credit", Some(-20))];
+const BANK: usize = 0;
+const SHOP: usize = 1;
+
+#[derive(Clone, Debug, Hash)]
+pub enum Request {
+    Create,
+    Open(usize),
+    Pay { id: String, order: Order },
+    Settle { id: String, verb: Verb },
+    Refund { id: String, amount: Option<u64> },
+    ReadAccount(usize),
+    ReadTransfer(String),
+    ReadHistory(usize),
+}
+
+#[derive(Clone, Copy, Debug, Default, Hash, PartialEq)]
+pub struct Order {
+    from: usize,
+    to: usize,
+    amount: u64,
+    hold_seconds: Option<u64>,
+    from_version: Option<u64>,
+}
+
+fn name(account: usize) -> &'static str {
+    ACCOUNTS[account].0
+}
+
+fn refund_id(amount: Option<u64>) -> String {
+    format!("r{}", amount.unwrap_or(0))
+}
+
+fn random_order(number: u64) -> Order {
+    let mut rng = Rng::with_seed(number);
+    let from = rng.usize(..ACCOUNTS.len());
+    let other = (from + rng.usize(1..ACCOUNTS.len())) % ACCOUNTS.len();
+    Order {
+        from,
+        to: if from > SHOP && rng.bool() { SHOP } else { other },
+        amount: rng.u64(1..if from == BANK { 40 } else { 12 }),
+        hold_seconds: Some(rng.u64(..4)).filter(|seconds| (1..3).contains(seconds)),
+        from_version: (rng.u8(..10) == 0).then(|| rng.u64(1..9)),
+    }
+}
+
+fn describe_transfer(transfer: &Value) -> String {
+    words(transfer, &["id", "from", "to", "amount", "refunded", "state", "expires_at"])
+}
+
+fn describe_account(account: &Value) -> String {
+    words(account, &["id", "balance", "held", "available", "version"])
+}
+
+impl Model for LedgerModel {
+    type Book = LedgerBook;
+    type Request = Request;
+    const LISTED: &'static [&'static Kind] = &[AccountRecord::KIND, TransferRecord::KIND];
+
+    fn set_up() -> Vec<Request> {
+        vec![Request::Create, Request::Open(BANK), Request::Open(SHOP)]
+    }
+
+    fn random_request(rng: &mut Rng, now: i64) -> Request {
+        let (number, account) = (random_number(rng, now), rng.usize(..ACCOUNTS.len()));
+        let (id, mut order) = (format!("t{number}"), random_order(number));
+        order.amount += u64::from(rng.u8(..20) == 0);
+        match rng.u8(..100) {
+            0..3 => Request::Create,
+            3..13 => Request::Open(account),
+            13..20 => Request::ReadAccount(account),
+            20..25 => Request::ReadTransfer(id),
+            25..28 => Request::ReadHistory(account),
+            28..48 => Request::Settle { id, verb: Verb::random(rng, now) },
+            48..58 => Request::Refund { id, amount: [None, Some(2), Some(7)][rng.usize(..3)] },
+            _ => Request::Pay { id, order },
+        }
+    }
+
+    fn sure_write(number: u64) -> Request {
+        let order = Order { from: BANK, to: SHOP, amount: 1, ..Order::default() };
+        Request::Pay { id: format!("sure{number}"), order }
+    }
+
+    fn command(ledger: &str, request: &Request) -> Command {
+        let command = match *request {
+            Request::Create => Command::create(ledger, NewLedger::default()),
+            Request::Open(account) => {
+                let new = ACCOUNTS[account].1.map_or(NewAccount::funding(), NewAccount::with_floor);
+                Command::open_account(ledger, name(account), new)
+            }
+            Request::Pay { ref id, order } => {
+                let mut transfer = NewTransfer::new(name(order.from), name(order.to), order.amount);
+                transfer.hold_seconds = order.hold_seconds;
+                transfer.from_version = order.from_version;
+                Command::transfer(ledger, id.clone(), transfer)
+            }
+            Request::Settle { ref id, verb } => Command::settle(ledger, id, verb.settlement()),
+            Request::Refund { ref id, amount } => {
+                Command::refund(ledger, id, &refund_id(amount), amount)
+            }
+            Request::ReadAccount(account) => Command::read_account(ledger, name(account)),
+            Request::ReadTransfer(ref id) => Command::read_transfer(ledger, id),
+            Request::ReadHistory(account) => {
+                Command::read_history(ledger, name(account), None, 1_000)
+            }
+        };
+        command.expect("requests are well formed")
+    }
+
+    fn describe(reply: Result<Reply, Rejection>) -> String {
+        let either =
+            |replayed, [first, again]: [&'static str; 2]| if replayed { again } else { first };
+        match reply {
+            Err(rejection) => describe_rejection(&rejection, &["available", "version"]),
+            Ok(Reply::Ledger(it)) => either(it.replayed, ["created", "ledger"]).to_owned(),
+            Ok(Reply::Account(it)) => {
+                let account = describe_account(&json!(it.value));
+                format!("{} {account}", either(it.replayed, ["opened", "account"]))
+            }
+            Ok(Reply::Transfer(it)) => {
+                let transfer = describe_transfer(&json!(it.value));
+                format!("{} {transfer}", either(it.replayed, ["paid", "transfer"]))
+            }
+            Ok(Reply::Transfers(page)) => {
+                page.data.iter().fold("history".to_owned(), |text, it| text + " " + &it.id)
+            }
+            Ok(Reply::Refund(it)) => either(it.replayed, ["repaid", "replayed"]).to_owned(),
+            Ok(Reply::Swept) => "swept".to_owned(),
+        }
+    }
+
+    fn describe_data(noun: &str, data: &Value) -> String {
+        match noun {
+            "transfer" => describe_transfer(data),
+            "account" => describe_account(data),
+            _ => words(data, &["currency"]),
+        }
+    }
+
+    fn describe_record(kind: &str, key: &str, record: Value) -> Option<String> {
+        Some(match kind {
+            "accounts" => {
+                describe_account(&json!(from_value::<AccountRecord>(record).ok()?.view(key)))
+            }
+            _ => describe_transfer(&json!(from_value::<TransferRecord>(record).ok()?.view(key))),
+        })
+    }
+
+    fn decide(&self, request: &Request, now: i64) -> Decision<Self> {
+        self.answer(request, now).unwrap_or_else(Decision::unchanged)
+    }
+
+    fn lapse(&self, id: &str, now: i64) -> Option<(Self, Vec<String>)> {
+        self.expire(id, now)
+    }
+
+    fn turning_points(request: &Request) -> Vec<i64> {
+        match *request {
+            Request::Settle { verb: Verb::Extend(until), .. } => vec![until],
+            _ => vec![],
+        }
+    }
+
+    fn records(&self, kind: &str) -> Vec<(String, String)> {
+        if kind == "accounts" { self.all_accounts() } else { self.all_transfers() }
+    }
+}

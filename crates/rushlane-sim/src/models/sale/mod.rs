@@ -1,0 +1,272 @@
+//! What clients ask of a sale, and how its real answers read in the model's words.
+
+mod rules;
+
+use std::collections::BTreeMap;
+
+use fastrand::Rng;
+use rushlane_core::sale::records::{ClaimRecord, ItemRecord};
+use rushlane_core::sale::{
+    Command, Delta, ItemEdit, Line, NewClaim, NewCodes, NewItem, NewRefund, NewSale, Reply,
+    SaleBook, SaleEdit, SaleState,
+};
+use rushlane_core::{Kind, Millis, Record, Rejection};
+use serde_json::{Value, from_value, json};
+
+pub use rules::SaleModel;
+
+use super::hold::{Verb, random_number};
+use crate::model::{Decision, Model, describe_rejection, words};
+
+const STARTS_AT: i64 = 1_400;
+const PER_USER: u64 = 12;
+/// Each item's SKU, first total, and limit per user. All but the last come with the sale.
+const ITEMS: [(&str, u64, u64); 5] = [
+    ("endless", 1 << 40, 99),
+    ("adjusted", 12, 4),
+    ("edited", 8, 2),
+    ("coded", 0, 2),
+    ("late", 3, 1),
+];
+const ADJUSTED: usize = 1;
+const EDITED: usize = 2;
+const CODED: usize = 3;
+const LATE: usize = 4;
+
+/// Requests of one sort under one number are equal, and different ones have different events.
+#[derive(Clone, Debug, Hash)]
+pub enum Request {
+    Create,
+    AddItem,
+    Claim {
+        id: String,
+        order: Order,
+    },
+    Settle {
+        id: String,
+        verb: Verb,
+    },
+    /// Refunds one unit of the item, or else all that is left.
+    Refund {
+        id: String,
+        item: Option<usize>,
+        restock: bool,
+    },
+    Adjust {
+        delta: i64,
+    },
+    SetTotal {
+        version: u64,
+    },
+    Pause(bool),
+    AddCodes {
+        count: usize,
+    },
+    ReadItem(usize),
+    ReadClaim(String),
+    ReadClaimsOf(String),
+}
+
+#[derive(Clone, Debug, Default, Hash, PartialEq)]
+pub struct Order {
+    user: String,
+    /// Quantities by index into [`ITEMS`]. That of the coded item is 1.
+    lines: BTreeMap<usize, u64>,
+    hold_seconds: Option<u64>,
+    code: Option<String>,
+    /// Of the edited item.
+    expected_version: Option<u64>,
+}
+
+fn sku(item: usize) -> &'static str {
+    ITEMS[item].0
+}
+
+fn new_item(item: usize) -> NewItem {
+    NewItem::new(sku(item), ITEMS[item].1).per_user(ITEMS[item].2)
+}
+
+fn total_at(version: u64) -> u64 {
+    version % 7 * 3
+}
+
+fn codes(count: usize) -> impl Iterator<Item = String> {
+    (0..count).map(move |index| format!("K{count}-{index}"))
+}
+
+fn refund_id(item: Option<usize>, restock: bool) -> String {
+    format!("{}-{restock}", item.map_or("rest", sku))
+}
+
+fn random_order(number: u64, is_rival: bool) -> Order {
+    let mut rng = Rng::with_seed(number * 2 + u64::from(is_rival));
+    let lines = (0..rng.u8(1..3)).map(|_| rng.usize(..ITEMS.len())).collect::<Vec<_>>();
+    let lines = lines.into_iter().map(|item| (item, if item == CODED { 1 } else { rng.u64(1..3) }));
+    let lines: BTreeMap<_, _> = lines.collect();
+    Order {
+        user: format!("{}{}", if is_rival { "v" } else { "u" }, rng.u8(..15)),
+        hold_seconds: Some(rng.u64(..4)).filter(|seconds| (1..3).contains(seconds)),
+        code: (lines.contains_key(&CODED) && rng.bool()).then(|| format!("K62-{}", rng.u8(..8))),
+        expected_version: (lines.contains_key(&EDITED) && rng.u8(..4) == 0).then(|| rng.u64(1..9)),
+        lines,
+    }
+}
+
+fn describe_claim(claim: &Value) -> String {
+    let lines = claim["items"].as_array().into_iter().flatten();
+    let lines =
+        lines.map(|line| format!(" {}", words(line, &["sku", "quantity", "refunded", "codes"])));
+    words(claim, &["id", "user", "state", "expires_at"]) + &lines.collect::<String>()
+}
+
+fn describe_item(item: &Value) -> String {
+    words(item, &["sku", "total", "available", "held", "sold", "version"])
+}
+
+fn claim_command(sale: &str, id: &str, order: &Order) -> Result<Command, Rejection> {
+    let lines = order.lines.iter().map(|(&item, &units)| {
+        let mut line = Line::new(sku(item), units);
+        line.code = order.code.as_ref().filter(|_| item == CODED).map(|it| it.to_lowercase());
+        line.expected_version = order.expected_version.filter(|_| item == EDITED);
+        line
+    });
+    let mut claim = NewClaim::basket(&order.user, lines);
+    claim.hold_seconds = order.hold_seconds;
+    Command::claim(sale, id.to_owned(), claim)
+}
+
+impl Model for SaleModel {
+    type Book = SaleBook;
+    type Request = Request;
+    const LISTED: &'static [&'static Kind] = &[ItemRecord::KIND, ClaimRecord::KIND];
+
+    fn set_up() -> Vec<Request> {
+        vec![Request::Create, Request::Pause(false)]
+    }
+
+    fn random_request(rng: &mut Rng, now: i64) -> Request {
+        let number = random_number(rng, now);
+        let (id, order) = (format!("c{number}"), random_order(number, rng.u8(..20) == 0));
+        match rng.u8(..100) {
+            0..2 => Request::Create,
+            2..4 => Request::AddItem,
+            4..7 => Request::Adjust { delta: [-5, -2, 1, 3, 4, 6][rng.usize(..6)] },
+            7..11 => Request::SetTotal { version: rng.u64(1..12) },
+            11..15 => Request::Pause(rng.u8(..8) == 0),
+            15..17 => Request::AddCodes { count: [1, 3, 62][rng.usize(..3)] },
+            17..22 => Request::ReadItem(rng.usize(..ITEMS.len())),
+            22..27 => Request::ReadClaim(id),
+            27..30 => Request::ReadClaimsOf(order.user),
+            30..50 => Request::Settle { id, verb: Verb::random(rng, now) },
+            50..60 => {
+                let item = order.lines.keys().next().copied().filter(|_| rng.bool());
+                Request::Refund { id, item, restock: rng.bool() }
+            }
+            _ => Request::Claim { id, order },
+        }
+    }
+
+    fn sure_write(number: u64) -> Request {
+        let id = format!("sure{number}");
+        let order = Order { user: id.clone(), lines: [(0, 1)].into(), ..Order::default() };
+        Request::Claim { order, id }
+    }
+
+    fn command(sale: &str, request: &Request) -> Command {
+        let command = match *request {
+            Request::Create => {
+                let new = NewSale::new((0..LATE).map(new_item)).per_user(PER_USER);
+                Command::create(sale, new.starts_at(Millis(STARTS_AT).into()))
+            }
+            Request::AddItem => Command::add_items(sale, vec![new_item(LATE)]),
+            Request::Claim { ref id, ref order } => claim_command(sale, id, order),
+            Request::Settle { ref id, verb } => Command::settle(sale, id, verb.settlement()),
+            Request::Refund { ref id, item, restock } => {
+                let mut refund = NewRefund::restocking();
+                refund.restock = restock;
+                refund.items = item.map(|item| vec![Line::new(sku(item), 1)]);
+                Command::refund(sale, id, &refund_id(item, restock), refund)
+            }
+            Request::Adjust { delta } => {
+                Command::adjust(sale, &delta.to_string(), vec![Delta::new(sku(ADJUSTED), delta)])
+            }
+            Request::SetTotal { version } => {
+                let edit = ItemEdit::default().total(total_at(version));
+                Command::edit_item(sale, sku(EDITED), edit, Some(version))
+            }
+            Request::Pause(is_paused) => {
+                let state = if is_paused { SaleState::Paused } else { SaleState::Open };
+                Command::edit(sale, SaleEdit::default().state(state), None)
+            }
+            Request::AddCodes { count } => {
+                let listed = NewCodes::Listed(codes(count).collect());
+                Command::add_codes(sale, (sku(CODED), &count.to_string()), listed, [0; 32])
+            }
+            Request::ReadItem(item) => Command::read_item(sale, sku(item)),
+            Request::ReadClaim(ref id) => Command::read_claim(sale, id),
+            Request::ReadClaimsOf(ref user) => Command::read_claims_of(sale, user, None, 100),
+        };
+        command.expect("requests are well formed")
+    }
+
+    fn describe(reply: Result<Reply, Rejection>) -> String {
+        let once = |first: &str, replayed| if replayed { "replayed" } else { first }.to_owned();
+        match reply {
+            Err(rejection) => describe_rejection(&rejection, &["available", "version"]),
+            Ok(Reply::Sale(sale)) if !sale.replayed => "created".to_owned(),
+            Ok(Reply::Sale(sale)) => format!("sale {}", sale.value.version),
+            Ok(Reply::ItemsAdded(items)) => format!("added {}", items.added),
+            Ok(Reply::Item(item)) => format!("item {}", describe_item(&json!(item))),
+            Ok(Reply::Claim(claim)) if claim.replayed => {
+                format!("claim {}", describe_claim(&json!(claim.value)))
+            }
+            Ok(Reply::Claim(claim)) => {
+                let stock = claim.value.items.iter();
+                let stock = stock
+                    .map(|line| format!(" {}", words(&json!(line), &["available", "version"])));
+                format!("won {}{}", describe_claim(&json!(claim.value)), stock.collect::<String>())
+            }
+            Ok(Reply::Claims(page)) => {
+                page.data.iter().fold("claims".to_owned(), |text, claim| text + " " + &claim.id)
+            }
+            Ok(Reply::Refund(refund)) => once("refunded", refund.replayed),
+            Ok(Reply::Adjustment(adjustment)) => once("adjusted", adjustment.replayed),
+            Ok(Reply::CodesAdded(codes)) => once("coded", codes.replayed),
+            Ok(Reply::Swept) => "swept".to_owned(),
+        }
+    }
+
+    fn describe_data(noun: &str, data: &Value) -> String {
+        match noun {
+            "claim" => describe_claim(data),
+            "item" => describe_item(data),
+            _ => words(data, &["version"]),
+        }
+    }
+
+    fn describe_record(kind: &str, key: &str, record: Value) -> Option<String> {
+        Some(match kind {
+            "items" => describe_item(&json!(from_value::<ItemRecord>(record).ok()?.view(key))),
+            _ => describe_claim(&json!(from_value::<ClaimRecord>(record).ok()?.view(key))),
+        })
+    }
+
+    fn decide(&self, request: &Request, now: i64) -> Decision<Self> {
+        self.answer(request, now).unwrap_or_else(Decision::unchanged)
+    }
+
+    fn lapse(&self, id: &str, now: i64) -> Option<(Self, Vec<String>)> {
+        self.expire(id, now)
+    }
+
+    fn turning_points(request: &Request) -> Vec<i64> {
+        match *request {
+            Request::Settle { verb: Verb::Extend(until), .. } => vec![until],
+            _ => vec![STARTS_AT],
+        }
+    }
+
+    fn records(&self, kind: &str) -> Vec<(String, String)> {
+        if kind == "items" { self.all_items() } else { self.all_claims() }
+    }
+}

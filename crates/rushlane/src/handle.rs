@@ -1,0 +1,105 @@
+//! What the handles of every kind of book share.
+
+use std::time::Duration;
+
+use futures_util::{StreamExt, TryStreamExt, stream};
+use rushlane_core::{Book, Event, Page, Record, Rejection, check};
+use rushlane_engine::{Error, Lanes};
+
+use crate::Paging;
+
+const CONCURRENT_READS: usize = 32;
+
+/// Takes the one variant of `Reply` that a command is documented to give.
+macro_rules! take {
+    ($variant:ident, $reply:expr) => {
+        match $reply {
+            Reply::$variant(value) => value,
+            other => unreachable!("a command gave the wrong kind of reply: {other:?}"),
+        }
+    };
+}
+pub(crate) use take;
+
+/// One book of an instance.
+pub(crate) struct Handle<'a, B: Book> {
+    pub lanes: &'a Lanes<B>,
+    pub name: &'a str,
+}
+
+impl<B: Book> Handle<'_, B> {
+    pub async fn run(self, command: Result<B::Command, Rejection>) -> Result<B::Reply, Error> {
+        self.lanes.submit(self.name, command?).await
+    }
+
+    /// Runs the commands of a batch, whose list is called `field`.
+    pub async fn run_all(
+        self,
+        field: &str,
+        commands: impl ExactSizeIterator<Item = Result<B::Command, Rejection>>,
+    ) -> Result<Vec<Result<B::Reply, Error>>, Rejection> {
+        self.check_name()?;
+        check::count(field, commands.len(), 0)?;
+        Ok(self.lanes.submit_all(self.name, commands).await)
+    }
+
+    /// Reads a page of one kind of record, in the order of their keys. A scan would take a missing
+    /// book for an empty one, so `read_settings` runs beside it.
+    pub async fn list<R: Record, T>(
+        self,
+        read_settings: Result<B::Command, Rejection>,
+        paging: &Paging,
+        view: impl Fn(&R, &str) -> T,
+    ) -> Result<Page<T>, Error> {
+        let exists = self.lanes.submit(self.name, read_settings?);
+        let scan = self.lanes.scan(self.name, R::KIND, paging.key()?, paging.limit + 1);
+        let (_, records) = tokio::try_join!(biased; exists, scan)?;
+        let Page { data, next } = paging.cut(records, |record| &record.key);
+        let views = data.iter().map(|stored| {
+            let record = R::decode(&stored.key, &stored.json).map_err(Error::Damaged)?;
+            Ok(view(&record, &stored.key))
+        });
+        Ok(Page { data: views.collect::<Result<_, Error>>()?, next })
+    }
+
+    pub async fn events(self, paging: &Paging, wait: Duration) -> Result<Page<Event>, Error> {
+        self.check_name()?;
+        self.lanes.events(self.name, paging.after.as_deref(), paging.limit, wait).await
+    }
+
+    pub async fn flush(self) -> Result<(), Error> {
+        self.check_name()?;
+        self.lanes.flush(self.name).await
+    }
+
+    fn check_name(&self) -> Result<(), Rejection> {
+        check::book_name(B::FAMILY.trim_end_matches('s'), self.name)
+    }
+}
+
+/// Lists a family's books by name, each as `read` shows it.
+pub(crate) async fn list_books<B: Book, T, F: Future<Output = Result<T, Error>>>(
+    lanes: &Lanes<B>,
+    paging: &Paging,
+    read: impl Fn(String) -> F,
+) -> Result<Page<T>, Error> {
+    let list = async {
+        let books = lanes.books(paging.key()?, paging.limit + 1).await?;
+        let Page { data, next } = paging.cut(books, |book| book.name());
+        let reads = stream::iter(data).map(|book| {
+            let read = read(book.name().to_owned());
+            async move {
+                match read.await {
+                    // Its creation has not succeeded, or it cannot be served. The others still can.
+                    Err(Error::Rejected(Rejection::NotFound { .. }) | Error::Damaged(_)) => {
+                        Ok(None)
+                    }
+                    result => result.map(Some),
+                }
+            }
+        });
+        let books: Vec<_> = reads.buffered(CONCURRENT_READS).try_collect().await?;
+        Ok(Page { data: books.into_iter().flatten().collect(), next })
+    };
+    lanes.within_deadline(list).await
+}
