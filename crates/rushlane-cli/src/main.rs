@@ -96,6 +96,8 @@ fn run(command: Command) -> anyhow::Result<Verdict> {
             Command::Export(args) => export::run(args).await,
         }
     });
+    // The driver may panic if it is still saying goodbye to a server when its tasks are dropped.
+    std::panic::set_hook(Box::new(|_| {}));
     // A call that hangs on the store must not keep the process alive.
     runtime.shutdown_timeout(std::time::Duration::from_secs(1));
     verdict

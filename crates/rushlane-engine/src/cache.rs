@@ -86,16 +86,26 @@ pub(crate) struct Round {
 impl Cache {
     /// A cache for a book whose records are in the store up to `watermark`.
     pub fn new(kinds: &'static [&'static Kind], shared: &Shared, watermark: u64) -> Self {
+        let filter = Filter::new(shared.token().unsigned_abs());
+        Self::from_parts(kinds, watermark, filter, [shared.lag.meter(), shared.cache.meter()])
+    }
+
+    fn from_parts(
+        kinds: &'static [&'static Kind],
+        watermark: u64,
+        filter: Filter,
+        [lag, clean_bytes]: [Meter; 2],
+    ) -> Self {
         Self {
             kinds,
             shelves: kinds.iter().map(|_| Shelf::default()).collect(),
             unsaved: VecDeque::new(),
-            filter: Filter::new(shared.token().unsigned_abs()),
+            filter,
             filter_is_complete: watermark == 0,
             misses: 0,
             timers: Timers::default(),
-            lag: shared.lag.meter(),
-            clean_bytes: shared.cache.meter(),
+            lag,
+            clean_bytes,
         }
     }
 
@@ -127,8 +137,8 @@ impl Cache {
             }
             keys.push((index, record.key));
         }
-        // The entry may have created a key that was absent, and may be released within this batch.
-        self.forget_absent();
+        // The entry may hold a key that was absent or wanted. The store's answer for it is stale.
+        self.forget_lookups();
         self.lag.add(bytes);
         self.unsaved.push_back(Unsaved { n: entry.link.n, since: Instant::now(), bytes, keys });
         Ok(())
@@ -237,7 +247,7 @@ impl Cache {
 
     /// Drops what only the last batch needed. Nothing is evicted during a batch, so its loads end.
     pub fn trim(&mut self) {
-        self.forget_absent();
+        self.forget_lookups();
         for resident in [false, true] {
             for (kind, shelf) in self.kinds.iter().zip(&mut self.shelves) {
                 while kind.resident == resident
@@ -250,8 +260,11 @@ impl Cache {
         }
     }
 
-    fn forget_absent(&mut self) {
-        self.shelves.iter_mut().for_each(|shelf| shelf.absent.clear());
+    fn forget_lookups(&mut self) {
+        for shelf in &mut self.shelves {
+            shelf.absent.clear();
+            shelf.wanted.clear();
+        }
     }
 
     fn keep(&mut self, index: usize, key: CompactString, json: &[u8]) {
@@ -285,5 +298,28 @@ impl Source for Cache {
 impl Pinned {
     fn stored(&self, key: &CompactString) -> Stored {
         Stored { key: key.clone(), n: self.n, json: self.json.clone() }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::budget::Budget;
+    use crate::store::{FORMAT, Link};
+
+    const KIND: &Kind =
+        &Kind { name: "buyers", key_field: "user", resident: false, expires: false };
+
+    /// Its old version would outlast the pinned one, and be taken for current.
+    #[test]
+    fn a_key_that_was_asked_for_is_not_loaded_once_an_entry_has_changed_it() {
+        let meters = [(); 2].map(|()| Budget::new(1 << 20).meter());
+        let mut cache = Cache::from_parts(&[KIND], 1, Filter::new(1), meters);
+        assert!(matches!(cache.get(KIND, "u"), Lookup::NotLoaded));
+        let body = Bytes::from(r#"{"created":{},"changed":{"buyers":{"u":{}}},"events":[]}"#);
+        let link = Link { n: 2, token: 1 };
+        let entry = Entry { format: FORMAT, link, previous: 1, at: Millis(0), ticket: 0, body };
+        cache.apply(&entry).unwrap();
+        assert!(cache.take_wanted(9).is_empty());
     }
 }

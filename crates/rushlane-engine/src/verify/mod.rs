@@ -64,7 +64,7 @@ impl<B: Book> Lanes<B> {
 async fn verify<B: Book>(store: &BookStore, mode: VerifyMode) -> Result<Report, Error> {
     let mut report = Report::new(&store.book);
     match run::<B>(store, mode, &mut report).await {
-        Err(Error::Damaged(cause)) => report.add_problem(cause),
+        Err(Error::Damaged(cause)) => report.add_grave_problem(cause),
         result => result?,
     }
     Ok(report)
@@ -149,13 +149,13 @@ async fn recount<B: Book>(
                 if history.if_last(&record, n).is_some()
                     && let Err(problem) = audit.add(record.kind, &record.key, record.json)
                 {
-                    report.add_problem(format!("entry {n}: {problem}"));
+                    report.add_grave_problem(format!("entry {n}: {problem}"));
                 }
             }
         }
     }
     let (totals, problems) = audit.finish();
     report.totals = totals;
-    problems.into_iter().for_each(|problem| report.add_problem(problem));
+    problems.into_iter().rev().for_each(|problem| report.add_grave_problem(problem));
     Ok(report.problem_count == earlier_problems)
 }

@@ -50,6 +50,13 @@ impl Report {
         self.problem_count == 0
     }
 
+    /// Adds a problem of the journal, which goes before the many that it may cause in records.
+    pub(super) fn add_grave_problem(&mut self, problem: String) {
+        self.problem_count += 1;
+        self.problems.insert(0, problem);
+        self.problems.truncate(MAX_LISTED_PROBLEMS);
+    }
+
     pub(super) fn add_problem(&mut self, problem: String) {
         self.problem_count += 1;
         if self.problems.len() < MAX_LISTED_PROBLEMS {
