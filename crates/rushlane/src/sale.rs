@@ -132,14 +132,24 @@ impl SaleHandle {
     ///
     /// ```
     /// use rushlane::sale::{Line, NewClaim, SaleHandle};
+    /// use rushlane::{Error, Rejection};
     ///
-    /// async fn buy(sale: &SaleHandle, order: &str, user: &str) -> Result<bool, rushlane::Error> {
+    /// async fn buy(sale: &SaleHandle, order: &str, user: &str) -> Result<bool, Error> {
     ///     let basket = NewClaim::basket(user, [Line::new("moutai", 2), Line::new("glass", 4)]);
+    ///     let mut is_in_doubt = false;
     ///     loop {
     ///         match sale.claim(order, basket.clone()).await {
     ///             Ok(_) => return Ok(true),
-    ///             Err(rushlane::Error::Rejected(_)) => return Ok(false),
+    ///             Err(Error::Rejected(_)) if !is_in_doubt => return Ok(false),
+    ///             // An earlier attempt may yet win, unless its id is released.
+    ///             Err(Error::Rejected(_)) => {
+    ///                 return match sale.release(order).await {
+    ///                     Err(Error::Rejected(Rejection::WrongState { .. })) => Ok(true),
+    ///                     released => released.map(|_| false),
+    ///                 };
+    ///             }
     ///             Err(error) if error.is_retryable() => {
+    ///                 is_in_doubt |= error == Error::OutcomeUnknown;
     ///                 tokio::time::sleep(std::time::Duration::from_millis(200)).await;
     ///             }
     ///             Err(error) => return Err(error),

@@ -7,7 +7,7 @@ use serde_json::json;
 
 use crate::support::*;
 
-on_both_stores!(the_benchmark_audits_its_run_and_cleans_up, the_benchmark_runs_every_workload);
+on_both_stores!(the_benchmark_audits_its_run_and_cleans_up);
 
 #[tokio::test(flavor = "multi_thread")]
 async fn the_demo_sells_exactly_100_and_leaves_nothing() {
@@ -30,6 +30,7 @@ async fn the_benchmark_audits_its_run_and_cleans_up(store: TestStore) {
         );
     }
     assert_eq!(rows[0]["refusals"], 70);
+    run_the_other_workloads(&store);
     if let Some(database) = store.database().await {
         assert_eq!(rows.len(), 5);
         let names = database.client().list_database_names().await.unwrap();
@@ -40,7 +41,7 @@ async fn the_benchmark_audits_its_run_and_cleans_up(store: TestStore) {
     }
 }
 
-async fn the_benchmark_runs_every_workload(store: TestStore) {
+fn run_the_other_workloads(store: &TestStore) {
     for (workload, wins) in [
         ("holds --compare", 30),
         ("codes --compare", 30),

@@ -24,7 +24,14 @@ async fn bad_requests_name_their_cause() {
         ("PUT", CLAIM, with(r#","qty":1"#), 400, "unknown field `qty`"),
         ("PUT", CLAIM, with(r#","user":"v""#), 400, "duplicate field `user`"),
         ("PUT", CLAIM, deep.clone().into(), 400, "must be a JSON object"),
-        ("PUT", CLAIM, with(&format!(r#","metadata":{{"a":{deep}}}"#)), 400, "at most 32 deep"),
+        ("PUT", CLAIM, with(&format!(r#","metadata":{{"a":{deep}}}"#)), 413, "4096"),
+        (
+            "PUT",
+            CLAIM,
+            with(&format!(r#","metadata":{{"a":{}}}"#, &deep[199_968..200_032])),
+            400,
+            "at most 32 deep",
+        ),
         ("PUT", CLAIM, format!(r#"{{"items":{deep}}}"#).into(), 400, "items[0]"),
         (
             "PUT",

@@ -6,9 +6,11 @@
 use std::pin::pin;
 use std::time::Duration;
 
+use futures_util::TryStreamExt;
 use mongodb::Database;
 use mongodb::bson::raw::{CStr, cstr};
 use mongodb::bson::{Bson, Document, RawArrayBuf, RawDocumentBuf, Timestamp, doc, rawdoc};
+use mongodb::options::Hint;
 use parking_lot::Mutex;
 use rushlane_engine::store::{StoreError, StoreResult};
 use tokio::sync::Semaphore;
@@ -17,7 +19,7 @@ use tokio::time::timeout;
 use super::connect::{Connection, describe};
 
 /// The server gives a command up after this time, so abandoned attempts do not pile up there.
-pub(super) const SERVER_TIMEOUT: Duration = Duration::from_secs(10);
+const SERVER_TIMEOUT: Duration = Duration::from_secs(10);
 const SERVER_TIMEOUT_MS: i64 = SERVER_TIMEOUT.as_millis() as i64;
 /// Half of what a command may hold.
 const WRITE_BYTES: usize = 8 << 20;
@@ -27,7 +29,7 @@ const FLUSH_AFTER_MS: [u64; 3] = [1, 4, 16];
 const DUPLICATE_KEY: i32 = 11_000;
 
 pub(super) struct Commands {
-    pub database: Database,
+    database: Database,
     /// The newest majority-durable time that a reply has shown.
     causal_time: Mutex<Option<Timestamp>>,
     /// The driver ignores `waitQueueTimeoutMS`, so a limit on the wait needs a queue of our own.
@@ -139,6 +141,19 @@ impl Commands {
         read.await
     }
 
+    /// Runs a pipeline over every book, and so on every shard. Its result is only advice.
+    pub async fn sweep(
+        &self,
+        collection: &str,
+        pipeline: &[Document],
+        index: Hint,
+    ) -> StoreResult<Vec<Document>> {
+        let collection = self.database.collection::<Document>(collection);
+        let aggregate =
+            collection.aggregate(pipeline.to_vec()).hint(index).max_time(SERVER_TIMEOUT);
+        aggregate.await.map_err(unavailable)?.try_collect().await.map_err(unavailable)
+    }
+
     pub async fn insert(
         &self,
         collection: &str,
@@ -241,6 +256,6 @@ pub(super) fn raw(document: &Document) -> StoreResult<RawDocumentBuf> {
     RawDocumentBuf::try_from(document).map_err(|cause| StoreError::Damaged(cause.to_string()))
 }
 
-pub(super) fn unavailable(error: mongodb::error::Error) -> StoreError {
+fn unavailable(error: mongodb::error::Error) -> StoreError {
     StoreError::Unavailable(describe(&error))
 }

@@ -11,8 +11,8 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use compact_str::CompactString;
-use futures_util::TryStreamExt;
 use mongodb::bson::{Bson, DateTime, Document, RawDocumentBuf, doc, rawdoc};
+use mongodb::options::Hint;
 use rushlane_core::{Kind, Millis};
 use rushlane_engine::Store;
 use rushlane_engine::store::{
@@ -24,7 +24,7 @@ pub use connect::connect_mongodb;
 
 use super::ids_between;
 use crate::{OpenError, Options};
-use commands::{Commands, Read, SERVER_TIMEOUT, Write, raw, unavailable};
+use commands::{Commands, Read, Write, raw};
 use documents::{count, from_record, record_id, record_key, to_record};
 
 const JOURNAL: &str = "rushlane_journal";
@@ -188,10 +188,7 @@ impl Store for MongoStore {
             doc! { "$sort": { "book": -1, "n": -1 } },
             doc! { "$group": { "_id": "$book", "head": { "$first": "$n" } } },
         ];
-        let journal = self.commands.database.collection::<Document>(JOURNAL);
-        let aggregate = journal.aggregate(pipeline).hint(mongodb::options::Hint::Keys(index));
-        let heads = aggregate.max_time(SERVER_TIMEOUT).await.map_err(unavailable)?;
-        let heads: Vec<Document> = heads.try_collect().await.map_err(unavailable)?;
+        let heads = self.commands.sweep(JOURNAL, &pipeline, Hint::Keys(index)).await?;
 
         let mut progress = Vec::new();
         for heads in heads.chunks(BOOKS_PER_READ) {
@@ -269,14 +266,14 @@ impl Store for MongoStore {
         for filter in filters {
             if holds.len() < limit {
                 let fields = doc! { "expires_at": 1, "_id": 1 };
-                let find = doc! {
-                    "find": collection_of(kind),
-                    "filter": filter,
-                    "projection": &fields,
-                    "sort": fields,
-                    "hint": EXPIRY_INDEX,
-                };
-                let batch = self.commands.find(find, limit - holds.len(), Read::Local).await?;
+                let pipeline = [
+                    doc! { "$match": filter },
+                    doc! { "$sort": &fields },
+                    doc! { "$limit": (limit - holds.len()) as i64 },
+                    doc! { "$project": fields },
+                ];
+                let index = Hint::Name(EXPIRY_INDEX.to_owned());
+                let batch = self.commands.sweep(&collection_of(kind), &pipeline, index).await?;
                 holds.extend(batch.iter().filter_map(documents::to_due));
             }
         }
