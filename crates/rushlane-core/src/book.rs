@@ -42,6 +42,12 @@ pub trait Book: Default + Send + Sync + 'static {
     /// Roughly how many records `command` touches. Queues and batches are bounded in this unit.
     fn weight(command: &Self::Command) -> usize;
 
+    /// A count that rises with the work done on this draft, in the unit of [`Book::weight`]. A
+    /// command that names a record cannot tell how large that is, so batches are also cut by this.
+    fn effort(&self) -> usize {
+        0
+    }
+
     /// Whether `command` goes before ordinary ones.
     fn is_urgent(command: &Self::Command) -> bool;
 

@@ -10,6 +10,8 @@ use crate::Rejection;
 pub const MAX_INTEGER: u64 = (1 << 53) - 1;
 /// The most lines, items or claims in one request, and elements in one page.
 pub const MAX_ELEMENTS: usize = 1_000;
+/// A page of a list by key, or of events, ends early once it holds this much JSON.
+pub const PAGE_BYTES: usize = 8 << 20;
 const MAX_ID_BYTES: usize = 128;
 const MAX_NAME_BYTES: usize = 64;
 

@@ -181,7 +181,8 @@ impl<B: Book> Lanes<B> {
         // An entry may hold one event or thousands, so reads start short and grow.
         let mut read_length = 1;
         let mut n = cursor.entry.n.max(1);
-        while n <= head && events.len() < limit {
+        let mut bytes = 0;
+        while n <= head && events.len() < limit && bytes < check::PAGE_BYTES {
             let decoded = if let Some(entry) = fetched.next() {
                 self.feed.decode::<B>(&book, entry)?
             } else if let Some(decoded) = self.feed.get(&book, n) {
@@ -206,7 +207,12 @@ impl<B: Book> Lanes<B> {
             } else {
                 return Err(bad_cursor());
             };
-            events.extend(unread.iter().take(limit - events.len()).cloned());
+            for event in unread.iter().take(limit - events.len()) {
+                if bytes < check::PAGE_BYTES {
+                    bytes += event.data_json().len();
+                    events.push(event.clone());
+                }
+            }
             (previous, n) = (entry.link, n + 1);
         }
         Ok(events)

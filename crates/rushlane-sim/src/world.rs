@@ -19,6 +19,7 @@ const TICK: Time = 5;
 const STORM: Time = 9_000;
 /// Slow calls that were sent during the storm take this long to end.
 const SETTLING: Time = 1_500;
+const LATE_WRITES_LAND_WITHIN: Time = 2_500;
 const SERVICE_BACK_WITHIN: Time = 2_000;
 /// A full sweep finds even what a paused instance appended very late.
 const CHECKPOINTED_WITHIN: Time = 75_000;
@@ -204,7 +205,8 @@ impl<M: Model> World<M> {
             |world| {
                 let data = &world.network.data;
                 let mut books = data.books.values();
-                world.open.is_empty()
+                world.now >= settled + LATE_WRITES_LAND_WITHIN
+                && world.open.is_empty()
                     && data.durable == data.applied
                     && books.all(|it| {
                         it.watermark.at(data.durable).copied().unwrap_or(0)

@@ -6,7 +6,7 @@ use futures_util::{StreamExt, TryStreamExt, stream};
 use rushlane_core::{Book, Event, Page, Record, Rejection, check};
 use rushlane_engine::{Error, Lanes};
 
-use crate::Paging;
+use crate::paging::{Paging, cut};
 
 const CONCURRENT_READS: usize = 32;
 
@@ -52,9 +52,16 @@ impl<B: Book> Handle<'_, B> {
         view: impl Fn(&R, &str) -> T,
     ) -> Result<Page<T>, Error> {
         let exists = self.lanes.submit(self.name, read_settings?);
-        let scan = self.lanes.scan(self.name, R::KIND, paging.key()?, paging.limit + 1);
+        let after = paging.key()?;
+        let scan = self.lanes.scan(self.name, R::KIND, &after, paging.limit + 1);
         let (_, records) = tokio::try_join!(biased; exists, scan)?;
-        let Page { data, next } = paging.cut(records, |record| &record.key);
+        let mut bytes = 0;
+        let fitting = records.iter().take(paging.limit).take_while(|record| {
+            bytes += record.json.len();
+            bytes - record.json.len() < check::PAGE_BYTES
+        });
+        let length = fitting.count();
+        let Page { data, next } = cut(records, length, |record| &record.key);
         let views = data.iter().map(|stored| {
             let record = R::decode(&stored.key, &stored.json).map_err(Error::Damaged)?;
             Ok(view(&record, &stored.key))
@@ -84,8 +91,8 @@ pub(crate) async fn list_books<B: Book, T, F: Future<Output = Result<T, Error>>>
     read: impl Fn(String) -> F,
 ) -> Result<Page<T>, Error> {
     let list = async {
-        let books = lanes.books(paging.key()?, paging.limit + 1).await?;
-        let Page { data, next } = paging.cut(books, |book| book.name());
+        let books = lanes.books(&paging.key()?, paging.limit + 1).await?;
+        let Page { data, next } = cut(books, paging.limit, |book| book.name());
         let reads = stream::iter(data).map(|book| {
             let read = read(book.name().to_owned());
             async move {

@@ -29,16 +29,28 @@ impl Paging {
     }
 
     /// The key to continue after, in a list that is ordered by key.
-    pub(crate) fn key(&self) -> Result<&str, Rejection> {
+    pub(crate) fn key(&self) -> Result<String, Rejection> {
         check::page_limit(self.limit)?;
-        self.after.as_deref().map_or(Ok(""), |key| check::id("after", key).map(|()| key))
+        let key = self.after.as_deref().map_or(Some(String::new()), key_of);
+        key.ok_or_else(|| Rejection::invalid("after", "is not a cursor of this list"))
     }
+}
 
-    /// Cuts `limit + 1` elements to a page. The extra one shows whether the list goes on.
-    pub(crate) fn cut<T>(&self, mut data: Vec<T>, key: impl Fn(&T) -> &str) -> Page<T> {
-        let goes_on = data.len() > self.limit;
-        data.truncate(self.limit);
-        let next = data.last().filter(|_| goes_on).map(|last| key(last).to_owned());
-        Page { data, next }
-    }
+/// Cuts a list that is ordered by key to `length` elements. One more shows that it goes on.
+pub(crate) fn cut<T>(mut data: Vec<T>, length: usize, key: impl Fn(&T) -> &str) -> Page<T> {
+    let goes_on = data.len() > length;
+    data.truncate(length);
+    let next = data.last().filter(|_| goes_on).map(|last| cursor_of(key(last)));
+    Page { data, next }
+}
+
+/// The key's length and bytes in hexadecimal: safe in a URL, and a mangled one does not pass.
+fn cursor_of(key: &str) -> String {
+    key.bytes().fold(format!("k{:02x}", key.len()), |cursor, byte| cursor + &format!("{byte:02x}"))
+}
+
+fn key_of(cursor: &str) -> Option<String> {
+    let byte = |start| u8::from_str_radix(cursor.get(start..start + 2)?, 16).ok();
+    let bytes = (3..cursor.len()).step_by(2).map(byte).collect::<Option<_>>()?;
+    String::from_utf8(bytes).ok().filter(|key| cursor_of(key) == cursor)
 }

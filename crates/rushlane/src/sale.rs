@@ -19,8 +19,9 @@
 //! # Ok(()) }
 //! ```
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
+use rushlane_core::check;
 use rushlane_core::hold::Settlement;
 use rushlane_core::sale::records::{ClaimRecord, ItemRecord};
 pub use rushlane_core::sale::{
@@ -31,6 +32,9 @@ use rushlane_core::sale::{Command, Reply, SaleBook};
 
 use crate::handle::{Handle, take};
 use crate::{Error, Event, Page, Paging, Rejection, Rushlane, Timestamp, Written};
+
+/// How long a list looks for claims in one state before it returns what it has.
+const SEARCH_TIME: Duration = Duration::from_millis(300);
 
 /// One sale. Every read includes everything that any instance acknowledged before it began.
 #[derive(Clone, Debug)]
@@ -53,7 +57,7 @@ impl ClaimFilter {
         Self { user: Some(user.into()), ..self }
     }
 
-    /// Only claims in `state`. A page may then be short, or empty, before the list has ended.
+    /// Only claims in `state`. In a large sale, a page may then be short or empty before the end.
     #[must_use]
     pub fn state(self, state: ClaimState) -> Self {
         Self { state: Some(state), ..self }
@@ -217,15 +221,37 @@ impl SaleHandle {
         filter: &ClaimFilter,
         paging: &Paging,
     ) -> Result<Page<Claim>, Error> {
-        let mut page = if let Some(user) = &filter.user {
-            let after = paging.after.as_deref();
-            let read = Command::read_claims_of(&self.name, user, after, paging.limit);
-            take!(Claims, self.book().run(read).await?)
-        } else {
-            self.book().list(Command::read_sale(&self.name), paging, ClaimRecord::view).await?
+        let Some(state) = filter.state else { return self.claims_of(filter, paging).await };
+        check::page_limit(paging.limit)?;
+        let (give_up, mut data) = (Instant::now() + SEARCH_TIME, Vec::new());
+        let mut at = paging.clone().limit(check::MAX_ELEMENTS);
+        loop {
+            let page = self.claims_of(filter, &at).await?;
+            let mut matches = page.data.iter().enumerate().filter(|(_, it)| it.state == state);
+            if let Some((surplus, _)) = matches.nth(paging.limit - data.len()) {
+                // Only a page that ends at the right claim has the right cursor.
+                at.limit = surplus;
+                continue;
+            }
+            data.extend(page.data.into_iter().filter(|claim| claim.state == state));
+            match page.next {
+                Some(next) if data.len() < paging.limit && Instant::now() < give_up => {
+                    at = at.after(next);
+                }
+                next => return Ok(Page { data, next }),
+            }
+        }
+    }
+
+    async fn claims_of(&self, filter: &ClaimFilter, paging: &Paging) -> Result<Page<Claim>, Error> {
+        let Some(user) = &filter.user else {
+            return self
+                .book()
+                .list(Command::read_sale(&self.name), paging, ClaimRecord::view)
+                .await;
         };
-        page.data.retain(|claim| filter.state.is_none_or(|state| claim.state == state));
-        Ok(page)
+        let read = Command::read_claims_of(&self.name, user, paging.after.as_deref(), paging.limit);
+        Ok(take!(Claims, self.book().run(read).await?))
     }
 
     /// Reads the sale's events in order, from the start or from [`Paging::after`]. If there is

@@ -8,8 +8,8 @@ use std::time::Duration;
 
 use anyhow::{Context, bail};
 use rushlane::sale::ClaimFilter;
-use rushlane::{Error, Page, Paging, Rushlane};
-use rushlane_core::check::MAX_ELEMENTS;
+use rushlane::{Error, Event, Page, Paging, Rushlane};
+use rushlane_core::check::{MAX_ELEMENTS, PAGE_BYTES};
 
 use crate::Verdict;
 use crate::flags::StoreFlags;
@@ -107,8 +107,10 @@ async fn export(rushlane: &Rushlane, args: &Args, out: &mut dyn Write) -> anyhow
 }
 
 /// Events have no last page, so their export ends once it has caught up.
-fn ending<T>(page: Result<Page<T>, Error>) -> Result<Page<T>, Error> {
-    page.map(|Page { data, next }| Page { next: next.filter(|_| data.len() == MAX_ELEMENTS), data })
+fn ending(page: Result<Page<Event>, Error>) -> Result<Page<Event>, Error> {
+    let Page { data, next } = page?;
+    let bytes: usize = data.iter().map(|event| event.data_json().len()).sum();
+    Ok(Page { next: next.filter(|_| data.len() == MAX_ELEMENTS || bytes >= PAGE_BYTES), data })
 }
 
 struct Sink<'a> {

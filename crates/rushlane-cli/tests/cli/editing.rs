@@ -148,6 +148,8 @@ async fn bad_requests_name_their_cause_and_change_nothing(store: TestStore) {
         ("POST /claims/1/extend", r#"{"expires_at":"tomorrow"}"#, 400, "expires_at"),
         ("POST /claims/2/release", r#"{"reason":"x"}"#, 400, "unknown field `reason`"),
         ("GET /claims?user=u&after=x", "", 400, "not a cursor"),
+        ("GET /items?after=x", "", 400, "not a cursor"),
+        ("GET /claims?after=k0331", "", 400, "not a cursor"),
         ("GET /events?wait=61", "", 400, "at most 60"),
         ("GET /events?wait=soon", "", 400, "wait"),
     ] {

@@ -16,6 +16,7 @@ on_both_stores!(
     repeated_and_stale_notices_change_nothing,
     a_cancel_that_overtakes_its_claim_wins,
     holds_end_unasked_after_every_instance_was_down,
+    a_survivor_ends_the_holds_of_a_crashed_instance,
     a_code_is_one_code_in_any_spelling_and_returns_to_the_pool,
 );
 
@@ -117,8 +118,11 @@ async fn a_cancel_that_overtakes_its_claim_wins(store: TestStore) {
     let race = async |id: u32| tokio::join!(claim(&a, id, id), settle(&b, id, "release")).1;
     assert_eq!(at_once((0..40).map(race)).await, "40 x 200");
     assert_eq!(stock(&a).await, "50/0/0");
-    assert_eq!(a.list("/v1/sales/s/claims?state=released").await.len(), 41);
-    assert_eq!(verified(&store.location)["totals"]["available"], 50);
+    assert_eq!(claim_batch(&a, 100..120).await, "20 x 201");
+    assert_eq!(a.list("/v1/sales/s/claims?state=released&limit=7").await.len(), 41);
+    let held = a.get("/v1/sales/s/claims?state=held&limit=5").await.expect("200");
+    assert_eq!(held["data"][4]["id"], "104");
+    assert_eq!(verified(&store.location)["totals"]["available"], 30);
 }
 
 async fn holds_end_unasked_after_every_instance_was_down(store: TestStore) {
@@ -137,6 +141,35 @@ async fn holds_end_unasked_after_every_instance_was_down(store: TestStore) {
     let server = serve(&store.location).await;
     await_no_holds(&store).await;
     assert_eq!(stock(&server).await, "5000/0/0");
+}
+
+async fn a_survivor_ends_the_holds_of_a_crashed_instance(store: TestStore) {
+    let [mut crashing, _survivor] = two_instances(&store).await;
+    create_held(&crashing, 1, 1).await;
+    claim(&crashing, "1", "u").await.expect("201");
+    crashing.process.kill();
+    await_no_holds(&store).await;
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn holds_too_large_for_one_batch_all_end() {
+    let store = TestStore::sqlite();
+    let server = serve(&store.location).await;
+    let skus = || (0..1_000).map(|sku| sku.to_string());
+    let items: Vec<_> = skus().map(|sku| json!({ "sku": sku, "total": 99 })).collect();
+    create(&server, json!({ "items": items, "hold_seconds": 5 })).await;
+    let claim =
+        json!({ "user": "u", "items": Vec::from_iter(skus().map(|sku| json!({ "sku": sku }))) });
+    let hold = async |id: u32| server.put(&format!("/v1/sales/s/claims/{id}"), claim.clone()).await;
+    assert_eq!(at_once((0..40).map(hold)).await, "40 x 201");
+    stop(server).await;
+    sleep(Duration::from_secs(5)).await;
+
+    let _server = serve(&store.location).await;
+    await_no_holds(&store).await;
+    let file = rusqlite::Connection::open(&store.location).unwrap();
+    let sql = "SELECT max(json_array_length(body, '$.events')) FROM journal WHERE body LIKE '%claim.expired%'";
+    assert!(file.query_one(sql, [], |row| row.get::<_, u32>(0)).unwrap() <= 9);
 }
 
 async fn a_code_is_one_code_in_any_spelling_and_returns_to_the_pool(store: TestStore) {

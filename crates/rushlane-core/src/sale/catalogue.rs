@@ -69,7 +69,7 @@ impl SaleBook {
             low_stock: item.low_stock,
             metadata: item.metadata.clone(),
         };
-        self.events.push_with("item.created", &item.sku, record.stock());
+        self.events.push_with("item.created", &item.sku, record.view(&item.sku));
         self.items.create(&item.sku, record);
     }
 }

@@ -60,14 +60,17 @@ impl SaleBook {
             })?;
         }
         if new != *old {
-            let event = match new.state {
-                _ if new.total != old.total => "item.adjusted",
-                state if state == old.state => "item.updated",
+            let state_event = (new.state != old.state).then_some(match new.state {
                 SaleState::Open => "item.resumed",
                 SaleState::Paused => "item.paused",
                 SaleState::Closed => "item.closed",
-            };
+            });
+            let adjusted = (new.total != old.total).then_some("item.adjusted");
+            let event = adjusted.or(state_event).unwrap_or("item.updated");
             self.change_item(row, sku, Some(event), |item| *item = new);
+            if let Some(event) = adjusted.and(state_event) {
+                self.events.push_with(event, sku, self.items[row].view(sku));
+            }
         }
         Ok(self.items[row].view(sku))
     }

@@ -54,6 +54,8 @@ pub struct SaleBook {
     codes: Table<CodeRecord>,
     code_uploads: Table<CodeUpload>,
     events: Events,
+    /// Lines and codes handled so far.
+    effort: usize,
 }
 
 impl Book for SaleBook {
@@ -196,6 +198,10 @@ impl Book for SaleBook {
             Action::ReadClaimsOf { limit, .. } => limit.div_ceil(10),
             _ => 1,
         }
+    }
+
+    fn effort(&self) -> usize {
+        self.effort
     }
 
     fn is_urgent(command: &Command) -> bool {

@@ -73,6 +73,7 @@ impl SaleBook {
 
     fn confirm(&mut self, source: &mut dyn Source, row: Row, id: &str) -> Result<(), Halt> {
         let lines = self.claims[row].items.clone();
+        self.effort += lines.len();
         let items = self.items.follow_all(source, lines.iter().map(|line| &line.sku))?;
         self.check_counted(&lines, &items, Counter::Held)?;
         self.change_claim("claim.confirmed", row, id).enter(ClaimState::Confirmed);

@@ -34,6 +34,7 @@ impl SaleBook {
         user: &'a str,
         lines: &'a [LineRecord],
     ) -> Result<Move<'a>, Halt> {
+        self.effort += lines.iter().map(|line| line.codes.len().max(1)).sum::<usize>();
         let skus = lines.iter().map(|line| line.sku.as_str());
         let items = self.items.require_all(source, "item", skus.clone());
         let allowance = self.allowance(source, user, skus);
@@ -76,6 +77,7 @@ impl SaleBook {
 
     /// Takes the planned units, and writes their codes into the claim's lines.
     pub(super) fn take(&mut self, plan: &mut Move, claim: Row, counter: Counter) {
+        self.effort += plan.codes.len().saturating_sub(plan.lines.len());
         for &(index, slot) in &plan.codes {
             let code = self.mark_code(slot, true).to_owned();
             let given = GivenCode { code, place: slot.place, refunded: false };
@@ -166,7 +168,7 @@ impl SaleBook {
 
 /// An item's counters at the moment of an event.
 #[derive(Serialize)]
-pub(super) struct Stock {
+struct Stock {
     total: u64,
     available: u64,
     held: u64,
@@ -175,7 +177,7 @@ pub(super) struct Stock {
 }
 
 impl ItemRecord {
-    pub(super) fn stock(&self) -> Stock {
+    fn stock(&self) -> Stock {
         let Self { total, available, held, sold, version, .. } = *self;
         Stock { total, available, held, sold, version }
     }

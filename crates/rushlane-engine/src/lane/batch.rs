@@ -58,7 +58,7 @@ impl<B: Book> Lane<B> {
                 continue;
             };
             if body.len() > self.store.shared.config.entry_bytes && replies.len() > 1 {
-                self.callers.halve();
+                self.callers.cut(replies.len() / 2);
             } else if !is_admitted && self.cache.lag.is_full() {
                 is_admitted = self.await_room().await?;
             } else if !is_current && self.head_seen.elapsed() > HEAD_TRUSTED_FOR {
@@ -86,11 +86,17 @@ impl<B: Book> Lane<B> {
         let now = self.now();
         let mut draft = B::default();
         let mut replies = Vec::with_capacity(self.callers.batch.len());
+        let (mut effort, max_effort) = (0, self.store.shared.config.batch_weight * 2);
         while let Some(job) = self.callers.batch.get(replies.len()) {
+            if effort >= max_effort {
+                self.callers.cut(replies.len());
+                break;
+            }
             let Request::Command(command) = &job.request else {
                 replies.push(None);
                 continue;
             };
+            let effort_before = draft.effort();
             match draft.decide(&mut self.cache, command, now) {
                 Ok(reply) => replies.push(Some(Ok(reply))),
                 Err(Halt::Rejected(rejection)) => replies.push(Some(Err(rejection.into()))),
@@ -100,7 +106,9 @@ impl<B: Book> Lane<B> {
                 }
                 Err(Halt::NeedsLoad) => {
                     for job in &self.callers.batch[replies.len()..] {
-                        if let Request::Command(command) = &job.request {
+                        if let Request::Command(command) = &job.request
+                            && draft.effort() - effort_before <= max_effort
+                        {
                             draft.look_ahead(&mut self.cache, command);
                         }
                     }
@@ -108,8 +116,10 @@ impl<B: Book> Lane<B> {
                     if !self.load_wanted().await? || self.callers.drop_departed() {
                         return Ok(None);
                     }
+                    continue;
                 }
             }
+            effort += draft.effort() - effort_before;
         }
         let mut body = BodyWriter::default();
         draft.write(&mut body);

@@ -61,9 +61,9 @@ impl<B: Book> Callers<B> {
         self.batch.len() < before
     }
 
-    /// Returns the later half of the batch to the mailbox.
-    pub fn halve(&mut self) {
-        self.mailbox.put_back(self.batch.split_off(self.batch.len() / 2));
+    /// Returns all but the first `kept` jobs of the batch to the mailbox.
+    pub fn cut(&mut self, kept: usize) {
+        self.mailbox.put_back(self.batch.split_off(kept));
     }
 
     pub fn fail_batch(&mut self, error: &Error) {

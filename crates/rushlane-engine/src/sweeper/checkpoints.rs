@@ -12,43 +12,42 @@ use crate::Lanes;
 use crate::retry::Patience;
 use crate::store::{BookId, Progress};
 
-const PERIOD: Duration = Duration::from_secs(2);
-/// Longer than a live lane holds its checkpoint back in a burst.
-const ABANDONED_AFTER: Duration = Duration::from_secs(5);
-/// Most sweeps cost little, because they look only at books with an entry this recent.
-const RECENT: Duration = Duration::from_secs(15);
-const FULL_SWEEP_PERIOD: Duration = Duration::from_secs(60);
+/// Such entries may hold holds of one second, which only a lane can end in time.
+const PERIOD: Duration = Duration::from_millis(250);
+/// Longer than a live lane leaves both its head and its watermark where they are.
+const ABANDONED_AFTER: Duration = Duration::from_millis(450);
+/// Most sweeps cost little, because they look only at books with a recent entry. Wider ones find
+/// an entry that landed late. Each pair is: every so many sweeps, look this far back.
+const REACH: [(u64, Option<Duration>); 3] =
+    [(240, None), (20, Some(Duration::from_secs(20))), (1, Some(Duration::from_millis(1_500)))];
 
 pub(crate) async fn run<B: Book>(lanes: Lanes<B>) {
     let shared = &lanes.shared;
-    // Books whose watermark is behind: where it stands, and since when.
-    let mut behind = BTreeMap::<BookId, (u64, Instant)>::new();
-    let mut last_full_sweep = None::<Instant>;
+    // Books whose watermark is behind: their head and watermark, and since when.
+    let mut behind = BTreeMap::<BookId, ([u64; 2], Instant)>::new();
+    let mut sweeps = 0_u64;
     loop {
-        let is_first = last_full_sweep.is_none();
-        let is_full = last_full_sweep.is_none_or(|last| last.elapsed() >= FULL_SWEEP_PERIOD);
-        let since = (!is_full).then(|| shared.clock.now().minus(RECENT));
+        let reach = REACH.iter().find(|(every, _)| sweeps.is_multiple_of(*every));
+        let since = reach.and_then(|(_, reach)| *reach).map(|it| shared.clock.now().minus(it));
         let read = shared
             .call(Patience::BULK, |store, _| async move { store.progress(B::FAMILY, since).await });
         if let Ok(books) = read.await {
-            let now = Instant::now();
-            if is_full {
-                last_full_sweep = Some(now);
-            }
+            let (now, mut earlier) = (Instant::now(), std::mem::take(&mut behind));
             let mut abandoned = Vec::new();
-            let earlier = std::mem::take(&mut behind);
-            for Progress { book, watermark, .. } in
-                books.into_iter().filter(|book| book.watermark < book.head)
-            {
-                let stuck = earlier.get(&book).filter(|(seen, _)| *seen == watermark);
-                let stuck_since = stuck.map_or(now, |(_, since)| *since);
-                // A full sweep finds books that the next one will not look at again.
-                if is_first || now - stuck_since >= ABANDONED_AFTER || is_full && stuck.is_none() {
-                    abandoned.push(book.clone());
+            for Progress { book, head, watermark } in books {
+                let stuck = earlier.remove(&book).filter(|(seen, _)| *seen == [head, watermark]);
+                let stuck_since = stuck.map_or(now, |(_, since)| since);
+                if watermark < head {
+                    if sweeps == 0 || now - stuck_since >= ABANDONED_AFTER {
+                        abandoned.push(book.clone());
+                    }
+                    behind.insert(book, ([head, watermark], stuck_since));
                 }
-                behind.insert(book, (watermark, stuck_since));
             }
+            // These were behind when they were last within reach.
+            abandoned.extend(earlier.into_keys());
             wake(&lanes, abandoned).await;
+            sweeps += 1;
         }
         sleep(PERIOD).await;
     }

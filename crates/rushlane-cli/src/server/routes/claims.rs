@@ -165,7 +165,7 @@ async fn get_claim(
 struct ClaimsQuery {
     /// Only this buyer's claims.
     user: Option<String>,
-    /// Only claims in this state. A page may then be short, or empty, before the list has ended.
+    /// Only claims in this state. In a large sale, a page may then be short or empty before the end.
     state: Option<ClaimState>,
     /// The `next` of the page before.
     after: Option<String>,

@@ -34,13 +34,14 @@ fn pause_and_close_stop_new_claims_only() {
             (edit_item(ItemEdit::default().state(SaleState::Paused), None), "8/0/1"),
             (claim("2", "a", &[("y", 1), ("x", 1)]), "paused"),
             (claim("2", "a", &[("y", 1)]), "won"),
+            (edit_item(ItemEdit::default().state(SaleState::Open).total(5), Some(4)), "4/0/1"),
             (edit(window, 4), "version 5"),
             (claim("3", "a", &[("y", 1)]), "not_started"),
             (edit(SaleEdit::default().ends_at(Some(Millis(5).into())), 5), "invalid_request"),
         ],
     );
     let expected = "claim.held sale.paused sale.closed claim.confirmed sale.resumed item.paused \
-                    claim.held sale.updated";
+                    claim.held item.adjusted item.resumed sale.updated";
     assert_eq!(desk.take_event_types().join(" "), expected);
 }
 
