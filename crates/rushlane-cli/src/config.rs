@@ -8,6 +8,7 @@ use serde::Deserialize;
 use serde::de::IntoDeserializer;
 
 use crate::server::Scope;
+use crate::writing::ModeName;
 
 const KEYS_VARIABLE: &str = "RUSHLANE_KEYS";
 const MIN_SECRET_LENGTH: usize = 16;
@@ -17,6 +18,28 @@ const MIN_SECRET_LENGTH: usize = 16;
 pub struct Config {
     #[serde(default)]
     pub keys: Vec<KeyConfig>,
+    #[serde(default)]
+    pub streams: Vec<StreamConfig>,
+}
+
+/// The fields after `collection` are those of [`Rule`](crate::writing::Rule).
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct StreamConfig {
+    pub name: String,
+    pub uri: Option<String>,
+    pub db: Option<String>,
+    pub collection: String,
+    #[serde(default)]
+    pub key: Vec<String>,
+    pub mode: Option<ModeName>,
+    pub order_by: Option<String>,
+    pub count_field: Option<String>,
+    #[serde(default)]
+    pub sum: Vec<String>,
+    pub event_id: Option<String>,
+    #[serde(default)]
+    pub at_least_once: bool,
 }
 
 #[derive(Deserialize)]

@@ -45,7 +45,7 @@ async fn sell(scratch: &Scratch, as_json: bool) -> anyhow::Result<Verdict> {
     let listener = server::bind((Ipv4Addr::LOCALHOST, 0).into())?;
     let url = format!("http://{}", listener.local_addr()?);
     let stop = CancellationToken::new();
-    let app = App::new(rushlane.clone(), &[], Limits::default());
+    let app = App::new(rushlane.clone(), Default::default(), &[], Limits::default());
     let server = tokio::spawn(server::serve(listener, app, stop.clone().cancelled_owned()));
     let stop = stop.drop_guard();
 

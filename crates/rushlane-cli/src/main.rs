@@ -2,9 +2,11 @@
 
 mod bench;
 mod config;
+mod dedupe;
 mod demo;
 mod export;
 mod flags;
+mod import;
 mod load;
 mod logging;
 mod output;
@@ -13,6 +15,7 @@ mod serve;
 mod server;
 mod signals;
 mod verify;
+mod writing;
 
 use std::process::ExitCode;
 
@@ -43,6 +46,10 @@ enum Command {
     Verify(verify::Args),
     /// Write a book's claims or transfers as CSV or JSON Lines.
     Export(export::Args),
+    /// Import CSV, JSON or xlsx files into a collection, with one document per key.
+    Import(Box<import::Args>),
+    /// Report the documents of a collection that share a key and, with --apply, make it unique.
+    Dedupe(dedupe::Args),
 }
 
 /// How a command that could run has ended.
@@ -94,6 +101,8 @@ fn run(command: Command) -> anyhow::Result<Verdict> {
             Command::Bench(args) => bench::run(args).await,
             Command::Verify(args) => verify::run(args).await,
             Command::Export(args) => export::run(args).await,
+            Command::Import(args) => import::run(*args).await,
+            Command::Dedupe(args) => dedupe::run(args).await,
         }
     });
     // The driver may panic if it is still saying goodbye to a server when its tasks are dropped.

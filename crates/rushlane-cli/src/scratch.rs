@@ -10,7 +10,7 @@ use crate::flags::StoreFlags;
 use crate::signals::Stop;
 
 pub struct Scratch {
-    location: String,
+    pub location: String,
     options: Options,
     place: Place,
     /// The instance to close before the store goes.

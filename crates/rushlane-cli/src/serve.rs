@@ -11,7 +11,7 @@ use rushlane::Rushlane;
 
 use crate::config::Config;
 use crate::flags::{StoreFlags, duration};
-use crate::server::{self, App, Limits};
+use crate::server::{self, App, Limits, Streams};
 use crate::signals::{Reload, Stop};
 use crate::{Verdict, logging};
 
@@ -25,9 +25,12 @@ pub struct Args {
     /// Answer every request within this time
     #[arg(long, env = "RUSHLANE_MAX_WAIT", default_value = "2s", value_name = "TIME", value_parser = duration)]
     max_wait: Duration,
-    /// A TOML file with API keys
+    /// A TOML file with API keys and streams
     #[arg(long, env = "RUSHLANE_CONFIG", value_name = "FILE")]
     config: Option<PathBuf>,
+    /// The MongoDB of the streams that name none [default: --store, if that is a URI]
+    #[arg(long, env = "RUSHLANE_URI", hide_env_values = true)]
+    uri: Option<String>,
     /// Claims a second that one user may send to this instance [default: no limit]
     #[arg(long, env = "RUSHLANE_USER_RATE", value_name = "N")]
     user_rate: Option<NonZeroU32>,
@@ -61,9 +64,12 @@ pub async fn run(args: Args) -> anyhow::Result<Verdict> {
     let listener = server::bind(address).with_context(|| format!("cannot listen on {address}"))?;
     let options = args.store.options().max_wait(args.max_wait);
     let rushlane = Rushlane::open_with(args.store.location(), options).await?;
+    let store_uri =
+        Some(args.store.location()).filter(|it| it.starts_with("mongodb") && it.contains("://"));
+    let streams = Streams::open(config.streams, args.uri.as_deref().or(store_uri)).await?;
     let Args { user_rate, max_connections, idle_timeout, max_wait, .. } = args;
     let limits = Limits { user_rate, max_connections, idle_timeout, max_wait };
-    let app = App::new(rushlane.clone(), &config.keys, limits);
+    let app = App::new(rushlane.clone(), streams, &config.keys, limits);
 
     let (mut stop, reload) = (Stop::listen()?, Reload::listen()?);
     let reloading = tokio::spawn(reload_keys(reload, Arc::clone(&app), args.config));

@@ -206,7 +206,7 @@ impl<M: Model> World<M> {
                 let data = &world.network.data;
                 let mut books = data.books.values();
                 world.now >= settled + LATE_WRITES_LAND_WITHIN
-                && world.open.is_empty()
+                    && world.open.is_empty()
                     && data.durable == data.applied
                     && books.all(|it| {
                         it.watermark.at(data.durable).copied().unwrap_or(0)

@@ -30,9 +30,14 @@
 //! Every call ends within [`Options::max_wait`], and may be dropped at any time. When
 //! [`Error::is_retryable`] is true, send the same request under the same id again.
 //!
+//! For MongoDB collections of your own, [`collections`] has the well-known recipes in their correct
+//! form, and a deduplicating bulk writer.
+//!
 //! The features `mongodb` and `sqlite`, both on by default, each add a store.
 
 mod client;
+#[cfg(feature = "mongodb")]
+pub mod collections;
 mod handle;
 pub mod ledger;
 mod options;
@@ -42,6 +47,9 @@ mod store;
 
 pub use client::Rushlane;
 pub use jiff::Timestamp;
+/// The driver that [`collections`] works with.
+#[cfg(feature = "mongodb")]
+pub use mongodb;
 pub use options::Options;
 pub use paging::Paging;
 pub use rushlane_core::{Event, Metadata, Page, Rejection, Written};

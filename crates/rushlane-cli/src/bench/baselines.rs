@@ -8,12 +8,14 @@ use std::fmt;
 use std::sync::Arc;
 
 use clap::ValueEnum;
+use futures_util::future::try_join_all;
 use mongodb::bson::{DateTime, Document, doc};
 use mongodb::error::{
     Error, ErrorKind, TRANSIENT_TRANSACTION_ERROR, UNKNOWN_TRANSACTION_COMMIT_RESULT, WriteFailure,
 };
 use mongodb::options::{IndexOptions, ReadConcern};
 use mongodb::{ClientSession, Collection, Database, IndexModel};
+use rushlane::collections::{self, Stock, StockFields, Take, Taken};
 use tokio::sync::Semaphore;
 
 use super::workloads::{MERCHANT, WALLET_FUNDS, WALLETS, Workload, wallet_of};
@@ -32,6 +34,8 @@ pub enum Method {
     Version,
     /// A transaction per buyer
     Transaction,
+    /// The library's take, on the same collections as the recipe
+    Take,
 }
 
 impl fmt::Display for Method {
@@ -49,6 +53,7 @@ pub struct Baseline {
     total: i64,
     /// Whether a transaction moves money from a wallet to the merchant, rather than selling a unit.
     pays: bool,
+    stock: Option<Stock>,
 }
 
 impl Baseline {
@@ -58,14 +63,15 @@ impl Baseline {
         pool: u32,
         total: u64,
         workload: Workload,
-    ) -> Result<Self, Error> {
-        let shop = Self {
+    ) -> anyhow::Result<Self> {
+        let mut shop = Self {
             method,
             products: database.collection("products"),
             orders: database.collection("orders"),
             connections: Arc::new(Semaphore::new(pool as usize)),
             total: total.cast_signed(),
             pays: workload == Workload::Transfers,
+            stock: None,
         };
         if shop.pays {
             let wallet = |number| doc! { "_id": format!("wallet-{number}"), "balance": WALLET_FUNDS.cast_signed() };
@@ -80,6 +86,10 @@ impl Baseline {
         let unique = IndexOptions::builder().unique(true).build();
         let index = IndexModel::builder().keys(doc! { "sku": 1, "user": 1 }).options(unique);
         shop.orders.create_index(index.build()).await?;
+        if method == Method::Take {
+            let fields = StockFields::default().record("sku", "user", "quantity");
+            shop.stock = Some(Stock::open(&shop.products, &shop.orders, fields).await?);
+        }
         Ok(shop)
     }
 
@@ -190,6 +200,9 @@ impl Baseline {
 
 impl Shop for Baseline {
     async fn buy(&self, clicks: Vec<Click>) -> anyhow::Result<Vec<Outcome>> {
+        if let Some(stock) = &self.stock {
+            return try_join_all(clicks.into_iter().map(|click| take(stock, click))).await;
+        }
         let _connection = self.connections.acquire().await?;
         let mut outcomes = Vec::new();
         for click in &clicks {
@@ -197,7 +210,7 @@ impl Shop for Baseline {
                 Method::ReadThenWrite => self.read_then_write(click).await?,
                 Method::Recipe => self.recipe(click).await?,
                 Method::Version => self.version(click).await?,
-                Method::Transaction => self.transaction(click).await?,
+                Method::Transaction | Method::Take => self.transaction(click).await?,
             });
         }
         Ok(outcomes)
@@ -213,6 +226,17 @@ impl Shop for Baseline {
         let claims = self.orders.count_documents(doc! {}).await?;
         Ok(Books { deducted: deducted.try_into()?, claims })
     }
+}
+
+async fn take(stock: &Stock, Click { id, user }: Click) -> anyhow::Result<Outcome> {
+    let record = doc! { "_id": id, "at": DateTime::now() };
+    Ok(match stock.take(Take::new(SKU, user).record(record)).await {
+        Ok(Taken::Won(_)) => Outcome::Won,
+        Ok(Taken::Replayed(_)) => Outcome::Replayed,
+        Ok(Taken::SoldOut { .. }) => Outcome::SoldOut,
+        Ok(_) | Err(collections::Error::GaveUp(_)) => Outcome::TryAgain,
+        Err(error) => return Err(error.into()),
+    })
 }
 
 fn in_stock() -> Document {

@@ -1,6 +1,7 @@
 //! `rushlane bench`: one item, a limit of one per buyer, and a crowd.
 
 mod baselines;
+mod ingest;
 mod report;
 mod workloads;
 
@@ -43,6 +44,9 @@ pub struct Args {
     /// Items in the sale, each with --stock units. A buyer picks one at random
     #[arg(long, env = "RUSHLANE_SKUS", default_value_t = 1, value_name = "N", value_parser = value_parser!(u32).range(1..=1_000_000))]
     skus: u32,
+    /// The rows of the workloads import and bulk
+    #[arg(long, env = "RUSHLANE_ROWS", default_value_t = 200_000, value_name = "N", value_parser = value_parser!(u64).range(5..=100_000_000))]
+    rows: u64,
     /// Requests in flight
     #[arg(long, env = "RUSHLANE_BUYERS", default_value_t = 1_000, value_name = "N", value_parser = value_parser!(u32).range(1..=100_000))]
     buyers: u32,
@@ -79,6 +83,12 @@ pub async fn run(args: Args) -> anyhow::Result<Verdict> {
         args.is_plain() || args.server.is_none() && args.batch == 1,
         "--server and --batch work only with claims of one item"
     );
+    if matches!(args.workload, Workload::Import | Workload::Bulk) {
+        let report =
+            Scratch::with(&args.store, "bench", async |it| ingest::run(&args, it).await).await?;
+        if args.json { output::json(&report) } else { output::line(&report) }?;
+        return Ok(Verdict::fine_if(report.ok));
+    }
     let report = match &args.server {
         Some(server) => over_http(&args, server).await?,
         None => Scratch::with(&args.store, "bench", async |it| in_process(&args, it).await).await?,

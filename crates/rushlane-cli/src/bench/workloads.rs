@@ -26,6 +26,10 @@ pub enum Workload {
     Codes,
     /// 10,000 wallets pay one merchant
     Transfers,
+    /// Import --rows rows three times, beside mongoimport if that is on PATH
+    Import,
+    /// Write --rows rows with the bulk writer, beside one insert per row
+    Bulk,
 }
 
 /// A sale in which each buyer picks an item at random.

@@ -13,6 +13,14 @@ use super::App;
 use super::keys::{Key, Scope};
 use super::problem::Problem;
 
+const JSON_TYPES: [&str; 5] = [
+    "application/json",
+    "application/merge-patch+json",
+    "application/x-ndjson",
+    "application/jsonl",
+    "application/jsonlines",
+];
+
 /// A route's scope, as a type.
 pub trait Needs {
     const SCOPE: Scope;
@@ -28,7 +36,7 @@ macro_rules! scopes {
     )*};
 }
 
-scopes!(ToClaim => Claim, ToSettle => Settle, ToRefund => Refund, ToRead => Read, ToAdminister => Admin);
+scopes!(ToClaim => Claim, ToSettle => Settle, ToRefund => Refund, ToRead => Read, ToIngest => Ingest, ToAdminister => Admin);
 
 /// Proof that the caller may use a route. It is checked before the body is read.
 pub struct Allowed<N> {
@@ -87,7 +95,7 @@ fn refuse_web_pages(parts: &Parts) -> Result<(), Problem> {
     let media_type = text(parts, header::CONTENT_TYPE).and_then(|value| value.split(';').next());
     let is = |name| media_type.is_some_and(|it| it.trim().eq_ignore_ascii_case(name));
     let is_allowed = match parts.method {
-        _ if is("application/json") || is("application/merge-patch+json") => true,
+        _ if JSON_TYPES.into_iter().any(is) => true,
         Method::GET | Method::HEAD => true,
         Method::POST => media_type.is_none() && !has_body(parts),
         _ => media_type.is_none() || is("application/x-www-form-urlencoded"),

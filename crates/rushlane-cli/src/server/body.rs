@@ -113,12 +113,16 @@ impl JsonBody {
         }
     }
 
-    fn text(&self) -> Result<&str, Rejection> {
-        let invalid = |reason: String| Rejection::invalid("body", reason);
+    pub fn utf8(&self) -> Result<&str, Rejection> {
         let text = str::from_utf8(&self.bytes).map_err(|error| {
-            invalid(format!("must be UTF-8, but byte {} is not", error.valid_up_to() + 1))
+            let reason = format!("must be UTF-8, but byte {} is not", error.valid_up_to() + 1);
+            Rejection::invalid("body", reason)
         })?;
-        let text = text.strip_prefix('\u{feff}').unwrap_or(text);
+        Ok(text.strip_prefix('\u{feff}').unwrap_or(text))
+    }
+
+    fn text(&self) -> Result<&str, Rejection> {
+        let (text, invalid) = (self.utf8()?, |reason: String| Rejection::invalid("body", reason));
         match text.trim_ascii_start().bytes().next() {
             Some(b'{') => Ok(text),
             None => Err(invalid("must be a JSON object, but is empty".to_owned())),

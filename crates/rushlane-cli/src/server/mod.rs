@@ -11,6 +11,7 @@ mod problem;
 mod rate;
 mod reply;
 mod routes;
+mod streams;
 
 use std::num::NonZeroU32;
 use std::sync::Arc;
@@ -24,6 +25,7 @@ use tokio_util::sync::CancellationToken;
 
 pub use keys::Scope;
 pub use listen::{bind, serve};
+pub use streams::Streams;
 
 use crate::config::KeyConfig;
 use keys::Keys;
@@ -53,6 +55,7 @@ impl Default for Limits {
 /// What every request shares.
 pub struct App {
     rushlane: Rushlane,
+    streams: Streams,
     pub keys: Keys,
     user_rate: UserRate,
     /// One permit per byte of the large bodies that are being served.
@@ -63,9 +66,15 @@ pub struct App {
 }
 
 impl App {
-    pub fn new(rushlane: Rushlane, keys: &[KeyConfig], limits: Limits) -> Arc<Self> {
+    pub fn new(
+        rushlane: Rushlane,
+        streams: Streams,
+        keys: &[KeyConfig],
+        limits: Limits,
+    ) -> Arc<Self> {
         Arc::new(Self {
             rushlane,
+            streams,
             keys: Keys::new(keys),
             user_rate: UserRate::new(limits.user_rate),
             body_room: Arc::new(Semaphore::new(body::ROOM_BYTES)),

@@ -32,7 +32,12 @@ async fn the_benchmark_audits_its_run_and_cleans_up(store: TestStore) {
     assert_eq!(rows[0]["refusals"], 70);
     run_the_other_workloads(&store);
     if let Some(database) = store.database().await {
-        assert_eq!(rows.len(), 5);
+        assert_eq!(rows.len(), 6);
+        for workload in ["import", "bulk"] {
+            let arguments = format!("bench --json --rows 500 --workload {workload} --compare");
+            let steps = &run(&mut rushlane(&store.location, &arguments)).json(0)["results"];
+            assert_eq!(json!([steps[0]["rows"], steps[1]["is_right"]]), json!([500, true]));
+        }
         let names = database.client().list_database_names().await.unwrap();
         assert!(!names.iter().any(|name| name.contains("bench") || name == database.name()));
     } else {

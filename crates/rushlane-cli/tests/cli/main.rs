@@ -10,6 +10,7 @@ mod export;
 mod faults;
 mod guide;
 mod holds;
+mod ingest;
 mod input;
 mod ledgers;
 mod on_mongodb;

@@ -40,7 +40,8 @@ impl<'a> Reader<'a> {
             return Ok(None);
         }
         let page = self.next_page().await?;
-        if page.is_empty() {
+        // An empty page may only be stale.
+        if page.is_empty() && self.store.newest(self.head).await?.n == self.head.n {
             return Err(Error::Damaged("the journal shrank during the audit".to_owned()));
         }
         Ok(Some(page))

@@ -7,6 +7,7 @@ mod ledgers;
 mod sales;
 pub mod service;
 mod settling;
+mod streams;
 mod transfers;
 
 use std::sync::Arc;
@@ -17,6 +18,6 @@ use super::App;
 
 pub fn all() -> OpenApiRouter<Arc<App>> {
     let sales = [sales::routes(), items::routes(), claims::routes()];
-    let rest = [ledgers::routes(), transfers::routes(), events::routes()];
+    let rest = [ledgers::routes(), transfers::routes(), events::routes(), streams::routes()];
     sales.into_iter().chain(rest).fold(service::routes(), OpenApiRouter::merge)
 }

@@ -4,6 +4,7 @@
 #![allow(clippy::unwrap_used, reason = "a failed set-up should end the run")]
 
 mod engine;
+mod ingest;
 mod orders;
 mod overload;
 mod wrk;
@@ -14,7 +15,7 @@ use rushlane_testkit::{Cluster, Server};
 use serde_json::{Value, json};
 
 const MEASURES: &str = "burst sustained alone http memory instances holder quiet frozen transfers \
-                        pairs lapse catalogue codes";
+                        pairs lapse catalogue codes take import bulk scale";
 const PLENTY: u64 = 1_000_000_000;
 
 /// The binary under test, and its store.
@@ -86,6 +87,10 @@ async fn main() {
             "lapse" => orders::lapse(&rig).await,
             "catalogue" => orders::catalogue(&rig),
             "codes" => orders::codes(&rig),
+            "take" => ingest::take(&rig),
+            "import" => ingest::import(&rig),
+            "bulk" => ingest::bulk(&rig),
+            "scale" => ingest::scale(&rig),
             _ => panic!("{measure} is not one of {MEASURES}"),
         };
         println!("{measure}: {result}");

@@ -69,7 +69,7 @@ pub(super) async fn connect(uri: &str, options: &Options) -> Result<Connection, 
 }
 
 /// The cause of a driver error, in one short line.
-pub(super) fn describe(error: &Error) -> String {
+pub(crate) fn describe(error: &Error) -> String {
     let cause = match &*error.kind {
         ErrorKind::Authentication { message, .. } => {
             format!(

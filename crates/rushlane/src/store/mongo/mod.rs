@@ -21,6 +21,7 @@ use rushlane_engine::store::{
 };
 
 pub use connect::connect_mongodb;
+pub(crate) use connect::describe;
 
 use super::ids_between;
 use crate::{OpenError, Options};

@@ -1,0 +1,182 @@
+//! `rushlane import`.
+
+mod flags;
+
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::io::{BufWriter, IsTerminal, Write};
+use std::path::{Path, PathBuf};
+use std::time::Instant;
+
+use anyhow::{Context, ensure};
+use indicatif::{ProgressBar, ProgressStyle};
+use rushlane_ingest::{Format, Import, Observer, Reject, Source, Tally};
+use tokio::task::block_in_place;
+
+pub use flags::Args;
+
+use crate::Verdict;
+use crate::output::{self, count};
+
+const SHOWN_REJECTS: u64 = 10;
+const ROWS_PER_REDRAW: u64 = 1_024;
+
+pub async fn run(mut args: Args) -> anyhow::Result<Verdict> {
+    let (start, files) = (Instant::now(), args.files());
+    let (options, mode, reading, types) =
+        (args.bulk_options()?, args.rule.mode()?, args.read_options()?, args.type_options());
+    ensure!(
+        files[0] != Path::new("-") || !std::io::stdin().is_terminal(),
+        "name a file to import, or pipe one in"
+    );
+    args.place.collection =
+        args.place.collection.take().or_else(|| collection_named_after(&files[0]));
+    let collection = args.place.connect().await?;
+    let open = |path: &PathBuf| Source::open(path, &reading, &types.zone);
+    let sources = block_in_place(|| files.iter().map(open).collect::<anyhow::Result<Vec<_>>>())?;
+
+    let mut console = Console {
+        rejects: args.rejects.as_deref().map(|path| create_rejects(path, &files)).transpose()?,
+        bar: ProgressBar::hidden(),
+        is_quiet: args.quiet || args.json,
+        rejected: 0,
+    };
+    sources.iter().for_each(|source| console.note(&describe(source)));
+    let import = Import {
+        sources: &sources,
+        collection,
+        options,
+        mode,
+        is_ordered: args.ordered,
+        is_dry_run: args.dry_run,
+        key: args.rule.key(),
+        sums: args.rule.sum,
+        event_id: args.rule.event_id,
+        types,
+        source_name: args.source,
+        drops: args.drop,
+    };
+    let report = block_in_place(|| import.run(&tokio::runtime::Handle::current(), &mut console));
+    console.finish()?;
+    let report = report?;
+    let seconds = start.elapsed().as_secs_f64();
+    if args.json {
+        let mut json = serde_json::to_value(&report)?;
+        (json["dry_run"], json["seconds"], json["files"]) =
+            (args.dry_run.into(), seconds.into(), serde_json::to_value(&sources)?);
+        output::json(&json)?;
+    } else if !args.quiet {
+        let ending = if args.dry_run { " This was a dry run: nothing was written." } else { "" };
+        output::line(format_args!("{} in {seconds:.1} s.{ending}", summary(&report.tally)))?;
+    }
+    Ok(Verdict::fine_if(report.tally.rejected == 0))
+}
+
+fn collection_named_after(file: &Path) -> Option<String> {
+    let name = file.file_name()?.to_str().filter(|name| *name != "-")?;
+    Some(Path::new(name.strip_suffix(".gz").unwrap_or(name)).file_stem()?.to_str()?.to_owned())
+}
+
+fn create_rejects(path: &Path, inputs: &[PathBuf]) -> anyhow::Result<BufWriter<File>> {
+    let is_input =
+        |real: PathBuf| inputs.iter().any(|input| input.canonicalize().is_ok_and(|it| it == real));
+    ensure!(
+        !path.canonicalize().is_ok_and(is_input),
+        "the reject file {} is also an input",
+        path.display()
+    );
+    File::create(path)
+        .map(BufWriter::new)
+        .with_context(|| format!("cannot write {}", path.display()))
+}
+
+fn describe(source: &Source) -> String {
+    let facts = [
+        source.gzip.then(|| "gzip".to_owned()),
+        Some(format!("{:?}", source.format).to_uppercase()),
+        source.sheet.as_ref().map(|sheet| format!("sheet {sheet:?}")),
+        (source.format != Format::Xlsx).then(|| source.encoding.to_owned()),
+        source.delimiter.map(|delimiter| format!("delimiter {delimiter:?}")),
+        source.header_line.map(|line| format!("header on line {line}")),
+    ];
+    format!("{}: {}", source.name, facts.into_iter().flatten().collect::<Vec<_>>().join(", "))
+}
+
+fn summary(tally: &Tally) -> String {
+    let Tally { read, inserted, updated, unchanged, duplicate, rejected } = *tally;
+    let [read, inserted, updated, unchanged, duplicate, rejected] =
+        [read, inserted, updated, unchanged, duplicate, rejected].map(count);
+    format!(
+        "{read} read: {inserted} inserted, {updated} updated, {unchanged} unchanged, {duplicate} duplicate, {rejected} rejected"
+    )
+}
+
+/// Standard error, and the reject file.
+struct Console {
+    rejects: Option<BufWriter<File>>,
+    bar: ProgressBar,
+    is_quiet: bool,
+    rejected: u64,
+}
+
+impl Console {
+    fn note(&self, text: &str) {
+        if !self.is_quiet {
+            self.say(text);
+        }
+    }
+
+    /// Names and values come from the file, and must not drive the terminal.
+    fn say(&self, text: &str) {
+        self.bar.suspend(|| eprintln!("{}", text.replace(char::is_control, " ")));
+    }
+
+    fn finish(&mut self) -> anyhow::Result<()> {
+        self.bar.finish_and_clear();
+        match &mut self.rejects {
+            Some(file) => file.flush().context("cannot write the reject file")?,
+            None if self.rejected > SHOWN_REJECTS => {
+                self.say(&format!(
+                    "and {} more; --rejects FILE lists them all",
+                    count(self.rejected - SHOWN_REJECTS)
+                ));
+            }
+            None => {}
+        }
+        Ok(())
+    }
+}
+
+impl Observer for Console {
+    fn start(&mut self, columns: &BTreeMap<String, String>, rows: u64) {
+        if !columns.is_empty() {
+            let columns: Vec<_> =
+                columns.iter().map(|(name, kind)| format!("{name}={kind}")).collect();
+            self.note(&format!("columns: {}", columns.join(", ")));
+        }
+        if let Ok(style) =
+            ProgressStyle::with_template("{bar:30} {human_pos} of {human_len} rows, {eta} left")
+            && !self.is_quiet
+        {
+            self.bar = ProgressBar::new(rows).with_style(style);
+        }
+    }
+
+    fn progress(&mut self, tally: &Tally) {
+        if tally.read.is_multiple_of(ROWS_PER_REDRAW) {
+            self.bar.set_position(tally.read);
+        }
+    }
+
+    fn reject(&mut self, reject: &Reject) -> anyhow::Result<()> {
+        self.rejected += 1;
+        if self.rejected <= SHOWN_REJECTS {
+            self.say(&format!("{}:{}: rejected: {}", reject.file, reject.line, reject.reason));
+        }
+        if let Some(file) = &mut self.rejects {
+            writeln!(file, "{}", serde_json::to_string(reject)?)
+                .context("cannot write the reject file")?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,170 @@
+use std::fs::{self, File};
+
+use mongodb::bson::{Bson, doc};
+use rushlane_testkit::{Process, eventually};
+use serde_json::{Value, json};
+
+use super::Desk;
+use crate::support::*;
+
+/// Imports, and returns `[read, inserted, updated, unchanged, duplicate, rejected]`.
+#[track_caller]
+fn import(desk: &Desk, arguments: &str) -> [u64; 6] {
+    let ran = desk.run(&format!("import --json {arguments}"));
+    let report: Value = serde_json::from_str(&ran.stdout).unwrap_or_else(|_| panic!("{ran:?}"));
+    let counts = ["read", "inserted", "updated", "unchanged", "duplicate", "rejected"]
+        .map(|it| report[it].as_u64().unwrap());
+    assert_eq!((counts[0], ran.code), (counts[1..].iter().sum(), i32::from(counts[5] > 0)));
+    counts
+}
+
+fn rows(count: usize, row: impl Fn(usize) -> String) -> String {
+    (1..=count).fold("k,v\n".to_owned(), |text, number| text + &row(number) + "\n")
+}
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs mongod: run scripts/test"]
+async fn bad_rows_are_reported_the_rest_is_written_and_a_rerun_changes_nothing() {
+    let desk = Desk::new().await;
+    desk.database
+        .create_collection("a")
+        .validator(doc! { "v": { "$ne": "banned" } })
+        .await
+        .unwrap();
+    let row = |number| match number {
+        500 => "1,again".to_owned(),
+        501 => "501,\"open".to_owned(),
+        502 => format!("502,{}", "x".repeat(17 << 20)),
+        503 => ",no key".to_owned(),
+        504 => "2,banned".to_owned(),
+        _ => format!("{number},fine"),
+    };
+    desk.save("a.csv", rows(1_000, row));
+    assert_eq!(import(&desk, "a.csv --key k --dry-run"), [1_000, 995, 0, 0, 2, 3]);
+    assert_eq!(desk.collection("a").list_index_names().await.unwrap().len(), 1);
+    assert_eq!(
+        import(&desk, "a.csv --key k --batch-size 100 --rejects bad.jsonl"),
+        [1_000, 995, 0, 0, 1, 4]
+    );
+    let first = desk.contents("a").await;
+    assert_eq!(first[..2], [doc! { "k": 1, "v": "again" }, doc! { "k": 2, "v": "fine" }]);
+
+    let rejects = fs::read_to_string(desk.folder.path().join("bad.jsonl")).unwrap();
+    let rejects: Vec<Value> =
+        rejects.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+    for (reject, (line, reason)) in rejects.iter().zip([
+        (502, "quote"),
+        (503, "16 MiB"),
+        (504, "k is null"),
+        (505, "validation"),
+    ]) {
+        assert!(
+            reject["line"] == line && reject["reason"].as_str().unwrap().contains(reason),
+            "{}",
+            reject["reason"]
+        );
+    }
+    assert_eq!((rejects.len(), &rejects[0]["row"]), (4, &json!("501,\"open")));
+    assert_eq!(import(&desk, "a.csv --key k"), [1_000, 0, 0, 995, 1, 4]);
+    assert!(desk.contents("a").await == first);
+    assert_eq!(import(&desk, "a.csv -c b --key k --stopOnError"), [501, 499, 1, 0, 0, 1]);
+    assert_eq!(desk.count("b", doc! {}).await, 499);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs mongod: run scripts/test"]
+async fn what_would_go_wrong_is_refused_before_anything_is_written() {
+    let desk = Desk::new().await;
+    desk.collection("c").insert_one(doc! { "k": 1_001, "s": "7" }).await.unwrap();
+    desk.save("zip.csv", "k,s\n01001,7\n");
+    desk.save("text.json", r#"{"k": "1001"}"#);
+    desk.save("cut.gz", b"\x1f\x8b\x08\0\0\0\0\0\0\x03abc");
+    for (arguments, cause) in [
+        ("zip.csv --key k", "type string in the file, but number in the collection"),
+        ("text.json --key k", "type string here, but number in the collection"),
+        ("zip.csv --key s --column s=int", "type number here, but string"),
+        ("zip.csv --key id --drop", "no column \"id\""),
+        ("zip.csv --key k --column x=int", "no such column"),
+        ("zip.csv none.csv --drop", "cannot read none.csv"),
+        ("cut.gz --drop", "cannot read cut.gz"),
+        ("zip.csv --mode newest", "order by"),
+        ("zip.csv --sum k", "mode count"),
+        ("zip.csv --write-concern 0", "at least 1"),
+        ("zip.csv --rejects zip.csv", "also an input"),
+    ] {
+        let ran = desk.run(&format!("import --quiet -c c {arguments}"));
+        ran.could_not_run(cause);
+    }
+    assert_eq!(desk.collection("c").list_index_names().await.unwrap().len(), 1);
+    assert_eq!(
+        import(&desk, "zip.csv -c c --key s --mode merge --column k=int"),
+        [1, 0, 0, 1, 0, 0]
+    );
+}
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs mongod: run scripts/test"]
+async fn mongoimports_flags_work_and_rows_without_a_key_are_imported_once() {
+    let desk = Desk::new().await;
+    desk.save("a.tsv", "1\t007\t\n1\t007\t\n");
+    let flags = "-c c --file a.tsv --type tsv --fields k.int64(),a.b.int32(),note.auto() --columnsHaveTypes --ignoreBlanks";
+    for (more, counts) in [
+        ("", [2, 2, 0, 0, 0, 0]),
+        ("", [2, 0, 0, 0, 2, 0]),
+        ("--source other", [2, 2, 0, 0, 0, 0]),
+        ("--drop --upsertFields k", [2, 1, 0, 0, 1, 0]),
+    ] {
+        assert_eq!(import(&desk, &format!("{flags} {more}")), counts);
+    }
+    assert_eq!(desk.contents("c").await, [doc! { "k": 1_i64, "a": { "b": 7 } }]);
+
+    desk.save(
+        "dump",
+        r#"[{"_id": {"$oid": "507f1f77bcf86cd799439011"}, "k": {"$numberDecimal": "1.10"}}]"#,
+    );
+    let mut piped = desk.command("import -c d --jsonArray --writeConcern {w:1,j:true}");
+    let ran = run(piped.stdin(File::open(desk.folder.path().join("dump")).unwrap()));
+    assert!(
+        ran.stdout.starts_with("1 read: 1 inserted") && ran.stderr.contains("JSON, UTF-8"),
+        "{ran:?}"
+    );
+    assert_eq!(
+        desk.count(
+            "d",
+            doc! { "_id": { "$type": "objectId" }, "k": Bson::Decimal128("1.1".parse().unwrap()) }
+        )
+        .await,
+        1
+    );
+}
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs mongod: run scripts/test"]
+async fn counts_are_exact_across_kills_and_rival_processes() {
+    let desk = Desk::new().await;
+    desk.save("votes.csv", rows(12_000, |number| format!("c{},3", number % 4)));
+    let counting = "votes.csv --key k --mode count --count-field n --sum v --batch-size 100";
+    let start = || Process::spawn(&mut desk.command(&format!("import {counting}")));
+    let counted = async || {
+        desk.contents("votes").await.iter().map(|it| it.get_i32("n").unwrap()).sum::<i32>()
+    };
+    for _ in 0..3 {
+        let (before, mut doomed) = (counted().await, start());
+        eventually("progress", async || (counted().await > before).then_some(())).await;
+        doomed.kill();
+    }
+    assert!(counted().await < 12_000);
+    for mut rival in [start(), start(), start()] {
+        assert!(rival.exit_status().await.success(), "{}", rival.output());
+    }
+    let exact =
+        Vec::from_iter((0..4).map(|it| doc! { "k": format!("c{it}"), "n": 3_000, "v": 9_000 }));
+    assert_eq!(desk.contents("votes").await, exact);
+    assert_eq!(import(&desk, counting)[4], 12_000);
+
+    desk.collection("votes").drop().await.unwrap();
+    assert_eq!(import(&desk, counting), [12_000, 4, 11_996, 0, 0, 0]);
+    desk.save("a.csv", "k,v\nx,1\nx,2\n");
+    desk.save("b.json", r#"{"k": "x", "v": 2} {"k": "x", "v": 3}"#);
+    assert_eq!(import(&desk, "a.csv b.json --key k --mode count --event-id v"), [4, 1, 2, 0, 1, 0]);
+}

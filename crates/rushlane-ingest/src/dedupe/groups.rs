@@ -1,0 +1,155 @@
+//! Reduces the documents of some keys to one each.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::TryStreamExt;
+use mongodb::ClientSession;
+use mongodb::bson::oid::ObjectId;
+use mongodb::bson::{Bson, Document, doc};
+use rushlane::collections::{Backoff, Error, Key, Transactions};
+
+use super::Dedupe;
+
+type Result<T, E = mongodb::error::Error> = std::result::Result<T, E>;
+
+/// A step ends at either bound, and the rest of its groups wait for the next.
+const STEP_DOCUMENTS: usize = 500;
+const STEP_BYTES: usize = 8 << 20;
+const STEP_DEADLINE: Duration = Duration::from_secs(120);
+const BACKOFF: Backoff = Backoff::new(200, Duration::from_millis(10), Duration::from_millis(500));
+
+/// Returns how many documents it removed.
+pub async fn reduce(
+    dedupe: &Arc<Dedupe>,
+    mut keys: Vec<Vec<Bson>>,
+    has_transactions: bool,
+) -> Result<u64, Error> {
+    let (client, mut removed) = (dedupe.collection.client(), 0);
+    if !keys.is_empty() {
+        // A transaction that spans shards cannot create it. If it is there already, this fails.
+        _ = dedupe.database().create_collection(dedupe.removed().name()).await;
+    }
+    while !keys.is_empty() {
+        let (done, count) = if has_transactions {
+            let (dedupe, keys) = (Arc::clone(dedupe), keys.clone());
+            let transactions = Transactions::new(client).backoff(BACKOFF).deadline(STEP_DEADLINE);
+            let ran = transactions.run(move |session| {
+                let (dedupe, keys) = (Arc::clone(&dedupe), keys.clone());
+                Box::pin(async move { dedupe.step(session, &keys).await })
+            });
+            ran.await.result?
+        } else {
+            // Saving comes before removing, and saving twice changes nothing.
+            dedupe.step(&mut client.start_session().await?, &keys).await?
+        };
+        keys.drain(..done);
+        removed += count;
+    }
+    Ok(removed)
+}
+
+fn id(document: &Document) -> &Bson {
+    document.get("_id").unwrap_or(&Bson::Null)
+}
+
+fn ids(documents: &[Document]) -> Document {
+    doc! { "$in": Vec::from_iter(documents.iter().map(id)) }
+}
+
+impl Dedupe {
+    /// Returns how many of the keys it has finished, and how many documents it has removed.
+    async fn step(&self, session: &mut ClientSession, keys: &[Vec<Bson>]) -> Result<(usize, u64)> {
+        let direction = if self.keeps_last { -1 } else { 1 };
+        let order: Document = self
+            .order_by
+            .iter()
+            .map(String::as_str)
+            .chain(["_id"])
+            .map(|it| (it.to_owned(), direction.into()))
+            .collect();
+        let (mut losers, mut bytes, mut done) = (Vec::new(), 0, 0);
+        for values in keys {
+            let filter: Document = self
+                .key
+                .iter()
+                .zip(values)
+                .map(|(field, it)| (field.clone(), doc! { "$eq": it }.into()))
+                .collect();
+            let find = self
+                .collection
+                .find(filter.clone())
+                .sort(order.clone())
+                .limit(STEP_DOCUMENTS as i64 + 1);
+            let mut cursor = find.session(&mut *session).await?;
+            let (mut group, mut is_full) = (Vec::new(), false);
+            while !is_full && cursor.advance(session).await? {
+                bytes += cursor.current().as_bytes().len();
+                group.push(cursor.deserialize_current()?);
+                is_full = group.len() > 1
+                    && (losers.len() + group.len() > STEP_DOCUMENTS || bytes >= STEP_BYTES);
+            }
+            if group.len() > 1 {
+                let keeper = group.remove(0);
+                self.add_up(session, filter, &keeper, &group).await?;
+                losers.extend(group);
+            }
+            if is_full {
+                break;
+            }
+            done += 1;
+        }
+        if losers.is_empty() {
+            return Ok((done, 0));
+        }
+        self.save(session, &losers).await?;
+        let removed =
+            self.collection.delete_many(doc! { "_id": ids(&losers) }).session(session).await?;
+        Ok((done, removed.deleted_count))
+    }
+
+    /// The server adds, so that every type of number stays exact.
+    async fn add_up(
+        &self,
+        session: &mut ClientSession,
+        mut filter: Document,
+        keeper: &Document,
+        losers: &[Document],
+    ) -> Result<()> {
+        if self.sums.is_empty() {
+            return Ok(());
+        }
+        let sum = |field: &String| {
+            let amount = |document: &Document| {
+                let mut parts = field.split('.');
+                let first = document.get(parts.next()?)?;
+                parts.try_fold(first, |value, part| value.as_document()?.get(part)).cloned()
+            };
+            let amounts = doc! { "$literal": Vec::from_iter(losers.iter().filter_map(amount)) };
+            (field.clone(), doc! { "$sum": [format!("${field}"), { "$sum": amounts }] }.into())
+        };
+        filter.insert("_id", doc! { "$eq": id(keeper) });
+        let sums = vec![doc! { "$set": self.sums.iter().map(sum).collect::<Document>() }];
+        self.collection.update_one(filter, sums).session(session).await.map(drop)
+    }
+
+    /// Copies documents as they are. An id that an earlier run saved with other content keeps it.
+    async fn save(&self, session: &mut ClientSession, losers: &[Document]) -> Result<()> {
+        let removed = self.removed();
+        let mut cursor = removed.find(doc! { "_id": ids(losers) }).session(&mut *session).await?;
+        let saved =
+            cursor.stream(&mut *session).map_ok(|document| (Key::of([id(&document)]), document));
+        let saved: HashMap<_, _> = saved.try_collect().await?;
+        let copies = losers.iter().filter_map(|loser| match saved.get(&Key::of([id(loser)])) {
+            None => Some(loser.clone()),
+            Some(same) if same == loser => None,
+            Some(_) => Some(doc! { "_id": ObjectId::new(), "document": loser }),
+        });
+        let copies: Vec<_> = copies.collect();
+        if !copies.is_empty() {
+            removed.insert_many(copies).session(session).await?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,253 @@
+//! Finds the documents that share a key, and makes that key unique while writers go on.
+//!
+//! An index that is `prepareUnique` blocks new duplicates and tolerates old ones. Each group is
+//! then reduced in a transaction, so a run that is killed leaves every group whole or done.
+
+mod groups;
+
+use std::sync::Arc;
+
+use anyhow::{Context, bail, ensure};
+use futures_util::TryStreamExt;
+use mongodb::bson::{Bson, Document, doc};
+use mongodb::error::ErrorKind;
+use mongodb::{Collection, Cursor, Database};
+use rushlane::collections::{BulkOptions, BulkWriter, Error, Mode};
+use serde::Serialize;
+
+const EXAMPLES: usize = 5;
+const GROUPS_PER_STEP: usize = 100;
+/// A writer's duplicate may land after a scan, if it began before the block.
+const ROUNDS: usize = 5;
+const STILL_HAS_DUPLICATES: [i32; 2] = [359, 11_000];
+
+/// A collection, and how to choose among the documents of one key.
+pub struct Dedupe {
+    /// The collection.
+    pub collection: Collection<Document>,
+    /// The key's fields.
+    pub key: Vec<String>,
+    /// The field that says which is first. Ties, and `None`, go by `_id`.
+    pub order_by: Option<String>,
+    /// Whether the last document stays, rather than the first.
+    pub keeps_last: bool,
+    /// Fields in which the document that stays gets the sum of all.
+    pub sums: Vec<String>,
+}
+
+/// What there was, and what was done.
+#[derive(Default, Serialize)]
+pub struct Report {
+    /// Keys that more than one document had.
+    pub duplicate_keys: u64,
+    /// Documents beyond one per key.
+    pub extra_documents: u64,
+    /// Documents whose key is missing, null, blank or an array. They are never merged.
+    pub without_key: u64,
+    /// The largest groups.
+    pub examples: Vec<Example>,
+    /// Documents that this run removed.
+    pub removed: u64,
+    /// The collection that holds them.
+    pub saved_in: Option<String>,
+    /// The unique index, once this run has built or found it.
+    pub index: Option<String>,
+}
+
+/// One key that several documents had.
+#[derive(Serialize)]
+pub struct Example {
+    /// The key's values.
+    pub key: String,
+    /// How many documents.
+    pub documents: u64,
+}
+
+fn tidy<T>(result: mongodb::error::Result<T>) -> Result<T, Error> {
+    result.map_err(Error::from)
+}
+
+fn size(group: &Document) -> u64 {
+    group.get_i32("size").map(i64::from).or(group.get_i64("size")).unwrap_or(0).unsigned_abs()
+}
+
+fn values(group: &Document) -> Vec<Bson> {
+    group.get_array("_id").cloned().unwrap_or_default()
+}
+
+impl Dedupe {
+    fn database(&self) -> Database {
+        self.collection.client().database(&self.collection.namespace().db)
+    }
+
+    fn removed(&self) -> Collection<Document> {
+        self.database().collection(&format!("{}_removed_duplicates", self.collection.name()))
+    }
+
+    /// Changes nothing.
+    pub async fn report(&self) -> anyhow::Result<Report> {
+        let name = self.collection.name();
+        let names =
+            tidy(self.database().list_collection_names().filter(doc! { "name": name }).await)?;
+        ensure!(!names.is_empty(), "there is no collection {}", self.collection.namespace());
+        // A writer that only pretends has the same demands on names and on the collection.
+        for fields in [[&self.key[..], &self.sums].concat(), Vec::from_iter(self.order_by.clone())]
+        {
+            BulkWriter::open(
+                &self.collection,
+                BulkOptions::new(Mode::Insert).key(fields).dry_run(),
+            )
+            .await?;
+        }
+        let without_key =
+            tidy(self.collection.count_documents(doc! { "$or": self.key_faults() }).await)?;
+        let (mut report, mut groups) =
+            (Report { without_key, ..Report::default() }, self.groups(false).await?);
+        while let Some(group) = tidy(groups.try_next().await)? {
+            report.duplicate_keys += 1;
+            report.extra_documents += size(&group) - 1;
+            report.examples.push(Example {
+                key: Bson::from(values(&group)).to_string(),
+                documents: size(&group),
+            });
+            report.examples.sort_by_key(|example| std::cmp::Reverse(example.documents));
+            report.examples.truncate(EXAMPLES);
+        }
+        Ok(report)
+    }
+
+    /// Removes the duplicates and builds the unique index.
+    pub async fn apply(self: Arc<Self>) -> anyhow::Result<Report> {
+        let mut report = self.report().await?;
+        let hello = tidy(self.database().run_command(doc! { "hello": 1 }).await)?;
+        let has_transactions = hello.contains_key("setName") || hello.get_str("msg").is_ok();
+        self.check_applicable(&report, has_transactions).await?;
+        let (index, is_unique) = self.block_new_duplicates().await?;
+        report.index = Some(index.clone());
+        for _ in 0..ROUNDS {
+            let (mut groups, mut step) = (self.groups(false).await?, Vec::new());
+            loop {
+                let group = tidy(groups.try_next().await)?;
+                step.extend(group.as_ref().map(values));
+                if step.len() == GROUPS_PER_STEP || group.is_none() {
+                    report.removed +=
+                        groups::reduce(&self, std::mem::take(&mut step), has_transactions).await?;
+                }
+                if group.is_none() {
+                    break;
+                }
+            }
+            report.saved_in = (report.removed > 0).then(|| self.removed().name().to_owned());
+            match self.alter_index(&index, "unique", is_unique).await {
+                Err(error) if matches!(&*error.kind, ErrorKind::Command(it) if STILL_HAS_DUPLICATES.contains(&it.code)) =>
+                    {}
+                result => {
+                    return tidy(result).map(|()| report).context("cannot make the index unique");
+                }
+            }
+        }
+        bail!("new duplicates are blocked, but some remain; run dedupe without --apply to see them")
+    }
+
+    async fn check_applicable(
+        &self,
+        report: &Report,
+        has_transactions: bool,
+    ) -> anyhow::Result<()> {
+        ensure!(
+            has_transactions || self.sums.is_empty(),
+            "a standalone server has no transactions, and without them a run that is killed could sum twice"
+        );
+        if report.without_key > 1 {
+            let collides = tidy(self.groups(true).await?.try_next().await)?.is_some();
+            ensure!(
+                !collides,
+                "{} documents have no usable key, and a unique index would take some of them for \
+                 duplicates; give them keys or remove them first. Nothing was changed",
+                report.without_key
+            );
+        }
+        for field in &self.sums {
+            let odd = doc! { field: { "$ne": null }, "$expr": { "$not": { "$isNumber": format!("${field}") } } };
+            if let Some(document) = tidy(self.collection.find_one(odd).await)? {
+                let id = document.get("_id").unwrap_or(&Bson::Null);
+                bail!(
+                    "{field} is not a number in the document {id}, so it cannot be summed. Nothing was changed"
+                );
+            }
+        }
+        Ok(())
+    }
+
+    fn key_faults(&self) -> Vec<Document> {
+        let faults = |field: &String| {
+            let is_array = doc! { "$expr": { "$isArray": format!("${field}") } };
+            [doc! { field: null }, doc! { field: { "$regex": r"^\s*$" } }, is_array]
+        };
+        self.key.iter().flat_map(faults).collect()
+    }
+
+    /// The keys that several documents share, among those with a usable key or among the rest.
+    async fn groups(&self, is_unusable: bool) -> Result<Cursor<Document>, Error> {
+        let key: Vec<_> = self.key.iter().map(|field| format!("${field}")).collect();
+        let pipeline = [
+            doc! { "$match": { if is_unusable { "$or" } else { "$nor" }: self.key_faults() } },
+            // In an array, a missing field is null, as it is in an index.
+            doc! { "$project": { "_id": 0, "key": key } },
+            doc! { "$group": { "_id": "$key", "size": { "$sum": 1 } } },
+            doc! { "$match": { "size": { "$gt": 1 } } },
+        ];
+        tidy(self.collection.aggregate(pipeline).allow_disk_use(true).batch_size(1_000).await)
+    }
+
+    /// Returns the name of a whole index on the key, and whether it is unique already.
+    async fn block_new_duplicates(&self) -> anyhow::Result<(String, bool)> {
+        let listed = tidy(
+            self.database()
+                .run_cursor_command(doc! { "listIndexes": self.collection.name() })
+                .await,
+        )?;
+        let mut indexes: Vec<Document> = tidy(listed.try_collect().await)?;
+        indexes.retain(|index| {
+            let is_plain = ["partialFilterExpression", "collation", "sparse", "hidden"]
+                .iter()
+                .all(|it| !index.contains_key(it));
+            let fits = |(field, order): (&String, &Bson)| {
+                self.key.contains(field) && order.as_str().is_none()
+            };
+            is_plain
+                && index
+                    .get_document("key")
+                    .is_ok_and(|it| it.len() == self.key.len() && it.iter().all(fits))
+        });
+        let is_unique = |index: &Document| index.contains_key("unique") || self.key == ["_id"];
+        let existing = indexes.iter().max_by_key(|index| is_unique(index));
+        let name = existing
+            .and_then(|it| it.get_str("name").ok())
+            .map_or_else(|| format!("{}_unique", self.key.join("_")), str::to_owned);
+        if existing.is_none() {
+            let pattern: Document =
+                self.key.iter().map(|field| (field.clone(), Bson::Int32(1))).collect();
+            let command = doc! { "createIndexes": self.collection.name(), "indexes": [{ "name": &name, "key": pattern }] };
+            tidy(self.database().run_command(command).await).context("cannot index the key")?;
+        }
+        let is_unique = existing.is_some_and(is_unique);
+        tidy(self.alter_index(&name, "prepareUnique", is_unique).await)
+            .context("cannot block new duplicates")?;
+        Ok((name, is_unique))
+    }
+
+    async fn alter_index(
+        &self,
+        name: &str,
+        option: &str,
+        is_unique: bool,
+    ) -> mongodb::error::Result<()> {
+        if !is_unique {
+            let command =
+                doc! { "collMod": self.collection.name(), "index": { "name": name, option: true } };
+            self.database().run_command(command).await?;
+        }
+        Ok(())
+    }
+}

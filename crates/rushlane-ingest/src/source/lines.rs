@@ -1,0 +1,60 @@
+//! Numbered lines, which can be put back so that reading resumes after a broken one.
+
+use std::collections::VecDeque;
+use std::io::{self, BufRead};
+
+/// Twice a document's limit. The rest of a longer row is skipped unread.
+pub const MAX_ROW_BYTES: usize = 32 << 20;
+
+pub struct Line {
+    pub number: u64,
+    /// With its LF, CRLF or CR.
+    pub bytes: Vec<u8>,
+}
+
+impl Line {
+    pub fn is_too_long(&self) -> bool {
+        self.bytes.len() > MAX_ROW_BYTES
+    }
+}
+
+pub struct Lines {
+    text: Box<dyn BufRead>,
+    returned: VecDeque<Line>,
+    count: u64,
+}
+
+impl Lines {
+    pub fn new(text: Box<dyn BufRead>) -> Self {
+        Self { text, returned: VecDeque::new(), count: 0 }
+    }
+
+    pub fn next(&mut self) -> io::Result<Option<Line>> {
+        if let Some(line) = self.returned.pop_front() {
+            return Ok(Some(line));
+        }
+        let mut bytes = Vec::new();
+        loop {
+            let buffer = self.text.fill_buf()?;
+            let end = buffer.iter().position(|byte| matches!(byte, b'\n' | b'\r'));
+            let (taken, ending) =
+                (end.map_or(buffer.len(), |end| end + 1), end.map(|end| buffer[end]));
+            if bytes.len() <= MAX_ROW_BYTES {
+                bytes.extend(&buffer[..taken]);
+            }
+            self.text.consume(taken);
+            if ending == Some(b'\r') && self.text.fill_buf()?.first() == Some(&b'\n') {
+                bytes.push(b'\n');
+                self.text.consume(1);
+            }
+            if ending.is_some() || taken == 0 {
+                self.count += 1;
+                return Ok((!bytes.is_empty()).then_some(Line { number: self.count, bytes }));
+            }
+        }
+    }
+
+    pub fn put_back(&mut self, lines: Vec<Line>) {
+        lines.into_iter().rev().for_each(|line| self.returned.push_front(line));
+    }
+}

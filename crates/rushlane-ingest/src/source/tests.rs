@@ -1,0 +1,244 @@
+//! Files in, documents out, with no server.
+
+use std::io::Write;
+
+use encoding_rs::{GBK, WINDOWS_1252};
+use flate2::write::GzEncoder;
+use mongodb::bson::{Bson, DateTime, doc};
+
+use super::*;
+use crate::types::{Role, Schema};
+use crate::{ColumnType, TypeOptions};
+
+/// Each row's document, or its line and the reason.
+type Rows = Vec<Result<Document, (u64, String)>>;
+
+fn read_with(
+    bytes: &[u8],
+    stated: &[(&str, &str)],
+    key: (&str, &[&'static str]),
+) -> anyhow::Result<Rows> {
+    let mut file = tempfile::NamedTempFile::new()?;
+    file.write_all(bytes)?;
+    let zone = TimeZone::get("Asia/Shanghai")?;
+    let sources = [Source::open(file.path(), &ReadOptions::default(), &zone)?];
+    let stated =
+        stated.iter().map(|(name, kind)| ((*name).to_owned(), kind.parse::<ColumnType>().unwrap()));
+    let names_have_types = bytes.starts_with(b"typed.");
+    let options =
+        TypeOptions { stated: stated.collect(), names_have_types, ignores_blanks: false, zone };
+    let roles = Vec::from_iter((!key.0.is_empty()).then(|| (key.0.to_owned(), Role::Key)));
+    let schema =
+        Schema::infer(&sources, options, &roles, |name| if name == key.0 { key.1 } else { &[] })?;
+    let mut rows = Vec::new();
+    sources[0].read(|record| {
+        rows.push(
+            record
+                .content
+                .and_then(|it| schema.document(0, it))
+                .map_err(|reason| (record.line, reason)),
+        );
+        Ok(true)
+    })?;
+    Ok(rows)
+}
+
+fn read(bytes: impl AsRef<[u8]>) -> Rows {
+    read_with(bytes.as_ref(), &[], ("", &[])).unwrap()
+}
+
+fn column(rows: &Rows) -> Vec<Bson> {
+    rows.iter().map(|row| row.as_ref().unwrap().get("a").unwrap().clone()).collect()
+}
+
+#[test]
+fn files_as_people_save_them_read_like_the_clean_one() {
+    let clean = "编号,姓名,price\n001,张三,1.5\n002,\"李,四\",2\n";
+    let expected = read(clean);
+    assert_eq!(expected[1], Ok(doc! { "编号": "002", "姓名": "李,四", "price": 2.0 }));
+    let utf16 = |text: &str, bytes: fn(u16) -> [u8; 2]| {
+        text.encode_utf16().flat_map(bytes).collect::<Vec<_>>()
+    };
+    let with =
+        |delimiter: &str| clean.replace(',', delimiter).replace(&format!("李{delimiter}"), "李,");
+    let mut gzip = GzEncoder::new(Vec::new(), flate2::Compression::fast());
+    gzip.write_all(&GBK.encode(clean).0).unwrap();
+    let json = r#"{"编号": "001", "姓名": "张三", "price": 1.5} {"编号": "002", "姓名": "李,四", "price": 2.0}"#;
+    let variants: Vec<Vec<u8>> = vec![
+        format!("\u{feff}{}", clean.replace('\n', "\r\n")).into(),
+        clean.replace('\n', "\r").into(),
+        clean.trim_end().into(),
+        GBK.encode(clean).0.into(),
+        utf16(&format!("\u{feff}{}", with("\t")), u16::to_le_bytes),
+        utf16(clean, u16::to_be_bytes),
+        with(";").into(),
+        format!("sep=|\n{}", with("|")).into(),
+        format!("销售报表\n\n{clean}\n,,\n").into(),
+        format!("Sales,,\nPrinted today,,\n{clean}").into(),
+        format!("# by a, b, c, d\n{clean}").into(),
+        clean.replace('\n', ",\n").into(),
+        clean.replacen("price", " price ,", 1).into(),
+        gzip.finish().unwrap(),
+        json.into(),
+        json.replace("} ", "}\r\n\n").into(),
+        format!("\u{feff}[\n{}\n]", json.replace("} ", "},\n").replace(", ", ",\n  ")).into(),
+    ];
+    for bytes in variants {
+        assert_eq!(read(&bytes), expected, "{}", String::from_utf8_lossy(&bytes));
+    }
+    let latin = "a,b\nMüller,café\nJosé,São Paulo\n";
+    assert_eq!(read(WINDOWS_1252.encode(latin).0), read(latin));
+}
+
+#[test]
+fn a_broken_row_costs_only_itself() {
+    let csv = b"a,b\n1,\"x\ny\"\n2,\"open\n3,\xe8\x8c\x85\n4\n5,\"fine\"\n6,\xff\na,b\n7,8,9\n8,\xe5\x8f\xb0\n";
+    let json = b"{\"a\":1,\n{\"a\":2}\n3\n{\"a\":4,\"a\":5}\n{\"a\":{\"$oid\":\"x\"}}\n{\"a\":6}\n";
+    let array = b"[{\"a\":1},\n2,\n{\"a\":x},\n{\"a\":\"]\\\"\"},\n{\"a\":";
+    for (bytes, expected) in [
+        (
+            &csv[..],
+            &[
+                "",
+                "4 a quote",
+                "",
+                "6 it has 1 cells",
+                "",
+                "8 it holds bytes",
+                "9 it repeats",
+                "10 it has 3",
+                "",
+            ][..],
+        ),
+        (
+            json,
+            &[
+                "1 it is not valid",
+                "",
+                "3 it is not a JSON object",
+                "4 it has the field",
+                "5 {",
+                "",
+            ],
+        ),
+        (array, &["", "2 it is not a JSON", "3 it is not valid", "", "5 it is not valid"]),
+        (b"[{\"a\":1},", &["", "1 the array does not close"]),
+    ] {
+        let rows = read(bytes);
+        let faults: Vec<_> = rows
+            .iter()
+            .map(|row| {
+                row.clone().map_or_else(|(line, it)| format!("{line} {it}"), |_| String::new())
+            })
+            .collect();
+        let agrees = |(fault, start): (&String, &&str)| {
+            fault.starts_with(start) && fault.is_empty() == start.is_empty()
+        };
+        assert!(
+            faults.len() == expected.len() && faults.iter().zip(expected).all(agrees),
+            "{faults:#?}"
+        );
+    }
+    assert_eq!(
+        column(&read("a\tb\n\"5 inch\t1\n\"x\" y\t2\n")),
+        ["\"5 inch".into(), "\"x\" y".into()]
+    );
+}
+
+#[test]
+fn a_column_has_the_one_type_that_loses_nothing() {
+    let date = Bson::from(DateTime::from_millis(1_000));
+    for (cells, expected) in [
+        (["1", "-20"], [1.into(), (-20).into()]),
+        (["1", "110101199003071234"], [1_i64.into(), 110_101_199_003_071_234_i64.into()]),
+        (["1", "2.5e-3"], [1.0.into(), 0.0025.into()]),
+        (["NA", "10.357019999999999"], [Bson::Null, 10.357_019_999_999_999.into()]),
+        (["TRUE", ""], [true.into(), Bson::Null]),
+        (["1970-01-01T08:00:01+08:00", "1970-01-01T00:00:01Z"], [date.clone(), date]),
+    ] {
+        assert_eq!(column(&read(format!("a,b\n{},1\n{},1", cells[0], cells[1]))), expected);
+    }
+    for odd in [
+        "010101",
+        "11010119900307123X",
+        "9223372036854775808",
+        "+86",
+        "12E3",
+        "1e+999",
+        "inf",
+        "0.123456789012345678901",
+        "-",
+    ] {
+        assert_eq!(
+            column(&read(format!("a,b\n1,1\nNA,1\n{odd},1"))),
+            ["1", "NA", odd].map(Bson::from)
+        );
+    }
+    assert_eq!(column(&read("a\n0.5\n9007199254740993"))[1], "9007199254740993".into());
+    let json = r#"{"a": 9223372036854775808} {"a": {"$numberLong": "7"}} {"a": {"$date": "1970-01-01T00:00:01Z"}}"#;
+    assert_eq!(
+        column(&read(json)),
+        ["9223372036854775808".into(), 7_i64.into(), DateTime::from_millis(1_000).into()]
+    );
+}
+
+#[test]
+fn a_key_takes_the_stored_type_or_is_refused() {
+    let key = |cells: &str, stored| read_with(format!("a\n{cells}").as_bytes(), &[], ("a", stored));
+    assert_eq!(column(&key("1001", &["string"]).unwrap()), ["1001".into()]);
+    assert_eq!(column(&key("1.10\n1.1", &[]).unwrap()), ["1.10".into(), "1.1".into()]);
+    assert_eq!(
+        column(&key("1970/1/1 8:00", &["date"]).unwrap()),
+        [DateTime::from_millis(0).into()]
+    );
+    for cells in ["01001\n1002\n1003", "x"] {
+        let error = key(cells, &["number"]).unwrap_err().to_string();
+        assert!(error.contains("type string in the file, but number in the collection"), "{error}");
+    }
+}
+
+#[test]
+fn headers_and_flags_give_paths_and_types() {
+    let midnight = DateTime::from_millis(86_400_000 - 8 * 3_600_000);
+    let rows = read_with(
+        b"a.b,a.c,No.,d\n007,1.10,1,1970\xe5\xb9\xb41\xe6\x9c\x882\xe6\x97\xa5",
+        &[("a.b", "int"), ("a.c", "decimal"), ("d", "date")],
+        ("", &[]),
+    );
+    let decimal = Bson::Decimal128("1.10".parse().unwrap());
+    assert_eq!(
+        rows.unwrap(),
+        [Ok(doc! { "a": { "b": 7, "c": decimal }, "No.": 1, "d": midnight })]
+    );
+    let typed = "typed.string(),n.auto(),go.date(02.01.2006),ms.date_ms(M/d/yyyy H:mm),o.date_oracle(YYYY-MON-DD)\n\
+                 1,1,02.01.1970,1/2/1970 0:00,1970-Jan-02";
+    assert_eq!(
+        read(typed),
+        [Ok(doc! { "typed": "1", "n": 1, "go": midnight, "ms": midnight, "o": midnight })]
+    );
+    for (header, cause) in
+        [("a,a", "same field"), ("a,a.b", "same field"), ("b,c", "no column \"a\"")]
+    {
+        let error = read_with(format!("{header}\n1,2").as_bytes(), &[], ("a", &[])).unwrap_err();
+        assert!(format!("{error:#}").contains(cause), "{error:#}");
+    }
+}
+
+#[test]
+fn a_workbook_reads_like_its_csv() {
+    use rust_xlsxwriter::{ExcelDateTime, Workbook};
+
+    let mut workbook = Workbook::new();
+    let sheet = workbook.add_worksheet();
+    sheet.write(0, 0, "订单报表").unwrap();
+    sheet.write_row(2, 0, ["id", "名称", "at", "n"]).unwrap();
+    sheet.write_row(3, 0, ["007", "茅台, \"53°\""]).unwrap();
+    let (time, format) = (
+        ExcelDateTime::parse_from_str("2026-11-11 00:00:30").unwrap(),
+        rust_xlsxwriter::Format::new(),
+    );
+    sheet.write_with_format(3, 2, &time, &format.set_num_format("yyyy-mm-dd hh:mm")).unwrap();
+    sheet.write(3, 3, 3).unwrap().write(5, 0, 8).unwrap();
+    let csv = "id,名称,at,n\n007,\"茅台, \"\"53°\"\"\",2026-11-10T16:00:30Z,3\n8,,,";
+    assert_eq!(read(workbook.save_to_buffer().unwrap()), read(csv));
+}

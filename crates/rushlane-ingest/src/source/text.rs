@@ -1,0 +1,115 @@
+//! From a file's bytes to UTF-8, without ever guessing at a byte that does not decode.
+
+use std::io::{self, BufRead, BufReader, Read};
+
+use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
+use encoding_rs::{Decoder, DecoderResult, Encoding, GBK, UTF_8, UTF_16BE, UTF_16LE};
+use sha2::{Digest, Sha256};
+
+const BUFFER_BYTES: usize = 64 << 10;
+const SAMPLE_BYTES: usize = 1 << 20;
+/// Statistics need more Chinese characters than this many bytes hold.
+const SMALL_SAMPLE_BYTES: usize = 400;
+/// Stands for bytes that did not decode. It is never UTF-8, so its row is rejected.
+const UNDECODABLE: u8 = 0xff;
+
+/// What one pass over all the bytes shows.
+pub struct Survey {
+    pub digest: [u8; 16],
+    pub encoding: &'static Encoding,
+}
+
+pub fn survey(bytes: impl Read) -> io::Result<Survey> {
+    let mut bytes = BufReader::with_capacity(BUFFER_BYTES, bytes);
+    let by_start = encoding_by_start(bytes.fill_buf()?);
+    let (mut hash, mut line, mut sample) = (Sha256::new(), Vec::new(), Vec::new());
+    // Lines beyond ASCII that are UTF-8, and those that are not.
+    let (mut valid, mut invalid) = (0_u64, 0_u64);
+    while bytes.by_ref().take(SAMPLE_BYTES as u64).read_until(b'\n', &mut line)? > 0 {
+        hash.update(&line);
+        if !line.is_ascii() {
+            let is_cut_short = line.len() == SAMPLE_BYTES;
+            match str::from_utf8(&line) {
+                Ok(_) => valid += 1,
+                Err(fault)
+                    if is_cut_short
+                        && (fault.error_len().is_none() || fault.valid_up_to() == 0) => {}
+                Err(_) => invalid += 1,
+            }
+            if sample.len() < SAMPLE_BYTES {
+                sample.extend(&line);
+            }
+        }
+        line.clear();
+    }
+    let encoding =
+        by_start.unwrap_or_else(|| if invalid <= valid { UTF_8 } else { legacy_encoding(&sample) });
+    let mut digest = [0; 16];
+    digest.copy_from_slice(&hash.finalize()[..16]);
+    Ok(Survey { digest, encoding })
+}
+
+fn encoding_by_start(start: &[u8]) -> Option<&'static Encoding> {
+    // Delimiters and line ends are ASCII, and so half zero in UTF-16.
+    let zeros = |parity: usize| start.iter().skip(parity).step_by(2).filter(|&&it| it == 0).count();
+    let (even, odd) = (zeros(0), zeros(1));
+    match Encoding::for_bom(start) {
+        Some((encoding, _)) => Some(encoding),
+        None if odd > even * 4 && odd * 20 > start.len() => Some(UTF_16LE),
+        None if even > odd * 4 && even * 20 > start.len() => Some(UTF_16BE),
+        None => None,
+    }
+}
+
+fn legacy_encoding(sample: &[u8]) -> &'static Encoding {
+    let runs = || sample.split(u8::is_ascii).filter(|run| !run.is_empty());
+    let is_common_chinese = |run: &[u8]| {
+        run.chunks(2).all(|pair| matches!(pair, [0xa1..=0xa9 | 0xb0..=0xf7, 0xa1..=0xfe]))
+    };
+    if runs().map(<[u8]>::len).sum::<usize>() < SMALL_SAMPLE_BYTES && runs().all(is_common_chinese)
+    {
+        return GBK;
+    }
+    let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
+    detector.feed(sample, false);
+    let guess = detector.guess(None, Utf8Detection::Deny);
+    // One damaged byte rules GBK out for the detector, and every other line would be misread.
+    let chinese_runs = runs().filter(|run| is_common_chinese(run)).count();
+    if guess.is_single_byte() && chinese_runs * 10 >= runs().count() * 9 { GBK } else { guess }
+}
+
+pub fn decode(bytes: Box<dyn Read>, encoding: &'static Encoding) -> Box<dyn BufRead> {
+    let bytes = BufReader::with_capacity(BUFFER_BYTES, bytes);
+    let decoder = encoding.new_decoder_with_bom_removal();
+    Box::new(BufReader::with_capacity(BUFFER_BYTES, Decoding { bytes, decoder, has_ended: false }))
+}
+
+struct Decoding {
+    bytes: BufReader<Box<dyn Read>>,
+    decoder: Decoder,
+    has_ended: bool,
+}
+
+impl Read for Decoding {
+    fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
+        while !self.has_ended {
+            let input = self.bytes.fill_buf()?;
+            self.has_ended = input.is_empty();
+            let room = out.len() - 1;
+            let (result, read, mut written) = self.decoder.decode_to_utf8_without_replacement(
+                input,
+                &mut out[..room],
+                self.has_ended,
+            );
+            self.bytes.consume(read);
+            if matches!(result, DecoderResult::Malformed(..)) {
+                out[written] = UNDECODABLE;
+                written += 1;
+            }
+            if written > 0 {
+                return Ok(written);
+            }
+        }
+        Ok(0)
+    }
+}

@@ -1,0 +1,156 @@
+//! Decides a column's type from all its cells, so that no value loses anything.
+
+use jiff::tz::TimeZone;
+
+use super::column::{ColumnType, is_no_value};
+use super::dates;
+
+/// A double that is printed in full has this many significant digits.
+const DOUBLE_DIGITS: usize = 17;
+
+/// What the import does with a column.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Role {
+    #[default]
+    Data,
+    Key,
+    Sum,
+    Order,
+}
+
+/// How many of a column's cells are of each sort.
+#[derive(Default)]
+pub struct Profile {
+    pub role: Role,
+    values: u64,
+    /// `NA` and its like, but not blanks.
+    markers: u64,
+    integers: u64,
+    /// Of the integers, those beyond 32 bits, and those beyond a double's 53.
+    longs: u64,
+    inexact: u64,
+    fractions: u64,
+    /// Digits that no number would give back, such as `007`.
+    lookalikes: u64,
+    bools: u64,
+    exact_dates: u64,
+    /// Counted only where the role needs them.
+    dates: u64,
+    unsortable_dates: u64,
+    object_ids: u64,
+}
+
+fn is_plain_integer(text: &str) -> bool {
+    let digits = text.strip_prefix('-').unwrap_or(text);
+    digits.bytes().all(|it| it.is_ascii_digit())
+        && (digits == "0" || digits.starts_with(|it| it != '0'))
+}
+
+/// `12E3` is more often a code than a number, so an exponent needs a sign or a point.
+fn is_plain_fraction(text: &str) -> bool {
+    let (mantissa, exponent) = text.split_once(['e', 'E']).unwrap_or((text, ""));
+    let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
+    let digits =
+        || whole.bytes().chain(fraction.trim_end_matches('0').bytes()).filter(u8::is_ascii_digit);
+    (is_plain_integer(whole) || matches!(whole, "" | "-"))
+        && (!fraction.is_empty() || exponent.starts_with(['+', '-']))
+        && digits().skip_while(|&digit| digit == b'0').count() <= DOUBLE_DIGITS
+        && text.parse().is_ok_and(f64::is_finite)
+}
+
+impl Profile {
+    pub fn add(&mut self, cell: &str) {
+        let text = cell.trim();
+        if is_no_value(text) {
+            return self.markers += u64::from(!text.is_empty());
+        }
+        self.values += 1;
+        match text.parse::<i64>() {
+            Ok(number) if is_plain_integer(text) && text != "-0" => {
+                self.integers += 1;
+                self.longs += u64::from(i32::try_from(number).is_err());
+                self.inexact += u64::from(number.unsigned_abs() > 1 << 53);
+            }
+            _ if is_plain_fraction(text) => self.fractions += 1,
+            _ if text.eq_ignore_ascii_case("true") || text.eq_ignore_ascii_case("false") => {
+                self.bools += 1
+            }
+            _ if dates::exact(text).is_some() => self.exact_dates += 1,
+            _ => self.lookalikes += u64::from(text.bytes().all(|it| it.is_ascii_digit())),
+        }
+        if matches!(self.role, Role::Key | Role::Order) {
+            let is_date = text.contains(['-', '/', '.', '年'])
+                && dates::lenient(text, &TimeZone::UTC).is_some();
+            self.dates += u64::from(is_date);
+            self.unsortable_dates += u64::from(is_date && text.contains(['/', '年']));
+            self.object_ids +=
+                u64::from(text.len() == 24 && text.bytes().all(|it| it.is_ascii_hexdigit()));
+        }
+    }
+
+    pub fn is_blank(&self) -> bool {
+        self.values + self.markers == 0
+    }
+
+    /// `stored` are the types that a key field has in the collection. An error names the type
+    /// that the column has instead.
+    pub fn decide(&self, stored: &[&str]) -> Result<ColumnType, ColumnType> {
+        let most = |count: u64| count * 2 > self.values;
+        let numbers = self.integers + self.fractions;
+        let inferred = match self.infer() {
+            // Rows that are the odd ones out are rejected, rather than spoiling the column.
+            _ if self.role == Role::Sum => self.number(),
+            ColumnType::String
+                if self.role == Role::Order && most(numbers) && self.lookalikes == 0 =>
+            {
+                self.number()
+            }
+            ColumnType::String
+                if self.role == Role::Order && most(self.unsortable_dates + self.exact_dates) =>
+            {
+                ColumnType::Date(None)
+            }
+            // As keys, 1.10 and 1.1 are two.
+            ColumnType::Double if self.role == Role::Key => ColumnType::String,
+            inferred => inferred,
+        };
+        let family = match inferred {
+            ColumnType::String => "string",
+            ColumnType::Bool => "bool",
+            ColumnType::Date(_) => "date",
+            _ => "number",
+        };
+        let has = |name| stored.contains(&name);
+        match () {
+            () if stored.is_empty() || has(family) || self.values == 0 => Ok(inferred),
+            () if has("string") => Ok(ColumnType::String),
+            () if has("number") && most(numbers) && self.lookalikes == 0 => Ok(self.number()),
+            () if has("date") && most(self.dates) => Ok(ColumnType::Date(None)),
+            () if has("objectId") && most(self.object_ids) => Ok(ColumnType::ObjectId),
+            () => Err(inferred),
+        }
+    }
+
+    fn infer(&self) -> ColumnType {
+        match self.values {
+            0 => ColumnType::String,
+            all if all == self.integers
+                || all == self.integers + self.fractions && self.inexact == 0 =>
+            {
+                self.number()
+            }
+            all if all == self.bools => ColumnType::Bool,
+            all if all == self.exact_dates => ColumnType::Date(None),
+            _ => ColumnType::String,
+        }
+    }
+
+    fn number(&self) -> ColumnType {
+        match (self.fractions > 0, self.longs > 0) {
+            (true, _) if self.inexact > 0 => ColumnType::Decimal,
+            (true, _) => ColumnType::Double,
+            (false, true) => ColumnType::Long,
+            (false, false) => ColumnType::Int,
+        }
+    }
+}

@@ -1,0 +1,280 @@
+//! A batch of counted rows. One transaction adds to the counters and marks the rows as counted,
+//! so no retry, restart or rival can count one twice.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+
+use futures_util::TryStreamExt;
+use mongodb::bson::spec::BinarySubtype;
+use mongodb::bson::{Binary, Bson, DateTime, Document, RawDocumentBuf, doc, rawdoc};
+use mongodb::{ClientSession, Collection};
+use tokio::time::{Instant, sleep};
+
+use super::row::{Checked, Identity};
+use super::{Caller, Counting, Outcome, Shared};
+use crate::collections::command::{DUPLICATE_KEY, Refusal, Verb, Writes, Wrote};
+use crate::collections::key::{equal_to, get_raw, integer};
+use crate::collections::retry::is_passing;
+use crate::collections::target::Target;
+use crate::collections::{Backoff, Error, Key, Transactions};
+
+type Result<T, E = mongodb::error::Error> = std::result::Result<T, E>;
+
+/// Beside the counters, so that one transaction can hold both.
+const MARKS: &str = "rushlane_counted";
+/// Rows of a source share a mark, with a bit each.
+const POSITIONS_PER_MARK: u64 = 4_096;
+const RACES_PER_BATCH: usize = 3;
+
+pub(super) async fn prepare(
+    target: &Target,
+    counting: &Counting,
+    is_dry_run: bool,
+) -> Result<(), Error> {
+    match target.has_transactions {
+        true if !is_dry_run => target.create_beside(MARKS).await,
+        false if !counting.is_at_least_once => Err(target.unsuitable(
+            "is on a standalone server, which has no transactions and so cannot count exactly; make \
+             it a replica set, or accept that a retry counts twice with --at-least-once",
+        )),
+        _ => Ok(()),
+    }
+}
+
+/// The rows of one `$inc`.
+struct Sum {
+    rows: Vec<usize>,
+    amounts: Vec<Bson>,
+}
+
+/// The server refused the `$inc` of these rows, which aborted the transaction.
+#[derive(Clone)]
+struct Refused(Vec<usize>, Refusal);
+
+struct Batch {
+    shared: Arc<Shared>,
+    counting: Counting,
+    rows: Vec<Checked>,
+}
+
+pub(super) async fn write(
+    shared: &Arc<Shared>,
+    counting: &Counting,
+    batch: Vec<(Checked, Caller)>,
+) {
+    let (rows, callers): (Vec<_>, Vec<_>) = batch.into_iter().unzip();
+    let batch = Arc::new(Batch { shared: Arc::clone(shared), counting: counting.clone(), rows });
+    let mut answers = vec![Ok(Outcome::Skipped); callers.len()];
+    let (mut open, mut races) =
+        (Vec::from_iter((0..callers.len()).filter(|_| !shared.has_stopped())), 0);
+    while !open.is_empty() {
+        let result = batch.attempt(open.clone()).await;
+        let refused = match &result {
+            Err(Error::Database(error)) => error.get_custom::<Refused>().cloned(),
+            _ => None,
+        };
+        match (refused, result) {
+            (Some(Refused(_, it)), _) if it.code == DUPLICATE_KEY && races < RACES_PER_BATCH => {
+                races += 1
+            }
+            (Some(Refused(rows, refusal)), _) => {
+                open.retain(|row| {
+                    if shared.options.is_ordered { *row < rows[0] } else { !rows.contains(row) }
+                });
+                if shared.options.is_ordered {
+                    answers[rows[0]..].fill(Ok(Outcome::Skipped));
+                }
+                rows.iter()
+                    .for_each(|&row| answers[row] = Ok(Outcome::Rejected(refusal.message.clone())));
+            }
+            (None, Ok(outcomes)) => {
+                open.drain(..).for_each(|row| answers[row] = Ok(outcomes[row].clone()))
+            }
+            (None, Err(error)) => open.drain(..).for_each(|row| answers[row] = Err(error.clone())),
+        }
+    }
+    callers.into_iter().zip(answers).for_each(|(caller, answer)| shared.answer(caller, answer));
+}
+
+impl Batch {
+    /// Counts the `open` rows. The result has an outcome for each of those at its index.
+    async fn attempt(self: &Arc<Self>, open: Vec<usize>) -> Result<Vec<Outcome>, Error> {
+        let Shared { collection, options, concern, has_transactions, .. } = &*self.shared;
+        if *has_transactions && !options.is_dry_run {
+            let transactions =
+                Transactions::new(collection.client()).write_concern(concern.clone());
+            let transactions = transactions.backoff(Backoff::PERSISTENT).deadline(options.deadline);
+            let batch = Arc::clone(self);
+            let ran = transactions.run(move |session| {
+                let (batch, open) = (Arc::clone(&batch), open.clone());
+                Box::pin(async move { batch.count(session, &open).await })
+            });
+            return ran.await.result;
+        }
+        let (give_up, mut pauses) =
+            (Instant::now() + options.deadline, Backoff::PERSISTENT.pauses());
+        loop {
+            let mut session = collection.client().start_session().await?;
+            match (self.count(&mut session, &open).await, pauses.next()) {
+                (Err(error), Some(pause)) if is_passing(&error) && Instant::now() < give_up => {
+                    sleep(pause).await
+                }
+                (result, _) => return Ok(result?),
+            }
+        }
+    }
+
+    async fn count(&self, session: &mut ClientSession, open: &[usize]) -> Result<Vec<Outcome>> {
+        let Shared { collection, options, concern, has_transactions, .. } = &*self.shared;
+        let mut fresh = open.to_vec();
+        if *has_transactions {
+            fresh = self.mark(session, open).await?;
+        }
+        let sums = self.sums(&fresh);
+        let wrote = if options.is_dry_run {
+            self.pretend(session, &sums).await?
+        } else {
+            let statements =
+                sums.iter().map(|sum| self.statement(sum)).collect::<Result<Vec<_>>>()?;
+            let concern = Some(concern).filter(|_| !has_transactions);
+            let writes =
+                Writes { collection, concern, is_ordered: *has_transactions || options.is_ordered };
+            writes.run(session, Verb::Update, &Vec::from_iter(&statements)).await?
+        };
+
+        let first_refused = wrote.refused.keys().min().copied();
+        let mut outcomes = vec![Outcome::Duplicate; self.rows.len()];
+        for (index, Sum { rows, .. }) in sums.iter().enumerate() {
+            let outcome = match wrote.refused.get(&index) {
+                Some(it) if *has_transactions => {
+                    return Err(mongodb::error::Error::custom(Refused(rows.clone(), it.clone())));
+                }
+                Some(refusal) => Outcome::Rejected(refusal.message.clone()),
+                None if options.is_ordered && first_refused.is_some_and(|it| it < index) => {
+                    Outcome::Skipped
+                }
+                None => Outcome::Updated,
+            };
+            rows.iter().for_each(|&row| outcomes[row] = outcome.clone());
+            if wrote.upserted.contains(&index) {
+                outcomes[rows[0]] = Outcome::Inserted;
+            }
+        }
+        Ok(outcomes)
+    }
+
+    /// The id of a row's mark, and its bit there. The collection's UUID is part of it, so one that
+    /// is dropped and made again counts from nothing.
+    fn mark_of(&self, row: usize) -> Option<(Vec<u8>, usize)> {
+        let (name, bit) = match &self.rows[row].identity {
+            Identity::Event(id) => ([b"e", id.as_bytes()].concat(), 0),
+            Identity::Place(place) => {
+                let number = (place.position / POSITIONS_PER_MARK).to_be_bytes();
+                ([&b"p"[..], &place.source, &number].concat(), place.position % POSITIONS_PER_MARK)
+            }
+            Identity::None => return None,
+        };
+        Some(([Key::of(&self.shared.uuid).as_bytes(), &name].concat(), bit as usize))
+    }
+
+    /// Marks the rows that are not counted yet, and returns them.
+    async fn mark(&self, session: &mut ClientSession, open: &[usize]) -> Result<Vec<usize>> {
+        let collection = &self.shared.collection;
+        let marks: Collection<Document> =
+            collection.client().database(&collection.namespace().db).collection(MARKS);
+        let binary = |bytes: Vec<u8>| Binary { subtype: BinarySubtype::Generic, bytes };
+        let ids: HashSet<_> =
+            open.iter().filter_map(|&row| self.mark_of(row)).map(|it| it.0).collect();
+        let filter = doc! { "_id": { "$in": Vec::from_iter(ids.into_iter().map(binary)) } };
+        let mut cursor =
+            marks.find(filter).batch_size(open.len() as u32 + 1).session(&mut *session).await?;
+        let bytes =
+            |mark: &Document, field| mark.get_binary_generic(field).cloned().unwrap_or_default();
+        let stored =
+            cursor.stream(&mut *session).map_ok(|it| (bytes(&it, "_id"), bytes(&it, "rows")));
+        let stored: HashMap<_, _> = stored.try_collect().await?;
+
+        let mut current = stored.clone();
+        let fresh = open.iter().copied().filter(|&row| {
+            let Some((id, bit)) = self.mark_of(row) else { return true };
+            let bits = current.entry(id).or_default();
+            bits.resize(bits.len().max(bit / 8 + 1), 0);
+            let before = bits[bit / 8];
+            bits[bit / 8] |= 1 << (bit % 8);
+            bits[bit / 8] != before
+        });
+        let fresh = fresh.collect();
+        let (mut new, mut changed) = (Vec::new(), Vec::new());
+        for (id, bits) in current {
+            let old = stored.get(&id);
+            if old != Some(&bits) && !self.shared.options.is_dry_run {
+                let (id, at) = (binary(id), DateTime::now());
+                let mark = doc! { "_id": id, "collection": collection.name(), "at": at, "rows": binary(bits) };
+                if old.is_some() { changed.push(mark) } else { new.push(mark) }
+            }
+        }
+        if !new.is_empty() {
+            marks.insert_many(new).session(&mut *session).await?;
+        }
+        for mark in changed {
+            marks
+                .replace_one(doc! { "_id": mark.get("_id") }, &mark)
+                .session(&mut *session)
+                .await?;
+        }
+        Ok(fresh)
+    }
+
+    /// Folds the rows of each key into one sum, or more where their amounts cannot be added here.
+    fn sums(&self, rows: &[usize]) -> Vec<Sum> {
+        let (mut sums, mut latest) = (Vec::<Sum>::new(), HashMap::<&Key, usize>::new());
+        for &row in rows {
+            let Checked { key, document, .. } = &self.rows[row];
+            let amount = |field: &String| get_raw(document, field).filter(|it| *it != Bson::Null);
+            let amounts =
+                self.counting.sums.iter().map(|field| amount(field).unwrap_or(Bson::Int32(0)));
+            let amounts: Vec<_> = amounts.collect();
+            let earlier = latest.get(key).filter(|_| !self.shared.options.is_ordered);
+            let added = earlier.and_then(|&index| {
+                let added = sums[index].amounts.iter().zip(&amounts).map(|(a, b)| add(a, b));
+                Some((index, added.collect::<Option<Vec<_>>>()?))
+            });
+            if let Some((index, added)) = added {
+                sums[index].amounts = added;
+                sums[index].rows.push(row);
+            } else {
+                latest.insert(key, sums.len());
+                sums.push(Sum { rows: vec![row], amounts });
+            }
+        }
+        sums
+    }
+
+    fn statement(&self, Sum { rows, amounts }: &Sum) -> Result<RawDocumentBuf> {
+        let mut change = doc! { &self.counting.field: integer(rows.len() as i64) };
+        change.extend(self.counting.sums.iter().cloned().zip(amounts.iter().cloned()));
+        let filter = equal_to(&self.shared.key, &self.rows[rows[0]].key_values);
+        let (filter, change) =
+            (RawDocumentBuf::try_from(&filter)?, RawDocumentBuf::try_from(&change)?);
+        Ok(rawdoc! { "q": filter, "u": { "$inc": change }, "upsert": true })
+    }
+
+    async fn pretend(&self, session: &mut ClientSession, sums: &[Sum]) -> Result<Wrote> {
+        let rows: Vec<_> = sums.iter().map(|sum| &self.rows[sum.rows[0]]).collect();
+        let mut known: HashSet<_> =
+            self.shared.look_up(session, &rows, None).await?.into_keys().collect();
+        let upserted = (0..rows.len()).filter(|&index| known.insert(rows[index].key.clone()));
+        Ok(Wrote { upserted: upserted.collect(), ..Wrote::default() })
+    }
+}
+
+/// `None` for what only the server can add exactly: a decimal, or a sum beyond 64 bits.
+fn add(a: &Bson, b: &Bson) -> Option<Bson> {
+    let long = |value: &Bson| value.as_i64().or(value.as_i32().map(i64::from));
+    let float = |value: &Bson| value.as_f64().or(value.as_i32().map(f64::from));
+    match (a, b, long(a).zip(long(b))) {
+        (Bson::Int32(_), Bson::Int32(_), Some((a, b))) => Some(integer(a + b)),
+        (_, _, Some((a, b))) => a.checked_add(b).map(Bson::Int64),
+        _ => Some(Bson::Double(float(a)? + float(b)?)),
+    }
+}

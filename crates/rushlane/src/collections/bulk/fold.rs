@@ -1,0 +1,190 @@
+//! Folds one key's rows into at most one write, as if they had run one by one.
+
+use std::cmp::Ordering;
+
+use mongodb::bson::oid::ObjectId;
+use mongodb::bson::{Bson, Document, RawDocument, RawDocumentBuf, doc, rawdoc};
+use mongodb::error::Result;
+
+use super::row::Checked;
+use super::{Mode, Outcome};
+use crate::collections::command::Verb;
+use crate::collections::key::{compare, equal_to, get_raw, type_name};
+
+pub(super) struct Folded {
+    /// One per row.
+    pub outcomes: Vec<Outcome>,
+    pub write: Option<(Verb, RawDocumentBuf)>,
+}
+
+/// What the rows come to.
+enum End<'a> {
+    AsStored,
+    Row(&'a Checked),
+    /// The whole document, and the fields that make it so.
+    Merged {
+        document: Document,
+        changes: Document,
+    },
+}
+
+/// Every write is safe whatever another process did since `stored` was read: an insert fails on
+/// the unique index, and an update does not depend on what it finds or carries its own guard.
+pub(super) fn fold(
+    mode: &Mode,
+    key: &[String],
+    rows: &[&Checked],
+    stored: Option<&RawDocument>,
+) -> Result<Folded> {
+    let (outcomes, end) = match mode {
+        Mode::Merge => merge(rows, stored)?,
+        Mode::Newest(field) => newest(rows, stored, field),
+        Mode::Upsert => keep(
+            rows,
+            rows.len() - 1,
+            match stored {
+                None => Outcome::Inserted,
+                Some(stored) if is_same(stored, &rows[rows.len() - 1].document) => {
+                    Outcome::Unchanged
+                }
+                Some(_) => Outcome::Updated,
+            },
+        ),
+        _ => keep(rows, 0, stored.map_or(Outcome::Inserted, |_| Outcome::Duplicate)),
+    };
+    let raw = |document: &Document| RawDocumentBuf::try_from(document);
+    let filter = || equal_to(key, &rows[0].key_values);
+    let write = match (end, mode) {
+        (End::AsStored, _) => None,
+        (End::Row(row), _) if stored.is_none() => Some((Verb::Insert, with_id(&row.document)?)),
+        (End::Merged { document, .. }, _) if stored.is_none() => {
+            Some((Verb::Insert, with_id(&raw(&document)?)?))
+        }
+        (End::Merged { changes, .. }, _) => Some((
+            Verb::Update,
+            raw(&doc! { "q": filter(), "u": { "$set": changes }, "upsert": true })?,
+        )),
+        (End::Row(row), Mode::Newest(field)) => {
+            let mut is_older = filter();
+            is_older.insert(field, doc! { "$not": { "$gte": get_raw(&row.document, field) } });
+            Some((Verb::Update, rawdoc! { "q": raw(&is_older)?, "u": row.document.clone() }))
+        }
+        (End::Row(row), _) => Some((
+            Verb::Update,
+            rawdoc! { "q": raw(&filter())?, "u": row.document.clone(), "upsert": true },
+        )),
+    };
+    Ok(Folded { outcomes, write })
+}
+
+/// One row stands for all.
+fn keep<'a>(rows: &[&'a Checked], index: usize, outcome: Outcome) -> (Vec<Outcome>, End<'a>) {
+    let is_written = matches!(outcome, Outcome::Inserted | Outcome::Updated);
+    let mut outcomes = vec![Outcome::Duplicate; rows.len()];
+    outcomes[index] = outcome;
+    (outcomes, if is_written { End::Row(rows[index]) } else { End::AsStored })
+}
+
+fn newest<'a>(
+    rows: &[&'a Checked],
+    stored: Option<&RawDocument>,
+    field: &str,
+) -> (Vec<Outcome>, End<'a>) {
+    let mut latest = stored.map(|stored| get_raw(stored, field).unwrap_or(Bson::Null));
+    let mut end = End::AsStored;
+    let outcome = |row: &&'a Checked| {
+        let own = get_raw(&row.document, field).unwrap_or(Bson::Null);
+        let outcome = match latest.as_ref().map(|latest| (latest, compare(&own, latest))) {
+            None => Outcome::Inserted,
+            Some((Bson::Null, _) | (_, Some(Ordering::Greater))) => Outcome::Updated,
+            Some((_, Some(_))) => return Outcome::Unchanged,
+            Some((latest, None)) => {
+                let (own, stored) = (type_name(&own), type_name(latest));
+                return Outcome::Rejected(format!(
+                    "{field} has the type {own} here, but {stored} in its document"
+                ));
+            }
+        };
+        (latest, end) = (Some(own), End::Row(row));
+        outcome
+    };
+    (rows.iter().map(outcome).collect(), end)
+}
+
+fn merge<'a>(rows: &[&Checked], stored: Option<&RawDocument>) -> Result<(Vec<Outcome>, End<'a>)> {
+    let before = stored.map(Document::try_from).transpose()?.unwrap_or_default();
+    let (mut document, mut named, mut outcomes) = (before.clone(), Document::new(), Vec::new());
+    for row in rows {
+        let row = Document::try_from(&*row.document)?;
+        overlay(&mut named, &row);
+        outcomes.push(match overlay(&mut document, &row) {
+            _ if stored.is_none() && outcomes.is_empty() => Outcome::Inserted,
+            true => Outcome::Updated,
+            false => Outcome::Unchanged,
+        });
+    }
+    if stored.is_some() && document == before {
+        return Ok((outcomes, End::AsStored));
+    }
+    let mut changes = Document::new();
+    list_changes("", &named, (&before, &document), &mut changes);
+    Ok((outcomes, End::Merged { document, changes }))
+}
+
+/// Lays `row` over `document`, and says whether that changed it.
+fn overlay(document: &mut Document, row: &Document) -> bool {
+    row.iter().fold(false, |has_changed, (name, new)| match (document.get_mut(name), new) {
+        (Some(Bson::Document(inner)), Bson::Document(new)) => overlay(inner, new) || has_changed,
+        (Some(old), new) if old == new => has_changed,
+        _ => {
+            document.insert(name, new.clone());
+            true
+        }
+    })
+}
+
+/// Sets every field that a row `named`, by its own path wherever its sub-document has survived.
+fn list_changes(
+    prefix: &str,
+    named: &Document,
+    (before, after): (&Document, &Document),
+    out: &mut Document,
+) {
+    for (name, named) in named {
+        let path = format!("{prefix}{name}");
+        match (named, before.get(name), after.get(name)) {
+            (Bson::Document(named), Some(Bson::Document(old)), Some(Bson::Document(new)))
+                if path != "_id" && keeps_others(named, old, new) =>
+            {
+                list_changes(&format!("{path}."), named, (old, new), out);
+            }
+            (_, _, value) => _ = out.insert(path, value.cloned().unwrap_or(Bson::Null)),
+        }
+    }
+}
+
+fn keeps_others(named: &Document, old: &Document, new: &Document) -> bool {
+    old.keys().all(|name| new.contains_key(name)) && named.keys().all(|name| new.contains_key(name))
+}
+
+fn is_same(stored: &RawDocument, row: &RawDocument) -> bool {
+    let has_own_id = row.iter().flatten().next().is_some_and(|(name, _)| name.as_str() == "_id");
+    stored
+        .iter()
+        .flatten()
+        .filter(|(name, _)| has_own_id || name.as_str() != "_id")
+        .eq(row.iter().flatten())
+}
+
+/// The `_id` is ours, so that after a lost reply we can tell our own insert from another's.
+fn with_id(document: &RawDocumentBuf) -> Result<RawDocumentBuf> {
+    if document.get("_id")?.is_some() {
+        return Ok(document.clone());
+    }
+    let mut whole = rawdoc! { "_id": ObjectId::new() };
+    for field in document.iter() {
+        let (name, value) = field?;
+        whole.append(name, value);
+    }
+    Ok(whole)
+}

@@ -1,0 +1,233 @@
+//! A batch in any mode but counting: look the keys up, then write only what differs.
+//!
+//! An insert is about ten times cheaper than an upsert, and a look-up cheaper still. Every write
+//! is idempotent, so after any doubt the batch simply runs again.
+
+use std::collections::{HashMap, VecDeque};
+use std::time::Duration;
+
+use futures_util::TryStreamExt;
+use indexmap::IndexMap;
+use mongodb::ClientSession;
+use mongodb::bson::{Bson, Document, RawDocumentBuf, doc};
+use mongodb::error::Result;
+use mongodb::options::{Acknowledgment, Hint, ReadConcern, ReadPreference, SelectionCriteria};
+use tokio::time::{Instant, sleep};
+
+use super::fold::{Folded, fold};
+use super::row::Checked;
+use super::{Caller, Outcome, Shared};
+use crate::collections::command::{DUPLICATE_KEY, Refusal, Verb, Writes};
+use crate::collections::key::{equal_to, get_raw};
+use crate::collections::retry::is_passing;
+use crate::collections::{Backoff, Error, Key};
+use crate::store::mongo::describe;
+
+const KEYS_PER_LOOKUP: usize = 2_000;
+const LOOKUP_TIMEOUT: Duration = Duration::from_secs(30);
+/// After this many, a duplicate key is not a lost race but another unique index.
+const RACES_PER_KEY: u8 = 3;
+
+#[derive(Default)]
+pub(super) struct Worker {
+    /// Causal, so that a look-up sees this worker's earlier writes also after a failover.
+    session: Option<ClientSession>,
+    /// Whether the last batch had only new keys. The next then inserts without looking.
+    expects_new: bool,
+}
+
+/// One key's rows that have no result yet.
+#[derive(Default)]
+struct Group {
+    rows: VecDeque<(Checked, Caller)>,
+    /// The server refused their folded write, so they run one at a time to find the culprit.
+    is_unfolded: bool,
+    races: u8,
+    /// An insert whose reply was lost.
+    in_doubt: Option<RawDocumentBuf>,
+}
+
+impl Worker {
+    pub async fn write(&mut self, shared: &Shared, batch: Vec<(Checked, Caller)>) {
+        let mut batch = batch.into_iter().peekable();
+        while batch.peek().is_some() {
+            let mut groups = IndexMap::<Key, Group>::new();
+            // Folding would let a row overtake the rejection that should have stopped it.
+            while let Some(row) = batch
+                .next_if(|(row, _)| !shared.options.is_ordered || !groups.contains_key(&row.key))
+            {
+                groups.entry(row.0.key.clone()).or_default().rows.push_back(row);
+            }
+            self.settle(shared, groups.into_values().collect()).await;
+        }
+    }
+
+    async fn settle(&mut self, shared: &Shared, mut groups: Vec<Group>) {
+        let (mut pauses, mut failing_since) = (Backoff::PERSISTENT.pauses(), None);
+        let answer = loop {
+            groups.retain(|group| !group.rows.is_empty());
+            if groups.is_empty() || shared.has_stopped() {
+                break Ok(Outcome::Skipped);
+            }
+            let Err(error) = self.round(shared, &mut groups).await else { continue };
+            self.expects_new = false;
+            let failing_for = failing_since.get_or_insert_with(Instant::now).elapsed();
+            match pauses.next() {
+                _ if !is_passing(&error) => break Err(error.into()),
+                Some(pause) if failing_for < shared.options.deadline => sleep(pause).await,
+                _ => break Err(Error::OutcomeUnknown(describe(&error))),
+            }
+        };
+        for (_, caller) in groups.into_iter().flat_map(|group| group.rows) {
+            shared.answer(caller, answer.clone());
+        }
+    }
+
+    async fn round(&mut self, shared: &Shared, groups: &mut [Group]) -> Result<()> {
+        let session = match &mut self.session {
+            Some(session) => session,
+            none => none.insert(shared.collection.client().start_session().await?),
+        };
+        let mut stored = HashMap::new();
+        if !self.expects_new {
+            let rows: Vec<_> = groups.iter().map(|group| &group.rows[0].0).collect();
+            stored = shared.look_up(session, &rows, shared.read_concern()).await?;
+        }
+        self.expects_new = stored.is_empty() && !shared.options.is_dry_run;
+        let plans = groups.iter_mut().map(|group| group.plan(shared, &stored));
+        let mut plans = plans.collect::<Result<Vec<_>>>()?;
+        let is_rejected = |plan: &Folded| matches!(plan.outcomes[0], Outcome::Rejected(_));
+        if let Some(last) = plans.iter().position(is_rejected).filter(|_| shared.options.is_ordered)
+        {
+            plans.truncate(last + 1);
+        }
+
+        let mut refusals = HashMap::new();
+        if !shared.options.is_dry_run {
+            refusals = shared.execute(session, &plans).await?;
+        }
+        for (index, (group, plan)) in groups.iter_mut().zip(plans).enumerate() {
+            let refusal = refusals.remove(&index);
+            let stops_the_rest = refusal.is_some() && shared.options.is_ordered;
+            self.expects_new &= refusal.is_none();
+            group.conclude(shared, plan.outcomes, refusal);
+            if stops_the_rest {
+                break;
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Group {
+    fn plan(&mut self, shared: &Shared, stored: &HashMap<Key, RawDocumentBuf>) -> Result<Folded> {
+        let count = if self.is_unfolded { 1 } else { self.rows.len() };
+        let rows: Vec<_> = self.rows.iter().take(count).map(|(row, _)| row).collect();
+        let stored = stored.get(&rows[0].key);
+        let is_own = stored.is_some() && stored == self.in_doubt.as_ref();
+        let stored = stored.filter(|_| !is_own).map(|stored| &**stored);
+        let mut folded = fold(&shared.options.mode, &shared.key, &rows, stored)?;
+        match &mut folded.write {
+            write if is_own => *write = None,
+            Some((Verb::Insert, document)) => {
+                document.clone_from(self.in_doubt.get_or_insert_with(|| document.clone()))
+            }
+            _ => {}
+        }
+        Ok(folded)
+    }
+
+    fn conclude(&mut self, shared: &Shared, mut outcomes: Vec<Outcome>, refusal: Option<Refusal>) {
+        match refusal {
+            None => {}
+            Some(Refusal { code: DUPLICATE_KEY, .. }) if self.races < RACES_PER_KEY => {
+                return self.races += 1;
+            }
+            Some(_) if outcomes.len() > 1 => {
+                return (self.is_unfolded, self.in_doubt) = (true, None);
+            }
+            Some(refusal) => outcomes = vec![Outcome::Rejected(refusal.message)],
+        }
+        self.in_doubt = None;
+        for ((_, caller), outcome) in self.rows.drain(..outcomes.len()).zip(outcomes) {
+            shared.answer(caller, Ok(outcome));
+        }
+    }
+}
+
+impl Shared {
+    /// A row that changes nothing is as durable as the document that it was compared with.
+    fn read_concern(&self) -> Option<ReadConcern> {
+        let is_majority = self.concern.w == Some(Acknowledgment::Majority);
+        Some(if is_majority { ReadConcern::majority() } else { ReadConcern::local() })
+    }
+
+    pub(super) async fn look_up(
+        &self,
+        session: &mut ClientSession,
+        rows: &[&Checked],
+        concern: Option<ReadConcern>,
+    ) -> Result<HashMap<Key, RawDocumentBuf>> {
+        let mut stored = HashMap::new();
+        for rows in rows.chunks(KEYS_PER_LOOKUP) {
+            let mut options = mongodb::options::FindOptions::default();
+            options.hint = self.index.clone().map(Hint::Name);
+            options.read_concern = concern.clone();
+            options.selection_criteria = Some(SelectionCriteria::from(ReadPreference::Primary));
+            options.batch_size = Some(rows.len() as u32 + 1);
+            options.max_time = Some(LOOKUP_TIMEOUT);
+            let find = self.collection.find(self.any_of(rows)).with_options(options);
+            let mut cursor = find.session(&mut *session).await?;
+            let mut documents = cursor.stream(&mut *session);
+            while let Some(document) = documents.try_next().await? {
+                let values: Vec<_> =
+                    self.key.iter().filter_map(|it| get_raw(&document, it)).collect();
+                stored.insert(Key::of(&values), document);
+            }
+        }
+        Ok(stored)
+    }
+
+    /// Keys that differ only in their last field share a clause, which halves the server's work.
+    fn any_of(&self, rows: &[&Checked]) -> Document {
+        let last = self.key.len() - 1;
+        let mut groups = IndexMap::<Key, (&[Bson], Vec<&Bson>)>::new();
+        for Checked { key_values, .. } in rows {
+            let group = groups.entry(Key::of(&key_values[..last]));
+            group.or_insert((&key_values[..last], Vec::new())).1.push(&key_values[last]);
+        }
+        let clauses = groups.into_values().map(|(start, ends)| {
+            let mut clause = equal_to(&self.key, start);
+            clause.insert(&self.key[last], doc! { "$in": ends });
+            clause
+        });
+        doc! { "$or": clauses.collect::<Vec<_>>() }
+    }
+
+    /// Runs the plans' writes, and returns the refusals by index of plan.
+    async fn execute(
+        &self,
+        session: &mut ClientSession,
+        plans: &[Folded],
+    ) -> Result<HashMap<usize, Refusal>> {
+        let is_ordered = self.options.is_ordered;
+        let writes =
+            plans.iter().enumerate().filter_map(|(index, it)| Some((index, it.write.as_ref()?)));
+        let mut writes: Vec<_> = writes.collect();
+        if !is_ordered {
+            writes.sort_by_key(|(_, (verb, _))| *verb == Verb::Update);
+        }
+        let command =
+            Writes { collection: &self.collection, concern: Some(&self.concern), is_ordered };
+        let runs: Vec<_> = writes.chunk_by(|(_, a), (_, b)| a.0 == b.0).collect();
+        let mut refusals = HashMap::new();
+        for run in runs {
+            if refusals.is_empty() || !is_ordered {
+                let statements: Vec<_> = run.iter().map(|(_, (_, statement))| statement).collect();
+                let wrote = command.run(session, run[0].1.0, &statements).await?;
+                refusals.extend(wrote.refused.into_iter().map(|(index, it)| (run[index].0, it)));
+            }
+        }
+        Ok(refusals)
+    }
+}

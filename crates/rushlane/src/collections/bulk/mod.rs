@@ -1,0 +1,232 @@
+//! Many rows into one collection, with one document per key.
+
+mod count;
+mod fold;
+mod keyed;
+mod options;
+mod row;
+
+use std::hash::{BuildHasher, RandomState};
+use std::pin::Pin;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::task::{Context, Poll};
+
+use mongodb::Collection;
+use mongodb::bson::{Bson, RawDocumentBuf};
+use mongodb::options::{Acknowledgment, WriteConcern};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc, oneshot};
+use tokio::task::JoinHandle;
+use tokio::time::{Instant, timeout_at};
+
+pub use options::{BulkOptions, Counting, Mode};
+pub use row::{Row, Unfit};
+
+use super::target::Target;
+use super::{Error, Key};
+use row::Checked;
+
+/// The memory of the rows that wait or are in flight. Beyond it, sending waits.
+const ROOM_BYTES: usize = 32 << 20;
+const ROW_OVERHEAD_BYTES: usize = 600;
+
+/// What became of a row. But for the last two, it is durable.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Outcome {
+    /// It made a new document.
+    Inserted,
+    /// It changed its key's document.
+    Updated,
+    /// The document already was as the row would make it, or newer.
+    Unchanged,
+    /// Another row stands for it: the first of its key or event, or in an upsert a later one.
+    Duplicate,
+    /// It cannot be written, for this reason.
+    Rejected(String),
+    /// The writer is ordered, and an earlier row was rejected.
+    Skipped,
+}
+
+/// The result of a row, once it has one. Dropping it does not stop the row.
+///
+/// After an error the row may or may not be written, and sending it again is safe.
+#[derive(Debug)]
+pub struct Receipt(oneshot::Receiver<Result<Outcome, Error>>);
+
+impl Future for Receipt {
+    type Output = Result<Outcome, Error>;
+
+    fn poll(mut self: Pin<&mut Self>, context: &mut Context) -> Poll<Self::Output> {
+        let stopped = |_| Err(Error::OutcomeUnknown("the writer has stopped".to_owned()));
+        Pin::new(&mut self.0).poll(context).map(|answer| answer.unwrap_or_else(stopped))
+    }
+}
+
+/// Writes rows in batches. The result is as if each key's rows had run one by one in the order
+/// sent, though a batch folds them into one write. Any number of processes may write at once.
+pub struct BulkWriter {
+    shared: Arc<Shared>,
+    workers: Vec<(mpsc::UnboundedSender<Pending>, JoinHandle<()>)>,
+    room: Arc<Semaphore>,
+    router: RandomState,
+}
+
+struct Shared {
+    options: BulkOptions,
+    collection: Collection<RawDocumentBuf>,
+    uuid: Option<Bson>,
+    has_transactions: bool,
+    concern: WriteConcern,
+    key: Vec<String>,
+    key_types: Vec<Vec<&'static str>>,
+    /// Only a dry run can be without one.
+    index: Option<String>,
+    /// Whether an ordered writer has met a row that it could not write.
+    has_stopped: AtomicBool,
+}
+
+struct Pending {
+    /// An ordered writer also queues a rejected row, because that must stop the rest in its place.
+    row: Result<Checked, Unfit>,
+    caller: Caller,
+}
+
+struct Caller {
+    receipt: oneshot::Sender<Result<Outcome, Error>>,
+    _room: OwnedSemaphorePermit,
+}
+
+impl BulkWriter {
+    /// Checks that a unique index enforces the key, and creates it if there is none.
+    pub async fn open<T: Send + Sync>(
+        collection: &Collection<T>,
+        options: BulkOptions,
+    ) -> Result<Self, Error> {
+        options.check()?;
+        let mut target = Target::inspect(collection).await?;
+        let key = if options.key.is_empty() { vec!["_id".to_owned()] } else { options.key.clone() };
+        if let Mode::Count(counting) = &options.mode {
+            count::prepare(&target, counting, options.is_dry_run).await?;
+        }
+        let index = match options.is_dry_run {
+            true => target.unique_index(&key).await?,
+            false => Some(target.require_unique_index(&key, options.may_create_index).await?),
+        };
+        let journaled = WriteConcern::builder().w(Acknowledgment::Nodes(1)).journal(true).build();
+        let concern = match options.write_concern.clone().unwrap_or_else(WriteConcern::majority) {
+            WriteConcern { w: Some(Acknowledgment::Majority), .. } if !target.has_transactions => {
+                journaled
+            }
+            concern => concern,
+        };
+        let is_serial = options.is_ordered || matches!(options.mode, Mode::Count(_));
+        let worker_count = if is_serial { 1 } else { options.workers };
+        let shared = Arc::new(Shared {
+            key_types: target.key_types(&key, index.as_deref()).await?,
+            collection: collection.clone_with_type(),
+            uuid: target.uuid,
+            has_transactions: target.has_transactions,
+            has_stopped: AtomicBool::new(false),
+            options,
+            concern,
+            key,
+            index,
+        });
+        let start = |_| {
+            let (queue, waiting) = mpsc::unbounded_channel();
+            (queue, tokio::spawn(work(Arc::clone(&shared), waiting)))
+        };
+        let (workers, room) = ((0..worker_count).map(start).collect(), Semaphore::new(ROOM_BYTES));
+        Ok(Self { shared, workers, room: Arc::new(room), router: RandomState::new() })
+    }
+
+    /// Queues a row. It waits only while 32 MiB of rows are ahead, and if it is dropped during
+    /// that wait, the row is not sent.
+    pub async fn send(&self, row: impl Into<Row>) -> Receipt {
+        let (row, (receipt, answer)) = (self.shared.check(row.into()), oneshot::channel());
+        let (bytes, route) = match &row {
+            Ok(row) => (row.document.as_bytes().len(), self.router.hash_one(&row.key) as usize),
+            Err(_) if self.shared.options.is_ordered => (0, 0),
+            Err(unfit) => {
+                _ = receipt.send(Ok(Outcome::Rejected(unfit.reason.clone())));
+                return Receipt(answer);
+            }
+        };
+        let room = Arc::clone(&self.room).acquire_many_owned((bytes + ROW_OVERHEAD_BYTES) as u32);
+        if let Ok(_room) = room.await {
+            let (queue, _) = &self.workers[route % self.workers.len()];
+            _ = queue.send(Pending { row, caller: Caller { receipt, _room } });
+        }
+        Receipt(answer)
+    }
+
+    /// Sends a row and waits for its result. Calls from many tasks share batches.
+    pub async fn write(&self, row: impl Into<Row>) -> Result<Outcome, Error> {
+        self.send(row).await.await
+    }
+
+    /// Runs the checks that need no server, and returns the row's key.
+    pub fn check(&self, row: impl Into<Row>) -> Result<Key, Unfit> {
+        self.shared.check(row.into()).map(|row| row.key)
+    }
+
+    /// The types, such as `string` or `number`, that a key field had in a sample of the collection
+    /// when the writer opened. A row with any other is rejected, because it could match nothing.
+    pub fn stored_types(&self, field: &str) -> &[&'static str] {
+        let index = self.shared.key.iter().position(|known| known == field);
+        index.map_or(&[], |index| &self.shared.key_types[index])
+    }
+
+    /// Waits until every row that was sent has its result.
+    pub async fn close(self) {
+        let tasks: Vec<_> = self.workers.into_iter().map(|(_, task)| task).collect();
+        futures_util::future::join_all(tasks).await;
+    }
+}
+
+async fn work(shared: Arc<Shared>, mut waiting: mpsc::UnboundedReceiver<Pending>) {
+    let BulkOptions { batch_rows, batch_bytes, linger, .. } = shared.options;
+    let mut keyed = keyed::Worker::default();
+    while let Some(first) = waiting.recv().await {
+        let (mut batch, mut bytes, mut next) = (Vec::new(), 0, Some(first));
+        let (full_at, mut rejected) = (Instant::now() + linger, None);
+        while let Some(Pending { row, caller }) = next.take() {
+            match row {
+                Ok(row) => {
+                    bytes += row.document.as_bytes().len() + row.key.as_bytes().len();
+                    batch.push((row, caller));
+                }
+                Err(unfit) => rejected = Some((unfit, caller)),
+            }
+            if batch.len() < batch_rows && bytes < batch_bytes && rejected.is_none() {
+                next = timeout_at(full_at, waiting.recv()).await.ok().flatten();
+            }
+        }
+        match &shared.options.mode {
+            Mode::Count(counting) => count::write(&shared, counting, batch).await,
+            _ => keyed.write(&shared, batch).await,
+        }
+        if let Some((unfit, caller)) = rejected {
+            let outcome = if shared.has_stopped() {
+                Outcome::Skipped
+            } else {
+                Outcome::Rejected(unfit.reason)
+            };
+            shared.answer(caller, Ok(outcome));
+        }
+    }
+}
+
+impl Shared {
+    fn answer(&self, caller: Caller, answer: Result<Outcome, Error>) {
+        if self.options.is_ordered && matches!(answer, Err(_) | Ok(Outcome::Rejected(_))) {
+            self.has_stopped.store(true, Relaxed);
+        }
+        _ = caller.receipt.send(answer);
+    }
+
+    fn has_stopped(&self) -> bool {
+        self.has_stopped.load(Relaxed)
+    }
+}

@@ -1,0 +1,186 @@
+//! What a bulk writer does, and how.
+
+use std::time::Duration;
+
+use mongodb::options::{Acknowledgment, WriteConcern};
+
+use crate::collections::Error;
+use crate::collections::key::check_paths;
+
+/// What a row does when its key is there already.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Mode {
+    /// Nothing: the first row stays.
+    Insert,
+    /// It replaces the document.
+    Upsert,
+    /// It sets its own fields, also within sub-documents, and leaves the others.
+    Merge,
+    /// It replaces the document if its value of this field is greater.
+    Newest(String),
+    /// It adds to the document's counters.
+    Count(Counting),
+}
+
+/// The counters of [`Mode::Count`]. A document holds only its key and these.
+///
+/// To count once, a row needs an identity: an [event id](Counting::event_id), or its
+/// [position in a source](super::Row::at).
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Counting {
+    pub(super) field: String,
+    pub(super) sums: Vec<String>,
+    pub(super) event_id: Option<String>,
+    pub(super) is_at_least_once: bool,
+}
+
+impl Counting {
+    /// Adds 1 to `field` for each row.
+    pub fn new(field: impl Into<String>) -> Self {
+        Self { field: field.into(), sums: Vec::new(), event_id: None, is_at_least_once: false }
+    }
+
+    /// Also adds the row's value of `field` to the field of that name.
+    #[must_use]
+    pub fn sum(mut self, field: impl Into<String>) -> Self {
+        self.sums.push(field.into());
+        self
+    }
+
+    /// Rows with one value of `field` are one event, which counts once whoever delivers it.
+    #[must_use]
+    pub fn event_id(self, field: impl Into<String>) -> Self {
+        Self { event_id: Some(field.into()), ..self }
+    }
+
+    /// Accepts rows without an identity, and a server without transactions. A retry may then
+    /// count a row twice.
+    #[must_use]
+    pub fn at_least_once(self) -> Self {
+        Self { is_at_least_once: true, ..self }
+    }
+}
+
+/// The settings of a [`BulkWriter`](super::BulkWriter).
+#[derive(Clone, Debug)]
+pub struct BulkOptions {
+    pub(super) mode: Mode,
+    pub(super) key: Vec<String>,
+    pub(super) batch_rows: usize,
+    pub(super) batch_bytes: usize,
+    pub(super) linger: Duration,
+    pub(super) workers: usize,
+    pub(super) deadline: Duration,
+    pub(super) write_concern: Option<WriteConcern>,
+    pub(super) is_ordered: bool,
+    pub(super) is_dry_run: bool,
+    pub(super) may_create_index: bool,
+}
+
+impl BulkOptions {
+    /// Without a [key](BulkOptions::key), a row's key is its `_id`. One that has none gets it from
+    /// its position, or else a new one.
+    pub fn new(mode: Mode) -> Self {
+        Self {
+            mode,
+            key: Vec::new(),
+            batch_rows: 2_000,
+            batch_bytes: 8 << 20,
+            linger: Duration::from_millis(2),
+            workers: 2,
+            deadline: Duration::from_secs(60),
+            write_concern: None,
+            is_ordered: false,
+            is_dry_run: false,
+            may_create_index: true,
+        }
+    }
+
+    /// The fields that identify a document, as dotted paths.
+    #[must_use]
+    pub fn key(self, fields: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        Self { key: fields.into_iter().map(Into::into).collect(), ..self }
+    }
+
+    /// The most rows in a batch: up to 50,000, by default 2,000.
+    #[must_use]
+    pub fn batch_rows(self, batch_rows: usize) -> Self {
+        Self { batch_rows, ..self }
+    }
+
+    /// A batch takes no more rows once it holds this many bytes: up to 8 MiB, the default.
+    #[must_use]
+    pub fn batch_bytes(self, batch_bytes: usize) -> Self {
+        Self { batch_bytes, ..self }
+    }
+
+    /// How long a batch waits to fill, by default 2 ms.
+    #[must_use]
+    pub fn linger(self, linger: Duration) -> Self {
+        Self { linger, ..self }
+    }
+
+    /// Batches in flight: up to 64, by default 2. A key always goes to the same worker. Counting
+    /// and ordered writing use one.
+    #[must_use]
+    pub fn workers(self, workers: usize) -> Self {
+        Self { workers, ..self }
+    }
+
+    /// How long a batch is retried through an outage, by default 60 s.
+    #[must_use]
+    pub fn deadline(self, deadline: Duration) -> Self {
+        Self { deadline, ..self }
+    }
+
+    /// The default is a majority; on a standalone server, where that can lose writes, the journal.
+    #[must_use]
+    pub fn write_concern(self, concern: WriteConcern) -> Self {
+        Self { write_concern: Some(concern), ..self }
+    }
+
+    /// Writes rows in the order sent, and none after the first that is rejected.
+    #[must_use]
+    pub fn ordered(self) -> Self {
+        Self { is_ordered: true, ..self }
+    }
+
+    /// Changes nothing, and answers what each row would do to the collection as it is.
+    #[must_use]
+    pub fn dry_run(self) -> Self {
+        Self { is_dry_run: true, ..self }
+    }
+
+    /// Refuses to open without a unique index on the key, rather than creating it.
+    #[must_use]
+    pub fn existing_index_only(self) -> Self {
+        Self { may_create_index: false, ..self }
+    }
+
+    pub(super) fn check(&self) -> Result<(), Error> {
+        match &self.mode {
+            Mode::Count(counting) => {
+                check_paths(self.key.iter().chain([&counting.field]).chain(&counting.sums))?;
+                check_paths(&counting.event_id)?;
+            }
+            Mode::Newest(field) => check_paths(self.key.iter().chain([field]))?,
+            _ => check_paths(&self.key)?,
+        }
+        let concern = self.write_concern.as_ref().and_then(|concern| concern.w.as_ref());
+        let fault = if !(1..=50_000).contains(&self.batch_rows) {
+            "a batch must have from 1 to 50,000 rows"
+        } else if !(1..=8 << 20).contains(&self.batch_bytes) {
+            "a batch must have from 1 byte to 8 MiB"
+        } else if !(1..=64).contains(&self.workers) {
+            "there must be from 1 to 64 workers"
+        } else if concern == Some(&Acknowledgment::Nodes(0)) {
+            "the write concern must be at least 1, so that each row has a result"
+        } else if self.key.is_empty() && matches!(self.mode, Mode::Count(_)) {
+            "counting needs a key"
+        } else {
+            return Ok(());
+        };
+        Err(Error::Invalid(fault.to_owned()))
+    }
+}

@@ -1,0 +1,129 @@
+//! Bulk writes whose replies are read by hand: the driver has no bulk update before server 8.0.
+
+use std::collections::{HashMap, HashSet};
+
+use mongodb::bson::raw::cstr;
+use mongodb::bson::{Bson, Document, RawArrayBuf, RawDocumentBuf, rawdoc};
+use mongodb::error::{Error, Result};
+use mongodb::options::WriteConcern;
+use mongodb::{ClientSession, Collection};
+
+use super::key::whole;
+use super::retry::is_passing_code;
+
+pub(super) const DUPLICATE_KEY: i32 = 11_000;
+/// A command takes statements until it holds this much, or the next would take it past 16 MiB.
+const COMMAND_BYTES: usize = 8 << 20;
+const WRITE_CONCERN_TIMEOUT_MS: i32 = 10_000;
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Verb {
+    Insert,
+    Update,
+}
+
+/// The server refused one statement.
+#[derive(Clone, Debug)]
+pub(super) struct Refusal {
+    pub code: i32,
+    pub message: String,
+}
+
+/// What became of some statements, by index. Those that are not named succeeded.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Wrote {
+    pub refused: HashMap<usize, Refusal>,
+    pub upserted: HashSet<usize>,
+}
+
+pub(super) struct Writes<'a> {
+    pub collection: &'a Collection<RawDocumentBuf>,
+    /// `None` within a transaction.
+    pub concern: Option<&'a WriteConcern>,
+    /// Whether the first refusal stops the rest.
+    pub is_ordered: bool,
+}
+
+impl Writes<'_> {
+    /// After an error, any of the statements may have taken effect.
+    pub async fn run(
+        &self,
+        session: &mut ClientSession,
+        verb: Verb,
+        statements: &[&RawDocumentBuf],
+    ) -> Result<Wrote> {
+        let database = self.collection.client().database(&self.collection.namespace().db);
+        let (mut wrote, mut start) = (Wrote::default(), 0);
+        while start < statements.len() && (wrote.refused.is_empty() || !self.is_ordered) {
+            let mut bytes = 0;
+            let fitting = statements[start..].iter().take_while(|statement| {
+                bytes += statement.as_bytes().len();
+                bytes <= COMMAND_BYTES
+            });
+            let end = start + fitting.count().max(1);
+            let command = self.command(verb, &statements[start..end])?;
+            let reply = database.run_raw_command(command).session(&mut *session).await?;
+            wrote.add(&reply, start)?;
+            start = end;
+        }
+        Ok(wrote)
+    }
+
+    fn command(&self, verb: Verb, statements: &[&RawDocumentBuf]) -> Result<RawDocumentBuf> {
+        let (mut command, field) = match verb {
+            Verb::Insert => (rawdoc! { "insert": self.collection.name() }, cstr!("documents")),
+            Verb::Update => (rawdoc! { "update": self.collection.name() }, cstr!("updates")),
+        };
+        let mut array = RawArrayBuf::new();
+        statements.iter().for_each(|&statement| array.push(statement));
+        command.append(field, array);
+        command.append(cstr!("ordered"), self.is_ordered);
+        if let Some(concern) = self.concern {
+            let mut stated = mongodb::bson::serialize_to_raw_document_buf(concern)?;
+            if concern.w_timeout.is_none() {
+                stated.append(cstr!("wtimeout"), WRITE_CONCERN_TIMEOUT_MS);
+            }
+            command.append(cstr!("writeConcern"), stated);
+        }
+        Ok(command)
+    }
+}
+
+impl Wrote {
+    fn add(&mut self, reply: &Document, offset: usize) -> Result<()> {
+        let list = |name| reply.get_array(name).into_iter().flatten().filter_map(Bson::as_document);
+        let index = |it: &Document| offset + it.get("index").and_then(whole).unwrap_or(0) as usize;
+        if let Ok(failure) = reply.get_document("writeConcernError") {
+            return Err(Refusal::read(failure).into_error());
+        }
+        for failure in list("writeErrors") {
+            let refusal = Refusal::read(failure);
+            if is_passing_code(refusal.code) {
+                return Err(refusal.into_error());
+            }
+            self.refused.insert(index(failure), refusal);
+        }
+        self.upserted.extend(list("upserted").map(index));
+        Ok(())
+    }
+}
+
+impl Refusal {
+    fn read(failure: &Document) -> Self {
+        let message = failure.get_str("errmsg").unwrap_or("the server refused it");
+        Self {
+            code: failure.get_i32("code").unwrap_or(0),
+            message: message.chars().take(400).collect(),
+        }
+    }
+
+    /// As an error of the whole command, which is retried if the cause will pass.
+    fn into_error(self) -> Error {
+        let failure =
+            mongodb::bson::doc! { "code": self.code, "codeName": "", "errmsg": self.message };
+        match mongodb::bson::deserialize_from_document(failure) {
+            Ok(failure) => mongodb::error::ErrorKind::Command(failure).into(),
+            Err(unreadable) => unreadable.into(),
+        }
+    }
+}

@@ -1,0 +1,30 @@
+//! Failures, sorted by what the caller should do next.
+
+use crate::store::mongo::describe;
+
+/// Why a call on a collection did not succeed.
+#[derive(Clone, Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The request or an option is malformed. Nothing was done.
+    #[error("{0}")]
+    Invalid(String),
+    /// The collection or the server cannot give the guarantee. The message says what to change.
+    #[error("{0}")]
+    Unsuitable(String),
+    /// The server refused, or a transaction's body failed. Retrying will not help.
+    #[error("{}", describe(.0))]
+    Database(mongodb::error::Error),
+    /// Conflicts, overload or an outage outlasted the retries. Nothing was done; retry later.
+    #[error("gave up, with nothing done: {0}")]
+    GaveUp(String),
+    /// The write may or may not have taken effect.
+    #[error("the server did not confirm the write: {0}")]
+    OutcomeUnknown(String),
+}
+
+impl From<mongodb::error::Error> for Error {
+    fn from(error: mongodb::error::Error) -> Self {
+        Self::Database(error)
+    }
+}

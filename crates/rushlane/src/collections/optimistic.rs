@@ -1,0 +1,163 @@
+//! Optimistic updates of a document under its version.
+
+use std::time::Duration;
+
+use mongodb::Collection;
+use mongodb::bson::{Bson, Document, deserialize_from_document, doc};
+use mongodb::options::{
+    ReadConcern, ReadPreference, ReturnDocument, SelectionCriteria, WriteConcern,
+};
+use serde::de::DeserializeOwned;
+use tokio::time::{sleep, timeout};
+
+use super::key::{self, check_paths, overlap};
+use super::retry::leaves_doubt;
+use super::{Backoff, Error};
+use crate::store::mongo::describe;
+
+/// A collection whose documents carry a version that every update raises by one.
+/// A document without the field is at version 0.
+#[derive(Clone, Debug)]
+pub struct Versioned<T: Send + Sync> {
+    collection: Collection<T>,
+    field: String,
+    backoff: Backoff,
+    deadline: Duration,
+}
+
+/// The answer to an optimistic update.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Swap<T> {
+    /// It took effect. This is the document after it.
+    Updated(T),
+    /// [`Versioned::modify`]'s function chose to change nothing. This is what it saw.
+    Declined(T),
+    /// The document is at another version.
+    VersionMismatch {
+        /// The version that it had just afterwards.
+        version: i64,
+    },
+    /// There is no such document.
+    NotFound,
+}
+
+impl<T: DeserializeOwned + Send + Sync> Versioned<T> {
+    /// Keeps the version in `field`. Writes go to a majority unless the collection says otherwise.
+    pub fn new(collection: &Collection<T>, field: impl Into<String>) -> Self {
+        let (backoff, deadline) = (Backoff::default(), Duration::from_secs(30));
+        Self { collection: collection.clone(), field: field.into(), backoff, deadline }
+    }
+
+    /// How often, and how soon, [`Versioned::modify`] tries again.
+    #[must_use]
+    pub fn backoff(self, backoff: Backoff) -> Self {
+        Self { backoff, ..self }
+    }
+
+    /// The longest wait for each call to the server, by default 30 s.
+    #[must_use]
+    pub fn deadline(self, deadline: Duration) -> Self {
+        Self { deadline, ..self }
+    }
+
+    /// Applies `update`, such as `{"$set": …}`, and raises the version, if that is `expected`.
+    pub async fn compare_and_set(
+        &self,
+        id: impl Into<Bson>,
+        expected: i64,
+        update: Document,
+    ) -> Result<Swap<T>, Error> {
+        let id = id.into();
+        let (field, update) = (&self.field, self.raising_version(update)?);
+        let mut filter = doc! { "_id": { "$eq": &id }, field: expected };
+        if expected == 0 {
+            filter.remove(field);
+            filter.insert("$or", vec![doc! { field: 0 }, doc! { field: { "$exists": false } }]);
+        }
+        let collection = self.collection.clone_with_type::<Document>();
+        let concern = collection.write_concern().cloned().unwrap_or_else(WriteConcern::majority);
+        let write = tokio::spawn(async move {
+            let write = collection.find_one_and_update(filter, update).write_concern(concern);
+            write.return_document(ReturnDocument::After).await
+        });
+        match timeout(self.deadline, write).await {
+            Ok(Ok(Ok(Some(document)))) => decode(document).map(Swap::Updated),
+            Ok(Ok(Ok(None))) => Ok(match self.read(&id).await? {
+                Some((version, _)) => Swap::VersionMismatch { version },
+                None => Swap::NotFound,
+            }),
+            Ok(Ok(Err(error))) if !leaves_doubt(&error) => Err(error.into()),
+            Ok(Ok(Err(error))) => Err(Error::OutcomeUnknown(describe(&error))),
+            _ => Err(Error::OutcomeUnknown("the deadline passed".to_owned())),
+        }
+    }
+
+    /// Reads the document, asks `change` for an update, and applies it if the version still
+    /// stands. Otherwise it starts again, and after the last retry gives [`Error::GaveUp`].
+    pub async fn modify(
+        &self,
+        id: impl Into<Bson>,
+        mut change: impl FnMut(&T) -> Option<Document>,
+    ) -> Result<Swap<T>, Error> {
+        let (id, mut pauses) = (id.into(), self.backoff.pauses());
+        loop {
+            let Some((version, document)) = self.read(&id).await? else {
+                return Ok(Swap::NotFound);
+            };
+            let current = decode(document)?;
+            let Some(update) = change(&current) else { return Ok(Swap::Declined(current)) };
+            match self.compare_and_set(&id, version, update).await? {
+                Swap::VersionMismatch { .. } => {}
+                swap => return Ok(swap),
+            }
+            let gave_up = || Error::GaveUp("others kept changing the document".to_owned());
+            sleep(pauses.next().ok_or_else(gave_up)?).await;
+        }
+    }
+
+    /// A local read: a majority read may return a version that is already spent.
+    async fn read(&self, id: &Bson) -> Result<Option<(i64, Document)>, Error> {
+        let (collection, filter) =
+            (self.collection.clone_with_type(), doc! { "_id": { "$eq": id } });
+        let read = tokio::spawn(async move {
+            let read = collection.find_one(filter).read_concern(ReadConcern::local());
+            read.selection_criteria(SelectionCriteria::from(ReadPreference::Primary)).await
+        });
+        let Ok(Ok(found)) = timeout(self.deadline, read).await else {
+            return Err(Error::GaveUp("the deadline passed".to_owned()));
+        };
+        found?.map(|document| Ok((version_of(&document, &self.field)?, document))).transpose()
+    }
+
+    fn raising_version(&self, mut update: Document) -> Result<Document, Error> {
+        check_paths([&self.field])?;
+        for (operator, fields) in &update {
+            let fields = fields.as_document().filter(|_| operator.starts_with('$'));
+            let fields = fields.ok_or_else(|| {
+                Error::Invalid(format!("an update holds operators such as $set, not {operator:?}"))
+            })?;
+            if fields.keys().any(|field| overlap(field, &self.field)) {
+                return Err(Error::Invalid(format!(
+                    "the update must leave {:?} alone",
+                    self.field
+                )));
+            }
+        }
+        let mut increments = update.get_document("$inc").cloned().unwrap_or_default();
+        increments.insert(&self.field, 1);
+        update.insert("$inc", increments);
+        Ok(update)
+    }
+}
+
+pub(super) fn version_of(document: &Document, field: &str) -> Result<i64, Error> {
+    key::get(document, field).map_or(Ok(0), |version| {
+        key::whole(version)
+            .ok_or_else(|| Error::Unsuitable(format!("the field {field:?} is not a whole number")))
+    })
+}
+
+fn decode<T: DeserializeOwned>(document: Document) -> Result<T, Error> {
+    deserialize_from_document(document).map_err(|cause| Error::Database(cause.into()))
+}

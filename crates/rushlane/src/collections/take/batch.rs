@@ -1,0 +1,178 @@
+//! One transaction for many takes of one document.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use futures_util::TryStreamExt;
+use mongodb::ClientSession;
+use mongodb::bson::oid::ObjectId;
+use mongodb::bson::{Bson, Document, doc};
+use mongodb::error::Error as DriverError;
+
+use super::{Shared, Take, Taken, Waiting};
+use crate::collections::key::{self, integer, whole};
+use crate::collections::optimistic::version_of;
+use crate::collections::{Error, Key};
+
+pub(super) async fn settle(shared: &Arc<Shared>, batch: Vec<Waiting>) {
+    let mut parts = vec![batch];
+    while let Some(mut part) = parts.pop() {
+        let takes: Arc<[Take]> = part.iter().map(|waiting| waiting.take.clone()).collect();
+        let context = Arc::clone(shared);
+        let ran = shared.transactions.run(move |session| {
+            let (shared, takes) = (Arc::clone(&context), Arc::clone(&takes));
+            Box::pin(async move { shared.decide(session, &takes).await })
+        });
+        let answers = match ran.await.result {
+            Ok(answers) => answers.into_iter().map(Ok).collect(),
+            Err(Error::OutcomeUnknown(_)) => vec![Ok(Taken::Unknown); part.len()],
+            Err(Error::Database(error)) if error.get_custom::<Error>().is_some() => {
+                vec![Err(error.get_custom().cloned().unwrap_or(Error::Database(error))); part.len()]
+            }
+            // One bad filter or record aborts the transaction. Halving finds it, and spares the rest.
+            Err(Error::Database(_)) if part.len() > 1 => {
+                let later = part.split_off(part.len() / 2);
+                parts.extend([later, part]);
+                continue;
+            }
+            Err(error) => vec![Err(error); part.len()],
+        };
+        for (waiting, answer) in part.into_iter().zip(answers) {
+            _ = waiting.caller.send(answer);
+        }
+    }
+}
+
+/// The stock document as the wins so far have left it.
+struct Shelf {
+    document: Document,
+    available: i64,
+    version: i64,
+}
+
+impl Shared {
+    async fn decide(
+        &self,
+        session: &mut ClientSession,
+        takes: &[Take],
+    ) -> Result<Vec<Taken>, DriverError> {
+        let by_id = doc! { "_id": { "$eq": &takes[0].id } };
+        let found = self.stock.find_one(by_id.clone()).session(&mut *session).await?;
+        let mut shelf = found.map(|it| self.shelf(it)).transpose().map_err(DriverError::custom)?;
+        let mut records = self.records_of(session, takes).await?;
+        let mut filters = vec![(Document::new(), true)];
+        for Take { filter, .. } in takes {
+            if filters.iter().all(|(known, _)| known != filter) {
+                let read = self.stock.find_one(doc! { "$and": [&by_id, filter] });
+                let found = read.projection(doc! { "_id": 1 }).session(&mut *session).await?;
+                filters.push((filter.clone(), found.is_some()));
+            }
+        }
+
+        let (mut answers, mut new_records, mut units) = (Vec::new(), Vec::new(), 0);
+        for take in takes {
+            let key = Key::of([&take.key]);
+            let matches =
+                filters.iter().any(|(filter, matches)| *matches && *filter == take.filter);
+            let answer = match (records.get(&key), shelf.as_mut().filter(|_| matches)) {
+                (Some(record), _) => Taken::Replayed(record.clone()),
+                (None, None) => Taken::NotFound,
+                (None, Some(shelf)) => self.take_from(shelf, take),
+            };
+            if matches!(answer, Taken::Won(_)) {
+                units += i64::from(take.quantity);
+                new_records
+                    .push(records.entry(key).or_insert_with(|| self.record_of(take)).clone());
+            }
+            answers.push(answer);
+        }
+        if !new_records.is_empty() {
+            self.write(session, by_id, units, new_records).await?;
+        }
+        Ok(answers)
+    }
+
+    fn shelf(&self, document: Document) -> Result<Shelf, Error> {
+        let field = &self.fields.stock;
+        let available = key::get(&document, field).and_then(whole);
+        let available = available.ok_or_else(|| {
+            Error::Unsuitable(format!("the field {field:?} is missing, or not a whole number"))
+        })?;
+        let version = self.fields.version.as_ref().map_or(Ok(0), |it| version_of(&document, it))?;
+        Ok(Shelf { document, available, version })
+    }
+
+    async fn records_of(
+        &self,
+        session: &mut ClientSession,
+        takes: &[Take],
+    ) -> Result<HashMap<Key, Document>, DriverError> {
+        let [item_field, key_field, _] = &self.fields.record;
+        let keys: Vec<_> = takes.iter().map(|take| &take.key).collect();
+        let filter = doc! { item_field: { "$eq": &takes[0].id }, key_field: { "$in": keys } };
+        let find = self.records.find(filter).batch_size(takes.len() as u32 + 1);
+        let mut cursor = find.session(&mut *session).await?;
+        let keyed = |record: Document| (Key::of(key::get(&record, key_field)), record);
+        cursor.stream(session).map_ok(keyed).try_collect().await
+    }
+
+    fn take_from(&self, shelf: &mut Shelf, take: &Take) -> Taken {
+        if take.expected_version.is_some_and(|expected| expected != shelf.version) {
+            return Taken::VersionMismatch { version: shelf.version };
+        }
+        if shelf.available < take.quantity.into() {
+            return Taken::SoldOut { available: shelf.available };
+        }
+        shelf.available -= i64::from(take.quantity);
+        shelf.version = shelf.version.saturating_add(1);
+        set_number(&mut shelf.document, &self.fields.stock, shelf.available);
+        if let Some(field) = &self.fields.version {
+            set_number(&mut shelf.document, field, shelf.version);
+        }
+        Taken::Won(shelf.document.clone())
+    }
+
+    fn record_of(&self, take: &Take) -> Document {
+        let mut record = doc! { "_id": ObjectId::new() };
+        record.extend(take.record.clone());
+        let values = [take.id.clone(), take.key.clone(), integer(take.quantity.into())];
+        for (field, value) in self.fields.record.iter().zip(values) {
+            key::set(&mut record, field, value);
+        }
+        record
+    }
+
+    /// Every rival changes the stock document, so of two that read the same one, only one commits.
+    async fn write(
+        &self,
+        session: &mut ClientSession,
+        mut guard: Document,
+        units: i64,
+        records: Vec<Document>,
+    ) -> Result<(), DriverError> {
+        guard.insert(&self.fields.stock, doc! { "$gte": units });
+        let mut change = doc! { &self.fields.stock: integer(-units) };
+        change.extend(self.fields.version.clone().map(|it| (it, integer(records.len() as i64))));
+        let taken =
+            self.stock.update_one(guard, doc! { "$inc": change }).session(&mut *session).await?;
+        if taken.matched_count != 1 {
+            return Err(DriverError::custom(Error::GaveUp(
+                "the stock document changed".to_owned(),
+            )));
+        }
+        self.records.insert_many(records).session(session).await.map(drop)
+    }
+}
+
+/// Sets a number in the type that the field has, as `$inc` does.
+fn set_number(document: &mut Document, field: &str, number: i64) {
+    let value = match key::get(document, field) {
+        Some(Bson::Int64(_)) => Bson::Int64(number),
+        Some(Bson::Double(_)) => Bson::Double(number as f64),
+        Some(Bson::Decimal128(_)) => {
+            number.to_string().parse().map_or(number.into(), Bson::Decimal128)
+        }
+        _ => integer(number),
+    };
+    key::set(document, field, value);
+}

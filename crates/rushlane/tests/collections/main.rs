@@ -1,0 +1,34 @@
+//! The recipes and the bulk writer, on real servers.
+#![cfg(feature = "mongodb")]
+#![allow(clippy::unwrap_used, reason = "these are tests")]
+
+mod bulk;
+mod recipes;
+
+use futures_util::TryStreamExt;
+use mongodb::Collection;
+use mongodb::bson::{Bson, Document, doc};
+use rushlane_testkit::Node;
+
+/// Makes the next `times` of `commands` on a server fail as `fault` says.
+async fn fail(node: &Node, commands: &[&str], times: impl Into<Bson>, mut fault: Document) {
+    fault.insert("failCommands", commands);
+    let mode = match times.into() {
+        Bson::Double(chance) => doc! { "activationProbability": chance },
+        times => doc! { "times": times },
+    };
+    node.admin(doc! { "configureFailPoint": "failCommand", "mode": mode, "data": fault })
+        .await
+        .unwrap();
+}
+
+/// The command takes effect, and its caller is left in doubt.
+fn lost_reply() -> Document {
+    doc! { "writeConcernError": { "code": 64, "errmsg": "waiting for replication timed out" } }
+}
+
+/// Every document without its `_id`, in the order of `field`.
+async fn contents(collection: &Collection<Document>, field: &str) -> Vec<Document> {
+    let find = collection.find(doc! {}).projection(doc! { "_id": 0 }).sort(doc! { field: 1 });
+    find.await.unwrap().try_collect().await.unwrap()
+}
