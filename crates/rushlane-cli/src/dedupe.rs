@@ -47,7 +47,7 @@ enum Keep {
 
 pub async fn run(args: Args) -> anyhow::Result<Verdict> {
     let dedupe = Dedupe {
-        collection: args.place.connect().await?,
+        collection: args.place.connect(args.apply).await?,
         key: args.key.iter().map(|field| field.trim().to_owned()).collect(),
         order_by: args.order_by,
         keeps_last: args.keep == Keep::Last,

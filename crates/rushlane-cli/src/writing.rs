@@ -5,6 +5,7 @@ use mongodb::Collection;
 use mongodb::bson::Document;
 use rushlane::Options;
 use rushlane::collections::{BulkOptions, Counting, Mode};
+use rushlane_ingest::orphans;
 use serde::Deserialize;
 
 #[derive(clap::Args)]
@@ -27,13 +28,18 @@ pub struct Place {
 }
 
 impl Place {
-    pub async fn connect(&self) -> anyhow::Result<Collection<Document>> {
+    pub async fn connect(&self, uses_transactions: bool) -> anyhow::Result<Collection<Document>> {
         let name = self.collection.as_deref().context("name the collection with --collection")?;
         ensure!(!name.starts_with("rushlane_"), "collections named rushlane_… are Rushlane's own");
         let options = self.db.iter().fold(Options::default(), Options::database);
-        let database = rushlane::connect_mongodb(&self.uri, &options).await?;
+        let (base, query) = self.uri.trim().split_once('?').unwrap_or((self.uri.trim(), ""));
+        let uri = format!("{base}?appName={}&{query}", orphans::APP_NAME);
+        let database = rushlane::connect_mongodb(&uri, &options).await?;
         if self.db.is_none() && database.client().default_database().is_none() {
             bail!("name the database, with --db or in the URI's path");
+        }
+        if uses_transactions {
+            tokio::spawn(orphans::abort_forever(database.client().clone()));
         }
         Ok(database.collection(name))
     }

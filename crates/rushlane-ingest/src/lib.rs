@@ -4,6 +4,7 @@
 pub mod dedupe;
 mod import;
 pub mod json;
+pub mod orphans;
 mod source;
 mod types;
 

@@ -10,6 +10,7 @@ use std::time::Instant;
 
 use anyhow::{Context, ensure};
 use indicatif::{ProgressBar, ProgressStyle};
+use rushlane::collections::Mode;
 use rushlane_ingest::{Format, Import, Observer, Reject, Source, Tally};
 use tokio::task::block_in_place;
 
@@ -31,7 +32,7 @@ pub async fn run(mut args: Args) -> anyhow::Result<Verdict> {
     );
     args.place.collection =
         args.place.collection.take().or_else(|| collection_named_after(&files[0]));
-    let collection = args.place.connect().await?;
+    let collection = args.place.connect(matches!(mode, Mode::Count(_)) && !args.dry_run).await?;
     let open = |path: &PathBuf| Source::open(path, &reading, &types.zone);
     let sources = block_in_place(|| files.iter().map(open).collect::<anyhow::Result<Vec<_>>>())?;
 

@@ -66,6 +66,8 @@ async fn open(config: StreamConfig, default_uri: Option<&str>) -> anyhow::Result
         Rule { key, mode, order_by, count_field, sum, event_id, at_least_once }.options()?;
     let uri =
         uri.or(default_uri.map(str::to_owned)).context("it needs a uri, or serve needs --uri")?;
-    let collection = Place { uri, db, collection: Some(collection) }.connect().await?;
+    let collection = Place { uri, db, collection: Some(collection) }
+        .connect(mode == Some(ModeName::Count))
+        .await?;
     Ok(BulkWriter::open(&collection, options.deadline(RETRIED_FOR)).await?)
 }

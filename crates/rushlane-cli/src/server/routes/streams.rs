@@ -69,7 +69,9 @@ async fn write_rows(
                 Ok(receipt) => Ok(receipt),
                 Err(_) if has_sent => return Err(Error::OutcomeUnknown.into()),
                 Err(_) => {
-                    return Err(Problem::overloaded("too many rows are waiting; these did nothing"));
+                    return Err(Problem::overloaded(
+                        "too many rows are waiting; these did nothing",
+                    ));
                 }
             },
             Err(reason) => Err(reason),

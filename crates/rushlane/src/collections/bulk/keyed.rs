@@ -124,7 +124,12 @@ impl Group {
         let count = if self.is_unfolded { 1 } else { self.rows.len() };
         let rows: Vec<_> = self.rows.iter().take(count).map(|(row, _)| row).collect();
         let stored = stored.get(&rows[0].key);
-        let is_own = stored.is_some() && stored == self.in_doubt.as_ref();
+        // An `_id` that we made up shows our insert even after a rival has changed the rest.
+        let id = |document| get_raw(document, "_id");
+        let is_own = stored.zip(self.in_doubt.as_ref()).is_some_and(|(stored, sent)| {
+            stored == sent
+                || rows.iter().all(|row| id(&row.document).is_none()) && id(stored) == id(sent)
+        });
         let stored = stored.filter(|_| !is_own).map(|stored| &**stored);
         let mut folded = fold(&shared.options.mode, &shared.key, &rows, stored)?;
         match &mut folded.write {
