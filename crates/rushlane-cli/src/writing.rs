@@ -32,8 +32,9 @@ impl Place {
         let name = self.collection.as_deref().context("name the collection with --collection")?;
         ensure!(!name.starts_with("rushlane_"), "collections named rushlane_… are Rushlane's own");
         let options = self.db.iter().fold(Options::default(), Options::database);
-        let (base, query) = self.uri.trim().split_once('?').unwrap_or((self.uri.trim(), ""));
-        let uri = format!("{base}?appName={}&{query}", orphans::APP_NAME);
+        // Of a repeated option the last wins, and orphans are known by this name.
+        let separator = if self.uri.contains('?') { '&' } else { '?' };
+        let uri = format!("{}{separator}appName={}", self.uri.trim(), orphans::APP_NAME);
         let database = rushlane::connect_mongodb(&uri, &options).await?;
         if self.db.is_none() && database.client().default_database().is_none() {
             bail!("name the database, with --db or in the URI's path");
