@@ -77,11 +77,10 @@ impl Dedupe {
                 .zip(values)
                 .map(|(field, it)| (field.clone(), doc! { "$eq": it }.into()))
                 .collect();
-            let find = self
-                .collection
-                .find(filter.clone())
-                .sort(order.clone())
-                .limit(STEP_DOCUMENTS as i64 + 1);
+            // Equality also matches an array that holds the value.
+            let usable = doc! { "$and": [&filter], "$nor": self.key_faults() };
+            let find =
+                self.collection.find(usable).sort(order.clone()).limit(STEP_DOCUMENTS as i64 + 1);
             let mut cursor = find.session(&mut *session).await?;
             let (mut group, mut is_full) = (Vec::new(), false);
             while !is_full && cursor.advance(session).await? {

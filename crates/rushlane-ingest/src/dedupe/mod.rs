@@ -67,6 +67,10 @@ fn tidy<T>(result: mongodb::error::Result<T>) -> Result<T, Error> {
     result.map_err(Error::from)
 }
 
+fn is_set(index: &Document, option: &str) -> bool {
+    index.get(option).is_some_and(|value| !matches!(value, Bson::Boolean(false) | Bson::Int32(0)))
+}
+
 fn size(group: &Document) -> u64 {
     group.get_i32("size").map(i64::from).or(group.get_i64("size")).unwrap_or(0).unsigned_abs()
 }
@@ -167,6 +171,11 @@ impl Dedupe {
                 report.without_key
             );
         }
+        for field in self.sums.iter().chain(&self.order_by).filter(|_| report.duplicate_keys > 0) {
+            let is_known =
+                tidy(self.collection.find_one(doc! { field: { "$exists": true } }).await)?;
+            ensure!(is_known.is_some(), "no document has the field {field}. Nothing was changed");
+        }
         for field in &self.sums {
             let odd = doc! { field: { "$ne": null }, "$expr": { "$not": { "$isNumber": format!("${field}") } } };
             if let Some(document) = tidy(self.collection.find_one(odd).await)? {
@@ -211,7 +220,7 @@ impl Dedupe {
         indexes.retain(|index| {
             let is_plain = ["partialFilterExpression", "collation", "sparse", "hidden"]
                 .iter()
-                .all(|it| !index.contains_key(it));
+                .all(|it| !is_set(index, it));
             let fits = |(field, order): (&String, &Bson)| {
                 self.key.contains(field) && order.as_str().is_none()
             };
@@ -220,7 +229,7 @@ impl Dedupe {
                     .get_document("key")
                     .is_ok_and(|it| it.len() == self.key.len() && it.iter().all(fits))
         });
-        let is_unique = |index: &Document| index.contains_key("unique") || self.key == ["_id"];
+        let is_unique = |index: &Document| is_set(index, "unique") || self.key == ["_id"];
         let existing = indexes.iter().max_by_key(|index| is_unique(index));
         let name = existing
             .and_then(|it| it.get_str("name").ok())

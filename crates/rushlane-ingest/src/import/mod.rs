@@ -115,16 +115,12 @@ impl Import<'_> {
         let order = if let Mode::Newest(field) = &self.mode { Some(field) } else { None };
         let has_ids = self.key.is_empty()
             && self.sources.iter().all(|it| it.names().iter().any(|name| name == "_id"));
-        let keys = self
-            .key
-            .iter()
-            .cloned()
-            .chain(has_ids.then(|| "_id".to_owned()))
-            .chain(self.event_id.clone());
+        let keys = self.key.iter().cloned().chain(has_ids.then(|| "_id".to_owned()));
         let sums = self.sums.iter().map(|field| (field.clone(), Role::Sum));
         keys.map(|field| (field, Role::Key))
             .chain(sums)
             .chain(order.map(|it| (it.clone(), Role::Order)))
+            .chain(self.event_id.clone().map(|it| (it, Role::Event)))
             .collect()
     }
 

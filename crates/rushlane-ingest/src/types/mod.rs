@@ -83,6 +83,11 @@ impl Schema {
         for (name, profile) in
             profiles.into_iter().filter(|(name, _)| !options.stated.contains_key(name))
         {
+            ensure!(
+                !profile.cannot_be_ordered(),
+                "{name} holds dates that would be ordered as text; give their form, as in \
+                 --column '{name}=date(%m/%d/%Y %H:%M)'"
+            );
             let decided = profile.decide(stored(&name)).map_err(|own| {
                 let stored = stored(&name).join(" or ");
                 anyhow!(

@@ -16,6 +16,7 @@ pub enum Role {
     Key,
     Sum,
     Order,
+    Event,
 }
 
 /// How many of a column's cells are of each sort.
@@ -37,6 +38,7 @@ pub struct Profile {
     /// Counted only where the role needs them.
     dates: u64,
     unsortable_dates: u64,
+    ambiguous_dates: u64,
     object_ids: u64,
 }
 
@@ -58,7 +60,26 @@ fn is_plain_fraction(text: &str) -> bool {
         && text.parse().is_ok_and(f64::is_finite)
 }
 
+/// Whether a date that starts with its year is padded as in ISO 8601.
+fn sorts_as_text(date: &str) -> bool {
+    let fits = |(letter, pattern): (u8, u8)| letter.is_ascii_digit() == (pattern == b'0');
+    date.len() >= 10
+        && date.as_bytes()[4] == b'-'
+        && date.bytes().zip(*b"0000-00-00 00:00").all(fits)
+}
+
+/// As in 12/1/2010, where only the user knows which is the month.
+fn ends_in_year(text: &str) -> bool {
+    let parts: Vec<_> = text.split(' ').next().unwrap_or_default().split(['/', '.', '-']).collect();
+    matches!(parts[..], [a, b, year] if a.len() <= 2 && b.len() <= 2 && year.len() == 4)
+        && parts.iter().all(|part| part.parse::<u16>().is_ok())
+}
+
 impl Profile {
+    pub fn cannot_be_ordered(&self) -> bool {
+        self.role == Role::Order && self.ambiguous_dates * 2 > self.values
+    }
+
     pub fn add(&mut self, cell: &str) {
         let text = cell.trim();
         if is_no_value(text) {
@@ -82,7 +103,8 @@ impl Profile {
             let is_date = text.contains(['-', '/', '.', '年'])
                 && dates::lenient(text, &TimeZone::UTC).is_some();
             self.dates += u64::from(is_date);
-            self.unsortable_dates += u64::from(is_date && text.contains(['/', '年']));
+            self.unsortable_dates += u64::from(is_date && !sorts_as_text(text));
+            self.ambiguous_dates += u64::from(ends_in_year(text));
             self.object_ids +=
                 u64::from(text.len() == 24 && text.bytes().all(|it| it.is_ascii_hexdigit()));
         }
@@ -100,13 +122,17 @@ impl Profile {
         let inferred = match self.infer() {
             // Rows that are the odd ones out are rejected, rather than spoiling the column.
             _ if self.role == Role::Sum => self.number(),
+            // Its type must not depend on the file's other rows.
+            _ if self.role == Role::Event => ColumnType::String,
             ColumnType::String
                 if self.role == Role::Order && most(numbers) && self.lookalikes == 0 =>
             {
                 self.number()
             }
             ColumnType::String
-                if self.role == Role::Order && most(self.unsortable_dates + self.exact_dates) =>
+                if self.role == Role::Order
+                    && most(self.dates)
+                    && self.unsortable_dates + self.exact_dates > 0 =>
             {
                 ColumnType::Date(None)
             }

@@ -282,3 +282,20 @@ async fn on_a_sharded_collection_the_key_must_start_with_the_shard_key() {
     }
     assert_eq!(collection.count_documents(doc! { "v": 7, "n": 1 }).await.unwrap(), 20);
 }
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs mongod: run scripts/test"]
+async fn a_repeat_is_no_insert_and_large_documents_are_looked_up_in_parts() {
+    let (_store, database) = scratch().await;
+    let (collection, one_by_one) = (database.collection("c"), by_k(Mode::Insert).batch_rows(1));
+    let row = doc! { "_id": 1, "k": -1 };
+    assert_eq!(letters(&write(&collection, one_by_one, [row.clone(), row]).await), "ID");
+
+    let large = (0..9).map(|k| doc! { "k": k, "text": "x".repeat(10 << 20) });
+    collection.insert_many(large).await.unwrap();
+    let rows = (0..10).map(|k| doc! { "k": k, "v": 1 });
+    assert_eq!(
+        letters(&write(&collection, by_k(Mode::Merge).workers(1), rows).await),
+        "UUUUUUUUUI"
+    );
+}

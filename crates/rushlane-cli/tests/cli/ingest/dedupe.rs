@@ -28,6 +28,7 @@ async fn it_reports_first_and_then_keeps_the_chosen_document() {
     desk.run(apply).could_not_run("no usable key");
     desk.collection("c").delete_one(doc! { "k": null }).await.unwrap();
     desk.run(&format!("{apply} --sum v")).could_not_run("v is not a number");
+    desk.run(&format!("{apply} --sum typo")).could_not_run("no document has the field typo");
     desk.run("dedupe -c none --key k").could_not_run("no collection");
     assert_eq!(
         (
@@ -37,6 +38,8 @@ async fn it_reports_first_and_then_keeps_the_chosen_document() {
         (5, 1)
     );
 
+    let index = doc! { "name": "k_1", "key": { "k": 1 }, "unique": false };
+    desk.database.run_command(doc! { "createIndexes": "c", "indexes": [index] }).await.unwrap();
     for removed in [2, 0] {
         assert_eq!(desk.run(&format!("{apply} --json")).json(0)["removed"], removed);
         assert_eq!(desk.contents("c").await, [5, 1, 3].map(|index| documents[index].clone()));

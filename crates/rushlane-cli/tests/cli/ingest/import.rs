@@ -78,6 +78,7 @@ async fn what_would_go_wrong_is_refused_before_anything_is_written() {
     desk.collection("c").insert_one(doc! { "k": 1_001, "s": "7" }).await.unwrap();
     desk.save("zip.csv", "k,s\n01001,7\n");
     desk.save("text.json", r#"{"k": "1001"}"#);
+    desk.save("us.csv", "k,at\n1,12/1/2010 8:26\n");
     desk.save("cut.gz", b"\x1f\x8b\x08\0\0\0\0\0\0\x03abc");
     for (arguments, cause) in [
         ("zip.csv --key k", "type string in the file, but number in the collection"),
@@ -88,6 +89,7 @@ async fn what_would_go_wrong_is_refused_before_anything_is_written() {
         ("zip.csv none.csv --drop", "cannot read none.csv"),
         ("cut.gz --drop", "cannot read cut.gz"),
         ("zip.csv --mode newest", "order by"),
+        ("us.csv --key k --mode newest --order-by at", "ordered as text"),
         ("zip.csv --sum k", "mode count"),
         ("zip.csv --write-concern 0", "at least 1"),
         ("zip.csv --rejects zip.csv", "also an input"),
@@ -167,4 +169,8 @@ async fn counts_are_exact_across_kills_and_rival_processes() {
     desk.save("a.csv", "k,v\nx,1\nx,2\n");
     desk.save("b.json", r#"{"k": "x", "v": 2} {"k": "x", "v": 3}"#);
     assert_eq!(import(&desk, "a.csv b.json --key k --mode count --event-id v"), [4, 1, 2, 0, 1, 0]);
+    desk.save("a.csv", "k,v\nx,3\nx,3a\n");
+    assert_eq!(import(&desk, "a.csv --key k --mode count --event-id v"), [2, 0, 1, 0, 1, 0]);
+    desk.save("t.csv", "k,at\n1,2024-10-01\n1,2024-9-1\n");
+    assert_eq!(import(&desk, "t.csv --key k --mode newest --order-by at"), [2, 1, 0, 1, 0, 0]);
 }

@@ -261,8 +261,8 @@ impl Batch {
 
     async fn pretend(&self, session: &mut ClientSession, sums: &[Sum]) -> Result<Wrote> {
         let rows: Vec<_> = sums.iter().map(|sum| &self.rows[sum.rows[0]]).collect();
-        let mut known: HashSet<_> =
-            self.shared.look_up(session, &rows, None).await?.into_keys().collect();
+        let stored = self.shared.look_up(session, &rows, usize::MAX).await?;
+        let mut known: HashSet<_> = stored.unwrap_or_default().into_keys().collect();
         let upserted = (0..rows.len()).filter(|&index| known.insert(rows[index].key.clone()));
         Ok(Wrote { upserted: upserted.collect(), ..Wrote::default() })
     }

@@ -143,7 +143,8 @@ fn overlay(document: &mut Document, row: &Document) -> bool {
     })
 }
 
-/// Sets every field that a row `named`, by its own path wherever its sub-document has survived.
+/// Sets every field that a row `named`, each by its own path where it can, so that a rival's
+/// fields beside it survive.
 fn list_changes(
     prefix: &str,
     named: &Document,
@@ -152,9 +153,10 @@ fn list_changes(
 ) {
     for (name, named) in named {
         let path = format!("{prefix}{name}");
-        match (named, before.get(name), after.get(name)) {
-            (Bson::Document(named), Some(Bson::Document(old)), Some(Bson::Document(new)))
-                if path != "_id" && keeps_others(named, old, new) =>
+        let absent = Bson::Document(Document::new());
+        match (named, before.get(name).unwrap_or(&absent), after.get(name)) {
+            (Bson::Document(named), Bson::Document(old), Some(Bson::Document(new)))
+                if path != "_id" && !new.is_empty() && keeps_others(named, old, new) =>
             {
                 list_changes(&format!("{path}."), named, (old, new), out);
             }
@@ -187,4 +189,17 @@ fn with_id(document: &RawDocumentBuf) -> Result<RawDocumentBuf> {
         whole.append(name, value);
     }
     Ok(whole)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_merge_names_leaves_also_in_a_sub_document_that_it_has_not_seen() {
+        let (row, before) = (doc! { "new": { "a": 1 }, "flat": { "b": 1 } }, doc! { "flat": 5 });
+        let mut changes = Document::new();
+        list_changes("", &row, (&before, &row), &mut changes);
+        assert_eq!(changes, doc! { "new.a": 1, "flat": { "b": 1 } });
+    }
 }

@@ -24,6 +24,7 @@ use crate::collections::{Backoff, Error, Key};
 use crate::store::mongo::describe;
 
 const KEYS_PER_LOOKUP: usize = 2_000;
+const LOOKUP_BYTES: usize = 32 << 20;
 const LOOKUP_TIMEOUT: Duration = Duration::from_secs(30);
 /// After this many, a duplicate key is not a lost race but another unique index.
 const RACES_PER_KEY: u8 = 3;
@@ -34,6 +35,8 @@ pub(super) struct Worker {
     session: Option<ClientSession>,
     /// Whether the last batch had only new keys. The next then inserts without looking.
     expects_new: bool,
+    /// How often the keys of a round are halved, because their documents were too large together.
+    halvings: u32,
 }
 
 /// One key's rows that have no result yet.
@@ -43,13 +46,15 @@ struct Group {
     /// The server refused their folded write, so they run one at a time to find the culprit.
     is_unfolded: bool,
     races: u8,
-    /// An insert whose reply was lost.
+    /// The insert that was last sent, and whether an earlier sending of it lost its reply.
     in_doubt: Option<RawDocumentBuf>,
+    is_resent: bool,
 }
 
 impl Worker {
     pub async fn write(&mut self, shared: &Shared, batch: Vec<(Checked, Caller)>) {
         let mut batch = batch.into_iter().peekable();
+        self.halvings = self.halvings.saturating_sub(1);
         while batch.peek().is_some() {
             let mut groups = IndexMap::<Key, Group>::new();
             // Folding would let a row overtake the rejection that should have stopped it.
@@ -88,10 +93,15 @@ impl Worker {
             Some(session) => session,
             none => none.insert(shared.collection.client().start_session().await?),
         };
-        let mut stored = HashMap::new();
+        let width = (groups.len() >> self.halvings).max(1);
+        let (groups, mut stored) = (&mut groups[..width], HashMap::new());
         if !self.expects_new {
             let rows: Vec<_> = groups.iter().map(|group| &group.rows[0].0).collect();
-            stored = shared.look_up(session, &rows, shared.read_concern()).await?;
+            let Some(found) = shared.look_up(session, &rows, LOOKUP_BYTES).await? else {
+                self.halvings += 1;
+                return Ok(());
+            };
+            stored = found;
         }
         self.expects_new = stored.is_empty() && !shared.options.is_dry_run;
         let plans = groups.iter_mut().map(|group| group.plan(shared, &stored));
@@ -124,6 +134,7 @@ impl Group {
         let count = if self.is_unfolded { 1 } else { self.rows.len() };
         let rows: Vec<_> = self.rows.iter().take(count).map(|(row, _)| row).collect();
         let stored = stored.get(&rows[0].key);
+        self.is_resent = self.in_doubt.is_some();
         // An `_id` that we made up shows our insert even after a rival has changed the rest.
         let id = |document| get_raw(document, "_id");
         let is_own = stored.zip(self.in_doubt.as_ref()).is_some_and(|(stored, sent)| {
@@ -146,6 +157,7 @@ impl Group {
         match refusal {
             None => {}
             Some(Refusal { code: DUPLICATE_KEY, .. }) if self.races < RACES_PER_KEY => {
+                self.in_doubt.take_if(|_| !self.is_resent);
                 return self.races += 1;
             }
             Some(_) if outcomes.len() > 1 => {
@@ -162,22 +174,23 @@ impl Group {
 
 impl Shared {
     /// A row that changes nothing is as durable as the document that it was compared with.
-    fn read_concern(&self) -> Option<ReadConcern> {
+    fn read_concern(&self) -> ReadConcern {
         let is_majority = self.concern.w == Some(Acknowledgment::Majority);
-        Some(if is_majority { ReadConcern::majority() } else { ReadConcern::local() })
+        if is_majority { ReadConcern::majority() } else { ReadConcern::local() }
     }
 
+    /// The documents of the rows' keys, or `None` if they hold more than `max_bytes`.
     pub(super) async fn look_up(
         &self,
         session: &mut ClientSession,
         rows: &[&Checked],
-        concern: Option<ReadConcern>,
-    ) -> Result<HashMap<Key, RawDocumentBuf>> {
-        let mut stored = HashMap::new();
+        max_bytes: usize,
+    ) -> Result<Option<HashMap<Key, RawDocumentBuf>>> {
+        let (mut stored, mut bytes) = (HashMap::new(), 0);
         for rows in rows.chunks(KEYS_PER_LOOKUP) {
             let mut options = mongodb::options::FindOptions::default();
             options.hint = self.index.clone().map(Hint::Name);
-            options.read_concern = concern.clone();
+            options.read_concern = Some(self.read_concern());
             options.selection_criteria = Some(SelectionCriteria::from(ReadPreference::Primary));
             options.batch_size = Some(rows.len() as u32 + 1);
             options.max_time = Some(LOOKUP_TIMEOUT);
@@ -187,10 +200,14 @@ impl Shared {
             while let Some(document) = documents.try_next().await? {
                 let values: Vec<_> =
                     self.key.iter().filter_map(|it| get_raw(&document, it)).collect();
+                bytes += document.as_bytes().len();
+                if bytes > max_bytes && rows.len() > 1 {
+                    return Ok(None);
+                }
                 stored.insert(Key::of(&values), document);
             }
         }
-        Ok(stored)
+        Ok(Some(stored))
     }
 
     /// Keys that differ only in their last field share a clause, which halves the server's work.

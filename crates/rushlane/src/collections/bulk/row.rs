@@ -153,19 +153,26 @@ impl Counting {
             }
         }
         match (&self.event_id, place) {
-            (Some(field), _) => {
-                match key::usable(key::get(document, field)).map(|id| Key::of([id])) {
-                    Ok(id) if id.as_bytes().len() <= MAX_KEY_BYTES => Ok(Identity::Event(id)),
-                    Ok(_) => Err(format!("the event id {field} is longer than 4 KiB")),
-                    Err(fault) => Err(format!("the event id {field} {fault}")),
-                }
-            }
+            (Some(field), _) => match key::usable(key::get(document, field)).map(event_key) {
+                Ok(id) if id.as_bytes().len() <= MAX_KEY_BYTES => Ok(Identity::Event(id)),
+                Ok(_) => Err(format!("the event id {field} is longer than 4 KiB")),
+                Err(fault) => Err(format!("the event id {field} {fault}")),
+            },
             (None, Some(place)) => Ok(Identity::Place(place)),
             (None, None) if self.is_at_least_once => Ok(Identity::None),
             (None, None) => {
                 Err("it has neither an event id nor a position, so it could count twice".to_owned())
             }
         }
+    }
+}
+
+/// One deliverer sends 7 where another sends "7", and no stored type can settle which is right.
+fn event_key(id: &Bson) -> Key {
+    match (id, key::whole(id)) {
+        (_, Some(number)) => Key::of([&number.to_string().into()]),
+        (Bson::ObjectId(id), _) => Key::of([&id.to_hex().into()]),
+        _ => Key::of([id]),
     }
 }
 
