@@ -36,7 +36,7 @@ pub struct Args {
     #[command(flatten)]
     pub rule: Rule,
     /// Write rows in order, and stop at the first that is rejected
-    #[arg(long, visible_aliases = ["stopOnError", "maintainInsertionOrder"], env = "RUSHLANE_ORDERED")]
+    #[arg(long, visible_aliases = ["stopOnError", "maintainInsertionOrder"], overrides_with = "ordered", env = "RUSHLANE_ORDERED")]
     pub ordered: bool,
     /// Drop the collection first, once the files have been read through
     #[arg(long)]
@@ -97,7 +97,7 @@ struct Reading {
     /// The same from a file, one name per line
     #[arg(long = "fieldFile", conflicts_with = "fields", value_name = "FILE")]
     field_file: Option<PathBuf>,
-    /// The file has a header, which is the default
+    /// The first row is the header. By default, titles above it are skipped
     #[arg(long, conflicts_with_all = ["fields", "field_file"])]
     headerline: bool,
     /// The file is a JSON array, which is detected anyway
@@ -156,6 +156,7 @@ impl Args {
             delimiter: delimiter.or((*kind == Some(Kind::Tsv)).then_some(b'\t')),
             sheet: sheet.clone(),
             fields: fields.map(|names| names.iter().map(|name| name.trim().to_owned()).collect()),
+            starts_with_header: self.reading.headerline,
             expected: self.rule.key(),
         })
     }

@@ -32,7 +32,8 @@ pub async fn run(mut args: Args) -> anyhow::Result<Verdict> {
     );
     args.place.collection =
         args.place.collection.take().or_else(|| collection_named_after(&files[0]));
-    let collection = args.place.connect(matches!(mode, Mode::Count(_)) && !args.dry_run).await?;
+    let counts = matches!(mode, Mode::Count(_));
+    let collection = args.place.connect(counts && !args.dry_run).await?;
     let open = |path: &PathBuf| Source::open(path, &reading, &types.zone);
     let sources = block_in_place(|| files.iter().map(open).collect::<anyhow::Result<Vec<_>>>())?;
 
@@ -60,6 +61,11 @@ pub async fn run(mut args: Args) -> anyhow::Result<Verdict> {
     let report = block_in_place(|| import.run(&tokio::runtime::Handle::current(), &mut console));
     console.finish()?;
     let report = report?;
+    if counts && report.tally.read > 0 && report.tally.duplicate == report.tally.read {
+        console.note(
+            "every row was counted before; to count a file's rows anew, name it with --source",
+        );
+    }
     let seconds = start.elapsed().as_secs_f64();
     if args.json {
         let mut json = serde_json::to_value(&report)?;

@@ -80,9 +80,8 @@ impl Import<'_> {
         let probe = open(self.options.clone().dry_run())?;
         let stored = |field: &str| if self.drops { &[][..] } else { probe.stored_types(field) };
         let schema = Schema::infer(self.sources, self.types.clone(), &self.roles(), stored)?;
-        if !self.drops {
-            self.check_key_types(&schema, &probe)?;
-        } else if !self.is_dry_run {
+        self.check_first_rows(&schema, &probe)?;
+        if self.drops && !self.is_dry_run {
             runtime.block_on(self.collection.drop().into_future())?;
         }
         let writer = open(self.options.clone())?;
@@ -153,11 +152,12 @@ impl Import<'_> {
         Ok(())
     }
 
-    fn check_key_types(&self, schema: &Schema, probe: &BulkWriter) -> anyhow::Result<()> {
+    fn check_first_rows(&self, schema: &Schema, probe: &BulkWriter) -> anyhow::Result<()> {
         let (mut mismatches, mut has_fit) = (Vec::new(), false);
         self.read(schema, |_, row| {
             match row.map(|row| probe.check(row)) {
                 Ok(Ok(_)) => has_fit = true,
+                Ok(Err(unfit)) if unfit.is_type_mismatch && self.drops => has_fit = true,
                 Ok(Err(unfit)) if unfit.is_type_mismatch => mismatches.push(unfit),
                 _ => {}
             }
@@ -168,6 +168,9 @@ impl Import<'_> {
                 "{unfit}, so every row would be a new document; nothing was written. If they are \
                  the same keys, convert them with --column NAME=TYPE"
             ),
+            None if self.drops && !has_fit => {
+                bail!("no row can be written, so the collection was not dropped")
+            }
             None => Ok(()),
         }
     }

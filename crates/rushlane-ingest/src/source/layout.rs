@@ -38,7 +38,9 @@ pub fn find(open: impl Fn() -> io::Result<Lines>, options: &ReadOptions) -> anyh
         let sample = sample(Delimited { lines: open()?, delimiter, width: None })?;
         let (rows, width) = usual_width(&sample);
         // A comma in every row's decimals is not in the header, so the true delimiter has one more.
-        let score = (width > 1 && rows * 2 >= sample.len().min(4), rows, width);
+        let splits_header = sample.first().is_some_and(|(_, cells)| cells.len() > 1);
+        let fits = splits_header || !options.starts_with_header;
+        let score = (fits && width > 1 && rows * 2 >= sample.len().min(4), rows, width);
         if best.as_ref().is_none_or(|(best, ..)| score.0 && score > *best) {
             best = Some((score, delimiter, sample));
         }
@@ -59,7 +61,9 @@ pub fn find(open: impl Fn() -> io::Result<Lines>, options: &ReadOptions) -> anyh
     };
     let by_names = top().find(|(_, (_, cells))| !options.expected.is_empty() && names_all(cells));
     let header = by_names
-        .or_else(|| top().find(|(_, (_, cells))| !is_title(cells, width)))
+        .or_else(|| {
+            top().find(|(_, (_, cells))| options.starts_with_header || !is_title(cells, width))
+        })
         .or_else(|| top().next());
     let Some((index, (line, cells))) = header else {
         return Ok(Layout { delimiter, leading_rows: start, ..Layout::default() });
@@ -100,7 +104,9 @@ fn is_title(cells: &[String], width: usize) -> bool {
     };
     let filled = cells.iter().filter(|cell| !cell.trim().is_empty()).count();
     let is_comment = cells[0].starts_with('#') && cells.len() != width;
+    let is_label = cells[0].trim_end().ends_with([':', '：']) && filled < width;
     is_comment
+        || is_label
         || width > 1
             && (last_filled == 0
                 || filled * 2 < width

@@ -53,6 +53,8 @@ pub struct ReadOptions {
     pub sheet: Option<String>,
     /// The columns' names, for a file without a header.
     pub fields: Option<Vec<String>>,
+    /// Whether the first row is the header, however much it looks like a title.
+    pub starts_with_header: bool,
     /// Names that the header holds, which tell it from a title.
     pub expected: Vec<String>,
 }
@@ -177,7 +179,7 @@ impl Source {
         };
         let start = start_of(bytes.text()?)?;
         ensure!(
-            start.iter().filter(|&&byte| byte == 0).count() * 200 <= start.len(),
+            start.iter().filter(|&&byte| byte == 0).count() * 200 <= start.len().max(400),
             "it is not text"
         );
         let format = options.format.unwrap_or(if looks_like_json(&start) {

@@ -86,8 +86,9 @@ fn files_as_people_save_them_read_like_the_clean_one() {
     for bytes in variants {
         assert_eq!(read(&bytes), expected, "{}", String::from_utf8_lossy(&bytes));
     }
-    let latin = "a,b\nMüller,café\nJosé,São Paulo\n";
-    assert_eq!(read(WINDOWS_1252.encode(latin).0), read(latin));
+    for latin in ["a,b\nMüller,café\nJosé,São Paulo\n", "a,b\nGröße,Promoção\n"] {
+        assert_eq!(read(WINDOWS_1252.encode(latin).0), read(latin));
+    }
 }
 
 #[test]
@@ -122,6 +123,7 @@ fn a_broken_row_costs_only_itself() {
             ],
         ),
         (array, &["", "2 it is not a JSON", "3 it is not valid", "", "5 it is not valid"]),
+        (b"[{\"a\":{\"b\":1},\n{\"a\": {}}]", &["1 it is not valid", ""]),
         (b"[{\"a\":1},", &["", "1 the array does not close"]),
     ] {
         let rows = read(bytes);
@@ -153,6 +155,7 @@ fn a_column_has_the_one_type_that_loses_nothing() {
         (["1", "110101199003071234"], [1_i64.into(), 110_101_199_003_071_234_i64.into()]),
         (["1", "2.5e-3"], [1.0.into(), 0.0025.into()]),
         (["NA", "10.357019999999999"], [Bson::Null, 10.357_019_999_999_999.into()]),
+        (["1012.6", "1e3"], [1_012.6.into(), 1_000.0.into()]),
         (["TRUE", ""], [true.into(), Bson::Null]),
         (["1970-01-01T08:00:01+08:00", "1970-01-01T00:00:01Z"], [date.clone(), date]),
     ] {
@@ -186,6 +189,8 @@ fn a_column_has_the_one_type_that_loses_nothing() {
 fn a_key_takes_the_stored_type_or_is_refused() {
     let key = |cells: &str, stored| read_with(format!("a\n{cells}").as_bytes(), &[], ("a", stored));
     assert_eq!(column(&key("1001", &["string"]).unwrap()), ["1001".into()]);
+    assert_eq!(column(&key("17850.0\n3", &[]).unwrap()), [17_850.into(), 3.into()]);
+    assert_eq!(column(&key("NULL\nNA\nx", &[]).unwrap()), [Bson::Null, "NA".into(), "x".into()]);
     assert_eq!(column(&key("1.10\n1.1", &[]).unwrap()), ["1.10".into(), "1.1".into()]);
     assert_eq!(
         column(&key("1970/1/1 8:00", &["date"]).unwrap()),

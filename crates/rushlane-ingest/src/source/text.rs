@@ -62,20 +62,26 @@ fn encoding_by_start(start: &[u8]) -> Option<&'static Encoding> {
 }
 
 fn legacy_encoding(sample: &[u8]) -> &'static Encoding {
-    let runs = || sample.split(u8::is_ascii).filter(|run| !run.is_empty());
-    let is_common_chinese = |run: &[u8]| {
-        run.chunks(2).all(|pair| matches!(pair, [0xa1..=0xa9 | 0xb0..=0xf7, 0xa1..=0xfe]))
-    };
-    if runs().map(<[u8]>::len).sum::<usize>() < SMALL_SAMPLE_BYTES && runs().all(is_common_chinese)
-    {
+    let chunks: Vec<_> = sample.chunk_by(|a, b| a.is_ascii() == b.is_ascii()).collect();
+    let (mut bytes, mut runs, mut chinese_runs) = (0, 0, 0);
+    for (index, run) in chunks.iter().enumerate().filter(|(_, run)| !run.is_ascii()) {
+        let is_letter = |byte: Option<&u8>| byte.is_some_and(u8::is_ascii_alphabetic);
+        // Two accented letters within a word, as in Größe, would pass for one character.
+        let is_in_word = run.len() == 2
+            && (is_letter(chunks[..index].last().and_then(|it| it.last()))
+                || is_letter(chunks.get(index + 1).and_then(|it| it.first())));
+        let is_common = |pair: &[u8]| matches!(pair, [0xa1..=0xa9 | 0xb0..=0xf7, 0xa1..=0xfe]);
+        (bytes, runs) = (bytes + run.len(), runs + 1);
+        chinese_runs += usize::from(!is_in_word && run.chunks(2).all(is_common));
+    }
+    if bytes < SMALL_SAMPLE_BYTES && chinese_runs == runs {
         return GBK;
     }
     let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
     detector.feed(sample, false);
     let guess = detector.guess(None, Utf8Detection::Deny);
     // One damaged byte rules GBK out for the detector, and every other line would be misread.
-    let chinese_runs = runs().filter(|run| is_common_chinese(run)).count();
-    if guess.is_single_byte() && chinese_runs * 10 >= runs().count() * 9 { GBK } else { guess }
+    if guess.is_single_byte() && chinese_runs * 10 >= runs * 9 { GBK } else { guess }
 }
 
 pub fn decode(bytes: Box<dyn Read>, encoding: &'static Encoding) -> Box<dyn BufRead> {

@@ -50,6 +50,8 @@ struct Scanner {
     depth: usize,
     is_in_string: bool,
     is_escaped: bool,
+    /// The last byte outside strings that was not white space.
+    previous: u8,
 }
 
 impl Values {
@@ -60,12 +62,16 @@ impl Values {
     pub fn next(&mut self) -> io::Result<Option<Record>> {
         loop {
             let buffer = self.text.fill_buf()?;
-            let end = buffer.iter().position(|&byte| self.scanner.ends_row(byte));
-            let taken = end.map_or(buffer.len(), |end| end + 1);
+            let mut is_unclosed = false;
+            let end = buffer.iter().position(|&byte| {
+                is_unclosed = self.scanner.gives_up_before(byte);
+                is_unclosed || self.scanner.ends_row(byte)
+            });
+            let taken = end.map_or(buffer.len(), |end| end + usize::from(!is_unclosed));
             self.text.consume(taken);
             let Scanner { row, line, is_in_array, lines_passed, .. } = &mut self.scanner;
             if end.is_some() || taken == 0 && !row.is_empty() {
-                *is_in_array &= taken > 0;
+                *is_in_array &= end.is_some();
                 return Ok(Some(record(*line, std::mem::take(row))));
             }
             if taken == 0 {
@@ -79,6 +85,19 @@ impl Values {
 }
 
 impl Scanner {
+    /// Within an object, only a colon comes before another. Else this is the next row, and the
+    /// current one lacks a bracket.
+    fn gives_up_before(&mut self, byte: u8) -> bool {
+        let is_in_object = self.depth == 1 && !self.is_in_string && self.row.starts_with(b"{");
+        let gives_up = is_in_object && byte == b'{' && self.previous != b':';
+        if gives_up {
+            self.depth = 0;
+        } else if !self.is_in_string && !byte.is_ascii_whitespace() {
+            self.previous = byte;
+        }
+        gives_up
+    }
+
     fn ends_row(&mut self, byte: u8) -> bool {
         let line = self.lines_passed + 1;
         self.lines_passed += u64::from(byte == b'\n');

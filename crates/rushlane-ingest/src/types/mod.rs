@@ -36,6 +36,7 @@ pub(crate) struct Schema {
     fields: Vec<Vec<Option<String>>>,
     pub types: BTreeMap<String, ColumnType>,
     pub rows: u64,
+    keys: Vec<String>,
 }
 
 impl Schema {
@@ -83,11 +84,9 @@ impl Schema {
         for (name, profile) in
             profiles.into_iter().filter(|(name, _)| !options.stated.contains_key(name))
         {
-            ensure!(
-                !profile.cannot_be_ordered(),
-                "{name} holds dates that would be ordered as text; give their form, as in \
-                 --column '{name}=date(%m/%d/%Y %H:%M)'"
-            );
+            if let Some(doubt) = profile.doubt() {
+                bail!("{name} {doubt}");
+            }
             let decided = profile.decide(stored(&name)).map_err(|own| {
                 let stored = stored(&name).join(" or ");
                 anyhow!(
@@ -98,7 +97,8 @@ impl Schema {
             });
             types.insert(name, decided?);
         }
-        Ok(Self { options, fields, types, rows })
+        let keys = roles.iter().filter(|it| matches!(it.1, Role::Key | Role::Event));
+        Ok(Self { options, fields, types, rows, keys: keys.map(|it| it.0.clone()).collect() })
     }
 
     /// Makes a document of a record of the source with this index.
@@ -108,7 +108,10 @@ impl Schema {
             Content::Cells(cells) => {
                 for (name, cell) in self.fields[source].iter().zip(cells) {
                     let Some(name) = name else { continue };
-                    let value = self.convert(name, &cell)?;
+                    // A database's dump spells a missing key so, and such rows are not one key.
+                    let is_missing =
+                        ["NULL", "null", "\\N"].contains(&&*cell) && self.keys.contains(name);
+                    let value = if is_missing { Bson::Null } else { self.convert(name, &cell)? };
                     if !self.options.ignores_blanks || !cell.is_empty() && value != Bson::Null {
                         *slot(&mut document, name) = value;
                     }
@@ -162,6 +165,7 @@ fn field_names(
                 options.stated.entry(name.clone()).or_insert(kind);
             }
         }
+        ensure!(path(&name).count() <= 100, "column {} is nested over 100 deep", index + 1);
         let overlaps = |other: &&String| path(other).zip(path(&name)).all(|(a, b)| a == b);
         if let Some(other) = names.iter().find(overlaps) {
             bail!("the columns {other:?} and {name:?} would be the same field");

@@ -31,6 +31,12 @@ pub struct Profile {
     longs: u64,
     inexact: u64,
     fractions: u64,
+    /// Of the fractions, those like `17850.0`.
+    round_fractions: u64,
+    /// Like `1e3`, which is a number only among fractions.
+    powers: u64,
+    /// Like `1,5` or `1,200`, beside which a point may well group thousands.
+    with_comma: u64,
     /// Digits that no number would give back, such as `007`.
     lookalikes: u64,
     bools: u64,
@@ -63,7 +69,9 @@ fn is_plain_fraction(text: &str) -> bool {
 /// Whether a date that starts with its year is padded as in ISO 8601.
 fn sorts_as_text(date: &str) -> bool {
     let fits = |(letter, pattern): (u8, u8)| letter.is_ascii_digit() == (pattern == b'0');
-    date.len() >= 10
+    let has_offset = !date.ends_with('Z') && date.parse::<jiff::Timestamp>().is_ok();
+    !has_offset
+        && date.len() >= 10
         && date.as_bytes()[4] == b'-'
         && date.bytes().zip(*b"0000-00-00 00:00").all(fits)
 }
@@ -76,8 +84,19 @@ fn ends_in_year(text: &str) -> bool {
 }
 
 impl Profile {
-    pub fn cannot_be_ordered(&self) -> bool {
-        self.role == Role::Order && self.ambiguous_dates * 2 > self.values
+    /// What the user must settle before the column can play its role.
+    pub fn doubt(&self) -> Option<&'static str> {
+        match self.role {
+            Role::Order if self.ambiguous_dates * 2 > self.values => Some(
+                "holds dates that would be ordered as text; give their form, as in \
+                 --column 'NAME=date(%m/%d/%Y %H:%M)'",
+            ),
+            Role::Sum if self.with_comma > 0 && self.fractions > 0 => Some(
+                "has numbers with commas and with points, which may group thousands; save them \
+                 plainly, or read the points as decimals with --column NAME=double",
+            ),
+            _ => None,
+        }
     }
 
     pub fn add(&mut self, cell: &str) {
@@ -89,10 +108,18 @@ impl Profile {
         match text.parse::<i64>() {
             Ok(number) if is_plain_integer(text) && text != "-0" => {
                 self.integers += 1;
-                self.longs += u64::from(i32::try_from(number).is_err());
-                self.inexact += u64::from(number.unsigned_abs() > 1 << 53);
+                self.note_size(number);
             }
-            _ if is_plain_fraction(text) => self.fractions += 1,
+            _ if is_plain_fraction(text) => {
+                let whole = text.strip_suffix(".0").and_then(|it| it.parse::<i64>().ok());
+                self.fractions += 1;
+                self.round_fractions += u64::from(whole.is_some());
+                whole.into_iter().for_each(|number| self.note_size(number));
+            }
+            _ if is_plain_fraction(&text.replacen(['e', 'E'], "e+", 1)) => self.powers += 1,
+            _ if text.contains(',') && text.replace(['.', ','], "").parse::<i64>().is_ok() => {
+                self.with_comma += 1;
+            }
             _ if text.eq_ignore_ascii_case("true") || text.eq_ignore_ascii_case("false") => {
                 self.bools += 1
             }
@@ -110,6 +137,19 @@ impl Profile {
         }
     }
 
+    fn note_size(&mut self, number: i64) {
+        self.longs += u64::from(i32::try_from(number).is_err());
+        self.inexact += u64::from(number.unsigned_abs() > 1 << 53);
+    }
+
+    fn numbers(&self) -> u64 {
+        self.integers + self.fractions + if self.fractions > 0 { self.powers } else { 0 }
+    }
+
+    fn integer(&self) -> ColumnType {
+        if self.longs > 0 { ColumnType::Long } else { ColumnType::Int }
+    }
+
     pub fn is_blank(&self) -> bool {
         self.values + self.markers == 0
     }
@@ -118,7 +158,7 @@ impl Profile {
     /// that the column has instead.
     pub fn decide(&self, stored: &[&str]) -> Result<ColumnType, ColumnType> {
         let most = |count: u64| count * 2 > self.values;
-        let numbers = self.integers + self.fractions;
+        let numbers = self.numbers();
         let inferred = match self.infer() {
             // Rows that are the odd ones out are rejected, rather than spoiling the column.
             _ if self.role == Role::Sum => self.number(),
@@ -135,6 +175,11 @@ impl Profile {
                     && self.unsortable_dates + self.exact_dates > 0 =>
             {
                 ColumnType::Date(None)
+            }
+            ColumnType::Double
+                if self.role == Role::Key && numbers == self.integers + self.round_fractions =>
+            {
+                self.integer()
             }
             // As keys, 1.10 and 1.1 are two.
             ColumnType::Double if self.role == Role::Key => ColumnType::String,
@@ -160,9 +205,7 @@ impl Profile {
     fn infer(&self) -> ColumnType {
         match self.values {
             0 => ColumnType::String,
-            all if all == self.integers
-                || all == self.integers + self.fractions && self.inexact == 0 =>
-            {
+            all if all == self.integers || all == self.numbers() && self.inexact == 0 => {
                 self.number()
             }
             all if all == self.bools => ColumnType::Bool,
@@ -172,11 +215,10 @@ impl Profile {
     }
 
     fn number(&self) -> ColumnType {
-        match (self.fractions > 0, self.longs > 0) {
-            (true, _) if self.inexact > 0 => ColumnType::Decimal,
-            (true, _) => ColumnType::Double,
-            (false, true) => ColumnType::Long,
-            (false, false) => ColumnType::Int,
+        match self.fractions {
+            0 => self.integer(),
+            _ if self.inexact > 0 => ColumnType::Decimal,
+            _ => ColumnType::Double,
         }
     }
 }

@@ -79,6 +79,7 @@ async fn what_would_go_wrong_is_refused_before_anything_is_written() {
     desk.save("zip.csv", "k,s\n01001,7\n");
     desk.save("text.json", r#"{"k": "1001"}"#);
     desk.save("us.csv", "k,at\n1,12/1/2010 8:26\n");
+    desk.save("de.csv", "k;n\n1;1.200\n2;3,5\n");
     desk.save("cut.gz", b"\x1f\x8b\x08\0\0\0\0\0\0\x03abc");
     for (arguments, cause) in [
         ("zip.csv --key k", "type string in the file, but number in the collection"),
@@ -90,6 +91,8 @@ async fn what_would_go_wrong_is_refused_before_anything_is_written() {
         ("cut.gz --drop", "cannot read cut.gz"),
         ("zip.csv --mode newest", "order by"),
         ("us.csv --key k --mode newest --order-by at", "ordered as text"),
+        ("text.json --key typo --drop", "was not dropped"),
+        ("de.csv --key k --mode count --sum n", "group thousands"),
         ("zip.csv --sum k", "mode count"),
         ("zip.csv --write-concern 0", "at least 1"),
         ("zip.csv --rejects zip.csv", "also an input"),
@@ -119,6 +122,10 @@ async fn mongoimports_flags_work_and_rows_without_a_key_are_imported_once() {
         assert_eq!(import(&desk, &format!("{flags} {more}")), counts);
     }
     assert_eq!(desk.contents("c").await, [doc! { "k": 1_i64, "a": { "b": 7 } }]);
+
+    desk.save("tags.csv", "tags\na;b\nc;d\n");
+    assert_eq!(import(&desk, "tags.csv --headerline --stopOnError --maintainInsertionOrder")[1], 2);
+    assert_eq!(desk.count("tags", doc! { "tags": "a;b" }).await, 1);
 
     desk.save(
         "dump",
@@ -163,6 +170,7 @@ async fn counts_are_exact_across_kills_and_rival_processes() {
         Vec::from_iter((0..4).map(|it| doc! { "k": format!("c{it}"), "n": 3_000, "v": 9_000 }));
     assert_eq!(desk.contents("votes").await, exact);
     assert_eq!(import(&desk, counting)[4], 12_000);
+    assert_eq!(import(&desk, "votes.csv --key k --mode count --count-field other")[2], 12_000);
 
     desk.collection("votes").drop().await.unwrap();
     assert_eq!(import(&desk, counting), [12_000, 4, 11_996, 0, 0, 0]);

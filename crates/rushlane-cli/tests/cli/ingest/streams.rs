@@ -51,7 +51,10 @@ async fn rows_are_answered_one_by_one_and_count_once_on_any_instance() {
     ] {
         lines.send("POST", &format!("/v1/streams/{stream}"), body).await.expect(answer);
     }
+    let readings = desk.count("weather", doc! { "at": { "$type": "date" } }).await;
+    desk.collection("weather").drop_indexes().await.unwrap();
+    lines.send("POST", "/v1/streams/weather", r#"{"k": 3}"#).await.expect("504 outcome_unknown");
     servers.iter_mut().for_each(|server| server.process.kill());
     assert_eq!(desk.contents("votes").await, [doc! { "k": "ann", "count": 100 }]);
-    assert_eq!(desk.count("weather", doc! { "at": { "$type": "date" } }).await, 1);
+    assert_eq!((readings, desk.count("weather", doc! {}).await), (1, 3));
 }

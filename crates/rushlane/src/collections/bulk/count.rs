@@ -55,6 +55,9 @@ struct Batch {
     shared: Arc<Shared>,
     counting: Counting,
     rows: Vec<Checked>,
+    /// Starts every mark's id. Another counter, or a collection that is dropped and made again,
+    /// counts from nothing.
+    scope: Key,
 }
 
 pub(super) async fn write(
@@ -63,7 +66,9 @@ pub(super) async fn write(
     batch: Vec<(Checked, Caller)>,
 ) {
     let (rows, callers): (Vec<_>, Vec<_>) = batch.into_iter().unzip();
-    let batch = Arc::new(Batch { shared: Arc::clone(shared), counting: counting.clone(), rows });
+    let scope = Key::of(shared.uuid.iter().chain([&counting.field.as_str().into()]));
+    let batch =
+        Arc::new(Batch { shared: Arc::clone(shared), counting: counting.clone(), rows, scope });
     let mut answers = vec![Ok(Outcome::Skipped); callers.len()];
     let (mut open, mut races) =
         (Vec::from_iter((0..callers.len()).filter(|_| !shared.has_stopped())), 0);
@@ -163,8 +168,7 @@ impl Batch {
         Ok(outcomes)
     }
 
-    /// The id of a row's mark, and its bit there. The collection's UUID is part of it, so one that
-    /// is dropped and made again counts from nothing.
+    /// The id of a row's mark, and its bit there.
     fn mark_of(&self, row: usize) -> Option<(Vec<u8>, usize)> {
         let (name, bit) = match &self.rows[row].identity {
             Identity::Event(id) => ([b"e", id.as_bytes()].concat(), 0),
@@ -174,7 +178,7 @@ impl Batch {
             }
             Identity::None => return None,
         };
-        Some(([Key::of(&self.shared.uuid).as_bytes(), &name].concat(), bit as usize))
+        Some(([self.scope.as_bytes(), &name].concat(), bit as usize))
     }
 
     /// Marks the rows that are not counted yet, and returns them.

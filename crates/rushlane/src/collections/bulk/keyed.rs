@@ -25,6 +25,8 @@ use crate::store::mongo::describe;
 
 const KEYS_PER_LOOKUP: usize = 2_000;
 const LOOKUP_BYTES: usize = 32 << 20;
+/// Fewer keys are always looked up: it costs little, and fails if the unique index has gone.
+const BLIND_KEYS: usize = 500;
 const LOOKUP_TIMEOUT: Duration = Duration::from_secs(30);
 /// After this many, a duplicate key is not a lost race but another unique index.
 const RACES_PER_KEY: u8 = 3;
@@ -95,7 +97,7 @@ impl Worker {
         };
         let width = (groups.len() >> self.halvings).max(1);
         let (groups, mut stored) = (&mut groups[..width], HashMap::new());
-        if !self.expects_new {
+        if !self.expects_new || width < BLIND_KEYS {
             let rows: Vec<_> = groups.iter().map(|group| &group.rows[0].0).collect();
             let Some(found) = shared.look_up(session, &rows, LOOKUP_BYTES).await? else {
                 self.halvings += 1;
