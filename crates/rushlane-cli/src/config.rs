@@ -7,6 +7,7 @@ use anyhow::{Context, anyhow, bail, ensure};
 use serde::Deserialize;
 use serde::de::IntoDeserializer;
 
+use crate::relay;
 use crate::server::Scope;
 use crate::writing::ModeName;
 
@@ -20,6 +21,8 @@ pub struct Config {
     pub keys: Vec<KeyConfig>,
     #[serde(default)]
     pub streams: Vec<StreamConfig>,
+    #[serde(default)]
+    pub relays: Vec<relay::Settings>,
 }
 
 /// The fields after `collection` are those of [`Rule`](crate::writing::Rule).

@@ -4,8 +4,16 @@ use std::io::{IsTerminal, stderr};
 
 use tracing_subscriber::EnvFilter;
 
+#[derive(clap::Args, Clone, Copy)]
+#[group(id = "log")]
+pub struct Flags {
+    /// The form of the log on standard error. RUSHLANE_LOG sets its level
+    #[arg(long, env = "RUSHLANE_LOG_FORMAT", default_value = "auto", value_name = "FORMAT")]
+    log_format: Format,
+}
+
 #[derive(clap::ValueEnum, Clone, Copy, PartialEq)]
-pub enum Format {
+enum Format {
     /// Text on a terminal, and JSON elsewhere
     Auto,
     Text,
@@ -13,7 +21,7 @@ pub enum Format {
 }
 
 pub enum Style {
-    Service(Format),
+    Service(Flags),
     /// Warnings only, as text.
     Command,
 }
@@ -21,7 +29,7 @@ pub enum Style {
 pub fn start(style: Style) {
     let is_terminal = stderr().is_terminal();
     let (level, format) = match style {
-        Style::Service(format) => ("info", format),
+        Style::Service(flags) => ("info", flags.log_format),
         Style::Command => ("warn", Format::Text),
     };
     let filter = EnvFilter::try_from_env("RUSHLANE_LOG").unwrap_or_else(|_| EnvFilter::new(level));

@@ -2,6 +2,7 @@
 
 mod bench;
 mod config;
+mod consume;
 mod dedupe;
 mod demo;
 mod export;
@@ -10,6 +11,8 @@ mod import;
 mod load;
 mod logging;
 mod output;
+mod relay;
+mod rows;
 mod scratch;
 mod serve;
 mod server;
@@ -46,8 +49,12 @@ enum Command {
     Verify(verify::Args),
     /// Write a book's claims or transfers as CSV or JSON Lines.
     Export(export::Args),
+    /// Deliver books' events to a webhook, a Redis stream or a Kafka topic.
+    Relay(relay::Args),
     /// Import CSV, JSON or xlsx files into a collection, with one document per key.
     Import(Box<import::Args>),
+    /// Write a Redis stream or a Kafka topic into a collection, as a consumer group.
+    Consume(Box<consume::Args>),
     /// Report the documents of a collection that share a key and, with --apply, make it unique.
     Dedupe(dedupe::Args),
 }
@@ -88,7 +95,9 @@ fn main() -> ExitCode {
 
 fn run(command: Command) -> anyhow::Result<Verdict> {
     logging::start(match &command {
-        Command::Serve(args) => logging::Style::Service(args.log_format),
+        Command::Serve(args) => logging::Style::Service(args.log),
+        Command::Relay(args) => logging::Style::Service(args.log),
+        Command::Consume(args) => logging::Style::Service(args.log),
         _ => logging::Style::Command,
     });
     // The usual 1,024 files are too few for a sale. If they cannot be raised, they must do.
@@ -102,6 +111,8 @@ fn run(command: Command) -> anyhow::Result<Verdict> {
             Command::Verify(args) => verify::run(args).await,
             Command::Export(args) => export::run(args).await,
             Command::Import(args) => import::run(*args).await,
+            Command::Relay(args) => relay::run(args).await,
+            Command::Consume(args) => consume::run(*args).await,
             Command::Dedupe(args) => dedupe::run(args).await,
         }
     });

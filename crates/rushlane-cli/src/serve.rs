@@ -8,9 +8,11 @@ use std::time::Duration;
 
 use anyhow::{Context, ensure};
 use rushlane::Rushlane;
+use tokio_util::sync::CancellationToken;
 
 use crate::config::Config;
 use crate::flags::{StoreFlags, duration};
+use crate::relay::Relays;
 use crate::server::{self, App, Limits, Streams};
 use crate::signals::{Reload, Stop};
 use crate::{Verdict, logging};
@@ -25,7 +27,7 @@ pub struct Args {
     /// Answer every request within this time
     #[arg(long, env = "RUSHLANE_MAX_WAIT", default_value = "2s", value_name = "TIME", value_parser = duration)]
     max_wait: Duration,
-    /// A TOML file with API keys and streams
+    /// A TOML file with API keys, streams and relays
     #[arg(long, env = "RUSHLANE_CONFIG", value_name = "FILE")]
     config: Option<PathBuf>,
     /// The MongoDB of the streams that name none [default: --store, if that is a URI]
@@ -40,9 +42,8 @@ pub struct Args {
     /// Close a connection that takes this long to send a request's headers or to accept an answer
     #[arg(long, env = "RUSHLANE_IDLE_TIMEOUT", default_value = "75s", value_name = "TIME", value_parser = duration)]
     idle_timeout: Duration,
-    /// The form of the log on standard error. RUSHLANE_LOG sets its level
-    #[arg(long, env = "RUSHLANE_LOG_FORMAT", default_value = "auto", value_name = "FORMAT")]
-    pub log_format: logging::Format,
+    #[command(flatten)]
+    pub log: logging::Flags,
     #[command(flatten)]
     store: StoreFlags,
 }
@@ -67,6 +68,7 @@ pub async fn run(args: Args) -> anyhow::Result<Verdict> {
     let store_uri =
         Some(args.store.location()).filter(|it| it.starts_with("mongodb") && it.contains("://"));
     let streams = Streams::open(config.streams, args.uri.as_deref().or(store_uri)).await?;
+    let relays = Relays::new(&rushlane, &config.relays).context("the config file")?;
     let Args { user_rate, max_connections, idle_timeout, max_wait, .. } = args;
     let limits = Limits { user_rate, max_connections, idle_timeout, max_wait };
     let app = App::new(rushlane.clone(), streams, &config.keys, limits);
@@ -75,14 +77,17 @@ pub async fn run(args: Args) -> anyhow::Result<Verdict> {
     let reloading = tokio::spawn(reload_keys(reload, Arc::clone(&app), args.config));
     let url = format!("http://{}", listener.local_addr()?);
     tracing::info!(url, store = %rushlane, keys = config.keys.len(), "listening");
+    let served = CancellationToken::new();
+    let relaying = relays.start(&served);
     let stopping = async {
         stop.next().await;
         tracing::info!("draining");
     };
     server::serve(listener, app, stopping).await;
     reloading.abort();
+    served.cancel();
     tokio::select! {
-        () = rushlane.close() => {}
+        _ = async { tokio::join!(relaying.join_all(), rushlane.close()) } => {}
         () = stop.next() => tracing::warn!("leaving the checkpoint to the next instance"),
     }
     tracing::info!("stopped");

@@ -16,6 +16,8 @@ pub trait Book: Default + Send + Sync + 'static {
     const FAMILY: &'static str;
     /// Every kind of record that such a book holds.
     const KINDS: &'static [&'static Kind];
+    /// Every type of event that such a book announces.
+    const EVENT_TYPES: &'static [&'static str];
 
     /// A request to one book.
     type Command: Send + Sync + 'static;
@@ -72,7 +74,8 @@ pub struct Kind {
 }
 
 impl Kind {
-    pub(crate) const fn new(name: &'static str, key_field: &'static str) -> Self {
+    /// A kind that is neither resident nor expires.
+    pub const fn new(name: &'static str, key_field: &'static str) -> Self {
         Self { name, key_field, resident: false, expires: false }
     }
 

@@ -94,11 +94,12 @@ impl Events {
     }
 }
 
-/// The events in an entry's body. `id` names each by its index.
+/// The `last` so many events in an entry's body. `id` names each by its index.
 pub fn read<B: Book>(
     body: &[u8],
     at: Millis,
-    id: impl Fn(usize) -> String,
+    last: usize,
+    id: &dyn Fn(usize) -> String,
 ) -> Result<Vec<Event>, String> {
     #[derive(Deserialize)]
     struct Body<'a> {
@@ -109,8 +110,10 @@ pub fn read<B: Book>(
     let holds = body::records(body, B::KINDS)?.into_iter().filter(|record| record.kind.expires);
     let mut holds: HashMap<_, _> = holds.map(|record| (record.key, record.json)).collect();
     let Body { events: stored } = serde_json::from_slice(body).map_err(|it| it.to_string())?;
-    let mut events = Vec::with_capacity(stored.len());
-    for (index, Stored { r#type, key, data, before }) in stored.into_iter().enumerate().rev() {
+    let mut events = Vec::with_capacity(stored.len().min(last));
+    for (index, Stored { r#type, key, data, before }) in
+        stored.into_iter().enumerate().rev().take(last)
+    {
         let noun = r#type.split('.').next();
         let kind = B::KINDS.iter().find(|kind| kind.name.strip_suffix('s') == noun);
         let kind = kind.ok_or_else(|| format!("it holds an event of unknown type {type:?}"))?;

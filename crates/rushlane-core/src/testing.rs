@@ -94,7 +94,10 @@ impl<B: Book> Desk<B> {
             let earlier = self.records.insert(key, record.json.to_vec());
             assert_eq!(earlier.is_none(), record.section == Section::Created, "{record:?}");
         }
-        self.events.extend(crate::events::read::<B>(body, self.now, |_| String::new()).unwrap());
+        let events =
+            crate::events::read::<B>(body, self.now, usize::MAX, &|_| String::new()).unwrap();
+        assert!(events.iter().all(|event| B::EVENT_TYPES.contains(&&*event.kind)), "{events:?}");
+        self.events.extend(events);
     }
 }
 

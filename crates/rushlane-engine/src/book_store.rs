@@ -1,13 +1,14 @@
 //! The store as one book uses it, with retries.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use compact_str::CompactString;
 use rushlane_core::Kind;
 
 use crate::engine::Shared;
 use crate::retry::Patience;
-use crate::store::{BookId, Change, Entry, Shelf, StoreResult, Stored};
+use crate::store::{BookId, Change, Entry, Lease, Shelf, StoreResult, Stored};
 use crate::{Error, Store};
 
 /// Records per write: small enough that an attempt which takes seconds has hung.
@@ -45,6 +46,25 @@ impl BookStore {
             Patience::LANE,
             |store, book| async move { store.raise_watermark(&book, n).await },
         )
+        .await
+    }
+
+    /// Takes or renews the book's advisory lease, and says whether it did.
+    pub async fn lease(&self, holder: i64, span: Duration) -> Result<bool, Error> {
+        self.bid(holder, span, span * 4).await
+    }
+
+    /// Ends a lease that was taken for `span`, so that the next holder need not wait.
+    pub async fn end_lease(&self, holder: i64, span: Duration) -> Result<bool, Error> {
+        self.bid(holder, Duration::ZERO, span * 4).await
+    }
+
+    async fn bid(&self, holder: i64, span: Duration, longest: Duration) -> Result<bool, Error> {
+        self.call(Patience::LANE, |store, book| {
+            let now = self.shared.clock.now();
+            let lease = Lease { holder, now, until: now.plus(span), horizon: now.plus(longest) };
+            async move { store.lease(&book, lease).await }
+        })
         .await
     }
 

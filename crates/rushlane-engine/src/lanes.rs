@@ -38,8 +38,8 @@ impl<B: Book> Clone for Lanes<B> {
 
 impl<B: Book> Lanes<B> {
     pub(crate) fn start(shared: Arc<Shared>) -> Self {
-        let lanes =
-            Self { feed: Arc::new(Feed::new(&shared.config)), shared, open: Arc::default() };
+        let feed = Arc::new(Feed::new::<B>(Arc::clone(&shared)));
+        let lanes = Self { feed, shared, open: Arc::default() };
         if lanes.shared.config.sweep {
             lanes.shared.spawn_until_closing(sweeper::checkpoints::run(lanes.clone()));
             lanes.shared.spawn_until_closing(sweeper::holds::run(lanes.clone()));
@@ -135,6 +135,11 @@ impl<B: Book> Lanes<B> {
             self.head(name).await?;
         }
         Ok(())
+    }
+
+    /// What a [`Relay`](crate::relay::Relay) reads these books' events from.
+    pub fn feed(&self) -> Arc<Feed> {
+        Arc::clone(&self.feed)
     }
 
     /// How many lanes are open.

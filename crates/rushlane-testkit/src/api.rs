@@ -29,7 +29,12 @@ pub struct Answer {
 impl Api {
     /// A client that sends JSON.
     pub fn new(url: &str) -> Self {
-        let client = Client::builder().no_proxy().timeout(Duration::from_secs(20)).build().unwrap();
+        let client = Client::builder()
+            .no_proxy()
+            .tls_certs_only([])
+            .timeout(Duration::from_secs(20))
+            .build()
+            .unwrap();
         let api = Self { url: url.to_owned(), client, headers: HeaderMap::new() };
         api.with_header("content-type", "application/json")
     }

@@ -6,6 +6,8 @@ mod api;
 mod cluster;
 mod process;
 mod proxy;
+mod receiver;
+mod redis;
 mod server;
 mod store;
 
@@ -16,6 +18,8 @@ pub use cluster::{Cluster, Node};
 pub use nix::sys::signal::Signal;
 pub use process::{Process, free_port};
 pub use proxy::Proxy;
+pub use receiver::{Delivery, Receiver};
+pub use redis::{Redis, StreamEntry};
 pub use server::Server;
 pub use store::TestStore;
 

@@ -7,6 +7,7 @@ use std::time::Duration;
 use rushlane_core::ledger::{Ledger, LedgerBook};
 use rushlane_core::sale::{Sale, SaleBook};
 use rushlane_core::{Book, Page, Rejection, check};
+use rushlane_engine::relay::{self, Relay};
 use rushlane_engine::{Engine, Error, Lanes, Report, VerifyMode};
 
 use crate::handle::list_books;
@@ -43,7 +44,7 @@ impl Rushlane {
         }
         let seed = getrandom::u64()
             .map_err(|cause| OpenError::Unavailable(format!("no source of randomness: {cause}")))?;
-        let kinds = [SaleBook::KINDS, LedgerBook::KINDS].concat();
+        let kinds = [SaleBook::KINDS, LedgerBook::KINDS, relay::KINDS].concat();
         let (store, description) = store::open(store, &options, &kinds).await?;
         let engine = Engine::start(store, options.engine, seed).await;
         let engine = engine.map_err(|cause| OpenError::Unavailable(cause.to_string()))?;
@@ -75,6 +76,16 @@ impl Rushlane {
     pub async fn books(&self) -> Result<Vec<String>, Error> {
         let books = [self.0.ledgers.all_books().await?, self.0.sales.all_books().await?];
         Ok(books.iter().flatten().map(ToString::to_string).collect())
+    }
+
+    /// The [relay](crate::relay) `name`, which need not exist yet. A name is like a book's.
+    pub fn relay(&self, name: &str) -> Result<Relay, Rejection> {
+        Relay::new(name, vec![self.0.sales.feed(), self.0.ledgers.feed()])
+    }
+
+    /// The names of the first 1,000 relays that have run on this store.
+    pub async fn relays(&self) -> Result<Vec<String>, Error> {
+        Relay::names(&self.0.sales.feed()).await
     }
 
     /// Recomputes the book `book` from its journal, and compares it with the checkpointed records.

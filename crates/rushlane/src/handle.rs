@@ -74,6 +74,11 @@ impl<B: Book> Handle<'_, B> {
         self.lanes.events(self.name, paging.after.as_deref(), paging.limit, wait).await
     }
 
+    pub async fn latest_events(self, limit: usize) -> Result<Page<Event>, Error> {
+        self.check_name()?;
+        self.lanes.latest_events(self.name, limit).await
+    }
+
     pub async fn flush(self) -> Result<(), Error> {
         self.check_name()?;
         self.lanes.flush(self.name).await

@@ -148,6 +148,11 @@ impl LedgerHandle {
         self.book().events(paging, wait).await
     }
 
+    /// Reads up to `limit` of the newest events, oldest first. [`Page::next`] goes on after them.
+    pub async fn latest_events(&self, limit: usize) -> Result<Page<Event>, Error> {
+        self.book().latest_events(limit).await
+    }
+
     /// Waits for the checkpoint, like [`SaleHandle::flush`](crate::sale::SaleHandle::flush).
     pub async fn flush(&self) -> Result<(), Error> {
         self.book().flush().await

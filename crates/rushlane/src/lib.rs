@@ -30,6 +30,8 @@
 //! Every call ends within [`Options::max_wait`], and may be dropped at any time. When
 //! [`Error::is_retryable`] is true, send the same request under the same id again.
 //!
+//! A [`relay`] hands what has happened to code of your own, behind the sale.
+//!
 //! For MongoDB collections of your own, [`collections`] has the well-known recipes in their correct
 //! form, and a deduplicating bulk writer.
 //!
@@ -42,6 +44,7 @@ mod handle;
 pub mod ledger;
 mod options;
 mod paging;
+pub mod relay;
 pub mod sale;
 mod store;
 

@@ -43,8 +43,14 @@ impl Options {
     /// For tools that only look: creates nothing, fails if there is no store, and starts no work
     /// of its own accord.
     #[must_use]
-    pub fn existing_only(mut self) -> Self {
-        self.existing_only = true;
+    pub fn existing_only(self) -> Self {
+        Self { existing_only: true, ..self.without_upkeep() }
+    }
+
+    /// For a process that only relays: leaves expiries and unfinished checkpoints of books that it
+    /// is not asked about to the other instances.
+    #[must_use]
+    pub fn without_upkeep(mut self) -> Self {
         self.engine.sweep = false;
         self
     }

@@ -260,6 +260,11 @@ impl SaleHandle {
         self.book().events(paging, wait).await
     }
 
+    /// Reads up to `limit` of the newest events, oldest first. [`Page::next`] goes on after them.
+    pub async fn latest_events(&self, limit: usize) -> Result<Page<Event>, Error> {
+        self.book().latest_events(limit).await
+    }
+
     /// Waits, without a deadline, until everything acknowledged so far can be queried in the
     /// store's plain collections. Durability never depends on this.
     pub async fn flush(&self) -> Result<(), Error> {

@@ -3,11 +3,10 @@
 use std::path::PathBuf;
 
 use anyhow::Context;
-use jiff::tz::TimeZone;
-use mongodb::options::{Acknowledgment, WriteConcern};
 use rushlane::collections::BulkOptions;
-use rushlane_ingest::{ColumnType, Format, ReadOptions, TypeOptions};
+use rushlane_ingest::{Format, ReadOptions, TypeOptions};
 
+use crate::rows::{Batching, Typing};
 use crate::writing::{Place, Rule};
 
 #[derive(clap::Args)]
@@ -44,28 +43,10 @@ pub struct Args {
     /// Identify rows by this name and their position, rather than by their file's content
     #[arg(long, env = "RUSHLANE_SOURCE", value_name = "NAME")]
     pub source: Option<String>,
-    /// The most rows in a batch
-    #[arg(
-        long,
-        alias = "batchSize",
-        env = "RUSHLANE_BATCH_SIZE",
-        default_value_t = 5_000,
-        value_name = "N"
-    )]
-    batch_size: usize,
-    /// Batches in flight
-    #[arg(
-        long,
-        short = 'j',
-        alias = "numInsertionWorkers",
-        env = "RUSHLANE_WORKERS",
-        default_value_t = 2,
-        value_name = "N"
-    )]
-    workers: usize,
-    /// majority, a number of members, or a document such as '{w: 2, j: true}'
-    #[arg(long, alias = "writeConcern", env = "RUSHLANE_WRITE_CONCERN", default_value = "majority", value_name = "W", value_parser = write_concern)]
-    write_concern: WriteConcern,
+    #[command(flatten)]
+    batching: Batching,
+    #[command(flatten)]
+    typing: Typing,
     #[command(flatten)]
     reading: Reading,
 }
@@ -85,12 +66,6 @@ struct Reading {
     /// The sheet of a workbook [default: the first visible one]
     #[arg(long, env = "RUSHLANE_SHEET")]
     sheet: Option<String>,
-    /// A column's type: string, int, long, double, decimal, bool, date, date(FORMAT) or objectId
-    #[arg(long, env = "RUSHLANE_COLUMN", value_name = "NAME=TYPE", value_parser = column)]
-    column: Vec<(String, ColumnType)>,
-    /// The zone of dates without an offset, as Asia/Shanghai or +08:00
-    #[arg(long, env = "RUSHLANE_TIMEZONE", default_value = "UTC", allow_hyphen_values = true, value_parser = zone)]
-    timezone: TimeZone,
     /// The columns' names, for a file without a header
     #[arg(long, short, env = "RUSHLANE_FIELDS", value_delimiter = ',', value_name = "NAMES")]
     fields: Option<Vec<String>>,
@@ -127,12 +102,11 @@ impl Args {
     }
 
     pub fn bulk_options(&self) -> anyhow::Result<BulkOptions> {
-        let mut options = self.rule.options()?.batch_rows(self.batch_size).workers(self.workers);
+        let mut options = self.batching.apply(self.rule.options()?);
         // The reader, not a caller, is waiting, so a full batch matters more than a prompt one.
         options = options.linger(std::time::Duration::from_millis(100));
         options = if self.ordered { options.ordered() } else { options };
-        options = if self.dry_run { options.dry_run() } else { options };
-        Ok(options.write_concern(self.write_concern.clone()))
+        Ok(if self.dry_run { options.dry_run() } else { options })
     }
 
     pub fn read_options(&self) -> anyhow::Result<ReadOptions> {
@@ -163,10 +137,9 @@ impl Args {
 
     pub fn type_options(&self) -> TypeOptions {
         TypeOptions {
-            stated: self.reading.column.iter().cloned().collect(),
             names_have_types: self.reading.columns_have_types,
             ignores_blanks: self.reading.ignore_blanks,
-            zone: self.reading.timezone.clone(),
+            ..self.typing.options()
         }
     }
 }
@@ -177,32 +150,4 @@ fn delimiter(text: &str) -> Result<u8, &'static str> {
         [byte] if !b"\"\r\n".contains(byte) => Ok(*byte),
         _ => Err("expected one ASCII character, or tab"),
     }
-}
-
-fn column(text: &str) -> Result<(String, ColumnType), String> {
-    let (name, kind) = text.rsplit_once('=').ok_or("expected NAME=TYPE")?;
-    Ok((name.to_owned(), kind.parse()?))
-}
-
-fn zone(text: &str) -> Result<TimeZone, &'static str> {
-    let zone = jiff::fmt::temporal::DateTimeParser::new().parse_time_zone(text);
-    zone.map_err(|_| "expected a name such as Asia/Shanghai, or an offset such as +08:00")
-}
-
-fn write_concern(text: &str) -> Result<WriteConcern, String> {
-    let mut concern = WriteConcern::default();
-    for part in text.replace(['{', '}', '"', '\'', ' '], "").split(',') {
-        match part.split_once(':').unwrap_or(("w", part)) {
-            ("w", members) if !members.is_empty() => {
-                concern.w =
-                    Some(members.parse().map_or_else(|_| members.into(), Acknowledgment::Nodes));
-            }
-            ("j", journal @ ("true" | "false")) => concern.journal = Some(journal == "true"),
-            ("wtimeout", millis) if let Ok(millis) = millis.parse() => {
-                concern.w_timeout = Some(std::time::Duration::from_millis(millis));
-            }
-            _ => return Err(format!("{part:?} is not part of a write concern")),
-        }
-    }
-    Ok(concern)
 }

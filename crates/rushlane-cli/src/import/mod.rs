@@ -109,7 +109,7 @@ fn describe(source: &Source) -> String {
     format!("{}: {}", source.name, facts.into_iter().flatten().collect::<Vec<_>>().join(", "))
 }
 
-fn summary(tally: &Tally) -> String {
+pub fn summary(tally: &Tally) -> String {
     let Tally { read, inserted, updated, unchanged, duplicate, rejected } = *tally;
     let [read, inserted, updated, unchanged, duplicate, rejected] =
         [read, inserted, updated, unchanged, duplicate, rejected].map(count);

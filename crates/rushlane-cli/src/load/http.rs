@@ -43,6 +43,7 @@ impl HttpShop {
         Ok(Self {
             client: Client::builder()
                 .no_proxy()
+                .tls_certs_only([])
                 .timeout(TIMEOUT)
                 .default_headers(headers)
                 .build()?,

@@ -4,6 +4,7 @@
 mod access;
 mod audit;
 mod commands;
+mod desk;
 mod editing;
 mod events;
 mod export;
@@ -15,6 +16,7 @@ mod input;
 mod ledgers;
 mod on_mongodb;
 mod overload;
+mod queues;
 mod recovery;
 mod sales;
 mod scenarios;

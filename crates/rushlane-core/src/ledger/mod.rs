@@ -44,6 +44,17 @@ impl Book for LedgerBook {
         TransferRecord::KIND,
         RefundRecord::KIND,
     ];
+    const EVENT_TYPES: &'static [&'static str] = &[
+        "transfer.held",
+        "transfer.confirmed",
+        "transfer.extended",
+        "transfer.released",
+        "transfer.expired",
+        "transfer.refunded",
+        "transfer.refused",
+        "account.created",
+        "ledger.created",
+    ];
 
     type Command = Command;
     type Reply = Reply;

@@ -74,6 +74,27 @@ impl Book for SaleBook {
         CodeRecord::KIND,
         CodeUpload::KIND,
     ];
+    const EVENT_TYPES: &'static [&'static str] = &[
+        "claim.held",
+        "claim.confirmed",
+        "claim.extended",
+        "claim.released",
+        "claim.expired",
+        "claim.refunded",
+        "item.created",
+        "item.adjusted",
+        "item.updated",
+        "item.paused",
+        "item.resumed",
+        "item.closed",
+        "item.low_stock",
+        "item.sold_out",
+        "sale.created",
+        "sale.updated",
+        "sale.paused",
+        "sale.resumed",
+        "sale.closed",
+    ];
 
     type Command = Command;
     type Reply = Reply;

@@ -4,7 +4,6 @@
 //! the same work, which would turn cheap inserts into dear duplicates.
 
 use std::convert::Infallible;
-use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::FutureExt;
@@ -15,11 +14,10 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::callers::Wait;
 use super::{Lane, Phase, sleep_until_some};
+use crate::Error;
 use crate::book_store::BookStore;
 use crate::cache::Round;
-use crate::retry::Patience;
-use crate::store::{Lease, Link};
-use crate::{Error, Store};
+use crate::store::Link;
 
 /// Entries wait this long, so that one round serves many.
 const DELAY: Duration = Duration::from_millis(200);
@@ -169,7 +167,7 @@ impl<B: Book> Lane<B> {
 }
 
 async fn bid(store: BookStore, holder: i64, head: Link) -> Result<Step, Error> {
-    let won = lease(&store, holder).await?;
+    let won = store.lease(holder, LEASE).await?;
     if won {
         // Entries that a restore has removed must not reach the records.
         store.newest(head).await?;
@@ -198,16 +196,6 @@ async fn keep_lease(store: &BookStore, holder: i64) -> Infallible {
     loop {
         sleep(LEASE_RENEWAL).await;
         // Losing the lease costs only double work, so the round goes on either way.
-        _ = lease(store, holder).await;
+        _ = store.lease(holder, LEASE).await;
     }
-}
-
-async fn lease(store: &BookStore, holder: i64) -> Result<bool, Error> {
-    let clock = &store.shared.clock;
-    let bid = |store: Arc<dyn Store>, book| {
-        let now = clock.now();
-        let lease = Lease { holder, now, until: now.plus(LEASE), horizon: now.plus(LEASE * 4) };
-        async move { store.lease(&book, lease).await }
-    };
-    store.call(Patience::LANE, bid).await
 }

@@ -111,32 +111,40 @@ impl Schema {
                     // A database's dump spells a missing key so, and such rows are not one key.
                     let is_missing =
                         ["NULL", "null", "\\N"].contains(&&*cell) && self.keys.contains(name);
-                    let value = if is_missing { Bson::Null } else { self.convert(name, &cell)? };
+                    let value = if is_missing {
+                        Bson::Null
+                    } else {
+                        self.options.convert(name, &self.types[name], &cell)?
+                    };
                     if !self.options.ignores_blanks || !cell.is_empty() && value != Bson::Null {
                         *slot(&mut document, name) = value;
                     }
                 }
             }
-            Content::Document(read) => {
-                document = read;
-                for name in self.options.stated.keys() {
-                    let cell = match find(&document, name) {
-                        Some(Bson::String(text)) => text.clone(),
-                        Some(number @ (Bson::Int32(_) | Bson::Int64(_) | Bson::Double(_))) => {
-                            number.to_string()
-                        }
-                        _ => continue,
-                    };
-                    *slot(&mut document, name) = self.convert(name, &cell)?;
+            Content::Document(read) => document = self.options.apply(read)?,
+        }
+        Ok(document)
+    }
+}
+
+impl TypeOptions {
+    /// Gives the fields of a document that was read as JSON their stated types.
+    pub fn apply(&self, mut document: Document) -> Result<Document, String> {
+        for (name, kind) in &self.stated {
+            let cell = match find(&document, name) {
+                Some(Bson::String(text)) => text.clone(),
+                Some(number @ (Bson::Int32(_) | Bson::Int64(_) | Bson::Double(_))) => {
+                    number.to_string()
                 }
-            }
+                _ => continue,
+            };
+            *slot(&mut document, name) = self.convert(name, kind, &cell)?;
         }
         Ok(document)
     }
 
-    fn convert(&self, name: &str, cell: &str) -> Result<Bson, String> {
-        let kind = &self.types[name];
-        kind.convert(cell, &self.options.zone).ok_or_else(|| {
+    fn convert(&self, name: &str, kind: &ColumnType, cell: &str) -> Result<Bson, String> {
+        kind.convert(cell, &self.zone).ok_or_else(|| {
             format!(
                 "{name}: {:?} is not of the type {kind}",
                 cell.chars().take(60).collect::<String>()

@@ -91,7 +91,7 @@ impl<M: Model> Replay<M> {
     ) -> Result<(), String> {
         let Committed { entry, durable_time, .. } = *committed;
         let id = |index| format!("{:012}-{index:06}", entry.link.n);
-        let decoded = events::read::<M::Book>(&entry.body, entry.at, id)?;
+        let decoded = events::read::<M::Book>(&entry.body, entry.at, usize::MAX, &id)?;
         let events: Vec<_> = decoded.iter().map(describe_event::<M>).collect();
         self.events.extend(decoded.into_iter().map(|event| event.id).zip(events.clone()));
         // Those who were told the outcome come first: they cannot be explained otherwise.

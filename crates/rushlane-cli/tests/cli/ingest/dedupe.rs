@@ -4,7 +4,7 @@ use mongodb::bson::doc;
 use rushlane_testkit::{Process, eventually};
 use serde_json::json;
 
-use super::Desk;
+use crate::desk::Desk;
 
 #[tokio::test(flavor = "multi_thread")]
 #[ignore = "needs mongod: run scripts/test"]

@@ -4,7 +4,7 @@ use mongodb::bson::{Bson, doc};
 use rushlane_testkit::{Process, eventually};
 use serde_json::{Value, json};
 
-use super::Desk;
+use crate::desk::Desk;
 use crate::support::*;
 
 /// Imports, and returns `[read, inserted, updated, unchanged, duplicate, rejected]`.

@@ -2,7 +2,7 @@ use mongodb::bson::doc;
 use rushlane_testkit::Server;
 use serde_json::json;
 
-use super::Desk;
+use crate::desk::Desk;
 use crate::support::*;
 
 const STREAMS: &str = r#"streams = [

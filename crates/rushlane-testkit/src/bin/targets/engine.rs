@@ -5,7 +5,7 @@ use std::time::Instant;
 use rushlane_testkit::Server;
 
 use crate::wrk::Wrk;
-use crate::{PLENTY, Rig, claim_of, create_sale, number};
+use crate::{PLENTY, Rig, claim_of, create_sale, median, number, stop};
 
 const HTTP_ROUNDS: usize = 3;
 
@@ -53,7 +53,7 @@ pub fn alone(rig: &Rig) -> String {
 pub async fn http(rig: &Rig) -> String {
     let (mut report, mut ratios) = (String::new(), [Vec::new(), Vec::new()]);
     for round in 0..HTTP_ROUNDS {
-        let mut server = rig.serve().await;
+        let server = rig.serve().await;
         let (empty, full) = (format!("empty{round}"), format!("full{round}"));
         create_sale(&server, &empty, 0).await;
         create_sale(&server, &full, PLENTY).await;
@@ -64,15 +64,10 @@ pub async fn http(rig: &Rig) -> String {
             &format!("\n  /healthz {health:.0}/s, wins {wins:.0}/s, sold out {refusals:.0}/s");
         ratios[0].push(wins / health);
         ratios[1].push(refusals / health);
-        // The checkpoint must not run into the next round.
-        server.process.signal(rushlane_testkit::Signal::SIGTERM);
-        server.process.exit_status().await;
+        stop(server).await;
     }
     rig.verify();
-    let [wins, refusals] = ratios.map(|mut ratios| {
-        ratios.sort_by(f64::total_cmp);
-        ratios[HTTP_ROUNDS / 2]
-    });
+    let [wins, refusals] = ratios.map(median);
     format!("wins {wins:.2} of /healthz, sold out {refusals:.2}{report}")
 }
 

@@ -7,15 +7,16 @@ mod engine;
 mod ingest;
 mod orders;
 mod overload;
+mod queues;
 mod wrk;
 
 use std::process::{Command, Stdio};
 
-use rushlane_testkit::{Cluster, Server};
+use rushlane_testkit::{Cluster, Server, Signal};
 use serde_json::{Value, json};
 
 const MEASURES: &str = "burst sustained alone http memory instances holder quiet frozen transfers \
-                        pairs lapse catalogue codes take import bulk scale";
+                        pairs lapse catalogue codes take import bulk scale relay dead consume";
 const PLENTY: u64 = 1_000_000_000;
 
 /// The binary under test, and its store.
@@ -52,6 +53,17 @@ impl Rig {
 async fn create_sale(server: &Server, name: &str, total: u64) {
     let sale = json!({ "items": [{ "sku": "moutai", "total": total, "per_user": 1 }] });
     server.put(&format!("/v1/sales/{name}"), sale).await.expect("201");
+}
+
+/// Stops a server gracefully, so that its checkpoint does not run into the next round.
+async fn stop(mut server: Server) {
+    server.process.signal(Signal::SIGTERM);
+    server.process.exit_status().await;
+}
+
+fn median(mut values: Vec<f64>) -> f64 {
+    values.sort_by(f64::total_cmp);
+    values[values.len() / 2]
 }
 
 fn claim_of(user: &str) -> Value {
@@ -91,6 +103,9 @@ async fn main() {
             "import" => ingest::import(&rig),
             "bulk" => ingest::bulk(&rig),
             "scale" => ingest::scale(&rig),
+            "relay" => queues::relay(&rig).await,
+            "dead" => queues::dead_receiver(&rig).await,
+            "consume" => queues::consume(&rig).await,
             _ => panic!("{measure} is not one of {MEASURES}"),
         };
         println!("{measure}: {result}");

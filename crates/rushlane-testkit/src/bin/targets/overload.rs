@@ -8,7 +8,7 @@ use tokio::task::JoinSet;
 use tokio::time::sleep;
 
 use crate::wrk::{Summary, Wrk};
-use crate::{PLENTY, Rig, create_sale};
+use crate::{PLENTY, Rig, create_sale, stop};
 
 const QUIET_BOOKS: usize = 5_000;
 const KILLS: usize = 5;
@@ -34,9 +34,8 @@ async fn saturate(rig: &Rig, sale: &str, instances: usize) -> Vec<Summary> {
     let servers = start(rig, sale, instances).await;
     let loads: Vec<_> = servers.iter().map(|it| Wrk::claims(it, sale, 1_000, 30)).collect();
     let summaries = loads.into_iter().map(Wrk::finish).collect();
-    for mut server in servers {
-        server.process.signal(Signal::SIGTERM);
-        server.process.exit_status().await;
+    for server in servers {
+        stop(server).await;
     }
     summaries
 }
@@ -73,9 +72,8 @@ pub async fn killed_holder(rig: &Rig) -> String {
         }
         let gaps = times.windows(2).filter(|pair| pair[1] >= since).map(|pair| pair[1] - pair[0]);
         pauses.push(gaps.max().unwrap());
-        for mut server in servers.drain(1..) {
-            server.process.signal(Signal::SIGTERM);
-            server.process.exit_status().await;
+        for server in servers.drain(1..) {
+            stop(server).await;
         }
     }
     rig.verify();
@@ -85,7 +83,7 @@ pub async fn killed_holder(rig: &Rig) -> String {
 pub async fn quiet_books(rig: &Rig) -> String {
     let mut rates = Vec::new();
     for (sale, books) in [("before", 0), ("beside", QUIET_BOOKS)] {
-        let mut server = start(rig, sale, 1).await.remove(0);
+        let server = start(rig, sale, 1).await.remove(0);
         for wave in 0..books / 50 {
             let mut creating = JoinSet::new();
             for book in 0..50 {
@@ -97,8 +95,7 @@ pub async fn quiet_books(rig: &Rig) -> String {
         }
         sleep(Duration::from_secs(3)).await;
         rates.push(Wrk::claims(&server, sale, 1_000, 5).finish().per_second(201));
-        server.process.signal(Signal::SIGTERM);
-        server.process.exit_status().await;
+        stop(server).await;
     }
     let (alone, beside) = (rates[0], rates[1]);
     format!(

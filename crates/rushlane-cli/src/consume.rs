@@ -1,0 +1,79 @@
+//! `rushlane consume`.
+
+use std::time::Duration;
+
+use anyhow::{Context, bail};
+use rushlane::collections::{BulkWriter, Mode};
+use rushlane_queues::{Consumer, Queue};
+use tokio::sync::Notify;
+
+use crate::flags::duration;
+use crate::rows::{Batching, Typing};
+use crate::signals::Stop;
+use crate::writing::{Place, Rule};
+use crate::{Verdict, import, logging, output};
+
+/// The messages wait in their queue, so there is no reason to give up on an outage.
+const RETRIED_FOR: Duration = Duration::from_secs(24 * 3_600);
+const LINGER: Duration = Duration::from_millis(20);
+
+#[derive(clap::Args)]
+#[command(after_help = "Each message holds one JSON object: in Redis, in the field `data`.")]
+pub struct Args {
+    /// redis://host:port/?stream=NAME or kafka://brokers/TOPIC
+    #[arg(long, env = "RUSHLANE_FROM", hide_env_values = true, value_name = "QUEUE")]
+    from: String,
+    /// Consumers of one group share the messages [default: rushlane.DB.COLLECTION]
+    #[arg(long, env = "RUSHLANE_GROUP")]
+    group: Option<String>,
+    /// Where messages go that cannot be written [default: NAME.dead on the same server]
+    #[arg(long, env = "RUSHLANE_DEAD_LETTER", hide_env_values = true, value_name = "QUEUE")]
+    dead_letter: Option<String>,
+    /// Take a silent consumer's messages over after this time
+    #[arg(long, env = "RUSHLANE_TAKEOVER", default_value = "10s", value_name = "TIME", value_parser = duration)]
+    takeover: Duration,
+    /// Exit once the queue has been empty for this time [default: run until stopped]
+    #[arg(long, env = "RUSHLANE_UNTIL_IDLE", value_name = "TIME", value_parser = duration)]
+    until_idle: Option<Duration>,
+    /// Print the closing report as JSON
+    #[arg(long, env = "RUSHLANE_JSON")]
+    json: bool,
+    #[command(flatten)]
+    pub log: logging::Flags,
+    #[command(flatten)]
+    place: Place,
+    #[command(flatten)]
+    rule: Rule,
+    #[command(flatten)]
+    batching: Batching,
+    #[command(flatten)]
+    typing: Typing,
+}
+
+pub async fn run(args: Args) -> anyhow::Result<Verdict> {
+    let from: Queue = args.from.parse().context("--from")?;
+    let dead_letters =
+        args.dead_letter.as_deref().map(str::parse).transpose().context("--dead-letter")?;
+    let dead_letters = dead_letters.unwrap_or_else(|| from.dead_letters());
+    let options = args.batching.apply(args.rule.options()?).linger(LINGER).deadline(RETRIED_FOR);
+    let collection = args.place.connect(matches!(args.rule.mode()?, Mode::Count(_))).await?;
+    // With one name for all, two collections would each get a part of the messages.
+    let group = args.group.unwrap_or_else(|| format!("rushlane.{}", collection.namespace()));
+    let consumer = Consumer::join(&from, &group, args.takeover, &dead_letters).await?;
+    let writer = BulkWriter::open(&collection, options).await?;
+
+    let (mut signals, stop) = (Stop::listen()?, Notify::new());
+    tracing::info!(%from, group, into = %collection.namespace(), "consuming");
+    let interrupted = async {
+        signals.next().await;
+        stop.notify_one();
+        signals.next().await;
+    };
+    let types = args.typing.options();
+    let tally = tokio::select! {
+        tally = consumer.run(&writer, &types, args.until_idle, stop.notified()) => tally?,
+        () = interrupted => bail!("interrupted; what was not acknowledged stays in the queue"),
+    };
+    if args.json { output::json(&tally) } else { output::line(import::summary(&tally)) }?;
+    Ok(Verdict::fine_if(tally.rejected == 0))
+}

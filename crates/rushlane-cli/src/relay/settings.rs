@@ -1,0 +1,76 @@
+//! One relay's settings, from flags or from the config file.
+
+use std::time::Duration;
+
+use anyhow::Context;
+use rushlane::Rushlane;
+use rushlane::relay::Relay;
+use rushlane_queues::Target;
+use serde::{Deserialize, Deserializer, de};
+use sha2::{Digest, Sha256};
+
+use crate::flags::duration;
+
+#[derive(clap::Args, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Settings {
+    /// Only these books, as sales/NAME, ledgers/NAME or sales/PREFIX* [default: every book]
+    #[arg(value_name = "BOOK")]
+    #[serde(default)]
+    pub books: Vec<String>,
+    /// https://host/path, redis://host:port/?stream=NAME or kafka://brokers/TOPIC
+    #[arg(long, env = "RUSHLANE_TO", hide_env_values = true, value_name = "TARGET")]
+    pub to: Option<String>,
+    /// Signs a webhook, as whsec_…. Give two while you rotate it
+    #[arg(
+        long = "secret",
+        env = "RUSHLANE_SECRET",
+        hide_env_values = true,
+        value_delimiter = ',',
+        value_name = "SECRET"
+    )]
+    #[serde(default)]
+    secrets: Vec<String>,
+    /// Names the position in the store [default: made from the target, the books and the types]
+    #[arg(long, env = "RUSHLANE_RELAY")]
+    pub name: Option<String>,
+    /// Only events of these types, such as claim.confirmed or item.* [default: every type]
+    #[arg(long, alias = "type", env = "RUSHLANE_TYPES", value_delimiter = ',')]
+    #[serde(default)]
+    types: Vec<String>,
+    /// Set an event aside once it has been refused for this time [default: 10m]
+    #[arg(long, env = "RUSHLANE_SET_ASIDE_AFTER", value_name = "TIME", value_parser = duration)]
+    #[serde(default, deserialize_with = "optional_duration")]
+    set_aside_after: Option<Duration>,
+}
+
+impl Settings {
+    pub fn target(&self) -> anyhow::Result<Target> {
+        let to = self.to.as_deref().context("name a target, with --to or in the config file")?;
+        Target::new(to, &self.secrets)
+    }
+
+    /// Without a name, relays that do different work get different positions, and copies share one.
+    pub fn name(&self) -> anyhow::Result<String> {
+        if let Some(name) = &self.name {
+            return Ok(name.clone());
+        }
+        let identity = self.target()?.identity();
+        let mut filters = [&self.books[..], &self.types].concat();
+        filters.sort_unstable();
+        let digest = Sha256::digest(format!("{identity} {}", filters.join(" ")));
+        Ok(format!("{}-{digest:.8x}", identity.split(':').next().unwrap_or_default()))
+    }
+
+    pub fn relay(&self, rushlane: &Rushlane, name: &str) -> anyhow::Result<Relay> {
+        let relay = rushlane
+            .relay(name)?
+            .books(&self.books)?
+            .types(self.types.iter().map(|it| it.trim()))?;
+        Ok(self.set_aside_after.into_iter().fold(relay, Relay::set_aside_after))
+    }
+}
+
+fn optional_duration<'a, D: Deserializer<'a>>(text: D) -> Result<Option<Duration>, D::Error> {
+    duration(&String::deserialize(text)?).map(Some).map_err(de::Error::custom)
+}

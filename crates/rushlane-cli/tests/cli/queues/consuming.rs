@@ -1,0 +1,136 @@
+use std::time::Duration;
+
+use mongodb::bson::{DateTime, doc};
+use rushlane_testkit::{Process, Redis, Signal, eventually};
+use serde_json::json;
+
+use crate::desk::Desk;
+
+const BALLOTS: usize = 100_000;
+const CANDIDATES: usize = 7;
+
+/// Every tenth ballot comes twice, far apart.
+pub fn ballots() -> Vec<String> {
+    let numbers = (0..BALLOTS).chain((0..BALLOTS).step_by(10));
+    let ballot =
+        |it: usize| json!({ "id": it, "k": it % CANDIDATES, "weight": it % 3 }).to_string();
+    let mut ballots: Vec<_> = numbers.map(ballot).collect();
+    fastrand::Rng::with_seed(1).shuffle(&mut ballots);
+    ballots
+}
+
+/// Kills one of three consumers each time that the count has moved on.
+pub async fn count_through_kills(desk: &Desk, flags: &str) {
+    let arguments =
+        format!("consume {flags} -c votes --key k --mode count --sum weight --event-id id");
+    let start = || Process::spawn(&mut desk.command(&arguments));
+    let (mut consumers, mut rng) = ([start(), start(), start()], fastrand::Rng::with_seed(2));
+    let counted = async || -> i32 {
+        desk.contents("votes").await.iter().map(|it| it.get_i32("count").unwrap()).sum()
+    };
+    let (mut kills, mut seen) = (0, 0);
+    while seen < BALLOTS as i32 {
+        seen = eventually("more votes", async || Some(counted().await).filter(|now| *now > seen))
+            .await;
+        if seen > kills * 15_000 && seen < BALLOTS as i32 {
+            tokio::time::sleep(Duration::from_millis(rng.u64(..100))).await;
+            let victim = &mut consumers[rng.usize(..3)];
+            victim.assert_running();
+            victim.kill();
+            (*victim, kills) = (start(), kills + 1);
+        }
+    }
+    drop(consumers);
+    // Whatever was left unacknowledged comes once more, and must change nothing.
+    assert_eq!(desk.run(&format!("{arguments} --until-idle 1s --json")).json(0)["updated"], 0);
+    let expected = (0..CANDIDATES).map(|candidate| {
+        let own = (candidate..BALLOTS).step_by(CANDIDATES);
+        doc! { "k": candidate as i32, "count": own.len() as i32, "weight": own.map(|it| it as i32 % 3).sum::<i32>() }
+    });
+    assert_eq!(desk.contents("votes").await, Vec::from_iter(expected));
+    assert!(kills >= 3, "{kills}");
+}
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs mongod and redis-server: run scripts/test"]
+async fn three_consumers_of_redis_that_are_killed_count_exactly() {
+    let (desk, redis) = tokio::join!(Desk::new(), Redis::start(&[]));
+    redis.publish("ballots", &ballots()).await;
+    count_through_kills(
+        &desk,
+        &format!("--from {} --group g --takeover 3s", redis.stream("ballots")),
+    )
+    .await;
+    assert!(redis.run::<Vec<redis::Value>>("XPENDING ballots g - + 1").await.is_empty());
+}
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs mongod and redis-server: run scripts/test"]
+async fn bad_messages_go_to_the_dead_letter_stream_whole_and_redis_may_restart() {
+    let (desk, mut redis) = tokio::join!(Desk::new(), Redis::durable());
+    let flags = format!("consume --from {} -c rows --key k --column at=date", redis.stream("in"));
+    desk.run(&flags.replace("s3cret", "wrong")).could_not_run("refused the login");
+    desk.run(&format!("{flags} --dead-letter {}", redis.stream("in")))
+        .could_not_run("must not be the queue itself");
+    let mut consumer = Process::spawn(&mut desk.command(&flags));
+    let bad: [(&[u8], _); 4] = [
+        (b"{\"k\":", "not valid JSON"),
+        (b"\xff", "not UTF-8"),
+        (b"{\"other\": 1}", "the key field k is missing"),
+        (br#"{"k": 9, "at": "soon"}"#, "not of the type date"),
+    ];
+    redis.publish("in", &[r#"{"k": 1, "at": "1970-01-01"}"#]).await;
+    redis.publish("in", &bad.map(|(bytes, _)| bytes)).await;
+    redis.run::<String>("XADD in * name ann").await;
+    let dead = eventually("dead letters", async || {
+        Some(redis.entries("in.dead").await).filter(|it| it.len() == 5)
+    })
+    .await;
+    for ((bytes, reason), (_, fields)) in bad.iter().zip(&dead) {
+        let said = String::from_utf8_lossy(&fields[3]);
+        assert!(fields[1] == *bytes && fields[2] == b"reason" && said.contains(reason), "{said}");
+    }
+    assert_eq!(dead[4].1[6..], [b"name".to_vec(), b"ann".to_vec()]);
+
+    redis.restart().await;
+    redis.publish("in", &[r#"{"k": 2}"#]).await;
+    eventually("the next row", async || (desk.count("rows", doc! {}).await == 2).then_some(()))
+        .await;
+    consumer.signal(Signal::SIGTERM);
+    assert_eq!(consumer.exit_status().await.code(), Some(1));
+    assert!(
+        consumer.output().contains("7 read: 2 inserted") && !consumer.output().contains("s3cret"),
+        "{}",
+        consumer.output()
+    );
+    assert_eq!(
+        desk.contents("rows").await,
+        [doc! { "k": 1, "at": DateTime::from_millis(0) }, doc! { "k": 2 }]
+    );
+}
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs mongod and redis-server: run scripts/test"]
+async fn a_redis_message_is_known_by_its_place_and_stays_pending_until_it_is_written() {
+    let (desk, redis) = tokio::join!(Desk::new(), Redis::start(&[]));
+    redis.publish("in", &vec![r#"{"k": 1}"#; 3_000]).await;
+    let from = format!("consume --from {} --until-idle 100ms --json", redis.stream("in"));
+    for (group, fresh) in [("first", 3_000), ("again", 0)] {
+        let plain = desk.run(&format!("{from} -c log --group log-{group}")).json(0);
+        let counted =
+            desk.run(&format!("{from} -c sums --key k --mode count --group sums-{group}")).json(0);
+        assert_eq!([&plain["inserted"], &counted["duplicate"]], [fresh, 3_000 - fresh]);
+    }
+    assert_eq!(desk.contents("sums").await, [doc! { "k": 1, "count": 3_000 }]);
+
+    let mut consumer = Process::spawn(
+        &mut desk
+            .command(&format!("consume --from {} -c late --key k --group g", redis.stream("late"))),
+    );
+    eventually("the consumer", async || consumer.output().contains("consuming").then_some(()))
+        .await;
+    desk.collection("late").drop_indexes().await.unwrap();
+    redis.publish("late", &[r#"{"k": 1}"#]).await;
+    assert_eq!(consumer.exit_status().await.code(), Some(2), "{}", consumer.output());
+    assert_eq!(redis.run::<Vec<redis::Value>>("XPENDING late g - + 9").await.len(), 1);
+}

@@ -1,0 +1,135 @@
+use std::collections::HashSet;
+use std::time::Duration;
+
+use rushlane_testkit::{Process, Receiver, Redis, TestStore, eventually, free_port};
+use serde_json::{Value, json};
+use tokio::time::sleep;
+
+use super::SECRET;
+use crate::support::*;
+
+/// Something that a relay delivers to.
+pub trait Sink {
+    fn flags(&self) -> String;
+    async fn set_up(&mut self, is_up: bool);
+    /// Every event so far, in the order of arrival within each book.
+    async fn events(&self) -> Vec<Value>;
+}
+
+impl Sink for Receiver {
+    fn flags(&self) -> String {
+        format!("--to {} --secret {SECRET}", self.url)
+    }
+
+    async fn set_up(&mut self, is_up: bool) {
+        if is_up { self.come_up().await } else { self.go_down().await }
+    }
+
+    async fn events(&self) -> Vec<Value> {
+        self.taken()
+    }
+}
+
+impl Sink for Redis {
+    fn flags(&self) -> String {
+        format!("--to {}", self.stream("events"))
+    }
+
+    async fn set_up(&mut self, is_up: bool) {
+        if is_up { self.restart().await } else { self.process.kill() }
+    }
+
+    async fn events(&self) -> Vec<Value> {
+        let entries = self.entries("events").await;
+        entries.iter().map(|(_, fields)| serde_json::from_slice(&fields[1]).unwrap()).collect()
+    }
+}
+
+/// Two copies run. Both are killed again and again, also while the sink is down.
+pub async fn survives_kills_and_an_outage(mut sink: impl Sink) {
+    let store = TestStore::mongodb().await;
+    let (server, arguments) = (serve(&store.location).await, format!("relay {}", sink.flags()));
+    let start = || Process::spawn(&mut rushlane(&store.location, &arguments));
+    let (mut copies, mut rng) = ([start(), start()], fastrand::Rng::with_seed(6));
+    create_one_each(&server, 10_000).await;
+    for round in 0..8 {
+        let before = if (3..6).contains(&round) { None } else { Some(sink.events().await.len()) };
+        assert_eq!(claim_batch(&server, round * 100..(round + 1) * 100).await, "100 x 201");
+        match before {
+            Some(before) => {
+                eventually("a delivery", async || {
+                    (sink.events().await.len() > before).then_some(())
+                })
+                .await
+            }
+            None => sleep(Duration::from_millis(1_200)).await,
+        }
+        match round {
+            1 => _ = server.put("/v1/ledgers/later", json!({})).await.expect("201"),
+            2 | 5 => sink.set_up(round == 5).await,
+            _ => {}
+        }
+        sleep(Duration::from_millis(rng.u64(..30))).await;
+        for copy in &mut copies {
+            copy.assert_running();
+            if round == 4 || copy.output().contains("this copy delivers") {
+                copy.kill();
+                *copy = start();
+            }
+        }
+    }
+
+    for (book, count) in [("sales/s", 802), ("ledgers/later", 1)] {
+        let mut expected =
+            server.get(&format!("/v1/{book}/events?limit=1000")).await.body["data"].take();
+        let expected = expected.as_array_mut().unwrap();
+        let arrived = eventually("the last event", async || {
+            Some(sink.events().await)
+                .filter(|all| all.iter().any(|it| it["id"] == expected[count - 1]["id"]))
+        });
+        let mut seen = HashSet::new();
+        let firsts = arrived
+            .await
+            .into_iter()
+            .filter(|it| it["book"] == book && seen.insert(it["id"].to_string()));
+        let essence = |it: &Value| json!([it["id"], it["type"], it["at"], it["data"]]);
+        assert_eq!(
+            Vec::from_iter(firsts.map(|it| essence(&it))),
+            Vec::from_iter(expected.iter().map(essence))
+        );
+    }
+}
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs mongod: run scripts/test"]
+async fn every_event_reaches_a_webhook_in_order_through_kills_and_an_outage() {
+    survives_kills_and_an_outage(Receiver::start().await).await;
+}
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs mongod and redis-server: run scripts/test"]
+async fn every_event_reaches_redis_in_order_through_kills_and_an_outage() {
+    survives_kills_and_an_outage(Redis::durable().await).await;
+}
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs redis-server: run scripts/test"]
+async fn a_wrong_address_or_password_of_redis_gives_one_line() {
+    let (store, redis) = (TestStore::sqlite(), Redis::start(&[]).await);
+    redis.run::<()>("SET text 1").await;
+    for (flags, cause) in [
+        (redis.stream("a").replace("s3cret", "s3cret2"), "refused the login"),
+        (redis.stream("a").replace(":s3cret@", ""), "refused the login"),
+        (redis.stream("text"), "is not a stream"),
+        (format!("redis://:s3cret@127.0.0.1:{}/?stream=a", free_port()), "Connection refused"),
+        (redis.url.clone(), "?stream=NAME"),
+        ("localhost:6379".to_owned(), "a target must be"),
+        ("http://127.0.0.1/s3cret".to_owned(), "needs a secret"),
+        ("http://127.0.0.1/ --secret s3cret".to_owned(), "at least 24 bytes"),
+        (redis.stream("a") + " double11", "is not sales/NAME"),
+    ] {
+        let ran = run(&mut rushlane(&store.location, &format!("relay --to {flags}")));
+        ran.could_not_run(cause);
+        assert!(!ran.stderr.contains("s3cret"), "{ran:?}");
+    }
+}

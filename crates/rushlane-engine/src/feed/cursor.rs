@@ -1,0 +1,43 @@
+//! The place just after an event, which is also the event's id.
+
+use std::fmt;
+
+use rushlane_core::Rejection;
+
+use crate::Error;
+use crate::store::Link;
+
+/// The token tells a cursor of this journal from one of another book, or of a history that a
+/// restore has replaced.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) struct Cursor {
+    pub entry: Link,
+    pub index: usize,
+}
+
+impl Cursor {
+    pub const START: &str = "0";
+
+    pub fn parse(text: &str) -> Result<Self, Error> {
+        let read = || {
+            let [n, index, token] = text.splitn(3, '-').collect::<Vec<_>>().try_into().ok()?;
+            let token = u64::from_str_radix(token, 16).ok()?.cast_signed();
+            let entry = Link { n: n.parse().ok().filter(|&n| n > 0)?, token };
+            Some(Self { entry, index: index.parse().ok()? })
+        };
+        if text == Self::START { Ok(Self::default()) } else { read().ok_or_else(Self::foreign) }
+    }
+
+    pub fn foreign() -> Error {
+        Rejection::invalid("after", "is not a cursor of this book's events").into()
+    }
+}
+
+impl fmt::Display for Cursor {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        match self.entry {
+            Link { n: 0, .. } => formatter.write_str(Self::START),
+            Link { n, token } => write!(formatter, "{n:012}-{:06}-{token:016x}", self.index),
+        }
+    }
+}

@@ -1,0 +1,206 @@
+//! A book's events, read from its journal.
+//!
+//! A journal has no gap, so a cursor cannot skip. Readers leave nothing with a lane, so a slow one
+//! costs a sale nothing.
+
+mod cursor;
+mod poll;
+
+use std::ops::Range;
+use std::sync::Arc;
+use std::time::Duration;
+
+use hashlink::LinkedHashMap;
+use parking_lot::Mutex;
+use rushlane_core::{Book, Event, Millis, check, events};
+use tokio::time::{Instant, sleep};
+
+pub(crate) use cursor::Cursor;
+
+use crate::Error;
+use crate::engine::Shared;
+use crate::store::{BookId, Entry};
+
+const STALE_READ_PAUSE: Duration = Duration::from_millis(5);
+const EVENT_OVERHEAD_BYTES: usize = 160;
+
+/// [`events::read`] for one kind of book.
+type Decode = fn(&[u8], Millis, usize, &dyn Fn(usize) -> String) -> Result<Vec<Event>, String>;
+
+/// The events of one family of books.
+pub struct Feed {
+    pub(crate) family: &'static str,
+    pub(crate) event_types: &'static [&'static str],
+    pub(crate) shared: Arc<Shared>,
+    decode: Decode,
+    /// Entries that were read lately. One may hold thousands of events, and so serve many pages.
+    recent: Mutex<Recent>,
+    started: Instant,
+}
+
+#[derive(Default)]
+struct Recent {
+    entries: LinkedHashMap<(BookId, u64), Arc<Decoded>>,
+    bytes: usize,
+}
+
+/// An entry without its body, and its events.
+struct Decoded {
+    entry: Entry,
+    events: Vec<Event>,
+    bytes: usize,
+}
+
+/// Consecutive events.
+pub(crate) struct Stretch {
+    pub events: Vec<Event>,
+    /// No event is left in the entries up to this one.
+    pub through: u64,
+}
+
+impl Feed {
+    pub(crate) fn new<B: Book>(shared: Arc<Shared>) -> Self {
+        let (recent, started) = (Mutex::default(), Instant::now());
+        Self {
+            family: B::FAMILY,
+            event_types: B::EVENT_TYPES,
+            shared,
+            decode: events::read::<B>,
+            recent,
+            started,
+        }
+    }
+
+    /// The events after `cursor` in the entries up to `head`. It waits for these to be readable,
+    /// so the caller sets a deadline.
+    pub(crate) async fn read(
+        &self,
+        book: &BookId,
+        cursor: Cursor,
+        head: u64,
+        limit: usize,
+    ) -> Result<Stretch, Error> {
+        if cursor.entry.n > head {
+            return Err(Cursor::foreign());
+        }
+        let (mut events, mut previous) = (Vec::new(), cursor.entry);
+        let mut fetched = Vec::new().into_iter();
+        // An entry may hold one event or thousands, so reads start short and grow.
+        let mut read_length = 1;
+        let mut n = cursor.entry.n.max(1);
+        let mut bytes = 0;
+        while n <= head && events.len() < limit && bytes < check::PAGE_BYTES {
+            let decoded = if let Some(entry) = fetched.next() {
+                self.remember(book, entry)?
+            } else if let Some(decoded) = self.recall(book, n) {
+                decoded
+            } else {
+                fetched = self.fetch(book, n..n + read_length).await?.into_iter();
+                read_length = (read_length * 4).min(self.shared.config.page_length as u64);
+                continue;
+            };
+            let Decoded { entry, events: all, .. } = &*decoded;
+            let unread = if n > cursor.entry.n {
+                entry.check_follows(previous).map(|()| &all[..])?
+            } else if entry.link == cursor.entry && cursor.index < all.len() {
+                &all[cursor.index + 1..]
+            } else {
+                return Err(Cursor::foreign());
+            };
+            for event in unread {
+                if events.len() == limit || bytes >= check::PAGE_BYTES {
+                    return Ok(Stretch { events, through: n - 1 });
+                }
+                bytes += event.data_json().len();
+                events.push(event.clone());
+            }
+            (previous, n) = (entry.link, n + 1);
+        }
+        Ok(Stretch { events, through: n - 1 })
+    }
+
+    /// The event whose id is `cursor`.
+    pub(crate) async fn event(&self, book: &BookId, cursor: Cursor) -> Result<Event, Error> {
+        let n = cursor.entry.n.max(1);
+        let entry = self.fetch(book, n..n + 1).await?.pop().filter(|it| it.link == cursor.entry);
+        let decoded = self.remember(book, entry.ok_or_else(Cursor::foreign)?)?;
+        decoded.events.get(cursor.index).cloned().ok_or_else(Cursor::foreign)
+    }
+
+    /// The last events in the `depth` entries up to `head`. It decodes no more than it returns,
+    /// so watching a busy book costs little.
+    pub(crate) async fn tail(
+        &self,
+        book: &BookId,
+        head: u64,
+        limit: usize,
+        depth: u64,
+    ) -> Result<Vec<Event>, Error> {
+        let (mut events, mut end, mut read_length) = (Vec::new(), head + 1, 1);
+        let (first, mut bytes) = (head.saturating_sub(depth) + 1, 0);
+        while end > first && events.len() < limit && bytes < check::PAGE_BYTES {
+            let start = end.saturating_sub(read_length).max(first);
+            let entries = self.fetch(book, start..end).await?;
+            if entries.len() as u64 != end - start {
+                // The read was stale, or cut short by its size.
+                read_length = 1;
+                continue;
+            }
+            for entry in entries.iter().rev() {
+                if events.len() < limit {
+                    bytes += entry.body.len();
+                    events.splice(..0, self.decode(entry, limit - events.len())?);
+                }
+            }
+            (end, read_length) = (start, (read_length * 4).min((limit - events.len()) as u64));
+        }
+        Ok(events)
+    }
+
+    /// Reads some of the entries `numbers`, from the first on. If there is none, it pauses.
+    pub(crate) async fn fetch(
+        &self,
+        book: &BookId,
+        numbers: Range<u64>,
+    ) -> Result<Vec<Entry>, Error> {
+        let (after, limit) = (numbers.start - 1, (numbers.end - numbers.start) as usize);
+        let read = self.shared.list(|store| {
+            let book = book.clone();
+            async move { store.entries(&book, after, limit).await }
+        });
+        let entries = read.await?;
+        if entries.is_empty() {
+            sleep(STALE_READ_PAUSE).await;
+        }
+        Ok(entries)
+    }
+
+    fn decode(&self, entry: &Entry, last: usize) -> Result<Vec<Event>, Error> {
+        entry.check_format()?;
+        let id = |index| Cursor { entry: entry.link, index }.to_string();
+        (self.decode)(&entry.body, entry.at, last, &id).map_err(|cause| entry.unreadable(&cause))
+    }
+
+    fn recall(&self, book: &BookId, n: u64) -> Option<Arc<Decoded>> {
+        self.recent.lock().entries.to_back(&(book.clone(), n)).cloned()
+    }
+
+    fn remember(&self, book: &BookId, entry: Entry) -> Result<Arc<Decoded>, Error> {
+        let events = self.decode(&entry, usize::MAX)?;
+        let data_bytes: usize = events.iter().map(|event| event.data_json().len()).sum();
+        let bytes = data_bytes + (events.len() + 1) * EVENT_OVERHEAD_BYTES;
+        let key = (book.clone(), entry.link.n);
+        let entry = Entry { body: bytes::Bytes::new(), ..entry };
+        let decoded = Arc::new(Decoded { entry, events, bytes });
+
+        let mut recent = self.recent.lock();
+        let replaced = recent.entries.insert(key, Arc::clone(&decoded));
+        recent.bytes = recent.bytes + bytes - replaced.map_or(0, |it| it.bytes);
+        while recent.bytes > self.shared.config.cache_bytes / 4
+            && let Some((_, oldest)) = recent.entries.pop_front()
+        {
+            recent.bytes -= oldest.bytes;
+        }
+        Ok(decoded)
+    }
+}

@@ -1,0 +1,150 @@
+//! Looking at a relay and steering it, from any process.
+
+use std::time::Duration;
+
+use futures_util::future::try_join_all;
+use jiff::Timestamp;
+use rushlane_core::Rejection;
+use serde::Serialize;
+
+use super::records::{Aside, Position};
+use super::{Failure, Handler, Relay};
+use crate::Error;
+use crate::feed::Cursor;
+use crate::store::{BookId, Progress};
+
+/// How far a relay is behind in one book.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Lag {
+    /// The book, as `sales/NAME` or `ledgers/NAME`.
+    pub book: String,
+    /// The last event that is done with.
+    pub cursor: String,
+    /// Journal entries that are not done with. Each holds one batch's events.
+    pub entries: u64,
+    /// The age of the first of those.
+    pub seconds: f64,
+    /// Why the next event was not taken.
+    pub failure: Option<String>,
+}
+
+/// An event that a relay has given up.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct SetAside {
+    /// Its book.
+    pub book: String,
+    /// Its id.
+    pub id: String,
+    /// Its type.
+    #[serde(rename = "type")]
+    pub kind: String,
+    /// The last failure.
+    pub cause: String,
+    /// When it was set aside.
+    pub at: Timestamp,
+}
+
+impl Relay {
+    /// Whether a relay of this name has ever saved a position.
+    pub async fn has_begun(&self) -> Result<bool, Error> {
+        Ok(!self.records.positions().await?.is_empty())
+    }
+
+    /// The lag in each of this relay's books that it has begun, as saved in the store.
+    pub async fn lag(&self) -> Result<Vec<Lag>, Error> {
+        let (mut positions, mut lags) = (self.records.positions().await?, Vec::new());
+        for Progress { book, head, .. } in self.all_heads().await? {
+            let Some(Position { cursor, through, cause, .. }) = positions.remove(&book) else {
+                continue;
+            };
+            let (entries, mut age) = (head.saturating_sub(through), Duration::ZERO);
+            if entries > 0 {
+                let next = self.feed_of(&book)?.fetch(&book, through + 1..through + 2).await?;
+                age = next.first().map_or(age, |entry| self.age(entry.at));
+            }
+            let (book, seconds) = (book.to_string(), age.as_secs_f64());
+            lags.push(Lag { book, cursor, entries, seconds, failure: cause });
+        }
+        Ok(lags)
+    }
+
+    /// Moves the position in this relay's books to just after the event `cursor`, back or forward.
+    /// `"0"` is the start and `"now"` the end; any other cursor needs exactly one book. A running
+    /// copy follows within about 2 s. Returns the number of books.
+    pub async fn replay_from(&self, cursor: &str) -> Result<usize, Error> {
+        let (positions, heads) = (self.records.positions().await?, self.all_heads().await?);
+        if !["0", "now"].contains(&cursor) && heads.len() != 1 {
+            let reason = "an event's id is a cursor of one book; name that book, which must exist";
+            return Err(Rejection::invalid("cursor", reason).into());
+        }
+        self.records.0.register().await?;
+        for Progress { book, head, .. } in &heads {
+            let feed = self.feed_of(book)?;
+            let target = match cursor {
+                Cursor::START if !positions.contains_key(book) => continue,
+                Cursor::START => None,
+                "now" => feed.shared.within_deadline(feed.tail(book, *head, 1, *head)).await?.pop(),
+                id => {
+                    let event = async { feed.event(book, Cursor::parse(id)?).await };
+                    Some(event.await.map_err(|error| match error {
+                        Error::Rejected(_) => {
+                            Rejection::invalid("cursor", format!("is no event of {book}")).into()
+                        }
+                        error => error,
+                    })?)
+                }
+            };
+            let target = Cursor::parse(target.as_ref().map_or(Cursor::START, |event| &event.id))?;
+            let mut position = positions.get(book).cloned().unwrap_or_default().replay_from(target);
+            self.records.save(book, &mut position).await?;
+        }
+        Ok(heads.len())
+    }
+
+    /// The events of this relay's books that are set aside, in each book's order.
+    pub async fn set_aside(&self) -> Result<Vec<SetAside>, Error> {
+        let (mut all, limit) = (Vec::<SetAside>::new(), self.records.0.shared.config.page_length);
+        loop {
+            let after = all.last().map(|last| (&*last.book, &*last.id));
+            let page = self.records.asides(after, limit).await?;
+            let is_last = page.len() < limit;
+            all.extend(page.into_iter().map(
+                |(book, id, Aside { r#type, cause, set_aside_at })| SetAside {
+                    book,
+                    id,
+                    kind: r#type,
+                    cause,
+                    at: set_aside_at.into(),
+                },
+            ));
+            if is_last {
+                all.retain(|event| self.wants_book(&event.book));
+                return Ok(all);
+            }
+        }
+    }
+
+    /// Hands an event that was set aside to `handler` once more. If it is taken, it leaves the list.
+    pub async fn resend(
+        &self,
+        SetAside { book, id, .. }: &SetAside,
+        handler: &impl Handler,
+    ) -> Result<Result<(), Failure>, Error> {
+        let source = BookId::from(book.as_str());
+        let event = self.feed_of(&source)?.event(&source, Cursor::parse(id)?).await?;
+        Ok(match handler.handle(book, &[event]).await {
+            Ok(0) => Err(Failure::unavailable("the handler took no event")),
+            Ok(_) => Ok(self.records.forget_aside(book, id).await?),
+            Err(failure) => Err(failure),
+        })
+    }
+
+    async fn all_heads(&self) -> Result<Vec<Progress>, Error> {
+        let heads = try_join_all(self.feeds.iter().map(|feed| self.heads(feed, None))).await?;
+        let mut heads = heads.concat();
+        heads.sort_unstable_by(|a, b| a.book.cmp(&b.book));
+        Ok(heads)
+    }
+}

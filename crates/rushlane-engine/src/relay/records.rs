@@ -1,0 +1,148 @@
+//! What a relay keeps in the store. Its records lie on shelves of the book `relays/NAME`, which has
+//! no journal.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use rushlane_core::{Kind, Millis};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use crate::book_store::BookStore;
+use crate::feed::Cursor;
+use crate::retry::Patience;
+use crate::store::{BookId, Change, Shelf, Stored};
+use crate::{Error, Store};
+
+const CURSORS: &Kind = &Kind::new("relay_cursors", "source");
+const SET_ASIDE: &Kind = &Kind::new("relay_set_aside", "key");
+/// Every kind of record that a relay stores.
+pub const KINDS: &[&Kind] = &[CURSORS, SET_ASIDE];
+
+/// A record's number is its epoch above this many bits, and a count of its saves below. A replay
+/// starts a new epoch, so no save of a copy that has not noticed yet can undo it.
+const SAVE_BITS: u32 = 36;
+
+/// How far one book is delivered.
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Position {
+    #[serde(skip)]
+    version: u64,
+    /// Every event up to this one is delivered, filtered out or set aside.
+    pub cursor: String,
+    /// The entries up to this one hold no further event.
+    pub through: u64,
+    /// When the next event was first refused. It is stored so that restarts do not reset the clock.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub refused_at: Option<Millis>,
+    /// Why the next event was not delivered.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cause: Option<String>,
+}
+
+impl Default for Position {
+    fn default() -> Self {
+        let cursor = Cursor::START.to_owned();
+        Self { version: 0, cursor, through: 0, refused_at: None, cause: None }
+    }
+}
+
+impl Position {
+    /// Whether this is to replace `own`, the position that a running copy goes by.
+    pub fn overrides(&self, own: &Self) -> bool {
+        self.version > own.version
+    }
+
+    pub fn is_replay_of(&self, own: &Self) -> bool {
+        self.version >> SAVE_BITS > own.version >> SAVE_BITS
+    }
+
+    pub fn replay_from(&self, cursor: Cursor) -> Self {
+        let version = ((self.version >> SAVE_BITS) + 1) << SAVE_BITS;
+        let through = cursor.entry.n.saturating_sub(1);
+        Self { version, cursor: cursor.to_string(), through, ..Self::default() }
+    }
+
+    pub fn advance(&mut self, cursor: &str, through: u64) {
+        *self =
+            Self { version: self.version, cursor: cursor.to_owned(), through, ..Self::default() };
+    }
+}
+
+/// An event that was given up, keyed by its book, a tab and its id.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Aside {
+    pub r#type: String,
+    pub cause: String,
+    pub set_aside_at: Millis,
+}
+
+#[derive(Clone)]
+pub(super) struct Records(pub BookStore);
+
+impl Records {
+    pub async fn positions(&self) -> Result<BTreeMap<BookId, Position>, Error> {
+        let (mut positions, mut after) = (BTreeMap::new(), String::new());
+        let limit = self.0.shared.config.page_length;
+        loop {
+            let page = self.0.scan(CURSORS, &after, limit).await?;
+            for record in &page {
+                let position = Position { version: record.n, ..decode(record)? };
+                positions.insert(record.key.as_str().into(), position);
+            }
+            match page.last() {
+                Some(last) if page.len() == limit => after = last.key.to_string(),
+                _ => return Ok(positions),
+            }
+        }
+    }
+
+    pub async fn save(&self, book: &BookId, position: &mut Position) -> Result<(), Error> {
+        position.version += 1;
+        self.put(CURSORS, book.as_str(), position.version, position).await
+    }
+
+    pub async fn set_aside(&self, book: &BookId, id: &str, aside: &Aside) -> Result<(), Error> {
+        self.put(SET_ASIDE, &format!("{book}\t{id}"), 1, aside).await
+    }
+
+    /// A page of the events that are set aside, each with its book and id.
+    pub async fn asides(
+        &self,
+        after: Option<(&str, &str)>,
+        limit: usize,
+    ) -> Result<Vec<(String, String, Aside)>, Error> {
+        let after = after.map(|(book, id)| format!("{book}\t{id}")).unwrap_or_default();
+        let read = |record: &Stored| {
+            let (book, id) = record.key.split_once('\t').unwrap_or_default();
+            Ok((book.to_owned(), id.to_owned(), decode(record)?))
+        };
+        self.0.scan(SET_ASIDE, &after, limit).await?.iter().map(read).collect()
+    }
+
+    pub async fn forget_aside(&self, book: &str, id: &str) -> Result<(), Error> {
+        let remove = |store: Arc<dyn Store>, relay| {
+            let (shelf, key) = (Shelf { book: relay, kind: SET_ASIDE }, format!("{book}\t{id}"));
+            async move { store.repair(&shelf, &key, 1, None).await }
+        };
+        self.0.call(Patience::LANE, remove).await
+    }
+
+    async fn put(
+        &self,
+        kind: &'static Kind,
+        key: &str,
+        n: u64,
+        record: &impl Serialize,
+    ) -> Result<(), Error> {
+        let json = serde_json::to_vec(record).expect("records are plain data").into();
+        let record = Stored { key: key.into(), n, json };
+        self.0.save(kind, &[Change { record, is_new: n == 1 }]).await
+    }
+}
+
+fn decode<T: DeserializeOwned>(record: &Stored) -> Result<T, Error> {
+    serde_json::from_slice(&record.json).map_err(|cause| {
+        Error::Damaged(format!("the relay's record {:?} is unreadable: {cause}", record.key))
+    })
+}

@@ -1,0 +1,115 @@
+//! One turn of one book: read a stretch of events, hand them over, and save the position.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use rushlane_core::{Event, Millis};
+use tokio::time::Instant;
+use tokio_util::sync::CancellationToken;
+
+use super::records::{Aside, Position};
+use super::{Failure, Handler, Relay};
+use crate::Error;
+use crate::feed::{Cursor, Stretch};
+use crate::store::BookId;
+
+const EVENTS_PER_TURN: usize = 8_192;
+/// A slow handler makes way for other books after this long. It also bounds what a crash repeats.
+const TURN_TIME: Duration = Duration::from_millis(250);
+
+pub(super) struct Turn<H> {
+    pub relay: Relay,
+    pub handler: Arc<H>,
+    pub book: BookId,
+    pub position: Position,
+    pub head: u64,
+    pub stop: CancellationToken,
+}
+
+/// What a turn leaves to do.
+#[derive(Default)]
+pub(super) struct Rest {
+    /// The time of the first event that is still owed.
+    pub owed_since: Option<Millis>,
+    pub failure: Option<Failure>,
+    pub has_advanced: bool,
+}
+
+impl<H: Handler> Turn<H> {
+    /// After an error, the position is still right: it only ever covers what was handed over.
+    pub async fn run(&mut self) -> Result<Rest, Error> {
+        let (feed, cursor) =
+            (self.relay.feed_of(&self.book)?, Cursor::parse(&self.position.cursor)?);
+        let read = feed.read(&self.book, cursor, self.head, EVENTS_PER_TURN);
+        let Stretch { mut events, through } = feed.shared.within_deadline(read).await?;
+        let end = events.last().map_or(&self.position.cursor, |event| &event.id).clone();
+        events.retain(|event| self.relay.wants_type(&event.kind));
+
+        let (taken, failure) = self.hand_over(&events).await;
+        match taken.checked_sub(1) {
+            _ if taken == events.len() => self.position.advance(&end, through),
+            Some(last) => self.pass(&events[last])?,
+            None => {}
+        }
+        let mut rest = Rest { has_advanced: taken > 0, ..Rest::default() };
+        let mut has_changed = taken > 0 || events.is_empty();
+        if let Some(event) = events.get(taken) {
+            rest.owed_since = Some(event.at.into());
+            if let Some(failure) = failure {
+                let before = (self.position.refused_at, self.position.cause.clone());
+                if self.note_failure(event, &failure).await? {
+                    rest.has_advanced = true;
+                } else {
+                    rest.failure = Some(failure);
+                }
+                has_changed |= before != (self.position.refused_at, self.position.cause.clone());
+            }
+        } else if through < self.head {
+            rest.owed_since = events.last().map(|event| event.at.into());
+        }
+        if has_changed || rest.has_advanced {
+            self.relay.records.save(&self.book, &mut self.position).await?;
+        }
+        Ok(rest)
+    }
+
+    /// Returns how many events the handler took, and its failure with the next.
+    async fn hand_over(&self, events: &[Event]) -> (usize, Option<Failure>) {
+        let (mut taken, end) = (0, Instant::now() + TURN_TIME);
+        while taken < events.len() && Instant::now() < end && !self.stop.is_cancelled() {
+            match self.handler.handle(self.book.as_str(), &events[taken..]).await {
+                Ok(0) => return (taken, Some(Failure::unavailable("the handler took no event"))),
+                Ok(count) => {
+                    let count = count.min(events.len() - taken);
+                    self.relay.gauges.lock().delivered += count as u64;
+                    taken += count;
+                }
+                Err(failure) => return (taken, Some(failure)),
+            }
+        }
+        (taken, None)
+    }
+
+    /// Returns whether the event was set aside.
+    async fn note_failure(&mut self, event: &Event, failure: &Failure) -> Result<bool, Error> {
+        let now = self.relay.records.0.shared.clock.now();
+        // An outage restarts the clock, so that it never counts against an event.
+        let refused_at = failure.is_refusal.then(|| self.position.refused_at.unwrap_or(now));
+        (self.position.refused_at, self.position.cause) = (refused_at, Some(failure.cause.clone()));
+        if refused_at.is_none_or(|since| now < since.plus(self.relay.set_aside_after)) {
+            return Ok(false);
+        }
+        let aside =
+            Aside { r#type: event.kind.clone(), cause: failure.cause.clone(), set_aside_at: now };
+        self.relay.records.set_aside(&self.book, &event.id, &aside).await?;
+        self.relay.gauges.lock().set_aside += 1;
+        let (relay, book, cause) = (self.relay.name(), &self.book, &failure.cause);
+        tracing::error!(relay, %book, event = event.id, cause, "set an event aside");
+        self.pass(event).map(|()| true)
+    }
+
+    fn pass(&mut self, event: &Event) -> Result<(), Error> {
+        self.position.advance(&event.id, Cursor::parse(&event.id)?.entry.n - 1);
+        Ok(())
+    }
+}

@@ -1,0 +1,176 @@
+//! From a queue into the bulk writer. A message is acknowledged only once its row is durable, or
+//! it is in the dead-letter queue.
+
+use std::pin::pin;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, ensure};
+use rushlane::collections::{BulkWriter, Outcome, Receipt, Row};
+use rushlane::relay::Failure;
+use rushlane_ingest::{Tally, TypeOptions, json};
+use tokio::sync::mpsc;
+use tokio::time::sleep;
+
+use crate::Queue;
+use crate::queue::{Inbox, Incoming, Outbox, Outgoing};
+
+const MESSAGES_PER_READ: usize = 2_000;
+/// Reads whose rows may be on their way at once.
+const READS_IN_FLIGHT: usize = 16;
+const BACKOFF_BASE: Duration = Duration::from_millis(50);
+const BACKOFF_CAP: Duration = Duration::from_secs(3);
+
+/// One member of a consumer group.
+pub struct Consumer {
+    from: Queue,
+    inbox: Box<dyn Inbox>,
+    dead_letters: Box<dyn Outbox>,
+}
+
+/// Messages, each with its row's receipt or the reason that it has no row.
+type Read = (Vec<Incoming>, Vec<Result<Receipt, String>>);
+
+impl Consumer {
+    /// Joins `group`. What a member leaves unacknowledged for `takeover` goes to the others.
+    pub async fn join(
+        from: &Queue,
+        group: &str,
+        takeover: Duration,
+        dead_letters: &Queue,
+    ) -> anyhow::Result<Self> {
+        ensure!(
+            from.to_string() != dead_letters.to_string(),
+            "the dead-letter queue must not be the queue itself"
+        );
+        let inbox = from.inbox(group, takeover).await?;
+        let dead_letters = dead_letters.outbox()?;
+        dead_letters.check().await.context("the dead-letter queue")?;
+        Ok(Self { from: from.clone(), inbox, dead_letters })
+    }
+
+    /// Writes messages until `stop`, or until the queue has been empty for `idle_limit`. It rides
+    /// out any outage of the queue. An error is the writer's, and leaves its rows unacknowledged.
+    pub async fn run(
+        &self,
+        writer: &BulkWriter,
+        types: &TypeOptions,
+        idle_limit: Option<Duration>,
+        stop: impl Future<Output = ()>,
+    ) -> anyhow::Result<Tally> {
+        let (reads, mut unsettled) = mpsc::channel::<Read>(READS_IN_FLIGHT);
+        let receive = async move {
+            let (mut stop, mut last_busy) = (pin!(stop), Instant::now());
+            while idle_limit.is_none_or(|limit| last_busy.elapsed() < limit) {
+                // A read that is dropped leaves its messages to a takeover, so a stop waits for it.
+                let mut read = pin!(persist(async || self.receive(idle_limit.is_some()).await));
+                let (messages, is_last) = tokio::select! {
+                    biased;
+                    () = &mut stop => (tokio::time::timeout(BACKOFF_CAP, read).await.ok().flatten(), true),
+                    messages = &mut read => (messages, false),
+                };
+                if let Some(messages) = messages {
+                    let receipts = send(writer, types, &messages).await;
+                    _ = reads.send((messages, receipts)).await;
+                    last_busy = Instant::now();
+                }
+                if is_last {
+                    break;
+                }
+            }
+            Ok(())
+        };
+        let settle = async {
+            let mut tally = Tally::default();
+            while let Some(read) = unsettled.recv().await {
+                self.settle(read, &mut tally).await?;
+            }
+            anyhow::Ok(tally)
+        };
+        let ((), tally) = tokio::try_join!(receive, settle)?;
+        self.inbox.leave().await;
+        Ok(tally)
+    }
+
+    /// `None` if the queue is idle. Whether more is to be expected is asked only if that `matters`.
+    async fn receive(&self, matters: bool) -> Result<Option<Vec<Incoming>>, Failure> {
+        let messages = self.inbox.receive(MESSAGES_PER_READ).await?;
+        let is_busy = !messages.is_empty() || matters && self.inbox.expects_more().await?;
+        Ok(is_busy.then_some(messages))
+    }
+
+    async fn settle(&self, (messages, receipts): Read, tally: &mut Tally) -> anyhow::Result<()> {
+        let mut dead = Vec::new();
+        for (message, receipt) in messages.iter().zip(receipts) {
+            let outcome = match receipt {
+                Ok(receipt) => receipt.await.with_context(|| {
+                    format!("stopped at message {}, which stays in the queue", message.place)
+                })?,
+                Err(reason) => Outcome::Rejected(reason),
+            };
+            tally.add(&outcome);
+            if let Outcome::Rejected(reason) = outcome {
+                dead.push((message, reason, format!("{} {}", self.from, message.place)));
+            }
+        }
+        if let Some((_, reason, origin)) = dead.first() {
+            tracing::warn!(
+                count = dead.len(),
+                first = origin,
+                reason,
+                "sending messages to the dead-letter queue"
+            );
+        }
+        let letters = Vec::from_iter(dead.iter().map(|(message, reason, origin)| {
+            let kept = message.notes.iter().map(|(name, value)| (name.as_str(), value.as_slice()));
+            let kept = kept.filter(|(name, _)| !["reason", "origin"].contains(name));
+            let notes = [("reason", reason.as_bytes()), ("origin", origin.as_bytes())]
+                .into_iter()
+                .chain(kept);
+            let data = message.data.as_deref().unwrap_or_default();
+            Outgoing { key: &message.key, data, notes: notes.collect() }
+        }));
+        let mut published = 0;
+        while published < letters.len() {
+            published +=
+                persist(async || self.dead_letters.publish(&letters[published..]).await).await;
+        }
+        if !messages.is_empty() {
+            persist(async || self.inbox.acknowledge(&messages).await).await;
+        }
+        Ok(())
+    }
+}
+
+async fn send(
+    writer: &BulkWriter,
+    types: &TypeOptions,
+    messages: &[Incoming],
+) -> Vec<Result<Receipt, String>> {
+    let mut receipts = Vec::with_capacity(messages.len());
+    for Incoming { data, source, position, .. } in messages {
+        let data = data.as_deref().ok_or("it has no data".to_owned());
+        let text =
+            data.and_then(|data| str::from_utf8(data).map_err(|_| "it is not UTF-8".to_owned()));
+        receipts.push(match text.and_then(json::document).and_then(|it| types.apply(it)) {
+            Ok(document) => Ok(writer.send(Row::at(*source, *position, document)).await),
+            Err(reason) => Err(reason),
+        });
+    }
+    receipts
+}
+
+/// Tries until it works, and logs each cause once.
+async fn persist<T>(attempt: impl AsyncFn() -> Result<T, Failure>) -> T {
+    let (mut backoff, mut known) = (BACKOFF_BASE, None);
+    loop {
+        let failure = match attempt().await {
+            Ok(value) => return value,
+            Err(failure) => Some(failure),
+        };
+        if let Some(cause) = failure.as_ref().filter(|_| failure != known) {
+            tracing::warn!(%cause, "a call to the queue failed; retrying");
+        }
+        sleep(backoff.mul_f64(0.5 + fastrand::f64() / 2.0)).await;
+        (backoff, known) = (BACKOFF_CAP.min(backoff * 2), failure);
+    }
+}

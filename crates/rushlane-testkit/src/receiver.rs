@@ -1,0 +1,113 @@
+//! A receiver of webhooks.
+
+use std::convert::Infallible;
+use std::net::Ipv4Addr;
+use std::sync::{Arc, Mutex};
+use std::time::Instant;
+
+use http_body_util::BodyExt;
+use hyper::body::Incoming;
+use hyper::server::conn::http1;
+use hyper::service::service_fn;
+use hyper::{HeaderMap, Request, Response};
+use hyper_util::rt::TokioIo;
+use serde_json::Value;
+use tokio::net::TcpListener;
+use tokio::task::JoinSet;
+
+use crate::free_port;
+
+/// One request, and the status that it got.
+#[derive(Clone, Debug)]
+pub struct Delivery {
+    /// Its path.
+    pub path: String,
+    /// Its headers.
+    pub headers: HeaderMap,
+    /// Its body as it came.
+    pub bytes: Vec<u8>,
+    /// Its body, read.
+    pub event: Value,
+    /// When it came.
+    pub at: Instant,
+    /// The answer.
+    pub status: u16,
+}
+
+/// Gives a status and headers for an event, given the number of its earlier attempts.
+type Policy = fn(&Value, usize) -> (u16, &'static [(&'static str, &'static str)]);
+
+/// An HTTP server that keeps what it is sent.
+pub struct Receiver {
+    /// Where to send events.
+    pub url: String,
+    port: u16,
+    state: Arc<Mutex<(Policy, Vec<Delivery>)>>,
+    serving: JoinSet<()>,
+}
+
+impl Receiver {
+    /// A receiver that takes everything.
+    pub async fn start() -> Self {
+        let (port, policy): (_, Policy) = (free_port(), |_, _| (204, &[]));
+        let (url, state) =
+            (format!("http://127.0.0.1:{port}/hook"), Arc::new(Mutex::new((policy, Vec::new()))));
+        let mut receiver = Self { url, port, state, serving: JoinSet::new() };
+        receiver.come_up().await;
+        receiver
+    }
+
+    /// From now on, `policy` answers.
+    pub fn answer(&self, policy: Policy) {
+        self.state.lock().unwrap().0 = policy;
+    }
+
+    /// Every request so far.
+    pub fn deliveries(&self) -> Vec<Delivery> {
+        self.state.lock().unwrap().1.clone()
+    }
+
+    /// The events that it has taken, repeats included.
+    pub fn taken(&self) -> Vec<Value> {
+        self.deliveries().into_iter().filter(|it| it.status < 300).map(|it| it.event).collect()
+    }
+
+    /// Closes its port and every connection.
+    pub async fn go_down(&mut self) {
+        self.serving.shutdown().await;
+    }
+
+    /// Listens on its port.
+    pub async fn come_up(&mut self) {
+        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, self.port)).await.unwrap();
+        let state = Arc::clone(&self.state);
+        self.serving.spawn(async move {
+            let mut connections = JoinSet::new();
+            while let Ok((stream, _)) = listener.accept().await {
+                let state = Arc::clone(&state);
+                let service = service_fn(move |request| take(Arc::clone(&state), request));
+                connections
+                    .spawn(http1::Builder::new().serve_connection(TokioIo::new(stream), service));
+            }
+        });
+    }
+}
+
+async fn take(
+    state: Arc<Mutex<(Policy, Vec<Delivery>)>>,
+    request: Request<Incoming>,
+) -> Result<Response<String>, Infallible> {
+    let (parts, body) = request.into_parts();
+    // A sender that is killed leaves half a request.
+    let Ok(body) = body.collect().await else { return Ok(Response::default()) };
+    let bytes = body.to_bytes().to_vec();
+    let event: Value = serde_json::from_slice(&bytes).unwrap_or_default();
+    let (policy, deliveries) = &mut *state.lock().unwrap();
+    let (status, headers) =
+        policy(&event, deliveries.iter().filter(|it| it.bytes == bytes).count());
+    let (path, at) = (parts.uri.path().to_owned(), Instant::now());
+    deliveries.push(Delivery { path, headers: parts.headers, bytes, event, at, status });
+    let response =
+        headers.iter().fold(Response::builder(), |it, (name, value)| it.header(*name, *value));
+    Ok(response.status(status).body(String::new()).unwrap())
+}

@@ -1,0 +1,106 @@
+//! A Redis server. `redis-server` comes from `PATH`.
+
+use std::process::Command;
+
+use redis::aio::MultiplexedConnection;
+use redis::{AsyncConnectionConfig, Client, FromRedisValue, Pipeline};
+use tempfile::TempDir;
+
+use crate::{Process, eventually, free_port};
+
+/// One `redis-server`, with the password `s3cret`.
+pub struct Redis {
+    /// The running server.
+    pub process: Process,
+    /// Its address with the password, ending in a slash.
+    pub url: String,
+    command: Command,
+    _data: TempDir,
+}
+
+/// A stream entry's id, and its fields' names and values in turn.
+pub type StreamEntry = (String, Vec<Vec<u8>>);
+
+impl Redis {
+    /// A server that syncs every write to disk before it answers.
+    pub async fn durable() -> Self {
+        Self::start(&["--appendonly", "yes", "--appendfsync", "always"]).await
+    }
+
+    /// A server without snapshots, and with these further arguments.
+    pub async fn start(arguments: &[&str]) -> Self {
+        let (data, port) =
+            (TempDir::with_prefix("rushlane-redis").unwrap(), free_port().to_string());
+        let mut command = Command::new("redis-server");
+        command.args([
+            "--bind",
+            "127.0.0.1",
+            "--port",
+            &port,
+            "--requirepass",
+            "s3cret",
+            "--save",
+            "",
+        ]);
+        command.arg("--dir").arg(data.path()).args(arguments);
+        let (process, url) =
+            (Process::spawn(&mut command), format!("redis://:s3cret@127.0.0.1:{port}/"));
+        let redis = Self { process, url, command, _data: data };
+        redis.connect().await;
+        redis
+    }
+
+    /// Kills it if it is running, and starts it again on the same data.
+    pub async fn restart(&mut self) {
+        self.process.kill();
+        self.process = Process::spawn(&mut self.command);
+        self.connect().await;
+    }
+
+    /// The address of one of its streams, as Rushlane takes it.
+    pub fn stream(&self, name: &str) -> String {
+        format!("{}?stream={name}", self.url)
+    }
+
+    /// A new connection, once the server answers.
+    pub async fn connect(&self) -> MultiplexedConnection {
+        let (client, config) = (Client::open(&*self.url).unwrap(), AsyncConnectionConfig::new());
+        let config = config.set_response_timeout(None);
+        eventually("Redis to answer", async || {
+            let mut connection =
+                client.get_multiplexed_async_connection_with_config(&config).await.ok()?;
+            redis::cmd("DBSIZE").exec_async(&mut connection).await.ok().map(|()| connection)
+        })
+        .await
+    }
+
+    /// Runs a command whose words hold no spaces.
+    pub async fn run<T: FromRedisValue>(&self, words: &str) -> T {
+        let words: Vec<_> = words.split(' ').collect();
+        redis::Cmd::new().arg(words).query_async(&mut self.connect().await).await.unwrap()
+    }
+
+    /// Appends an entry with the field `data` for each message.
+    pub async fn publish(&self, stream: &str, messages: &[impl AsRef<[u8]>]) {
+        let mut connection = self.connect().await;
+        for chunk in messages.chunks(5_000) {
+            let mut commands = Pipeline::new();
+            for message in chunk {
+                commands
+                    .cmd("XADD")
+                    .arg(stream)
+                    .arg("*")
+                    .arg("data")
+                    .arg(message.as_ref())
+                    .ignore();
+            }
+            commands.exec_async(&mut connection).await.unwrap();
+        }
+    }
+
+    /// Every entry of a stream.
+    pub async fn entries(&self, stream: &str) -> Vec<StreamEntry> {
+        let entries: Vec<redis::Value> = self.run(&format!("XRANGE {stream} - +")).await;
+        entries.into_iter().map(|entry| StreamEntry::from_redis_value(entry).unwrap()).collect()
+    }
+}
