@@ -6,7 +6,7 @@ use rushlane::Options;
 
 const DEFAULT_STORE: &str = "rushlane.db";
 
-#[derive(clap::Args, Clone)]
+#[derive(clap::Args, Clone, Default)]
 #[command(next_help_heading = "Store")]
 pub struct StoreFlags {
     /// A SQLite file, or a MongoDB URI whose path names the database [default: rushlane.db; demo
@@ -28,7 +28,31 @@ pub struct StoreFlags {
     pool_wait: Option<Duration>,
 }
 
+#[derive(clap::Args)]
+pub struct UriFlag {
+    /// The MongoDB deployment
+    #[arg(
+        long,
+        env = "RUSHLANE_URI",
+        hide_env_values = true,
+        default_value = "mongodb://127.0.0.1:27017"
+    )]
+    pub uri: String,
+}
+
+impl UriFlag {
+    /// The URI with this `appName`. Of a repeated option, the last wins.
+    pub fn named(&self, app_name: &str) -> String {
+        let separator = if self.uri.contains('?') { '&' } else { '?' };
+        format!("{}{separator}appName={app_name}", self.uri.trim())
+    }
+}
+
 impl StoreFlags {
+    pub fn at(store: &str) -> Self {
+        Self { store: Some(store.to_owned()), ..Self::default() }
+    }
+
     pub fn location(&self) -> &str {
         self.store.as_deref().unwrap_or(DEFAULT_STORE).trim()
     }

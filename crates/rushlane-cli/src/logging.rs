@@ -24,12 +24,15 @@ pub enum Style {
     Service(Flags),
     /// Warnings only, as text.
     Command,
+    /// Errors only: a URI that is being examined is not being corrected.
+    Examination,
 }
 
 pub fn start(style: Style) {
     let is_terminal = stderr().is_terminal();
     let (level, format) = match style {
         Style::Service(flags) => ("info", flags.log_format),
+        Style::Examination => ("error", Format::Text),
         Style::Command => ("warn", Format::Text),
     };
     let filter = EnvFilter::try_from_env("RUSHLANE_LOG").unwrap_or_else(|_| EnvFilter::new(level));

@@ -5,6 +5,7 @@ mod config;
 mod consume;
 mod dedupe;
 mod demo;
+mod doctor;
 mod export;
 mod flags;
 mod import;
@@ -17,6 +18,8 @@ mod scratch;
 mod serve;
 mod server;
 mod signals;
+mod top;
+mod tune;
 mod verify;
 mod writing;
 
@@ -57,6 +60,17 @@ enum Command {
     Consume(Box<consume::Args>),
     /// Report the documents of a collection that share a key and, with --apply, make it unique.
     Dedupe(dedupe::Args),
+    /// Find what will break under load in any MongoDB deployment, and print the fixes.
+    Doctor(doctor::Args),
+    /// Find the pool size at which a deployment saturates, and print the settings.
+    Tune(tune::Args),
+    /// Watch a deployment's connections, operations, conflicts and lag.
+    Top(top::Args),
+    /// Print a shell's completion script.
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
 }
 
 /// How a command that could run has ended.
@@ -82,6 +96,12 @@ fn parse() -> Cli {
     Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit())
 }
 
+fn print_completions(shell: clap_complete::Shell) -> anyhow::Result<Verdict> {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Cli::command(), "rushlane", &mut script);
+    output::line(String::from_utf8(script)?.trim_end()).map(|()| Verdict::Fine)
+}
+
 fn main() -> ExitCode {
     match run(parse().command) {
         Ok(Verdict::Fine) => ExitCode::SUCCESS,
@@ -98,6 +118,7 @@ fn run(command: Command) -> anyhow::Result<Verdict> {
         Command::Serve(args) => logging::Style::Service(args.log),
         Command::Relay(args) => logging::Style::Service(args.log),
         Command::Consume(args) => logging::Style::Service(args.log),
+        Command::Doctor(_) | Command::Top(_) => logging::Style::Examination,
         _ => logging::Style::Command,
     });
     // The usual 1,024 files are too few for a sale. If they cannot be raised, they must do.
@@ -114,6 +135,10 @@ fn run(command: Command) -> anyhow::Result<Verdict> {
             Command::Relay(args) => relay::run(args).await,
             Command::Consume(args) => consume::run(*args).await,
             Command::Dedupe(args) => dedupe::run(args).await,
+            Command::Doctor(args) => doctor::run(args).await,
+            Command::Tune(args) => tune::run(args).await,
+            Command::Top(args) => top::run(args).await,
+            Command::Completions { shell } => print_completions(shell),
         }
     });
     // The driver may panic if it is still saying goodbye to a server when its tasks are dropped.

@@ -22,6 +22,11 @@ pub fn count(number: u64) -> String {
     HumanCount(number).to_string()
 }
 
+/// Text from a file or a server, which must not drive the terminal.
+pub fn printable(text: &str) -> String {
+    text.replace(char::is_control, " ")
+}
+
 pub fn millis(span: Duration) -> f64 {
     span.as_micros() as f64 / 1_000.0
 }

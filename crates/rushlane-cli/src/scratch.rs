@@ -1,21 +1,29 @@
-//! A store for one run of the demo or the benchmark, beside the user's and never in it.
+//! A store for one run of the demo, the benchmark or the tuner, beside the user's and never in it.
 
 use std::path::Path;
 
 use anyhow::{Context, anyhow};
 use rushlane::{Options, Rushlane};
 use tempfile::TempDir;
+use tokio_util::task::TaskTracker;
 
 use crate::flags::StoreFlags;
 use crate::signals::Stop;
 
 pub struct Scratch {
     pub location: String,
+    /// Writers that must end before the store goes.
+    pub tasks: TaskTracker,
     options: Options,
     place: Place,
     /// The instance to close before the store goes.
     opened: tokio::sync::OnceCell<Rushlane>,
 }
+
+/// The work was ended by a signal.
+#[derive(Debug, thiserror::Error)]
+#[error("interrupted")]
+pub struct Interrupted;
 
 enum Place {
     Folder(TempDir),
@@ -33,7 +41,7 @@ impl Scratch {
         let scratch = Self::create(flags, purpose).await?;
         let result = tokio::select! {
             result = work(&scratch) => result,
-            () = stop.next() => Err(anyhow!("interrupted")),
+            () = stop.next() => Err(Interrupted.into()),
         };
         let removed = scratch.remove().await;
         result.and_then(|value| removed.map(|()| value))
@@ -71,10 +79,12 @@ impl Scratch {
             location = folder.path().join("scratch.db").display().to_string();
             Place::Folder(folder)
         };
-        Ok(Self { location, options, place, opened: Default::default() })
+        Ok(Self { location, tasks: TaskTracker::new(), options, place, opened: Default::default() })
     }
 
     async fn remove(self) -> anyhow::Result<()> {
+        self.tasks.close();
+        self.tasks.wait().await;
         if let Some(rushlane) = self.opened.into_inner() {
             // A late checkpoint would bring the database back.
             rushlane.close().await;

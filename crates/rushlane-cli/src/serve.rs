@@ -71,7 +71,7 @@ pub async fn run(args: Args) -> anyhow::Result<Verdict> {
     let relays = Relays::new(&rushlane, &config.relays).context("the config file")?;
     let Args { user_rate, max_connections, idle_timeout, max_wait, .. } = args;
     let limits = Limits { user_rate, max_connections, idle_timeout, max_wait };
-    let app = App::new(rushlane.clone(), streams, &config.keys, limits);
+    let app = App::new(rushlane.clone(), streams, relays.handles(), &config.keys, limits);
 
     let (mut stop, reload) = (Stop::listen()?, Reload::listen()?);
     let reloading = tokio::spawn(reload_keys(reload, Arc::clone(&app), args.config));

@@ -8,17 +8,13 @@ use rushlane::collections::{BulkOptions, Counting, Mode};
 use rushlane_ingest::orphans;
 use serde::Deserialize;
 
+use crate::flags::UriFlag;
+
 #[derive(clap::Args)]
 #[command(next_help_heading = "Collection")]
 pub struct Place {
-    /// The MongoDB that holds the collection
-    #[arg(
-        long,
-        env = "RUSHLANE_URI",
-        hide_env_values = true,
-        default_value = "mongodb://127.0.0.1:27017"
-    )]
-    pub uri: String,
+    #[command(flatten)]
+    pub server: UriFlag,
     /// The database [default: the one in the URI's path]
     #[arg(long, short, env = "RUSHLANE_DB")]
     pub db: Option<String>,
@@ -32,9 +28,8 @@ impl Place {
         let name = self.collection.as_deref().context("name the collection with --collection")?;
         ensure!(!name.starts_with("rushlane_"), "collections named rushlane_… are Rushlane's own");
         let options = self.db.iter().fold(Options::default(), Options::database);
-        // Of a repeated option the last wins, and orphans are known by this name.
-        let separator = if self.uri.contains('?') { '&' } else { '?' };
-        let uri = format!("{}{separator}appName={}", self.uri.trim(), orphans::APP_NAME);
+        // Orphans are known by this name.
+        let uri = self.server.named(orphans::APP_NAME);
         let database = rushlane::connect_mongodb(&uri, &options).await?;
         if self.db.is_none() && database.client().default_database().is_none() {
             bail!("name the database, with --db or in the URI's path");

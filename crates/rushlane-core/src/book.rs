@@ -53,6 +53,12 @@ pub trait Book: Default + Send + Sync + 'static {
     /// Whether `command` goes before ordinary ones.
     fn is_urgent(command: &Self::Command) -> bool;
 
+    /// Whether `command` is what the crowd sends: a claim or a transfer. Metrics count these.
+    fn is_attempt(command: &Self::Command) -> bool;
+
+    /// Whether such a command had taken effect before.
+    fn is_replay(reply: &Self::Reply) -> bool;
+
     /// The command that ends the hold `key` in the book `name`, if its time has run out.
     fn expire(name: &str, key: CompactString) -> Self::Command;
 

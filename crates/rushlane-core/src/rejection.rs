@@ -186,6 +186,30 @@ fn sale_or_item(sku: &Option<String>) -> String {
 }
 
 impl Rejection {
+    /// Its stable code, such as `sold_out`.
+    pub fn code(&self) -> &'static str {
+        match self {
+            Self::InvalidRequest { .. } => "invalid_request",
+            Self::TooLarge { .. } => "too_large",
+            Self::NotFound { .. } => "not_found",
+            Self::AlreadyExists { .. } => "already_exists",
+            Self::IdReused { .. } => "id_reused",
+            Self::SoldOut { .. } => "sold_out",
+            Self::LimitReached { .. } => "limit_reached",
+            Self::NotStarted { .. } => "not_started",
+            Self::Ended { .. } => "ended",
+            Self::Paused { .. } => "paused",
+            Self::Closed { .. } => "closed",
+            Self::HoldExpired { .. } => "hold_expired",
+            Self::WrongState { .. } => "wrong_state",
+            Self::CodeUnavailable { .. } => "code_unavailable",
+            Self::ExceedsRefundable { .. } => "exceeds_refundable",
+            Self::InsufficientFunds { .. } => "insufficient_funds",
+            Self::VersionMismatch { .. } => "version_mismatch",
+            Self::VersionRequired => "version_required",
+        }
+    }
+
     /// Rejects a malformed field.
     pub fn invalid(field: impl ToString, reason: impl ToString) -> Self {
         Self::InvalidRequest { field: field.to_string(), reason: reason.to_string() }

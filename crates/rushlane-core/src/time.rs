@@ -34,6 +34,11 @@ impl Millis {
     pub fn minus(self, span: Duration) -> Self {
         Self(self.0.saturating_sub(whole_millis(span)))
     }
+
+    /// The time that has passed since `earlier`, or zero if that is later.
+    pub fn since(self, earlier: Self) -> Duration {
+        Duration::from_millis(self.0.saturating_sub(earlier.0).try_into().unwrap_or(0))
+    }
 }
 
 fn whole_millis(span: Duration) -> i64 {

@@ -23,6 +23,10 @@ impl Budget {
         Arc::new(Self { limit, used: AtomicUsize::new(0), meters: AtomicUsize::new(0) })
     }
 
+    pub fn share_used(&self) -> f64 {
+        self.used.load(Relaxed) as f64 / self.limit.max(1) as f64
+    }
+
     pub fn meter(self: &Arc<Self>) -> Meter {
         self.meters.fetch_add(1, Relaxed);
         Meter { budget: Arc::clone(self), used: 0 }

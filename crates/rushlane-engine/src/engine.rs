@@ -14,7 +14,7 @@ use crate::budget::Budget;
 use crate::clock::{Clock, Reading};
 use crate::retry::{Patience, Retrier};
 use crate::store::{BookId, StoreResult};
-use crate::{Config, Error, Lanes, Store};
+use crate::{Config, Error, Lanes, Metrics, Store};
 
 const CLOCK_ADJUSTMENT_PERIOD: Duration = Duration::from_secs(10);
 /// Lists read the store outside any lane. This keeps them from taking the lanes' connections.
@@ -34,6 +34,7 @@ pub(crate) struct Shared {
     pub lag: Arc<Budget>,
     pub cache: Arc<Budget>,
     pub lists: Semaphore,
+    pub metrics: Arc<Mutex<Metrics>>,
     /// Cancelled once new requests are refused.
     pub closing: CancellationToken,
 }
@@ -59,6 +60,7 @@ impl Engine {
             lag: Budget::new(config.lag_bytes),
             cache: Budget::new(config.cache_bytes),
             lists: Semaphore::new(CONCURRENT_LISTS),
+            metrics: Arc::default(),
             closing: CancellationToken::new(),
             config,
         });
@@ -77,6 +79,14 @@ impl Engine {
         let links =
             |store: Arc<dyn Store>| async move { store.links(&BookId::from(""), 1, 1).await };
         self.0.list(links).await.map(drop)
+    }
+
+    /// The instance's counters. [`Lanes::gauge`] adds each family's levels.
+    pub fn metrics(&self) -> Metrics {
+        let counted = self.0.metrics.lock().clone();
+        let (pool_wait_seconds, checkpoint_lag_share) =
+            (self.0.store.pool_waits(), self.0.lag.share_used());
+        Metrics { pool_wait_seconds, checkpoint_lag_share, ..counted }
     }
 
     /// Refuses new requests, answers the waiting ones, and checkpoints for at most `grace`.
@@ -113,7 +123,13 @@ impl Shared {
         T: Send + 'static,
         F: Future<Output = StoreResult<T>> + Send + 'static,
     {
-        Ok(self.retrier.run(patience, |earlier| attempt(Arc::clone(&self.store), earlier)).await?)
+        let attempt = |earlier| {
+            if earlier > 0 {
+                self.metrics.lock().store_retries += 1;
+            }
+            attempt(Arc::clone(&self.store), earlier)
+        };
+        Ok(self.retrier.run(patience, attempt).await?)
     }
 
     /// Reads the store for a caller, outside any lane and within the deadline.

@@ -31,6 +31,17 @@ impl Error {
         matches!(self, Self::Overloaded | Self::StoreUnavailable(_) | Self::OutcomeUnknown)
     }
 
+    /// Its stable code, as the HTTP API has it.
+    pub fn code(&self) -> &'static str {
+        match self {
+            Self::Rejected(rejection) => rejection.code(),
+            Self::Overloaded => "overloaded",
+            Self::StoreUnavailable(_) => "store_unavailable",
+            Self::OutcomeUnknown => "outcome_unknown",
+            Self::Damaged(_) => "book_damaged",
+        }
+    }
+
     pub(crate) fn store_is_slow() -> Self {
         Self::StoreUnavailable("it did not answer in time".to_owned())
     }

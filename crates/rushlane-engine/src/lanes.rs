@@ -5,16 +5,17 @@ use std::ops::Bound;
 use std::sync::Arc;
 use std::time::Duration;
 
-use parking_lot::RwLock;
-use rushlane_core::{Book, Kind, Rejection};
+use parking_lot::{Mutex, RwLock};
+use rushlane_core::{Book, Kind, Millis, Rejection};
 use tokio::time::{Instant, sleep};
 
 use crate::book_store::BookStore;
 use crate::engine::Shared;
 use crate::feed::Feed;
-use crate::mailbox::{Answer, Job, Mailbox, Receipt, Request};
+use crate::mailbox::{Answer, Chores, Job, Mailbox, Receipt, Request};
+use crate::scoreboard::Scoreboard;
 use crate::store::{BookId, Shelf, Stored};
-use crate::{Error, lane, sweeper};
+use crate::{Error, Metrics, Second, lane, sweeper};
 
 /// How many lanes to try when one must make room.
 const EVICTION_CANDIDATES: usize = 64;
@@ -26,20 +27,28 @@ type Registry<B> = BTreeMap<String, Arc<Mailbox<B>>>;
 pub struct Lanes<B: Book> {
     pub(crate) shared: Arc<Shared>,
     pub(crate) feed: Arc<Feed>,
+    /// The sweeper has ended every checkpointed hold that ran out before this time.
+    pub(crate) swept_until: Arc<Mutex<Millis>>,
     open: Arc<RwLock<Registry<B>>>,
 }
 
 impl<B: Book> Clone for Lanes<B> {
     fn clone(&self) -> Self {
         let (shared, feed) = (Arc::clone(&self.shared), Arc::clone(&self.feed));
-        Self { shared, feed, open: Arc::clone(&self.open) }
+        Self {
+            shared,
+            feed,
+            swept_until: Arc::clone(&self.swept_until),
+            open: Arc::clone(&self.open),
+        }
     }
 }
 
 impl<B: Book> Lanes<B> {
     pub(crate) fn start(shared: Arc<Shared>) -> Self {
         let feed = Arc::new(Feed::new::<B>(Arc::clone(&shared)));
-        let lanes = Self { feed, shared, open: Arc::default() };
+        let swept_until = Arc::new(Mutex::new(shared.clock.now()));
+        let lanes = Self { feed, swept_until, shared, open: Arc::default() };
         if lanes.shared.config.sweep {
             lanes.shared.spawn_until_closing(sweeper::checkpoints::run(lanes.clone()));
             lanes.shared.spawn_until_closing(sweeper::holds::run(lanes.clone()));
@@ -142,6 +151,30 @@ impl<B: Book> Lanes<B> {
         Arc::clone(&self.feed)
     }
 
+    /// The book's last two minutes on this instance, oldest first. A lane that closes forgets them.
+    pub fn activity(&self, name: &str) -> Vec<Second> {
+        self.mailbox(name)
+            .map_or_else(|| Scoreboard::new().history(), |it| it.scoreboard.lock().history())
+    }
+
+    /// Adds these lanes' levels to `metrics`.
+    pub fn gauge(&self, metrics: &mut Metrics) {
+        let now = self.shared.clock.now();
+        let mut overdue_since =
+            if self.shared.config.sweep { *self.swept_until.lock() } else { now };
+        for mailbox in self.open.read().values() {
+            let Chores { unsaved_since, next_expiry } = *mailbox.chores.lock();
+            metrics.open_books += 1;
+            metrics.queued += mailbox.queued() as u64;
+            metrics.checkpoint_lag = unsaved_since
+                .iter()
+                .map(Instant::elapsed)
+                .fold(metrics.checkpoint_lag, Duration::max);
+            overdue_since = overdue_since.min(next_expiry.unwrap_or(now));
+        }
+        metrics.expiry_lag = metrics.expiry_lag.max(now.since(overdue_since));
+    }
+
     /// How many lanes are open.
     pub fn open_lanes(&self) -> usize {
         self.open.read().len()
@@ -198,7 +231,8 @@ impl<B: Book> Lanes<B> {
         if open.len() >= self.shared.config.max_lanes && !evict_near(&mut open, name) {
             return jobs.for_each(|mut job| job.answer(Err(Error::Overloaded)));
         }
-        let mailbox = Arc::new(Mailbox::new());
+        let mailbox =
+            Arc::new(Mailbox::new(Arc::clone(&self.shared.metrics), self.shared.config.max_wait));
         mailbox.push(jobs, max_weight);
         open.insert(name.to_owned(), Arc::clone(&mailbox));
         drop(open);

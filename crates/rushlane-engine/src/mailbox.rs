@@ -1,14 +1,17 @@
 //! The bounded queue in front of a lane.
 
 use std::collections::VecDeque;
+use std::sync::Arc;
+use std::time::Duration;
 
 use parking_lot::Mutex;
-use rushlane_core::{Book, Kind};
+use rushlane_core::{Book, Kind, Millis};
 use tokio::sync::{Notify, oneshot};
 use tokio::time::Instant;
 
-use crate::Error;
+use crate::scoreboard::{REPLAYED, Scoreboard, WON};
 use crate::store::Stored;
+use crate::{Error, Metrics, Second};
 
 pub(crate) struct Job<B: Book> {
     pub request: Request<B>,
@@ -77,6 +80,17 @@ pub(crate) struct Mailbox<B: Book> {
     pub arrival: Notify,
     /// Wakes those who wait for events.
     pub head_moved: Notify,
+    pub scoreboard: Mutex<Scoreboard>,
+    pub chores: Mutex<Chores>,
+    metrics: Arc<Mutex<Metrics>>,
+    max_wait: Duration,
+}
+
+/// How far the lane's own work is behind, for the metrics.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Chores {
+    pub unsaved_since: Option<Instant>,
+    pub next_expiry: Option<Millis>,
 }
 
 struct State<B: Book> {
@@ -106,10 +120,57 @@ impl<B: Book> Queue<B> {
 }
 
 impl<B: Book> Mailbox<B> {
-    pub fn new() -> Self {
+    pub fn new(metrics: Arc<Mutex<Metrics>>, max_wait: Duration) -> Self {
         let queues = [(); 2].map(|()| Queue { jobs: VecDeque::new(), weight: 0 });
         let state = Mutex::new(State { queues, lane: LaneIs::Working });
-        Self { state, arrival: Notify::new(), head_moved: Notify::new() }
+        let (arrival, head_moved, chores) = Default::default();
+        let scoreboard = Mutex::new(Scoreboard::new());
+        Self { state, arrival, head_moved, scoreboard, chores, metrics, max_wait }
+    }
+
+    /// Gives jobs their answers, and counts those to claims and transfers.
+    pub fn answer<'a>(
+        &self,
+        answers: impl Iterator<Item = (&'a mut Job<B>, Result<Answer<B>, Error>)>,
+    ) {
+        let (now, mut scoreboard) = (Instant::now(), self.scoreboard.lock());
+        let mut outcomes = Vec::<(&'static str, u64)>::new();
+        for (job, answer) in answers {
+            if job.caller.is_some()
+                && matches!(&job.request, Request::Command(it) if B::is_attempt(it))
+            {
+                let (outcome, counter): (_, fn(&mut Second) -> &mut u32) = match &answer {
+                    Ok(Answer::Reply(reply)) if B::is_replay(reply) => {
+                        (REPLAYED, |it| &mut it.replayed)
+                    }
+                    Ok(_) => (WON, |it| &mut it.won),
+                    Err(Error::Rejected(rejection)) => (rejection.code(), |it| &mut it.refused),
+                    Err(error) => (error.code(), |it| &mut it.failed),
+                };
+                scoreboard.add(
+                    now,
+                    counter,
+                    (now + self.max_wait).saturating_duration_since(job.deadline),
+                );
+                match outcomes.iter_mut().find(|(known, _)| *known == outcome) {
+                    Some((_, count)) => *count += 1,
+                    None => outcomes.push((outcome, 1)),
+                }
+            }
+            job.answer(answer);
+        }
+        for (outcome, count) in outcomes {
+            *self.metrics.lock().outcomes.entry((B::FAMILY, outcome)).or_default() += count;
+        }
+    }
+
+    pub fn fail<'a>(&self, jobs: impl IntoIterator<Item = &'a mut Job<B>>, error: &Error) {
+        self.answer(jobs.into_iter().map(|job| (job, Err(error.clone()))));
+    }
+
+    /// The weight of what is waiting.
+    pub fn queued(&self) -> usize {
+        self.state.lock().queues.iter().map(|queue| queue.weight).sum()
     }
 
     /// Queues jobs in order. Those that find `max_weight` waiting are refused at once.
@@ -119,7 +180,7 @@ impl<B: Book> Mailbox<B> {
         for mut job in jobs {
             let queue = &mut state.queues[job.queue_index()];
             if queue.weight >= max_weight {
-                job.answer(Err(Error::Overloaded));
+                self.fail([&mut job], &Error::Overloaded);
             } else {
                 queue.weight += job.weight();
                 queue.jobs.push_back(job);
@@ -154,7 +215,7 @@ impl<B: Book> Mailbox<B> {
     pub fn expire(&self, time: Instant, error: &Error) {
         for queue in &mut self.state.lock().queues {
             while let Some(mut job) = queue.pop_if(|job| job.deadline < time) {
-                job.answer(Err(error.clone()));
+                self.fail([&mut job], error);
             }
         }
     }
@@ -198,7 +259,7 @@ mod tests {
         let job = |command| Job::<SaleBook>::new(Request::Command(command), Instant::now());
         let commands = [claim.clone(), claim.clone(), claim, confirm];
         let (jobs, mut receipts): (Vec<_>, Vec<_>) = commands.into_iter().map(job).unzip();
-        let mailbox = Mailbox::new();
+        let mailbox = Mailbox::new(Arc::default(), Duration::ZERO);
         mailbox.push(jobs.into_iter(), 2);
         let is_refused = |it: &mut Receipt<_>| matches!(it.try_recv(), Ok(Err(Error::Overloaded)));
         assert_eq!(

@@ -8,6 +8,8 @@ use bytes::Bytes;
 use compact_str::CompactString;
 use rushlane_core::{Kind, Millis};
 
+use crate::Distribution;
+
 /// The version of everything stored. A store or an entry with a higher one is refused untouched.
 pub const FORMAT: u32 = 2;
 
@@ -98,6 +100,11 @@ pub trait Store: Send + Sync + 'static {
 
     /// The last ticket that was taken. It may be stale or not yet durable.
     async fn last_ticket(&self, book: &BookId) -> StoreResult<u64>;
+
+    /// How long calls have waited for a connection, in a store that has a pool.
+    fn pool_waits(&self) -> Distribution {
+        Distribution::default()
+    }
 }
 
 /// A book's family and name, such as `sales/double11`.

@@ -24,6 +24,8 @@ pub struct Answer {
     pub headers: HeaderMap,
     /// The body, or null if it is not JSON.
     pub body: Value,
+    /// The body as it came.
+    pub text: String,
 }
 
 impl Api {
@@ -58,8 +60,8 @@ impl Api {
         let request = self.client.request(method, format!("{}{path}", self.url));
         let response = request.headers(self.headers.clone()).body(body.into()).send().await?;
         let (status, headers) = (response.status().as_u16(), response.headers().clone());
-        let body = serde_json::from_slice(&response.bytes().await?).unwrap_or_default();
-        Ok(Answer { status, headers, body })
+        let text = response.text().await?;
+        Ok(Answer { status, headers, body: serde_json::from_str(&text).unwrap_or_default(), text })
     }
 
     /// Sends any bytes.

@@ -79,7 +79,13 @@ pub struct Cluster {
 impl Cluster {
     /// A replica set that elects a new primary 2 s after losing one.
     pub async fn replica_set(members: usize) -> Self {
-        let mut nodes: Vec<_> = (0..members).map(|_| Node::mongod(&["--replSet", "rs0"])).collect();
+        Self::replica_set_with(members, &[]).await
+    }
+
+    /// The same, with further arguments for each `mongod`.
+    pub async fn replica_set_with(members: usize, arguments: &[&str]) -> Self {
+        let arguments = [&["--replSet", "rs0"], arguments].concat();
+        let mut nodes: Vec<_> = (0..members).map(|_| Node::mongod(&arguments)).collect();
         initiate("rs0", &mut nodes, Document::new()).await;
         let hosts: Vec<_> = nodes.iter().map(|node| node.host.as_str()).collect();
         Self::new(hosts.join(","), "replicaSet=rs0", nodes)

@@ -22,6 +22,7 @@ struct Losses {
     one_in: AtomicU64,
     replies: AtomicU64,
     lost: AtomicU64,
+    next: AtomicU64,
 }
 
 impl Proxy {
@@ -44,6 +45,11 @@ impl Proxy {
     /// From now on, closes the connection in place of one reply in `replies`. Zero stops that.
     pub fn lose_one_reply_in(&self, replies: u64) {
         self.losses.one_in.store(replies, Relaxed);
+    }
+
+    /// Closes the connection in place of each of the next `replies`.
+    pub fn lose_next(&self, replies: u64) {
+        self.losses.next.store(replies, Relaxed);
     }
 
     /// How many replies it has lost.
@@ -70,7 +76,9 @@ async fn forward(
             if length == 0 {
                 return Ok(());
             }
-            if number.is_multiple_of(losses.one_in.load(Relaxed)) {
+            let is_next =
+                losses.next.try_update(Relaxed, Relaxed, |left| left.checked_sub(1)).is_ok();
+            if is_next || number.is_multiple_of(losses.one_in.load(Relaxed)) {
                 losses.lost.fetch_add(1, Relaxed);
                 return Ok(());
             }

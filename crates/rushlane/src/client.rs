@@ -8,7 +8,7 @@ use rushlane_core::ledger::{Ledger, LedgerBook};
 use rushlane_core::sale::{Sale, SaleBook};
 use rushlane_core::{Book, Page, Rejection, check};
 use rushlane_engine::relay::{self, Relay};
-use rushlane_engine::{Engine, Error, Lanes, Report, VerifyMode};
+use rushlane_engine::{Engine, Error, Lanes, Metrics, Report, VerifyMode};
 
 use crate::handle::list_books;
 use crate::ledger::LedgerHandle;
@@ -105,6 +105,14 @@ impl Rushlane {
             LedgerBook::FAMILY => self.0.ledgers.verify(name()?, mode).await,
             _ => Err(Rejection::invalid("book", "must be sales/NAME or ledgers/NAME").into()),
         }
+    }
+
+    /// What this instance has done, and how far it is behind. This costs no call to the store.
+    pub fn metrics(&self) -> Metrics {
+        let mut metrics = self.0.engine.metrics();
+        self.0.sales.gauge(&mut metrics);
+        self.0.ledgers.gauge(&mut metrics);
+        metrics
     }
 
     /// Checks that the store could confirm an answer now.

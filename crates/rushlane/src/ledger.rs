@@ -31,7 +31,7 @@ pub use rushlane_core::ledger::{
 use rushlane_core::ledger::{Command, LedgerBook, Reply};
 
 use crate::handle::{Handle, take};
-use crate::{Error, Event, Page, Paging, Rejection, Rushlane, Timestamp, Written};
+use crate::{Error, Event, Page, Paging, Rejection, Rushlane, Second, Timestamp, Written};
 
 /// One ledger. Every read includes everything that any instance acknowledged before it began.
 #[derive(Clone, Debug)]
@@ -146,6 +146,11 @@ impl LedgerHandle {
     /// Reads the ledger's events, like [`SaleHandle::events`](crate::sale::SaleHandle::events).
     pub async fn events(&self, paging: &Paging, wait: Duration) -> Result<Page<Event>, Error> {
         self.book().events(paging, wait).await
+    }
+
+    /// The transfers that this instance has answered in each of the last 120 seconds, oldest first.
+    pub fn activity(&self) -> Vec<Second> {
+        self.book().lanes.activity(&self.name)
     }
 
     /// Reads up to `limit` of the newest events, oldest first. [`Page::next`] goes on after them.

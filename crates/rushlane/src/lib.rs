@@ -56,7 +56,7 @@ pub use mongodb;
 pub use options::Options;
 pub use paging::Paging;
 pub use rushlane_core::{Event, Metadata, Page, Rejection, Written};
-pub use rushlane_engine::{Error, Report, VerifyMode};
+pub use rushlane_engine::{Distribution, Error, Metrics, Report, Second, VerifyMode};
 pub use store::OpenError;
 #[cfg(feature = "mongodb")]
 pub use store::mongo::connect_mongodb;

@@ -31,7 +31,7 @@ pub use rushlane_core::sale::{
 use rushlane_core::sale::{Command, Reply, SaleBook};
 
 use crate::handle::{Handle, take};
-use crate::{Error, Event, Page, Paging, Rejection, Rushlane, Timestamp, Written};
+use crate::{Error, Event, Page, Paging, Rejection, Rushlane, Second, Timestamp, Written};
 
 /// How long a list looks for claims in one state before it returns what it has.
 const SEARCH_TIME: Duration = Duration::from_millis(300);
@@ -258,6 +258,11 @@ impl SaleHandle {
     /// none yet, it waits up to `wait`, at most 60 s. The page always has a [`Page::next`].
     pub async fn events(&self, paging: &Paging, wait: Duration) -> Result<Page<Event>, Error> {
         self.book().events(paging, wait).await
+    }
+
+    /// The claims that this instance has answered in each of the last 120 seconds, oldest first.
+    pub fn activity(&self) -> Vec<Second> {
+        self.book().lanes.activity(&self.name)
     }
 
     /// Reads up to `limit` of the newest events, oldest first. [`Page::next`] goes on after them.

@@ -133,9 +133,8 @@ impl Console {
         }
     }
 
-    /// Names and values come from the file, and must not drive the terminal.
     fn say(&self, text: &str) {
-        self.bar.suspend(|| eprintln!("{}", text.replace(char::is_control, " ")));
+        self.bar.suspend(|| eprintln!("{}", output::printable(text)));
     }
 
     fn finish(&mut self) -> anyhow::Result<()> {

@@ -23,7 +23,14 @@ const JSON_TYPES: [&str; 5] = [
 
 /// A route's scope, as a type.
 pub trait Needs {
-    const SCOPE: Scope;
+    const SCOPE: Option<Scope>;
+}
+
+/// Any known key will do.
+pub struct ToEnter;
+
+impl Needs for ToEnter {
+    const SCOPE: Option<Scope> = None;
 }
 
 macro_rules! scopes {
@@ -31,7 +38,7 @@ macro_rules! scopes {
         pub struct $name;
 
         impl Needs for $name {
-            const SCOPE: Scope = Scope::$scope;
+            const SCOPE: Option<Scope> = Some(Scope::$scope);
         }
     )*};
 }
@@ -40,7 +47,7 @@ scopes!(ToClaim => Claim, ToSettle => Settle, ToRefund => Refund, ToRead => Read
 
 /// Proof that the caller may use a route. It is checked before the body is read.
 pub struct Allowed<N> {
-    key: Option<Arc<Key>>,
+    pub key: Option<Arc<Key>>,
     scope: PhantomData<fn() -> N>,
 }
 
@@ -65,7 +72,7 @@ impl<N: Needs> FromRequestParts<Arc<App>> for Allowed<N> {
     }
 }
 
-fn authorise(parts: &Parts, app: &App, scope: Scope) -> Result<Arc<Key>, Problem> {
+fn authorise(parts: &Parts, app: &App, scope: Option<Scope>) -> Result<Arc<Key>, Problem> {
     let unauthorized = |detail| Problem::new(StatusCode::UNAUTHORIZED, "unauthorized", detail);
     let (_, secret) = text(parts, header::AUTHORIZATION)
         .and_then(|value| value.split_once(' '))
@@ -73,7 +80,7 @@ fn authorise(parts: &Parts, app: &App, scope: Scope) -> Result<Arc<Key>, Problem
         .ok_or_else(|| unauthorized("send a key as `Authorization: Bearer KEY`"))?;
     let key = app.keys.find(secret.trim().as_bytes());
     let key = key.ok_or_else(|| unauthorized("the key is not known"))?;
-    if !key.allows(scope) {
+    if let Some(scope) = scope.filter(|scope| !key.allows(*scope)) {
         let scope = format!("{scope:?}").to_lowercase();
         return Err(forbidden(format!("the key {:?} lacks the scope {scope}", key.name)));
     }

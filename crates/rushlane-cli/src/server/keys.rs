@@ -4,14 +4,14 @@ use std::sync::Arc;
 
 use anyhow::ensure;
 use parking_lot::RwLock;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use subtle::ConstantTimeEq;
 
 use super::rate::KeyRate;
 use crate::config::KeyConfig;
 
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Scope {
     Claim,
@@ -28,7 +28,7 @@ pub struct Key {
     pub rate: KeyRate,
     /// Digests have one length, so comparing them gives away neither a secret's bytes nor its length.
     digest: [u8; 32],
-    scopes: Vec<Scope>,
+    pub scopes: Vec<Scope>,
 }
 
 impl Key {

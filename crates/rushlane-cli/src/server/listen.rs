@@ -7,7 +7,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use axum::Router;
+use futures_util::TryFutureExt;
+use hyper::Request;
+use hyper::body::Incoming;
 use hyper::server::conn::http1;
+use hyper::service::{Service, service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::server::graceful::GracefulShutdown;
 use hyper_util::service::TowerToHyperService;
@@ -18,6 +22,7 @@ use tokio::time::{Instant, sleep, sleep_until, timeout};
 use tokio_io_timeout::TimeoutStream;
 
 use super::App;
+use super::metrics::Route;
 
 const BACKLOG: u32 = 16_384;
 const MAX_HEADER_BYTES: usize = 64 << 10;
@@ -85,7 +90,14 @@ pub async fn serve(listener: TcpListener, app: Arc<App>, stop: impl Future<Outpu
             _ = stream.set_nodelay(true);
             let mut stream = TimeoutStream::new(stream);
             stream.set_write_timeout(Some(door.patience));
-            let service = TowerToHyperService::new(door.router.clone());
+            let (router, app) = (TowerToHyperService::new(door.router.clone()), Arc::clone(&app));
+            let service = service_fn(move |request: Request<Incoming>| {
+                let (app, began) = (Arc::clone(&app), Instant::now());
+                let route = Route::of(request.method(), request.uri().path());
+                router
+                    .call(request)
+                    .inspect_ok(move |it| app.metrics.count(route, it.status(), began.elapsed()))
+            });
             let connection = door.http.serve_connection(TokioIo::new(Box::pin(stream)), service);
             let connection = connections.watch(connection);
             let task = tokio::spawn(async move {

@@ -4,8 +4,10 @@ mod access;
 mod backlog;
 mod batch;
 mod body;
+mod console;
 mod keys;
 mod listen;
+mod metrics;
 mod params;
 mod problem;
 mod rate;
@@ -20,7 +22,8 @@ use std::time::Duration;
 use axum::Router;
 use axum::http::{Method, StatusCode, Uri};
 use rushlane::Rushlane;
-use tokio::sync::Semaphore;
+use rushlane::relay::Relay;
+use tokio::sync::{Mutex, Semaphore};
 use tokio_util::sync::CancellationToken;
 
 pub use keys::Scope;
@@ -29,6 +32,7 @@ pub use streams::Streams;
 
 use crate::config::KeyConfig;
 use keys::Keys;
+use metrics::Metrics;
 use problem::Problem;
 use rate::UserRate;
 use routes::service;
@@ -61,6 +65,9 @@ pub struct App {
     /// One permit per byte of the large bodies that are being served.
     body_room: Arc<Semaphore>,
     limits: Limits,
+    metrics: Metrics,
+    /// An audit holds a whole book in memory, so they take turns.
+    auditing: Mutex<()>,
     /// Cancelled once the server takes no more connections.
     draining: CancellationToken,
 }
@@ -69,10 +76,13 @@ impl App {
     pub fn new(
         rushlane: Rushlane,
         streams: Streams,
+        relays: Vec<Relay>,
         keys: &[KeyConfig],
         limits: Limits,
     ) -> Arc<Self> {
         Arc::new(Self {
+            metrics: Metrics::new(rushlane.clone(), relays),
+            auditing: Mutex::default(),
             rushlane,
             streams,
             keys: Keys::new(keys),
@@ -88,6 +98,7 @@ fn router(app: Arc<App>) -> Router {
     let (routes, description) = routes::all().split_for_parts();
     routes
         .merge(service::description_route(description))
+        .merge(console::routes())
         .fallback(async |uri: Uri| {
             let detail = format!("there is no route {}; see /openapi.json", uri.path());
             Problem::new(StatusCode::NOT_FOUND, "not_found", detail)

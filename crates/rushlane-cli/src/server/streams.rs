@@ -8,6 +8,7 @@ use rushlane::collections::BulkWriter;
 use rushlane_core::check;
 
 use crate::config::StreamConfig;
+use crate::flags::UriFlag;
 use crate::writing::{ModeName, Place, Rule};
 
 /// Callers have left long before, so this only bounds the work that an outage leaves behind.
@@ -66,7 +67,7 @@ async fn open(config: StreamConfig, default_uri: Option<&str>) -> anyhow::Result
         Rule { key, mode, order_by, count_field, sum, event_id, at_least_once }.options()?;
     let uri =
         uri.or(default_uri.map(str::to_owned)).context("it needs a uri, or serve needs --uri")?;
-    let collection = Place { uri, db, collection: Some(collection) }
+    let collection = Place { server: UriFlag { uri }, db, collection: Some(collection) }
         .connect(mode == Some(ModeName::Count))
         .await?;
     Ok(BulkWriter::open(&collection, options.deadline(RETRIED_FOR)).await?)

@@ -3,8 +3,11 @@
 
 mod access;
 mod audit;
+mod clients;
 mod commands;
+mod console;
 mod desk;
+mod diagnose;
 mod editing;
 mod events;
 mod export;
@@ -14,6 +17,7 @@ mod holds;
 mod ingest;
 mod input;
 mod ledgers;
+mod metrics;
 mod on_mongodb;
 mod overload;
 mod queues;

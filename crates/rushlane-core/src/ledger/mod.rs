@@ -152,6 +152,14 @@ impl Book for LedgerBook {
         )
     }
 
+    fn is_attempt(command: &Command) -> bool {
+        matches!(command.action, Action::Transfer { .. })
+    }
+
+    fn is_replay(reply: &Reply) -> bool {
+        matches!(reply, Reply::Transfer(Written { replayed: true, .. }))
+    }
+
     fn expire(name: &str, id: CompactString) -> Command {
         Command { ledger: name.into(), action: Action::Expire { id } }
     }

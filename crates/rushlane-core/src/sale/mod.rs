@@ -233,6 +233,14 @@ impl Book for SaleBook {
         )
     }
 
+    fn is_attempt(command: &Command) -> bool {
+        matches!(command.action, Action::Claim { .. })
+    }
+
+    fn is_replay(reply: &Reply) -> bool {
+        matches!(reply, Reply::Claim(Written { replayed: true, .. }))
+    }
+
     fn expire(name: &str, id: CompactString) -> Command {
         Command { sale: name.into(), action: Action::Expire { id } }
     }

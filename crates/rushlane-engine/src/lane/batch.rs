@@ -156,9 +156,14 @@ impl<B: Book> Lane<B> {
             ticket: self.turns.ticket_to_record(),
             body,
         };
+        let sent = Instant::now();
         match self.callers.during(Wait::Append, self.store.append(&entry)).await {
             Ok(Outcome::Mine) => {
                 self.head_seen = Instant::now();
+                let mut metrics = self.store.shared.metrics.lock();
+                metrics.batch_size.add(replies.len() as f64);
+                metrics.append_seconds.add(sent.elapsed().as_secs_f64());
+                drop(metrics);
                 // Callers hear first, so that they work while the cache takes the entry in.
                 self.answer_commands(replies);
                 self.apply(&entry)?;
@@ -168,6 +173,7 @@ impl<B: Book> Lane<B> {
                 Ok(true)
             }
             Ok(Outcome::Taken(entries)) => {
+                self.store.shared.metrics.lock().conflicts += 1;
                 self.follow(entries).await?;
                 Ok(false)
             }
@@ -180,11 +186,10 @@ impl<B: Book> Lane<B> {
     }
 
     fn answer_commands(&mut self, replies: Replies<B>) {
-        for (job, reply) in self.callers.batch.iter_mut().zip(replies) {
-            if let Some(reply) = reply {
-                job.answer(reply.map(Answer::Reply));
-            }
-        }
+        let jobs = self.callers.batch.iter_mut().zip(replies);
+        self.callers
+            .mailbox
+            .answer(jobs.filter_map(|(job, reply)| Some((job, reply?.map(Answer::Reply)))));
     }
 
     /// Answers the jobs that ask about the lane itself, and ends the batch.

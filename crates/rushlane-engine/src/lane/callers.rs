@@ -67,7 +67,8 @@ impl<B: Book> Callers<B> {
     }
 
     pub fn fail_batch(&mut self, error: &Error) {
-        self.batch.drain(..).for_each(|mut job| job.answer(Err(error.clone())));
+        self.mailbox.fail(&mut self.batch, error);
+        self.batch.clear();
     }
 
     /// Awaits `work`, and meanwhile answers the callers whose time is up. They keep their place
@@ -91,9 +92,7 @@ impl<B: Book> Callers<B> {
         let unsent = if store_is_slow { Error::store_is_slow() } else { Error::Overloaded };
         self.mailbox.expire(horizon, &unsent);
         let error = if wait == Wait::Append { Error::OutcomeUnknown } else { unsent };
-        for job in self.batch.iter_mut().filter(|job| job.deadline < horizon) {
-            job.answer(Err(error.clone()));
-        }
+        self.mailbox.fail(self.batch.iter_mut().filter(|job| job.deadline < horizon), &error);
     }
 
     /// A deadline before this time could pass before the next tick has delivered its answers.

@@ -1,8 +1,6 @@
 //! Ending the holds whose timers have run out. The lane is its own caller here, so an expiry is
 //! decided, bounded and made durable like any other change.
 
-use std::time::Duration;
-
 use rushlane_core::{Book, Millis};
 use tokio::sync::oneshot::error::TryRecvError;
 use tokio::time::Instant;
@@ -23,8 +21,7 @@ impl<B: Book> Lane<B> {
             return Some(Instant::now());
         }
         let expiry = self.cache.timers.next().filter(|_| self.ends_holds())?;
-        let left = expiry.0.saturating_sub(self.now().0).max(0).unsigned_abs();
-        Some(Instant::now() + Duration::from_millis(left))
+        Some(Instant::now() + expiry.since(self.now()))
     }
 
     pub(super) fn advance_expiry(&mut self) {

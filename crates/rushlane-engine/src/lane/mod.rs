@@ -18,7 +18,7 @@ use tokio_util::task::AbortOnDropHandle;
 use crate::book_store::BookStore;
 use crate::cache::Cache;
 use crate::filter::Filter;
-use crate::mailbox::{Mailbox, Receipt};
+use crate::mailbox::{Chores, Mailbox, Receipt};
 use crate::store::Link;
 use crate::timers::Timer;
 use crate::{Error, Lanes};
@@ -99,6 +99,8 @@ impl<B: Book> Lane<B> {
         self.advance_filter_fill();
         self.advance_expiry();
         self.cache.trim();
+        let (unsaved_since, next_expiry) = (self.cache.unsaved_since(), self.cache.timers.next());
+        *self.callers.mailbox.chores.lock() = Chores { unsaved_since, next_expiry };
     }
 
     /// Waits for a request or a chore, or retires the lane.

@@ -216,8 +216,7 @@ impl Relay {
     }
 
     fn age(&self, time: Millis) -> Duration {
-        let millis = self.records.0.shared.clock.now().0.saturating_sub(time.0);
-        Duration::from_millis(millis.try_into().unwrap_or(0))
+        self.records.0.shared.clock.now().since(time)
     }
 }
 

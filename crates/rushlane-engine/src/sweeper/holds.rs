@@ -31,6 +31,7 @@ pub(crate) async fn run<B: Book>(lanes: Lanes<B>) {
         let start = if is_full { Millis::default() } else { from };
         if let Ok(resume_at) = sweep(&lanes, kind, start, until).await {
             from = resume_at;
+            *lanes.swept_until.lock() = resume_at;
             if is_full {
                 last_full_sweep = Instant::now();
             }

@@ -31,9 +31,20 @@ struct EventsQuery {
     limit: Option<usize>,
     /// How long to wait if there is no event yet: up to 60 seconds, as `25`, `25s` or `500ms`.
     wait: Option<String>,
+    /// Start with the newest `limit` events, instead of at `after`.
+    #[serde(default)]
+    latest: bool,
 }
 
 impl EventsQuery {
+    /// How many of the newest events are asked for, if those are.
+    fn latest(&self) -> Result<Option<usize>, Rejection> {
+        if self.latest && (self.after.is_some() || self.wait.is_some()) {
+            return Err(Rejection::invalid("latest", "cannot go with after or wait"));
+        }
+        Ok(self.latest.then(|| self.limit.unwrap_or(100)))
+    }
+
     fn split(self) -> Result<(Paging, Duration), Rejection> {
         let text = self.wait.as_deref().unwrap_or("0");
         let seconds = text.strip_suffix('s').unwrap_or(text).parse().ok();
@@ -66,7 +77,11 @@ async fn sale_events(
     Path(sale): Path<String>,
     Query(query): Query<EventsQuery>,
 ) -> Answer<Page<Event>> {
-    let (sale, (paging, wait)) = (app.rushlane.sale(sale), query.split()?);
+    let sale = app.rushlane.sale(sale);
+    if let Some(limit) = query.latest()? {
+        return Ok(Reply::page(sale.latest_events(limit).await?));
+    }
+    let (paging, wait) = query.split()?;
     poll(&app, wait, |wait| sale.events(&paging, wait)).await
 }
 
@@ -80,6 +95,10 @@ async fn ledger_events(
     Path(ledger): Path<String>,
     Query(query): Query<EventsQuery>,
 ) -> Answer<Page<Event>> {
-    let (ledger, (paging, wait)) = (app.rushlane.ledger(ledger), query.split()?);
+    let ledger = app.rushlane.ledger(ledger);
+    if let Some(limit) = query.latest()? {
+        return Ok(Reply::page(ledger.latest_events(limit).await?));
+    }
+    let (paging, wait) = query.split()?;
     poll(&app, wait, |wait| ledger.events(&paging, wait)).await
 }

@@ -9,6 +9,7 @@ pub mod service;
 mod settling;
 mod streams;
 mod transfers;
+mod watching;
 
 use std::sync::Arc;
 
@@ -18,6 +19,12 @@ use super::App;
 
 pub fn all() -> OpenApiRouter<Arc<App>> {
     let sales = [sales::routes(), items::routes(), claims::routes()];
-    let rest = [ledgers::routes(), transfers::routes(), events::routes(), streams::routes()];
+    let rest = [
+        ledgers::routes(),
+        transfers::routes(),
+        events::routes(),
+        streams::routes(),
+        watching::routes(),
+    ];
     sales.into_iter().chain(rest).fold(service::routes(), OpenApiRouter::merge)
 }

@@ -4,7 +4,8 @@
 //! bulk update before server 8.0. Retries are the engine's.
 
 use std::pin::pin;
-use std::time::Duration;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use futures_util::TryStreamExt;
 use mongodb::Database;
@@ -12,6 +13,7 @@ use mongodb::bson::raw::{CStr, cstr};
 use mongodb::bson::{Bson, Document, RawArrayBuf, RawDocumentBuf, Timestamp, doc, rawdoc};
 use mongodb::options::Hint;
 use parking_lot::Mutex;
+use rushlane_engine::Distribution;
 use rushlane_engine::store::{StoreError, StoreResult};
 use tokio::sync::Semaphore;
 use tokio::time::timeout;
@@ -34,6 +36,8 @@ pub(super) struct Commands {
     causal_time: Mutex<Option<Timestamp>>,
     /// The driver ignores `waitQueueTimeoutMS`, so a limit on the wait needs a queue of our own.
     pool: Option<(Semaphore, Duration)>,
+    /// In the driver's queue or in that one.
+    pub pool_waits: Arc<Mutex<Distribution>>,
 }
 
 #[derive(Clone, Copy)]
@@ -71,6 +75,7 @@ impl Commands {
             database: connection.database.clone(),
             causal_time: Mutex::new(None),
             pool: connection.pool_wait.map(|wait| (places(), wait)),
+            pool_waits: Arc::clone(&connection.pool_waits),
         }
     }
 
@@ -221,7 +226,10 @@ impl Commands {
     async fn run_raw(&self, command: RawDocumentBuf) -> StoreResult<Document> {
         let mut reply = pin!(self.database.run_raw_command(command).into_future());
         if let Some((places, wait)) = &self.pool {
-            let _place = timeout(*wait, places.acquire()).await.map_err(|_| {
+            let queued = (places.available_permits() == 0).then(Instant::now);
+            let place = timeout(*wait, places.acquire()).await;
+            queued.inspect(|since| self.pool_waits.lock().add(since.elapsed().as_secs_f64()));
+            let _place = place.map_err(|_| {
                 StoreError::Unavailable(format!("no connection was free within {wait:?}"))
             })?;
             if let Ok(reply) = timeout(PLACE_HELD_FOR, &mut reply).await {

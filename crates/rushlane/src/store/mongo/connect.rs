@@ -1,11 +1,16 @@
 //! From a URI to a client that has reached its deployment.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use mongodb::bson::{Document, doc};
 use mongodb::error::{Error, ErrorKind};
+use mongodb::event::EventHandler;
+use mongodb::event::cmap::CmapEvent;
 use mongodb::options::{ClientOptions, ReadConcern, WriteConcern};
 use mongodb::{Client, Database};
+use parking_lot::Mutex;
+use rushlane_engine::Distribution;
 
 use super::uri;
 use crate::{OpenError, Options};
@@ -22,6 +27,7 @@ pub(super) struct Connection {
     pub description: String,
     pub pool_size: u32,
     pub pool_wait: Option<Duration>,
+    pub pool_waits: Arc<Mutex<Distribution>>,
 }
 
 /// Connects the official driver as Rushlane does: it accepts URIs written for other drivers,
@@ -52,6 +58,13 @@ pub(super) async fn connect(uri: &str, options: &Options) -> Result<Connection, 
     client.app_name.get_or_insert_with(|| "rushlane".to_owned());
     client.write_concern = Some(WriteConcern::majority());
     client.read_concern = Some(ReadConcern::majority());
+    let pool_waits = Arc::<Mutex<Distribution>>::default();
+    let waits = Arc::clone(&pool_waits);
+    client.cmap_event_handler = Some(EventHandler::callback(move |event| {
+        if let CmapEvent::ConnectionCheckedOut(event) = event {
+            waits.lock().add(event.duration.as_secs_f64());
+        }
+    }));
 
     let name = options.database.clone().or(client.default_database.clone());
     let name = name.unwrap_or_else(|| DEFAULT_DATABASE.to_owned());
@@ -65,7 +78,7 @@ pub(super) async fn connect(uri: &str, options: &Options) -> Result<Connection, 
         tracing::warn!("{warning}");
     }
     let pool_wait = options.pool_wait.or(cleaned.pool_wait);
-    Ok(Connection { database, hello, description, pool_size, pool_wait })
+    Ok(Connection { database, hello, description, pool_size, pool_wait, pool_waits })
 }
 
 /// The cause of a driver error, in one short line.

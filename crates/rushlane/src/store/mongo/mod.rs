@@ -14,11 +14,11 @@ use compact_str::CompactString;
 use mongodb::bson::{Bson, DateTime, Document, RawDocumentBuf, doc, rawdoc};
 use mongodb::options::Hint;
 use rushlane_core::{Kind, Millis};
-use rushlane_engine::Store;
 use rushlane_engine::store::{
     Appended, BookId, Change, Due, Entry, Lease, Link, Progress, Shelf, StoreError, StoreResult,
     Stored,
 };
+use rushlane_engine::{Distribution, Store};
 
 pub use connect::connect_mongodb;
 pub(crate) use connect::describe;
@@ -368,5 +368,9 @@ impl Store for MongoStore {
 
     async fn last_ticket(&self, book: &BookId) -> StoreResult<u64> {
         Ok(self.book(book, Read::Local).await?.map_or(0, |book| count(&book, "ticket")))
+    }
+
+    fn pool_waits(&self) -> Distribution {
+        self.commands.pool_waits.lock().clone()
     }
 }

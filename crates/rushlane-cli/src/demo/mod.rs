@@ -1,5 +1,7 @@
 //! `rushlane demo`: a real sale, through the real server.
 
+mod night;
+
 use std::net::Ipv4Addr;
 use std::time::Duration;
 
@@ -11,7 +13,7 @@ use tokio_util::sync::CancellationToken;
 use crate::flags::StoreFlags;
 use crate::load::{self, Click, HttpShop, Plan, SKU, Shop};
 use crate::output::{self, count};
-use crate::scratch::Scratch;
+use crate::scratch::{Interrupted, Scratch};
 use crate::server::{self, App, Limits};
 use crate::{Verdict, verify};
 
@@ -23,6 +25,9 @@ const CONNECTIONS: usize = 400;
 
 #[derive(clap::Args)]
 pub struct Args {
+    /// Keep a sale running, with the console open on it, until Ctrl-C
+    #[arg(long, alias = "keep-open", env = "RUSHLANE_CONSOLE", conflicts_with = "json")]
+    console: bool,
     /// Print the result as JSON
     #[arg(long, env = "RUSHLANE_JSON")]
     json: bool,
@@ -31,6 +36,12 @@ pub struct Args {
 }
 
 pub async fn run(args: Args) -> anyhow::Result<Verdict> {
+    if args.console {
+        return match Scratch::with(&args.store, "demo", night::run).await {
+            Err(error) if error.is::<Interrupted>() => Ok(Verdict::Fine),
+            result => result,
+        };
+    }
     Scratch::with(&args.store, "demo", async |scratch| sell(scratch, args.json).await).await
 }
 
@@ -45,7 +56,7 @@ async fn sell(scratch: &Scratch, as_json: bool) -> anyhow::Result<Verdict> {
     let listener = server::bind((Ipv4Addr::LOCALHOST, 0).into())?;
     let url = format!("http://{}", listener.local_addr()?);
     let stop = CancellationToken::new();
-    let app = App::new(rushlane.clone(), Default::default(), &[], Limits::default());
+    let app = App::new(rushlane.clone(), Default::default(), Vec::new(), &[], Limits::default());
     let server = tokio::spawn(server::serve(listener, app, stop.clone().cancelled_owned()));
     let stop = stop.drop_guard();
 
@@ -114,5 +125,6 @@ async fn sell(scratch: &Scratch, as_json: bool) -> anyhow::Result<Verdict> {
     ))?;
     let verdict = if is_exact { "The books balance" } else { "THE BOOKS DO NOT BALANCE" };
     output::line(format_args!("{verdict}: {} of {BOTTLES} bottles sold.", books.deducted))?;
+    output::line("To watch a sale in the browser: rushlane demo --console")?;
     Ok(Verdict::fine_if(is_exact))
 }

@@ -1,0 +1,78 @@
+// Claims one unit from Rushlane, and ends with a definite answer whatever fails on the way.
+// Usage: java Claim.java URL SALE ORDER USER SKU
+
+import java.io.IOException;
+import java.net.URI;
+import java.net.URLEncoder;
+import java.net.http.HttpClient;
+import java.net.http.HttpRequest;
+import java.net.http.HttpResponse;
+import java.nio.charset.StandardCharsets;
+import java.time.Duration;
+import java.util.regex.Pattern;
+
+public class Claim {
+    static final int ATTEMPTS = 20;
+    static final HttpClient HTTP = HttpClient.newBuilder().version(HttpClient.Version.HTTP_1_1).build();
+
+    /** An answer, and whether an earlier attempt's fate is unknown. */
+    record Answer(int status, String json, boolean inDoubt) {
+        /** The JDK has no JSON parser. In an application, use your own here and in quoted(). */
+        String word(String name) {
+            var field = Pattern.compile("\"" + name + "\":\"(\\w+)\"").matcher(json);
+            if (!field.find()) throw new IllegalStateException(json);
+            return field.group(1);
+        }
+    }
+
+    /** Sends the same request until it is answered. */
+    static Answer send(String method, String url, String body) throws IOException, InterruptedException {
+        var request = HttpRequest.newBuilder(URI.create(url)).timeout(Duration.ofSeconds(5))
+            .header("Content-Type", "application/json").method(method, HttpRequest.BodyPublishers.ofString(body));
+        var key = System.getenv("RUSHLANE_KEY");
+        if (key != null) request.header("Authorization", "Bearer " + key);
+        boolean inDoubt = false;
+        for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
+            long pause = (long) (Math.random() * Math.min(2000, 50L << attempt));
+            try {
+                var response = HTTP.send(request.build(), HttpResponse.BodyHandlers.ofString());
+                int status = response.statusCode();
+                if (status != 429 && status < 500) return new Answer(status, response.body(), inDoubt);
+                // Rushlane's 503 did nothing, but a proxy's may have.
+                inDoubt |= status != 429;
+                var seconds = response.headers().firstValue("Retry-After").filter(it -> it.matches("\\d+"));
+                pause += 1000 * Long.parseLong(seconds.orElse("0"));
+            } catch (IOException lost) {
+                inDoubt = true;
+            }
+            Thread.sleep(pause);
+        }
+        throw new IOException("no answer yet: ask again later under the same order id");
+    }
+
+    /** Returns the claim's state, such as confirmed, or the refusal's code, such as sold_out. */
+    static String claim(String server, String sale, String order, String user, String sku)
+            throws IOException, InterruptedException {
+        // The order id names the claim, so it is made once, before the first attempt.
+        var id = URLEncoder.encode(order, StandardCharsets.UTF_8).replace("+", "%20");
+        var url = server + "/v1/sales/" + sale + "/claims/" + id;
+        var answer = send("PUT", url, "{\"user\":" + quoted(user) + ",\"items\":[{\"sku\":" + quoted(sku) + "}]}");
+        if (answer.status() < 300) return answer.word("state");
+        if (answer.status() != 409) throw new IllegalArgumentException(answer.json());
+        if (answer.inDoubt()) {
+            // A delayed attempt could still win. Releasing the id rules that out, or shows that it has.
+            var released = send("POST", url + "/release", "{}");
+            if (released.status() == 409) return released.word("state");
+            if (released.status() != 200) throw new IllegalArgumentException(released.json());
+        }
+        return answer.word("code");
+    }
+
+    static String quoted(String text) {
+        return '"' + text.replace("\\", "\\\\").replace("\"", "\\\"") + '"';
+    }
+
+    public static void main(String[] args) throws Exception {
+        System.out.println(claim(args[0], args[1], args[2], args[3], args[4]));
+    }
+}

@@ -1,0 +1,62 @@
+// Claims one unit from Rushlane, and ends with a definite answer whatever fails on the way.
+// Usage: node claim.js URL SALE ORDER USER SKU
+
+import { setTimeout as sleep } from "node:timers/promises";
+
+const ATTEMPTS = 20;
+
+/**
+ * Sends the same request until it is answered. Also says whether an attempt's fate is unknown.
+ * @param {string} method
+ * @param {string} url
+ * @param {object} body
+ * @returns {Promise<{status: number, answer: {state: string, code: string, detail: string}, inDoubt: boolean}>}
+ */
+async function send(method, url, body) {
+  const key = process.env.RUSHLANE_KEY;
+  const headers = { "content-type": "application/json", ...(key && { authorization: `Bearer ${key}` }) };
+  let inDoubt = false;
+  for (let attempt = 0; attempt < ATTEMPTS; attempt++) {
+    let pause = Math.random() * Math.min(2000, 50 * 2 ** attempt);
+    try {
+      const response = await fetch(url, { method, headers, body: JSON.stringify(body), signal: AbortSignal.timeout(5000) });
+      const { status } = response;
+      if (status !== 429 && status < 500) {
+        return { status, answer: await response.json(), inDoubt };
+      }
+      // Rushlane's 503 did nothing, but a proxy's may have.
+      inDoubt ||= status !== 429;
+      pause += 1000 * (Number(response.headers.get("retry-after")) || 0);
+      await response.body?.cancel();
+    } catch {
+      inDoubt = true;
+    }
+    await sleep(pause);
+  }
+  throw new Error("no answer yet: ask again later under the same order id");
+}
+
+/**
+ * @param {string} server
+ * @param {string} sale
+ * @param {string} order Names the claim, so it is made once, before the first attempt.
+ * @param {string} user
+ * @param {string} sku
+ * @returns {Promise<string>} The claim's state, such as `confirmed`, or the refusal's code, such as `sold_out`.
+ */
+async function claim(server, sale, order, user, sku) {
+  const url = `${server}/v1/sales/${sale}/claims/${encodeURIComponent(order)}`;
+  const { status, answer, inDoubt } = await send("PUT", url, { user, items: [{ sku }] });
+  if (status < 300) return answer.state;
+  if (status !== 409) throw new Error(answer.detail);
+  if (inDoubt) {
+    // A delayed attempt could still win. Releasing the id rules that out, or shows that it has.
+    const released = await send("POST", `${url}/release`, {});
+    if (released.status === 409) return released.answer.state;
+    if (released.status !== 200) throw new Error(released.answer.detail);
+  }
+  return answer.code;
+}
+
+const [server = "", sale = "", order = "", user = "", sku = ""] = process.argv.slice(2);
+console.log(await claim(server, sale, order, user, sku));

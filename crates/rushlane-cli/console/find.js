@@ -1,0 +1,58 @@
+// Looking up a claim or a buyer, a transfer or an account.
+
+import { Problem, call, causeOf, pathOf } from "./api.js";
+import { byId, element, pill, table } from "./dom.js";
+import { clockTime, number, say } from "./text.js";
+
+/** @import { Book, Page, Subject } from "./api.js" */
+
+/**
+ * Who and what a claim, a transfer or an item is about.
+ * @param {Subject} subject
+ * @returns {[string, string]}
+ */
+export function describe({ user, items, from, to, amount, available }) {
+  if (from !== undefined) {
+    return [`${from} → ${to}`, number(amount ?? 0)];
+  }
+  const lines = items?.map(({ sku, quantity }) => `${sku} × ${quantity}`).join(", ");
+  return [user ?? "", lines ?? (available === undefined ? "" : `${say("available")} ${number(available)}`)];
+}
+
+/**
+ * @param {unknown} error
+ * @returns {Subject[]}
+ */
+function noneIfMissing(error) {
+  if (error instanceof Problem && error.status === 404) {
+    return [];
+  }
+  throw error;
+}
+
+/**
+ * @param {Book} book
+ * @param {string} text
+ * @returns {Promise<void>}
+ */
+export async function find(book, text) {
+  const [list, owner] = book.family === "sales" ? ["claims", "user"] : ["transfers", "account"];
+  const query = new URLSearchParams({ [owner]: text, limit: "100" });
+  // A browser would take these two for steps in the path.
+  const byItsId = /^\.\.?$/.test(text) ? Promise.resolve([]) : call(pathOf(book, list, text)).then((one) => [/** @type {Subject} */ (one)]);
+  const byOwner = call(`${pathOf(book, list)}?${query}`).then((page) => /** @type {Page<Subject>} */ (page).data);
+  let shown;
+  try {
+    const found = (await Promise.all([byItsId.catch(noneIfMissing), byOwner.catch(noneIfMissing)])).flat();
+    const rows = [...new Map(found.map((it) => [it.id, it])).values()].map((it) => [
+      it.id ?? "",
+      pill(it.state ?? "", say(it.state ?? "")),
+      ...describe(it),
+      clockTime(it.created_at ?? ""),
+    ]);
+    shown = rows.length ? table([], rows) : element("p", { className: "dim" }, say("nothing"));
+  } catch (error) {
+    shown = element("p", { className: "dim" }, causeOf(error));
+  }
+  byId("found").replaceChildren(shown);
+}

@@ -1,0 +1,134 @@
+// Which book is shown, who is looking, and the refresh once a second.
+
+import { audit, createSale, pauseOrResume, restock, signIn } from "./actions.js";
+import { Problem, call, causeOf, pathOf, useKey } from "./api.js";
+import { BookView } from "./book.js";
+import { byId, element } from "./dom.js";
+import { find } from "./find.js";
+import { say, switchLanguage, translatePage } from "./text.js";
+
+/** @import { Page, Settings } from "./api.js" */
+
+const REFRESH_MS = 1000;
+/** Listing opens every listed book on the server, so it is done less often. */
+const LIST_MS = 10_000;
+const FAMILIES = ["sales", "ledgers"];
+
+/** @type {{name: string | null, scopes: string[]} | undefined} */
+let key;
+/** @type {Page<Settings>[]} */
+let lists = [];
+/** @type {BookView | undefined} */
+let view;
+let listedAt = -Infinity;
+let hasAskedForKey = false;
+let trouble = "";
+let wake = () => {};
+
+/** @returns {Promise<void>} */
+async function load() {
+  if (performance.now() - listedAt > LIST_MS) {
+    key = await call("key");
+    lists = await Promise.all(FAMILIES.map((family) => call(`${family}?limit=100`)));
+    listedAt = performance.now();
+  }
+  const first = FAMILIES.flatMap((family, index) => lists[index]?.data.map(({ name }) => `${family}/${name}`))[0];
+  const [, family, name] = /^(sales|ledgers)\/([\w-]+)$/.exec(location.hash.slice(1) || (first ?? "")) ?? [];
+  if (view?.book.family !== family || view?.book.name !== name) {
+    view = family && name ? new BookView({ family, name }) : undefined;
+    byId("found").replaceChildren();
+  }
+  await view?.load();
+}
+
+/** @returns {void} */
+function drawBooks() {
+  const links = FAMILIES.flatMap((family, index) => {
+    const { data = [], next = null } = lists[index] ?? {};
+    const each = data.map(({ name }) => {
+      const isShown = view?.book.family === family && view.book.name === name;
+      return element("a", { href: `#${pathOf({ family, name })}`, ariaCurrent: isShown ? "page" : null }, name);
+    });
+    const more = next ? [element("small", {}, say("more"))] : [];
+    return data.length ? [element("small", {}, say(family)), ...each, ...more] : [];
+  });
+  const books = element("nav", { id: "books" }, ...links);
+  // Replacing links that have not changed would swallow a click and the focus.
+  if (!books.isEqualNode(byId("books"))) {
+    byId("books").replaceChildren(...links);
+  }
+}
+
+/** @returns {void} */
+function draw() {
+  drawBooks();
+  Object.assign(byId("trouble"), { textContent: trouble, hidden: !trouble });
+  Object.assign(byId("key"), { textContent: key ? `${say("signOut")} (${key.name})` : say("signIn"), hidden: key?.name === null });
+  const disabled = !key?.scopes.includes("admin");
+  for (const button of document.querySelectorAll("[data-scope=admin]")) {
+    Object.assign(button, { disabled, title: disabled ? say("needsAdmin") : "" });
+  }
+  byId("empty").hidden = Boolean(view || trouble);
+  byId("book").hidden = !view;
+  view?.draw();
+}
+
+/** @returns {void} */
+function reload() {
+  listedAt = -Infinity;
+  wake();
+}
+
+/** @returns {Promise<never>} */
+async function refreshForEver() {
+  for (;;) {
+    const pause = new Promise((resolve) => {
+      wake = () => resolve(undefined);
+      setTimeout(wake, REFRESH_MS);
+    });
+    try {
+      await (document.hidden ? undefined : load());
+      trouble = "";
+    } catch (error) {
+      trouble = causeOf(error);
+      if (error instanceof Problem && [401, 403].includes(error.status)) {
+        [key, view, lists, listedAt] = [undefined, undefined, [], -Infinity];
+        if (!hasAskedForKey) {
+          hasAskedForKey = true;
+          signIn();
+        }
+      }
+    }
+    draw();
+    await pause;
+  }
+}
+
+byId("create").onclick = createSale;
+byId("pause").onclick = () => view && pauseOrResume(view);
+byId("restock").onclick = () => view && restock(view);
+byId("audit").onclick = () => view && audit(view);
+byId("freeze").onclick = () => {
+  Object.assign(view ?? {}, { isFrozen: !view?.isFrozen });
+  draw();
+};
+byId("find").onsubmit = (event) => {
+  event.preventDefault();
+  const text = /** @type {HTMLInputElement} */ (byId("query")).value.trim();
+  return view && find(view.book, text);
+};
+byId("key").onclick = () => {
+  useKey("");
+  hasAskedForKey = false;
+  reload();
+};
+byId("language").onclick = () => {
+  switchLanguage();
+  translatePage();
+  draw();
+};
+byId("dialog").onclose = reload;
+onhashchange = reload;
+onresize = draw;
+translatePage();
+await refreshForEver();

@@ -1,0 +1,128 @@
+//! Watching and auditing a running system.
+
+use std::sync::Arc;
+
+use axum::extract::State;
+use axum::http::header;
+use axum::response::IntoResponse;
+use rushlane::{Report, Second, VerifyMode};
+use rushlane_core::check;
+use serde::Serialize;
+use utoipa::ToSchema;
+use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
+
+use crate::server::access::{Allowed, ToAdminister, ToEnter, ToRead};
+use crate::server::params::Path;
+use crate::server::problem::Problem;
+use crate::server::reply::{Answer, Reply};
+use crate::server::{App, Scope};
+
+pub fn routes() -> OpenApiRouter<Arc<App>> {
+    OpenApiRouter::new()
+        .routes(routes!(metrics))
+        .routes(routes!(key))
+        .routes(routes!(sale_activity))
+        .routes(routes!(ledger_activity))
+        .routes(routes!(verify_sale))
+        .routes(routes!(verify_ledger))
+}
+
+/// Metrics for Prometheus.
+#[utoipa::path(get, path = "/metrics", tag = "service",
+    responses((status = 200, description = "This instance's metrics", body = String,
+        content_type = "application/openmetrics-text")))]
+async fn metrics(_: Allowed<ToRead>, State(app): State<Arc<App>>) -> impl IntoResponse {
+    (
+        [(header::CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")],
+        app.metrics.text(),
+    )
+}
+
+#[derive(Serialize, ToSchema)]
+struct Key {
+    /// Null on a server without keys.
+    #[schema(required)]
+    name: Option<String>,
+    /// `admin` includes every other scope.
+    #[schema(value_type = Vec<String>)]
+    scopes: Vec<Scope>,
+}
+
+/// The name and the scopes of the caller's key.
+#[utoipa::path(get, path = "/v1/key", tag = "service",
+    responses((status = 200, description = "The key", body = Key)))]
+async fn key(allowed: Allowed<ToEnter>) -> Reply<Key> {
+    let scopes = allowed.key.as_ref().map_or(vec![Scope::Admin], |key| key.scopes.clone());
+    Reply::ok(Key { name: allowed.key.map(|key| key.name.clone()), scopes })
+}
+
+#[derive(Serialize, ToSchema)]
+struct Activity {
+    /// The last 120 whole seconds, oldest first. Each has the counts `won`, `replayed`, `refused`
+    /// and `failed`, and the latencies `p50_ms` and `p99_ms`.
+    #[schema(value_type = Vec<BTreeMap<String, f64>>)]
+    seconds: Vec<Second>,
+}
+
+/// The claims that this instance has answered, second by second. It never touches the store.
+#[utoipa::path(get, path = "/v1/sales/{sale}/activity", tag = "sales", params(("sale" = String, Path)),
+    responses((status = 200, description = "The last two minutes", body = Activity)))]
+async fn sale_activity(
+    _: Allowed<ToRead>,
+    State(app): State<Arc<App>>,
+    Path(sale): Path<String>,
+) -> Answer<Activity> {
+    check::book_name("sale", &sale)?;
+    Ok(Reply::ok(Activity { seconds: app.rushlane.sale(sale).activity() }))
+}
+
+/// The transfers that this instance has answered, second by second. It never touches the store.
+#[utoipa::path(get, path = "/v1/ledgers/{ledger}/activity", tag = "ledgers", params(("ledger" = String, Path)),
+    responses((status = 200, description = "The last two minutes", body = Activity)))]
+async fn ledger_activity(
+    _: Allowed<ToRead>,
+    State(app): State<Arc<App>>,
+    Path(ledger): Path<String>,
+) -> Answer<Activity> {
+    check::book_name("ledger", &ledger)?;
+    Ok(Reply::ok(Activity { seconds: app.rushlane.ledger(ledger).activity() }))
+}
+
+/// Whether the book balances, and the rest of what `rushlane verify --json` prints for it.
+#[derive(Serialize, ToSchema)]
+struct Audit {
+    ok: bool,
+    #[serde(flatten)]
+    #[schema(value_type = Object)]
+    report: Report,
+}
+
+/// Recompute a sale from its journal. This has no deadline, and an instance runs one at a time.
+#[utoipa::path(post, path = "/v1/sales/{sale}/verify", tag = "sales", params(("sale" = String, Path)),
+    responses((status = 200, description = "The result", body = Audit)))]
+async fn verify_sale(
+    _: Allowed<ToAdminister>,
+    State(app): State<Arc<App>>,
+    Path(sale): Path<String>,
+) -> Answer<Audit> {
+    verify(&app, format!("sales/{sale}")).await
+}
+
+/// Recompute a ledger from its journal. This has no deadline, and an instance runs one at a time.
+#[utoipa::path(post, path = "/v1/ledgers/{ledger}/verify", tag = "ledgers", params(("ledger" = String, Path)),
+    responses((status = 200, description = "The result", body = Audit)))]
+async fn verify_ledger(
+    _: Allowed<ToAdminister>,
+    State(app): State<Arc<App>>,
+    Path(ledger): Path<String>,
+) -> Answer<Audit> {
+    verify(&app, format!("ledgers/{ledger}")).await
+}
+
+async fn verify(app: &App, book: String) -> Answer<Audit> {
+    let _turn =
+        app.auditing.try_lock().map_err(|_| Problem::overloaded("another audit is running"))?;
+    let report = app.rushlane.verify(&book, VerifyMode::Check).await?;
+    Ok(Reply::ok(Audit { ok: report.is_clean(), report }))
+}

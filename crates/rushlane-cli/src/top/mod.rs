@@ -1,0 +1,165 @@
+//! `rushlane top`.
+
+mod screen;
+
+use std::io::{IsTerminal, Write, stdout};
+use std::time::Duration;
+
+use clap::value_parser;
+use rushlane::{Options, Timestamp};
+use rushlane_diagnose::status::{Monitor, Reading};
+use tokio::time::MissedTickBehavior;
+
+use crate::Verdict;
+use crate::flags::{UriFlag, duration};
+use crate::output::printable;
+use crate::signals::Stop;
+use screen::Screen;
+
+#[derive(clap::Args)]
+#[command(after_help = "It exits with 1 if there was an alarm in a run with --count.")]
+pub struct Args {
+    #[command(flatten)]
+    server: UriFlag,
+    /// The time between readings
+    #[arg(long, env = "RUSHLANE_INTERVAL", default_value = "2s", value_name = "TIME", value_parser = duration)]
+    interval: Duration,
+    /// Print this many readings as lines, and exit [default: run until stopped]
+    #[arg(long, env = "RUSHLANE_COUNT", value_name = "N", value_parser = value_parser!(u64).range(1..))]
+    count: Option<u64>,
+    /// Print a line of JSON per reading
+    #[arg(long, env = "RUSHLANE_JSON")]
+    json: bool,
+}
+
+pub async fn run(args: Args) -> anyhow::Result<Verdict> {
+    // The driver's own 10 s would be how long a frozen primary goes unnoticed.
+    let uri =
+        args.server.named("rushlane-top") + "&heartbeatFrequencyMS=1000&connectTimeoutMS=3000";
+    let database =
+        rushlane::connect_mongodb(&uri, &Options::default().pool_size(4).pool_min(0)).await?;
+    let mut monitor = Monitor::new(database.client().clone());
+    let first = monitor.read().await?;
+    let mut stop = Stop::listen()?;
+    let mut ticks =
+        tokio::time::interval_at(tokio::time::Instant::now() + args.interval, args.interval);
+    ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
+    let mut next = async || {
+        ticks.tick().await;
+        monitor.read().await
+    };
+    let watch = async {
+        if args.json || args.count.is_some() || !stdout().is_terminal() {
+            return print_lines(&args, &first, next).await;
+        }
+        let mut screen = Screen::open(first)?;
+        while let Some(reading) = screen.show_during(next()).await? {
+            screen.add(reading);
+        }
+        Ok(Verdict::Fine)
+    };
+    tokio::select! {
+        verdict = watch => verdict,
+        () = stop.next() => Ok(Verdict::Fine),
+    }
+}
+
+async fn print_lines(
+    args: &Args,
+    first: &Reading,
+    mut next: impl AsyncFnMut() -> anyhow::Result<Reading>,
+) -> anyhow::Result<Verdict> {
+    first.unchecked.iter().filter(|_| !args.json).for_each(|it| eprintln!("not shown: {it}"));
+    let mut is_calm = true;
+    for _ in 0..args.count.unwrap_or(u64::MAX) {
+        let reading = next().await;
+        is_calm &= reading.as_ref().is_ok_and(|it| it.alarms.is_empty());
+        let line = match (reading, args.json) {
+            (Ok(reading), true) => serde_json::to_string(&reading)?,
+            (Ok(reading), false) => printable(&plain(&reading)),
+            (Err(error), true) => {
+                serde_json::json!({ "time_ms": Timestamp::now().as_millisecond(), "error": error.to_string() }).to_string()
+            }
+            (Err(error), false) => printable(&format!("{:.0} ALARM: {error}", Timestamp::now())),
+        };
+        // The reader has had enough.
+        if writeln!(stdout(), "{line}").is_err() {
+            break;
+        }
+    }
+    Ok(Verdict::fine_if(is_calm))
+}
+
+/// A heading, and its figures by name.
+type Group = (&'static str, Vec<(&'static str, String)>);
+
+fn groups(reading: &Reading) -> [Group; 5] {
+    let Reading { connections: conn, operations: ops, transactions: txn, queues, .. } = reading;
+    let show =
+        |value: Option<f64>, unit| value.map_or("-".to_owned(), |it| format!("{it:.0}{unit}"));
+    let (level, rate) = (|it| show(it, ""), |it| show(it, "/s"));
+    let share = |it: Option<f64>| show(it.map(|it| it * 100.0), "%");
+    [
+        (
+            "Connections",
+            vec![
+                ("current", level(conn.current)),
+                ("available", level(conn.available)),
+                ("used", share(conn.used)),
+                ("active", level(conn.active)),
+                ("threaded", level(conn.threaded)),
+                ("created", rate(conn.created_per_second)),
+            ],
+        ),
+        (
+            "Operations",
+            vec![
+                ("insert", rate(ops.insert)),
+                ("query", rate(ops.query)),
+                ("update", rate(ops.update)),
+                ("delete", rate(ops.delete)),
+                ("getmore", rate(ops.getmore)),
+                ("command", rate(ops.command)),
+            ],
+        ),
+        (
+            "Contention",
+            vec![
+                ("conflicts", rate(reading.write_conflicts)),
+                ("txn_open", level(txn.open)),
+                ("txn_commit", rate(txn.committed)),
+                ("txn_abort", rate(txn.aborted)),
+            ],
+        ),
+        (
+            "Queues",
+            vec![
+                ("readers", level(queues.readers)),
+                ("writers", level(queues.writers)),
+                ("read_tickets", level(queues.read_tickets)),
+                ("write_tickets", level(queues.write_tickets)),
+            ],
+        ),
+        (
+            "Storage",
+            vec![
+                ("cache", share(reading.cache_used)),
+                ("dirty", share(reading.cache_dirty)),
+                ("repl_lag", show(reading.replication_lag_seconds, "s")),
+            ],
+        ),
+    ]
+}
+
+fn plain(reading: &Reading) -> String {
+    let time = Timestamp::from_millisecond(reading.time_ms).unwrap_or_default();
+    let figures = groups(reading).into_iter().flat_map(|(_, figures)| figures);
+    let figures = figures.map(|(name, value)| format!(" {name}={value}"));
+    let alarms = reading.alarms.iter().map(|alarm| format!(" ALARM: {alarm}"));
+    format!(
+        "{time:.0} {} {}{}",
+        reading.host,
+        reading.role,
+        figures.chain(alarms).collect::<String>()
+    )
+}

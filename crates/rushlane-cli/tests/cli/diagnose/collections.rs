@@ -1,0 +1,140 @@
+use mongodb::bson::oid::ObjectId;
+use mongodb::bson::{DateTime, Document, doc};
+use rushlane_testkit::Cluster;
+
+use super::{Patient, says};
+use crate::support::*;
+
+impl Patient {
+    /// Makes a collection anew.
+    pub(super) async fn fill(
+        &self,
+        name: &str,
+        documents: impl IntoIterator<Item = Document>,
+        indexes: &[Document],
+    ) {
+        let collection = self.database.collection::<Document>(name);
+        collection.drop().await.unwrap();
+        collection.insert_many(documents).await.unwrap();
+        if !indexes.is_empty() {
+            self.database
+                .run_command(doc! { "createIndexes": name, "indexes": indexes })
+                .await
+                .unwrap();
+        }
+    }
+}
+
+fn orders(count: i32) -> impl Iterator<Item = Document> {
+    (0..count).map(|it| doc! { "no": format!("n{it}"), "user": it % 50, "stock": it })
+}
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs mongod: run scripts/test"]
+async fn faults_of_keys_and_indexes_are_found_and_their_fixes_clear_them() {
+    let cluster = Cluster::replica_set(1).await;
+    let mut patient = Patient::new(&cluster.uri("shop")).await;
+    let (name, flags) = ("it's", "--key it's:no --stock it's:stock");
+    let unique = |mut options: Document| {
+        options.extend(doc! { "name": "no_unique", "key": { "no": 1 }, "unique": true });
+        options
+    };
+    patient.fill(name, orders(9), &[unique(doc! {})]).await;
+    assert_eq!(patient.report(flags), serde_json::json!({ "findings": [], "unchecked": [] }));
+    run(&mut rushlane("", &format!("doctor --key order:no --uri {}", patient.uri)))
+        .could_not_run("no collection \"order\" in shop");
+
+    for (extra, index, codes, evidence) in [
+        (doc! { "no": "x" }, None, "missing_unique_index", "(_id_)"),
+        (
+            doc! { "no": "n3" },
+            None,
+            "duplicate_keys missing_unique_index",
+            r#"2 documents share 1 keys, such as {"no":"n3"}"#,
+        ),
+        (doc! { "no": "x" }, Some(doc! { "sparse": true }), "unenforced_unique_index", "sparse"),
+        (
+            doc! { "no": "x" },
+            Some(doc! { "partialFilterExpression": { "user": 1 } }),
+            "unenforced_unique_index",
+            r#"outside {"user":1}"#,
+        ),
+        (
+            doc! { "no": "x" },
+            Some(doc! { "collation": { "locale": "en", "strength": 2 } }),
+            "unenforced_unique_index",
+            "en at strength 2",
+        ),
+        (doc! {}, Some(doc! {}), "missing_keys", "1 documents lack"),
+        (doc! { "no": 7 }, Some(doc! {}), "mixed_key_types", "1 number, 9 string"),
+        (doc! { "no": "x", "stock": -3 }, Some(doc! {}), "negative_stock", "by 3 in all"),
+    ] {
+        patient.fill(name, orders(9).chain([extra]), &Vec::from_iter(index.map(unique))).await;
+        says(&patient.is_cured_of(flags, codes).await[0], evidence);
+    }
+
+    let indexes = [
+        doc! { "name": "wide", "key": { "user": -1, "no": 1 } },
+        doc! { "name": "prefix", "key": { "user": 1 } },
+        doc! { "name": "other_order", "key": { "user": 1, "no": 1 } },
+        doc! { "name": "ttl", "key": { "at": 1 }, "expireAfterSeconds": 9 },
+        doc! { "name": "beside_ttl", "key": { "at": 1, "user": 1 } },
+        doc! { "name": "beside_partial", "key": { "stock": 1 } },
+        doc! { "name": "partial", "key": { "stock": 1, "no": 1 }, "partialFilterExpression": { "user": 1 } },
+    ];
+    patient.fill(name, orders(9), &indexes).await;
+    assert_eq!(patient.is_cured_of("", "redundant_index").await[0]["subject"], "shop.it's prefix");
+}
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs mongod: run scripts/test"]
+async fn scans_are_found_by_explain_in_the_profiler_and_in_running_operations() {
+    let cluster = Cluster::replica_set(1).await;
+    let mut patient = Patient::new(&cluster.uri("shop")).await;
+    patient.fill("orders", orders(2_000), &[]).await;
+    let given = patient
+        .is_cured_of(r#"--filter orders:{"stock":{"$gt":1},"user":7}"#, "collection_scan")
+        .await;
+    assert!(given[0]["fix"].as_str().unwrap().contains(r#""key":{"user":1,"stock":1}"#));
+
+    let collection = patient.database.collection::<Document>("orders");
+    patient.database.run_command(doc! { "profile": 2 }).await.unwrap();
+    collection.update_one(doc! { "no": "private" }, doc! { "$set": { "a": 1 } }).await.unwrap();
+    patient.database.run_command(doc! { "profile": 0 }).await.unwrap();
+    let profiled = patient.is_cured_of("", "collection_scan").await.remove(0);
+    says(&profiled, "profiler");
+    assert_eq!(profiled["subject"], "shop.orders {no: ?}");
+
+    let hang = |mode| {
+        cluster.nodes[0].admin(doc! { "configureFailPoint": "waitInFindBeforeMakingBatch", "mode": mode, "data": { "nss": "shop.orders" } })
+    };
+    hang("alwaysOn").await.unwrap();
+    let running = tokio::spawn(async move { collection.find_one(doc! { "stock": -1 }).await });
+    says(&patient.is_cured_of("--watch 1s", "collection_scan").await[0], "seen running");
+    hang("off").await.unwrap();
+    running.await.unwrap().unwrap();
+}
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs mongod: run scripts/test"]
+async fn indexes_that_will_outgrow_the_cache_are_found() {
+    let cluster = Cluster::replica_set(1).await;
+    let mut patient = Patient::new(&cluster.uri("shop")).await;
+    let mut id = [0; 12];
+    id[..4].copy_from_slice(
+        &((DateTime::now().timestamp_millis() / 1_000 - 2 * 3_600) as u32).to_be_bytes(),
+    );
+    let long = |_| doc! { "key": std::iter::repeat_with(fastrand::alphanumeric).take(500).collect::<String>() };
+    let documents = (0..4_000).map(long).chain([doc! { "_id": ObjectId::from_bytes(id) }]);
+    patient.fill("log", documents, &[doc! { "name": "key", "key": { "key": 1 } }]).await;
+    cluster.nodes[0].admin(doc! { "fsync": 1 }).await.unwrap();
+    patient.has("", "");
+    cluster.nodes[0]
+        .admin(doc! { "setParameter": 1, "wiredTigerEngineRuntimeConfig": "cache_size=256M" })
+        .await
+        .unwrap();
+    says(
+        &patient.is_cured_of("", "indexes_exceed_cache").await[0],
+        "MB a day, they pass 80% of it in",
+    );
+}

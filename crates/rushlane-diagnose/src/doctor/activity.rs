@@ -1,0 +1,146 @@
+//! What the server is doing: its filters, conflicts and transactions.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::Context;
+use mongodb::bson::{Document, doc};
+use tokio::time::{Instant, sleep};
+
+use super::Severity::Warning;
+use super::catalog::Collection;
+use super::{Exam, filters, fix};
+use crate::server::{self, Fields};
+use crate::status::rate;
+
+const LOOK_PERIOD: Duration = Duration::from_millis(100);
+const PROFILED_OPERATIONS: i32 = 2_000;
+const MAX_SHAPES: usize = 200;
+/// Conflicts are a finding from this many a second, if they are also this share of the writes.
+const CONFLICT_RATE: f64 = 20.0;
+const CONFLICT_SHARE: f64 = 0.05;
+
+impl Exam {
+    /// Leaves at least half of the time limit for what follows the watching.
+    fn watch_time(&self) -> Duration {
+        self.questions.watch.min(self.questions.time_limit / 2)
+    }
+
+    async fn current_operations(
+        &self,
+        options: Document,
+        filter: Document,
+    ) -> anyhow::Result<Vec<Document>> {
+        let pipeline =
+            [doc! { "$currentOp": options }, doc! { "$match": filter }, doc! { "$limit": 1_000 }];
+        let command = doc! { "aggregate": 1, "pipeline": pipeline.to_vec(), "cursor": {}, "maxTimeMS": self.millis_left() };
+        server::list(&self.client.database("admin"), command).await
+    }
+}
+
+/// Collects filters from current operations and from the profiler, and plans each shape once.
+pub async fn check_operations(
+    exam: Arc<Exam>,
+    collections: Vec<Arc<Collection>>,
+) -> anyhow::Result<()> {
+    let mut shapes = BTreeMap::new();
+    let mut note = |operations: Vec<Document>, origin| {
+        for operation in &operations {
+            let collection = collections.iter().find(|it| it.to_string() == operation.text("ns"));
+            if let Some((collection, filter)) = collection.zip(filter_of(operation))
+                && shapes.len() < MAX_SHAPES
+            {
+                let shape = (collection.to_string(), filters::shape(filter));
+                shapes
+                    .entry(shape)
+                    .or_insert_with(|| (Arc::clone(collection), filter.clone(), origin));
+            }
+        }
+    };
+    let end = Instant::now() + exam.watch_time();
+    while Instant::now() < end {
+        // The examination's own reads are no finding.
+        let others = doc! { "active": true, "appName": { "$ne": super::APP_NAME } };
+        match exam.current_operations(doc! { "allUsers": true }, others).await {
+            Ok(operations) => note(operations, "seen running"),
+            Err(error) => {
+                exam.unchecked("current operations", error);
+                break;
+            }
+        }
+        sleep(LOOK_PERIOD).await;
+    }
+    let databases: BTreeSet<_> = collections.iter().map(|it| it.database.name()).collect();
+    for database in databases {
+        let find = doc! {
+            "find": "system.profile",
+            "filter": { "planSummary": "COLLSCAN", "appName": { "$ne": super::APP_NAME } },
+            "sort": { "$natural": -1 },
+            "limit": PROFILED_OPERATIONS,
+            "maxTimeMS": exam.millis_left(),
+        };
+        match server::list(&exam.client.database(database), find).await {
+            Ok(operations) => note(operations, "recorded by the profiler"),
+            Err(error) => exam.unchecked(format!("the profiler of {database}"), error),
+        }
+    }
+    for ((name, shape), (collection, filter, origin)) in shapes {
+        if let Err(error) =
+            filters::check(Arc::clone(&exam), collection, filter, Some(origin)).await
+        {
+            exam.unchecked(format!("{name} {shape}"), error);
+        }
+    }
+    Ok(())
+}
+
+/// The filter of a find, count, update, delete, findAndModify or aggregate. One that is empty reads
+/// everything on purpose.
+fn filter_of(operation: &Document) -> Option<&Document> {
+    let command =
+        operation.document("cursor.originatingCommand").or(operation.document("command"))?;
+    let own = ["filter", "q", "query"].iter().find_map(|name| command.document(name));
+    own.or_else(|| command.documents("pipeline").next()?.document("$match"))
+        .filter(|it| !it.is_empty())
+}
+
+pub async fn check_conflicts(exam: Arc<Exam>) -> anyhow::Result<()> {
+    exam.require_mongod()?;
+    let earlier = server::status(&exam.client).await?;
+    sleep(exam.watch_time()).await;
+    let later = server::status(&exam.client).await?;
+    let rate = |path| rate(&earlier, &later, path);
+    let conflicts =
+        rate("metrics.operation.writeConflicts").context("the primary changed meanwhile")?;
+    let writes =
+        ["metrics.document.inserted", "metrics.document.updated", "metrics.document.deleted"];
+    let writes: f64 = writes.into_iter().filter_map(rate).sum();
+    if conflicts >= CONFLICT_RATE.max(writes * CONFLICT_SHARE) {
+        let detail = format!(
+            "{conflicts:.0} write conflicts a second beside {writes:.0} written documents, over {:?}. \
+             Writers are retrying on the same documents, and a larger pool makes that worse.",
+            exam.watch_time()
+        );
+        let fix = "write the hot document once per batch, with a Rushlane sale or ledger or the library's Stock::take";
+        exam.find(Warning, "write_conflicts", later.text("host"), detail, fix.to_owned());
+    }
+    Ok(())
+}
+
+pub async fn check_transactions(exam: Arc<Exam>) -> anyhow::Result<()> {
+    let options = doc! { "allUsers": true, "idleSessions": true, "localOps": true };
+    let micros = exam.questions.max_transaction.as_micros() as i64;
+    let long = doc! { "transaction.timeOpenMicros": { "$gte": micros } };
+    for operation in exam.current_operations(options, long).await? {
+        let seconds = operation.number("transaction.timeOpenMicros").unwrap_or_default() / 1e6;
+        let subject = format!("{} {}", operation.text("client"), operation.text("appName"));
+        let detail = format!(
+            "A transaction has been open for {seconds:.0} s. It blocks every writer of the documents \
+             that it has changed, and pins old versions in the cache. The fix aborts it."
+        );
+        let fix = fix::admin(&doc! { "killSessions": [operation.document("lsid")] });
+        exam.find(Warning, "long_transaction", subject.trim(), detail, fix);
+    }
+    Ok(())
+}

@@ -1,0 +1,100 @@
+//! The collections under examination, with their indexes and shard keys.
+
+use std::fmt;
+use std::sync::Arc;
+
+use futures_util::{StreamExt, stream};
+use mongodb::Database;
+use mongodb::bson::{Document, doc};
+
+use super::Exam;
+use crate::server::{self, Fields};
+
+const SERVERS_OWN: [&str; 3] = ["admin", "config", "local"];
+const CONCURRENT_READS: usize = 8;
+
+pub struct Collection {
+    pub database: Database,
+    pub name: String,
+    pub indexes: Vec<Index>,
+    pub shard_key: Option<Document>,
+    pub is_time_series: bool,
+}
+
+pub struct Index {
+    pub name: String,
+    pub key: Document,
+    /// As `listIndexes` gives it.
+    pub options: Document,
+}
+
+impl Index {
+    pub fn is_unique(&self) -> bool {
+        self.name == "_id_" || self.options.is_set("unique")
+    }
+
+    /// Whether some documents are left out of it.
+    pub fn is_selective(&self) -> bool {
+        self.options.is_set("sparse") || self.options.contains_key("partialFilterExpression")
+    }
+}
+
+impl fmt::Display for Collection {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        write!(formatter, "{}.{}", self.database.name(), self.name)
+    }
+}
+
+pub async fn read(exam: Arc<Exam>) -> anyhow::Result<Vec<Arc<Collection>>> {
+    let names = match &exam.questions.database {
+        Some(name) => vec![name.clone()],
+        None => {
+            let list = doc! { "listDatabases": 1, "nameOnly": true, "authorizedDatabases": true };
+            let listed = server::admin(&exam.client, list).await?;
+            let names = listed.documents("databases").map(|database| database.text("name"));
+            names.filter(|name| !SERVERS_OWN.contains(name)).map(str::to_owned).collect()
+        }
+    };
+    let mut sharded = Vec::new();
+    if server::is_router(&exam.hello) {
+        let find = doc! { "find": "collections", "filter": { "unsplittable": { "$ne": true } } };
+        match server::list(&exam.client.database("config"), find).await {
+            Ok(collections) => sharded = collections,
+            Err(error) => exam.unchecked("shard keys", error),
+        }
+    }
+    let mut collections = Vec::new();
+    for database in names.iter().map(|name| exam.client.database(name)) {
+        let list = doc! { "listCollections": 1, "nameOnly": true, "authorizedCollections": true };
+        for listing in server::list(&database, list).await? {
+            let (name, kind) = (listing.text("name"), listing.text("type"));
+            let entry =
+                sharded.iter().find(|it| it.text("_id") == format!("{}.{name}", database.name()));
+            if kind != "view" && !name.starts_with("system.") {
+                collections.push(Collection {
+                    database: database.clone(),
+                    name: name.to_owned(),
+                    indexes: Vec::new(),
+                    shard_key: entry.and_then(|entry| entry.document("key")).cloned(),
+                    is_time_series: kind == "timeseries",
+                });
+            }
+        }
+    }
+    let read =
+        stream::iter(collections).map(|it| read_indexes(&exam, it)).buffered(CONCURRENT_READS);
+    Ok(read.collect::<Vec<_>>().await.into_iter().flatten().collect())
+}
+
+async fn read_indexes(exam: &Exam, collection: Collection) -> Option<Arc<Collection>> {
+    let list = doc! { "listIndexes": &collection.name, "maxTimeMS": exam.millis_left() };
+    let listed = server::list(&collection.database, list).await;
+    let listed =
+        listed.map_err(|error| exam.unchecked(format!("indexes of {collection}"), error)).ok()?;
+    let index = |options: Document| Index {
+        name: options.text("name").to_owned(),
+        key: options.document("key").cloned().unwrap_or_default(),
+        options,
+    };
+    Some(Arc::new(Collection { indexes: listed.into_iter().map(index).collect(), ..collection }))
+}

@@ -1,0 +1,125 @@
+//! Filters that scan a collection, or go to every shard.
+
+use std::sync::Arc;
+
+use mongodb::bson::{Bson, Document, doc};
+
+use super::Severity::Warning;
+use super::catalog::Collection;
+use super::{Exam, fix};
+use crate::server::{self, Fields};
+
+/// A filter that was only seen in passing is reported from this many documents on.
+const SCAN_MATTERS_FROM: f64 = 1_000.0;
+
+/// Has the server plan `filter` without running it. `seen` says where one was met that the user did
+/// not name. Planning it again means that a fix shows at once, whatever the profiler remembers.
+pub async fn check(
+    exam: Arc<Exam>,
+    collection: Arc<Collection>,
+    filter: Document,
+    seen: Option<&'static str>,
+) -> anyhow::Result<()> {
+    let find = doc! { "find": &collection.name, "filter": &filter };
+    let explain =
+        doc! { "explain": find, "verbosity": "queryPlanner", "maxTimeMS": exam.millis_left() };
+    let explained = server::run(&collection.database, explain).await?;
+    let plan = explained.document("queryPlanner.winningPlan").cloned().unwrap_or_default();
+    let (subject, origin) =
+        (format!("{collection} {}", shape(&filter)), seen.unwrap_or("given with --filter"));
+
+    let shards = plan.documents("shards").count();
+    if let Some(key) = collection.shard_key.as_ref().filter(|_| shards > 1)
+        && let Some(first) =
+            key.keys().next().filter(|first| !fields(&filter).iter().any(|it| it.0 == *first))
+    {
+        let detail = format!(
+            "This filter, {origin}, lacks the shard key {}, so it goes to {shards} shards.",
+            fix::json(key)
+        );
+        exam.find(
+            Warning,
+            "broadcast_filter",
+            &subject,
+            detail,
+            format!("add {first} to the filter"),
+        );
+    }
+    if scans(&plan) {
+        let count = doc! { "count": &collection.name, "maxTimeMS": exam.millis_left() };
+        let documents =
+            server::run(&collection.database, count).await?.number("n").unwrap_or_default();
+        if seen.is_none() || documents >= SCAN_MATTERS_FROM {
+            let detail = format!(
+                "This filter, {origin}, has the plan COLLSCAN: each run may read all {documents} documents."
+            );
+            exam.find(
+                Warning,
+                "collection_scan",
+                &subject,
+                detail,
+                indexes_for(&collection, &filter),
+            );
+        }
+    }
+    Ok(())
+}
+
+fn scans(plan: &Document) -> bool {
+    let within = |value: &Bson| match value {
+        Bson::Document(stage) => scans(stage),
+        Bson::Array(stages) => stages.iter().filter_map(Bson::as_document).any(scans),
+        _ => false,
+    };
+    let mut parts = plan
+        .iter()
+        .filter(|(name, _)| !["rejectedPlans", "filter", "parsedQuery"].contains(&name.as_str()));
+    plan.text("stage") == "COLLSCAN" || parts.any(|(_, value)| within(value))
+}
+
+/// The fields that every match is tested on, each with whether the test is for equality.
+fn fields(filter: &Document) -> Vec<(&String, bool)> {
+    let is_equality = |test: &Bson| match test {
+        Bson::Document(test) => {
+            test.keys().all(|it| !it.starts_with('$') || it == "$eq" || it == "$in")
+        }
+        test => !matches!(test, Bson::RegularExpression(_)),
+    };
+    let own = filter.iter().filter(|(name, _)| !name.starts_with('$'));
+    own.map(|(name, test)| (name, is_equality(test)))
+        .chain(filter.documents("$and").flat_map(fields))
+        .collect()
+}
+
+/// Equalities come first in an index, and each branch of an `$or` needs its own.
+fn indexes_for(collection: &Collection, filter: &Document) -> String {
+    let mut branches = vec![fields(filter)];
+    if branches[0].is_empty() {
+        branches = filter.documents("$or").map(fields).collect();
+    }
+    if branches.is_empty() || branches.iter().any(Vec::is_empty) {
+        return "test a field against a value, which an index can serve".to_owned();
+    }
+    let create = |mut fields: Vec<(&String, bool)>| {
+        fields.sort_by_key(|(_, is_equality)| !is_equality);
+        fix::create_index(collection, &fix::ascending(fields.into_iter().map(|it| it.0)), doc! {})
+    };
+    branches.into_iter().map(create).collect::<Vec<_>>().join("\n")
+}
+
+/// A filter without its values, which may be personal data.
+pub fn shape(filter: &Document) -> String {
+    let member = |(name, value): (&String, &Bson)| match value {
+        Bson::Document(test) if test.keys().all(|it| it.starts_with('$')) => {
+            format!("{name}: {}", shape(test))
+        }
+        Bson::Array(_) if ["$and", "$or", "$nor"].contains(&name.as_str()) => {
+            format!(
+                "{name}: [{}]",
+                filter.documents(name).map(shape).collect::<Vec<_>>().join(", ")
+            )
+        }
+        _ => format!("{name}: ?"),
+    };
+    format!("{{{}}}", filter.iter().map(member).collect::<Vec<_>>().join(", "))
+}

@@ -1,0 +1,71 @@
+//! Fixes as text that can be pasted. Names come from the server, and stay text in it.
+
+use mongodb::bson::{Bson, Document, doc};
+
+use super::catalog::Collection;
+
+/// A command for mongosh.
+pub fn command(database: &str, command: &Document) -> String {
+    let text = json(command);
+    // Only Extended JSON can spell a session's id.
+    let text =
+        if text.contains(r#"{"$binary":"#) { format!("EJSON.deserialize({text})") } else { text };
+    format!("db.getSiblingDB({}).runCommand({text})", serde_json::json!(database))
+}
+
+pub fn admin(command: &Document) -> String {
+    self::command("admin", command)
+}
+
+pub fn create_index(collection: &Collection, key: &Document, mut options: Document) -> String {
+    let mut name = key.keys().cloned().collect::<Vec<_>>().join("_");
+    name += if options.contains_key("unique") { "_unique" } else { "_1" };
+    while collection.indexes.iter().any(|index| index.name == name) {
+        name.push('2');
+    }
+    options.extend(doc! { "key": key, "name": name });
+    command(
+        collection.database.name(),
+        &doc! { "createIndexes": &collection.name, "indexes": [options] },
+    )
+}
+
+pub fn drop_index(collection: &Collection, name: &str) -> String {
+    command(collection.database.name(), &doc! { "dropIndexes": &collection.name, "index": name })
+}
+
+/// A command for a shell.
+pub fn dedupe(collection: &Collection, key: &[String]) -> String {
+    let [database, name, key] =
+        [collection.database.name(), &collection.name, &key.join(",")].map(quoted);
+    format!(
+        r#"rushlane dedupe --uri "$RUSHLANE_URI" --db={database} --collection={name} --key={key} --apply"#
+    )
+}
+
+pub fn ascending<'a>(fields: impl IntoIterator<Item = &'a String>) -> Document {
+    fields.into_iter().map(|field| (field.clone(), Bson::Int32(1))).collect()
+}
+
+/// Compact JSON with the fields in their order, which matters in commands and index keys.
+pub fn json(document: &Document) -> String {
+    fn value(it: &Bson) -> String {
+        match it {
+            Bson::Document(inner) => json(inner),
+            Bson::Array(all) => {
+                format!("[{}]", all.iter().map(value).collect::<Vec<_>>().join(","))
+            }
+            scalar => serde_json::to_string(scalar).unwrap_or_default(),
+        }
+    }
+    let members =
+        document.iter().map(|(name, it)| format!("{}:{}", serde_json::json!(name), value(it)));
+    format!("{{{}}}", members.collect::<Vec<_>>().join(","))
+}
+
+fn quoted(word: &str) -> String {
+    match word.chars().all(|letter| letter.is_alphanumeric() || "_-.,".contains(letter)) {
+        true => word.to_owned(),
+        false => format!("'{}'", word.replace('\'', r"'\''")),
+    }
+}

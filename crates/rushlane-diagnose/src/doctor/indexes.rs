@@ -1,0 +1,134 @@
+//! Indexes that are not needed, and indexes that will not fit.
+
+use std::sync::Arc;
+
+use anyhow::Context;
+use mongodb::bson::{DateTime, Document, doc};
+
+use super::Severity::Warning;
+use super::catalog::{Collection, Index};
+use super::{Exam, fix, megabytes};
+use crate::server::{self, Fields, number};
+
+/// The storage engine starts to evict at this share of its cache.
+const USABLE_CACHE: f64 = 0.8;
+const HORIZON_DAYS: f64 = 30.0;
+const DAY_MS: f64 = 86_400_000.0;
+
+pub fn check_redundancy(exam: &Exam, collection: &Collection) {
+    let is_plain = |index: &&Index| {
+        !index.is_unique()
+            && !index.is_selective()
+            && !index.options.contains_key("expireAfterSeconds")
+            && !index.options.contains_key("prepareUnique")
+            && collection.shard_key.as_ref() != Some(&index.key)
+    };
+    for plain in collection.indexes.iter().filter(is_plain) {
+        // Of two plain indexes that serve each other, one must stay.
+        let stays =
+            |other: &&Index| !is_plain(other) || !serves(plain, other) || other.name < plain.name;
+        let mut others =
+            collection.indexes.iter().filter(|other| other.name != plain.name).filter(stays);
+        if let Some(other) = others.find(|other| serves(other, plain)) {
+            let (own, its) = (fix::json(&plain.key), fix::json(&other.key));
+            let detail = format!(
+                "{own} is a prefix of {} {its}, which serves the same queries. Each write pays for both.",
+                other.name
+            );
+            let subject = format!("{collection} {}", plain.name);
+            exam.find(
+                Warning,
+                "redundant_index",
+                subject,
+                detail,
+                fix::drop_index(collection, &plain.name),
+            );
+        }
+    }
+}
+
+/// Whether `wide` can do all that `narrow` does.
+fn serves(wide: &Index, narrow: &Index) -> bool {
+    let is_ordinary = |index: &Index| {
+        index.key.iter().all(|(field, it)| number(it).is_some() && !field.contains("$**"))
+    };
+    let agrees = |sign: f64| {
+        let mut pairs = wide.key.iter().zip(&narrow.key);
+        pairs.all(|((a, up), (b, down))| {
+            a == b && number(up).zip(number(down)).is_some_and(|(up, down)| up * down * sign > 0.0)
+        })
+    };
+    wide.key.len() >= narrow.key.len()
+        && is_ordinary(wide)
+        && !wide.is_selective()
+        && !wide.options.is_set("hidden")
+        && wide.options.get("collation") == narrow.options.get("collation")
+        && (agrees(1.0) || agrees(-1.0))
+}
+
+pub async fn check_size(exam: Arc<Exam>, collections: Vec<Arc<Collection>>) -> anyhow::Result<()> {
+    exam.require_mongod()?;
+    let cache =
+        server::status(&exam.client).await?.number("wiredTiger.cache.maximum bytes configured");
+    let cache = cache.context("the server does not tell the size of its cache")?;
+    let (mut total, mut daily, mut largest) = (0.0, 0.0, (0.0, String::new()));
+    for collection in collections.iter().filter(|it| !it.is_time_series) {
+        let stats =
+            exam.aggregate(collection, vec![doc! { "$collStats": { "storageStats": {} } }]).await?;
+        let bytes: f64 =
+            stats.iter().filter_map(|it| it.number("storageStats.totalIndexSize")).sum();
+        // Smaller ones could not change the verdict, and are not worth a read.
+        if bytes > cache / 1_000.0 {
+            daily += age_in_days(&exam, collection).await?.map_or(0.0, |days| bytes / days);
+        }
+        total += bytes;
+        if bytes > largest.0 {
+            largest = (bytes, collection.to_string());
+        }
+    }
+    let (usable, expected) = (cache * USABLE_CACHE, total + daily * HORIZON_DAYS);
+    if expected < usable {
+        return Ok(());
+    }
+    let growth = match (usable - total) / daily {
+        _ if daily == 0.0 => {
+            "Their growth is unknown, because no _id tells an age of over an hour".to_owned()
+        }
+        days if days <= 0.0 => format!("They grow by about {} a day", megabytes(daily)),
+        days => {
+            format!("At about {} a day, they pass 80% of it in {days:.0} days", megabytes(daily))
+        }
+    };
+    let detail = format!(
+        "The indexes take {} (most in {}), and the cache is {}. {growth}. Keep every unique index; one \
+         that starts with a rising field needs only its newest part in memory. Enlarge the cache only \
+         up to half of the machine's memory, and in mongod.conf too.",
+        megabytes(total),
+        largest.1,
+        megabytes(cache)
+    );
+    let size = format!("cache_size={}M", (expected * 2.0 / 1_048_576.0).ceil().max(256.0));
+    let fix = fix::admin(&doc! { "setParameter": 1, "wiredTigerEngineRuntimeConfig": size });
+    exam.find(
+        Warning,
+        "indexes_exceed_cache",
+        exam.questions.database.as_deref().unwrap_or("deployment"),
+        detail,
+        fix,
+    );
+    Ok(())
+}
+
+/// The age of the oldest ObjectId. Under an hour, it says nothing about a day's growth.
+async fn age_in_days(exam: &Exam, collection: &Collection) -> anyhow::Result<Option<f64>> {
+    let pipeline = vec![
+        doc! { "$match": { "_id": { "$type": "objectId" } } },
+        doc! { "$sort": { "_id": 1 } },
+        doc! { "$limit": 1 },
+        doc! { "$project": { "_id": 1 } },
+    ];
+    let oldest: Option<Document> = exam.aggregate(collection, pipeline).await?.pop();
+    let made = oldest.and_then(|it| it.get_object_id("_id").ok()).map(|id| id.timestamp());
+    let millis = made.map(|made| DateTime::now().timestamp_millis() - made.timestamp_millis());
+    Ok(millis.map(|millis| millis as f64 / DAY_MS).filter(|days| *days >= 1.0 / 24.0))
+}

@@ -1,0 +1,137 @@
+//! Whether an acknowledged write survives the loss of a server.
+
+use std::sync::Arc;
+
+use anyhow::Context;
+use mongodb::bson::{Bson, doc};
+
+use super::Severity::{Serious, Warning};
+use super::{Exam, fix, megabytes};
+use crate::server::{self, Fields, number};
+
+const OPLOG_HOURS: f64 = 24.0;
+
+impl Exam {
+    fn is_standalone(&self) -> bool {
+        !server::is_router(&self.hello) && !self.hello.contains_key("setName")
+    }
+
+    /// Whether `w` members of this set may all be lost in a failover.
+    fn is_below_majority(&self, w: f64) -> bool {
+        let members = ["hosts", "passives", "arbiters"]
+            .map(|it| self.hello.get_array(it).map_or(0, Vec::len));
+        w <= (members.iter().sum::<usize>() / 2).max(1) as f64
+    }
+}
+
+pub async fn check_write_concern(exam: Arc<Exam>) -> anyhow::Result<()> {
+    const LOSS: &str = "so a crash or a failover can take back writes that were acknowledged";
+    let find =
+        |subject, detail, fix| exam.find(Serious, "weak_write_concern", subject, detail, fix);
+    if exam.is_standalone() {
+        return Ok(());
+    }
+    if let Some(w) = exam.option("w") {
+        if w.parse().is_ok_and(|w| exam.is_below_majority(w)) {
+            find("URI", format!("It has w={w}, {LOSS}."), "set w=majority in the URI".to_owned());
+        }
+        return Ok(());
+    }
+    let defaults = server::admin(&exam.client, doc! { "getDefaultRWConcern": 1 }).await?;
+    // With an arbiter, the implicit default is 1, and is not shown.
+    let w = defaults.at("defaultWriteConcern.w").map_or(Some(1.0), number);
+    if let Some(w) = w.filter(|w| exam.is_below_majority(*w)) {
+        let fix = fix::admin(
+            &doc! { "setDefaultRWConcern": 1, "defaultWriteConcern": { "w": "majority" } },
+        );
+        find(
+            "default write concern",
+            format!("The default is w: {w} and the URI sets none, {LOSS}."),
+            fix,
+        );
+    }
+    Ok(())
+}
+
+pub async fn check_members(exam: Arc<Exam>) -> anyhow::Result<()> {
+    exam.require_mongod()?;
+    if exam.is_standalone() {
+        let detail = "It is no replica set, so it has no transactions or retryable writes, and a crash can \
+                      lose writes that were acknowledged with w: majority. One member is enough.";
+        let fix = "restart mongod with --replSet rs0, then run in mongosh:\nrs.initiate()";
+        exam.find(Serious, "standalone", "deployment", detail.to_owned(), fix.to_owned());
+        return Ok(());
+    }
+    for arbiter in exam.hello.get_array("arbiters").into_iter().flatten().filter_map(Bson::as_str) {
+        let detail = "It votes but holds no data. With one data member down, there may be a primary and yet \
+                      no majority write. Put a data member in its place.";
+        exam.find(
+            Warning,
+            "arbiter",
+            arbiter,
+            detail.to_owned(),
+            format!("rs.remove({})", serde_json::json!(arbiter)),
+        );
+    }
+    let set = server::admin(&exam.client, doc! { "replSetGetStatus": 1 }).await?;
+    for member in set.documents("members").filter(|member| member.number("health") == Some(0.0)) {
+        let detail =
+            format!("The primary cannot reach it: {:.200}", member.text("lastHeartbeatMessage"));
+        exam.find(
+            Serious,
+            "member_down",
+            member.text("name"),
+            detail,
+            "start it, or mend its network".to_owned(),
+        );
+    }
+    let config = server::admin(&exam.client, doc! { "replSetGetConfig": 1 }).await?;
+    for (name, seconds) in server::lags(&set) {
+        let member = config.documents("config.members").find(|member| member.text("host") == name);
+        let meant =
+            member.and_then(|member| member.number("secondaryDelaySecs")).unwrap_or_default();
+        if seconds > meant + exam.questions.max_lag.as_secs_f64() {
+            let detail = format!(
+                "It is {seconds:.0} s behind the primary. Once a majority lags, every majority write waits for it."
+            );
+            let fix = "give it the primary's disk and CPU, and take reads and backups off it";
+            exam.find(Serious, "replication_lag", name, detail, fix.to_owned());
+        }
+    }
+    Ok(())
+}
+
+pub async fn check_oplog(exam: Arc<Exam>) -> anyhow::Result<()> {
+    exam.require_mongod()?;
+    if exam.is_standalone() {
+        return Ok(());
+    }
+    let (local, status) = (exam.client.database("local"), server::status(&exam.client).await?);
+    let pipeline = [doc! { "$collStats": { "storageStats": {} } }];
+    let stats = server::list(
+        &local,
+        doc! { "aggregate": "oplog.rs", "pipeline": pipeline.to_vec(), "cursor": {} },
+    )
+    .await?;
+    let sizes = stats
+        .first()
+        .and_then(|it| it.number("storageStats.size").zip(it.number("storageStats.maxSize")));
+    let (used, capacity) = sizes.context("the server does not tell the oplog's size")?;
+    let oldest = doc! { "find": "oplog.rs", "sort": { "$natural": 1 }, "limit": 1, "projection": { "wall": 1 } };
+    let oldest = server::list(&local, oldest).await?.first().and_then(|entry| entry.number("wall"));
+    let hours = status.number("localTime").zip(oldest).map(|(now, oldest)| (now - oldest) / 3.6e6);
+    let hours = hours.context("the oplog is empty")? * (capacity / used).max(1.0);
+    let kept = status.number("oplogTruncation.oplogMinRetentionHours").unwrap_or_default();
+    // A young oplog has not shown its pace yet.
+    if used >= capacity / 2.0 && hours.max(kept) < OPLOG_HOURS {
+        let detail = format!(
+            "Its {} hold {hours:.1} hours of writes. A member or a change stream that is away for longer \
+             must start again. Run the fix on each member, if its disk has room for a day's writes.",
+            megabytes(capacity)
+        );
+        let fix =
+            fix::admin(&doc! { "replSetResizeOplog": 1, "minRetentionHours": OPLOG_HOURS as i32 });
+        exam.find(Warning, "short_oplog", status.text("host"), detail, fix);
+    }
+    Ok(())
+}

@@ -1,0 +1,56 @@
+//! What sharding takes away: unique keys, and cheap transactions.
+
+use std::sync::Arc;
+
+use mongodb::bson::doc;
+
+use super::Severity::{Serious, Warning};
+use super::catalog::Collection;
+use super::{Exam, fix};
+use crate::server::{self, Fields};
+
+const SPANNING_SHARE: f64 = 0.05;
+
+/// Returns whether an index could make `key` unique.
+pub fn check_unique_key(
+    exam: &Exam,
+    collection: &Collection,
+    key: &[String],
+    subject: &str,
+) -> bool {
+    let shard_key = collection.shard_key.as_ref();
+    let Some(shard_key) = shard_key.filter(|it| it.keys().any(|field| !key.contains(field))) else {
+        return true;
+    };
+    let detail = format!(
+        "The shard key is {}, so documents with one key can lie on two shards, and no index can \
+         prevent that. Resharding copies the whole collection.",
+        fix::json(shard_key)
+    );
+    let reshard =
+        doc! { "reshardCollection": collection.to_string(), "key": { &key[0]: "hashed" } };
+    exam.find(Serious, "unenforceable_unique_key", subject, detail, fix::admin(&reshard));
+    false
+}
+
+pub async fn check_transactions(exam: Arc<Exam>) -> anyhow::Result<()> {
+    if !server::is_router(&exam.hello) {
+        return Ok(());
+    }
+    let status = server::status(&exam.client).await?;
+    let count = |kind| {
+        status.number(&format!("transactions.commitTypes.{kind}.successful")).unwrap_or_default()
+    };
+    let spanning = count("twoPhaseCommit") + count("singleWriteShard");
+    let all = spanning + count("singleShard") + count("readOnly");
+    if spanning > all * SPANNING_SHARE {
+        let detail = format!(
+            "{spanning} of the {all} transactions since this router started spanned shards, and {} of \
+             those needed a two-phase commit, which holds its locks for several more round trips.",
+            count("twoPhaseCommit")
+        );
+        let fix = "shard the collections that change together by the same key, and name it in every statement";
+        exam.find(Warning, "cross_shard_transactions", status.text("host"), detail, fix.to_owned());
+    }
+    Ok(())
+}

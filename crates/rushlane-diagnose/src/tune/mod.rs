@@ -1,0 +1,155 @@
+//! Finds the pool size at which a deployment saturates, by loading a scratch database.
+
+mod curve;
+mod trial;
+mod workload;
+
+use std::time::Duration;
+
+use mongodb::Database;
+use serde::Serialize;
+use tokio_util::task::TaskTracker;
+
+pub use curve::{Curve, Point};
+pub use workload::Workload;
+
+use trial::Load;
+
+/// The batch at which pool sizes are swept.
+const USUAL_BATCH: u32 = 100;
+/// One document is the limit if spreading the same writes over many gains this much.
+const SPREADING_GAIN: f64 = 1.2;
+
+/// What to sweep.
+pub struct Plan {
+    /// Connections over all instances, in rising order.
+    pub pools: Vec<u32>,
+    /// Rows per request, in rising order.
+    pub batches: Vec<u32>,
+    /// The time of one run.
+    pub duration: Duration,
+    /// The runs of each setting. If they disagree, there are up to twice as many.
+    pub repeats: usize,
+    /// Requests or rows a second that the application must reach.
+    pub target: Option<f64>,
+    /// The application's instances.
+    pub instances: u32,
+}
+
+/// The result for one workload.
+#[derive(Debug, Serialize)]
+pub struct Tuning {
+    /// The workload.
+    pub workload: Workload,
+    /// Throughput by pool size.
+    pub pools: Curve,
+    /// Throughput by batch size, at the saturating pool.
+    pub batches: Option<Curve>,
+    /// The target, or without one the throughput at saturation.
+    pub target: f64,
+    /// Target × P95 ms / 1000, plus 20%, per instance.
+    pub rule_of_thumb_per_instance: u32,
+    /// The pool to give each instance.
+    pub pool_per_instance: u32,
+    /// What keeps the target out of reach, if anything.
+    pub limit: Option<Limit>,
+}
+
+/// Why no measured setting reaches the target.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case", tag = "cause")]
+pub enum Limit {
+    /// The same writes on many documents are faster.
+    OneDocument {
+        /// Their throughput.
+        spread_per_second: f64,
+    },
+    /// The server, or the machine that runs the sweep, is saturated.
+    Server,
+    /// Throughput was still rising at the largest pool.
+    LargestPool,
+}
+
+/// Runs sweeps on one scratch database.
+pub struct Tuner<'a, C> {
+    /// What to sweep.
+    pub plan: &'a Plan,
+    /// Gives the scratch database through a new client with a pool of this size.
+    pub connect: C,
+    /// Hears of each run before it starts.
+    pub progress: &'a dyn Fn(String),
+    /// Holds every write in flight. Close it and wait for it before the database is dropped.
+    pub tasks: &'a TaskTracker,
+}
+
+impl<C: AsyncFn(u32) -> anyhow::Result<Database>> Tuner<'_, C> {
+    /// Sweeps one workload.
+    pub async fn tune(&self, workload: Workload) -> anyhow::Result<Tuning> {
+        let Plan { pools, batches, target, instances, .. } = self.plan;
+        let batch = if workload.has_batches() { USUAL_BATCH } else { 1 };
+        let by_pool = self.sweep(workload, pools.iter().map(|&pool| (pool, batch))).await?;
+        let mut by_batch = None;
+        if workload.has_batches() {
+            let pool = by_pool.saturated().pool;
+            by_batch =
+                Some(self.sweep(workload, batches.iter().map(|&batch| (pool, batch))).await?);
+        }
+        let target = target.unwrap_or(by_pool.saturated().per_second);
+        let best = by_batch.iter().map(Curve::best).fold(by_pool.best(), f64::max);
+        let limit = if target > best { Some(self.limit(workload, &by_pool).await?) } else { None };
+        let (rule, pool) = by_pool.pools_for(target);
+        Ok(Tuning {
+            workload,
+            pools: by_pool,
+            batches: by_batch,
+            target,
+            rule_of_thumb_per_instance: rule.div_ceil(*instances),
+            pool_per_instance: pool.div_ceil(*instances),
+            limit,
+        })
+    }
+
+    async fn limit(&self, workload: Workload, curve: &Curve) -> anyhow::Result<Limit> {
+        let largest = curve.points.len() - 1;
+        if workload == Workload::FlashSale {
+            let spread =
+                self.sweep(Workload::Order, [(curve.points[largest].pool, 1)].into_iter()).await?;
+            if spread.best() >= curve.best() * SPREADING_GAIN {
+                return Ok(Limit::OneDocument { spread_per_second: spread.best() });
+            }
+        }
+        Ok(if curve.knee == largest { Limit::LargestPool } else { Limit::Server })
+    }
+
+    /// Runs the settings in rounds, each in a new order, so that a slow moment spoils no one of them.
+    async fn sweep(
+        &self,
+        workload: Workload,
+        settings: impl Iterator<Item = (u32, u32)>,
+    ) -> anyhow::Result<Curve> {
+        let Plan { pools, duration, repeats, .. } = self.plan;
+        let callers = pools.last().copied().unwrap_or(1);
+        let mut runs: Vec<_> = settings.map(|setting| (setting, Vec::new())).collect();
+        let mut round = 0;
+        loop {
+            round += 1;
+            fastrand::shuffle(&mut runs);
+            for &mut ((pool, batch), ref mut trials) in &mut runs {
+                (self.progress)(format!("round {round}, pool {pool}, batch {batch}"));
+                let (database, load) = (
+                    (self.connect)(pool).await?,
+                    Load { workload, pool, batch, callers, duration: *duration },
+                );
+                trials.push(trial::run(&database, load, self.tasks).await?);
+                database.client().clone().shutdown().await;
+            }
+            runs.sort_by_key(|(setting, _)| *setting);
+            let curve = Curve::new(
+                runs.iter().map(|((pool, batch), it)| Point::new(*pool, *batch, it)).collect(),
+            );
+            if round >= *repeats && (curve.is_clear || round == 1 || round >= repeats * 2) {
+                return Ok(curve);
+            }
+        }
+    }
+}

@@ -1,0 +1,92 @@
+//! What an instance counts about itself. Lanes add to it once per batch, not once per request.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+const BATCH_BOUNDS: &[f64] = &[1.0, 4.0, 16.0, 64.0, 256.0, 1_024.0, 4_096.0];
+
+/// An instance's counters since it opened, and its levels now.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Metrics {
+    /// Claims and transfers, by the family of their book and their outcome: `won`, `replayed`, or
+    /// the code of their error.
+    pub outcomes: BTreeMap<(&'static str, &'static str), u64>,
+    /// Requests per journal entry.
+    pub batch_size: Distribution,
+    /// Seconds until an entry was durable.
+    pub append_seconds: Distribution,
+    /// Seconds spent waiting for a connection to MongoDB.
+    pub pool_wait_seconds: Distribution,
+    /// Entries whose number another instance took first.
+    pub conflicts: u64,
+    /// Calls to the store that were made again.
+    pub store_retries: u64,
+    /// Books with an open lane.
+    pub open_books: u64,
+    /// Requests that wait for a lane, each counted by the records that it touches.
+    pub queued: u64,
+    /// The age of the oldest entry that is not checkpointed.
+    pub checkpoint_lag: Duration,
+    /// The share of [the memory for such entries](crate::Config::lag_bytes) that is in use.
+    pub checkpoint_lag_share: f64,
+    /// How long a hold may be overdue and not yet ended.
+    pub expiry_lag: Duration,
+}
+
+impl Default for Metrics {
+    fn default() -> Self {
+        Self {
+            outcomes: BTreeMap::new(),
+            batch_size: Distribution::new(BATCH_BOUNDS),
+            append_seconds: Distribution::default(),
+            pool_wait_seconds: Distribution::default(),
+            conflicts: 0,
+            store_retries: 0,
+            open_books: 0,
+            queued: 0,
+            checkpoint_lag: Duration::ZERO,
+            checkpoint_lag_share: 0.0,
+            expiry_lag: Duration::ZERO,
+        }
+    }
+}
+
+/// A histogram. The default is one for seconds.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Distribution {
+    /// Each bucket's upper bound, and the values that fell in it and in none before. The last bound
+    /// is [`f64::MAX`].
+    pub buckets: Vec<(f64, u64)>,
+    /// The sum of all values.
+    pub sum: f64,
+}
+
+impl Default for Distribution {
+    fn default() -> Self {
+        Self::new(&[0.000_5, 0.001, 0.002_5, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5])
+    }
+}
+
+impl Distribution {
+    fn new(bounds: &[f64]) -> Self {
+        Self {
+            buckets: bounds.iter().chain([&f64::MAX]).map(|&bound| (bound, 0)).collect(),
+            sum: 0.0,
+        }
+    }
+
+    /// Counts a value.
+    pub fn add(&mut self, value: f64) {
+        if let Some((_, count)) = self.buckets.iter_mut().find(|(bound, _)| value <= *bound) {
+            *count += 1;
+            self.sum += value;
+        }
+    }
+
+    /// How many values there are.
+    pub fn count(&self) -> u64 {
+        self.buckets.iter().map(|(_, count)| count).sum()
+    }
+}

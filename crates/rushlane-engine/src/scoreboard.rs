@@ -1,0 +1,107 @@
+//! One book's claims or transfers, second by second, as one instance has answered them.
+
+use std::collections::VecDeque;
+use std::time::Duration;
+
+use hdrhistogram::Histogram;
+use serde::Serialize;
+use tokio::time::Instant;
+
+const SECONDS_KEPT: u64 = 120;
+pub(crate) const WON: &str = "won";
+pub(crate) const REPLAYED: &str = "replayed";
+
+/// What one instance answered to a book's claims or transfers in one second.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Second {
+    /// They took effect.
+    pub won: u32,
+    /// They had taken effect before.
+    pub replayed: u32,
+    /// The rules said no.
+    pub refused: u32,
+    /// They met an overload or an outage.
+    pub failed: u32,
+    /// The median time from a request's arrival in the library to its answer.
+    pub p50_ms: f32,
+    /// The 99th percentile of that time.
+    pub p99_ms: f32,
+}
+
+pub(crate) struct Scoreboard {
+    started: Instant,
+    /// Only the seconds in which something happened, each with its number.
+    seconds: VecDeque<(u64, Second)>,
+    /// The waits in the last of those, until it is over.
+    micros: Option<Histogram<u32>>,
+}
+
+impl Scoreboard {
+    pub fn new() -> Self {
+        Self { started: Instant::now(), seconds: VecDeque::new(), micros: None }
+    }
+
+    /// Counts an answer with the `counter` of its outcome.
+    pub fn add(&mut self, now: Instant, counter: fn(&mut Second) -> &mut u32, waited: Duration) {
+        let number = self.move_to(now);
+        if self.micros.is_none() {
+            self.seconds.push_back((number, Second::default()));
+            self.micros = Histogram::new(1).ok();
+        }
+        if let Some(((_, second), micros)) = self.seconds.back_mut().zip(self.micros.as_mut()) {
+            *counter(second) += 1;
+            _ = micros.record(waited.as_micros() as u64);
+        }
+    }
+
+    /// The last two minutes of whole seconds, oldest first.
+    pub fn history(&mut self) -> Vec<Second> {
+        let now = self.move_to(Instant::now());
+        let mut history = vec![Second::default(); SECONDS_KEPT as usize];
+        for (number, second) in self.seconds.iter().filter(|(number, _)| *number < now) {
+            history[(number + SECONDS_KEPT - now) as usize] = *second;
+        }
+        history
+    }
+
+    /// Closes the seconds before `now`, and returns the number of the current one.
+    fn move_to(&mut self, now: Instant) -> u64 {
+        let latest = self.seconds.back().map_or(0, |(number, _)| *number);
+        let number = now.saturating_duration_since(self.started).as_secs().max(latest);
+        if let Some((_, second)) = self.seconds.back_mut().filter(|_| number > latest)
+            && let Some(micros) = self.micros.take()
+        {
+            [second.p50_ms, second.p99_ms] =
+                [0.5, 0.99].map(|it| micros.value_at_quantile(it) as f32 / 1e3);
+        }
+        while self.seconds.pop_front_if(|(old, _)| *old + SECONDS_KEPT < number).is_some() {}
+        number
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use tokio::time::advance;
+
+    use super::*;
+
+    #[tokio::test(start_paused = true)]
+    async fn a_second_shows_once_it_is_over_and_for_two_minutes() {
+        let mut board = Scoreboard::new();
+        for millis in 1..=100 {
+            board.add(Instant::now(), |it| &mut it.won, Duration::from_millis(millis));
+        }
+        let mut places = Vec::new();
+        for step in [0, 1, 119, 1] {
+            advance(Duration::from_secs(step)).await;
+            let history = board.history();
+            let place = history.iter().position(|it| it.won == 100);
+            assert!(place.is_none_or(
+                |it| (50.0..54.0).contains(&history[it].p50_ms) && history[it].p99_ms >= 99.0
+            ));
+            places.push(place);
+        }
+        assert_eq!(places, [None, Some(119), Some(0), None]);
+    }
+}
