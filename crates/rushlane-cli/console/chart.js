@@ -30,7 +30,7 @@ function shape(tag, attributes, ...children) {
 function gridStep(highest) {
   const least = Math.max(highest / 4, 1);
   const power = 10 ** Math.floor(Math.log10(least));
-  return power * ([1, 2, 3, 5].find((factor) => factor * power >= least) ?? 10);
+  return power * ([1, 1.5, 2, 3, 4, 5, 6, 8].find((factor) => factor * power >= least) ?? 10);
 }
 
 /**

@@ -57,7 +57,7 @@ impl Default for Metrics {
 #[non_exhaustive]
 pub struct Distribution {
     /// Each bucket's upper bound, and the values that fell in it and in none before. The last bound
-    /// is [`f64::MAX`].
+    /// is [`f64::INFINITY`].
     pub buckets: Vec<(f64, u64)>,
     /// The sum of all values.
     pub sum: f64,
@@ -72,7 +72,7 @@ impl Default for Distribution {
 impl Distribution {
     fn new(bounds: &[f64]) -> Self {
         Self {
-            buckets: bounds.iter().chain([&f64::MAX]).map(|&bound| (bound, 0)).collect(),
+            buckets: bounds.iter().chain([&f64::INFINITY]).map(|&bound| (bound, 0)).collect(),
             sum: 0.0,
         }
     }

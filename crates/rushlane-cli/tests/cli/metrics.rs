@@ -55,7 +55,7 @@ async fn metrics_count_what_happened_under_bounded_labels(store: TestStore) {
         ("batch_size_count", 2.0),
         ("open_books", 1.0),
     ] {
-        assert_eq!(metrics.get(name), Some(&value), "{name} in {metrics:#?}");
+        assert_eq!(metrics.get(name), Some(&value), "{name}");
     }
     assert_eq!(metrics["pool_wait_seconds_count"] > 0.0, store.database().await.is_some());
     assert!(!metrics.keys().any(|name| name.contains("private")));

@@ -1,5 +1,6 @@
 //! Fixes as text that can be pasted. Names come from the server, and stay text in it.
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use mongodb::bson::{Bson, Document, doc};
 
 use super::catalog::Collection;
@@ -54,6 +55,10 @@ pub fn json(document: &Document) -> String {
             Bson::Document(inner) => json(inner),
             Bson::Array(all) => {
                 format!("[{}]", all.iter().map(value).collect::<Vec<_>>().join(","))
+            }
+            Bson::Binary(it) => {
+                let (text, kind) = (BASE64_STANDARD.encode(&it.bytes), u8::from(it.subtype));
+                format!(r#"{{"$binary":{{"base64":"{text}","subType":"{kind:02x}"}}}}"#)
             }
             scalar => serde_json::to_string(scalar).unwrap_or_default(),
         }

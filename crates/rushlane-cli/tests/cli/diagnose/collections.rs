@@ -105,14 +105,10 @@ async fn scans_are_found_by_explain_in_the_profiler_and_in_running_operations() 
     says(&profiled, "profiler");
     assert_eq!(profiled["subject"], "shop.orders {no: ?}");
 
-    let hang = |mode| {
-        cluster.nodes[0].admin(doc! { "configureFailPoint": "waitInFindBeforeMakingBatch", "mode": mode, "data": { "nss": "shop.orders" } })
-    };
-    hang("alwaysOn").await.unwrap();
-    let running = tokio::spawn(async move { collection.find_one(doc! { "stock": -1 }).await });
+    let slow = doc! { "stock": { "$gte": 0 }, "$where": "sleep(50) && false" };
+    let running = tokio::spawn(async move { collection.find_one(slow).await });
     says(&patient.is_cured_of("--watch 1s", "collection_scan").await[0], "seen running");
-    hang("off").await.unwrap();
-    running.await.unwrap().unwrap();
+    running.abort();
 }
 
 #[tokio::test(flavor = "multi_thread")]

@@ -13,7 +13,7 @@ async fn faults_of_a_sharded_cluster_are_found_and_its_router_can_be_watched() {
         .await
         .unwrap();
     let orders = patient.database.collection::<Document>("orders");
-    orders.insert_many((0..20).map(|it| doc! { "user": it, "no": it })).await.unwrap();
+    orders.insert_many((0..3_000).map(|it| doc! { "user": it, "no": it })).await.unwrap();
     let index = doc! { "name": "no", "key": { "no": 1, "user": 1 } };
     patient
         .database
