@@ -69,8 +69,8 @@ impl<T: Record> Table<T> {
         what: &'static str,
         keys: impl Iterator<Item = &'a str> + Clone,
     ) -> Result<Vec<Row>, Halt> {
-        let rows = self.find_all(source, keys.clone())?.into_iter().zip(keys);
-        rows.map(|(row, key)| Ok(row.ok_or_else(|| Rejection::not_found(what, key))?)).collect()
+        let rows: Result<_, _> = keys.clone().map(|key| self.require(source, what, key)).collect();
+        rows.or_else(|halt| self.find_all(source, keys).and(Err(halt)))
     }
 
     /// Follows several references with one load.

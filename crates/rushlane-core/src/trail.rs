@@ -1,5 +1,6 @@
 //! An unbounded list of ids kept in bounded records, so that it is read by key and needs no index.
 
+use compact_str::CompactString;
 use serde::{Deserialize, Serialize};
 
 use crate::{Halt, Page, Record, Rejection, Source, Table};
@@ -11,18 +12,18 @@ const IDS_PER_PAGE: usize = 32;
 pub(crate) struct Trail {
     #[serde(default, skip_serializing_if = "is_zero")]
     pages: usize,
-    pub recent: Vec<String>,
+    pub recent: Vec<CompactString>,
 }
 
 /// A full page of a trail. Each kind of book stores them as a kind of its own.
 pub(crate) trait TrailPage: Record {
-    fn new(ids: Vec<String>) -> Self;
-    fn ids(&self) -> &[String];
+    fn new(ids: Vec<CompactString>) -> Self;
+    fn ids(&self) -> &[CompactString];
 }
 
 /// A stretch of a trail, and the cursor of what follows it.
 pub(crate) struct Stretch {
-    ids: Vec<String>,
+    ids: Vec<CompactString>,
     next: Option<String>,
 }
 
@@ -47,7 +48,7 @@ impl Trail {
             pages.create(&pair_key(owner, &self.pages.to_string()), page);
             self.pages += 1;
         }
-        self.recent.push(id.to_owned());
+        self.recent.push(id.into());
     }
 
     /// Reads up to `limit` ids, oldest first, skipping the first `start`.

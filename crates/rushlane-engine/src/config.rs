@@ -38,7 +38,7 @@ impl Default for Config {
             queue_weight: 100_000,
             batch_weight: 4_096,
             entry_bytes: 4 << 20,
-            lag_bytes: 160 << 20,
+            lag_bytes: 128 << 20,
             cache_bytes: 48 << 20,
             round_records: 8_000,
             page_length: 1_000,

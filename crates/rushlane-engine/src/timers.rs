@@ -13,11 +13,11 @@ pub(crate) struct Timers(BTreeSet<Timer>);
 
 impl Timers {
     /// Follows a record from its `old` JSON to its `new`.
-    pub fn follow(&mut self, key: &CompactString, old: Option<&[u8]>, new: &[u8]) {
+    pub fn follow(&mut self, key: &CompactString, old: Option<&[u8]>, new: Option<&[u8]>) {
         if let Some(expiry) = old.and_then(hold::expiry) {
             self.0.remove(&(expiry, key.clone()));
         }
-        if let Some(expiry) = hold::expiry(new) {
+        if let Some(expiry) = new.and_then(hold::expiry) {
             self.0.insert((expiry, key.clone()));
         }
     }

@@ -15,6 +15,10 @@ use crate::Queue;
 use crate::queue::{Inbox, Incoming, Outbox, Outgoing};
 
 const MESSAGES_PER_READ: usize = 2_000;
+/// A queue can only be asked for a number of messages, so that follows the sizes of the last read.
+const BYTES_PER_READ: usize = 4 << 20;
+/// A dead letter that its queue finds too large keeps this much.
+const CUT_LETTER_BYTES: usize = 16 << 10;
 /// Reads whose rows may be on their way at once.
 const READS_IN_FLIGHT: usize = 16;
 const BACKOFF_BASE: Duration = Duration::from_millis(50);
@@ -49,7 +53,7 @@ impl Consumer {
     }
 
     /// Writes messages until `stop`, or until the queue has been empty for `idle_limit`. It rides
-    /// out any outage of the queue. An error is the writer's, and leaves its rows unacknowledged.
+    /// out any outage of the queue. An error leaves what was not written unacknowledged.
     pub async fn run(
         &self,
         writer: &BulkWriter,
@@ -59,16 +63,18 @@ impl Consumer {
     ) -> anyhow::Result<Tally> {
         let (reads, mut unsettled) = mpsc::channel::<Read>(READS_IN_FLIGHT);
         let receive = async move {
-            let (mut stop, mut last_busy) = (pin!(stop), Instant::now());
-            while idle_limit.is_none_or(|limit| last_busy.elapsed() < limit) {
+            let (mut stop, mut last_busy, mut limit) = (pin!(stop), Instant::now(), 16);
+            while idle_limit.is_none_or(|idle| last_busy.elapsed() < idle) {
                 // A read that is dropped leaves its messages to a takeover, so a stop waits for it.
-                let mut read = pin!(persist(async || self.receive(idle_limit.is_some()).await));
+                let mut read =
+                    pin!(persist(async move || self.receive(limit, idle_limit.is_some()).await));
                 let (messages, is_last) = tokio::select! {
                     biased;
-                    () = &mut stop => (tokio::time::timeout(BACKOFF_CAP, read).await.ok().flatten(), true),
+                    () = &mut stop => (tokio::time::timeout(BACKOFF_CAP, read).await.unwrap_or(Ok(None)), true),
                     messages = &mut read => (messages, false),
                 };
-                if let Some(messages) = messages {
+                if let Some(messages) = messages? {
+                    limit = next_limit(limit, &messages);
                     let receipts = send(writer, types, &messages).await;
                     _ = reads.send((messages, receipts)).await;
                     last_busy = Instant::now();
@@ -86,14 +92,17 @@ impl Consumer {
             }
             anyhow::Ok(tally)
         };
-        let ((), tally) = tokio::try_join!(receive, settle)?;
+        let ((), tally) = tokio::select! {
+            ended = async { tokio::try_join!(receive, settle) } => ended?,
+            never = self.inbox.keep_alive() => match never {},
+        };
         self.inbox.leave().await;
         Ok(tally)
     }
 
     /// `None` if the queue is idle. Whether more is to be expected is asked only if that `matters`.
-    async fn receive(&self, matters: bool) -> Result<Option<Vec<Incoming>>, Failure> {
-        let messages = self.inbox.receive(MESSAGES_PER_READ).await?;
+    async fn receive(&self, limit: usize, matters: bool) -> Result<Option<Vec<Incoming>>, Failure> {
+        let messages = self.inbox.receive(limit).await?;
         let is_busy = !messages.is_empty() || matters && self.inbox.expects_more().await?;
         Ok(is_busy.then_some(messages))
     }
@@ -120,7 +129,7 @@ impl Consumer {
                 "sending messages to the dead-letter queue"
             );
         }
-        let letters = Vec::from_iter(dead.iter().map(|(message, reason, origin)| {
+        let mut letters = Vec::from_iter(dead.iter().map(|(message, reason, origin)| {
             let kept = message.notes.iter().map(|(name, value)| (name.as_str(), value.as_slice()));
             let kept = kept.filter(|(name, _)| !["reason", "origin"].contains(name));
             let notes = [("reason", reason.as_bytes()), ("origin", origin.as_bytes())]
@@ -131,11 +140,18 @@ impl Consumer {
         }));
         let mut published = 0;
         while published < letters.len() {
-            published +=
-                persist(async || self.dead_letters.publish(&letters[published..]).await).await;
+            match persist(async || self.dead_letters.publish(&letters[published..]).await).await {
+                Ok(count) => published += count,
+                Err(_) if letters[published].data.len() > CUT_LETTER_BYTES => {
+                    let letter = &mut letters[published];
+                    letter.data = &letter.data[..CUT_LETTER_BYTES];
+                    letter.notes.push(("cut", b"the whole message is at its origin"));
+                }
+                Err(failure) => return Err(failure).context("the dead-letter queue"),
+            }
         }
         if !messages.is_empty() {
-            persist(async || self.inbox.acknowledge(&messages).await).await;
+            persist(async || self.inbox.acknowledge(&messages).await).await?;
         }
         Ok(())
     }
@@ -159,13 +175,25 @@ async fn send(
     receipts
 }
 
-/// Tries until it works, and logs each cause once.
-async fn persist<T>(attempt: impl AsyncFn() -> Result<T, Failure>) -> T {
+fn next_limit(limit: usize, messages: &[Incoming]) -> usize {
+    let sizes = messages.iter().map(|it| {
+        it.data.iter().chain(it.notes.iter().map(|(_, value)| value)).map(Vec::len).sum::<usize>()
+    });
+    match sizes.sum::<usize>() {
+        0 => limit,
+        bytes => {
+            (messages.len() * BYTES_PER_READ / bytes).clamp(1, MESSAGES_PER_READ.min(limit * 4))
+        }
+    }
+}
+
+/// Tries until it works or is refused, and logs each cause once.
+async fn persist<T>(attempt: impl AsyncFn() -> Result<T, Failure>) -> Result<T, Failure> {
     let (mut backoff, mut known) = (BACKOFF_BASE, None);
     loop {
         let failure = match attempt().await {
-            Ok(value) => return value,
-            Err(failure) => Some(failure),
+            Err(failure) if !failure.is_refusal() => Some(failure),
+            result => return result,
         };
         if let Some(cause) = failure.as_ref().filter(|_| failure != known) {
             tracing::warn!(%cause, "a call to the queue failed; retrying");

@@ -26,8 +26,8 @@ use crate::queue::{Inbox, Incoming, Outbox, Outgoing, PATIENCE, Place, source};
 const CHECK_TIMEOUT: Duration = Duration::from_secs(4);
 const POLL_TIMEOUT: Duration = Duration::from_millis(200);
 const BATCH_BYTES: usize = 8 << 20;
-/// Offsets start again when a topic is made anew, so a message is also known by its hour, roughly.
-const TIME_BITS: u32 = 22;
+/// Other names of the settings that the guarantees rest on.
+const ALIASES: [&str; 2] = ["delivery.timeout.ms", "request.required.acks"];
 
 /// librdkafka reports why a broker is out of reach apart from the calls that fail for it.
 #[derive(Clone, Default)]
@@ -84,7 +84,8 @@ impl Watcher {
         if let Server::Kafka { brokers, settings } = &queue.server {
             config.set("bootstrap.servers", brokers);
             for (name, value) in settings {
-                let is_fixed = fixed.iter().any(|(fixed, _)| fixed == name);
+                let is_fixed = fixed.iter().any(|(fixed, _)| fixed == name)
+                    || ALIASES.contains(&name.as_str());
                 ensure!(!is_fixed, "{queue} cannot set {name}, which the guarantees rest on");
                 config.set(name, value);
             }
@@ -114,6 +115,8 @@ async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) 
 
 pub struct Producer {
     producer: FutureProducer<Watcher>,
+    /// Whether messages that were given up on still wait in the client, which will send them.
+    is_stalled: AtomicBool,
     watcher: Watcher,
     queue: Queue,
 }
@@ -127,6 +130,7 @@ impl Producer {
         let defaults = [("partitioner", "murmur2_random"), ("linger.ms", "2")];
         Ok(Self {
             producer: watcher.client(queue, &defaults, &fixed)?,
+            is_stalled: AtomicBool::new(false),
             watcher,
             queue: queue.clone(),
         })
@@ -154,6 +158,12 @@ impl Outbox for Producer {
     }
 
     async fn publish(&self, messages: &[Outgoing<'_>]) -> Result<usize, Failure> {
+        let stalled =
+            || Failure::unavailable(self.watcher.failure(&self.queue, "no broker has answered"));
+        if self.is_stalled.load(Relaxed) && self.producer.in_flight_count() > 0 {
+            return Err(stalled());
+        }
+        self.is_stalled.store(false, Relaxed);
         let (mut deliveries, mut failure) = (Vec::new(), None);
         for Outgoing { key, data, notes } in messages {
             let mut record = FutureRecord::to(&self.queue.name).key(*key).payload(*data);
@@ -171,26 +181,20 @@ impl Outbox for Producer {
                 }
             }
         }
-        let (mut published, mut has_warned) = (0, false);
-        for mut delivery in deliveries {
-            let delivered = loop {
-                match timeout(PATIENCE, &mut delivery).await {
-                    Ok(delivered) => break delivered,
-                    Err(_) if has_warned => {}
-                    Err(_) => {
-                        let cause = self.watcher.failure(&self.queue, "no broker has answered");
-                        tracing::warn!(%cause, "cannot publish; waiting");
-                        has_warned = true;
-                    }
+        let mut published = 0;
+        for delivery in deliveries {
+            failure = Some(match timeout(PATIENCE, delivery).await {
+                Ok(Ok(Ok(_))) => {
+                    published += 1;
+                    continue;
                 }
-            };
-            match delivered {
-                Ok(Ok(_)) => published += 1,
-                Ok(Err((error, _))) => {
-                    return if published > 0 { Ok(published) } else { Err(self.failure(&error)) };
+                Ok(Ok(Err((error, _)))) => self.failure(&error),
+                Ok(Err(_)) | Err(_) => {
+                    self.is_stalled.store(true, Relaxed);
+                    stalled()
                 }
-                Err(_) => return Err(Failure::unavailable("the Kafka client has stopped")),
-            }
+            });
+            break;
         }
         failure.filter(|_| published == 0).map_or(Ok(published), Err)
     }
@@ -199,6 +203,8 @@ impl Outbox for Producer {
 #[derive(Clone)]
 pub struct Member {
     consumer: Arc<BaseConsumer<Watcher>>,
+    /// The cluster's id and the topic.
+    identity: String,
     watcher: Watcher,
     queue: Queue,
 }
@@ -221,15 +227,17 @@ impl Member {
         ];
         let watcher = Watcher::default();
         let consumer = Arc::new(watcher.client(queue, &defaults, &fixed)?);
-        let member = Self { consumer, watcher, queue: queue.clone() };
+        let mut member = Self { consumer, identity: String::new(), watcher, queue: queue.clone() };
         blocking(move || {
-            let Self { consumer, watcher, queue } = &member;
+            let Self { consumer, identity, watcher, queue } = &mut member;
             let fault = look_up(consumer.client(), &queue.name).map_err(|error| {
                 // Polling runs the callback that tells the cause.
                 (0..4).for_each(|_| _ = consumer.poll(Duration::from_millis(10)));
                 watcher.failure(queue, error)
             })?;
             fault.map_or(Ok(()), |fault| Err(anyhow!("cannot use {queue}: {fault}")))?;
+            let cluster = consumer.client().fetch_cluster_id(CHECK_TIMEOUT).unwrap_or_default();
+            *identity = format!("{cluster}/{}", queue.name);
             consumer.subscribe(&[&queue.name])?;
             Ok(member)
         })
@@ -247,11 +255,11 @@ impl Member {
             };
             match self.consumer.poll(wait) {
                 Some(Ok(message)) => {
+                    // Offsets start again when a topic is made anew, so the time counts too.
                     let time = message.timestamp().to_millis().unwrap_or(0).cast_unsigned();
-                    let stretch = [message.partition().cast_unsigned().into(), time >> TIME_BITS];
-                    let source = *sources
-                        .entry(stretch)
-                        .or_insert_with(|| source(&self.queue.name, stretch));
+                    let stretch = [message.partition().cast_unsigned().into(), time];
+                    let source =
+                        *sources.entry(stretch).or_insert_with(|| source(&self.identity, stretch));
                     bytes += message.payload_len();
                     messages.push(incoming(&message, source));
                 }

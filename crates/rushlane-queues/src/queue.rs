@@ -1,5 +1,6 @@
 //! What every kind of queue offers.
 
+use std::convert::Infallible;
 use std::time::Duration;
 
 use async_trait::async_trait;
@@ -12,6 +13,7 @@ pub const PATIENCE: Duration = Duration::from_secs(10);
 /// A message to publish.
 pub struct Outgoing<'a> {
     /// Messages with one key stay in order.
+    #[cfg_attr(not(feature = "kafka"), expect(dead_code, reason = "a stream has one order"))]
     pub key: &'a [u8],
     pub data: &'a [u8],
     /// Further fields in Redis, and headers in Kafka.
@@ -62,8 +64,13 @@ pub trait Inbox: Send + Sync {
     /// Up to `limit` messages. It returns none if nothing has come for a moment.
     async fn receive(&self, limit: usize) -> Result<Vec<Incoming>, Failure>;
 
-    /// Marks messages as done. They are given in the order received, with none left out.
+    /// Marks messages as done. Each call covers one call of `receive`, in their order.
     async fn acknowledge(&self, messages: &[Incoming]) -> Result<(), Failure>;
+
+    /// Keeps the others from taking over what this member has received and is still writing.
+    async fn keep_alive(&self) -> Infallible {
+        std::future::pending().await
+    }
 
     /// Whether messages may still come to this member although nothing new is published.
     async fn expects_more(&self) -> Result<bool, Failure>;
@@ -72,9 +79,11 @@ pub trait Inbox: Send + Sync {
     async fn leave(&self);
 }
 
-/// Names a stretch of a queue, in which positions do not repeat.
-pub fn source(name: &str, stretch: [u64; 2]) -> [u8; 16] {
+/// Names a stretch of a queue, in which positions do not repeat. `identity` must tell the queue from
+/// those of its name on other servers, and outlast a failover, which a host's name does not.
+pub fn source(identity: &str, stretch: [u64; 2]) -> [u8; 16] {
     let numbers = stretch.map(u64::to_be_bytes);
-    let digest = Sha256::new().chain_update(numbers.as_flattened()).chain_update(name).finalize();
+    let digest =
+        Sha256::new().chain_update(numbers.as_flattened()).chain_update(identity).finalize();
     std::array::from_fn(|index| digest[index])
 }

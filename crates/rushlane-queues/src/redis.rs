@@ -1,6 +1,7 @@
 //! Redis Streams.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet, VecDeque};
+use std::convert::Infallible;
 use std::time::{Duration, Instant};
 
 use anyhow::anyhow;
@@ -64,6 +65,10 @@ impl Link {
     /// A refusal is something that only the operator can mend.
     fn failure(&self, error: RedisError) -> Failure {
         let (queue, text) = (&self.queue, error.to_string());
+        // The client wraps the server's words in a list of its pipeline's errors.
+        let text = text.split_once("error: ").map_or(&*text, |(_, own)| {
+            own.split("), (").next().unwrap_or(own).trim_end_matches(")]")
+        });
         let says = |codes: &[&str]| codes.iter().any(|code| text.contains(code));
         if error.kind() == ErrorKind::AuthenticationFailed || says(&["NOAUTH", "WRONGPASS"]) {
             Failure::refused(format!("{queue} refused the login; check the user and the password"))
@@ -89,7 +94,11 @@ impl Producer {
 impl Outbox for Producer {
     async fn check(&self) -> Result<(), Failure> {
         let length = self.0.ask::<u64>(cmd("XLEN").arg(&self.0.queue.name)).await;
-        length.map(drop).map_err(|error| self.0.failure(error))
+        match length {
+            // A user who may only write is enough.
+            Err(error) if error.to_string().contains("'xlen'") => Ok(()),
+            length => length.map(drop).map_err(|error| self.0.failure(error)),
+        }
     }
 
     async fn publish(&self, messages: &[Outgoing<'_>]) -> Result<usize, Failure> {
@@ -117,6 +126,10 @@ pub struct Member {
     takeover: Duration,
     /// When to look for abandoned messages next, and from which id.
     next_takeover: Mutex<(Instant, String)>,
+    /// The ids of each read that is not acknowledged yet, and when it was made.
+    in_flight: Mutex<VecDeque<(Instant, Vec<String>)>>,
+    /// A random name, which the key `NAME.id` keeps beside the stream.
+    identity: Mutex<String>,
 }
 
 impl Member {
@@ -133,6 +146,8 @@ impl Member {
             name: format!("rushlane-{:016x}", fastrand::u64(..)),
             takeover,
             next_takeover: Mutex::new((Instant::now(), "0-0".to_owned())),
+            in_flight: Mutex::default(),
+            identity: Mutex::default(),
         };
         member.create_group().await.map_err(|error| member.reading.failure(error))?;
         Ok(member)
@@ -146,6 +161,14 @@ impl Member {
     }
 
     async fn create_group(&self) -> Result<(), RedisError> {
+        let key = format!("{}.id", self.reading.queue.name);
+        self.reading
+            .ask::<Value>(
+                cmd("SET").arg(&key).arg(format!("{:032x}", fastrand::u128(..))).arg("NX"),
+            )
+            .await?;
+        let identity = self.reading.ask(cmd("GET").arg(key)).await?;
+        *self.identity.lock() = identity;
         match self.reading.ask(self.command(&["XGROUP", "CREATE"]).arg(0).arg("MKSTREAM")).await {
             Err(error) if error.to_string().contains("BUSYGROUP") => Ok(()),
             created => created,
@@ -169,7 +192,16 @@ impl Member {
         let entries = Vec::<Option<Entry>>::from_redis_value(reply.next().unwrap_or_default())?;
         let pause = if next == "0-0" { TAKEOVER_PERIOD } else { Duration::ZERO };
         *self.next_takeover.lock() = (Instant::now() + pause, next);
-        Ok(entries.into_iter().flatten().collect())
+        if let Some(Value::Array(lost)) = reply.next().filter(|it| *it != Value::Array(Vec::new()))
+        {
+            tracing::error!(
+                count = lost.len(),
+                "messages were trimmed from the stream before they were acknowledged"
+            );
+        }
+        let in_flight = self.in_flight.lock();
+        let own: HashSet<_> = in_flight.iter().flat_map(|(_, ids)| ids).collect();
+        Ok(entries.into_iter().flatten().filter(|(id, _)| !own.contains(id)).collect())
     }
 
     async fn read(&self, limit: usize) -> Result<Vec<Entry>, RedisError> {
@@ -206,15 +238,18 @@ impl Inbox for Member {
             }
             entries => entries,
         };
-        let mut sources = HashMap::new();
+        let entries = entries.map_err(|error| self.reading.failure(error))?;
+        if !entries.is_empty() {
+            let ids = entries.iter().map(|(id, _)| id.clone()).collect();
+            self.in_flight.lock().push_back((Instant::now(), ids));
+        }
+        let (mut sources, identity) = (HashMap::new(), self.identity.lock());
         let message = |(id, fields): Entry| {
             let (time, sequence) = id.split_once('-').unwrap_or_default();
             let numbers = [time, sequence].map(|number| number.parse::<u64>().unwrap_or_default());
             let [time, sequence] = numbers.map(|number| number % (1 << POSITION_BITS));
             let stretch = numbers.map(|number| number >> POSITION_BITS);
-            let source = *sources
-                .entry(stretch)
-                .or_insert_with(|| source(&self.reading.queue.name, stretch));
+            let source = *sources.entry(stretch).or_insert_with(|| source(&identity, stretch));
             let mut fields = fields.unwrap_or_default();
             let data = fields.iter().position(|(name, _)| name == DATA_FIELD.as_bytes());
             let data = data.map(|index| fields.remove(index).1);
@@ -223,14 +258,33 @@ impl Inbox for Member {
             let (place, position) = (Place::Entry(id), time << POSITION_BITS | sequence);
             Incoming { place, source, position, key: Vec::new(), data, notes: notes.collect() }
         };
-        Ok(entries.map_err(|error| self.reading.failure(error))?.into_iter().map(message).collect())
+        Ok(entries.into_iter().map(message).collect())
     }
 
     async fn acknowledge(&self, messages: &[Incoming]) -> Result<(), Failure> {
         let mut command = self.command(&["XACK"]);
         messages.iter().for_each(|message| _ = command.arg(message.place.to_string()));
         let acknowledged = self.acknowledging.ask::<u64>(&command).await;
-        acknowledged.map(drop).map_err(|error| self.acknowledging.failure(error))
+        acknowledged.map_err(|error| self.acknowledging.failure(error))?;
+        self.in_flight.lock().pop_front();
+        Ok(())
+    }
+
+    async fn keep_alive(&self) -> Infallible {
+        let period = self.takeover / 4;
+        loop {
+            tokio::time::sleep(period).await;
+            let is_slow = |read: &&(Instant, Vec<String>)| read.0.elapsed() >= period;
+            let ids: Vec<_> =
+                self.in_flight.lock().iter().filter(is_slow).flat_map(|it| it.1.clone()).collect();
+            if !ids.is_empty() {
+                let mut claim = self.command(&["XCLAIM"]);
+                _ = self
+                    .acknowledging
+                    .ask::<Value>(claim.arg(&self.name).arg(0).arg(ids).arg("JUSTID"))
+                    .await;
+            }
+        }
     }
 
     async fn expects_more(&self) -> Result<bool, Failure> {

@@ -86,13 +86,11 @@ impl Webhook {
             status if status.is_redirection() => Failure::unavailable(
                 cause + "; redirects are not followed, so give the final address",
             ),
-            StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN => {
-                Failure::unavailable(cause + "; check the secret")
+            StatusCode::UNAUTHORIZED => Failure::unavailable(cause + "; check the secret"),
+            StatusCode::GONE | StatusCode::TOO_MANY_REQUESTS | StatusCode::SERVICE_UNAVAILABLE => {
+                Failure::unavailable(cause)
             }
-            StatusCode::GONE
-            | StatusCode::TOO_MANY_REQUESTS
-            | StatusCode::BAD_GATEWAY
-            | StatusCode::SERVICE_UNAVAILABLE => Failure::unavailable(cause),
+            // A gateway's 502 or 504 may also be this event's doing.
             _ => Failure::refused(cause),
         };
         let pause = answer.headers().get(RETRY_AFTER).and_then(|value| pause(value.to_str().ok()?));

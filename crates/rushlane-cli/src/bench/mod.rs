@@ -71,6 +71,9 @@ pub struct Args {
     /// How long each of those runs, if that is shorter than --duration
     #[arg(long, env = "RUSHLANE_COMPARE_DURATION", default_value = "5s", value_name = "TIME", value_parser = duration)]
     compare_duration: Duration,
+    /// Their pool [default: for the recipe and for transfers the best of six, and otherwise 10]
+    #[arg(long, env = "RUSHLANE_COMPARE_POOL", value_name = "N", value_parser = value_parser!(u32).range(1..=10_000))]
+    compare_pool: Option<u32>,
     /// Print the report as JSON
     #[arg(long, env = "RUSHLANE_JSON")]
     json: bool,
@@ -208,6 +211,7 @@ async fn compare(args: &Args, scratch: &Scratch, method: Method) -> anyhow::Resu
         anyhow::Ok(Row { pool: Some(pool), ..row })
     };
     let pools = match method {
+        _ if let Some(pool) = args.compare_pool => return measure(pool, duration).await,
         _ if args.workload == Workload::Transfers => TRANSFER_POOLS,
         Method::Recipe if args.buyers > RECIPE_POOLS[0] => RECIPE_POOLS,
         _ => return measure(DEFAULT_POOL, duration).await,

@@ -5,7 +5,7 @@ mod status;
 
 use std::path::PathBuf;
 
-use anyhow::{Context, ensure};
+use anyhow::{Context, bail, ensure};
 use rushlane::Rushlane;
 use rushlane::relay::Relay;
 use rushlane_queues::Target;
@@ -32,7 +32,7 @@ pub struct Args {
     /// Send what was set aside once more, and exit
     #[arg(long, conflicts_with = "replay_from")]
     resend: bool,
-    /// First move the position: to an event's id, 0 or now. With only --name, exit after that
+    /// Move the position to just after an event's id, to 0 or to now, and exit
     #[arg(long, value_name = "CURSOR")]
     replay_from: Option<String>,
     /// Print the report of --status or --resend as JSON
@@ -46,7 +46,7 @@ pub struct Args {
 
 pub async fn run(args: Args) -> anyhow::Result<Verdict> {
     let Args { settings, config, status, resend, replay_from, json, store, .. } = args;
-    let only_moves = replay_from.is_some() && settings.to.is_none() && settings.name.is_some();
+    let only_moves = replay_from.is_some();
     let chosen = match config.filter(|_| settings.to.is_none() && !status && !only_moves) {
         Some(path) => configured(Config::load(Some(&path))?.relays, &settings)?,
         None => vec![settings],
@@ -63,7 +63,7 @@ pub async fn run(args: Args) -> anyhow::Result<Verdict> {
     if status || only_moves {
         let relays = stored(&rushlane, &chosen[0]).await?;
         return match replay_from {
-            Some(cursor) => replay(&relays[0], &cursor).await.map(|()| Verdict::Fine),
+            Some(cursor) => replay(&relays, &cursor).await,
             None => status::report(&relays, json).await,
         };
     }
@@ -72,10 +72,6 @@ pub async fn run(args: Args) -> anyhow::Result<Verdict> {
         return relays.resend(json).await;
     }
     relays.check().await?;
-    if let Some(cursor) = replay_from {
-        ensure!(relays.0.len() == 1, "say which relay to move, with --name");
-        replay(&relays.0[0].0, &cursor).await?;
-    }
     let (mut signals, stop) = (Stop::listen()?, CancellationToken::new());
     let running = relays.start(&stop);
     signals.next().await;
@@ -103,10 +99,13 @@ async fn stored(rushlane: &Rushlane, flags: &Settings) -> anyhow::Result<Vec<Rel
     names.iter().map(|name| flags.relay(rushlane, name)).collect()
 }
 
-async fn replay(relay: &Relay, cursor: &str) -> anyhow::Result<()> {
+async fn replay(relays: &[Relay], cursor: &str) -> anyhow::Result<Verdict> {
+    let [relay] = relays else {
+        bail!("say which relay to move, with --name; --status lists them")
+    };
     let books = relay.replay_from(cursor).await?;
-    tracing::info!(relay = relay.name(), books, cursor, "moved the position");
-    Ok(())
+    output::line(format_args!("Moved {} to {cursor} (books {books}).", relay.name()))?;
+    Ok(Verdict::Fine)
 }
 
 /// Relays, each with its target.

@@ -21,7 +21,7 @@ pub struct Settings {
     /// https://host/path, redis://host:port/?stream=NAME or kafka://brokers/TOPIC
     #[arg(long, env = "RUSHLANE_TO", hide_env_values = true, value_name = "TARGET")]
     pub to: Option<String>,
-    /// Signs a webhook, as whsec_…. Give two while you rotate it
+    /// Signs a webhook, as whsec_…. While you rotate it, give OLD,NEW
     #[arg(
         long = "secret",
         env = "RUSHLANE_SECRET",
@@ -38,6 +38,10 @@ pub struct Settings {
     #[arg(long, alias = "type", env = "RUSHLANE_TYPES", value_delimiter = ',')]
     #[serde(default)]
     types: Vec<String>,
+    /// If this relay has never run, pass over the events that are there already
+    #[arg(long, env = "RUSHLANE_START_NOW")]
+    #[serde(default)]
+    start_now: bool,
     /// Set an event aside once it has been refused for this time [default: 10m]
     #[arg(long, env = "RUSHLANE_SET_ASIDE_AFTER", value_name = "TIME", value_parser = duration)]
     #[serde(default, deserialize_with = "optional_duration")]
@@ -67,6 +71,7 @@ impl Settings {
             .relay(name)?
             .books(&self.books)?
             .types(self.types.iter().map(|it| it.trim()))?;
+        let relay = if self.start_now { relay.starting_now() } else { relay };
         Ok(self.set_aside_after.into_iter().fold(relay, Relay::set_aside_after))
     }
 }

@@ -33,15 +33,15 @@ pub async fn report(relays: &[Relay], as_json: bool) -> anyhow::Result<Verdict> 
 }
 
 fn describe(Status { name, books, set_aside }: &Status) -> String {
-    let mut lines =
-        vec![format!("{name}{}", if books.is_empty() { ": nothing delivered yet" } else { "" })];
-    for Lag { book, cursor, entries, seconds, failure, .. } in books {
+    let mut lines = vec![format!("{name}{}", if books.is_empty() { ": no books yet" } else { "" })];
+    for Lag { book, cursor, entries, seconds, failure, failing_event, .. } in books {
         let lag = match entries {
             0 => "up to date".to_owned(),
             _ => format!("{seconds:.1} s behind (journal entries {})", count(*entries)),
         };
         lines.push(format!("  {book}: {lag}, at {cursor}"));
-        lines.extend(failure.iter().map(|cause| format!("    failing: {cause}")));
+        let failing = failing_event.iter().zip(failure);
+        lines.extend(failing.map(|(id, cause)| format!("    failing at {id}: {cause}")));
     }
     for SetAside { book, id, kind, cause, at, .. } in set_aside {
         lines.push(format!("  set aside at {at:.0}: {book} {id} {kind}: {cause}"));

@@ -6,15 +6,10 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
-use axum::Router;
-use futures_util::TryFutureExt;
-use hyper::Request;
-use hyper::body::Incoming;
 use hyper::server::conn::http1;
-use hyper::service::{Service, service_fn};
+use hyper::service::service_fn;
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::server::graceful::GracefulShutdown;
-use hyper_util::service::TowerToHyperService;
 use tokio::net::{TcpListener, TcpSocket};
 use tokio::sync::Semaphore;
 use tokio::task::AbortHandle;
@@ -22,7 +17,7 @@ use tokio::time::{Instant, sleep, sleep_until, timeout};
 use tokio_io_timeout::TimeoutStream;
 
 use super::App;
-use super::metrics::Route;
+use super::dispatch::Dispatcher;
 
 const BACKLOG: u32 = 16_384;
 const MAX_HEADER_BYTES: usize = 64 << 10;
@@ -48,16 +43,21 @@ pub fn bind(address: SocketAddr) -> io::Result<TcpListener> {
 struct Door {
     places: Arc<Semaphore>,
     http: http1::Builder,
-    router: Router,
+    dispatcher: Arc<Dispatcher>,
     patience: Duration,
 }
 
 impl Door {
-    fn new(places: usize, router: Router, patience: Duration) -> Self {
+    fn new(places: usize, dispatcher: Dispatcher, patience: Duration) -> Self {
         let mut http = http1::Builder::new();
         // The timeout also runs between requests, so it closes idle connections too.
         http.timer(TokioTimer::new()).header_read_timeout(patience).max_buf_size(MAX_HEADER_BYTES);
-        Self { places: Arc::new(Semaphore::new(places)), http, router, patience }
+        Self {
+            places: Arc::new(Semaphore::new(places)),
+            http,
+            dispatcher: Arc::new(dispatcher),
+            patience,
+        }
     }
 }
 
@@ -66,9 +66,9 @@ pub async fn serve(listener: TcpListener, app: Arc<App>, stop: impl Future<Outpu
     let files = rlimit::increase_nofile_limit(u64::MAX).unwrap_or(u64::MAX);
     let room = files.saturating_sub(RESERVED_FILES).max(files / 2).min(u32::MAX.into());
     let places = app.limits.max_connections.min(room as usize);
-    let main = Door::new(places, super::router(Arc::clone(&app)), app.limits.idle_timeout);
-    let overflow_router = super::overflow_router(Arc::clone(&app));
-    let mut overflow = Door::new(OVERFLOW_CONNECTIONS, overflow_router, OVERFLOW_TIMEOUT);
+    let main = Door::new(places, Dispatcher::main(&app), app.limits.idle_timeout);
+    let mut overflow =
+        Door::new(OVERFLOW_CONNECTIONS, Dispatcher::overflow(&app), OVERFLOW_TIMEOUT);
     overflow.http.keep_alive(false);
 
     let connections = GracefulShutdown::new();
@@ -90,18 +90,13 @@ pub async fn serve(listener: TcpListener, app: Arc<App>, stop: impl Future<Outpu
             _ = stream.set_nodelay(true);
             let mut stream = TimeoutStream::new(stream);
             stream.set_write_timeout(Some(door.patience));
-            let (router, app) = (TowerToHyperService::new(door.router.clone()), Arc::clone(&app));
-            let service = service_fn(move |request: Request<Incoming>| {
-                let (app, began) = (Arc::clone(&app), Instant::now());
-                let route = Route::of(request.method(), request.uri().path());
-                router
-                    .call(request)
-                    .inspect_ok(move |it| app.metrics.count(route, it.status(), began.elapsed()))
-            });
-            let connection = door.http.serve_connection(TokioIo::new(Box::pin(stream)), service);
-            let connection = connections.watch(connection);
+            let dispatcher = Arc::clone(&door.dispatcher);
+            let watcher = connections.watcher();
+            let http = door.http.clone();
             let task = tokio::spawn(async move {
-                if let Err(error) = connection.await {
+                let service = service_fn(|request| dispatcher.answer(request));
+                let connection = http.serve_connection(TokioIo::new(Box::pin(stream)), service);
+                if let Err(error) = watcher.watch(connection).await {
                     tracing::debug!(%error, "a connection ended early");
                 }
                 drop(place);

@@ -5,6 +5,7 @@ mod backlog;
 mod batch;
 mod body;
 mod console;
+mod dispatch;
 mod keys;
 mod listen;
 mod metrics;

@@ -5,6 +5,7 @@ use super::records::{AccountPage, AccountRecord, RefundRecord, TransferRecord};
 use crate::tally::Tally;
 use crate::trail::{TrailPage, pair_key, pair_owner};
 use crate::{Audit, Kind, Record, Totals};
+use compact_str::CompactString;
 
 /// Transfers add to each tally, and the figures that should equal their sum subtract.
 #[derive(Default)]
@@ -31,7 +32,7 @@ impl LedgerAudit {
         self.add_history(id, &account.transfers.recent);
     }
 
-    fn add_history(&mut self, account: &str, ids: &[String]) {
+    fn add_history(&mut self, account: &str, ids: &[CompactString]) {
         ids.iter().for_each(|id| self.listed.subtract(&pair_key(account, id), 1));
     }
 

@@ -1,5 +1,6 @@
 //! The stored form of a ledger. Any change here is a change of the storage format.
 
+use compact_str::CompactString;
 use serde::{Deserialize, Serialize};
 
 use super::TransferState;
@@ -42,7 +43,7 @@ impl Record for AccountRecord {
 /// Older transfer ids of one account, keyed by account and page number.
 #[derive(Debug, Serialize, Deserialize)]
 pub(super) struct AccountPage {
-    transfers: Vec<String>,
+    transfers: Vec<CompactString>,
 }
 
 impl Record for AccountPage {
@@ -50,11 +51,11 @@ impl Record for AccountPage {
 }
 
 impl TrailPage for AccountPage {
-    fn new(transfers: Vec<String>) -> Self {
+    fn new(transfers: Vec<CompactString>) -> Self {
         Self { transfers }
     }
 
-    fn ids(&self) -> &[String] {
+    fn ids(&self) -> &[CompactString] {
         &self.transfers
     }
 }

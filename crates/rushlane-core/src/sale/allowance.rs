@@ -76,7 +76,9 @@ impl SaleBook {
         let Some(limit) = limit.filter(|&limit| used + requested > limit) else {
             return Ok(());
         };
-        let claims = allowance.buyer.map(|row| self.buyers[row].claims.recent.clone());
+        let claims = allowance
+            .buyer
+            .map(|row| self.buyers[row].claims.recent.iter().map(|id| id.to_string()).collect());
         Err(Rejection::LimitReached {
             sku: sku.map(str::to_owned),
             limit,
@@ -116,7 +118,7 @@ impl SaleBook {
         } else if let Some(item) = buyer.items.iter_mut().find(|item| item.sku == sku) {
             item.units = change(item.units);
         } else if buyer.items.len() < INLINE_SKUS {
-            buyer.items.push(SkuUnits { sku: sku.to_owned(), units: change(0) });
+            buyer.items.push(SkuUnits { sku: sku.into(), units: change(0) });
         } else {
             self.usage.create(&pair_key(allowance.user, sku), UsageRecord { units: change(0) });
         }

@@ -10,6 +10,7 @@ use super::requests::canonical;
 use crate::tally::Tally;
 use crate::trail::{TrailPage, pair_key, pair_owner};
 use crate::{Audit, Kind, Record, Totals};
+use compact_str::CompactString;
 
 /// Each tally has two sides that should be equal: one adds, and the other subtracts.
 #[derive(Default)]
@@ -82,7 +83,7 @@ impl SaleAudit {
         self.add_listed(user, &buyer.claims.recent);
     }
 
-    fn add_listed(&mut self, user: &str, ids: &[String]) {
+    fn add_listed(&mut self, user: &str, ids: &[CompactString]) {
         for id in ids {
             self.listed.subtract(&pair_key(user, id), 1);
         }

@@ -1,5 +1,6 @@
 //! The stored form of a sale. Any change here is a change of the storage format.
 
+use compact_str::CompactString;
 use serde::{Deserialize, Serialize};
 
 use super::{ClaimState, Delta, RefundLine, SaleState};
@@ -198,14 +199,14 @@ impl Record for BuyerRecord {
 
 #[derive(Debug, Serialize, Deserialize)]
 pub(super) struct SkuUnits {
-    pub sku: String,
+    pub sku: CompactString,
     pub units: u64,
 }
 
 /// Older claim ids of one buyer, keyed by user and page number.
 #[derive(Debug, Serialize, Deserialize)]
 pub(super) struct BuyerPage {
-    claims: Vec<String>,
+    claims: Vec<CompactString>,
 }
 
 impl Record for BuyerPage {
@@ -213,11 +214,11 @@ impl Record for BuyerPage {
 }
 
 impl TrailPage for BuyerPage {
-    fn new(claims: Vec<String>) -> Self {
+    fn new(claims: Vec<CompactString>) -> Self {
         Self { claims }
     }
 
-    fn ids(&self) -> &[String] {
+    fn ids(&self) -> &[CompactString] {
         &self.claims
     }
 }

@@ -157,16 +157,26 @@ impl<B: Book> Lane<B> {
             body,
         };
         let sent = Instant::now();
-        match self.callers.during(Wait::Append, self.store.append(&entry)).await {
+        // The cache takes the entry in while the store does. Nothing reads it in the meantime.
+        let apply = async {
+            tokio::task::yield_now().await;
+            self.cache.apply(&entry)
+        };
+        let both = async { tokio::join!(biased; self.store.append(&entry), apply) };
+        let (outcome, applied) = self.callers.during(Wait::Append, both).await;
+        if applied.is_ok() && !matches!(outcome, Ok(Outcome::Mine)) {
+            self.cache.retract();
+        }
+        match outcome {
             Ok(Outcome::Mine) => {
                 self.head_seen = Instant::now();
                 let mut metrics = self.store.shared.metrics.lock();
                 metrics.batch_size.add(replies.len() as f64);
                 metrics.append_seconds.add(sent.elapsed().as_secs_f64());
                 drop(metrics);
-                // Callers hear first, so that they work while the cache takes the entry in.
                 self.answer_commands(replies);
-                self.apply(&entry)?;
+                applied?;
+                self.set_head(&entry);
                 self.answer_rest();
                 self.checkpointer.note_append();
                 self.turns.note_append(&self.store);

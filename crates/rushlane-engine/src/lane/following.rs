@@ -87,7 +87,7 @@ impl<B: Book> Lane<B> {
     }
 
     /// Makes a durable entry the head.
-    pub(super) fn apply(&mut self, entry: &Entry) -> Result<(), Error> {
+    fn apply(&mut self, entry: &Entry) -> Result<(), Error> {
         entry.check_follows(self.head)?;
         self.cache.apply(entry)?;
         self.set_head(entry);
@@ -119,7 +119,7 @@ impl<B: Book> Lane<B> {
         Ok(())
     }
 
-    fn set_head(&mut self, entry: &Entry) {
+    pub(super) fn set_head(&mut self, entry: &Entry) {
         self.head = entry.link;
         self.time = self.time.max(entry.at);
         self.turns.note_served(entry.ticket);

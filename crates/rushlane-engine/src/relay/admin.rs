@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use rushlane_core::Rejection;
 use serde::Serialize;
 
-use super::records::{Aside, Position};
+use super::records::{Aside, Position, Settings};
 use super::{Failure, Handler, Relay};
 use crate::Error;
 use crate::feed::Cursor;
@@ -27,6 +27,8 @@ pub struct Lag {
     pub seconds: f64,
     /// Why the next event was not taken.
     pub failure: Option<String>,
+    /// That event's id. A replay from it passes over it.
+    pub failing_event: Option<String>,
 }
 
 /// An event that a relay has given up.
@@ -47,25 +49,25 @@ pub struct SetAside {
 }
 
 impl Relay {
-    /// Whether a relay of this name has ever saved a position.
+    /// Whether a relay of this name has ever run.
     pub async fn has_begun(&self) -> Result<bool, Error> {
-        Ok(!self.records.positions().await?.is_empty())
+        Ok(self.records.settings().await?.is_some())
     }
 
-    /// The lag in each of this relay's books that it has begun, as saved in the store.
+    /// The lag in each of this relay's books, as saved in the store.
     pub async fn lag(&self) -> Result<Vec<Lag>, Error> {
         let (mut positions, mut lags) = (self.records.positions().await?, Vec::new());
         for Progress { book, head, .. } in self.all_heads().await? {
-            let Some(Position { cursor, through, cause, .. }) = positions.remove(&book) else {
-                continue;
-            };
+            let Position { cursor, through, failure, .. } =
+                positions.remove(&book).unwrap_or_default();
             let (entries, mut age) = (head.saturating_sub(through), Duration::ZERO);
             if entries > 0 {
                 let next = self.feed_of(&book)?.fetch(&book, through + 1..through + 2).await?;
                 age = next.first().map_or(age, |entry| self.age(entry.at));
             }
             let (book, seconds) = (book.to_string(), age.as_secs_f64());
-            lags.push(Lag { book, cursor, entries, seconds, failure: cause });
+            let (failing_event, failure) = failure.unzip();
+            lags.push(Lag { book, cursor, entries, seconds, failure, failing_event });
         }
         Ok(lags)
     }
@@ -83,7 +85,6 @@ impl Relay {
         for Progress { book, head, .. } in &heads {
             let feed = self.feed_of(book)?;
             let target = match cursor {
-                Cursor::START if !positions.contains_key(book) => continue,
                 Cursor::START => None,
                 "now" => feed.shared.within_deadline(feed.tail(book, *head, 1, *head)).await?.pop(),
                 id => {
@@ -101,6 +102,14 @@ impl Relay {
             self.records.save(book, &mut position).await?;
         }
         Ok(heads.len())
+    }
+
+    /// What a copy does before it delivers.
+    pub(super) async fn begin(&self) -> Result<(), Error> {
+        if self.starts_now && !self.has_begun().await? {
+            self.replay_from("now").await?;
+        }
+        self.records.save_settings(&Settings { books: self.books.to_vec() }).await
     }
 
     /// The events of this relay's books that are set aside, in each book's order.
@@ -141,8 +150,12 @@ impl Relay {
         })
     }
 
+    /// Without books of its own, this value goes by those of the copy that last delivered.
     async fn all_heads(&self) -> Result<Vec<Progress>, Error> {
-        let heads = try_join_all(self.feeds.iter().map(|feed| self.heads(feed, None))).await?;
+        let stored = if self.books.is_empty() { self.records.settings().await? } else { None };
+        let books = stored.map_or_else(|| self.books.clone(), |settings| settings.books.into());
+        let relay = Self { books, ..self.clone() };
+        let heads = try_join_all(self.feeds.iter().map(|feed| relay.heads(feed, None))).await?;
         let mut heads = heads.concat();
         heads.sort_unstable_by(|a, b| a.book.cmp(&b.book));
         Ok(heads)

@@ -44,6 +44,7 @@ pub struct Relay {
     books: Arc<[String]>,
     types: Arc<[String]>,
     set_aside_after: Duration,
+    starts_now: bool,
     gauges: Arc<Mutex<Gauges>>,
 }
 
@@ -76,6 +77,7 @@ impl Relay {
             books: Arc::default(),
             types: Arc::default(),
             set_aside_after: Duration::from_secs(600),
+            starts_now: false,
             gauges: Arc::default(),
         })
     }
@@ -92,6 +94,7 @@ impl Relay {
     /// `sales/*`. By default, every book. Books that are created later count too.
     pub fn books(self, books: impl IntoIterator<Item: Into<String>>) -> Result<Self, Rejection> {
         let books: Arc<[String]> = books.into_iter().map(Into::into).collect();
+        // A misfit is not quoted, because it may be a misplaced secret.
         for book in books.iter() {
             let (family, name) = book.split_once('/').unwrap_or_default();
             let name =
@@ -99,10 +102,7 @@ impl Relay {
             if self.feeds.iter().all(|feed| feed.family != family)
                 || check::book_name("", name).is_err()
             {
-                return Err(Rejection::invalid(
-                    "book",
-                    format!("{book:?} is not sales/NAME or ledgers/NAME"),
-                ));
+                return Err(Rejection::invalid("book", "must be sales/NAME or ledgers/NAME"));
             }
         }
         Ok(Self { books, ..self })
@@ -121,10 +121,16 @@ impl Relay {
     }
 
     /// An event that is [refused](Failure::refused) for this long is set aside, and its book goes
-    /// on. The default is 10 minutes.
+    /// on. The default is 10 minutes. It doubles, up to 16 times as long, while no event is taken.
     #[must_use]
     pub fn set_aside_after(self, set_aside_after: Duration) -> Self {
         Self { set_aside_after, ..self }
+    }
+
+    /// A relay that has never run passes over the events that are there when it first does.
+    #[must_use]
+    pub fn starting_now(self) -> Self {
+        Self { starts_now: true, ..self }
     }
 
     /// Its name.
@@ -171,7 +177,7 @@ impl Relay {
         while store.register().await.is_err() {
             sleep(LEASE_RENEWAL).await;
         }
-        while store.lease(holder, LEASE).await != Ok(true) {
+        while store.lease(holder, LEASE).await != Ok(true) || self.begin().await.is_err() {
             sleep(LEASE_RENEWAL / 2).await;
         }
     }

@@ -14,10 +14,11 @@ use crate::retry::Patience;
 use crate::store::{BookId, Change, Shelf, Stored};
 use crate::{Error, Store};
 
+const SETTINGS: &Kind = &Kind::new("relays", "key");
 const CURSORS: &Kind = &Kind::new("relay_cursors", "source");
 const SET_ASIDE: &Kind = &Kind::new("relay_set_aside", "key");
 /// Every kind of record that a relay stores.
-pub const KINDS: &[&Kind] = &[CURSORS, SET_ASIDE];
+pub const KINDS: &[&Kind] = &[SETTINGS, CURSORS, SET_ASIDE];
 
 /// A record's number is its epoch above this many bits, and a count of its saves below. A replay
 /// starts a new epoch, so no save of a copy that has not noticed yet can undo it.
@@ -35,15 +36,24 @@ pub(super) struct Position {
     /// When the next event was first refused. It is stored so that restarts do not reset the clock.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub refused_at: Option<Millis>,
-    /// Why the next event was not delivered.
+    /// The id of the event that was not taken, and why.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub cause: Option<String>,
+    pub failure: Option<(String, String)>,
+    /// Events that were set aside since one was taken.
+    pub set_aside_in_a_row: u32,
 }
 
 impl Default for Position {
     fn default() -> Self {
         let cursor = Cursor::START.to_owned();
-        Self { version: 0, cursor, through: 0, refused_at: None, cause: None }
+        Self {
+            version: 0,
+            cursor,
+            through: 0,
+            refused_at: None,
+            failure: None,
+            set_aside_in_a_row: 0,
+        }
     }
 }
 
@@ -77,10 +87,25 @@ pub(super) struct Aside {
     pub set_aside_at: Millis,
 }
 
+/// What the copy that last delivered was told, so that any process can tell what is owed.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Settings {
+    pub books: Vec<String>,
+}
+
 #[derive(Clone)]
 pub(super) struct Records(pub BookStore);
 
 impl Records {
+    /// `None` if no copy has ever delivered.
+    pub async fn settings(&self) -> Result<Option<Settings>, Error> {
+        self.0.scan(SETTINGS, "", 1).await?.first().map(decode).transpose()
+    }
+
+    pub async fn save_settings(&self, settings: &Settings) -> Result<(), Error> {
+        self.put(SETTINGS, "settings", self.0.shared.clock.now().0.unsigned_abs(), settings).await
+    }
+
     pub async fn positions(&self) -> Result<BTreeMap<BookId, Position>, Error> {
         let (mut positions, mut after) = (BTreeMap::new(), String::new());
         let limit = self.0.shared.config.page_length;

@@ -13,6 +13,7 @@ use crate::Error;
 use crate::feed::{Cursor, Stretch};
 use crate::store::BookId;
 
+const MAX_DOUBLINGS: u32 = 4;
 const EVENTS_PER_TURN: usize = 8_192;
 /// A slow handler makes way for other books after this long. It also bounds what a crash repeats.
 const TURN_TIME: Duration = Duration::from_millis(250);
@@ -56,13 +57,13 @@ impl<H: Handler> Turn<H> {
         if let Some(event) = events.get(taken) {
             rest.owed_since = Some(event.at.into());
             if let Some(failure) = failure {
-                let before = (self.position.refused_at, self.position.cause.clone());
+                let before = (self.position.refused_at, self.position.failure.clone());
                 if self.note_failure(event, &failure).await? {
                     rest.has_advanced = true;
                 } else {
                     rest.failure = Some(failure);
                 }
-                has_changed |= before != (self.position.refused_at, self.position.cause.clone());
+                has_changed |= before != (self.position.refused_at, self.position.failure.clone());
             }
         } else if through < self.head {
             rest.owed_since = events.last().map(|event| event.at.into());
@@ -95,8 +96,12 @@ impl<H: Handler> Turn<H> {
         let now = self.relay.records.0.shared.clock.now();
         // An outage restarts the clock, so that it never counts against an event.
         let refused_at = failure.is_refusal.then(|| self.position.refused_at.unwrap_or(now));
-        (self.position.refused_at, self.position.cause) = (refused_at, Some(failure.cause.clone()));
-        if refused_at.is_none_or(|since| now < since.plus(self.relay.set_aside_after)) {
+        self.position.refused_at = refused_at;
+        self.position.failure = Some((event.id.clone(), failure.cause.clone()));
+        // If nothing gets through, the fault is more likely the receiver's, so patience doubles.
+        let in_a_row = self.position.set_aside_in_a_row;
+        let patience = self.relay.set_aside_after.saturating_mul(1 << in_a_row.min(MAX_DOUBLINGS));
+        if refused_at.is_none_or(|since| now.since(since) < patience) {
             return Ok(false);
         }
         let aside =
@@ -105,7 +110,9 @@ impl<H: Handler> Turn<H> {
         self.relay.gauges.lock().set_aside += 1;
         let (relay, book, cause) = (self.relay.name(), &self.book, &failure.cause);
         tracing::error!(relay, %book, event = event.id, cause, "set an event aside");
-        self.pass(event).map(|()| true)
+        self.pass(event)?;
+        self.position.set_aside_in_a_row = in_a_row + 1;
+        Ok(true)
     }
 
     fn pass(&mut self, event: &Event) -> Result<(), Error> {

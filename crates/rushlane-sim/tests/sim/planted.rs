@@ -31,6 +31,12 @@ const BUGS: &[Bug] = &[
         wrong: "{ Error::Overloaded }",
     },
     Bug {
+        name: "1: an entry that lost its place stays in the cache",
+        file: "rushlane-engine/src/lane/batch.rs",
+        right: "self.cache.retract();",
+        wrong: "",
+    },
+    Bug {
         name: "2: a rival's entry is taken for one's own",
         file: "rushlane-engine/src/journal.rs",
         right: "first.link == entry.link",
@@ -44,13 +50,13 @@ const BUGS: &[Bug] = &[
     },
     Bug {
         name: "5: a record that changed again is unpinned with its older entry",
-        file: "rushlane-engine/src/cache.rs",
-        right: "if slot.get().n <= watermark {",
+        file: "rushlane-engine/src/cache/pins.rs",
+        right: "if newest == own {",
         wrong: "if true {",
     },
     Bug {
         name: "6: a cold filter says that a key is new",
-        file: "rushlane-engine/src/cache.rs",
+        file: "rushlane-engine/src/cache/mod.rs",
         right: "self.filter_is_complete && !self.filter.may_contain(kind, key)",
         wrong: "(self.filter_is_complete || !kind.resident) && !self.filter.may_contain(kind, key)",
     },
@@ -62,7 +68,7 @@ const BUGS: &[Bug] = &[
     },
     Bug {
         name: "7: a reader of events skips the rest of its cursor's entry",
-        file: "rushlane-engine/src/feed.rs",
+        file: "rushlane-engine/src/feed/mod.rs",
         right: "&all[cursor.index + 1..]",
         wrong: "&all[..0]",
     },

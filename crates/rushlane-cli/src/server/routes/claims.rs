@@ -48,6 +48,10 @@ async fn claim(
     Path((sale, id)): Path<(String, String)>,
     body: JsonBody,
 ) -> Answer<Claim> {
+    make_claim(&app, sale, id, body).await
+}
+
+pub async fn make_claim(app: &App, sale: String, id: String, body: JsonBody) -> Answer<Claim> {
     let claim: NewClaim = body.parse()?;
     app.user_rate.admit(&claim.user)?;
     Ok(Reply::written(app.rushlane.sale(sale).claim(id, claim).await?))

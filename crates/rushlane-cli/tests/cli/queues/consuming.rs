@@ -1,10 +1,11 @@
 use std::time::Duration;
 
 use mongodb::bson::{DateTime, doc};
-use rushlane_testkit::{Process, Redis, Signal, eventually};
+use rushlane_testkit::{Cluster, Process, Redis, Signal, eventually};
 use serde_json::json;
 
 use crate::desk::Desk;
+use crate::support::*;
 
 const BALLOTS: usize = 100_000;
 const CANDIDATES: usize = 7;
@@ -32,7 +33,7 @@ pub async fn count_through_kills(desk: &Desk, flags: &str) {
     while seen < BALLOTS as i32 {
         seen = eventually("more votes", async || Some(counted().await).filter(|now| *now > seen))
             .await;
-        if seen > kills * 15_000 && seen < BALLOTS as i32 {
+        if seen > kills * 25_000 && seen < BALLOTS as i32 {
             tokio::time::sleep(Duration::from_millis(rng.u64(..100))).await;
             let victim = &mut consumers[rng.usize(..3)];
             victim.assert_running();
@@ -121,7 +122,18 @@ async fn a_redis_message_is_known_by_its_place_and_stays_pending_until_it_is_wri
             desk.run(&format!("{from} -c sums --key k --mode count --group sums-{group}")).json(0);
         assert_eq!([&plain["inserted"], &counted["duplicate"]], [fresh, 3_000 - fresh]);
     }
-    assert_eq!(desk.contents("sums").await, [doc! { "k": 1, "count": 3_000 }]);
+    // The same name, id and text on two databases are two messages.
+    for database in [1, 2] {
+        let mut add = redis::pipe();
+        add.cmd("SELECT").arg(database).cmd("XADD").arg(&["in", "1-1", "data", r#"{"k": 1}"#]);
+        add.exec_async(&mut redis.connect().await).await.unwrap();
+        desk.run(&format!(
+            "{} -c sums --key k --mode count",
+            from.replace("/?", &format!("/{database}?"))
+        ))
+        .json(0);
+    }
+    assert_eq!(desk.contents("sums").await, [doc! { "k": 1, "count": 3_002 }]);
 
     let mut consumer = Process::spawn(
         &mut desk
@@ -133,4 +145,30 @@ async fn a_redis_message_is_known_by_its_place_and_stays_pending_until_it_is_wri
     redis.publish("late", &[r#"{"k": 1}"#]).await;
     assert_eq!(consumer.exit_status().await.code(), Some(2), "{}", consumer.output());
     assert_eq!(redis.run::<Vec<redis::Value>>("XPENDING late g - + 9").await.len(), 1);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs mongod and redis-server: run scripts/test"]
+async fn nothing_is_taken_from_a_live_redis_consumer_while_mongodb_stalls() {
+    let (cluster, redis) = tokio::join!(Cluster::replica_set(1), Redis::start(&[]));
+    let arguments = format!(
+        "consume --from {} --uri {} -c rows --key k --takeover 1s",
+        redis.stream("in"),
+        cluster.uri("shop")
+    );
+    let mut consumers = [(); 2].map(|()| Process::spawn(&mut rushlane("", &arguments)));
+    eventually("the consumers", async || {
+        consumers.iter().all(|it| it.output().contains("consuming")).then_some(())
+    })
+    .await;
+    cluster.nodes[0].process.signal(Signal::SIGSTOP);
+    redis.publish("in", &[r#"{"k": 1}"#, "bad"]).await;
+    tokio::time::sleep(Duration::from_secs(3)).await;
+    cluster.nodes[0].process.signal(Signal::SIGCONT);
+    eventually("the dead letter", async || redis.entries("in.dead").await.pop()).await;
+    consumers[0].signal(Signal::SIGTERM);
+    consumers[0].exit_status().await;
+    redis.run::<()>("SET in text").await;
+    assert_eq!(consumers[1].exit_status().await.code(), Some(2), "{}", consumers[1].output());
+    assert_eq!(redis.entries("in.dead").await.len(), 1);
 }

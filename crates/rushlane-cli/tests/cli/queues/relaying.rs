@@ -72,6 +72,7 @@ pub async fn survives_kills_and_an_outage(mut sink: impl Sink) {
         sleep(Duration::from_millis(rng.u64(..30))).await;
         for copy in &mut copies {
             copy.assert_running();
+            // Whichever copy delivers is killed, so the next round needs a takeover.
             if round == 4 || copy.output().contains("this copy delivers") {
                 copy.kill();
                 *copy = start();
@@ -126,7 +127,7 @@ async fn a_wrong_address_or_password_of_redis_gives_one_line() {
         ("localhost:6379".to_owned(), "a target must be"),
         ("http://127.0.0.1/s3cret".to_owned(), "needs a secret"),
         ("http://127.0.0.1/ --secret s3cret".to_owned(), "at least 24 bytes"),
-        (redis.stream("a") + " double11", "is not sales/NAME"),
+        (redis.stream("a") + " s3cret", "must be sales/NAME"),
     ] {
         let ran = run(&mut rushlane(&store.location, &format!("relay --to {flags}")));
         ran.could_not_run(cause);

@@ -13,6 +13,7 @@ on_both_stores!(
     a_retry_is_the_same_signed_message,
     an_event_that_always_fails_is_set_aside_and_can_be_sent_again,
     serve_relays_the_chosen_events_and_replays_from_a_cursor,
+    starting_now_skips_only_at_the_first_start,
 );
 
 /// Waits for `count` events, and returns the id in each one's data.
@@ -47,13 +48,17 @@ async fn a_retry_is_the_same_signed_message(store: TestStore) {
             |secret| Webhook::new(secret).unwrap().verify(&attempt.bytes, &attempt.headers).is_ok();
         assert_eq!([SECRET, NEXT_SECRET, "whsec_b3RoZXI="].map(verifies), [true, true, false]);
     }
+    assert!(
+        attempts[3].at - attempts[2].at >= Duration::from_millis(200),
+        "the backoff did not grow"
+    );
     assert!(attempts[2].at - attempts[1].at >= Duration::from_secs(2));
     assert!(!relay.output().contains(&SECRET[6..]));
 }
 
 async fn an_event_that_always_fails_is_set_aside_and_can_be_sent_again(store: TestStore) {
     let (server, mut receiver) = (serve(&store.location).await, Receiver::start().await);
-    receiver.answer(|event, _| (if event["data"]["id"] == "bad" { 500 } else { 200 }, &[]));
+    receiver.answer(|event, _| (if event["data"]["id"] == "bad" { 502 } else { 200 }, &[]));
     receiver.go_down().await;
     create_one_each(&server, 9).await;
     for id in ["first", "bad", "last"] {
@@ -87,7 +92,7 @@ async fn an_event_that_always_fails_is_set_aside_and_can_be_sent_again(store: Te
     })
     .await;
     let [aside] = &after["set_aside"].as_array().unwrap()[..] else { panic!("{after}") };
-    assert!(aside["cause"].as_str().unwrap().contains("500") && aside["type"] == "claim.confirmed");
+    assert!(aside["cause"].as_str().unwrap().contains("502") && aside["type"] == "claim.confirmed");
     assert_eq!(run(&mut command("--resend --json")).json(1), json!({ "sent": 0, "failed": 1 }));
     receiver.answer(|_, _| (200, &[]));
     assert_eq!(run(&mut command("--resend --json")).json(0), json!({ "sent": 1, "failed": 0 }));
@@ -129,8 +134,34 @@ async fn serve_relays_the_chosen_events_and_replays_from_a_cursor(store: TestSto
     stop(server).await;
     let plain = serve(&store.location).await;
     claim(&plain, "skipped", "skipped").await.expect("201");
+    plain.put("/v1/sales/second", json!({ "items": [] })).await.expect("201");
+    let status = run(&mut rushlane(&store.location, "relay --status --json")).json(0);
+    let lags = status["relays"][0]["books"].as_array().unwrap().iter();
+    assert_eq!(
+        Vec::from_iter(lags.map(|it| json!([it["book"], it["entries"]]))),
+        [json!(["sales/s", 1]), json!(["sales/second", 1])]
+    );
     assert_eq!(replay(&json!("now")).code, 0);
     let _server = Server::start(&mut command).await;
     claim(&plain, "new", "new").await.expect("201");
     assert_eq!(taken(&receiver, 6).await[5..], ["new"]);
+}
+
+async fn starting_now_skips_only_at_the_first_start(store: TestStore) {
+    let (server, receiver) = (serve(&store.location).await, Receiver::start().await);
+    let arguments = format!("relay --start-now --to {} --secret {SECRET}", receiver.url);
+    create_one_each(&server, 9).await;
+    for id in ["before", "while-down"] {
+        claim(&server, id, id).await.expect("201");
+        let mut relay = Process::spawn(&mut rushlane(&store.location, &arguments));
+        eventually("the relay", async || {
+            relay.output().contains("this copy delivers").then_some(())
+        })
+        .await;
+        if id == "while-down" {
+            assert_eq!(taken(&receiver, 1).await, [id]);
+        }
+        relay.signal(rushlane_testkit::Signal::SIGTERM);
+        assert!(relay.exit_status().await.success());
+    }
 }

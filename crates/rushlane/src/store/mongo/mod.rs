@@ -3,6 +3,7 @@
 mod commands;
 mod connect;
 mod documents;
+mod saving;
 mod setup;
 mod uri;
 
@@ -111,25 +112,6 @@ impl MongoStore {
 
     async fn update_book(&self, statement: RawDocumentBuf, write: Write) -> StoreResult<bool> {
         Ok(self.commands.update(BOOKS, vec![statement], write).await?.matched == 1)
-    }
-
-    /// Cheaper than [`MongoStore::raise_record`], but it misses a record that is absent or newer.
-    fn replace_older(&self, shelf: &Shelf, record: &Stored) -> StoreResult<RawDocumentBuf> {
-        let mut is_older = self.record_filter(shelf, record_id(shelf, &record.key));
-        is_older.insert("n", doc! { "$lt": record.n.cast_signed() });
-        Ok(rawdoc! { "q": raw(&is_older)?, "u": from_record(shelf, record)?, "hint": "_id_" })
-    }
-
-    /// An upsert that decides inside the document, so it neither fails on a newer record nor
-    /// needs a duplicate-key error to mean anything.
-    fn raise_record(&self, shelf: &Shelf, record: &Stored) -> StoreResult<RawDocumentBuf> {
-        let is_older = rawdoc! { "$lt": ["$n", record.n.cast_signed()] };
-        let replacement = rawdoc! { "$literal": from_record(shelf, record)? };
-        Ok(rawdoc! {
-            "q": raw(&self.record_filter(shelf, record_id(shelf, &record.key)))?,
-            "u": [{ "$replaceWith": { "$cond": [is_older, replacement, "$$ROOT"] } }],
-            "upsert": true,
-        })
     }
 }
 
@@ -282,24 +264,7 @@ impl Store for MongoStore {
     }
 
     async fn save(&self, shelf: &Shelf, changes: &[Change]) -> StoreResult<()> {
-        let collection = collection_of(shelf.kind);
-        // An insert is about ten times cheaper than an upsert.
-        let new = changes.iter().filter(|change| change.is_new);
-        let new = new.map(|change| from_record(shelf, &change.record));
-        let inserted = self.commands.insert(&collection, new.collect::<Result<_, _>>()?).await?;
-        let old = changes.iter().filter(|change| !change.is_new);
-        let old: Vec<_> =
-            old.map(|it| self.replace_older(shelf, &it.record)).collect::<Result<_, _>>()?;
-        let old_count = old.len() as i64;
-        let replaced = self.commands.update(&collection, old, Write::Durable).await?;
-        // Neither result says which records it missed, so their whole group takes the sure way.
-        let is_unsure = |change: &&Change| match change.is_new {
-            true => inserted.met_duplicate,
-            false => replaced.matched < old_count,
-        };
-        let rest = changes.iter().filter(is_unsure).map(|it| self.raise_record(shelf, &it.record));
-        self.commands.update(&collection, rest.collect::<Result<_, _>>()?, Write::Durable).await?;
-        Ok(())
+        self.save_changes(shelf, changes).await
     }
 
     async fn repair(

@@ -1,12 +1,14 @@
 //! Measures the figures in docs/benchmarks.md. `scripts/bench` builds and runs it.
 //!
-//! Usage: `targets RUSHLANE_BINARY [MEASURE...]`. Each measure gets a fresh one-member replica set.
+//! Usage: `rushlane-bench RUSHLANE_BINARY [MEASURE...]`. Each measure gets a fresh one-member replica set.
 #![allow(clippy::unwrap_used, reason = "a failed set-up should end the run")]
 
 mod engine;
+mod extremes;
 mod ingest;
 mod orders;
 mod overload;
+mod peers;
 mod queues;
 mod wrk;
 
@@ -16,8 +18,13 @@ use rushlane_testkit::{Cluster, Server, Signal};
 use serde_json::{Value, json};
 
 const MEASURES: &str = "burst sustained alone http memory instances holder quiet frozen transfers \
-                        pairs lapse catalogue codes take import bulk scale relay dead consume";
+                        pairs lapse catalogue codes take import bulk scale relay dead consume \
+                        peers offered members sqlite watched huge";
 const PLENTY: u64 = 1_000_000_000;
+
+/// The peers' clients get the allocator that Rushlane's has.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 /// The binary under test, and its store.
 struct Rig {
@@ -77,7 +84,7 @@ fn number(value: &Value) -> f64 {
 #[tokio::main]
 async fn main() {
     let mut arguments = std::env::args().skip(1);
-    let binary = arguments.next().expect("usage: targets RUSHLANE_BINARY [MEASURE...]");
+    let binary = arguments.next().expect("usage: rushlane-bench RUSHLANE_BINARY [MEASURE...]");
     let mut measures: Vec<_> = arguments.collect();
     if measures.is_empty() {
         measures = MEASURES.split(' ').map(str::to_owned).collect();
@@ -106,6 +113,12 @@ async fn main() {
             "relay" => queues::relay(&rig).await,
             "dead" => queues::dead_receiver(&rig).await,
             "consume" => queues::consume(&rig).await,
+            "peers" => peers::compare(&rig).await,
+            "offered" => extremes::offered(&rig).await,
+            "members" => extremes::three_members(&rig).await,
+            "sqlite" => extremes::sqlite(&rig),
+            "watched" => extremes::watched(&rig).await,
+            "huge" => extremes::huge(&rig).await,
             _ => panic!("{measure} is not one of {MEASURES}"),
         };
         println!("{measure}: {result}");

@@ -3,13 +3,13 @@
 //! Records stay encoded. A pinned one is a slice of its entry's body, so recovering, pinning and
 //! checkpointing a record neither decodes nor copies it.
 
-use std::collections::{VecDeque, hash_map};
+mod pins;
+
 use std::sync::Arc;
 use std::time::Duration;
 
-use bytes::Bytes;
 use compact_str::CompactString;
-use foldhash::{HashMap, HashSet};
+use foldhash::HashSet;
 use hashlink::LinkedHashMap;
 use rushlane_core::body::Section;
 use rushlane_core::{Kind, Lookup, Millis, Source};
@@ -21,8 +21,9 @@ use crate::engine::Shared;
 use crate::filter::Filter;
 use crate::store::{Change, Entry, Stored};
 use crate::timers::Timers;
+use pins::{InStore, Pins, Version};
 
-/// What the maps spend on a record, beside its JSON.
+/// What the map of clean copies spends on a record, beside its JSON.
 const RECORD_OVERHEAD_BYTES: usize = 128;
 /// A sweep may already have passed the time of a hold that was saved this shortly before it.
 const TIMER_KEPT_WITHIN: Duration = Duration::from_secs(1);
@@ -31,8 +32,8 @@ pub(crate) struct Cache {
     kinds: &'static [&'static Kind],
     /// One per kind, in the same order.
     shelves: Vec<Shelf>,
-    /// The entries past the watermark, oldest first.
-    unsaved: VecDeque<Unsaved>,
+    /// Records changed past the watermark, for which the store may be behind (invariant 5).
+    pins: Pins,
     /// Holds every key that was created past the watermark that the lane opened at.
     pub filter: Filter,
     /// Whether the filter also holds all older keys, and so may say "new" (invariant 6).
@@ -46,8 +47,6 @@ pub(crate) struct Cache {
 
 #[derive(Default)]
 struct Shelf {
-    /// Records changed past the watermark, for which the store may be behind (invariant 5).
-    pinned: HashMap<CompactString, Pinned>,
     /// Copies of checkpointed records, least recently used first.
     clean: LinkedHashMap<CompactString, Box<[u8]>>,
     /// Keys that the store did not have during this batch.
@@ -56,25 +55,13 @@ struct Shelf {
     wanted: Vec<CompactString>,
 }
 
-struct Pinned {
-    n: u64,
-    json: Bytes,
-    in_store: InStore,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-enum InStore {
-    Nothing,
-    OlderVersion,
-    ThisVersion,
-}
-
-struct Unsaved {
-    n: u64,
-    since: Instant,
-    bytes: usize,
-    /// Each with the index of its shelf.
-    keys: Vec<(usize, CompactString)>,
+impl Shelf {
+    fn keep(&mut self, meter: &mut Meter, key: CompactString, json: &[u8]) {
+        meter.add(json.len() + RECORD_OVERHEAD_BYTES);
+        if let Some(replaced) = self.clean.insert(key, json.into()) {
+            meter.remove(replaced.len() + RECORD_OVERHEAD_BYTES);
+        }
+    }
 }
 
 /// What to save, per kind, so that the watermark may rise to `through`.
@@ -99,7 +86,7 @@ impl Cache {
         Self {
             kinds,
             shelves: kinds.iter().map(|_| Shelf::default()).collect(),
-            unsaved: VecDeque::new(),
+            pins: Pins::new(kinds.len()),
             filter,
             filter_is_complete: watermark == 0,
             misses: 0,
@@ -109,71 +96,59 @@ impl Cache {
         }
     }
 
-    /// Lays a durable entry over the records.
+    /// Lays an entry over the records. Until it is known to be durable, nothing may read them.
     pub fn apply(&mut self, entry: &Entry) -> Result<(), Error> {
         let records = entry.records(self.kinds)?;
-        let bytes = entry.body.len() + records.len() * RECORD_OVERHEAD_BYTES;
-        let mut keys = Vec::with_capacity(records.len());
+        self.pins.begin_entry(entry.link.n, entry.body.clone(), records.len());
         for record in records {
-            let index = record.kind.index_in(self.kinds);
-            let shelf = &mut self.shelves[index];
-            let in_store = if record.section == Section::Created {
+            let (index, json) = (record.kind.index_in(self.kinds), record.json);
+            if record.section == Section::Created {
                 self.filter.insert(record.kind, &record.key);
-                InStore::Nothing
-            } else {
-                if let Some(json) = shelf.clean.remove(&record.key) {
-                    self.clean_bytes.remove(json.len() + RECORD_OVERHEAD_BYTES);
-                }
-                match shelf.pinned.get(&record.key) {
-                    Some(Pinned { in_store: InStore::Nothing, .. }) => InStore::Nothing,
-                    _ => InStore::OlderVersion,
-                }
-            };
-            let json = entry.body.slice_ref(record.json);
-            let pinned = Pinned { n: entry.link.n, json, in_store };
-            let old = shelf.pinned.insert(record.key.clone(), pinned);
-            if record.kind.expires {
-                self.timers.follow(&record.key, old.as_ref().map(|it| &*it.json), record.json);
+            } else if let Some(json) = self.shelves[index].clean.remove(&record.key) {
+                self.clean_bytes.remove(json.len() + RECORD_OVERHEAD_BYTES);
             }
-            keys.push((index, record.key));
+            let timed = record.kind.expires.then(|| record.key.clone());
+            let old = self.pins.pin(index, record);
+            if let Some(key) = timed {
+                self.timers.follow(&key, old.map(|old| self.pins.json(old)), Some(json));
+            }
         }
         // The entry may hold a key that was absent or wanted. The store's answer for it is stale.
         self.forget_lookups();
-        self.lag.add(bytes);
-        self.unsaved.push_back(Unsaved { n: entry.link.n, since: Instant::now(), bytes, keys });
+        self.lag.add(self.pins.entries().back().map_or(0, |entry| entry.bytes()));
         Ok(())
+    }
+
+    /// Undoes the last [`Cache::apply`]. The filter keeps the entry's keys and the clean copies are
+    /// gone, which only costs loads.
+    pub fn retract(&mut self) {
+        let restore = |version: &Version, json: &[u8], old: Option<&[u8]>| {
+            if self.kinds[usize::from(version.shelf)].expires {
+                self.timers.follow(&version.key, Some(json), old);
+            }
+        };
+        self.lag.remove(self.pins.retract(restore).map_or(0, |entry| entry.bytes()));
     }
 
     /// Unpins what the store has, now that its watermark is known to be `watermark`.
     pub fn release(&mut self, watermark: u64, now: Millis) {
-        while let Some(entry) = self.unsaved.pop_front_if(|entry| entry.n <= watermark) {
-            self.lag.remove(entry.bytes);
-            for (index, key) in entry.keys {
-                let hash_map::Entry::Occupied(mut slot) = self.shelves[index].pinned.entry(key)
-                else {
-                    continue;
-                };
-                if slot.get().n <= watermark {
-                    let (key, pinned) = slot.remove_entry();
-                    if self.kinds[index].expires {
-                        self.timers.hand_over(&key, &pinned.json, now.plus(TIMER_KEPT_WITHIN));
-                    }
-                    if self.kinds[index].resident {
-                        self.keep(index, key, &pinned.json);
-                    }
-                } else if slot.get().in_store == InStore::Nothing {
-                    slot.get_mut().in_store = InStore::OlderVersion;
-                }
+        let mut hand_over = |Version { key, shelf, .. }: &Version, json: &[u8]| {
+            let index = usize::from(*shelf);
+            if self.kinds[index].expires {
+                self.timers.hand_over(key, json, now.plus(TIMER_KEPT_WITHIN));
             }
-        }
-        if self.unsaved.is_empty() {
-            self.shelves.iter_mut().for_each(|shelf| shelf.pinned.shrink_to(64));
+            if self.kinds[index].resident {
+                self.shelves[index].keep(&mut self.clean_bytes, key.clone(), json);
+            }
+        };
+        while let Some(entry) = self.pins.release_one(watermark, &mut hand_over) {
+            self.lag.remove(entry.bytes());
         }
     }
 
     /// When the oldest entry past the watermark became known.
     pub fn unsaved_since(&self) -> Option<Instant> {
-        self.unsaved.front().map(|entry| entry.since)
+        self.pins.entries().front().map(|entry| entry.since)
     }
 
     /// Folds the oldest entries, up to about `limit` records, into one write per record. Each
@@ -182,16 +157,18 @@ impl Cache {
         let mut changes: Vec<_> = self.kinds.iter().map(|&kind| (kind, Vec::new())).collect();
         let mut seen = HashSet::default();
         let mut through = None;
-        for entry in &self.unsaved {
+        for entry in self.pins.entries() {
             if seen.len() >= limit {
                 break;
             }
             through = Some(entry.n);
-            for slot @ (index, key) in entry.keys.iter() {
-                let pinned = &self.shelves[*index].pinned[key];
-                if seen.insert(slot) && pinned.in_store != InStore::ThisVersion {
-                    let is_new = pinned.in_store == InStore::Nothing;
-                    changes[*index].1.push(Change { record: pinned.stored(key), is_new });
+            for Version { key, shelf, .. } in &entry.versions {
+                let index = usize::from(*shelf);
+                let newest = self.pins.find(index, key).expect("an unsaved record is pinned");
+                let in_store = self.pins.version(newest).in_store;
+                if seen.insert(newest) && in_store != InStore::ThisVersion {
+                    let is_new = in_store == InStore::Nothing;
+                    changes[index].1.push(Change { record: self.pins.stored(newest), is_new });
                 }
             }
         }
@@ -200,12 +177,12 @@ impl Cache {
 
     /// Notes which records a finished round saved ahead of its watermark.
     pub fn mark_saved(&mut self, round: &Round) {
-        for (shelf, (_, changes)) in self.shelves.iter_mut().zip(&round.changes) {
+        for (index, (_, changes)) in round.changes.iter().enumerate() {
             for Change { record, .. } in changes.iter().filter(|it| it.record.n > round.through) {
-                if let Some(pinned) = shelf.pinned.get_mut(&record.key)
-                    && pinned.n == record.n
+                if let Some(place) =
+                    self.pins.find(index, &record.key).filter(|it| it.0 == record.n)
                 {
-                    pinned.in_store = InStore::ThisVersion;
+                    self.pins.set_in_store(place, InStore::ThisVersion);
                 }
             }
         }
@@ -213,13 +190,14 @@ impl Cache {
 
     /// The first `limit` pinned records of a kind whose key sorts after `after`.
     pub fn pinned_after(&self, kind: &Kind, after: &str, limit: usize) -> Vec<Stored> {
-        let pinned = &self.shelves[kind.index_in(self.kinds)].pinned;
-        let mut found: Vec<_> = pinned.iter().filter(|(key, _)| key.as_str() > after).collect();
+        let keyed =
+            self.pins.places(kind.index_in(self.kinds)).map(|it| (&self.pins.version(it).key, it));
+        let mut found: Vec<_> = keyed.filter(|(key, _)| key.as_str() > after).collect();
         if found.len() > limit {
             found.select_nth_unstable_by_key(limit, |(key, _)| *key);
             found.truncate(limit);
         }
-        found.into_iter().map(|(key, pinned)| pinned.stored(key)).collect()
+        found.into_iter().map(|(_, place)| self.pins.stored(place)).collect()
     }
 
     /// Hands over the keys that must be loaded, in chunks of at most `limit`.
@@ -239,7 +217,7 @@ impl Cache {
         let index = kind.index_in(self.kinds);
         self.misses += keys.len().saturating_sub(records.len());
         for record in records {
-            self.keep(index, record.key, &record.json);
+            self.shelves[index].keep(&mut self.clean_bytes, record.key, &record.json);
         }
         let Shelf { clean, absent, .. } = &mut self.shelves[index];
         absent.extend(keys.iter().filter(|&key| !clean.contains_key(key)).cloned());
@@ -266,13 +244,6 @@ impl Cache {
             shelf.wanted.clear();
         }
     }
-
-    fn keep(&mut self, index: usize, key: CompactString, json: &[u8]) {
-        self.clean_bytes.add(json.len() + RECORD_OVERHEAD_BYTES);
-        if let Some(replaced) = self.shelves[index].clean.insert(key, json.into()) {
-            self.clean_bytes.remove(replaced.len() + RECORD_OVERHEAD_BYTES);
-        }
-    }
 }
 
 impl Source for Cache {
@@ -281,9 +252,9 @@ impl Source for Cache {
             return Lookup::Absent;
         }
         let index = kind.index_in(self.kinds);
-        let Shelf { pinned, clean, absent, wanted } = &mut self.shelves[index];
-        if let Some(pinned) = pinned.get(key) {
-            Lookup::Present(&pinned.json)
+        let Shelf { clean, absent, wanted } = &mut self.shelves[index];
+        if let Some(place) = self.pins.find(index, key) {
+            Lookup::Present(self.pins.json(place))
         } else if let Some(json) = clean.to_back(key) {
             Lookup::Present(json)
         } else if absent.contains(key) {
@@ -295,14 +266,10 @@ impl Source for Cache {
     }
 }
 
-impl Pinned {
-    fn stored(&self, key: &CompactString) -> Stored {
-        Stored { key: key.clone(), n: self.n, json: self.json.clone() }
-    }
-}
-
 #[cfg(test)]
 mod tests {
+    use bytes::Bytes;
+
     use super::*;
     use crate::budget::Budget;
     use crate::store::{FORMAT, Link};

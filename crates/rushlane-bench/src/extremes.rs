@@ -1,0 +1,130 @@
+//! A very large book, a very large crowd, other stores, and a sale that is being watched.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::time::{Duration, Instant};
+
+use rushlane_testkit::{Api, Cluster};
+use tokio::task::JoinSet;
+use tokio::time::sleep;
+
+use crate::wrk::Wrk;
+use crate::{PLENTY, Rig, create_sale, median, number, stop};
+
+const WATCHED_ROUNDS: usize = 9;
+const BATCH: u64 = 250;
+/// A rate is taken over this many claims after its mark.
+const WINDOW: u64 = 500_000;
+
+pub async fn offered(rig: &Rig) -> String {
+    let server = rig.serve().await;
+    let row = rig
+        .bench(&format!(
+            "--server {} --stock 100 --rate 50000 --duration 10s --batch 100 --buyers 200",
+            server.url
+        ))
+        .remove(0);
+    let [wins, refusals] = ["win_latency", "refusal_latency"].map(|it| number(&row[it]["p99_ms"]));
+    format!(
+        "{} won, {} refused, {} unanswered in {:.2} s; p99 {refusals:.0} ms, of the wins {wins:.0} ms",
+        row["wins"],
+        row["refusals"],
+        row["given_up"],
+        number(&row["seconds"])
+    )
+}
+
+/// 1,000 claims in flight through `/batch`, without a pause from the first to the last.
+pub async fn huge(rig: &Rig) -> String {
+    let server = rig.serve().await;
+    create_sale(&server, "huge", PLENTY).await;
+    let (next, mut rates) = (Arc::new(AtomicU64::new(0)), Vec::new());
+    for mark in [1_000_000, 10_000_000] {
+        sell_until(&server, &next, mark).await;
+        let start = Instant::now();
+        sell_until(&server, &next, mark + WINDOW).await;
+        rates.push(WINDOW as f64 / start.elapsed().as_secs_f64());
+    }
+    let sold = server.get("/v1/sales/huge/items/moutai").await.body["sold"].take();
+    assert_eq!(sold, next.load(Relaxed));
+    let (early, late, peak) = (rates[0], rates[1], server.process.peak_memory_mb());
+    format!(
+        "{late:.0} wins/s at 10,000,000 claims, {:.2} of the {early:.0} at 1,000,000; at most {peak:.0} MB",
+        late / early
+    )
+}
+
+async fn sell_until(api: &Api, next: &Arc<AtomicU64>, end: u64) {
+    let sell = async |api: Api, next: Arc<AtomicU64>, end: u64| {
+        while let Ok(first) =
+            next.try_update(Relaxed, Relaxed, |it| (it < end).then_some(it + BATCH))
+        {
+            let claim = |it| {
+                format!(r#"{{"id":"order-{it}","user":"user-{it}","items":[{{"sku":"moutai"}}]}}"#)
+            };
+            let body = format!(
+                r#"{{"claims":[{}]}}"#,
+                (first..first + BATCH).map(claim).collect::<Vec<_>>().join(",")
+            );
+            while api
+                .send("POST", "/v1/sales/huge/batch", &*body)
+                .await
+                .text
+                .contains(r#""status":5"#)
+            {}
+        }
+    };
+    JoinSet::from_iter((0..1_000 / BATCH).map(|_| sell(api.clone(), Arc::clone(next), end)))
+        .join_all()
+        .await;
+}
+
+pub async fn three_members(rig: &Rig) -> String {
+    let rig = Rig { binary: rig.binary.clone(), cluster: Cluster::replica_set(3).await };
+    let rows = rig.bench("--claims 200000 --duration 60s --compare recipe");
+    let recipe = number(&rows[1]["wins_per_second"]);
+    let [burst, saved] =
+        ["wins_per_second", "sustained_wins_per_second"].map(|it| number(&rows[0][it]));
+    format!(
+        "{burst:.0} wins/s, {:.0} times the recipe's {recipe:.0}; {saved:.0} until checkpointed",
+        burst / recipe
+    )
+}
+
+pub fn sqlite(rig: &Rig) -> String {
+    let store = std::env::temp_dir().join("beside.db");
+    let row =
+        rig.bench(&format!("--claims 200000 --duration 60s --store {}", store.display())).remove(0);
+    let [burst, saved] =
+        ["wins_per_second", "sustained_wins_per_second"].map(|it| number(&row[it]));
+    format!("{burst:.0} wins/s; {saved:.0} until checkpointed")
+}
+
+/// Each second, the requests of an open console and a scrape. The browser itself would run elsewhere.
+pub async fn watched(rig: &Rig) -> String {
+    let mut ratios = Vec::new();
+    for round in 0..WATCHED_ROUNDS {
+        let mut rates = [0.0; 2];
+        for is_watched in [round % 2 == 0, round % 2 == 1] {
+            let (server, sale) = (rig.serve().await, format!("s{round}{is_watched}"));
+            create_sale(&server, &sale, PLENTY).await;
+            let load = Wrk::claims(&server, &sale, 1_000, 3);
+            for _ in (0..3).filter(|_| is_watched) {
+                sleep(Duration::from_millis(800)).await;
+                let paths = ["", "/items?limit=200", "/activity", "/events?latest=true&limit=20"];
+                let paths = paths
+                    .map(|it| format!("/v1/sales/{sale}{it}"))
+                    .into_iter()
+                    .chain(["/metrics".to_owned()]);
+                futures_util::future::join_all(
+                    paths.map(async |it| server.get(&it).await.expect("200")),
+                )
+                .await;
+            }
+            rates[usize::from(is_watched)] = load.finish().per_second(201);
+            stop(server).await;
+        }
+        ratios.push(rates[1] / rates[0]);
+    }
+    format!("wins {:.2} of those unwatched, in rounds of {ratios:.2?}", median(ratios.clone()))
+}
