@@ -37,7 +37,7 @@ groups:
         for: 30s
         labels: {severity: warning}
         annotations:
-          summary: Half of a book's queue is in use. Beyond all of it, requests get 503.
+          summary: Over 50,000 requests wait on this instance. A book with 100,000 waiting answers 503.
       - alert: RushlanePoolWait
         expr: >-
           histogram_quantile(0.95, sum by (instance, le) (rate(rushlane_pool_wait_seconds_bucket[2m]))) > 0.05

@@ -7,7 +7,7 @@ use rushlane_testkit::Server;
 use crate::wrk::Wrk;
 use crate::{PLENTY, Rig, claim_of, create_sale, median, number, stop};
 
-const HTTP_ROUNDS: usize = 3;
+const HTTP_ROUNDS: usize = 5;
 
 pub fn burst(rig: &Rig) -> String {
     let rows = rig.bench("--claims 200000 --duration 60s");

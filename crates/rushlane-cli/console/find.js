@@ -6,6 +6,8 @@ import { clockTime, number, say } from "./text.js";
 
 /** @import { Book, Page, Subject } from "./api.js" */
 
+const LIMIT = 100;
+
 /**
  * Who and what a claim, a transfer or an item is about.
  * @param {Subject} subject
@@ -37,7 +39,7 @@ function noneIfMissing(error) {
  */
 export async function find(book, text) {
   const [list, owner] = book.family === "sales" ? ["claims", "user"] : ["transfers", "account"];
-  const query = new URLSearchParams({ [owner]: text, limit: "100" });
+  const query = new URLSearchParams({ [owner]: text, limit: String(LIMIT) });
   // A browser would take these two for steps in the path.
   const byItsId = /^\.\.?$/.test(text) ? Promise.resolve([]) : call(pathOf(book, list, text)).then((one) => [/** @type {Subject} */ (one)]);
   const byOwner = call(`${pathOf(book, list)}?${query}`).then((page) => /** @type {Page<Subject>} */ (page).data);
@@ -50,7 +52,7 @@ export async function find(book, text) {
       ...describe(it),
       clockTime(it.created_at ?? ""),
     ]);
-    shown = rows.length ? table([], rows) : element("p", { className: "dim" }, say("nothing"));
+    shown = rows.length ? table(rows.length < LIMIT ? [] : [say("more")], rows) : element("p", { className: "dim" }, say("nothing"));
   } catch (error) {
     shown = element("p", { className: "dim" }, causeOf(error));
   }

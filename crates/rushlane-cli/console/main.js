@@ -33,7 +33,11 @@ async function load() {
     listedAt = performance.now();
   }
   const first = FAMILIES.flatMap((family, index) => lists[index]?.data.map(({ name }) => `${family}/${name}`))[0];
-  const [, family, name] = /^(sales|ledgers)\/([\w-]+)$/.exec(location.hash.slice(1) || (first ?? "")) ?? [];
+  if (!location.hash && first) {
+    // A book that is created later must not take this one's place.
+    history.replaceState(null, "", `#${first}`);
+  }
+  const [, family, name] = /^#(sales|ledgers)\/([\w-]+)$/.exec(location.hash) ?? [];
   if (view?.book.family !== family || view?.book.name !== name) {
     view = family && name ? new BookView({ family, name }) : undefined;
     byId("found").replaceChildren();

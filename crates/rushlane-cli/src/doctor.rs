@@ -62,8 +62,10 @@ pub async fn run(args: Args) -> anyhow::Result<Verdict> {
         max_transaction,
         json,
     } = args;
-    let (uri, options) =
-        (server.named(doctor::APP_NAME), Options::default().pool_size(4).pool_min(0));
+    let (uri, options) = (
+        server.named(doctor::APP_NAME),
+        Options::default().database("admin").pool_size(4).pool_min(0),
+    );
     let connected =
         tokio::time::timeout(time_limit, rushlane::connect_mongodb(&uri, &options)).await;
     let client = connected
@@ -73,6 +75,7 @@ pub async fn run(args: Args) -> anyhow::Result<Verdict> {
     // The path may name only the database to log in to.
     let named = client.default_database().map(|it| it.name().to_owned()).filter(|it| it != "admin");
     let questions = Questions {
+        uri_for_shell: for_shell(&server.uri),
         uri: server.uri,
         database: db.or(named),
         keys: key,
@@ -87,6 +90,19 @@ pub async fn run(args: Args) -> anyhow::Result<Verdict> {
     let report = doctor::examine(client, questions).await?;
     if json { output::json(&report) } else { output::line(describe(&report)) }?;
     Ok(Verdict::fine_if(report.findings.iter().all(|it| it.severity != Severity::Serious)))
+}
+
+/// A fix must go to the deployment that was examined, and must not show its password.
+fn for_shell(uri: &str) -> String {
+    if std::env::var("RUSHLANE_URI").is_ok_and(|variable| variable == uri) {
+        r#""$RUSHLANE_URI""#.to_owned()
+    } else if uri.contains('@')
+        || ["password", "properties"].iter().any(|it| uri.to_lowercase().contains(it))
+    {
+        r#""${SAME_URI:?set it to the URI that doctor was given}""#.to_owned()
+    } else {
+        doctor::quoted(uri.trim())
+    }
 }
 
 fn describe(Report { findings, unchecked }: &Report) -> String {

@@ -1,6 +1,7 @@
 //! A store for one run of the demo, the benchmark or the tuner, beside the user's and never in it.
 
 use std::path::Path;
+use std::time::Duration;
 
 use anyhow::{Context, anyhow};
 use rushlane::{Options, Rushlane};
@@ -10,7 +11,10 @@ use tokio_util::task::TaskTracker;
 use crate::flags::StoreFlags;
 use crate::signals::Stop;
 
+const REMOVAL_TIMEOUT: Duration = Duration::from_secs(60);
+
 pub struct Scratch {
+    name: String,
     pub location: String,
     /// Writers that must end before the store goes.
     pub tasks: TaskTracker,
@@ -43,7 +47,12 @@ impl Scratch {
             result = work(&scratch) => result,
             () = stop.next() => Err(Interrupted.into()),
         };
-        let removed = scratch.remove().await;
+        let left = anyhow!("left the scratch store {} behind", scratch.name);
+        let removed = tokio::select! {
+            removed = scratch.remove() => removed,
+            () = stop.next() => return Err(left),
+            () = tokio::time::sleep(REMOVAL_TIMEOUT) => return Err(left),
+        };
         result.and_then(|value| removed.map(|()| value))
     }
 
@@ -74,12 +83,19 @@ impl Scratch {
             // Beside the named file, so that its disk is the one that is measured.
             let beside = flags.store.as_ref().and_then(|_| Path::new(&location).parent());
             let parent = beside.map_or_else(std::env::temp_dir, |it| Path::new(".").join(it));
-            let folder = TempDir::with_prefix_in(name, &parent)
+            let folder = TempDir::with_prefix_in(&name, &parent)
                 .with_context(|| format!("cannot make a scratch folder in {}", parent.display()))?;
             location = folder.path().join("scratch.db").display().to_string();
             Place::Folder(folder)
         };
-        Ok(Self { location, tasks: TaskTracker::new(), options, place, opened: Default::default() })
+        Ok(Self {
+            name,
+            location,
+            tasks: TaskTracker::new(),
+            options,
+            place,
+            opened: Default::default(),
+        })
     }
 
     async fn remove(self) -> anyhow::Result<()> {

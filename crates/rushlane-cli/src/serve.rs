@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use anyhow::{Context, ensure};
 use rushlane::Rushlane;
+use tokio::runtime::{Builder, Runtime};
 use tokio_util::sync::CancellationToken;
 
 use crate::config::Config;
@@ -64,7 +65,9 @@ pub async fn run(args: Args) -> anyhow::Result<Verdict> {
     }
     let listener = server::bind(address).with_context(|| format!("cannot listen on {address}"))?;
     let options = args.store.options().max_wait(args.max_wait);
-    let rushlane = Rushlane::open_with(args.store.location(), options).await?;
+    let location = args.store.location().to_owned();
+    let open = async move { Rushlane::open_with(&location, options).await };
+    let rushlane = lanes_runtime()?.spawn(open).await??;
     let store_uri =
         Some(args.store.location()).filter(|it| it.starts_with("mongodb") && it.contains("://"));
     let streams = Streams::open(config.streams, args.uri.as_deref().or(store_uri)).await?;
@@ -92,6 +95,18 @@ pub async fn run(args: Args) -> anyhow::Result<Verdict> {
     }
     tracing::info!("stopped");
     Ok(Verdict::Fine)
+}
+
+/// A call to the store takes several steps. Among the connections, each would wait behind hundreds
+/// of them, and a lease could run out meanwhile. The runtime lasts as long as the process.
+fn lanes_runtime() -> std::io::Result<&'static Runtime> {
+    let threads = std::thread::available_parallelism()?.get().div_ceil(2);
+    let runtime = Builder::new_multi_thread()
+        .worker_threads(threads)
+        .thread_name("lanes")
+        .enable_all()
+        .build()?;
+    Ok(Box::leak(Box::new(runtime)))
 }
 
 fn resolve(listen: &str) -> anyhow::Result<SocketAddr> {

@@ -148,7 +148,10 @@ impl Reading {
             process if process.contains("mongos") => "router",
             _ if status.text("repl.setName").is_empty() => "standalone",
             _ if status.is_set("repl.secondary") => "secondary",
-            _ => "primary",
+            _ if status.is_set("repl.isWritablePrimary") || status.is_set("repl.ismaster") => {
+                "primary"
+            }
+            _ => "other",
         };
         let elsewhere =
             "cache, queues, write conflicts and replication lag: only each shard has them";

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use rushlane_core::Book;
+use tokio::runtime::Handle;
 use tokio::sync::Semaphore;
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
@@ -28,6 +29,8 @@ pub(crate) struct Shared {
     retrier: Retrier,
     rng: Mutex<fastrand::Rng>,
     tasks: TaskTracker,
+    /// Lanes run where the instance was opened, whoever calls them.
+    runtime: Handle,
     halted: CancellationToken,
     pub config: Config,
     pub clock: Clock,
@@ -55,6 +58,7 @@ impl Engine {
             retrier,
             rng: Mutex::new(rng),
             tasks: TaskTracker::new(),
+            runtime: Handle::current(),
             halted: CancellationToken::new(),
             clock,
             lag: Budget::new(config.lag_bytes),
@@ -172,11 +176,11 @@ impl Shared {
 
     /// Runs a task that [`Engine::close`] waits for.
     pub fn spawn(&self, task: impl Future<Output = ()> + Send + 'static) {
-        self.tasks.spawn(until(self.halted.clone(), task));
+        self.tasks.spawn_on(until(self.halted.clone(), task), &self.runtime);
     }
 
     pub fn spawn_until_closing(&self, task: impl Future<Output = ()> + Send + 'static) {
-        self.tasks.spawn(until(self.closing.clone(), task));
+        self.tasks.spawn_on(until(self.closing.clone(), task), &self.runtime);
     }
 }
 

@@ -159,4 +159,14 @@ mod tests {
             assert!(said.starts_with(shown) && !said.contains("s3cret"), "{text}: {said}");
         }
     }
+
+    #[test]
+    fn fuzzed_addresses_are_read_or_refused() {
+        let seeds = ["redis://app:pw@cache:6379/1?stream=a", "kafka://a:1,b:2/t?sasl.password=x"];
+        for case in rushlane_testkit::mutations(&seeds) {
+            if let Ok(queue) = case.text().parse::<Queue>() {
+                assert!(!queue.name.is_empty() && queue.to_string().ends_with(&queue.name));
+            }
+        }
+    }
 }

@@ -4,6 +4,7 @@
 
 mod api;
 mod cluster;
+mod fuzz;
 mod process;
 mod proxy;
 mod receiver;
@@ -15,6 +16,7 @@ use std::time::{Duration, Instant};
 
 pub use api::{Answer, Api};
 pub use cluster::{Cluster, Node};
+pub use fuzz::{Case, mutations};
 pub use nix::sys::signal::Signal;
 pub use process::{Process, free_port};
 pub use proxy::Proxy;

@@ -36,7 +36,8 @@ impl Rushlane {
     }
 
     /// Opens `store`: a MongoDB URI whose path names the database (by default `rushlane`), or
-    /// else the path of a SQLite file. It creates whatever is missing there.
+    /// else the path of a SQLite file. It creates whatever is missing there. The instance's
+    /// tasks run on the caller's runtime, which must outlive it.
     pub async fn open_with(store: &str, options: Options) -> Result<Self, OpenError> {
         let allowed = Duration::from_millis(50)..=Duration::from_secs(3_600);
         if !allowed.contains(&options.engine.max_wait) {

@@ -37,6 +37,10 @@
 //!
 //! The features `mongodb` and `sqlite`, both on by default, each add a store.
 
+#[cfg(doctest)]
+#[doc = include_str!("../../../README.md")]
+struct Readme;
+
 mod client;
 #[cfg(feature = "mongodb")]
 pub mod collections;

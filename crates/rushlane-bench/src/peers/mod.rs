@@ -1,7 +1,7 @@
 //! The first 200,000 wins of one item with a limit per buyer, on Rushlane and on its peers.
 //!
 //! Each contender first tries its settings, and then runs at its best in alternating rounds, on a
-//! new server or database each time. Every run is audited.
+//! new server each time. Every run is audited.
 
 mod chart;
 mod postgres;
@@ -11,6 +11,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
+use rushlane_testkit::Cluster;
 use tokio::task::JoinSet;
 
 use crate::{Rig, median, number};
@@ -46,7 +47,7 @@ fn contenders() -> [(&'static str, Vec<Setting>); 8] {
         [Multiplexed(1), Multiplexed(4), Pipelines(1), Pipelines(2), Pipelines(4), Pipelines(10)];
     [
         ("Rushlane, a call per claim", vec![Setting::Rushlane { batch: 1 }]),
-        ("Rushlane, claim_batch", [100, 250, 500].map(|batch| Setting::Rushlane { batch }).into()),
+        ("Rushlane, claim_batch", [250, 500].map(|batch| Setting::Rushlane { batch }).into()),
         ("Redis + Lua, fsync always, pipelined", redis(true, &pipelined)),
         ("Redis + Lua, fsync always", redis(true, &plain)),
         ("Redis + Lua, no persistence, pipelined", redis(false, &pipelined)),
@@ -55,7 +56,7 @@ fn contenders() -> [(&'static str, Vec<Setting>); 8] {
             "PostgreSQL, one statement",
             [1, 2, 4, 10, 50].map(|pool| Setting::Postgres { pool }).into(),
         ),
-        ("MongoDB, the recipe", [4, 10, 20, 50, 100].map(|pool| Setting::Recipe { pool }).into()),
+        ("MongoDB, the recipe", [4, 10, 20, 50].map(|pool| Setting::Recipe { pool }).into()),
     ]
 }
 
@@ -101,21 +102,25 @@ impl Standing {
 
 impl Setting {
     async fn run(self, rig: &Rig, longest: Duration) -> f64 {
-        let rate =
-            |arguments: String, row: usize| number(&rig.bench(&arguments)[row]["wins_per_second"]);
+        let rate = async |arguments: String, row: usize| {
+            let rig = Rig { binary: rig.binary.clone(), cluster: Cluster::replica_set(1).await };
+            number(
+                &rig.bench(&format!("--duration {longest:?} {arguments}"))[row]["wins_per_second"],
+            )
+        };
         match self {
-            Self::Rushlane { batch } => rate(
-                format!(
-                    "--claims {WINS} --duration {longest:?} --batch {batch} --buyers {} --compare",
-                    BUYERS / batch
-                ),
-                0,
-            ),
+            Self::Rushlane { batch } => {
+                rate(
+                    format!(
+                        "--claims {WINS} --batch {batch} --buyers {} --compare",
+                        BUYERS / batch
+                    ),
+                    0,
+                )
+                .await
+            }
             Self::Recipe { pool } => {
-                let arguments = format!(
-                    "--stock 20000 --duration {longest:?} --compare recipe --compare-pool {pool}"
-                );
-                rate(arguments, 1)
+                rate(format!("--stock 10000 --compare recipe --compare-pool {pool}"), 1).await
             }
             Self::Redis { is_durable, client } => redis::run(is_durable, client, longest).await,
             Self::Postgres { pool } => postgres::run(pool, longest).await,

@@ -35,7 +35,7 @@ const MAX_MESSAGE_CHARS: usize = 300;
 /// A request's body, which keeps its room until the request is answered.
 pub struct JsonBody {
     bytes: Bytes,
-    _room: Option<OwnedSemaphorePermit>,
+    room: Option<OwnedSemaphorePermit>,
 }
 
 impl FromRequest<Arc<App>> for JsonBody {
@@ -64,7 +64,7 @@ async fn read(body: &mut Body, app: &App) -> Result<JsonBody, Problem> {
     let (mut whole, mut room) = (Vec::new(), None::<OwnedSemaphorePermit>);
     while whole.len() as u64 + body.size_hint().lower() <= MAX_BYTES as u64 {
         let Some(frame) = body.frame().await else {
-            return Ok(JsonBody { bytes: whole.into(), _room: room });
+            return Ok(JsonBody { bytes: whole.into(), room });
         };
         let frame = frame.map_err(|cause| Rejection::invalid("body", cause))?;
         let Ok(bytes) = frame.into_data() else { continue };
@@ -79,7 +79,7 @@ async fn read(body: &mut Body, app: &App) -> Result<JsonBody, Problem> {
             }
         }
         if whole.is_empty() && body.is_end_stream() {
-            return Ok(JsonBody { bytes, _room: room });
+            return Ok(JsonBody { bytes, room });
         }
         whole.extend_from_slice(&bytes);
     }
@@ -97,6 +97,11 @@ impl JsonBody {
         let explain =
             |error| explain::<T, _>(&mut serde_json::Deserializer::from_str(text), &error);
         self.work(|| serde_json::from_str(text).map_err(explain))
+    }
+
+    /// Lets go of the bytes. They are part of the connection's buffer, which can then be used again.
+    pub fn into_room(self) -> Option<OwnedSemaphorePermit> {
+        self.room
     }
 
     /// Does work that grows with the body. For a large one, other requests move to another thread.

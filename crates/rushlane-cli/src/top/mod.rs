@@ -36,8 +36,11 @@ pub async fn run(args: Args) -> anyhow::Result<Verdict> {
     // The driver's own 10 s would be how long a frozen primary goes unnoticed.
     let uri =
         args.server.named("rushlane-top") + "&heartbeatFrequencyMS=1000&connectTimeoutMS=3000";
-    let database =
-        rushlane::connect_mongodb(&uri, &Options::default().pool_size(4).pool_min(0)).await?;
+    let database = rushlane::connect_mongodb(
+        &uri,
+        &Options::default().database("admin").pool_size(4).pool_min(0),
+    )
+    .await?;
     let mut monitor = Monitor::new(database.client().clone());
     let first = monitor.read().await?;
     let mut stop = Stop::listen()?;

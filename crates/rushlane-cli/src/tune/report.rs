@@ -62,7 +62,7 @@ fn verdict(tuning: &Tuning, instances: u32) -> Vec<String> {
         pools, batches, target, rule_of_thumb_per_instance, pool_per_instance, limit, ..
     } = tuning;
     let (knee, rate) = (pools.saturated(), |it: f64| format!("{}/s", count(it.round() as u64)));
-    let mut lines = vec![match pools.knee + 1 == pools.points.len() {
+    let mut lines = vec![match pools.is_still_rising() {
         true => format!(
             "Throughput was still rising at {} connections, with {}.",
             knee.pool,
@@ -77,12 +77,9 @@ fn verdict(tuning: &Tuning, instances: u32) -> Vec<String> {
     if !pools.is_clear {
         lines.push("The runs are too few or differ too much to be sure of that: raise --duration or --repeats.".to_owned());
     }
-    if let Some(best) = batches.as_ref().map(Curve::saturated) {
-        lines.push(format!(
-            "Use batches of {} rows, which give {}.",
-            best.batch,
-            rate(best.per_second)
-        ));
+    if let Some(batches) = batches {
+        let more = if batches.is_still_rising() { " Larger ones may do better still." } else { "" };
+        lines.push(format!("That is with batches of {} rows.{more}", batches.saturated().batch));
     }
     lines.push(format!(
         "For {} the rule of thumb (QPS × P95 ms / 1000, plus 20%) asks for {rule_of_thumb_per_instance} \
@@ -139,7 +136,7 @@ impl fmt::Display for Advice {
             self;
         let unit = if tuning.batches.is_some() { "rows/s" } else { "requests/s" };
         writeln!(out, "{label}, medians of {} runs", tuning.pools.saturated().runs)?;
-        for curve in [&tuning.pools].into_iter().chain(&tuning.batches) {
+        for curve in tuning.batches.iter().chain([&tuning.pools]) {
             writeln!(out, "\n{}", chart(curve, unit))?;
         }
         writeln!(out, "\n  {}\n", verdict.join("\n  "))?;

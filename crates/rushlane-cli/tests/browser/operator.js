@@ -78,6 +78,11 @@ await withConsole(async (page, url) => {
   for (const button of ["#create", "#pause", "#restock", "#audit"]) {
     assert.ok(await page.isDisabled(button), button);
   }
+  await page.goto(url);
+  await shows("#name", "night");
+  await put("sales/0earlier", { items: [] });
+  await shows("nav a", "0earlier");
+  assert.equal(await page.textContent("#name"), "night");
   await page.click("nav a:has-text('wallets')");
   await shows("#contents tr", "ann1,234");
   await find("ann");

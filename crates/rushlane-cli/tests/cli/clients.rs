@@ -3,6 +3,7 @@
 use std::process::Command;
 
 use rushlane_testkit::{Proxy, TestStore};
+use serde_json::json;
 
 use crate::support::*;
 
@@ -54,4 +55,38 @@ async fn the_node_client_retries_by_id() {
 #[ignore = "needs python3: run scripts/test"]
 async fn the_python_client_retries_by_id() {
     retries_by_id("python3", "clients/claim.py").await;
+}
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs schemathesis: run scripts/test"]
+async fn schemathesis_finds_the_server_true_to_its_openapi_file() {
+    let (store, folder) = (TestStore::sqlite(), tempfile::tempdir().unwrap());
+    let server = serve(&store.location).await;
+    create(&server, json!({ "items": [{ "sku": "x", "total": 999 }], "hold_seconds": 999 })).await;
+    claim(&server, "known", "known").await.expect("201");
+    server.put("/v1/ledgers/l", json!({})).await.expect("201");
+    for account in ["known", "other"] {
+        server
+            .put(&format!("/v1/ledgers/l/accounts/{account}"), json!({ "floor": null }))
+            .await
+            .expect("201");
+    }
+    let transfer = json!({ "from": "known", "to": "other", "amount": 5, "hold_seconds": 999 });
+    server.put("/v1/ledgers/l/transfers/known", transfer).await.expect("201");
+    // With names that exist, requests get past the 404.
+    let settings = "[parameters]\nsale = 's'\nledger = 'l'\nid = 'known'\naccount = 'known'\n'path.sku' = 'x'\nwait = '0'";
+    std::fs::write(folder.path().join("schemathesis.toml"), settings).unwrap();
+    let checks = "not_a_server_error,status_code_conformance,content_type_conformance,response_headers_conformance,\
+                  response_schema_conformance,negative_data_rejection";
+    let mut command = Command::new("schemathesis");
+    command.current_dir(&folder).env("no_proxy", "*").args([
+        "run",
+        &format!("{ROOT}/docs/openapi.json"),
+        "--url",
+        &server.url,
+    ]);
+    let ran = run(command
+        .args(["--checks", checks])
+        .args("--phases coverage,fuzzing --max-examples 10 --seed 1 --no-color".split(' ')));
+    assert!(ran.code == 0, "{}{}", ran.stdout, ran.stderr);
 }

@@ -118,3 +118,34 @@ async fn a_command_that_cannot_run_says_why_in_one_line() {
     }
     assert!(!fs::exists(path("new.db")).unwrap());
 }
+
+#[tokio::test(flavor = "multi_thread")]
+async fn completions_name_every_command() {
+    for shell in ["bash", "zsh", "fish", "powershell"] {
+        let ran = run(&mut rushlane("", &format!("completions {shell}")));
+        assert!(
+            ran.code == 0
+                && ["doctor", "consume", "replay-from"].iter().all(|it| ran.stdout.contains(it)),
+            "{shell}"
+        );
+    }
+}
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs mongod: run scripts/test"]
+async fn the_annotated_config_file_works_once_its_secrets_are_set() {
+    let (store, config) = (TestStore::mongodb().await, tempfile::NamedTempFile::new().unwrap());
+    let (text, secret) = (include_str!("../../../../deploy/rushlane.toml"), "A".repeat(32));
+    let mut serve = rushlane(&store.location, "serve --max-wait 15s --config");
+    serve.arg(config.path());
+    fs::write(&config, text).unwrap();
+    run(&mut serve).could_not_run("its secret must be");
+    let text = text
+        .replace("CHANGE-ME", &secret)
+        .replace("mongodb://127.0.0.1:27017/shop", &store.location);
+    fs::write(&config, text.replace("8080", &free_port().to_string())).unwrap();
+    let server = Server::start(&mut serve).await;
+    let metrics =
+        server.with_header("authorization", &format!("Bearer {secret}")).get("/metrics").await;
+    assert!(metrics.text.contains(r#"relay="orders""#));
+}

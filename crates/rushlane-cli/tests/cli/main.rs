@@ -12,6 +12,7 @@ mod editing;
 mod events;
 mod export;
 mod faults;
+mod formats;
 mod guide;
 mod holds;
 mod ingest;

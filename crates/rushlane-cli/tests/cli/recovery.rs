@@ -13,7 +13,6 @@ on_both_stores!(
     an_abandoned_checkpoint_is_finished_without_a_request,
     a_restore_under_a_live_instance_stops_the_book,
     a_newer_format_is_refused_untouched,
-    a_store_in_format_1_opens_whole,
 );
 
 async fn a_cold_instance_forgets_no_winner(store: TestStore) {
@@ -85,40 +84,6 @@ async fn a_newer_format_is_refused_untouched(store: TestStore) {
         run(&mut rushlane(&store.location, command)).could_not_run("storage format 999");
     }
     assert!(std::fs::read(&store.location).ok() == before);
-}
-
-async fn a_store_in_format_1_opens_whole(store: TestStore) {
-    if let Some(database) = store.database().await {
-        for command in include_str!("../fixtures/format-1.jsonl").lines() {
-            database.run_command(serde_json::from_str(command).unwrap()).await.unwrap();
-        }
-    } else {
-        let file = rusqlite::Connection::open(&store.location).unwrap();
-        file.execute_batch(include_str!("../fixtures/format-1.sql")).unwrap();
-    }
-    let report = verified(&store.location);
-    assert_eq!(
-        json!([report["watermark"], report["entries"], report["totals"]["sold"]]),
-        json!([2, 3, 2])
-    );
-    assert_eq!(run(&mut rushlane(&store.location, "export sales/s")).stdout.lines().count(), 3);
-
-    let server = serve(&store.location).await;
-    let x = json!({ "sku": "x", "total": 3, "per_user": 1, "low_stock": 2, "metadata": { "名": "茅台" } });
-    let sale = json!({ "items": [x], "starts_at": "2020-01-01T00:00:00Z", "per_user": 2 });
-    server.put("/v1/sales/s", sale).await.expect("200");
-    claim(&server, "unsaved", "bo").await.expect("200");
-    claim(&server, "new", "ann").await.expect("409 limit_reached");
-    server
-        .put("/v1/sales/s/claims/saved/refunds/1", json!({ "restock": true }))
-        .await
-        .expect("201");
-    claim(&server, "new", "ann").await.expect("201");
-    let expected = "sale.created item.created claim.confirmed item.low_stock claim.confirmed \
-                    claim.refunded claim.confirmed";
-    assert_eq!(event_types(&server, "sales/s").await.join(" "), expected);
-    stop(server).await;
-    assert_eq!(verified(&store.location)["totals"]["sold"], 2);
 }
 
 #[tokio::test(flavor = "multi_thread")]

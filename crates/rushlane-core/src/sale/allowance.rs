@@ -118,6 +118,7 @@ impl SaleBook {
         } else if let Some(item) = buyer.items.iter_mut().find(|item| item.sku == sku) {
             item.units = change(item.units);
         } else if buyer.items.len() < INLINE_SKUS {
+            buyer.items.reserve_exact(1);
             buyer.items.push(SkuUnits { sku: sku.into(), units: change(0) });
         } else {
             self.usage.create(&pair_key(allowance.user, sku), UsageRecord { units: change(0) });

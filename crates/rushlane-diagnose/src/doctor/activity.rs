@@ -52,9 +52,10 @@ pub async fn check_operations(
                 && shapes.len() < MAX_SHAPES
             {
                 let shape = (collection.to_string(), filters::shape(filter));
+                let collation = operation.document("command.collation").cloned();
                 shapes
                     .entry(shape)
-                    .or_insert_with(|| (Arc::clone(collection), filter.clone(), origin));
+                    .or_insert_with(|| (Arc::clone(collection), filter.clone(), collation, origin));
             }
         }
     };
@@ -85,9 +86,9 @@ pub async fn check_operations(
             Err(error) => exam.unchecked(format!("the profiler of {database}"), error),
         }
     }
-    for ((name, shape), (collection, filter, origin)) in shapes {
+    for ((name, shape), (collection, filter, collation, origin)) in shapes {
         if let Err(error) =
-            filters::check(Arc::clone(&exam), collection, filter, Some(origin)).await
+            filters::check(Arc::clone(&exam), collection, filter, collation, Some(origin)).await
         {
             exam.unchecked(format!("{name} {shape}"), error);
         }

@@ -18,9 +18,13 @@ pub async fn check(
     exam: Arc<Exam>,
     collection: Arc<Collection>,
     filter: Document,
+    collation: Option<Document>,
     seen: Option<&'static str>,
 ) -> anyhow::Result<()> {
-    let find = doc! { "find": &collection.name, "filter": &filter };
+    let options: Document =
+        collation.into_iter().map(|it| ("collation".to_owned(), it.into())).collect();
+    let mut find = doc! { "find": &collection.name, "filter": &filter };
+    find.extend(options.clone());
     let explain =
         doc! { "explain": find, "verbosity": "queryPlanner", "maxTimeMS": exam.millis_left() };
     let explained = server::run(&collection.database, explain).await?;
@@ -58,7 +62,7 @@ pub async fn check(
                 "collection_scan",
                 &subject,
                 detail,
-                indexes_for(&collection, &filter),
+                indexes_for(&collection, &filter, &options),
             );
         }
     }
@@ -92,7 +96,7 @@ fn fields(filter: &Document) -> Vec<(&String, bool)> {
 }
 
 /// Equalities come first in an index, and each branch of an `$or` needs its own.
-fn indexes_for(collection: &Collection, filter: &Document) -> String {
+fn indexes_for(collection: &Collection, filter: &Document, options: &Document) -> String {
     let mut branches = vec![fields(filter)];
     if branches[0].is_empty() {
         branches = filter.documents("$or").map(fields).collect();
@@ -102,7 +106,11 @@ fn indexes_for(collection: &Collection, filter: &Document) -> String {
     }
     let create = |mut fields: Vec<(&String, bool)>| {
         fields.sort_by_key(|(_, is_equality)| !is_equality);
-        fix::create_index(collection, &fix::ascending(fields.into_iter().map(|it| it.0)), doc! {})
+        fix::create_index(
+            collection,
+            &fix::ascending(fields.into_iter().map(|it| it.0)),
+            options.clone(),
+        )
     };
     branches.into_iter().map(create).collect::<Vec<_>>().join("\n")
 }

@@ -3,7 +3,8 @@
 use base64::prelude::{BASE64_STANDARD, Engine};
 use mongodb::bson::{Bson, Document, doc};
 
-use super::catalog::Collection;
+use super::catalog::{Collection, Index};
+use crate::server::Fields;
 
 /// A command for mongosh.
 pub fn command(database: &str, command: &Document) -> String {
@@ -19,6 +20,13 @@ pub fn admin(command: &Document) -> String {
 }
 
 pub fn create_index(collection: &Collection, key: &Document, mut options: Document) -> String {
+    let is_it = |index: &&Index| {
+        index.key == *key && index.options.is_set("hidden") && !options.contains_key("unique")
+    };
+    if let Some(Index { name, .. }) = collection.indexes.iter().find(is_it) {
+        let show = doc! { "collMod": &collection.name, "index": { "name": name, "hidden": false } };
+        return command(collection.database.name(), &show);
+    }
     let mut name = key.keys().cloned().collect::<Vec<_>>().join("_");
     name += if options.contains_key("unique") { "_unique" } else { "_1" };
     while collection.indexes.iter().any(|index| index.name == name) {
@@ -31,16 +39,24 @@ pub fn create_index(collection: &Collection, key: &Document, mut options: Docume
     )
 }
 
+pub fn update(collection: &Collection, filter: Document, change: Bson) -> String {
+    let statement = doc! { "q": filter, "u": change, "multi": true };
+    command(
+        collection.database.name(),
+        &doc! { "update": &collection.name, "updates": [statement] },
+    )
+}
+
 pub fn drop_index(collection: &Collection, name: &str) -> String {
     command(collection.database.name(), &doc! { "dropIndexes": &collection.name, "index": name })
 }
 
 /// A command for a shell.
-pub fn dedupe(collection: &Collection, key: &[String]) -> String {
+pub fn dedupe(uri: &str, collection: &Collection, key: &[String]) -> String {
     let [database, name, key] =
         [collection.database.name(), &collection.name, &key.join(",")].map(quoted);
     format!(
-        r#"rushlane dedupe --uri "$RUSHLANE_URI" --db={database} --collection={name} --key={key} --apply"#
+        r#"rushlane dedupe --uri {uri} --db={database} --collection={name} --key={key} --apply"#
     )
 }
 
@@ -68,7 +84,8 @@ pub fn json(document: &Document) -> String {
     format!("{{{}}}", members.collect::<Vec<_>>().join(","))
 }
 
-fn quoted(word: &str) -> String {
+/// One word for a shell.
+pub fn quoted(word: &str) -> String {
     match word.chars().all(|letter| letter.is_alphanumeric() || "_-.,".contains(letter)) {
         true => word.to_owned(),
         false => format!("'{}'", word.replace('\'', r"'\''")),

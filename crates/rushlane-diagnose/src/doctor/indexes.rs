@@ -92,7 +92,7 @@ pub async fn check_size(exam: Arc<Exam>, collections: Vec<Arc<Collection>>) -> a
     }
     let growth = match (usable - total) / daily {
         _ if daily == 0.0 => {
-            "Their growth is unknown, because no _id tells an age of over an hour".to_owned()
+            "Their growth is unknown, because no _id tells an age of over a day".to_owned()
         }
         days if days <= 0.0 => format!("They grow by about {} a day", megabytes(daily)),
         days => {
@@ -101,14 +101,23 @@ pub async fn check_size(exam: Arc<Exam>, collections: Vec<Arc<Collection>>) -> a
     };
     let detail = format!(
         "The indexes take {} (most in {}), and the cache is {}. {growth}. Keep every unique index; one \
-         that starts with a rising field needs only its newest part in memory. Enlarge the cache only \
-         up to half of the machine's memory, and in mongod.conf too.",
+         that starts with a rising field needs only its newest part in memory. Put a new size of the cache \
+         in mongod.conf too.",
         megabytes(total),
         largest.1,
         megabytes(cache)
     );
-    let size = format!("cache_size={}M", (expected * 2.0 / 1_048_576.0).ceil().max(256.0));
-    let fix = fix::admin(&doc! { "setParameter": 1, "wiredTigerEngineRuntimeConfig": size });
+    let host = server::admin(&exam.client, doc! { "hostInfo": 1 }).await?;
+    // The rest of the memory is for connections and the file system's cache.
+    let affordable = host.number("system.memLimitMB").unwrap_or_default() / 2.0;
+    let needed = expected / USABLE_CACHE / 1_048_576.0;
+    let fix = match needed < affordable {
+        true => {
+            let size = format!("cache_size={:.0}M", (needed * 1.5).max(256.0).min(affordable));
+            fix::admin(&doc! { "setParameter": 1, "wiredTigerEngineRuntimeConfig": size })
+        }
+        false => "add memory, shard, or archive old documents: half of this machine's memory is too little".to_owned(),
+    };
     exam.find(
         Warning,
         "indexes_exceed_cache",
@@ -119,7 +128,7 @@ pub async fn check_size(exam: Arc<Exam>, collections: Vec<Arc<Collection>>) -> a
     Ok(())
 }
 
-/// The age of the oldest ObjectId. Under an hour, it says nothing about a day's growth.
+/// The age of the oldest ObjectId. Under a day, it says nothing about a day's growth.
 async fn age_in_days(exam: &Exam, collection: &Collection) -> anyhow::Result<Option<f64>> {
     let pipeline = vec![
         doc! { "$match": { "_id": { "$type": "objectId" } } },
@@ -130,5 +139,5 @@ async fn age_in_days(exam: &Exam, collection: &Collection) -> anyhow::Result<Opt
     let oldest: Option<Document> = exam.aggregate(collection, pipeline).await?.pop();
     let made = oldest.and_then(|it| it.get_object_id("_id").ok()).map(|id| id.timestamp());
     let millis = made.map(|made| DateTime::now().timestamp_millis() - made.timestamp_millis());
-    Ok(millis.map(|millis| millis as f64 / DAY_MS).filter(|days| *days >= 1.0 / 24.0))
+    Ok(millis.map(|millis| millis as f64 / DAY_MS).filter(|days| *days >= 1.0))
 }

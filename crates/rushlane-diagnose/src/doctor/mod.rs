@@ -9,6 +9,7 @@ mod indexes;
 mod keys;
 mod replication;
 mod sharding;
+mod stock;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -23,6 +24,7 @@ use tokio::time::{Instant, timeout_at};
 
 use crate::server;
 use catalog::Collection;
+pub use fix::quoted;
 
 /// The `appName` that the client must have, so that its own reads are not taken for the user's.
 pub const APP_NAME: &str = "rushlane-doctor";
@@ -35,6 +37,8 @@ const DEADLINE_MARGIN: Duration = Duration::from_millis(200);
 pub struct Questions {
     /// The URI as the application uses it, for its options.
     pub uri: String,
+    /// The same as a word for a shell, without a password.
+    pub uri_for_shell: String,
     /// Without one, every database but the server's own.
     pub database: Option<String>,
     /// Collections, each with the fields that should identify a document.
@@ -116,6 +120,9 @@ pub async fn examine(client: Client, questions: Questions) -> anyhow::Result<Rep
     let collections = async {
         let Some(all) = exam.check("collections", catalog::read).await else { return Ok(()) };
         exam.check_names(&all)?;
+        if let Some(name) = exam.questions.database.as_ref().filter(|_| all.is_empty()) {
+            exam.unchecked("collections", format!("the database {name} has none"));
+        }
         let activity = exam.check("operations", {
             let all = all.clone();
             |exam| activity::check_operations(exam, all)
@@ -180,14 +187,16 @@ impl Exam {
         let name = |what: &str| format!("{what} in {collection}");
         let keys = keys.iter().filter(|it| is_own(&it.0)).map(|(_, key)| {
             self.check(name(&format!("key {}", key.join(","))), |exam| {
-                keys::check_key(exam, it(), key.clone())
+                keys::check(exam, it(), key.clone())
             })
         });
         let stocks = stocks.iter().filter(|it| is_own(&it.0)).map(|(_, field)| {
-            self.check(name(field), |exam| keys::check_stock(exam, it(), field.clone()))
+            self.check(name(field), |exam| stock::check(exam, it(), field.clone()))
         });
         let filters = filters.iter().filter(|it| is_own(&it.0)).map(|(_, filter)| {
-            self.check(name("a filter"), |exam| filters::check(exam, it(), filter.clone(), None))
+            self.check(name("a filter"), |exam| {
+                filters::check(exam, it(), filter.clone(), None, None)
+            })
         });
         tokio::join!(join_all(keys), join_all(stocks), join_all(filters));
     }
@@ -258,7 +267,6 @@ impl Exam {
             "pipeline": pipeline,
             "cursor": {},
             "allowDiskUse": true,
-            "collation": { "locale": "simple" },
             "maxTimeMS": self.millis_left(),
         };
         server::list(&collection.database, command).await

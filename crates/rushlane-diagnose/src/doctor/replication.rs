@@ -15,13 +15,6 @@ impl Exam {
     fn is_standalone(&self) -> bool {
         !server::is_router(&self.hello) && !self.hello.contains_key("setName")
     }
-
-    /// Whether `w` members of this set may all be lost in a failover.
-    fn is_below_majority(&self, w: f64) -> bool {
-        let members = ["hosts", "passives", "arbiters"]
-            .map(|it| self.hello.get_array(it).map_or(0, Vec::len));
-        w <= (members.iter().sum::<usize>() / 2).max(1) as f64
-    }
 }
 
 pub async fn check_write_concern(exam: Arc<Exam>) -> anyhow::Result<()> {
@@ -31,8 +24,12 @@ pub async fn check_write_concern(exam: Arc<Exam>) -> anyhow::Result<()> {
     if exam.is_standalone() {
         return Ok(());
     }
+    let set = server::admin(&exam.client, doc! { "replSetGetStatus": 1 }).await.ok();
+    // One member is too few also in a set of one, where `w: 1` does not wait for the disk.
+    let majority =
+        set.and_then(|set| set.number("writeMajorityCount")).unwrap_or_default().max(2.0);
     if let Some(w) = exam.option("w") {
-        if w.parse().is_ok_and(|w| exam.is_below_majority(w)) {
+        if w.parse().is_ok_and(|w: f64| w < majority) {
             find("URI", format!("It has w={w}, {LOSS}."), "set w=majority in the URI".to_owned());
         }
         return Ok(());
@@ -40,7 +37,7 @@ pub async fn check_write_concern(exam: Arc<Exam>) -> anyhow::Result<()> {
     let defaults = server::admin(&exam.client, doc! { "getDefaultRWConcern": 1 }).await?;
     // With an arbiter, the implicit default is 1, and is not shown.
     let w = defaults.at("defaultWriteConcern.w").map_or(Some(1.0), number);
-    if let Some(w) = w.filter(|w| exam.is_below_majority(*w)) {
+    if let Some(w) = w.filter(|w| *w < majority) {
         let fix = fix::admin(
             &doc! { "setDefaultRWConcern": 1, "defaultWriteConcern": { "w": "majority" } },
         );
@@ -70,10 +67,26 @@ pub async fn check_members(exam: Arc<Exam>) -> anyhow::Result<()> {
             "arbiter",
             arbiter,
             detail.to_owned(),
-            format!("rs.remove({})", serde_json::json!(arbiter)),
+            format!(
+                "first add a data member, with rs.add, then:\nrs.remove({})",
+                serde_json::json!(arbiter)
+            ),
         );
     }
     let set = server::admin(&exam.client, doc! { "replSetGetStatus": 1 }).await?;
+    if set.documents("members").all(|member| member.text("stateStr") != "PRIMARY") {
+        let states = set
+            .documents("members")
+            .map(|it| format!("{} is {}", it.text("name"), it.text("stateStr")));
+        let detail = format!("Nothing can be written: {}.", states.collect::<Vec<_>>().join(", "));
+        exam.find(
+            Serious,
+            "no_primary",
+            set.text("set"),
+            detail,
+            "bring a majority of the voting members up".to_owned(),
+        );
+    }
     for member in set.documents("members").filter(|member| member.number("health") == Some(0.0)) {
         let detail =
             format!("The primary cannot reach it: {:.200}", member.text("lastHeartbeatMessage"));

@@ -2,12 +2,15 @@
 
 use serde::Serialize;
 
+use super::Limit;
 use super::trial::Trial;
 
 /// A gain below this share is not worth more connections, however sure it is.
 const WORTHWHILE_GAIN: f64 = 0.1;
 /// Beyond this spread between runs, a knee is only a guess.
 const CLEAR_NOISE: f64 = 0.15;
+/// One document is the limit if spreading the same writes gains this share, and more than the noise.
+const SPREADING_GAIN: f64 = 0.2;
 const HEADROOM: f64 = 1.2;
 
 /// The medians of the runs at one setting.
@@ -74,6 +77,23 @@ impl Curve {
         &self.points[self.knee]
     }
 
+    /// Whether the knee is the last point, so that a further one might do better.
+    pub fn is_still_rising(&self) -> bool {
+        self.knee + 1 == self.points.len()
+    }
+
+    /// What holds this curve down, given that of the same writes `spread` over many documents.
+    pub(super) fn limit(&self, spread: Option<&Self>) -> Limit {
+        let gains = |it: &&Self| {
+            it.best() >= self.best() * (1.0 + SPREADING_GAIN.max(it.saturated().noise))
+        };
+        match spread.filter(gains) {
+            _ if self.is_still_rising() => Limit::LargestPool,
+            Some(spread) => Limit::OneDocument { spread_per_second: spread.best() },
+            None => Limit::Server,
+        }
+    }
+
     /// The highest throughput.
     pub fn best(&self) -> f64 {
         best(&self.points)
@@ -124,6 +144,19 @@ mod tests {
         let one_lucky_run = curve(&[[1_000.0; 3], [1_000.0, 1_000.0, 9_000.0], [1_000.0; 3]]);
         let knees = [steady, noisy, one_lucky_run].map(|it| (it.saturated().pool, it.is_clear));
         assert_eq!(knees, [(30, true), (20, false), (10, true)]);
+    }
+
+    #[test]
+    fn one_document_is_blamed_only_at_saturation_and_if_spreading_clearly_helps() {
+        let (flat, rising) = (curve(&[[500.0; 3], [480.0; 3]]), curve(&[[300.0; 3], [500.0; 3]]));
+        let spreads =
+            [[1_500.0; 3], [550.0; 3], [200.0, 700.0, 1_200.0]].map(|runs| curve(&[runs]));
+        let one = Limit::OneDocument { spread_per_second: 1_500.0 };
+        assert_eq!(
+            spreads.each_ref().map(|it| flat.limit(Some(it))),
+            [one, Limit::Server, Limit::Server]
+        );
+        assert_eq!(rising.limit(Some(&spreads[0])), Limit::LargestPool);
     }
 
     #[test]

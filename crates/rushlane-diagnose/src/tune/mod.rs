@@ -15,11 +15,6 @@ pub use workload::Workload;
 
 use trial::Load;
 
-/// The batch at which pool sizes are swept.
-const USUAL_BATCH: u32 = 100;
-/// One document is the limit if spreading the same writes over many gains this much.
-const SPREADING_GAIN: f64 = 1.2;
-
 /// What to sweep.
 pub struct Plan {
     /// Connections over all instances, in rising order.
@@ -43,7 +38,7 @@ pub struct Tuning {
     pub workload: Workload,
     /// Throughput by pool size.
     pub pools: Curve,
-    /// Throughput by batch size, at the saturating pool.
+    /// Throughput by batch size, at the middle pool. The pools then ran at its knee.
     pub batches: Option<Curve>,
     /// The target, or without one the throughput at saturation.
     pub target: f64,
@@ -86,17 +81,26 @@ impl<C: AsyncFn(u32) -> anyhow::Result<Database>> Tuner<'_, C> {
     /// Sweeps one workload.
     pub async fn tune(&self, workload: Workload) -> anyhow::Result<Tuning> {
         let Plan { pools, batches, target, instances, .. } = self.plan;
-        let batch = if workload.has_batches() { USUAL_BATCH } else { 1 };
-        let by_pool = self.sweep(workload, pools.iter().map(|&pool| (pool, batch))).await?;
         let mut by_batch = None;
         if workload.has_batches() {
-            let pool = by_pool.saturated().pool;
+            let pool = pools[pools.len() / 2];
             by_batch =
                 Some(self.sweep(workload, batches.iter().map(|&batch| (pool, batch))).await?);
         }
+        let batch = by_batch.as_ref().map_or(1, |curve| curve.saturated().batch);
+        let by_pool = self.sweep(workload, pools.iter().map(|&pool| (pool, batch))).await?;
         let target = target.unwrap_or(by_pool.saturated().per_second);
-        let best = by_batch.iter().map(Curve::best).fold(by_pool.best(), f64::max);
-        let limit = if target > best { Some(self.limit(workload, &by_pool).await?) } else { None };
+        let mut limit = None;
+        if target > by_pool.best() {
+            let mut spread = None;
+            if workload == Workload::FlashSale && !by_pool.is_still_rising() {
+                spread = Some(
+                    self.sweep(Workload::Order, pools.last().map(|&pool| (pool, 1)).into_iter())
+                        .await?,
+                );
+            }
+            limit = Some(by_pool.limit(spread.as_ref()));
+        }
         let (rule, pool) = by_pool.pools_for(target);
         Ok(Tuning {
             workload,
@@ -107,18 +111,6 @@ impl<C: AsyncFn(u32) -> anyhow::Result<Database>> Tuner<'_, C> {
             pool_per_instance: pool.div_ceil(*instances),
             limit,
         })
-    }
-
-    async fn limit(&self, workload: Workload, curve: &Curve) -> anyhow::Result<Limit> {
-        let largest = curve.points.len() - 1;
-        if workload == Workload::FlashSale {
-            let spread =
-                self.sweep(Workload::Order, [(curve.points[largest].pool, 1)].into_iter()).await?;
-            if spread.best() >= curve.best() * SPREADING_GAIN {
-                return Ok(Limit::OneDocument { spread_per_second: spread.best() });
-            }
-        }
-        Ok(if curve.knee == largest { Limit::LargestPool } else { Limit::Server })
     }
 
     /// Runs the settings in rounds, each in a new order, so that a slow moment spoils no one of them.

@@ -26,6 +26,8 @@ type Replies<B> = Vec<Option<Result<<B as Book>::Reply, Error>>>;
 struct Decisions<B: Book> {
     replies: Replies<B>,
     body: Option<Bytes>,
+    /// Kept only so that freeing it can wait until the entry is on its way.
+    draft: B,
 }
 
 impl<B: Book> Lane<B> {
@@ -43,7 +45,7 @@ impl<B: Book> Lane<B> {
         let mut may_be_done = self.callers.batch.iter().all(Job::is_urgent);
         // Any wait may move the head or outlast a caller, so the batch is then decided again.
         loop {
-            let Some(Decisions { replies, body }) = self.decide().await? else { continue };
+            let Some(Decisions { replies, body, draft }) = self.decide().await? else { continue };
             if self.callers.batch.is_empty() {
                 break;
             }
@@ -73,7 +75,7 @@ impl<B: Book> Lane<B> {
             } else if self.head.n == 0 && !self.is_registered {
                 self.callers.during(Wait::Store, self.store.register()).await?;
                 self.is_registered = true;
-            } else if self.commit(body, replies).await? {
+            } else if self.commit(body, replies, draft).await? {
                 break;
             }
         }
@@ -123,7 +125,7 @@ impl<B: Book> Lane<B> {
         }
         let mut body = BodyWriter::default();
         draft.write(&mut body);
-        Ok(Some(Decisions { replies, body: body.finish().map(Bytes::from) }))
+        Ok(Some(Decisions { replies, body: body.finish().map(Bytes::from), draft }))
     }
 
     /// Loads what deciding asked for. Returns `false` if the head had to move first.
@@ -147,7 +149,7 @@ impl<B: Book> Lane<B> {
     }
 
     /// Appends the batch's entry. Returns `false` if a rival took its number.
-    async fn commit(&mut self, body: Bytes, replies: Replies<B>) -> Result<bool, Error> {
+    async fn commit(&mut self, body: Bytes, replies: Replies<B>, draft: B) -> Result<bool, Error> {
         let entry = Entry {
             format: FORMAT,
             link: Link { n: self.head.n + 1, token: self.store.shared.token() },
@@ -160,6 +162,7 @@ impl<B: Book> Lane<B> {
         // The cache takes the entry in while the store does. Nothing reads it in the meantime.
         let apply = async {
             tokio::task::yield_now().await;
+            drop(draft);
             self.cache.apply(&entry)
         };
         let both = async { tokio::join!(biased; self.store.append(&entry), apply) };

@@ -22,7 +22,7 @@ use crate::store::Link;
 /// Entries wait this long, so that one round serves many.
 const DELAY: Duration = Duration::from_millis(200);
 /// In a burst they wait longer, and leave the store to the lane.
-const BURST_DELAY: Duration = Duration::from_secs(3);
+const BURST_DELAY: Duration = Duration::from_secs(10);
 const BURST_LAG_BYTES: usize = 512 << 10;
 const BURST_ENDS_AFTER: Duration = Duration::from_millis(100);
 

@@ -247,3 +247,28 @@ fn a_workbook_reads_like_its_csv() {
     let csv = "id,名称,at,n\n007,\"茅台, \"\"53°\"\"\",2026-11-10T16:00:30Z,3\n8,,,";
     assert_eq!(read(workbook.save_to_buffer().unwrap()), read(csv));
 }
+
+#[test]
+fn fuzzed_files_are_read_or_refused_and_no_digit_is_lost() {
+    let seeds = [
+        "k,n,at,ok\n010,17.50,2020-02-29 23:59:59,true\n\"a,b\",-3,2020/1/2,false\n",
+        "typed.string();n.int64();at.date(2006-01-02);x.decimal()\n1;2;2020-01-31;1.5\n",
+        r#"{"k": 1, "at": {"$date": "2020-01-01T00:00:00Z"}, "n": [{"$numberLong": "5"}, 1.5]}"#,
+        r#"[{"k": 1}, {"k": {"$date": 12}}]"#,
+    ];
+    for case in rushlane_testkit::mutations(&seeds) {
+        _ = read_with(&case.0, &[], ("", &[]));
+    }
+    for case in rushlane_testkit::mutations(&["7", "1234567890123456"]) {
+        let cell = case.text();
+        if !cell.is_empty() && cell.bytes().all(|it| it.is_ascii_digit()) {
+            let rows =
+                read_with(format!("k,v\n{cell},1\n0.5,2\n").as_bytes(), &[], ("", &[])).unwrap();
+            let shown = match rows[0].as_ref().unwrap().get("k").unwrap() {
+                Bson::Double(number) => format!("{number:.0}"),
+                other => other.to_string().replace('"', ""),
+            };
+            assert_eq!(shown, cell);
+        }
+    }
+}

@@ -100,6 +100,13 @@ async fn records_never_move_backwards(test: TestStore) {
     let saved = stores[0].scan(&shelf("hinted"), "", 9).await.unwrap();
     assert_eq!(saved.iter().map(|record| record.n).collect::<Vec<_>>(), [6, 8, 9, 8]);
 
+    // A large round of which another instance has saved a part, some of it in an older version.
+    let round = |n| Vec::from_iter((100..700).map(|key| record(&key.to_string(), n, "{}")));
+    save(&*stores[0], &shelf("resumed"), &round(2)[..200], true).await;
+    save(&*stores[0], &shelf("resumed"), &round(1)[200..300], true).await;
+    save(&*stores[1], &shelf("resumed"), &round(2), true).await;
+    assert_eq!(stores[1].scan(&shelf("resumed"), "", 999).await.unwrap(), round(2));
+
     let shelf = shelf("raced");
     let race = async |n: u64| save(&*stores[n as usize % 2], &shelf, &version(n), true).await;
     join_all([4, 9, 1, 12, 7, 2, 11].map(race)).await;

@@ -53,6 +53,7 @@ async fn claim(
 
 pub async fn make_claim(app: &App, sale: String, id: String, body: JsonBody) -> Answer<Claim> {
     let claim: NewClaim = body.parse()?;
+    let _room = body.into_room();
     app.user_rate.admit(&claim.user)?;
     Ok(Reply::written(app.rushlane.sale(sale).claim(id, claim).await?))
 }

@@ -67,11 +67,32 @@ async fn faults_of_keys_and_indexes_are_found_and_their_fixes_clear_them() {
         ),
         (doc! {}, Some(doc! {}), "missing_keys", "1 documents lack"),
         (doc! { "no": 7 }, Some(doc! {}), "mixed_key_types", "1 number, 9 string"),
-        (doc! { "no": "x", "stock": -3 }, Some(doc! {}), "negative_stock", "by 3 in all"),
+        (doc! { "no": "x", "stock": -3 }, Some(doc! {}), "negative_stock", "the lowest at -3"),
     ] {
         patient.fill(name, orders(9).chain([extra]), &Vec::from_iter(index.map(unique))).await;
         says(&patient.is_cured_of(flags, codes).await[0], evidence);
     }
+
+    let mixed = [7.into(), 8.into(), 9.into(), "42".into(), mongodb::bson::Bson::from("007")];
+    patient
+        .fill(
+            name,
+            mixed.map(|no| doc! { "no": no, "variants": [{ "stock": 2 }, { "stock": -1 }] }),
+            &[],
+        )
+        .await;
+    let found = patient.has(
+        "--key it's:no --stock it's:variants.stock",
+        "missing_unique_index mixed_key_types negative_stock",
+    );
+    assert!(found[0]["fix"].as_str().unwrap().starts_with("mend the key's fields first"));
+    patient.follow(found[1]["fix"].as_str().unwrap()).await;
+    let collection = patient.database.collection::<Document>(name);
+    let converted = collection.count_documents(doc! { "no": { "$in": [42, "007"] } });
+    assert_eq!(converted.await.unwrap(), 2);
+    let misspelt = patient.report("--key it's:number");
+    assert_eq!(misspelt["unchecked"][0]["reason"], "no document has the field number");
+    assert_eq!(misspelt["findings"], serde_json::json!([]));
 
     let indexes = [
         doc! { "name": "wide", "key": { "user": -1, "no": 1 } },
@@ -118,10 +139,10 @@ async fn indexes_that_will_outgrow_the_cache_are_found() {
     let mut patient = Patient::new(&cluster.uri("shop")).await;
     let mut id = [0; 12];
     id[..4].copy_from_slice(
-        &((DateTime::now().timestamp_millis() / 1_000 - 2 * 3_600) as u32).to_be_bytes(),
+        &((DateTime::now().timestamp_millis() / 1_000 - 25 * 3_600) as u32).to_be_bytes(),
     );
     let long = |_| doc! { "key": std::iter::repeat_with(fastrand::alphanumeric).take(500).collect::<String>() };
-    let documents = (0..4_000).map(long).chain([doc! { "_id": ObjectId::from_bytes(id) }]);
+    let documents = (0..20_000).map(long).chain([doc! { "_id": ObjectId::from_bytes(id) }]);
     patient.fill("log", documents, &[doc! { "name": "key", "key": { "key": 1 } }]).await;
     cluster.nodes[0].admin(doc! { "fsync": 1 }).await.unwrap();
     patient.has("", "");

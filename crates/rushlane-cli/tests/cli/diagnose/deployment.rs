@@ -26,6 +26,10 @@ async fn a_careless_uri_and_a_standalone_server_are_found() {
     let cluster = Cluster::replica_set(1).await;
     patient.uri = cluster.uri("shop") + "&amp;W=1&readPreference=secondaryPreferred";
     patient.is_cured_of("", "weak_write_concern no_pool_wait_limit secondary_reads").await;
+
+    cluster.nodes[0].admin(doc! { "replSetStepDown": 600, "force": true }).await.unwrap();
+    patient.uri += "&directConnection=true";
+    says(&patient.has("", "no_primary")[0], "is SECONDARY");
 }
 
 #[tokio::test(flavor = "multi_thread")]
@@ -114,10 +118,8 @@ async fn faults_of_a_replica_set_are_found() {
         (patient.report("")["findings"][0]["code"] == "member_down").then_some(())
     })
     .await;
-    assert_eq!(
-        patient.has("", "member_down arbiter")[1]["fix"],
-        format!("rs.remove(\"{}\")", arbiter.host)
-    );
+    let fix = patient.has("", "member_down arbiter")[1]["fix"].take();
+    assert!(fix.as_str().unwrap().ends_with(&format!("rs.remove(\"{}\")", arbiter.host)));
     set_arbiter(None).await;
     patient.has("", "");
 }

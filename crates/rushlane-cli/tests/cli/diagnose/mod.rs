@@ -30,8 +30,7 @@ impl Patient {
     fn report(&self, flags: &str) -> Value {
         let watch = if flags.contains("--watch") { "" } else { "--watch 100ms" };
         let ran =
-            run(rushlane("", &format!("doctor --json {watch} {flags}"))
-                .env("RUSHLANE_URI", &self.uri));
+            run(&mut rushlane("", &format!("doctor --json {watch} {flags} --uri {}", self.uri)));
         let is_serious = ran.stdout.contains(r#""severity": "serious""#);
         ran.json(is_serious.into())
     }
@@ -70,7 +69,7 @@ impl Patient {
             self.uri += &format!("&{option}");
         } else {
             let mut shell = Command::new("/bin/sh");
-            shell.env("PATH", Path::new(BINARY).parent().unwrap()).env("RUSHLANE_URI", &self.uri);
+            shell.env("PATH", Path::new(BINARY).parent().unwrap());
             let ran = run(shell.args(["-c", fix]));
             assert_eq!(ran.code, 0, "{fix}: {ran:?}");
         }

@@ -206,13 +206,14 @@ impl Commands {
                 array.push(element);
             }
             let mut command = head.clone();
-            command.append(field, array);
             command.append(cstr!("ordered"), false);
             let concern = match write {
                 Write::Local => rawdoc! { "w": 1 },
                 _ => rawdoc! { "w": "majority", "j": true, "wtimeout": SERVER_TIMEOUT_MS },
             };
             command.append(cstr!("writeConcern"), concern);
+            // Last, because a field after it would move it in memory.
+            command.append(field, array);
             let reply = self.run_raw(command).await?;
             wrote.met_duplicate |= check_write(&reply)?;
             wrote.matched += reply.get("n").and_then(super::documents::integer).unwrap_or(0);

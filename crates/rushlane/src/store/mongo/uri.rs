@@ -157,4 +157,18 @@ mod tests {
             assert_eq!(error.to_string(), BAD_CREDENTIALS, "{password}");
         }
     }
+
+    #[tokio::test]
+    async fn fuzzed_uris_are_cleaned_once_and_for_all() {
+        let seeds = [
+            "mongodb://app:p%40ss@a:1,[::1]:2/shop?replicaSet=rs0&amp;w=1;waitQueueTimeoutMS=250&maxPoolSize=5",
+        ];
+        for case in rushlane_testkit::mutations(&seeds) {
+            if let Ok(CleanUri { uri, .. }) = clean(&case.text()) {
+                let again = clean(&uri).unwrap();
+                assert_eq!((&again.uri, again.warnings), (&uri, Vec::new()));
+                _ = mongodb::options::ClientOptions::parse(uri).await;
+            }
+        }
+    }
 }

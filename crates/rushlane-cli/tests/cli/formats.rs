@@ -1,0 +1,93 @@
+//! Stores as each storage format wrote them. These files never change.
+
+use rushlane_testkit::{TestStore, on_both_stores};
+use serde_json::json;
+
+use crate::support::*;
+
+on_both_stores!(a_store_in_format_1_opens_whole, a_store_in_format_2_opens_whole);
+
+async fn restore(store: &TestStore, sql: &str, commands: &str) {
+    if let Some(database) = store.database().await {
+        for command in commands.lines() {
+            database.run_command(serde_json::from_str(command).unwrap()).await.unwrap();
+        }
+    } else {
+        rusqlite::Connection::open(&store.location).unwrap().execute_batch(sql).unwrap();
+    }
+}
+
+async fn a_store_in_format_1_opens_whole(store: TestStore) {
+    restore(
+        &store,
+        include_str!("../fixtures/format-1.sql"),
+        include_str!("../fixtures/format-1.jsonl"),
+    )
+    .await;
+    let report = verified(&store.location);
+    assert_eq!(
+        json!([report["watermark"], report["entries"], report["totals"]["sold"]]),
+        json!([2, 3, 2])
+    );
+    assert_eq!(run(&mut rushlane(&store.location, "export sales/s")).stdout.lines().count(), 3);
+
+    let server = serve(&store.location).await;
+    let x = json!({ "sku": "x", "total": 3, "per_user": 1, "low_stock": 2, "metadata": { "名": "茅台" } });
+    let sale = json!({ "items": [x], "starts_at": "2020-01-01T00:00:00Z", "per_user": 2 });
+    server.put("/v1/sales/s", sale).await.expect("200");
+    claim(&server, "unsaved", "bo").await.expect("200");
+    claim(&server, "new", "ann").await.expect("409 limit_reached");
+    server
+        .put("/v1/sales/s/claims/saved/refunds/1", json!({ "restock": true }))
+        .await
+        .expect("201");
+    claim(&server, "new", "ann").await.expect("201");
+    let expected = "sale.created item.created claim.confirmed item.low_stock claim.confirmed \
+                    claim.refunded claim.confirmed";
+    assert_eq!(event_types(&server, "sales/s").await.join(" "), expected);
+    stop(server).await;
+    assert_eq!(verified(&store.location)["totals"]["sold"], 2);
+}
+
+/// It has every kind of record, and a last entry that is not checkpointed.
+async fn a_store_in_format_2_opens_whole(store: TestStore) {
+    restore(
+        &store,
+        include_str!("../fixtures/format-2.sql"),
+        include_str!("../fixtures/format-2.jsonl"),
+    )
+    .await;
+    let books = || run(&mut rushlane(&store.location, "verify --json")).json(0)["books"].take();
+    let before = books();
+    assert_eq!([&before[0]["totals"]["transfers"], &before[1]["totals"]["claims"]], [35, 37]);
+    assert!(before[1]["watermark"].as_u64() < before[1]["entries"].as_u64());
+    let relay =
+        run(&mut rushlane(&store.location, "relay --status --json")).json(1)["relays"][0].take();
+    assert_eq!(
+        json!([relay["name"], relay["books"][0]["book"], relay["set_aside"][0]["type"]]),
+        json!(["orders", "sales/s", "claim.refunded"])
+    );
+
+    let server = serve(&store.location).await;
+    assert_eq!(server.list("/v1/sales/s/claims?user=ann").await.len(), 35);
+    assert_eq!(server.list("/v1/ledgers/l/transfers?account=ann").await.len(), 34);
+    claim(&server, "unsaved", "bo").await.expect("200");
+    claim(&server, "given-up", "bo").await.expect("409 wrong_state");
+    server.put("/v1/sales/s/claims/0/refunds/r", json!({ "restock": true })).await.expect("200");
+    server
+        .put("/v1/sales/s/adjustments/more", json!({ "items": [{ "sku": "x", "delta": 5 }] }))
+        .await
+        .expect("200");
+    let code = |code: &str| json!({ "user": "cy", "items": [{ "sku": "coupon", "code": code }] });
+    server.put("/v1/sales/s/claims/c1", code("aaa-1")).await.expect("409 code_unavailable");
+    server.put("/v1/sales/s/claims/c2", code("bbb2")).await.expect("201");
+    server
+        .put("/v1/ledgers/l/transfers/short", json!({ "from": "ann", "to": "bank", "amount": 999 }))
+        .await
+        .expect("409 insufficient_funds");
+    // The hold in it has run out since.
+    assert_eq!(server.get("/v1/sales/s/claims/held").await.expect("200")["state"], "expired");
+    assert_eq!(server.get("/v1/ledgers/l/accounts/ann").await.expect("200")["balance"], 339);
+    stop(server).await;
+    assert_eq!(books()[1]["totals"]["claims"], 38);
+}

@@ -1,0 +1,55 @@
+//! Stock that has been oversold.
+
+use std::sync::Arc;
+
+use mongodb::bson::{Document, doc};
+
+use super::Severity::Serious;
+use super::catalog::Collection;
+use super::{Exam, fix};
+use crate::server::Fields;
+
+pub async fn check(
+    exam: Arc<Exam>,
+    collection: Arc<Collection>,
+    field: String,
+) -> anyhow::Result<()> {
+    let matching = |test: Document| doc! { "$match": { &field: test } };
+    let value = format!("${field}");
+    let sums = doc! {
+        "_id": null,
+        "count": { "$sum": 1 },
+        "lowest": { "$min": { "$min": &value } },
+        "is_in_array": { "$max": { "$isArray": &value } },
+    };
+    let Some(found) = exam
+        .aggregate(&collection, vec![matching(doc! { "$lt": 0 }), doc! { "$group": sums }])
+        .await?
+        .pop()
+    else {
+        let any = exam
+            .aggregate(
+                &collection,
+                vec![matching(doc! { "$type": "number" }), doc! { "$limit": 1 }],
+            )
+            .await?;
+        anyhow::ensure!(!any.is_empty(), "no document has a number in this field");
+        return Ok(());
+    };
+    let detail = format!(
+        "{} documents are below zero, the lowest at {}: they were oversold. Settle those orders \
+         before the fix, and guard each decrement with {{{field}: {{$gte: quantity}}}}.",
+        found.number("count").unwrap_or_default(),
+        found.number("lowest").map_or("an unknown figure".to_owned(), |lowest| lowest.to_string())
+    );
+    let negative = doc! { &field: { "$lt": 0 } };
+    let fix = match found.is_set("is_in_array") {
+        true => format!(
+            "set the negative elements to 0 in the documents that {} finds",
+            fix::json(&negative)
+        ),
+        false => fix::update(&collection, negative, doc! { "$set": { &field: 0 } }.into()),
+    };
+    exam.find(Serious, "negative_stock", format!("{collection} {field}"), detail, fix);
+    Ok(())
+}
