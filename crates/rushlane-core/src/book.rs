@@ -105,11 +105,19 @@ pub trait Record: Serialize + DeserializeOwned {
     /// The kind that this type stores.
     const KIND: &'static Kind;
 
+    /// Whether its numbers are ones that the rules can have written. Their arithmetic relies on it.
+    fn is_in_range(&self) -> bool {
+        true
+    }
+
     /// Reads the record stored under `key`.
     fn decode(key: &str, json: &[u8]) -> Result<Self, String> {
-        serde_json::from_slice(json).map_err(|cause| {
-            format!("record {key:?} in {} is unreadable: {cause}", Self::KIND.name)
-        })
+        let cause = match serde_json::from_slice::<Self>(json) {
+            Ok(record) if record.is_in_range() => return Ok(record),
+            Ok(_) => "a number is out of range".to_owned(),
+            Err(cause) => cause.to_string(),
+        };
+        Err(format!("record {key:?} in {} is unreadable: {cause}", Self::KIND.name))
     }
 }
 

@@ -15,6 +15,10 @@ pub const PAGE_BYTES: usize = 8 << 20;
 const MAX_ID_BYTES: usize = 128;
 const MAX_NAME_BYTES: usize = 64;
 
+pub(crate) fn in_range<const N: usize>(numbers: [u64; N]) -> bool {
+    numbers.iter().all(|&number| number <= MAX_INTEGER)
+}
+
 /// Checks an id, a user or a SKU.
 pub fn id(field: impl Display, text: &str) -> Result<(), Rejection> {
     let fault = if text.is_empty() {

@@ -3,6 +3,7 @@
 use compact_str::CompactString;
 use serde::{Deserialize, Serialize};
 
+use crate::check::in_range;
 use crate::{Halt, Page, Record, Rejection, Source, Table};
 
 const IDS_PER_PAGE: usize = 32;
@@ -42,6 +43,10 @@ impl Stretch {
 }
 
 impl Trail {
+    pub fn is_in_range(&self) -> bool {
+        in_range([self.pages as u64]) && self.recent.len() <= IDS_PER_PAGE
+    }
+
     pub fn push<P: TrailPage>(&mut self, pages: &mut Table<P>, owner: &str, id: &str) {
         if self.recent.len() == IDS_PER_PAGE {
             let page = P::new(std::mem::take(&mut self.recent));

@@ -59,7 +59,7 @@ async fn a_store_in_format_2_opens_whole(store: TestStore) {
     .await;
     let books = || run(&mut rushlane(&store.location, "verify --json")).json(0)["books"].take();
     let before = books();
-    assert_eq!([&before[0]["totals"]["transfers"], &before[1]["totals"]["claims"]], [35, 37]);
+    assert_eq!([&before[0]["totals"]["transfers"], &before[1]["totals"]["claims"]], [34, 37]);
     assert!(before[1]["watermark"].as_u64() < before[1]["entries"].as_u64());
     let relay =
         run(&mut rushlane(&store.location, "relay --status --json")).json(1)["relays"][0].take();

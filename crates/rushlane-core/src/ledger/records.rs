@@ -4,6 +4,7 @@ use compact_str::CompactString;
 use serde::{Deserialize, Serialize};
 
 use super::TransferState;
+use crate::check::in_range;
 use crate::trail::{Trail, TrailPage, is_zero};
 use crate::{Kind, Metadata, Millis, Record};
 
@@ -38,6 +39,12 @@ pub struct AccountRecord {
 
 impl Record for AccountRecord {
     const KIND: &'static Kind = &Kind::new("accounts", "id").resident();
+
+    fn is_in_range(&self) -> bool {
+        in_range([self.balance, self.held, self.incoming].map(i64::unsigned_abs))
+            && in_range([self.version])
+            && self.transfers.is_in_range()
+    }
 }
 
 /// Older transfer ids of one account, keyed by account and page number.
@@ -91,6 +98,10 @@ pub struct TransferRecord {
 
 impl Record for TransferRecord {
     const KIND: &'static Kind = &Kind::new("transfers", "id").expiring();
+
+    fn is_in_range(&self) -> bool {
+        in_range([self.amount]) && self.refunded <= self.amount
+    }
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{ClaimState, Delta, RefundLine, SaleState};
 use crate::bits::Bits;
+use crate::check::{MAX_ELEMENTS, in_range};
 use crate::trail::{Trail, TrailPage, is_zero};
 use crate::{Kind, Metadata, Millis, Record};
 
@@ -28,6 +29,10 @@ pub(super) struct Settings {
 
 impl Record for Settings {
     const KIND: &'static Kind = &Kind::new("sales", "name").resident();
+
+    fn is_in_range(&self) -> bool {
+        in_range([self.version, self.hold_seconds.unwrap_or(0)])
+    }
 }
 
 /// An item, keyed by its SKU.
@@ -53,6 +58,10 @@ pub struct ItemRecord {
 
 impl Record for ItemRecord {
     const KIND: &'static Kind = &Kind::new("items", "sku").resident();
+
+    fn is_in_range(&self) -> bool {
+        in_range([self.total, self.available, self.held, self.sold, self.version])
+    }
 }
 
 /// A claim that won, or an id that was released before any did. Keyed by the id.
@@ -80,6 +89,14 @@ pub struct ClaimRecord {
 
 impl Record for ClaimRecord {
     const KIND: &'static Kind = &Kind::new("claims", "id").expiring();
+
+    fn is_in_range(&self) -> bool {
+        self.items.iter().all(|line| {
+            in_range([line.quantity])
+                && line.restocked <= line.refunded
+                && line.refunded <= line.quantity
+        })
+    }
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -146,6 +163,10 @@ pub(super) struct CodePool {
 
 impl Record for CodePool {
     const KIND: &'static Kind = &Kind::new("code_pools", "sku").resident();
+
+    fn is_in_range(&self) -> bool {
+        in_range([self.count as u64])
+    }
 }
 
 /// Consecutive codes of one item, keyed by SKU and page number.
@@ -181,6 +202,10 @@ pub(super) struct CodeUpload {
 
 impl Record for CodeUpload {
     const KIND: &'static Kind = &Kind::new("code_uploads", "key");
+
+    fn is_in_range(&self) -> bool {
+        in_range([self.first as u64]) && self.added <= MAX_ELEMENTS
+    }
 }
 
 /// What one buyer has, keyed by user.
@@ -195,6 +220,12 @@ pub(super) struct BuyerRecord {
 
 impl Record for BuyerRecord {
     const KIND: &'static Kind = &Kind::new("buyers", "user");
+
+    fn is_in_range(&self) -> bool {
+        i64::try_from(self.units).is_ok()
+            && self.items.iter().all(|it| in_range([it.units]))
+            && self.claims.is_in_range()
+    }
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -231,4 +262,8 @@ pub(super) struct UsageRecord {
 
 impl Record for UsageRecord {
     const KIND: &'static Kind = &Kind::new("buyer_items", "key");
+
+    fn is_in_range(&self) -> bool {
+        in_range([self.units])
+    }
 }

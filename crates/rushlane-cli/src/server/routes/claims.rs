@@ -63,7 +63,7 @@ pub async fn make_claim(app: &App, sale: String, id: String, body: JsonBody) -> 
 struct ClaimBatch<'a> {
     /// Up to 1,000 claims. Each is a `NewClaim` with its `id` as one more field.
     #[serde(borrow)]
-    #[schema(value_type = Vec<Object>)]
+    #[schema(value_type = Vec<serde_json::Value>)]
     claims: Vec<&'a RawValue>,
 }
 

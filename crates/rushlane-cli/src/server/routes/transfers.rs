@@ -53,7 +53,7 @@ async fn transfer(
 struct TransferBatch<'a> {
     /// Up to 1,000 transfers. Each is a `NewTransfer` with its `id` as one more field.
     #[serde(borrow)]
-    #[schema(value_type = Vec<Object>)]
+    #[schema(value_type = Vec<serde_json::Value>)]
     transfers: Vec<&'a RawValue>,
 }
 
