@@ -1,5 +1,6 @@
 // Claims one unit from Rushlane, and ends with a definite answer whatever fails on the way.
-// Usage: java Claim.java URL SALE ORDER USER SKU
+// Usage: java Claim.java URL SALE ORDER USER SKU [resumed]
+// RUSHLANE_KEY, if the server has keys, needs the scopes claim and settle.
 
 import java.io.IOException;
 import java.net.URI;
@@ -9,10 +10,12 @@ import java.net.http.HttpRequest;
 import java.net.http.HttpResponse;
 import java.nio.charset.StandardCharsets;
 import java.time.Duration;
+import java.util.Set;
 import java.util.regex.Pattern;
 
 public class Claim {
     static final int ATTEMPTS = 20;
+    static final Set<Integer> TRY_AGAIN = Set.of(408, 429, 502, 503, 504);
     static final HttpClient HTTP = HttpClient.newBuilder().version(HttpClient.Version.HTTP_1_1).build();
 
     /** An answer, and whether an earlier attempt's fate is unknown. */
@@ -37,7 +40,7 @@ public class Claim {
             try {
                 var response = HTTP.send(request.build(), HttpResponse.BodyHandlers.ofString());
                 int status = response.statusCode();
-                if (status != 429 && status < 500) return new Answer(status, response.body(), inDoubt);
+                if (!TRY_AGAIN.contains(status)) return new Answer(status, response.body(), inDoubt);
                 // Rushlane's 503 did nothing, but a proxy's may have.
                 inDoubt |= status != 429;
                 var seconds = response.headers().firstValue("Retry-After").filter(it -> it.matches("\\d+"));
@@ -47,11 +50,14 @@ public class Claim {
             }
             Thread.sleep(pause);
         }
-        throw new IOException("no answer yet: ask again later under the same order id");
+        throw new IOException("no answer yet: resume later, under the same order id");
     }
 
-    /** Returns the claim's state, such as confirmed, or the refusal's code, such as sold_out. */
-    static String claim(String server, String sale, String order, String user, String sku)
+    /**
+     * Returns the claim's state, such as confirmed, or the refusal's code, such as sold_out.
+     * Pass resumed if an earlier call for this order may have ended without an answer.
+     */
+    static String claim(String server, String sale, String order, String user, String sku, boolean resumed)
             throws IOException, InterruptedException {
         // The order id names the claim, so it is made once, before the first attempt.
         var id = URLEncoder.encode(order, StandardCharsets.UTF_8).replace("+", "%20");
@@ -59,7 +65,7 @@ public class Claim {
         var answer = send("PUT", url, "{\"user\":" + quoted(user) + ",\"items\":[{\"sku\":" + quoted(sku) + "}]}");
         if (answer.status() < 300) return answer.word("state");
         if (answer.status() != 409) throw new IllegalArgumentException(answer.json());
-        if (answer.inDoubt()) {
+        if (answer.inDoubt() || resumed) {
             // A delayed attempt could still win. Releasing the id rules that out, or shows that it has.
             var released = send("POST", url + "/release", "{}");
             if (released.status() == 409) return released.word("state");
@@ -73,6 +79,6 @@ public class Claim {
     }
 
     public static void main(String[] args) throws Exception {
-        System.out.println(claim(args[0], args[1], args[2], args[3], args[4]));
+        System.out.println(claim(args[0], args[1], args[2], args[3], args[4], args.length > 5));
     }
 }

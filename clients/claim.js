@@ -1,9 +1,11 @@
 // Claims one unit from Rushlane, and ends with a definite answer whatever fails on the way.
-// Usage: node claim.js URL SALE ORDER USER SKU
+// Usage: node claim.js URL SALE ORDER USER SKU [resumed]
+// RUSHLANE_KEY, if the server has keys, needs the scopes claim and settle.
 
 import { setTimeout as sleep } from "node:timers/promises";
 
 const ATTEMPTS = 20;
+const TRY_AGAIN = [408, 429, 502, 503, 504];
 
 /**
  * Sends the same request until it is answered. Also says whether an attempt's fate is unknown.
@@ -21,7 +23,7 @@ async function send(method, url, body) {
     try {
       const response = await fetch(url, { method, headers, body: JSON.stringify(body), signal: AbortSignal.timeout(5000) });
       const { status } = response;
-      if (status !== 429 && status < 500) {
+      if (!TRY_AGAIN.includes(status)) {
         return { status, answer: await response.json(), inDoubt };
       }
       // Rushlane's 503 did nothing, but a proxy's may have.
@@ -33,7 +35,7 @@ async function send(method, url, body) {
     }
     await sleep(pause);
   }
-  throw new Error("no answer yet: ask again later under the same order id");
+  throw new Error("no answer yet: resume later, under the same order id");
 }
 
 /**
@@ -42,14 +44,15 @@ async function send(method, url, body) {
  * @param {string} order Names the claim, so it is made once, before the first attempt.
  * @param {string} user
  * @param {string} sku
+ * @param {boolean} resumed Whether an earlier call for this order may have ended without an answer.
  * @returns {Promise<string>} The claim's state, such as `confirmed`, or the refusal's code, such as `sold_out`.
  */
-async function claim(server, sale, order, user, sku) {
+async function claim(server, sale, order, user, sku, resumed) {
   const url = `${server}/v1/sales/${sale}/claims/${encodeURIComponent(order)}`;
   const { status, answer, inDoubt } = await send("PUT", url, { user, items: [{ sku }] });
   if (status < 300) return answer.state;
   if (status !== 409) throw new Error(answer.detail);
-  if (inDoubt) {
+  if (inDoubt || resumed) {
     // A delayed attempt could still win. Releasing the id rules that out, or shows that it has.
     const released = await send("POST", `${url}/release`, {});
     if (released.status === 409) return released.answer.state;
@@ -58,5 +61,5 @@ async function claim(server, sale, order, user, sku) {
   return answer.code;
 }
 
-const [server = "", sale = "", order = "", user = "", sku = ""] = process.argv.slice(2);
-console.log(await claim(server, sale, order, user, sku));
+const [server = "", sale = "", order = "", user = "", sku = "", resumed] = process.argv.slice(2);
+console.log(await claim(server, sale, order, user, sku, Boolean(resumed)));

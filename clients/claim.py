@@ -1,6 +1,7 @@
 """Claims one unit from Rushlane, and ends with a definite answer whatever fails on the way.
 
-Usage: python3 claim.py URL SALE ORDER USER SKU
+Usage: python3 claim.py URL SALE ORDER USER SKU [resumed]
+RUSHLANE_KEY, if the server has keys, needs the scopes claim and settle.
 """
 
 import json
@@ -15,6 +16,7 @@ from urllib.parse import quote
 from urllib.request import Request, urlopen
 
 ATTEMPTS = 20
+TRY_AGAIN = {408, 429, 502, 503, 504}
 
 
 def send(method: str, url: str, body: object) -> tuple[int, dict[str, Any], bool]:
@@ -32,7 +34,7 @@ def send(method: str, url: str, body: object) -> tuple[int, dict[str, Any], bool
             except HTTPError as error:
                 response = error
             with response:
-                if response.status != 429 and response.status < 500:
+                if response.status not in TRY_AGAIN:
                     return response.status, json.load(response), in_doubt
                 # Rushlane's 503 did nothing, but a proxy's may have.
                 in_doubt |= response.status != 429
@@ -41,11 +43,14 @@ def send(method: str, url: str, body: object) -> tuple[int, dict[str, Any], bool
         except (OSError, HTTPException):
             in_doubt = True
         time.sleep(pause)
-    raise TimeoutError("no answer yet: ask again later under the same order id")
+    raise TimeoutError("no answer yet: resume later, under the same order id")
 
 
-def claim(server: str, sale: str, order: str, user: str, sku: str) -> str:
-    """Returns the claim's state, such as `confirmed`, or the refusal's code, such as `sold_out`."""
+def claim(server: str, sale: str, order: str, user: str, sku: str, resumed: bool) -> str:
+    """Returns the claim's state, such as `confirmed`, or the refusal's code, such as `sold_out`.
+
+    Pass `resumed` if an earlier call for this order may have ended without an answer.
+    """
     # The order id names the claim, so it is made once, before the first attempt.
     url = f"{server}/v1/sales/{sale}/claims/{quote(order, safe='')}"
     status, answer, in_doubt = send("PUT", url, {"user": user, "items": [{"sku": sku}]})
@@ -53,7 +58,7 @@ def claim(server: str, sale: str, order: str, user: str, sku: str) -> str:
         return str(answer["state"])
     if status != 409:
         raise ValueError(answer["detail"])
-    if in_doubt:
+    if in_doubt or resumed:
         # A delayed attempt could still win. Releasing the id rules that out, or shows that it has.
         status, released, _ = send("POST", f"{url}/release", {})
         if status == 409:
@@ -64,4 +69,5 @@ def claim(server: str, sale: str, order: str, user: str, sku: str) -> str:
 
 
 if __name__ == "__main__":
-    print(claim(*sys.argv[1:]))
+    server, sale, order, user, sku, *rest = sys.argv[1:]
+    print(claim(server, sale, order, user, sku, bool(rest)))

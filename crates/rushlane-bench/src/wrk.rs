@@ -45,7 +45,10 @@ impl Wrk {
             "--timeout=60s",
         ]);
         command.arg("-s").arg(script.path()).args([url, "--", run]);
-        Self { child: command.stdout(Stdio::piped()).spawn().expect("wrk"), _script: script }
+        Self {
+            child: command.stdout(Stdio::piped()).spawn().expect("wrk is not on PATH"),
+            _script: script,
+        }
     }
 
     pub fn kill(&mut self) {

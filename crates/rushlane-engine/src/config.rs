@@ -1,4 +1,4 @@
-//! Every bound of the engine, in one place.
+//! The engine's bounds of size and time.
 
 use std::time::Duration;
 

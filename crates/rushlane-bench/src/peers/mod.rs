@@ -20,8 +20,9 @@ use redis::Client::{Multiplexed, Pipelines, Plain};
 const WINS: u64 = 200_000;
 const BUYERS: u64 = 1_000;
 const ROUNDS: usize = 5;
-/// The slow ones would take minutes to reach all the wins.
-const LONGEST_RUN: Duration = Duration::from_secs(5);
+/// PostgreSQL and the recipe would take minutes to reach all the wins.
+const SLOW_RUN: Duration = Duration::from_secs(5);
+const LONGEST_RUN: Duration = Duration::from_secs(60);
 const LONGEST_TRIAL: Duration = Duration::from_secs(1);
 
 #[derive(Clone, Copy)]
@@ -46,8 +47,11 @@ fn contenders() -> [(&'static str, Vec<Setting>); 8] {
     let pipelined =
         [Multiplexed(1), Multiplexed(4), Pipelines(1), Pipelines(2), Pipelines(4), Pipelines(10)];
     [
-        ("Rushlane, a call per claim", vec![Setting::Rushlane { batch: 1 }]),
-        ("Rushlane, claim_batch", [250, 500].map(|batch| Setting::Rushlane { batch }).into()),
+        ("Rushlane library, a call per claim", vec![Setting::Rushlane { batch: 1 }]),
+        (
+            "Rushlane library, claim_batch",
+            [250, 500].map(|batch| Setting::Rushlane { batch }).into(),
+        ),
         ("Redis + Lua, fsync always, pipelined", redis(true, &pipelined)),
         ("Redis + Lua, fsync always", redis(true, &plain)),
         ("Redis + Lua, no persistence, pipelined", redis(false, &pipelined)),
@@ -66,14 +70,20 @@ pub async fn compare(rig: &Rig) -> String {
     for (name, settings) in contenders() {
         let mut best = (0.0, settings[0]);
         for &setting in settings.iter().filter(|_| settings.len() > 1) {
-            let rate = setting.run(rig, LONGEST_TRIAL).await;
+            // Redis is the one to beat, so a slow moment must not cost it its best setting.
+            let mut rates = Vec::new();
+            for _ in 0..if matches!(setting, Setting::Redis { .. }) { 3 } else { 1 } {
+                rates.push(setting.run(rig, LONGEST_TRIAL).await);
+            }
+            let rate = median(rates);
             best = if rate > best.0 { (rate, setting) } else { best };
         }
         standings.push(Standing { name, setting: best.1, rates: Vec::new() });
     }
     for _ in 0..ROUNDS {
         for Standing { setting, rates, .. } in &mut standings {
-            rates.push(setting.run(rig, LONGEST_RUN).await);
+            let is_slow = matches!(setting, Setting::Postgres { .. } | Setting::Recipe { .. });
+            rates.push(setting.run(rig, if is_slow { SLOW_RUN } else { LONGEST_RUN }).await);
         }
     }
     if let Some(path) = std::env::var_os("RUSHLANE_CHART") {
@@ -120,7 +130,7 @@ impl Setting {
                 .await
             }
             Self::Recipe { pool } => {
-                rate(format!("--stock 10000 --compare recipe --compare-pool {pool}"), 1).await
+                rate(format!("--claims 4000 --compare recipe --compare-pool {pool}"), 1).await
             }
             Self::Redis { is_durable, client } => redis::run(is_durable, client, longest).await,
             Self::Postgres { pool } => postgres::run(pool, longest).await,

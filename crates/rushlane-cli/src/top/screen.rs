@@ -19,6 +19,8 @@ use crate::output::printable;
 const HISTORY: usize = 500;
 const KEY_POLL: Duration = Duration::from_millis(50);
 
+type Figure = fn(&Reading) -> Option<f64>;
+
 /// Restores the terminal when it is dropped.
 pub struct Screen {
     terminal: DefaultTerminal,
@@ -100,7 +102,7 @@ fn draw(frame: &mut Frame, readings: &VecDeque<Reading>, failure: Option<&str>) 
 
     let writes =
         |it: &Reading| Some(it.operations.insert? + it.operations.update? + it.operations.delete?);
-    let charts: [(_, fn(&Reading) -> Option<f64>, _); 4] = [
+    let charts: [(_, Figure, _); 4] = [
         ("Writes/s", writes, Color::Green),
         ("Queries/s", |it| it.operations.query, Color::Cyan),
         ("Write conflicts/s", |it| it.write_conflicts, Color::Yellow),

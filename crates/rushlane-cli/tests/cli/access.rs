@@ -134,3 +134,29 @@ async fn without_keys_a_web_page_cannot_drive_the_server() {
     let like_curl = server.with_header("content-type", "application/x-www-form-urlencoded");
     claim(&like_curl, "1", "u").await.expect("201");
 }
+
+/// Only a path that needs decoding goes through the router.
+#[tokio::test(flavor = "multi_thread")]
+async fn a_claim_meets_the_same_guards_by_the_short_cut_and_by_the_router() {
+    let store = TestStore::sqlite();
+    let keys = "ops:admin:admin-secret-0123,wall:read:reader-secret-0123";
+    let server =
+        Server::start(rushlane(&store.location, "serve --max-wait 15s").env("RUSHLANE_KEYS", keys))
+            .await;
+    let as_holder = |secret| server.with_header("authorization", &format!("Bearer {secret}"));
+    create_one_each(&as_holder("admin-secret-0123"), 0).await;
+    for (secret, body, answer) in [
+        ("wrong", basket("u", &[("x", 1)]), "401 unauthorized"),
+        ("reader-secret-0123", basket("u", &[("x", 1)]), "403 forbidden"),
+        ("admin-secret-0123", json!({ "user": 1 }), "400 invalid_request"),
+        ("admin-secret-0123", basket("u", &[("x", 1)]), "409 sold_out"),
+    ] {
+        let send = async |id| {
+            as_holder(secret)
+                .put(&format!("/v1/sales/s/claims/{id}"), body.clone())
+                .await
+                .expect(answer)
+        };
+        assert_eq!(send("a").await, send("%61").await);
+    }
+}

@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use rushlane_testkit::{Proxy, TestStore};
+use rushlane_testkit::{Proxy, Server, TestStore};
 use serde_json::json;
 
 use crate::support::*;
@@ -11,32 +11,30 @@ const ROOT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../..");
 
 async fn retries_by_id(program: &str, file: &str) {
     let store = TestStore::sqlite();
-    let server = serve(&store.location).await;
+    let keys = "ops:admin:admin-secret-0123,shop:claim+settle:buyer-secret-0123";
+    let server =
+        Server::start(rushlane(&store.location, "serve --max-wait 15s").env("RUSHLANE_KEYS", keys))
+            .await;
+    let admin = server.with_header("authorization", "Bearer admin-secret-0123");
     let proxy = Proxy::start(server.url.trim_start_matches("http://")).await;
-    create_one_each(&server, 1).await;
+    create_one_each(&admin, 1).await;
     // The server has done the work each time that a reply is lost.
-    for (order, user, lost, answer) in
-        [("a/1 +", "u\"1", 2, "confirmed"), ("b", "u2", 0, "sold_out"), ("c", "u3", 1, "sold_out")]
-    {
+    for (arguments, lost, answer) in [
+        (&["a/1 +", "u\"1", "x"][..], 2, "confirmed"),
+        (&["b", "u2", "x"], 0, "sold_out"),
+        (&["c", "u3", "x"], 1, "sold_out"),
+        (&["d", "u4", "x", "resumed"], 0, "sold_out"),
+    ] {
         proxy.lose_next(lost);
         let mut client = Command::new(program);
-        client.current_dir(ROOT).env("no_proxy", "*").args([
-            file,
-            &format!("http://{}", proxy.host),
-            "s",
-            order,
-            user,
-            "x",
-        ]);
-        let ran = run(&mut client);
+        client.current_dir(ROOT).env("no_proxy", "*").env("RUSHLANE_KEY", "buyer-secret-0123");
+        let ran = run(client.args([file, &format!("http://{}", proxy.host), "s"]).args(arguments));
         assert_eq!(ran.stdout.trim(), answer, "{ran:?}");
     }
-    let claims = server.list("/v1/sales/s/claims?limit=9").await;
+    let claims = admin.list("/v1/sales/s/claims?limit=9").await;
     let claims = Vec::from_iter(claims.iter().map(|it| format!("{} {}", it["id"], it["state"])));
-    assert_eq!(
-        (claims.join(", ").as_str(), proxy.lost()),
-        (r#""a/1 +" "confirmed", "c" "released""#, 3)
-    );
+    assert_eq!(claims.join(", "), r#""a/1 +" "confirmed", "c" "released", "d" "released""#);
+    assert_eq!(proxy.lost(), 3);
 }
 
 #[tokio::test(flavor = "multi_thread")]

@@ -120,7 +120,7 @@ impl Cache {
     }
 
     /// Undoes the last [`Cache::apply`]. The filter keeps the entry's keys and the clean copies are
-    /// gone, which only costs loads.
+    /// gone, which costs a few bytes a key, and loads.
     pub fn retract(&mut self) {
         let restore = |version: &Version, json: &[u8], old: Option<&[u8]>| {
             if self.kinds[usize::from(version.shelf)].expires {
