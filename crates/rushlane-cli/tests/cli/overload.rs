@@ -105,7 +105,12 @@ async fn with_the_pool_stuck_on_a_frozen_store_everyone_is_answered() {
     server.get("/readyz").await.expect("503 store_unavailable");
     server.get("/v1/sales").await.expect("503 store_unavailable");
     server.get("/healthz").await.expect("200");
-    assert!(server.process.output().contains("no connection was free"));
+    // The log takes one cause a second, and any call may supply it.
+    eventually("the pool's own error", async || {
+        join_all((0..4).map(|_| server.get("/readyz"))).await;
+        server.process.output().contains("no connection was free").then_some(())
+    })
+    .await;
 
     cluster.nodes[0].process.signal(Signal::SIGCONT);
     eventually("service", async || (claim(&server, "later", "u").await.status < 300).then_some(()))

@@ -133,6 +133,7 @@ fn every_planted_bug_is_caught() {
             "--seeds",
             "300",
         ]);
+        simulate.env("CARGO_INCREMENTAL", "1");
         simulate.env("CARGO_TARGET_DIR", Path::new(env!("CARGO_TARGET_TMPDIR")).join("planted"));
         let output =
             simulate.env("RUSTFLAGS", "-Awarnings").current_dir(&workspace).output().unwrap();

@@ -176,8 +176,9 @@ impl Store for MongoStore {
         let mut progress = Vec::new();
         for heads in heads.chunks(BOOKS_PER_READ) {
             let ids: Vec<_> = heads.iter().filter_map(|head| head.get("_id")).collect();
-            let find = doc! { "find": BOOKS, "filter": { "_id": { "$in": ids } } };
-            let books = self.commands.find(find, heads.len(), Read::Local).await?;
+            let pipeline = [doc! { "$match": { "_id": { "$in": ids } } }];
+            let books =
+                self.commands.sweep(BOOKS, &pipeline, Hint::Keys(doc! { "_id": 1 })).await?;
             let watermarks: HashMap<_, _> =
                 books.iter().map(|book| (book_id(book), count(book, "watermark"))).collect();
             progress.extend(heads.iter().map(|head| {
