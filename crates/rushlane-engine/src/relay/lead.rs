@@ -20,6 +20,8 @@ use crate::store::{BookId, Progress};
 
 /// An idle relay delivers this long after a win, at most.
 const POLL: Duration = Duration::from_millis(40);
+/// While deliveries fail, promptness is not worth the store's time.
+const FAILING_POLL: Duration = Duration::from_millis(250);
 /// Most polls look only at books with a recent entry. Wider ones find an entry that landed late.
 /// Each pair is: every so many polls, look this far back.
 const REACH: [(u64, Option<Duration>); 3] =
@@ -88,7 +90,8 @@ impl<H: Handler> Leader<H> {
                             0
                         }
                     };
-                    sighting = self.look(polls, POLL);
+                    let is_failing = self.books.values().any(|book| book.failures > 0);
+                    sighting = self.look(polls, if is_failing { FAILING_POLL } else { POLL });
                 }
             }
             self.start_turns(&stop);

@@ -41,7 +41,15 @@ impl<H: Handler> Turn<H> {
     pub async fn run(&mut self) -> Result<Rest, Error> {
         let (feed, cursor) =
             (self.relay.feed_of(&self.book)?, Cursor::parse(&self.position.cursor)?);
-        let read = feed.read(&self.book, cursor, self.head, EVENTS_PER_TURN);
+        let read = async {
+            let Some((failing, _)) = &self.position.failure else {
+                return feed.read(&self.book, cursor, self.head, EVENTS_PER_TURN).await;
+            };
+            // A retry reads only its own event, so a dead receiver costs next to nothing.
+            let failing = Cursor::parse(failing)?;
+            let events = vec![feed.event(&self.book, failing).await?];
+            Ok(Stretch { events, through: failing.entry.n - 1 })
+        };
         let Stretch { mut events, through } = feed.shared.within_deadline(read).await?;
         let end = events.last().map_or(&self.position.cursor, |event| &event.id).clone();
         events.retain(|event| self.relay.wants_type(&event.kind));
