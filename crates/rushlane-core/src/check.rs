@@ -12,8 +12,10 @@ pub const MAX_INTEGER: u64 = (1 << 53) - 1;
 pub const MAX_ELEMENTS: usize = 1_000;
 /// A page of a list by key, or of events, ends early once it holds this much JSON.
 pub const PAGE_BYTES: usize = 8 << 20;
-const MAX_ID_BYTES: usize = 128;
-const MAX_NAME_BYTES: usize = 64;
+/// The longest id, user or SKU.
+pub const MAX_ID_BYTES: usize = 128;
+/// The longest name of a book.
+pub const MAX_NAME_BYTES: usize = 64;
 
 pub(crate) fn in_range<const N: usize>(numbers: [u64; N]) -> bool {
     numbers.iter().all(|&number| number <= MAX_INTEGER)

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use crate::{Millis, Rejection};
 
 /// The longest that a hold may have left to run: a leap year.
-const MAX_SECONDS: u64 = 366 * 24 * 3_600;
+pub const MAX_SECONDS: u64 = 366 * 24 * 3_600;
 
 /// How the stored JSON of a hold begins. Any other record has no `expires_at`.
 pub const EXPIRY_PREFIX: &str = r#"{"expires_at":"#;

@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::{TcpListener, TcpStream};
+use tokio::sync::{RwLock, RwLockWriteGuard};
 use tokio::task::JoinSet;
 
 /// Forwards connections to one server.
@@ -23,6 +24,7 @@ struct Losses {
     replies: AtomicU64,
     lost: AtomicU64,
     next: AtomicU64,
+    gate: RwLock<()>,
 }
 
 impl Proxy {
@@ -50,6 +52,16 @@ impl Proxy {
     /// Closes the connection in place of each of the next `replies`.
     pub fn lose_next(&self, replies: u64) {
         self.losses.next.store(replies, Relaxed);
+    }
+
+    /// Keeps replies back until the guard is dropped.
+    pub async fn hold_replies(&self) -> RwLockWriteGuard<'_, ()> {
+        self.losses.gate.write().await
+    }
+
+    /// How many times the server has sent something or closed.
+    pub fn replies(&self) -> u64 {
+        self.losses.replies.load(Relaxed)
     }
 
     /// How many replies it has lost.
@@ -82,6 +94,7 @@ async fn forward(
                 losses.lost.fetch_add(1, Relaxed);
                 return Ok(());
             }
+            drop(losses.gate.read().await);
             to_client.write_all(&buffer[..length]).await?;
         }
     };

@@ -1,4 +1,4 @@
-//! Reading request bodies within bounds, and naming what is wrong with them.
+//! Reading request bodies within bounds.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -9,14 +9,14 @@ use axum::http::{StatusCode, header};
 use bytes::Bytes;
 use http_body_util::BodyExt;
 use rushlane::Rejection;
+use serde::Deserialize;
 use serde::de::value::MapDeserializer;
 use serde::de::{DeserializeOwned, IntoDeserializer};
-use serde::{Deserialize, Deserializer};
-use serde_json::error::Category;
 use serde_json::value::RawValue;
 use tokio::sync::OwnedSemaphorePermit;
 use tokio::time::timeout;
 
+use super::explain::{explain, reason};
 use super::problem::Problem;
 use super::{App, backlog};
 
@@ -30,7 +30,6 @@ const SLOW_BYTES: usize = 256 << 10;
 const TIMEOUT: Duration = Duration::from_secs(15);
 /// Most clients read no answer until they have sent everything, so a refused body is drained.
 const DRAIN_TIMEOUT: Duration = Duration::from_secs(1);
-const MAX_MESSAGE_CHARS: usize = 300;
 
 /// A request's body, which keeps its room until the request is answered.
 pub struct JsonBody {
@@ -149,40 +148,4 @@ pub fn parse_element<T: DeserializeOwned>(element: &RawValue) -> Result<(String,
         MapDeserializer::<_, serde_json::Error>::new(members)
     };
     Ok((id, T::deserialize(rest()).map_err(|error| explain::<T, _>(rest(), &error))?))
-}
-
-fn explain<'a, T: Deserialize<'a>, D: Deserializer<'a>>(
-    again: D,
-    error: &serde_json::Error,
-) -> Rejection {
-    let path =
-        serde_path_to_error::deserialize::<_, T>(again).err().map(|it| it.path().to_string());
-    let field = path.map(|path| path.trim_end_matches(['.', '?']).to_owned());
-    let field = field.filter(|path| !path.is_empty()).unwrap_or_else(|| "body".to_owned());
-    let reason = match error.classify() {
-        Category::Data => reason(error),
-        _ => format!("is not valid JSON: {error}"),
-    };
-    Rejection::invalid(shorten(&field), reason)
-}
-
-/// Serde's message, without its position and without Rust's names for types.
-fn reason(error: &serde_json::Error) -> String {
-    let message = error.to_string();
-    let position = format!(" at line {} column {}", error.line(), error.column());
-    let message = message.strip_suffix(&position).unwrap_or(&message);
-    let message =
-        message.replace("expected u64", "expected a whole number, not negative and below 2^53");
-    let message = message.replace("expected i64", "expected a whole number within ±(2^53 - 1)");
-    shorten(&message.replace("expected a sequence", "expected an array"))
-}
-
-/// Messages quote the input, which may be megabytes. Their ends say the most.
-fn shorten(text: &str) -> String {
-    let length = text.chars().count();
-    if length <= MAX_MESSAGE_CHARS {
-        return text.to_owned();
-    }
-    let half = MAX_MESSAGE_CHARS / 2;
-    text.chars().take(half).chain(['…']).chain(text.chars().skip(length - half)).collect()
 }

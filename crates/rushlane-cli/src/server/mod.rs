@@ -6,9 +6,11 @@ mod batch;
 mod body;
 mod console;
 mod dispatch;
+mod explain;
 mod keys;
 mod listen;
 mod metrics;
+mod openapi;
 mod params;
 mod problem;
 mod rate;
@@ -98,7 +100,7 @@ impl App {
 fn router(app: Arc<App>) -> Router {
     let (routes, description) = routes::all().split_for_parts();
     routes
-        .merge(service::description_route(description))
+        .merge(openapi::route(&description))
         .merge(console::routes())
         .fallback(async |uri: Uri| {
             let detail = format!("there is no route {}; see /openapi.json", uri.path());

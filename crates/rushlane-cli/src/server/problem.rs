@@ -81,7 +81,7 @@ impl Problem {
     }
 
     pub fn overloaded(detail: impl Into<Cow<'static, str>>) -> Self {
-        Self::new(StatusCode::SERVICE_UNAVAILABLE, "overloaded", detail)
+        Self::new(StatusCode::SERVICE_UNAVAILABLE, Error::Overloaded.code(), detail)
     }
 
     fn with_cause(status: StatusCode, cause: Cause, detail: Cow<'static, str>) -> Self {
@@ -107,20 +107,20 @@ impl From<Rejection> for Problem {
 
 impl From<Error> for Problem {
     fn from(error: Error) -> Self {
-        match error {
-            Error::Rejected(rejection) => rejection.into(),
-            Error::Overloaded => Self::overloaded(error.to_string()),
+        let status = match error {
+            Error::Rejected(rejection) => return rejection.into(),
+            Error::Overloaded | Error::StoreUnavailable(_) => StatusCode::SERVICE_UNAVAILABLE,
+            Error::OutcomeUnknown => StatusCode::GATEWAY_TIMEOUT,
+            _ => StatusCode::INTERNAL_SERVER_ERROR,
+        };
+        let detail = match error {
             // The cause names servers. It is in the log.
-            Error::StoreUnavailable(_) => Self::new(
-                StatusCode::SERVICE_UNAVAILABLE,
-                "store_unavailable",
-                "the store is unavailable; this request did nothing",
-            ),
-            Error::OutcomeUnknown => {
-                Self::new(StatusCode::GATEWAY_TIMEOUT, "outcome_unknown", error.to_string())
+            Error::StoreUnavailable(_) => {
+                "the store is unavailable; this request did nothing".to_owned()
             }
-            _ => Self::new(StatusCode::INTERNAL_SERVER_ERROR, "book_damaged", error.to_string()),
-        }
+            _ => error.to_string(),
+        };
+        Self::new(status, error.code(), detail)
     }
 }
 

@@ -9,7 +9,8 @@ use rushlane_core::check;
 
 use crate::config::StreamConfig;
 use crate::flags::UriFlag;
-use crate::writing::{ModeName, Place, Rule};
+use crate::place::Place;
+use crate::writing::{ModeName, Rule};
 
 /// Callers have left long before, so this only bounds the work that an outage leaves behind.
 const RETRIED_FOR: Duration = Duration::from_secs(10);

@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use rushlane_testkit::{Proxy, Server, TestStore};
+use rushlane_testkit::{Proxy, Server, TestStore, eventually};
 use serde_json::json;
 
 use crate::support::*;
@@ -18,6 +18,12 @@ async fn retries_by_id(program: &str, file: &str) {
     let admin = server.with_header("authorization", "Bearer admin-secret-0123");
     let proxy = Proxy::start(server.url.trim_start_matches("http://")).await;
     create_one_each(&admin, 1).await;
+    let client = |proxy: &Proxy, arguments: &[&str]| {
+        let mut client = Command::new(program);
+        client.current_dir(ROOT).env("no_proxy", "*").env("RUSHLANE_KEY", "buyer-secret-0123");
+        client.args([file, &format!("http://{}", proxy.host), "s"]).args(arguments);
+        client
+    };
     // The server has done the work each time that a reply is lost.
     for (arguments, lost, answer) in [
         (&["a/1 +", "u\"1", "x"][..], 2, "confirmed"),
@@ -26,15 +32,27 @@ async fn retries_by_id(program: &str, file: &str) {
         (&["d", "u4", "x", "resumed"], 0, "sold_out"),
     ] {
         proxy.lose_next(lost);
-        let mut client = Command::new(program);
-        client.current_dir(ROOT).env("no_proxy", "*").env("RUSHLANE_KEY", "buyer-secret-0123");
-        let ran = run(client.args([file, &format!("http://{}", proxy.host), "s"]).args(arguments));
+        let ran = run(&mut client(&proxy, arguments));
         assert_eq!(ran.stdout.trim(), answer, "{ran:?}");
     }
     let claims = admin.list("/v1/sales/s/claims?limit=9").await;
     let claims = Vec::from_iter(claims.iter().map(|it| format!("{} {}", it["id"], it["state"])));
     assert_eq!(claims.join(", "), r#""a/1 +" "confirmed", "c" "released", "d" "released""#);
     assert_eq!(proxy.lost(), 3);
+
+    // A delayed attempt wins between the refusal and the release.
+    let proxy = Proxy::start(server.url.trim_start_matches("http://")).await;
+    let (held, mut late) =
+        (proxy.hold_replies().await, client(&proxy, &["e", "u5", "x", "resumed"]));
+    let late = tokio::task::spawn_blocking(move || run(&mut late));
+    eventually("the refusal", async || (proxy.replies() > 0).then_some(())).await;
+    let restock = json!({ "items": [{ "sku": "x", "delta": 1 }] });
+    admin.put("/v1/sales/s/adjustments/more", restock).await.expect("201");
+    claim(&admin, "e", "u5").await.expect("201");
+    drop(held);
+    assert_eq!(late.await.unwrap().stdout.trim(), "confirmed");
+    let releases = r#"rushlane_http_requests_total{route="settle",status="409"} 1"#;
+    assert!(admin.get("/metrics").await.text.contains(releases));
 }
 
 #[tokio::test(flavor = "multi_thread")]
@@ -72,10 +90,21 @@ async fn schemathesis_finds_the_server_true_to_its_openapi_file() {
     let transfer = json!({ "from": "known", "to": "other", "amount": 5, "hold_seconds": 999 });
     server.put("/v1/ledgers/l/transfers/known", transfer).await.expect("201");
     // With names that exist, requests get past the 404.
-    let settings = "[parameters]\nsale = 's'\nledger = 'l'\nid = 'known'\naccount = 'known'\n'path.sku' = 'x'\nwait = '0'";
+    let settings = "
+        parameters = { sale = 's', ledger = 'l', id = 'known', account = 'known', 'path.sku' = 'x', wait = '0' }
+        [checks]
+        enabled = false
+        not_a_server_error.enabled = true
+        status_code_conformance.enabled = true
+        content_type_conformance.enabled = true
+        response_headers_conformance.enabled = true
+        response_schema_conformance.enabled = true
+        negative_data_rejection = { enabled = true, expected-statuses = ['4xx'] }
+        # A batch with a malformed element gets 200, and that element 400.
+        [[operations]]
+        include-path-regex = '/batch$'
+        checks.negative_data_rejection.enabled = false";
     std::fs::write(folder.path().join("schemathesis.toml"), settings).unwrap();
-    let checks = "not_a_server_error,status_code_conformance,content_type_conformance,response_headers_conformance,\
-                  response_schema_conformance,negative_data_rejection";
     let mut command = Command::new("schemathesis");
     command.current_dir(&folder).env("no_proxy", "*").args([
         "run",
@@ -83,8 +112,8 @@ async fn schemathesis_finds_the_server_true_to_its_openapi_file() {
         "--url",
         &server.url,
     ]);
-    let ran = run(command
-        .args(["--checks", checks])
-        .args("--phases coverage,fuzzing --max-examples 10 --seed 1 --no-color".split(' ')));
+    let ran =
+        run(command
+            .args("--phases coverage,fuzzing --max-examples 10 --seed 1 --no-color".split(' ')));
     assert!(ran.code == 0, "{}{}", ran.stdout, ran.stderr);
 }

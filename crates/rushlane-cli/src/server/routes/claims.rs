@@ -61,7 +61,7 @@ pub async fn make_claim(app: &App, sale: String, id: String, body: JsonBody) -> 
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 struct ClaimBatch<'a> {
-    /// Up to 1,000 claims. Each is a `NewClaim` with its `id` as one more field.
+    /// Up to 1,000 claims. A malformed one fails alone, in its own result.
     #[serde(borrow)]
     #[schema(value_type = Vec<serde_json::Value>)]
     claims: Vec<&'a RawValue>,

@@ -30,6 +30,7 @@ pub fn routes() -> OpenApiRouter<Arc<App>> {
 #[serde(deny_unknown_fields)]
 struct NewItems {
     /// 1 to 1,000 items.
+    #[schema(min_items = 1)]
     items: Vec<NewItem>,
 }
 
@@ -94,6 +95,7 @@ async fn edit_item(
 #[serde(deny_unknown_fields)]
 struct NewAdjustment {
     /// 1 to 1,000 lines. Lines of one SKU are summed.
+    #[schema(min_items = 1)]
     items: Vec<Delta>,
 }
 
@@ -120,6 +122,7 @@ async fn adjust(
 #[serde(deny_unknown_fields)]
 struct CodeRequest {
     /// 1 to 1,000 codes of at most 64 bytes each. Case, spaces and hyphens do not count.
+    #[schema(min_items = 1)]
     codes: Option<Vec<String>>,
     /// How many unguessable codes to make.
     #[schema(minimum = 1, maximum = 1000)]

@@ -1,5 +1,6 @@
 //! The routes, each with its description for the OpenAPI file.
 
+mod auditing;
 pub mod claims;
 mod events;
 mod items;
@@ -15,16 +16,20 @@ use std::sync::Arc;
 
 use utoipa_axum::router::OpenApiRouter;
 
-use super::App;
+use super::{App, openapi};
 
 pub fn all() -> OpenApiRouter<Arc<App>> {
-    let sales = [sales::routes(), items::routes(), claims::routes()];
+    let first = [service::routes(), sales::routes(), items::routes(), claims::routes()];
     let rest = [
         ledgers::routes(),
         transfers::routes(),
         events::routes(),
         streams::routes(),
         watching::routes(),
+        auditing::routes(),
     ];
-    sales.into_iter().chain(rest).fold(service::routes(), OpenApiRouter::merge)
+    first
+        .into_iter()
+        .chain(rest)
+        .fold(OpenApiRouter::with_openapi(openapi::head()), OpenApiRouter::merge)
 }

@@ -51,7 +51,7 @@ async fn transfer(
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 struct TransferBatch<'a> {
-    /// Up to 1,000 transfers. Each is a `NewTransfer` with its `id` as one more field.
+    /// Up to 1,000 transfers. A malformed one fails alone, in its own result.
     #[serde(borrow)]
     #[schema(value_type = Vec<serde_json::Value>)]
     transfers: Vec<&'a RawValue>,

@@ -1,20 +1,19 @@
-//! Watching and auditing a running system.
+//! What the console and Prometheus ask of one instance. None of it touches the store.
 
 use std::sync::Arc;
 
 use axum::extract::State;
 use axum::http::header;
 use axum::response::IntoResponse;
-use rushlane::{Report, Second, VerifyMode};
+use rushlane::Second;
 use rushlane_core::check;
 use serde::Serialize;
 use utoipa::ToSchema;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
-use crate::server::access::{Allowed, ToAdminister, ToEnter, ToRead};
+use crate::server::access::{Allowed, ToEnter, ToRead};
 use crate::server::params::Path;
-use crate::server::problem::Problem;
 use crate::server::reply::{Answer, Reply};
 use crate::server::{App, Scope};
 
@@ -24,8 +23,6 @@ pub fn routes() -> OpenApiRouter<Arc<App>> {
         .routes(routes!(key))
         .routes(routes!(sale_activity))
         .routes(routes!(ledger_activity))
-        .routes(routes!(verify_sale))
-        .routes(routes!(verify_ledger))
 }
 
 /// Metrics for Prometheus.
@@ -87,42 +84,4 @@ async fn ledger_activity(
 ) -> Answer<Activity> {
     check::book_name("ledger", &ledger)?;
     Ok(Reply::ok(Activity { seconds: app.rushlane.ledger(ledger).activity() }))
-}
-
-/// Whether the book balances, and the rest of what `rushlane verify --json` prints for it.
-#[derive(Serialize, ToSchema)]
-struct Audit {
-    ok: bool,
-    #[serde(flatten)]
-    #[schema(value_type = Object)]
-    report: Report,
-}
-
-/// Recompute a sale from its journal. This has no deadline, and an instance runs one at a time.
-#[utoipa::path(post, path = "/v1/sales/{sale}/verify", tag = "sales", params(("sale" = String, Path)),
-    responses((status = 200, description = "The result", body = Audit)))]
-async fn verify_sale(
-    _: Allowed<ToAdminister>,
-    State(app): State<Arc<App>>,
-    Path(sale): Path<String>,
-) -> Answer<Audit> {
-    verify(&app, format!("sales/{sale}")).await
-}
-
-/// Recompute a ledger from its journal. This has no deadline, and an instance runs one at a time.
-#[utoipa::path(post, path = "/v1/ledgers/{ledger}/verify", tag = "ledgers", params(("ledger" = String, Path)),
-    responses((status = 200, description = "The result", body = Audit)))]
-async fn verify_ledger(
-    _: Allowed<ToAdminister>,
-    State(app): State<Arc<App>>,
-    Path(ledger): Path<String>,
-) -> Answer<Audit> {
-    verify(&app, format!("ledgers/{ledger}")).await
-}
-
-async fn verify(app: &App, book: String) -> Answer<Audit> {
-    let _turn =
-        app.auditing.try_lock().map_err(|_| Problem::overloaded("another audit is running"))?;
-    let report = app.rushlane.verify(&book, VerifyMode::Check).await?;
-    Ok(Reply::ok(Audit { ok: report.is_clean(), report }))
 }

@@ -16,6 +16,7 @@ pub struct NewClaim {
     /// The buyer. Per-user limits count by this string.
     pub user: String,
     /// 1 to 1,000 lines. Lines of one SKU are summed.
+    #[cfg_attr(feature = "openapi", schema(min_items = 1))]
     pub items: Vec<Line>,
     /// How long to hold the units. The default is the sale's; without either, the claim is
     /// confirmed at once.
@@ -168,6 +169,7 @@ fn absorb(first: &mut LineRecord, line: LineRecord) -> Result<(), (&'static str,
 #[non_exhaustive]
 pub struct NewRefund {
     /// The units to refund. The default is all that are not refunded yet.
+    #[cfg_attr(feature = "openapi", schema(min_items = 1))]
     pub items: Option<Vec<Line>>,
     /// Whether the units, their codes and the buyer's allowance return. If not, they stay sold.
     pub restock: bool,
