@@ -1,4 +1,4 @@
-//! JSON and Extended JSON as BSON, without losing a digit.
+//! JSON and Extended JSON as BSON.
 
 use mongodb::bson::{Bson, Document};
 use rushlane_core::body::Members;
@@ -25,7 +25,7 @@ const WRAPPERS: [&str; 16] = [
     "$dbPointer",
 ];
 
-/// Reads one object. An integer beyond 64 bits becomes text.
+/// Reads one object. An integer beyond 64 bits becomes text, and a fraction a double.
 pub fn document(json: &str) -> Result<Document, String> {
     let raw: &RawValue =
         serde_json::from_str(json.trim_start_matches('\u{feff}')).map_err(malformed)?;
@@ -33,6 +33,19 @@ pub fn document(json: &str) -> Result<Document, String> {
         Bson::Document(document) => Ok(document),
         _ => Err("it is not a JSON object".to_owned()),
     }
+}
+
+/// The number at `path` in an object, as it is written.
+pub(crate) fn number_at<'a, 'p>(
+    json: &'a [u8],
+    mut path: impl Iterator<Item = &'p str>,
+) -> Option<&'a str> {
+    let whole = str::from_utf8(json).ok()?.trim_start_matches('\u{feff}');
+    let found = path.try_fold(whole, |object, part| {
+        let Members::<&RawValue>(members) = serde_json::from_str(object).ok()?;
+        members.into_iter().find(|(name, _)| name == part).map(|(_, value)| value.get())
+    });
+    found.filter(|value| !value.starts_with('{'))
 }
 
 /// The row's own line numbers would mislead.

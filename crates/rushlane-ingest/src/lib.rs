@@ -5,6 +5,7 @@ pub mod dedupe;
 mod import;
 pub mod json;
 pub mod orphans;
+mod path;
 mod source;
 mod types;
 

@@ -167,7 +167,7 @@ async fn send(
         let data = data.as_deref().ok_or("it has no data".to_owned());
         let text =
             data.and_then(|data| str::from_utf8(data).map_err(|_| "it is not UTF-8".to_owned()));
-        receipts.push(match text.and_then(json::document).and_then(|it| types.apply(it)) {
+        receipts.push(match text.and_then(|it| types.apply(json::document(it)?, it.as_bytes())) {
             Ok(document) => Ok(writer.send(Row::at(*source, *position, document)).await),
             Err(reason) => Err(reason),
         });

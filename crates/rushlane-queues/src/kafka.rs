@@ -57,6 +57,11 @@ impl ConsumerContext for Watcher {
 }
 
 impl Watcher {
+    /// Once a broker has answered, an earlier cause explains no later failure.
+    fn note_contact(&self) {
+        *self.cause.lock() = None;
+    }
+
     fn failure(&self, queue: &Queue, otherwise: impl ToString) -> Failure {
         match self.cause.lock().clone() {
             Some((error, reason))
@@ -186,6 +191,7 @@ impl Outbox for Producer {
             failure = Some(match timeout(PATIENCE, delivery).await {
                 Ok(Ok(Ok(_))) => {
                     published += 1;
+                    self.watcher.note_contact();
                     continue;
                 }
                 Ok(Ok(Err((error, _)))) => self.failure(&error),
@@ -255,6 +261,7 @@ impl Member {
             };
             match self.consumer.poll(wait) {
                 Some(Ok(message)) => {
+                    self.watcher.note_contact();
                     // Offsets start again when a topic is made anew, so the time counts too.
                     let time = message.timestamp().to_millis().unwrap_or(0).cast_unsigned();
                     let stretch = [message.partition().cast_unsigned().into(), time];

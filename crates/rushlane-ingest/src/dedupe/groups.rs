@@ -11,6 +11,7 @@ use mongodb::bson::{Bson, Document, doc};
 use rushlane::collections::{Backoff, Error, Key, Transactions};
 
 use super::Dedupe;
+use crate::path::find;
 
 type Result<T, E = mongodb::error::Error> = std::result::Result<T, E>;
 
@@ -120,11 +121,7 @@ impl Dedupe {
             return Ok(());
         }
         let sum = |field: &String| {
-            let amount = |document: &Document| {
-                let mut parts = field.split('.');
-                let first = document.get(parts.next()?)?;
-                parts.try_fold(first, |value, part| value.as_document()?.get(part)).cloned()
-            };
+            let amount = |document| find(document, field);
             let amounts = doc! { "$literal": Vec::from_iter(losers.iter().filter_map(amount)) };
             (field.clone(), doc! { "$sum": [format!("${field}"), { "$sum": amounts }] }.into())
         };

@@ -4,6 +4,7 @@
 //! then reduced in a transaction, so a run that is killed leaves every group whole or done.
 
 mod groups;
+mod index;
 
 use std::sync::Arc;
 
@@ -67,10 +68,6 @@ fn tidy<T>(result: mongodb::error::Result<T>) -> Result<T, Error> {
     result.map_err(Error::from)
 }
 
-fn is_set(index: &Document, option: &str) -> bool {
-    index.get(option).is_some_and(|value| !matches!(value, Bson::Boolean(false) | Bson::Int32(0)))
-}
-
 fn size(group: &Document) -> u64 {
     group.get_i32("size").map(i64::from).or(group.get_i64("size")).unwrap_or(0).unsigned_abs()
 }
@@ -95,13 +92,11 @@ impl Dedupe {
             tidy(self.database().list_collection_names().filter(doc! { "name": name }).await)?;
         ensure!(!names.is_empty(), "there is no collection {}", self.collection.namespace());
         // A writer that only pretends has the same demands on names and on the collection.
-        for fields in [[&self.key[..], &self.sums].concat(), Vec::from_iter(self.order_by.clone())]
-        {
-            BulkWriter::open(
-                &self.collection,
-                BulkOptions::new(Mode::Insert).key(fields).dry_run(),
-            )
-            .await?;
+        let order = Vec::from_iter(self.order_by.clone().filter(|field| field != "_id"));
+        let names = [[&self.key[..], &self.sums].concat(), order];
+        for fields in names.into_iter().filter(|fields| !fields.is_empty()) {
+            let options = BulkOptions::new(Mode::Insert).key(fields).dry_run();
+            BulkWriter::open(&self.collection, options).await?;
         }
         let without_key =
             tidy(self.collection.count_documents(doc! { "$or": self.key_faults() }).await)?;
@@ -207,56 +202,5 @@ impl Dedupe {
             doc! { "$match": { "size": { "$gt": 1 } } },
         ];
         tidy(self.collection.aggregate(pipeline).allow_disk_use(true).batch_size(1_000).await)
-    }
-
-    /// Returns the name of a whole index on the key, and whether it is unique already.
-    async fn block_new_duplicates(&self) -> anyhow::Result<(String, bool)> {
-        let listed = tidy(
-            self.database()
-                .run_cursor_command(doc! { "listIndexes": self.collection.name() })
-                .await,
-        )?;
-        let mut indexes: Vec<Document> = tidy(listed.try_collect().await)?;
-        indexes.retain(|index| {
-            let is_plain = ["partialFilterExpression", "collation", "sparse", "hidden"]
-                .iter()
-                .all(|it| !is_set(index, it));
-            let fits = |(field, order): (&String, &Bson)| {
-                self.key.contains(field) && order.as_str().is_none()
-            };
-            is_plain
-                && index
-                    .get_document("key")
-                    .is_ok_and(|it| it.len() == self.key.len() && it.iter().all(fits))
-        });
-        let is_unique = |index: &Document| is_set(index, "unique") || self.key == ["_id"];
-        let existing = indexes.iter().max_by_key(|index| is_unique(index));
-        let name = existing
-            .and_then(|it| it.get_str("name").ok())
-            .map_or_else(|| format!("{}_unique", self.key.join("_")), str::to_owned);
-        if existing.is_none() {
-            let pattern: Document =
-                self.key.iter().map(|field| (field.clone(), Bson::Int32(1))).collect();
-            let command = doc! { "createIndexes": self.collection.name(), "indexes": [{ "name": &name, "key": pattern }] };
-            tidy(self.database().run_command(command).await).context("cannot index the key")?;
-        }
-        let is_unique = existing.is_some_and(is_unique);
-        tidy(self.alter_index(&name, "prepareUnique", is_unique).await)
-            .context("cannot block new duplicates")?;
-        Ok((name, is_unique))
-    }
-
-    async fn alter_index(
-        &self,
-        name: &str,
-        option: &str,
-        is_unique: bool,
-    ) -> mongodb::error::Result<()> {
-        if !is_unique {
-            let command =
-                doc! { "collMod": self.collection.name(), "index": { "name": name, option: true } };
-            self.database().run_command(command).await?;
-        }
-        Ok(())
     }
 }

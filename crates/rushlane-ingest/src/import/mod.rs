@@ -78,7 +78,14 @@ impl Import<'_> {
         let open = |options| runtime.block_on(BulkWriter::open(&self.collection, options));
         // Until the files have passed, nothing may change: not even an index.
         let probe = open(self.options.clone().dry_run())?;
-        let stored = |field: &str| if self.drops { &[][..] } else { probe.stored_types(field) };
+        let order = self.order().filter(|it| *it != "_id");
+        let by_order = order.map(|it| open(BulkOptions::new(Mode::Insert).key([it]).dry_run()));
+        let by_order = by_order.transpose()?;
+        let stored = |field: &str| match &by_order {
+            _ if self.drops => &[][..],
+            Some(by_order) if order.is_some_and(|it| it == field) => by_order.stored_types(field),
+            _ => probe.stored_types(field),
+        };
         let schema = Schema::infer(self.sources, self.types.clone(), &self.roles(), stored)?;
         self.check_first_rows(&schema, &probe)?;
         if self.drops && !self.is_dry_run {
@@ -110,15 +117,18 @@ impl Import<'_> {
         Ok(Report { tally: results.tally, columns })
     }
 
+    fn order(&self) -> Option<&String> {
+        if let Mode::Newest(field) = &self.mode { Some(field) } else { None }
+    }
+
     fn roles(&self) -> Vec<(String, Role)> {
-        let order = if let Mode::Newest(field) = &self.mode { Some(field) } else { None };
         let has_ids = self.key.is_empty()
             && self.sources.iter().all(|it| it.names().iter().any(|name| name == "_id"));
         let keys = self.key.iter().cloned().chain(has_ids.then(|| "_id".to_owned()));
         let sums = self.sums.iter().map(|field| (field.clone(), Role::Sum));
         keys.map(|field| (field, Role::Key))
             .chain(sums)
-            .chain(order.map(|it| (it.clone(), Role::Order)))
+            .chain(self.order().map(|it| (it.clone(), Role::Order)))
             .chain(self.event_id.clone().map(|it| (it, Role::Event)))
             .collect()
     }
@@ -136,7 +146,9 @@ impl Import<'_> {
                 identity.copy_from_slice(&Sha256::digest(format!("{index} {name}"))[..16]);
             }
             source.read(|record| {
-                let document = record.content.and_then(|content| schema.document(index, content));
+                let document = record
+                    .content
+                    .and_then(|content| schema.document(index, content, &record.text));
                 let row = document.map(|document| Row::at(identity, number - first, document));
                 goes_on = each(
                     Origin { file: &source.name, number, line: record.line, text: record.text },

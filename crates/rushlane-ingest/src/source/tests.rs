@@ -18,6 +18,16 @@ fn read_with(
     stated: &[(&str, &str)],
     key: (&str, &[&'static str]),
 ) -> anyhow::Result<Rows> {
+    read_as(Role::Key, bytes, stated, key)
+}
+
+/// `key` is the column with the role, and its types in the collection.
+fn read_as(
+    role: Role,
+    bytes: &[u8],
+    stated: &[(&str, &str)],
+    key: (&str, &[&'static str]),
+) -> anyhow::Result<Rows> {
     let mut file = tempfile::NamedTempFile::new()?;
     file.write_all(bytes)?;
     let zone = TimeZone::get("Asia/Shanghai")?;
@@ -27,7 +37,7 @@ fn read_with(
     let names_have_types = bytes.starts_with(b"typed.");
     let options =
         TypeOptions { stated: stated.collect(), names_have_types, ignores_blanks: false, zone };
-    let roles = Vec::from_iter((!key.0.is_empty()).then(|| (key.0.to_owned(), Role::Key)));
+    let roles = Vec::from_iter((!key.0.is_empty()).then(|| (key.0.to_owned(), role)));
     let schema =
         Schema::infer(&sources, options, &roles, |name| if name == key.0 { key.1 } else { &[] })?;
     let mut rows = Vec::new();
@@ -35,7 +45,7 @@ fn read_with(
         rows.push(
             record
                 .content
-                .and_then(|it| schema.document(0, it))
+                .and_then(|it| schema.document(0, it, &record.text))
                 .map_err(|reason| (record.line, reason)),
         );
         Ok(true)
@@ -155,6 +165,7 @@ fn a_column_has_the_one_type_that_loses_nothing() {
         (["1", "110101199003071234"], [1_i64.into(), 110_101_199_003_071_234_i64.into()]),
         (["1", "2.5e-3"], [1.0.into(), 0.0025.into()]),
         (["NA", "10.357019999999999"], [Bson::Null, 10.357_019_999_999_999.into()]),
+        (["0.10000000000000001", "0.0"], [0.1.into(), 0.0.into()]),
         (["1012.6", "1e3"], [1_012.6.into(), 1_000.0.into()]),
         (["TRUE", ""], [true.into(), Bson::Null]),
         (["1970-01-01T08:00:01+08:00", "1970-01-01T00:00:01Z"], [date.clone(), date]),
@@ -170,6 +181,9 @@ fn a_column_has_the_one_type_that_loses_nothing() {
         "1e+999",
         "inf",
         "0.123456789012345678901",
+        "900000000000000.01",
+        "98765432109876.543",
+        "1e-400",
         "-",
     ] {
         assert_eq!(
@@ -199,6 +213,55 @@ fn a_key_takes_the_stored_type_or_is_refused() {
     for cells in ["01001\n1002\n1003", "x"] {
         let error = key(cells, &["number"]).unwrap_err().to_string();
         assert!(error.contains("type string in the file, but number in the collection"), "{error}");
+    }
+}
+
+#[test]
+fn a_column_with_a_role_keeps_odd_cells_from_spoiling_it() {
+    let values = |role, cells: &str, stored| {
+        let rows = read_as(role, format!("a\n{cells}").as_bytes(), &[], ("a", stored)).unwrap();
+        Vec::from_iter(
+            rows.iter().map(|row| row.as_ref().ok().map(|it| it.get("a").unwrap().clone())),
+        )
+    };
+    let (epoch, null) = (Some(DateTime::from_millis(0).into()), Some(Bson::Null));
+    let times = "1970-01-01 08:00:00\n1970/1/1 8:00\nNULL\nunknown";
+    for stored in [&[][..], &["date"]] {
+        assert_eq!(
+            values(Role::Order, times, stored),
+            [epoch.clone(), epoch.clone(), null.clone(), None]
+        );
+    }
+    assert_eq!(values(Role::Order, "1970-01-01 08:00", &[]), [epoch]);
+    assert_eq!(
+        values(Role::Order, times, &["string"]),
+        [Some("1970-01-01 08:00:00".into()), None, null.clone(), None]
+    );
+    assert_eq!(values(Role::Order, "v1\nN/A", &[]), [Some("v1".into()), null]);
+    assert_eq!(values(Role::Order, "10", &["string"]), [Some(10.into())]);
+    assert_eq!(
+        values(Role::Event, "17850.0\nv1.0", &[]),
+        [Some("17850".into()), Some("v1.0".into())]
+    );
+    let cents = "900000000000000.01";
+    assert_eq!(values(Role::Sum, cents, &[]), [Some(Bson::Decimal128(cents.parse().unwrap()))]);
+}
+
+#[test]
+fn a_stated_type_reads_every_digit() {
+    let json = br#"{"p": {"a": 1234567890123456.70}}"#;
+    let exact = Bson::Decimal128("1234567890123456.70".parse().unwrap());
+    assert_eq!(
+        read_with(json, &[("p.a", "decimal")], ("", &[])).unwrap(),
+        [Ok(doc! { "p": { "a": exact } })]
+    );
+    for layout in [
+        "date(2006.01.02 15:04:05.000000)",
+        "date(2006.01.02 15:04:05.999999999)",
+        "date_ms(yyyy.MM.dd HH:mm:ss.ffffff)",
+    ] {
+        let rows = read_with(b"a\n1970.01.01 08:00:01.250000", &[("a", layout)], ("", &[]));
+        assert_eq!(column(&rows.unwrap()), [DateTime::from_millis(1_250).into()]);
     }
 }
 
@@ -249,26 +312,45 @@ fn a_workbook_reads_like_its_csv() {
 }
 
 #[test]
-fn fuzzed_files_are_read_or_refused_and_no_digit_is_lost() {
+fn fuzzed_files_are_read_or_refused() {
     let seeds = [
         "k,n,at,ok\n010,17.50,2020-02-29 23:59:59,true\n\"a,b\",-3,2020/1/2,false\n",
         "typed.string();n.int64();at.date(2006-01-02);x.decimal()\n1;2;2020-01-31;1.5\n",
         r#"{"k": 1, "at": {"$date": "2020-01-01T00:00:00Z"}, "n": [{"$numberLong": "5"}, 1.5]}"#,
         r#"[{"k": 1}, {"k": {"$date": 12}}]"#,
     ];
-    for case in rushlane_testkit::mutations(&seeds) {
-        _ = read_with(&case.0, &[], ("", &[]));
+    let roles = [Role::Data, Role::Key, Role::Sum, Role::Order, Role::Event];
+    let stored = [&[][..], &["string"], &["number"], &["date"]];
+    let stated = [&[][..], &[("n", "decimal")], &[("at", "date")]];
+    for (turn, case) in rushlane_testkit::mutations(&seeds).enumerate() {
+        let column = (["k", "n", "at"][turn / 60 % 3], stored[turn % 4]);
+        _ = read_as(roles[turn % 5], &case.0, stated[turn % 3], column);
     }
-    for case in rushlane_testkit::mutations(&["7", "1234567890123456"]) {
-        let cell = case.text();
-        if !cell.is_empty() && cell.bytes().all(|it| it.is_ascii_digit()) {
-            let rows =
-                read_with(format!("k,v\n{cell},1\n0.5,2\n").as_bytes(), &[], ("", &[])).unwrap();
-            let shown = match rows[0].as_ref().unwrap().get("k").unwrap() {
-                Bson::Double(number) => format!("{number:.0}"),
-                other => other.to_string().replace('"', ""),
-            };
-            assert_eq!(shown, cell);
+}
+
+#[test]
+fn fuzzed_numbers_lose_no_digit() {
+    let seeds = ["7", "1234567890123456", "17.5", "-98765432109876.54", "0.30000000000000004"];
+    for (turn, case) in rushlane_testkit::mutations(&seeds).enumerate() {
+        let (cell, role) = (case.text(), [Role::Data, Role::Key, Role::Sum][turn % 3]);
+        if cell.parse::<f64>().is_err() || cell.contains(char::is_alphabetic) {
+            continue;
         }
+        let rows = read_as(role, format!("a,b\n{cell},1\n0.5,2\n").as_bytes(), &[], ("a", &[]));
+        // A row may be rejected, but not changed.
+        let Ok(row) = &rows.unwrap()[0] else { continue };
+        let places = cell.split_once('.').map_or(0, |(_, it)| it.trim_end_matches('0').len());
+        let spellings = match row.get("a").unwrap() {
+            Bson::Double(number) => vec![number.to_string(), format!("{number:.places$}")],
+            other => vec![other.to_string()],
+        };
+        let digits = |text: &str| {
+            let mantissa = text.split('E').next().unwrap();
+            mantissa.replace(|it: char| !it.is_ascii_digit(), "").trim_matches('0').to_owned()
+        };
+        assert!(
+            spellings.iter().any(|it| digits(it) == digits(&cell)),
+            "{cell} became {spellings:?}"
+        );
     }
 }

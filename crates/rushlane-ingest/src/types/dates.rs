@@ -12,8 +12,8 @@ const GO: &[(&str, &str)] = &[
     ("-07:00", "%:z"),
     ("-0700", "%z"),
     ("2006", "%Y"),
-    (".000", "%.f"),
-    (".999", "%.f"),
+    ("05.0", "%S%.f"),
+    ("05.9", "%S%.f"),
     ("Jan", "%b"),
     ("Mon", "%a"),
     ("01", "%m"),
@@ -31,7 +31,7 @@ const GO: &[(&str, &str)] = &[
 const DOT_NET: &[(&str, &str)] = &[
     ("yyyy", "%Y"),
     ("MMMM", "%B"),
-    (".fff", "%.f"),
+    (".f", "%.f"),
     ("MMM", "%b"),
     ("zzz", "%:z"),
     ("yy", "%y"),
@@ -80,6 +80,9 @@ pub fn strptime_of(kind: &str, layout: &str) -> String {
             });
         format += written;
         rest = &rest[taken..];
+        if written.ends_with("%.f") {
+            rest = rest.trim_start_matches(['0', '9', 'f']);
+        }
     }
     format
 }

@@ -13,8 +13,11 @@ use mongodb::bson::{Bson, Document};
 pub use column::ColumnType;
 pub(crate) use profile::Role;
 
+use crate::json;
+use crate::path::{find, path, slot};
 use crate::source::{Content, Source};
-use profile::Profile;
+use column::is_no_value;
+use profile::{Profile, is_plain_integer, sorts_as_text};
 
 /// What the user has said about the columns.
 #[derive(Clone)]
@@ -36,12 +39,14 @@ pub(crate) struct Schema {
     fields: Vec<Vec<Option<String>>>,
     pub types: BTreeMap<String, ColumnType>,
     pub rows: u64,
-    keys: Vec<String>,
+    roles: Vec<(String, Role)>,
+    /// An order column of dates that the collection holds as text.
+    dates_as_text: Option<String>,
 }
 
 impl Schema {
     /// Reads every source once. `roles` are the columns that the import needs, and `stored` gives
-    /// a key field's types in the collection.
+    /// a key or order field's types in the collection.
     pub fn infer<'a>(
         sources: &[Source],
         mut options: TypeOptions,
@@ -56,8 +61,7 @@ impl Schema {
             let mut own: Vec<_> =
                 names.iter().map(|name| profiles.remove(name).unwrap_or_default()).collect();
             for (name, profile) in names.iter().zip(&mut own) {
-                profile.role =
-                    roles.iter().find(|(it, _)| it == name).map(|it| it.1).unwrap_or_default();
+                profile.role = role_of(name, roles);
             }
             source.read(|record| {
                 if let Ok(Content::Cells(cells)) = &record.content {
@@ -80,7 +84,7 @@ impl Schema {
         {
             bail!("a type is given for {unknown:?}, but there is no such column");
         }
-        let mut types = options.stated.clone();
+        let (mut types, mut dates_as_text) = (options.stated.clone(), None);
         for (name, profile) in
             profiles.into_iter().filter(|(name, _)| !options.stated.contains_key(name))
         {
@@ -94,45 +98,73 @@ impl Schema {
                      every row would be a new document; nothing was written. If they are the same keys, \
                      convert them with --column {name}=TYPE"
                 )
-            });
-            types.insert(name, decided?);
+            })?;
+            if decided == ColumnType::String && profile.orders_by_date() {
+                dates_as_text = Some(name.clone());
+            }
+            types.insert(name, decided);
         }
-        let keys = roles.iter().filter(|it| matches!(it.1, Role::Key | Role::Event));
-        Ok(Self { options, fields, types, rows, keys: keys.map(|it| it.0.clone()).collect() })
+        Ok(Self { options, fields, types, rows, roles: roles.to_vec(), dates_as_text })
     }
 
     /// Makes a document of a record of the source with this index.
-    pub fn document(&self, source: usize, content: Content) -> Result<Document, String> {
+    pub fn document(
+        &self,
+        source: usize,
+        content: Content,
+        text: &[u8],
+    ) -> Result<Document, String> {
         let mut document = Document::new();
         match content {
             Content::Cells(cells) => {
                 for (name, cell) in self.fields[source].iter().zip(cells) {
                     let Some(name) = name else { continue };
-                    // A database's dump spells a missing key so, and such rows are not one key.
-                    let is_missing =
-                        ["NULL", "null", "\\N"].contains(&&*cell) && self.keys.contains(name);
-                    let value = if is_missing {
-                        Bson::Null
-                    } else {
-                        self.options.convert(name, &self.types[name], &cell)?
-                    };
+                    let value = self.value(name, &cell)?;
                     if !self.options.ignores_blanks || !cell.is_empty() && value != Bson::Null {
                         *slot(&mut document, name) = value;
                     }
                 }
             }
-            Content::Document(read) => document = self.options.apply(read)?,
+            Content::Document(read) => document = self.options.apply(read, text)?,
         }
         Ok(document)
+    }
+
+    fn value(&self, name: &str, cell: &str) -> Result<Bson, String> {
+        let (kind, role) = (&self.types[name], role_of(name, &self.roles));
+        let is_sortable = || sorts_as_text(cell) && dates::lenient(cell, &TimeZone::UTC).is_some();
+        match role {
+            // A database's dump spells a missing key so, and such rows are not one key.
+            Role::Key | Role::Event if ["NULL", "null", "\\N"].contains(&cell) => Ok(Bson::Null),
+            // As text, it would sort after every time and version.
+            Role::Order if is_no_value(cell) => Ok(Bson::Null),
+            Role::Order if self.dates_as_text.as_deref() == Some(name) && !is_sortable() => {
+                Err(format!(
+                    "{name}: the collection holds it as text, so it must be a time like \
+                 2026-01-05 08:30, and {cell:.60} is not"
+                ))
+            }
+            Role::Event => {
+                let whole = cell.strip_suffix(".0").filter(|it| is_plain_integer(it));
+                self.options.convert(name, kind, whole.unwrap_or(cell))
+            }
+            _ => self.options.convert(name, kind, cell),
+        }
     }
 }
 
 impl TypeOptions {
-    /// Gives the fields of a document that was read as JSON their stated types.
-    pub fn apply(&self, mut document: Document) -> Result<Document, String> {
+    /// Gives the fields of a document that was read from `json` their stated types.
+    pub fn apply(&self, mut document: Document, json: &[u8]) -> Result<Document, String> {
         for (name, kind) in &self.stated {
             let cell = match find(&document, name) {
                 Some(Bson::String(text)) => text.clone(),
+                Some(Bson::Double(_))
+                    if *kind == ColumnType::Decimal
+                        && let Some(digits) = json::number_at(json, path(name)) =>
+                {
+                    digits.to_owned()
+                }
                 Some(number @ (Bson::Int32(_) | Bson::Int64(_) | Bson::Double(_))) => {
                     number.to_string()
                 }
@@ -151,6 +183,10 @@ impl TypeOptions {
             )
         })
     }
+}
+
+fn role_of(name: &str, roles: &[(String, Role)]) -> Role {
+    roles.iter().find(|(it, _)| it == name).map(|it| it.1).unwrap_or_default()
 }
 
 fn field_names(
@@ -184,27 +220,4 @@ fn field_names(
         ensure!(names.contains(needed), "there is no column {needed:?}; the columns are {names:?}");
     }
     Ok(names)
-}
-
-/// The parts of a dotted name. One such as `No.` is not a path.
-fn path(name: &str) -> impl Iterator<Item = &str> {
-    let is_path = name.split('.').all(|part| !part.is_empty() && part.trim() == part);
-    name.split(move |letter| is_path && letter == '.')
-}
-
-fn find<'a>(document: &'a Document, name: &str) -> Option<&'a Bson> {
-    let mut parts = path(name);
-    let first = document.get(parts.next()?)?;
-    parts.try_fold(first, |value, part| value.as_document()?.get(part))
-}
-
-fn slot<'a>(document: &'a mut Document, name: &str) -> &'a mut Bson {
-    let mut parts = path(name);
-    let first = document.entry(parts.next().unwrap_or(name)).or_insert(Bson::Null);
-    parts.fold(first, |value, part| {
-        if value.as_document().is_none() {
-            *value = Document::new().into();
-        }
-        value.as_document_mut().expect("it has just become one").entry(part).or_insert(Bson::Null)
-    })
 }

@@ -5,8 +5,8 @@ use jiff::tz::TimeZone;
 use super::column::{ColumnType, is_no_value};
 use super::dates;
 
-/// A double that is printed in full has this many significant digits.
-const DOUBLE_DIGITS: usize = 17;
+/// Any number of up to this many significant digits survives as a double.
+const DOUBLE_DIGITS: usize = 15;
 
 /// What the import does with a column.
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -27,8 +27,9 @@ pub struct Profile {
     /// `NA` and its like, but not blanks.
     markers: u64,
     integers: u64,
-    /// Of the integers, those beyond 32 bits, and those beyond a double's 53.
+    /// Of the integers, those beyond 32 bits.
     longs: u64,
+    /// Numbers that a double would change.
     inexact: u64,
     fractions: u64,
     /// Of the fractions, those like `17850.0`.
@@ -43,12 +44,11 @@ pub struct Profile {
     exact_dates: u64,
     /// Counted only where the role needs them.
     dates: u64,
-    unsortable_dates: u64,
     ambiguous_dates: u64,
     object_ids: u64,
 }
 
-fn is_plain_integer(text: &str) -> bool {
+pub fn is_plain_integer(text: &str) -> bool {
     let digits = text.strip_prefix('-').unwrap_or(text);
     digits.bytes().all(|it| it.is_ascii_digit())
         && (digits == "0" || digits.starts_with(|it| it != '0'))
@@ -58,16 +58,31 @@ fn is_plain_integer(text: &str) -> bool {
 fn is_plain_fraction(text: &str) -> bool {
     let (mantissa, exponent) = text.split_once(['e', 'E']).unwrap_or((text, ""));
     let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
-    let digits =
-        || whole.bytes().chain(fraction.trim_end_matches('0').bytes()).filter(u8::is_ascii_digit);
     (is_plain_integer(whole) || matches!(whole, "" | "-"))
         && (!fraction.is_empty() || exponent.starts_with(['+', '-']))
-        && digits().skip_while(|&digit| digit == b'0').count() <= DOUBLE_DIGITS
         && text.parse().is_ok_and(f64::is_finite)
 }
 
+fn significant_digits(number: &str) -> String {
+    let mantissa = number.split(['e', 'E']).next().unwrap_or_default();
+    mantissa.replace(['-', '+', '.'], "").trim_matches('0').to_owned()
+}
+
+/// Whether a double gives other digits back, both in its shortest form and rounded to as many.
+fn is_changed_by_a_double(text: &str) -> bool {
+    let Some(number) = text.parse().ok().filter(|it: &f64| it.is_finite()) else { return false };
+    if text.len() <= DOUBLE_DIGITS && number.is_normal() {
+        return false;
+    }
+    let digits = significant_digits(text);
+    let precision = digits.len().clamp(1, 17) - 1;
+    [format!("{number:e}"), format!("{number:.precision$e}")]
+        .iter()
+        .all(|it| significant_digits(it) != digits)
+}
+
 /// Whether a date that starts with its year is padded as in ISO 8601.
-fn sorts_as_text(date: &str) -> bool {
+pub fn sorts_as_text(date: &str) -> bool {
     let fits = |(letter, pattern): (u8, u8)| letter.is_ascii_digit() == (pattern == b'0');
     let has_offset = !date.ends_with('Z') && date.parse::<jiff::Timestamp>().is_ok();
     !has_offset
@@ -105,6 +120,7 @@ impl Profile {
             return self.markers += u64::from(!text.is_empty());
         }
         self.values += 1;
+        self.inexact += u64::from(is_changed_by_a_double(text));
         match text.parse::<i64>() {
             Ok(number) if is_plain_integer(text) && text != "-0" => {
                 self.integers += 1;
@@ -130,7 +146,6 @@ impl Profile {
             let is_date = text.contains(['-', '/', '.', '年'])
                 && dates::lenient(text, &TimeZone::UTC).is_some();
             self.dates += u64::from(is_date);
-            self.unsortable_dates += u64::from(is_date && !sorts_as_text(text));
             self.ambiguous_dates += u64::from(ends_in_year(text));
             self.object_ids +=
                 u64::from(text.len() == 24 && text.bytes().all(|it| it.is_ascii_hexdigit()));
@@ -154,7 +169,11 @@ impl Profile {
         self.values + self.markers == 0
     }
 
-    /// `stored` are the types that a key field has in the collection. An error names the type
+    pub fn orders_by_date(&self) -> bool {
+        self.role == Role::Order && self.dates * 2 > self.values
+    }
+
+    /// `stored` are the types that a key or order field has in the collection. An error names the type
     /// that the column has instead.
     pub fn decide(&self, stored: &[&str]) -> Result<ColumnType, ColumnType> {
         let most = |count: u64| count * 2 > self.values;
@@ -169,13 +188,7 @@ impl Profile {
             {
                 self.number()
             }
-            ColumnType::String
-                if self.role == Role::Order
-                    && most(self.dates)
-                    && self.unsortable_dates + self.exact_dates > 0 =>
-            {
-                ColumnType::Date(None)
-            }
+            _ if self.orders_by_date() => ColumnType::Date(None),
             ColumnType::Double
                 if self.role == Role::Key && numbers == self.integers + self.round_fractions =>
             {
@@ -194,10 +207,14 @@ impl Profile {
         let has = |name| stored.contains(&name);
         match () {
             () if stored.is_empty() || has(family) || self.values == 0 => Ok(inferred),
+            // As text, 9 would come after 10.
+            () if self.role == Role::Order && family == "number" => Ok(inferred),
             () if has("string") => Ok(ColumnType::String),
             () if has("number") && most(numbers) && self.lookalikes == 0 => Ok(self.number()),
             () if has("date") && most(self.dates) => Ok(ColumnType::Date(None)),
             () if has("objectId") && most(self.object_ids) => Ok(ColumnType::ObjectId),
+            // Only the rows whose own document has another type are rejected.
+            () if self.role == Role::Order => Ok(inferred),
             () => Err(inferred),
         }
     }
