@@ -14,6 +14,8 @@ use crate::{Millis, Rejection};
 pub trait Book: Default + Send + Sync + 'static {
     /// The first half of every such book's id, as `sales` in `sales/double11`.
     const FAMILY: &'static str;
+    /// What messages call one such book.
+    const NOUN: &'static str;
     /// Every kind of record that such a book holds.
     const KINDS: &'static [&'static Kind];
     /// Every type of event that such a book announces.
@@ -169,4 +171,9 @@ pub trait Audit: Default + Send {
 
     /// Returns the totals, and everything that does not balance.
     fn finish(self) -> (Totals, Vec<String>);
+}
+
+/// For leaving a field out of a record or a view.
+pub(crate) fn is_zero<T: Default + PartialEq>(number: &T) -> bool {
+    *number == T::default()
 }

@@ -211,16 +211,19 @@ impl Rejection {
     }
 
     /// Rejects a malformed field.
+    #[doc(hidden)]
     pub fn invalid(field: impl ToString, reason: impl ToString) -> Self {
         Self::InvalidRequest { field: field.to_string(), reason: reason.to_string() }
     }
 
     /// Rejects a field that is beyond a limit.
+    #[doc(hidden)]
     pub fn too_large(field: impl ToString, reason: impl ToString) -> Self {
         Self::TooLarge { field: field.to_string(), reason: reason.to_string() }
     }
 
     /// Rejects a reference to something that does not exist.
+    #[doc(hidden)]
     pub fn not_found(what: &'static str, id: &str) -> Self {
         Self::NotFound { what, id: id.to_owned() }
     }

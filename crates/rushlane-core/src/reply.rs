@@ -25,10 +25,18 @@ impl<T> Written<T> {
 /// One page of a list.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[non_exhaustive]
 pub struct Page<T> {
     /// This page's elements.
     pub data: Vec<T>,
     /// Pass this as `after` for the next page. Only its absence means that the list has ended.
     #[cfg_attr(feature = "openapi", schema(required))]
     pub next: Option<String>,
+}
+
+impl<T> Page<T> {
+    /// A page of `data`, which the page at `next` follows.
+    pub fn new(data: Vec<T>, next: Option<String>) -> Self {
+        Self { data, next }
+    }
 }

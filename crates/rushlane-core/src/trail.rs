@@ -3,7 +3,9 @@
 use compact_str::CompactString;
 use serde::{Deserialize, Serialize};
 
+use crate::book::is_zero;
 use crate::check::in_range;
+use crate::key::pair_key;
 use crate::{Halt, Page, Record, Rejection, Source, Table};
 
 const IDS_PER_PAGE: usize = 32;
@@ -86,18 +88,4 @@ impl Trail {
 
 fn bad_cursor() -> Rejection {
     Rejection::invalid("after", "is not a cursor of this list")
-}
-
-/// Joins two ids into one key. Ids hold no control characters, so the tab is unambiguous.
-pub(crate) fn pair_key(owner: &str, part: &str) -> String {
-    format!("{owner}\t{part}")
-}
-
-/// The owner in a key made by [`pair_key`].
-pub(crate) fn pair_owner(key: &str) -> &str {
-    key.split('\t').next().unwrap_or(key)
-}
-
-pub(crate) fn is_zero<T: Default + PartialEq>(number: &T) -> bool {
-    *number == T::default()
 }

@@ -99,14 +99,8 @@ impl Engine {
         self.0.closing.cancel();
         self.0.tasks.close();
         if timeout(self.0.config.max_wait.max(grace), self.0.tasks.wait()).await.is_err() {
-            self.halt();
+            self.0.halted.cancel();
         }
-    }
-
-    /// Stops every lane where it is, as a crash would.
-    pub fn halt(&self) {
-        self.0.closing.cancel();
-        self.0.halted.cancel();
     }
 }
 

@@ -47,6 +47,7 @@ impl Error {
     }
 }
 
+#[doc(hidden)]
 impl From<StoreError> for Error {
     fn from(error: StoreError) -> Self {
         match error {

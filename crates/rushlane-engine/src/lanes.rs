@@ -165,7 +165,7 @@ impl<B: Book> Lanes<B> {
         for mailbox in self.open.read().values() {
             let Chores { unsaved_since, next_expiry } = *mailbox.chores.lock();
             metrics.open_books += 1;
-            metrics.queued += mailbox.queued() as u64;
+            metrics.queued += mailbox.weights().iter().sum::<usize>() as u64;
             metrics.checkpoint_lag = unsaved_since
                 .iter()
                 .map(Instant::elapsed)

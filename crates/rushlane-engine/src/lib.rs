@@ -19,6 +19,7 @@ mod mailbox;
 mod metrics;
 pub mod relay;
 mod retry;
+mod schedule;
 mod scoreboard;
 pub mod store;
 mod sweeper;

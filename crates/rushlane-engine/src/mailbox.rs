@@ -9,9 +9,9 @@ use rushlane_core::{Book, Kind, Millis};
 use tokio::sync::{Notify, oneshot};
 use tokio::time::Instant;
 
-use crate::scoreboard::{REPLAYED, Scoreboard, WON};
+use crate::scoreboard::Scoreboard;
 use crate::store::Stored;
-use crate::{Error, Metrics, Second};
+use crate::{Error, Metrics};
 
 pub(crate) struct Job<B: Book> {
     pub request: Request<B>,
@@ -139,19 +139,9 @@ impl<B: Book> Mailbox<B> {
             if job.caller.is_some()
                 && matches!(&job.request, Request::Command(it) if B::is_attempt(it))
             {
-                let (outcome, counter): (_, fn(&mut Second) -> &mut u32) = match &answer {
-                    Ok(Answer::Reply(reply)) if B::is_replay(reply) => {
-                        (REPLAYED, |it| &mut it.replayed)
-                    }
-                    Ok(_) => (WON, |it| &mut it.won),
-                    Err(Error::Rejected(rejection)) => (rejection.code(), |it| &mut it.refused),
-                    Err(error) => (error.code(), |it| &mut it.failed),
-                };
-                scoreboard.add(
-                    now,
-                    counter,
-                    (now + self.max_wait).saturating_duration_since(job.deadline),
-                );
+                let is_replay = |it: &_| matches!(it, Answer::Reply(reply) if B::is_replay(reply));
+                let waited = (now + self.max_wait).saturating_duration_since(job.deadline);
+                let outcome = scoreboard.add(now, answer.as_ref().map(is_replay), waited);
                 match outcomes.iter_mut().find(|(known, _)| *known == outcome) {
                     Some((_, count)) => *count += 1,
                     None => outcomes.push((outcome, 1)),
@@ -168,9 +158,9 @@ impl<B: Book> Mailbox<B> {
         self.answer(jobs.into_iter().map(|job| (job, Err(error.clone()))));
     }
 
-    /// The weight of what is waiting.
-    pub fn queued(&self) -> usize {
-        self.state.lock().queues.iter().map(|queue| queue.weight).sum()
+    /// The weight of the urgent jobs that are waiting, and of the ordinary ones.
+    pub fn weights(&self) -> [usize; 2] {
+        self.state.lock().queues.each_ref().map(|queue| queue.weight)
     }
 
     /// Queues jobs in order. Those that find `max_weight` waiting are refused at once.

@@ -28,7 +28,7 @@ pub struct Metrics {
     pub queued: u64,
     /// The age of the oldest entry that is not checkpointed.
     pub checkpoint_lag: Duration,
-    /// The share of [the memory for such entries](crate::Config::lag_bytes) that is in use.
+    /// The share of the memory for such entries (`Options::checkpoint_lag_bytes`) that is in use.
     pub checkpoint_lag_share: f64,
     /// How long a hold may be overdue and not yet ended.
     pub expiry_lag: Duration,
@@ -78,6 +78,7 @@ impl Distribution {
     }
 
     /// Counts a value.
+    #[doc(hidden)]
     pub fn add(&mut self, value: f64) {
         if let Some((_, count)) = self.buckets.iter_mut().find(|(bound, _)| value <= *bound) {
             *count += 1;

@@ -7,9 +7,9 @@ use hdrhistogram::Histogram;
 use serde::Serialize;
 use tokio::time::Instant;
 
+use crate::Error;
+
 const SECONDS_KEPT: u64 = 120;
-pub(crate) const WON: &str = "won";
-pub(crate) const REPLAYED: &str = "replayed";
 
 /// What one instance answered to a book's claims or transfers in one second.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
@@ -42,17 +42,28 @@ impl Scoreboard {
         Self { started: Instant::now(), seconds: VecDeque::new(), micros: None }
     }
 
-    /// Counts an answer with the `counter` of its outcome.
-    pub fn add(&mut self, now: Instant, counter: fn(&mut Second) -> &mut u32, waited: Duration) {
+    /// Counts an answer, and returns the name of its outcome.
+    pub fn add(
+        &mut self,
+        now: Instant,
+        is_replay: Result<bool, &Error>,
+        waited: Duration,
+    ) -> &'static str {
         let number = self.move_to(now);
         if self.micros.is_none() {
             self.seconds.push_back((number, Second::default()));
             self.micros = Histogram::new(1).ok();
         }
         if let Some(((_, second), micros)) = self.seconds.back_mut().zip(self.micros.as_mut()) {
-            *counter(second) += 1;
+            *match is_replay {
+                Ok(false) => &mut second.won,
+                Ok(true) => &mut second.replayed,
+                Err(Error::Rejected(_)) => &mut second.refused,
+                Err(_) => &mut second.failed,
+            } += 1;
             _ = micros.record(waited.as_micros() as u64);
         }
+        is_replay.map_or_else(Error::code, |it| if it { "replayed" } else { "won" })
     }
 
     /// The last two minutes of whole seconds, oldest first.
@@ -90,7 +101,7 @@ mod tests {
     async fn a_second_shows_once_it_is_over_and_for_two_minutes() {
         let mut board = Scoreboard::new();
         for millis in 1..=100 {
-            board.add(Instant::now(), |it| &mut it.won, Duration::from_millis(millis));
+            board.add(Instant::now(), Ok(false), Duration::from_millis(millis));
         }
         let mut places = Vec::new();
         for step in [0, 1, 119, 1] {

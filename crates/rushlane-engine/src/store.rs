@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::sync::Arc;
+use std::time::Duration;
 
 use async_trait::async_trait;
 use bytes::Bytes;
@@ -13,8 +14,12 @@ use crate::Distribution;
 /// The version of everything stored. A store or an entry with a higher one is refused untouched.
 pub const FORMAT: u32 = 2;
 
-/// A store may end a page of entries early, but only once their bodies reach this size.
-pub const ENTRY_PAGE_BYTES: usize = 8 << 20;
+/// A store may end a page of entries early, but only once their bodies reach this size. The largest
+/// entry must fit beside it in the 16 MiB at which MongoDB cuts a reply.
+pub const ENTRY_PAGE_BYTES: usize = 4 << 20;
+
+/// How long to wait before asking again for entries that a stale read has missed.
+pub(crate) const STALE_READ_PAUSE: Duration = Duration::from_millis(5);
 
 /// Durable storage for books.
 ///

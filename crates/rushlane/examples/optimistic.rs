@@ -21,7 +21,7 @@ async fn main() -> Result<(), Box<dyn std::error::Error>> {
 
     for price in [900, 800] {
         match products.compare_and_set(&id, 1, doc! { "$set": { "price": price } }).await? {
-            Swap::VersionMismatch { version } => {
+            Swap::VersionMismatch { version, .. } => {
                 println!("{price} is stale: read version {version}")
             }
             other => println!("{other:?}"),

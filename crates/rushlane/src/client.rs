@@ -81,7 +81,7 @@ impl Rushlane {
 
     /// The [relay](crate::relay) `name`, which need not exist yet. A name is like a book's.
     pub fn relay(&self, name: &str) -> Result<Relay, Rejection> {
-        Relay::new(name, vec![self.0.sales.feed(), self.0.ledgers.feed()])
+        Relay::new(name, vec![self.0.sales.feed(), self.0.ledgers.feed()], self.0.clone())
     }
 
     /// The names of the first 1,000 relays that have run on this store.

@@ -61,12 +61,12 @@ impl<B: Book> Handle<'_, B> {
             bytes - record.json.len() < check::PAGE_BYTES
         });
         let length = fitting.count();
-        let Page { data, next } = cut(records, length, |record| &record.key);
+        let Page { data, next, .. } = cut(records, length, |record| &record.key);
         let views = data.iter().map(|stored| {
             let record = R::decode(&stored.key, &stored.json).map_err(Error::Damaged)?;
             Ok(view(&record, &stored.key))
         });
-        Ok(Page { data: views.collect::<Result<_, Error>>()?, next })
+        Ok(Page::new(views.collect::<Result<_, Error>>()?, next))
     }
 
     pub async fn events(self, paging: &Paging, wait: Duration) -> Result<Page<Event>, Error> {
@@ -85,7 +85,7 @@ impl<B: Book> Handle<'_, B> {
     }
 
     fn check_name(&self) -> Result<(), Rejection> {
-        check::book_name(B::FAMILY.trim_end_matches('s'), self.name)
+        check::book_name(B::NOUN, self.name)
     }
 }
 
@@ -97,7 +97,7 @@ pub(crate) async fn list_books<B: Book, T, F: Future<Output = Result<T, Error>>>
 ) -> Result<Page<T>, Error> {
     let list = async {
         let books = lanes.books(&paging.key()?, paging.limit + 1).await?;
-        let Page { data, next } = cut(books, paging.limit, |book| book.name());
+        let Page { data, next, .. } = cut(books, paging.limit, |book| book.name());
         let reads = stream::iter(data).map(|book| {
             let read = read(book.name().to_owned());
             async move {
@@ -111,7 +111,7 @@ pub(crate) async fn list_books<B: Book, T, F: Future<Output = Result<T, Error>>>
             }
         });
         let books: Vec<_> = reads.buffered(CONCURRENT_READS).try_collect().await?;
-        Ok(Page { data: books.into_iter().flatten().collect(), next })
+        Ok(Page::new(books.into_iter().flatten().collect(), next))
     };
     lanes.within_deadline(list).await
 }

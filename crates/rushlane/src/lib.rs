@@ -27,7 +27,7 @@
 //! # Ok(()) }
 //! ```
 //!
-//! Every call ends within [`Options::max_wait`], and may be dropped at any time. When
+//! Every write and every read by key ends within [`Options::max_wait`], and any call may be dropped. When
 //! [`Error::is_retryable`] is true, send the same request under the same id again.
 //!
 //! A [`relay`] hands what has happened to code of your own, behind the sale.
@@ -49,6 +49,8 @@ pub mod ledger;
 mod options;
 mod paging;
 pub mod relay;
+#[cfg(feature = "mongodb")]
+mod replies;
 pub mod sale;
 mod store;
 

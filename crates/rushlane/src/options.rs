@@ -40,15 +40,15 @@ impl Options {
         self
     }
 
-    /// For tools that only look: creates nothing, fails if there is no store, and starts no work
-    /// of its own accord.
+    /// For tools: creates nothing, fails if there is no store, and implies
+    /// [`Options::without_upkeep`]. A book that is read is still checkpointed if it is behind.
     #[must_use]
     pub fn existing_only(self) -> Self {
         Self { existing_only: true, ..self.without_upkeep() }
     }
 
-    /// For a process that only relays: leaves expiries and unfinished checkpoints of books that it
-    /// is not asked about to the other instances.
+    /// For a process that only relays: it ends no hold, and finishes no checkpoint, unless a request
+    /// names that hold or that book. The other instances must.
     #[must_use]
     pub fn without_upkeep(mut self) -> Self {
         self.engine.sweep = false;
@@ -81,6 +81,7 @@ impl Options {
 
     /// Fails an attempt that has waited this long for a connection (`waitQueueTimeoutMS`). It is
     /// then retried like any other. By default only [`Options::max_wait`] limits the wait.
+    /// It applies to books alone, because the driver has no such limit.
     #[must_use]
     pub fn pool_wait(self, wait: Duration) -> Self {
         Self { pool_wait: Some(wait), ..self }

@@ -41,7 +41,7 @@ pub(crate) fn cut<T>(mut data: Vec<T>, length: usize, key: impl Fn(&T) -> &str) 
     let goes_on = data.len() > length;
     data.truncate(length);
     let next = data.last().filter(|_| goes_on).map(|last| cursor_of(key(last)));
-    Page { data, next }
+    Page::new(data, next)
 }
 
 /// The key's length and bytes in hexadecimal: safe in a URL, and a mangled one does not pass.

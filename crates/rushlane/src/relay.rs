@@ -19,11 +19,16 @@
 //!     // An event may come again, so whatever this does must be safe to repeat.
 //!     async move { orders.send(event).await.map_err(Failure::unavailable) }
 //! };
+//! # let mut has_arrived = false;
 //! let shutdown = async {
 //!     let event = received.recv().await.expect("the handler is alive");
 //!     assert!(event.data_json().contains("order-1"));
+//! #   has_arrived = true;
 //! };
-//! rushlane.relay("orders")?.types(["claim.confirmed"])?.run(create_order, shutdown).await;
+//! let relay = rushlane.relay("orders")?.types(["claim.confirmed"])?;
+//! # drop((sale, rushlane));
+//! relay.run(create_order, shutdown).await;
+//! # assert!(has_arrived);
 //! # Ok(()) }
 //! ```
 

@@ -238,7 +238,7 @@ impl SaleHandle {
                 Some(next) if data.len() < paging.limit && Instant::now() < give_up => {
                     at = at.after(next);
                 }
-                next => return Ok(Page { data, next }),
+                next => return Ok(Page::new(data, next)),
             }
         }
     }

@@ -108,9 +108,10 @@ async fn export(rushlane: &Rushlane, args: &Args, out: &mut dyn Write) -> anyhow
 
 /// Events have no last page, so their export ends once it has caught up.
 fn ending(page: Result<Page<Event>, Error>) -> Result<Page<Event>, Error> {
-    let Page { data, next } = page?;
+    let Page { data, next, .. } = page?;
     let bytes: usize = data.iter().map(|event| event.data_json().len()).sum();
-    Ok(Page { next: next.filter(|_| data.len() == MAX_ELEMENTS || bytes >= PAGE_BYTES), data })
+    let next = next.filter(|_| data.len() == MAX_ELEMENTS || bytes >= PAGE_BYTES);
+    Ok(Page::new(data, next))
 }
 
 struct Sink<'a> {

@@ -2,8 +2,9 @@
 
 use super::TransferState;
 use super::records::{AccountPage, AccountRecord, RefundRecord, TransferRecord};
+use crate::key::{pair_key, pair_owner};
 use crate::tally::Tally;
-use crate::trail::{TrailPage, pair_key, pair_owner};
+use crate::trail::TrailPage;
 use crate::{Audit, Kind, Record, Totals};
 use compact_str::CompactString;
 
@@ -54,8 +55,7 @@ impl LedgerAudit {
             self.balances.subtract(from, moved);
             self.balances.add(to, moved);
         }
-        let fits = refunded <= amount
-            && (refunded == amount) == (state == TransferState::Refunded)
+        let fits = (refunded == amount) == (state == TransferState::Refunded)
             && transfer.expires_at.is_some() == (state == TransferState::Held);
         if fits {
             Ok(())

@@ -19,7 +19,7 @@ pub use views::{Account, Ledger, Transfer, TransferRefund, TransferState};
 
 use crate::body::BodyWriter;
 use crate::events::Events;
-use crate::trail::pair_key;
+use crate::key::pair_key;
 use crate::{Book, Halt, Kind, Millis, Record, Source, Table, Written};
 use command::Action;
 use records::{AccountPage, AccountRecord, RefundRecord, Settings, TransferRecord};
@@ -37,6 +37,7 @@ pub struct LedgerBook {
 
 impl Book for LedgerBook {
     const FAMILY: &'static str = "ledgers";
+    const NOUN: &'static str = "ledger";
     const KINDS: &'static [&'static Kind] = &[
         Settings::KIND,
         AccountRecord::KIND,

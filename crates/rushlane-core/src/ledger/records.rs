@@ -4,8 +4,9 @@ use compact_str::CompactString;
 use serde::{Deserialize, Serialize};
 
 use super::TransferState;
+use crate::book::is_zero;
 use crate::check::in_range;
-use crate::trail::{Trail, TrailPage, is_zero};
+use crate::trail::{Trail, TrailPage};
 use crate::{Kind, Metadata, Millis, Record};
 
 /// A ledger's settings, keyed by its name.

@@ -6,7 +6,7 @@ use super::accounts::Payment;
 use super::records::{RefundRecord, TransferRecord};
 use super::{LedgerBook, Transfer, TransferRefund, TransferState};
 use crate::hold::{Settlement, Stage, Step};
-use crate::trail::pair_key;
+use crate::key::pair_key;
 use crate::{Halt, Millis, Rejection, Row, Source, Written};
 
 impl LedgerBook {

@@ -2,7 +2,7 @@
 
 use super::SaleBook;
 use super::records::{BuyerRecord, SkuUnits, UsageRecord};
-use crate::trail::pair_key;
+use crate::key::pair_key;
 use crate::{Halt, Rejection, Row, Source};
 
 /// SKUs counted inside the buyer's own record. Nearly every buyer thus costs one record, and one

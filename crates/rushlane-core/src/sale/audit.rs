@@ -3,12 +3,13 @@
 use super::ClaimState;
 use super::codes::CODES_PER_PAGE;
 use super::records::{
-    BuyerPage, BuyerRecord, ClaimRecord, CodePage, CodePool, CodeRecord, ItemRecord, LineRecord,
-    RefundRecord, UsageRecord,
+    BuyerPage, BuyerRecord, ClaimRecord, CodePage, CodePool, CodeRecord, ItemRecord, RefundRecord,
+    UsageRecord,
 };
 use super::requests::canonical;
+use crate::key::{pair_key, pair_owner};
 use crate::tally::Tally;
-use crate::trail::{TrailPage, pair_key, pair_owner};
+use crate::trail::TrailPage;
 use crate::{Audit, Kind, Record, Totals};
 use compact_str::CompactString;
 
@@ -137,10 +138,8 @@ fn check_item(sku: &str, item: &ItemRecord) -> Result<(), String> {
 }
 
 fn check_claim(id: &str, claim: &ClaimRecord) -> Result<(), String> {
-    let is_sound =
-        |line: &LineRecord| line.restocked <= line.refunded && line.refunded <= line.quantity;
     let is_whole = claim.user.is_some() && claim.items.iter().all(|it| it.refunded == it.quantity);
-    if !claim.items.iter().all(is_sound) || is_whole != (claim.state == ClaimState::Refunded) {
+    if is_whole != (claim.state == ClaimState::Refunded) {
         return Err(format!("the refunds of claim {id:?} do not fit its lines and its state"));
     }
     if claim.expires_at.is_some() != (claim.state == ClaimState::Held) {

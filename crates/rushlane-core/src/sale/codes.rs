@@ -9,7 +9,7 @@ use foldhash::{HashSet, HashSetExt};
 use super::records::{CodePage, CodePool, CodeRecord, CodeUpload, LineRecord};
 use super::requests::CodeOrder;
 use super::{CodesAdded, SaleBook};
-use crate::trail::pair_key;
+use crate::key::pair_key;
 use crate::{Halt, Rejection, Row, Source, Written};
 
 pub(super) const CODES_PER_PAGE: usize = 64;

@@ -30,7 +30,7 @@ pub use views::{
 use crate::body::BodyWriter;
 use crate::events::Events;
 use crate::hold::Settlement;
-use crate::trail::pair_key;
+use crate::key::pair_key;
 use crate::{Book, Halt, Kind, Millis, Record, Source, Table, Written};
 use command::Action;
 use records::{
@@ -60,6 +60,7 @@ pub struct SaleBook {
 
 impl Book for SaleBook {
     const FAMILY: &'static str = "sales";
+    const NOUN: &'static str = "sale";
     const KINDS: &'static [&'static Kind] = &[
         Settings::KIND,
         ItemRecord::KIND,

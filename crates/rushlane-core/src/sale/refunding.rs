@@ -7,7 +7,7 @@ use super::records::{ClaimRecord, GivenCode, LineRecord, RefundRecord};
 use super::requests::{RefundOrder, canonical};
 use super::stock::Counter;
 use super::{ClaimState, Refund, RefundLine, SaleBook};
-use crate::trail::pair_key;
+use crate::key::pair_key;
 use crate::{Halt, Millis, Rejection, Source, Written};
 
 impl SaleBook {

@@ -1,11 +1,12 @@
-//! What a sale shows to callers. The stored forms are in `records`, so each can change alone.
+//! What a sale shows to callers. Events store some of these, and records the states and
+//! [`RefundLine`], so a change here may be a change of the storage format.
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::Delta;
 use super::records::{ClaimRecord, ItemRecord, Settings};
-use crate::trail::is_zero;
+use crate::book::is_zero;
 use crate::{Metadata, Millis};
 
 /// A sale's settings.

@@ -31,7 +31,7 @@ const TIMER_KEPT_WITHIN: Duration = Duration::from_secs(1);
 pub(crate) struct Cache {
     kinds: &'static [&'static Kind],
     /// One per kind, in the same order.
-    shelves: Vec<Shelf>,
+    shelves: Vec<CachedShelf>,
     /// Records changed past the watermark, for which the store may be behind (invariant 5).
     pins: Pins,
     /// Holds every key that was created past the watermark that the lane opened at.
@@ -46,7 +46,7 @@ pub(crate) struct Cache {
 }
 
 #[derive(Default)]
-struct Shelf {
+struct CachedShelf {
     /// Copies of checkpointed records, least recently used first.
     clean: LinkedHashMap<CompactString, Box<[u8]>>,
     /// Keys that the store did not have during this batch.
@@ -55,7 +55,7 @@ struct Shelf {
     wanted: Vec<CompactString>,
 }
 
-impl Shelf {
+impl CachedShelf {
     fn keep(&mut self, meter: &mut Meter, key: CompactString, json: &[u8]) {
         meter.add(json.len() + RECORD_OVERHEAD_BYTES);
         if let Some(replaced) = self.clean.insert(key, json.into()) {
@@ -85,7 +85,7 @@ impl Cache {
     ) -> Self {
         Self {
             kinds,
-            shelves: kinds.iter().map(|_| Shelf::default()).collect(),
+            shelves: kinds.iter().map(|_| CachedShelf::default()).collect(),
             pins: Pins::new(kinds.len()),
             filter,
             filter_is_complete: watermark == 0,
@@ -219,7 +219,7 @@ impl Cache {
         for record in records {
             self.shelves[index].keep(&mut self.clean_bytes, record.key, &record.json);
         }
-        let Shelf { clean, absent, .. } = &mut self.shelves[index];
+        let CachedShelf { clean, absent, .. } = &mut self.shelves[index];
         absent.extend(keys.iter().filter(|&key| !clean.contains_key(key)).cloned());
     }
 
@@ -252,7 +252,7 @@ impl Source for Cache {
             return Lookup::Absent;
         }
         let index = kind.index_in(self.kinds);
-        let Shelf { clean, absent, wanted } = &mut self.shelves[index];
+        let CachedShelf { clean, absent, wanted } = &mut self.shelves[index];
         if let Some(place) = self.pins.find(index, key) {
             Lookup::Present(self.pins.json(place))
         } else if let Some(json) = clean.to_back(key) {

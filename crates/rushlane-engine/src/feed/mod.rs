@@ -8,7 +8,6 @@ mod poll;
 
 use std::ops::Range;
 use std::sync::Arc;
-use std::time::Duration;
 
 use hashlink::LinkedHashMap;
 use parking_lot::Mutex;
@@ -19,9 +18,8 @@ pub(crate) use cursor::Cursor;
 
 use crate::Error;
 use crate::engine::Shared;
-use crate::store::{BookId, Entry};
+use crate::store::{BookId, Entry, STALE_READ_PAUSE};
 
-const STALE_READ_PAUSE: Duration = Duration::from_millis(5);
 const EVENT_OVERHEAD_BYTES: usize = 160;
 
 /// [`events::read`] for one kind of book.

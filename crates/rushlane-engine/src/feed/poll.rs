@@ -57,7 +57,7 @@ impl<B: Book> Lanes<B> {
             }
         }
         let next = data.last().map_or_else(|| cursor.to_string(), |event| event.id.clone());
-        Ok(Page { data, next: Some(next) })
+        Ok(Page::new(data, Some(next)))
     }
 
     /// Up to `limit` of the newest events, oldest first. `next` continues after them.
@@ -69,12 +69,12 @@ impl<B: Book> Lanes<B> {
         };
         let data = self.within_deadline(read).await?;
         let next = data.last().map_or(Cursor::START, |event| &event.id).to_owned();
-        Ok(Page { data, next: Some(next) })
+        Ok(Page::new(data, Some(next)))
     }
 
     async fn existing_head(&self, name: &str) -> Result<u64, Error> {
         match self.head(name).await? {
-            0 => Err(Rejection::not_found(B::FAMILY.trim_end_matches('s'), name).into()),
+            0 => Err(Rejection::not_found(B::NOUN, name).into()),
             head => Ok(head),
         }
     }

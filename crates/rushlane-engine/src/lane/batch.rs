@@ -51,6 +51,7 @@ impl<B: Book> Lane<B> {
             }
             let Some(body) = body else {
                 let decided_at = self.head;
+                self.note_check();
                 is_current = is_current || self.confirm_head().await?;
                 if is_current && self.head == decided_at {
                     self.answer_commands(replies);

@@ -1,18 +1,15 @@
 //! Keeping a lane's head up with the journal.
 
-use std::time::Duration;
-
 use rushlane_core::Book;
 use tokio::time::{Instant, sleep};
 
 use super::callers::Wait;
 use super::{Lane, Phase};
 use crate::Error;
-use crate::store::{Entry, Link};
+use crate::store::{Entry, Link, STALE_READ_PAUSE};
 
 /// A lane that is further behind than this fraction of the lag bound jumps to the watermark.
 const SKIP_AFTER_LAG_FRACTION: usize = 4;
-const STALE_READ_PAUSE: Duration = Duration::from_millis(5);
 
 impl<B: Book> Lane<B> {
     /// Recovers the book: its checkpointed records, with the entries past the watermark on top.

@@ -5,6 +5,7 @@ mod callers;
 mod checkpoint;
 mod expiry;
 mod following;
+mod gathering;
 mod turns;
 
 use std::sync::Arc;
@@ -47,6 +48,8 @@ struct Lane<B: Book> {
     filter_fill: Option<AbortOnDropHandle<Result<Filter, Error>>>,
     checkpointer: Checkpointer,
     turns: Turns,
+    /// Set by a crowd that changed nothing.
+    gather_until: Option<Instant>,
     /// Expiries that wait in the lane's own mailbox.
     expiring: Vec<(Timer, Receipt<B>)>,
 }
@@ -73,12 +76,14 @@ pub(crate) async fn run<B: Book>(lanes: Lanes<B>, name: String, mailbox: Arc<Mai
         filter_fill: None,
         checkpointer: Checkpointer::new(shared.token()),
         turns: Turns::default(),
+        gather_until: None,
         expiring: Vec::new(),
         lanes,
         store,
     };
     let mut last_served = Instant::now();
     while !lane.callers.mailbox.is_dismissed() {
+        lane.gather().await;
         lane.tend();
         if lane.callers.take_more() {
             if let Err(error) = lane.serve_batch().await {

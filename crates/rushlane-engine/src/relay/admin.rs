@@ -7,6 +7,7 @@ use jiff::Timestamp;
 use rushlane_core::Rejection;
 use serde::Serialize;
 
+use super::handler::offer;
 use super::records::{Aside, Position, Settings};
 use super::{Failure, Handler, Relay};
 use crate::Error;
@@ -143,8 +144,7 @@ impl Relay {
     ) -> Result<Result<(), Failure>, Error> {
         let source = BookId::from(book.as_str());
         let event = self.feed_of(&source)?.event(&source, Cursor::parse(id)?).await?;
-        Ok(match handler.handle(book, &[event]).await {
-            Ok(0) => Err(Failure::unavailable("the handler took no event")),
+        Ok(match offer(handler, book, &[event]).await {
             Ok(_) => Ok(self.records.forget_aside(book, id).await?),
             Err(failure) => Err(failure),
         })

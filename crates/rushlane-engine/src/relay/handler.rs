@@ -30,6 +30,18 @@ where
     }
 }
 
+/// Calls `handler`, and holds it to its promise: a count of at least one, and at most all.
+pub(super) async fn offer(
+    handler: &impl Handler,
+    book: &str,
+    events: &[Event],
+) -> Result<usize, Failure> {
+    match handler.handle(book, events).await? {
+        0 => Err(Failure::unavailable("the handler took no event")),
+        count => Ok(count.min(events.len())),
+    }
+}
+
 /// Why an event was not taken. The relay tries it again, and its book's later events wait.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{cause}")]

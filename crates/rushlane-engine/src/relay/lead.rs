@@ -16,18 +16,16 @@ use super::records::Position;
 use super::turn::{Rest, Turn};
 use super::{Failure, Handler, Relay};
 use crate::Error;
+use crate::schedule::{Every, Reach};
 use crate::store::{BookId, Progress};
 
 /// An idle relay delivers this long after a win, at most.
 const POLL: Duration = Duration::from_millis(40);
-/// While deliveries fail, promptness is not worth the store's time.
-const FAILING_POLL: Duration = Duration::from_millis(250);
-/// Most polls look only at books with a recent entry. Wider ones find an entry that landed late.
-/// Each pair is: every so many polls, look this far back.
-const REACH: [(u64, Option<Duration>); 3] =
-    [(750, None), (25, Some(Duration::from_secs(20))), (1, Some(Duration::from_millis(1_500)))];
+/// While the receiver is out, promptness is not worth the store's time.
+const OUTAGE_POLL: Duration = Duration::from_millis(250);
+const REACH: Reach = Reach { wide: Every::millis(1_000), whole: Every::millis(30_000) };
 /// Stored positions are read this often, to notice a replay.
-const POLLS_PER_REREAD: u64 = 50;
+const REREAD: Every = Every::millis(1_500);
 const CONCURRENT_BOOKS: usize = 16;
 const BACKOFF_BASE: Duration = Duration::from_millis(100);
 const BACKOFF_CAP: Duration = Duration::from_secs(15);
@@ -42,6 +40,8 @@ struct Follower {
     head: u64,
     is_in_turn: bool,
     failures: u32,
+    /// Whether the last failure was about one event, and so says nothing about other books.
+    was_refused: bool,
     /// Also orders the books, so that each gets its turn.
     due: Option<Instant>,
     owed_since: Option<Millis>,
@@ -68,48 +68,49 @@ impl<H: Handler> Leader<H> {
 
     /// Delivers until `stop`, then lets the turns that have begun save their positions.
     pub async fn run(mut self, stop: CancellationToken) {
-        let mut polls = 0;
-        let mut sighting = self.look(polls, Duration::ZERO);
+        let mut schedule = (REACH, REREAD);
+        let mut sighting = self.look(&mut schedule, Duration::ZERO);
         loop {
             tokio::select! {
-                biased;
-                () = stop.cancelled() => break,
-                Some(ended) = self.turns.join_next() => match ended {
-                    Ok((turn, rest)) => self.end_turn(turn, rest),
-                    Err(panic) => std::panic::resume_unwind(panic.into_panic()),
-                },
-                seen = &mut sighting => {
-                    // After a failed poll, any book may have moved.
-                    polls = match seen.unwrap_or_else(|it| Err(Error::Damaged(it.to_string()))) {
-                        Ok(seen) => {
-                            self.note(seen);
-                            polls + 1
+                            biased;
+                            () = stop.cancelled() => break,
+                            Some(ended) = self.turns.join_next() => match ended {
+                                Ok((turn, rest)) => self.end_turn(turn, rest),
+                                Err(panic) => std::panic::resume_unwind(panic.into_panic()),
+                            },
+                            seen = &mut sighting => {
+                                match seen.unwrap_or_else(|it| Err(Error::Damaged(it.to_string()))) {
+                                    Ok(seen) => self.note(seen),
+                                    Err(error) => {
+                                        self.warn(None, &error.to_string());
+                                        // Any book may have moved meanwhile.
+            schedule = (REACH, REREAD);
+                                    }
+                                }
+                                let is_out = self.books.values().any(|it| it.failures > 0 && !it.was_refused);
+                                sighting = self.look(&mut schedule, if is_out { OUTAGE_POLL } else { POLL });
+                            }
                         }
-                        Err(error) => {
-                            self.warn(None, &error.to_string());
-                            0
-                        }
-                    };
-                    let is_failing = self.books.values().any(|book| book.failures > 0);
-                    sighting = self.look(polls, if is_failing { FAILING_POLL } else { POLL });
-                }
-            }
             self.start_turns(&stop);
         }
         _ = timeout(STOPPING_GRACE, async { while self.turns.join_next().await.is_some() {} })
             .await;
     }
 
-    fn look(&self, polls: u64, pause: Duration) -> AbortOnDropHandle<Result<Sighting, Error>> {
+    fn look(
+        &self,
+        (reach, reread): &mut (Reach, Every),
+        pause: Duration,
+    ) -> AbortOnDropHandle<Result<Sighting, Error>> {
         let relay = self.relay.clone();
+        let time = Instant::now() + pause;
+        let (reach, rereads_positions) = (reach.at(time), reread.take_if_due(time));
         AbortOnDropHandle::new(tokio::spawn(async move {
             sleep(pause).await;
             let mut positions = BTreeMap::new();
-            if polls.is_multiple_of(POLLS_PER_REREAD) {
+            if rereads_positions {
                 positions = relay.records.positions().await?;
             }
-            let reach = REACH.iter().find(|(every, _)| polls.is_multiple_of(*every));
-            let reach = reach.and_then(|(_, reach)| *reach);
             let heads = try_join_all(relay.feeds.iter().map(|feed| relay.heads(feed, reach)));
             Ok(Sighting { heads: heads.await?.concat(), positions })
         }))
@@ -191,6 +192,7 @@ impl<H: Handler> Leader<H> {
         let backoff = BACKOFF_CAP.min(BACKOFF_BASE * (1 << follower.failures.min(10)));
         let pause = self.relay.records.0.shared.jitter(backoff).max(failure.retry_after);
         (follower.failures, follower.due) = (follower.failures + 1, Some(Instant::now() + pause));
+        follower.was_refused = failure.is_refusal;
         self.relay.gauges.lock().failures += 1;
         self.warn(Some(&book), &failure.cause);
     }

@@ -46,6 +46,8 @@ pub struct Relay {
     set_aside_after: Duration,
     starts_now: bool,
     gauges: Arc<Mutex<Gauges>>,
+    /// The instance closes once nothing holds it.
+    _instance: Arc<dyn Send + Sync>,
 }
 
 /// What one copy of a relay has done since it was made.
@@ -68,7 +70,11 @@ pub struct Gauges {
 impl Relay {
     /// The relay `name` over `feeds`, of which there is at least one.
     #[doc(hidden)]
-    pub fn new(name: &str, feeds: Vec<Arc<Feed>>) -> Result<Self, Rejection> {
+    pub fn new(
+        name: &str,
+        feeds: Vec<Arc<Feed>>,
+        instance: Arc<dyn Send + Sync>,
+    ) -> Result<Self, Rejection> {
         check::book_name("relay", name)?;
         let shared = Arc::clone(&feeds[0].shared);
         Ok(Self {
@@ -79,6 +85,7 @@ impl Relay {
             set_aside_after: Duration::from_secs(600),
             starts_now: false,
             gauges: Arc::default(),
+            _instance: instance,
         })
     }
 

@@ -7,6 +7,7 @@ use rushlane_core::{Event, Millis};
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
+use super::handler::offer;
 use super::records::{Aside, Position};
 use super::{Failure, Handler, Relay};
 use crate::Error;
@@ -86,10 +87,8 @@ impl<H: Handler> Turn<H> {
     async fn hand_over(&self, events: &[Event]) -> (usize, Option<Failure>) {
         let (mut taken, end) = (0, Instant::now() + TURN_TIME);
         while taken < events.len() && Instant::now() < end && !self.stop.is_cancelled() {
-            match self.handler.handle(self.book.as_str(), &events[taken..]).await {
-                Ok(0) => return (taken, Some(Failure::unavailable("the handler took no event"))),
+            match offer(&*self.handler, self.book.as_str(), &events[taken..]).await {
                 Ok(count) => {
-                    let count = count.min(events.len() - taken);
                     self.relay.gauges.lock().delivered += count as u64;
                     taken += count;
                 }

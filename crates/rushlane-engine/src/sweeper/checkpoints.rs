@@ -10,25 +10,24 @@ use tokio::time::{Instant, sleep};
 use super::CONCURRENT_BOOKS;
 use crate::Lanes;
 use crate::retry::Patience;
+use crate::schedule::{Every, Reach};
 use crate::store::{BookId, Progress};
 
 /// Such entries may hold holds of one second, which only a lane can end in time.
 const PERIOD: Duration = Duration::from_millis(250);
 /// Longer than a live lane leaves both its head and its watermark where they are.
 const ABANDONED_AFTER: Duration = Duration::from_millis(450);
-/// Most sweeps cost little, because they look only at books with a recent entry. Wider ones find
-/// an entry that landed late. Each pair is: every so many sweeps, look this far back.
-const REACH: [(u64, Option<Duration>); 3] =
-    [(240, None), (20, Some(Duration::from_secs(20))), (1, Some(Duration::from_millis(1_500)))];
+const REACH: Reach = Reach { wide: Every::millis(5_000), whole: Every::millis(60_000) };
 
 pub(crate) async fn run<B: Book>(lanes: Lanes<B>) {
     let shared = &lanes.shared;
     // Books whose watermark is behind: their head and watermark, and since when.
     let mut behind = BTreeMap::<BookId, ([u64; 2], Instant)>::new();
-    let mut sweeps = 0_u64;
+    let (mut reach, mut is_first) = (REACH, true);
     loop {
-        let reach = REACH.iter().find(|(every, _)| sweeps.is_multiple_of(*every));
-        let since = reach.and_then(|(_, reach)| *reach).map(|it| shared.clock.now().minus(it));
+        // A sweep that fails is repeated as far back.
+        let mut next_reach = reach;
+        let since = next_reach.at(Instant::now()).map(|it| shared.clock.now().minus(it));
         let read = shared
             .call(Patience::BULK, |store, _| async move { store.progress(B::FAMILY, since).await });
         if let Ok(books) = read.await {
@@ -38,7 +37,7 @@ pub(crate) async fn run<B: Book>(lanes: Lanes<B>) {
                 let stuck = earlier.remove(&book).filter(|(seen, _)| *seen == [head, watermark]);
                 let stuck_since = stuck.map_or(now, |(_, since)| since);
                 if watermark < head {
-                    if sweeps == 0 || now - stuck_since >= ABANDONED_AFTER {
+                    if is_first || now - stuck_since >= ABANDONED_AFTER {
                         abandoned.push(book.clone());
                     }
                     behind.insert(book, ([head, watermark], stuck_since));
@@ -47,7 +46,7 @@ pub(crate) async fn run<B: Book>(lanes: Lanes<B>) {
             // These were behind when they were last within reach.
             abandoned.extend(earlier.into_keys());
             wake(&lanes, abandoned).await;
-            sweeps += 1;
+            (reach, is_first) = (next_reach, false);
         }
         sleep(PERIOD).await;
     }

@@ -67,12 +67,12 @@ pub(super) struct History<'a, B> {
     time: Millis,
     hasher: RandomState,
     /// One per kind, in the same order.
-    shelves: Vec<Shelf>,
+    shelves: Vec<ShelfHistory>,
     book: PhantomData<B>,
 }
 
 #[derive(Default)]
-struct Shelf {
+struct ShelfHistory {
     latest: HashMap<CompactString, Latest>,
     /// Hashes of earlier versions that a record may still have, because the next version lies
     /// past the watermark.
@@ -97,7 +97,7 @@ impl<'a, B: Book> History<'a, B> {
             is_sound: true,
             time: Millis(i64::MIN),
             hasher: RandomState::new(),
-            shelves: B::KINDS.iter().map(|_| Shelf::default()).collect(),
+            shelves: B::KINDS.iter().map(|_| ShelfHistory::default()).collect(),
             book: PhantomData,
         }
     }
@@ -122,7 +122,7 @@ impl<'a, B: Book> History<'a, B> {
     }
 
     pub fn compare(&mut self, shelf: usize, record: &Stored, report: &mut Report) {
-        let Shelf { latest, superseded, drifted } = &mut self.shelves[shelf];
+        let ShelfHistory { latest, superseded, drifted } = &mut self.shelves[shelf];
         let Stored { key, n, json } = record;
         let fault = match latest.get_mut(key) {
             None => "is not in the journal".to_owned(),
@@ -148,7 +148,7 @@ impl<'a, B: Book> History<'a, B> {
 
     /// Call once every stored record of the shelf has been compared.
     pub fn find_missing(&mut self, shelf: usize, report: &mut Report) {
-        let Shelf { latest, drifted, .. } = &mut self.shelves[shelf];
+        let ShelfHistory { latest, drifted, .. } = &mut self.shelves[shelf];
         let mut missing: Vec<_> = latest.iter().filter(|(_, latest)| latest.is_owed).collect();
         missing.sort_unstable_by_key(|(key, _)| *key);
         for (key, _) in missing {
@@ -160,7 +160,7 @@ impl<'a, B: Book> History<'a, B> {
     /// If entry `n` holds the record's last version: its shelf, and how the store differs.
     pub fn if_last(&self, record: &BodyRecord, n: u64) -> Option<(usize, Option<Drift>)> {
         let shelf = record.kind.index_in(B::KINDS);
-        let Shelf { latest, drifted, .. } = &self.shelves[shelf];
+        let ShelfHistory { latest, drifted, .. } = &self.shelves[shelf];
         let latest = latest.get(&record.key).filter(|latest| latest.n == n)?;
         let drift = drifted.get(&record.key).copied();
         Some((shelf, drift.or((!latest.is_saved).then_some(Drift::Pending))))
@@ -195,7 +195,8 @@ impl<'a, B: Book> History<'a, B> {
             if let Err(problem) = B::Audit::check_version(kind, &key, json) {
                 report.add_problem(format!("entry {n}: {problem}"));
             }
-            let Shelf { latest, superseded, .. } = &mut self.shelves[kind.index_in(B::KINDS)];
+            let ShelfHistory { latest, superseded, .. } =
+                &mut self.shelves[kind.index_in(B::KINDS)];
             let hash = self.hasher.hash_one(json);
             let earlier = latest.get_mut(&key);
             if earlier.is_some() == (section == Section::Created) {

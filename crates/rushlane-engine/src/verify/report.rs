@@ -1,6 +1,7 @@
 //! The result of an audit.
 
-use rushlane_core::Totals;
+use std::collections::BTreeMap;
+
 use serde::Serialize;
 
 use crate::store::BookId;
@@ -22,7 +23,7 @@ pub struct Report {
     /// The book's figures by the journal. For a sale: `items`, `claims`, `buyers`, and the units
     /// `total`, `available`, `held` and `sold`. For a ledger: `accounts`, `transfers`, and
     /// the sums of `balance` and `held`.
-    pub totals: Totals,
+    pub totals: BTreeMap<&'static str, i128>,
     /// How many problems there are.
     pub problem_count: u64,
     /// The first 100 of them.
@@ -38,7 +39,7 @@ impl Report {
             entries: 0,
             watermark: 0,
             records: 0,
-            totals: Totals::new(),
+            totals: BTreeMap::new(),
             problem_count: 0,
             problems: Vec::new(),
             repaired: 0,

@@ -8,10 +8,9 @@ use mongodb::error::{Error, Result};
 use mongodb::options::WriteConcern;
 use mongodb::{ClientSession, Collection};
 
-use super::key::whole;
 use super::retry::is_passing_code;
+use super::value::whole;
 
-pub(super) const DUPLICATE_KEY: i32 = 11_000;
 /// A command takes statements until it holds this much, or the next would take it past 16 MiB.
 const COMMAND_BYTES: usize = 8 << 20;
 const WRITE_CONCERN_TIMEOUT_MS: i32 = 10_000;

@@ -1,6 +1,7 @@
 //! Failures, sorted by what the caller should do next.
 
-use crate::store::mongo::describe;
+use super::retry::{is_passing, leaves_doubt};
+use crate::replies::describe;
 
 /// Why a call on a collection did not succeed.
 #[derive(Clone, Debug, thiserror::Error)]
@@ -21,6 +22,25 @@ pub enum Error {
     /// The write may or may not have taken effect.
     #[error("the server did not confirm the write: {0}")]
     OutcomeUnknown(String),
+    /// The write took effect, but the document after it is not of the caller's type.
+    #[error("the write took effect, but its result cannot be decoded: {0}")]
+    UndecodableResult(String),
+}
+
+impl Error {
+    /// For a call that has written nothing.
+    pub(super) fn of_read(error: mongodb::error::Error) -> Self {
+        if is_passing(&error) { Self::GaveUp(describe(&error)) } else { Self::Database(error) }
+    }
+
+    /// For a write that is not tried again.
+    pub(super) fn of_write(error: mongodb::error::Error) -> Self {
+        if leaves_doubt(&error) {
+            Self::OutcomeUnknown(describe(&error))
+        } else {
+            Self::Database(error)
+        }
+    }
 }
 
 impl From<mongodb::error::Error> for Error {

@@ -7,18 +7,20 @@
 //! | Run any transaction | [`Transactions`] | `examples/debit.rs` |
 //! | Write many rows, one document per key | [`BulkWriter`] | `examples/bulk.rs` |
 //!
-//! The driver's futures must not be dropped half-way. These may: each call's work runs in a task
-//! of its own, and ends in a commit or an abort whether or not the caller still waits.
+//! The driver's futures must not be dropped half-way. But for `open`, these may: each call's work
+//! runs in a task of its own, and ends in a commit or an abort whether or not the caller still waits.
 
 mod bulk;
 mod command;
 mod error;
 mod key;
 mod optimistic;
+mod path;
 mod retry;
 mod take;
 mod target;
 mod transaction;
+mod value;
 
 pub use bulk::{BulkOptions, BulkWriter, Counting, Mode, Outcome, Receipt, Row, Unfit};
 pub use error::Error;

@@ -10,10 +10,9 @@ use mongodb::options::{
 use serde::de::DeserializeOwned;
 use tokio::time::{sleep, timeout};
 
-use super::key::{self, check_paths, overlap};
-use super::retry::leaves_doubt;
+use super::path::{self, check_paths, overlap};
+use super::value;
 use super::{Backoff, Error};
-use crate::store::mongo::describe;
 
 /// A collection whose documents carry a version that every update raises by one.
 /// A document without the field is at version 0.
@@ -34,6 +33,7 @@ pub enum Swap<T> {
     /// [`Versioned::modify`]'s function chose to change nothing. This is what it saw.
     Declined(T),
     /// The document is at another version.
+    #[non_exhaustive]
     VersionMismatch {
         /// The version that it had just afterwards.
         version: i64,
@@ -82,13 +82,14 @@ impl<T: DeserializeOwned + Send + Sync> Versioned<T> {
             write.return_document(ReturnDocument::After).await
         });
         match timeout(self.deadline, write).await {
-            Ok(Ok(Ok(Some(document)))) => decode(document).map(Swap::Updated),
+            Ok(Ok(Ok(Some(document)))) => deserialize_from_document(document)
+                .map(Swap::Updated)
+                .map_err(|cause| Error::UndecodableResult(cause.to_string())),
             Ok(Ok(Ok(None))) => Ok(match self.read(&id).await? {
                 Some((version, _)) => Swap::VersionMismatch { version },
                 None => Swap::NotFound,
             }),
-            Ok(Ok(Err(error))) if !leaves_doubt(&error) => Err(error.into()),
-            Ok(Ok(Err(error))) => Err(Error::OutcomeUnknown(describe(&error))),
+            Ok(Ok(Err(error))) => Err(Error::of_write(error)),
             _ => Err(Error::OutcomeUnknown("the deadline passed".to_owned())),
         }
     }
@@ -105,7 +106,8 @@ impl<T: DeserializeOwned + Send + Sync> Versioned<T> {
             let Some((version, document)) = self.read(&id).await? else {
                 return Ok(Swap::NotFound);
             };
-            let current = decode(document)?;
+            let current = deserialize_from_document(document)
+                .map_err(|cause| Error::Database(cause.into()))?;
             let Some(update) = change(&current) else { return Ok(Swap::Declined(current)) };
             match self.compare_and_set(&id, version, update).await? {
                 Swap::VersionMismatch { .. } => {}
@@ -127,7 +129,10 @@ impl<T: DeserializeOwned + Send + Sync> Versioned<T> {
         let Ok(Ok(found)) = timeout(self.deadline, read).await else {
             return Err(Error::GaveUp("the deadline passed".to_owned()));
         };
-        found?.map(|document| Ok((version_of(&document, &self.field)?, document))).transpose()
+        found
+            .map_err(Error::of_read)?
+            .map(|document| Ok((version_of(&document, &self.field)?, document)))
+            .transpose()
     }
 
     fn raising_version(&self, mut update: Document) -> Result<Document, Error> {
@@ -152,12 +157,8 @@ impl<T: DeserializeOwned + Send + Sync> Versioned<T> {
 }
 
 pub(super) fn version_of(document: &Document, field: &str) -> Result<i64, Error> {
-    key::get(document, field).map_or(Ok(0), |version| {
-        key::whole(version)
+    path::get(document, field).map_or(Ok(0), |version| {
+        value::whole(version)
             .ok_or_else(|| Error::Unsuitable(format!("the field {field:?} is not a whole number")))
     })
-}
-
-fn decode<T: DeserializeOwned>(document: Document) -> Result<T, Error> {
-    deserialize_from_document(document).map_err(|cause| Error::Database(cause.into()))
 }

@@ -2,15 +2,14 @@
 
 use futures_util::TryStreamExt;
 use mongodb::bson::{Bson, Document, doc};
-use mongodb::error::ErrorKind;
 use mongodb::{Collection, Database};
 
-use super::command::DUPLICATE_KEY;
-use super::key::{get, type_name};
-use super::{Error, key};
-use crate::store::mongo::describe;
+use super::Error;
+use super::key;
+use super::path::get;
+use super::value::{self, type_name};
+use crate::replies::{DUPLICATE_KEY, NAMESPACE_EXISTS, describe, has_code, is_router};
 
-const NAMESPACE_EXISTS: i32 = 48;
 const SAMPLED_DOCUMENTS: i64 = 50;
 
 pub(super) struct Target {
@@ -22,15 +21,11 @@ pub(super) struct Target {
     pub uuid: Option<Bson>,
 }
 
-fn has_code(error: &mongodb::error::Error, code: i32) -> bool {
-    matches!(&*error.kind, ErrorKind::Command(failure) if failure.code == code)
-}
-
 impl Target {
     pub async fn inspect<T: Send + Sync>(collection: &Collection<T>) -> Result<Self, Error> {
         let database = collection.client().database(&collection.namespace().db);
-        let hello = database.run_command(doc! { "hello": 1 }).await?;
-        let is_on_router = hello.get_str("msg").is_ok_and(|role| role == "isdbgrid");
+        let hello = database.run_command(doc! { "hello": 1 }).await.map_err(Error::of_read)?;
+        let is_on_router = is_router(&hello);
         let mut target = Self {
             database,
             collection: collection.clone_with_type(),
@@ -100,7 +95,7 @@ impl Target {
             let is_set = |option| {
                 index
                     .get(option)
-                    .is_some_and(|it| it.as_bool() == Some(true) || key::whole(it) == Some(1))
+                    .is_some_and(|it| it.as_bool() == Some(true) || value::whole(it) == Some(1))
             };
             let fields = index.get_document("key").map(|it| Vec::from_iter(it.keys()));
             fields.is_ok_and(|it| {

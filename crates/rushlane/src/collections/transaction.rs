@@ -14,9 +14,7 @@ use tokio::time::{Instant, sleep, timeout_at};
 
 use super::retry::leaves_doubt;
 use super::{Backoff, Error};
-use crate::store::mongo::describe;
-
-const WRITE_CONFLICT: i32 = 112;
+use crate::replies::{WRITE_CONFLICT, describe, has_code};
 
 /// Runs transactions with `snapshot` reads and a `majority` commit.
 ///
@@ -160,8 +158,7 @@ impl Task {
                 Err(Failure::Final(error)) => return Err(error),
                 Err(Failure::Transient(error)) => error,
             };
-            let is_conflict = matches!(&*error.kind,
-                mongodb::error::ErrorKind::Command(failure) if failure.code == WRITE_CONFLICT);
+            let is_conflict = has_code(&error, WRITE_CONFLICT);
             self.progress.lock().counts.conflicts += u32::from(is_conflict);
             match pauses.next().filter(|&pause| Instant::now() + pause < self.deadline) {
                 Some(pause) => sleep(pause).await,

@@ -82,6 +82,15 @@ async fn entries_come_back_whole_and_in_bounded_pages(test: TestStore) {
     assert!(store.entries(&book("a"), 6, 2).await.unwrap() == entries[6..8]);
     assert!(store.entries(&book("a"), 9, 2).await.unwrap().is_empty());
     assert_eq!(store.links(&book("a"), 8, 5).await.unwrap(), [entries[7].link, entries[8].link]);
+
+    // A page that ends before the largest entry must not pass for the journal's end.
+    for (name, first) in [("b", ENTRY_PAGE_BYTES - 1), ("c", 7 << 20)] {
+        for (n, bytes) in [(1, first), (2, 10 << 20)] {
+            store.append(&book(name), &entry(n, 1, &"x".repeat(bytes))).await.unwrap();
+        }
+        let page = store.entries(&book(name), 0, 100).await.unwrap();
+        assert!(page.len() == 2 || page[0].body.len() >= ENTRY_PAGE_BYTES);
+    }
 }
 
 async fn records_never_move_backwards(test: TestStore) {

@@ -1,4 +1,4 @@
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use futures_util::future::join_all;
@@ -220,12 +220,10 @@ async fn optimistic_updates_lose_nothing() {
     let pause = Duration::from_millis(20);
     let versioned = Versioned::new(&counter, "v").backoff(Backoff::new(500, pause, pause));
     let set = |n: i32| doc! { "$set": { "n": n } };
-    let updated = Swap::Updated(doc! { "_id": "a", "n": 5, "v": 1 });
-    for (id, expected) in
-        [("a", updated), ("a", Swap::VersionMismatch { version: 1 }), ("b", Swap::NotFound)]
-    {
-        assert_eq!(versioned.compare_and_set(id, 0, set(5)).await.unwrap(), expected);
-    }
+    let swap = async |id| versioned.compare_and_set(id, 0, set(5)).await.unwrap();
+    assert_eq!(swap("a").await, Swap::Updated(doc! { "_id": "a", "n": 5, "v": 1 }));
+    assert!(matches!(swap("a").await, Swap::VersionMismatch { version: 1, .. }));
+    assert_eq!(swap("b").await, Swap::NotFound);
     for bad in [doc! { "n": 1 }, doc! { "$set": { "v": 9 } }] {
         assert!(matches!(versioned.compare_and_set("a", 1, bad).await, Err(Error::Invalid(_))));
     }
@@ -233,4 +231,31 @@ async fn optimistic_updates_lose_nothing() {
     let swaps = join_all((0..24).map(|_| versioned.modify("a", add))).await;
     assert_eq!(swaps.iter().filter(|it| matches!(it, Ok(Swap::Declined(_)))).count(), 4);
     assert_eq!((number(&counter, "n").await, number(&counter, "v").await), (25, 21));
+}
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs mongod: run scripts/test"]
+async fn an_error_says_whether_anything_was_done() {
+    let cluster = Cluster::replica_set(1).await;
+    let database = cluster.database("d").await;
+    let products = with_one(&database, "p", doc! { "_id": 1, "stock": 9 }).await;
+    let mistyped = Versioned::new(&products.clone_with_type::<BTreeMap<String, String>>(), "v");
+    let swap = mistyped.compare_and_set(1, 0, doc! { "$inc": { "stock": 1 } }).await;
+    assert!(matches!(swap, Err(Error::UndecodableResult(_))), "{swap:?}");
+
+    // The driver repeats a read once by itself.
+    fail(&cluster.nodes[0], &["find"], 2, doc! { "closeConnection": true }).await;
+    let swap = Versioned::new(&products, "v").modify(1, |_| None).await;
+    assert!(matches!(swap, Err(Error::GaveUp(_))), "{swap:?}");
+
+    // A refusal that would meet every part of a batch ends all of it at once.
+    let orders = database.collection::<Document>("o");
+    let stock = Stock::open(&products, &orders, StockFields::default()).await.unwrap();
+    fail(&cluster.nodes[0], &["update"], 1.0, doc! { "errorCode": 13 }).await;
+    let answers = join_all((0..64).map(|key| stock.take(Take::new(1, key)))).await;
+    assert!(answers.iter().all(|it| matches!(it, Err(Error::Database(_)))), "{answers:?}");
+    let status = cluster.nodes[0].admin(doc! { "serverStatus": 1 }).await.unwrap();
+    let started = status.get_document("transactions").unwrap().get_i64("totalStarted").unwrap();
+    assert!(started <= 64, "halving takes 127 transactions, and this took {started}");
+    assert_eq!(number(&products, "stock").await, 10);
 }

@@ -12,11 +12,13 @@ use tokio::time::{Instant, sleep};
 
 use super::row::{Checked, Identity};
 use super::{Caller, Counting, Outcome, Shared};
-use crate::collections::command::{DUPLICATE_KEY, Refusal, Verb, Writes, Wrote};
-use crate::collections::key::{equal_to, get_raw, integer};
+use crate::collections::command::{Refusal, Verb, Writes, Wrote};
+use crate::collections::path::{equal_to, get_raw};
 use crate::collections::retry::is_passing;
 use crate::collections::target::Target;
+use crate::collections::value::integer;
 use crate::collections::{Backoff, Error, Key, Transactions};
+use crate::replies::DUPLICATE_KEY;
 
 type Result<T, E = mongodb::error::Error> = std::result::Result<T, E>;
 
@@ -116,15 +118,16 @@ impl Batch {
             });
             return ran.await.result;
         }
-        let (give_up, mut pauses) =
-            (Instant::now() + options.deadline, Backoff::PERSISTENT.pauses());
+        let (began, mut pauses) = (Instant::now(), Backoff::PERSISTENT.pauses());
         loop {
             let mut session = collection.client().start_session().await?;
             match (self.count(&mut session, &open).await, pauses.next()) {
-                (Err(error), Some(pause)) if is_passing(&error) && Instant::now() < give_up => {
+                (Err(error), Some(pause))
+                    if is_passing(&error) && began.elapsed() < options.deadline =>
+                {
                     sleep(pause).await
                 }
-                (result, _) => return Ok(result?),
+                (result, _) => return result.map_err(Error::of_write),
             }
         }
     }

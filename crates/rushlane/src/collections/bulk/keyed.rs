@@ -17,11 +17,11 @@ use tokio::time::{Instant, sleep};
 use super::fold::{Folded, fold};
 use super::row::Checked;
 use super::{Caller, Outcome, Shared};
-use crate::collections::command::{DUPLICATE_KEY, Refusal, Verb, Writes};
-use crate::collections::key::{equal_to, get_raw};
+use crate::collections::command::{Refusal, Verb, Writes};
+use crate::collections::path::{equal_to, get_raw};
 use crate::collections::retry::is_passing;
 use crate::collections::{Backoff, Error, Key};
-use crate::store::mongo::describe;
+use crate::replies::DUPLICATE_KEY;
 
 const KEYS_PER_LOOKUP: usize = 2_000;
 const LOOKUP_BYTES: usize = 32 << 20;
@@ -80,9 +80,10 @@ impl Worker {
             self.expects_new = false;
             let failing_for = failing_since.get_or_insert_with(Instant::now).elapsed();
             match pauses.next() {
-                _ if !is_passing(&error) => break Err(error.into()),
-                Some(pause) if failing_for < shared.options.deadline => sleep(pause).await,
-                _ => break Err(Error::OutcomeUnknown(describe(&error))),
+                Some(pause) if is_passing(&error) && failing_for < shared.options.deadline => {
+                    sleep(pause).await
+                }
+                _ => break Err(Error::of_write(error)),
             }
         };
         for (_, caller) in groups.into_iter().flat_map(|group| group.rows) {

@@ -6,6 +6,7 @@ mod keyed;
 mod options;
 mod row;
 
+use std::fmt;
 use std::hash::{BuildHasher, RandomState};
 use std::pin::Pin;
 use std::sync::Arc;
@@ -50,7 +51,9 @@ pub enum Outcome {
 
 /// The result of a row, once it has one. Dropping it does not stop the row.
 ///
-/// After an error the row may or may not be written, and sending it again is safe.
+/// After an error the row may or may not be written, and sending it again is safe if it has an
+/// identity: a key, an `_id` or a position; in counting, an event id or a position, and a server
+/// with transactions.
 #[derive(Debug)]
 pub struct Receipt(oneshot::Receiver<Result<Outcome, Error>>);
 
@@ -173,6 +176,7 @@ impl BulkWriter {
 
     /// The types, such as `string` or `number`, that a key field had in a sample of the collection
     /// when the writer opened. A row with any other is rejected, because it could match nothing.
+    #[doc(hidden)]
     pub fn stored_types(&self, field: &str) -> &[&'static str] {
         let index = self.shared.key.iter().position(|known| known == field);
         index.map_or(&[], |index| &self.shared.key_types[index])
@@ -182,6 +186,12 @@ impl BulkWriter {
     pub async fn close(self) {
         let tasks: Vec<_> = self.workers.into_iter().map(|(_, task)| task).collect();
         futures_util::future::join_all(tasks).await;
+    }
+}
+
+impl fmt::Debug for BulkWriter {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.debug_tuple("BulkWriter").field(&self.shared.collection.namespace()).finish()
     }
 }
 

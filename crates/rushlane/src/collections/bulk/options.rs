@@ -5,7 +5,7 @@ use std::time::Duration;
 use mongodb::options::{Acknowledgment, WriteConcern};
 
 use crate::collections::Error;
-use crate::collections::key::check_paths;
+use crate::collections::path::check_paths;
 
 /// What a row does when its key is there already.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -115,7 +115,7 @@ impl BulkOptions {
         Self { batch_bytes, ..self }
     }
 
-    /// How long a batch waits to fill, by default 2 ms.
+    /// How long a batch waits to fill: up to an hour, by default 2 ms.
     #[must_use]
     pub fn linger(self, linger: Duration) -> Self {
         Self { linger, ..self }
@@ -174,6 +174,8 @@ impl BulkOptions {
             "a batch must have from 1 byte to 8 MiB"
         } else if !(1..=64).contains(&self.workers) {
             "there must be from 1 to 64 workers"
+        } else if self.linger > Duration::from_secs(3_600) {
+            "a batch may linger for at most an hour"
         } else if concern == Some(&Acknowledgment::Nodes(0)) {
             "the write concern must be at least 1, so that each row has a result"
         } else if self.key.is_empty() && matches!(self.mode, Mode::Count(_)) {

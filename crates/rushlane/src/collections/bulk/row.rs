@@ -5,7 +5,9 @@ use mongodb::bson::{Bson, Document, RawDocumentBuf, doc};
 
 use super::{Counting, Mode, Shared};
 use crate::collections::Key;
-use crate::collections::key::{self, compare, type_name};
+use crate::collections::key;
+use crate::collections::path;
+use crate::collections::value::{self, compare, type_name};
 
 /// The server's limit, less room for an `_id`.
 const MAX_BYTES: usize = (16 << 20) - 32;
@@ -51,6 +53,7 @@ pub struct Unfit {
     pub is_type_mismatch: bool,
 }
 
+#[doc(hidden)]
 impl From<String> for Unfit {
     fn from(reason: String) -> Self {
         Self { reason, is_type_mismatch: false }
@@ -92,7 +95,7 @@ impl Shared {
         let mut identity = Identity::None;
         match &self.options.mode {
             Mode::Newest(field) => {
-                _ = key::get(&document, field).and_then(|it| compare(it, it)).ok_or_else(|| {
+                _ = path::get(&document, field).and_then(|it| compare(it, it)).ok_or_else(|| {
                     format!("{field} must be a number, a date or a string, to order by")
                 })?
             }
@@ -111,7 +114,7 @@ impl Shared {
 
     fn key_values(&self, document: &Document, is_generated: bool) -> Result<Vec<Bson>, Unfit> {
         let value = |(field, stored): (&String, &Vec<&str>)| {
-            let value = key::usable(key::get(document, field));
+            let value = key::usable(path::get(document, field));
             let value = value.map_err(|fault| format!("the key field {field} {fault}"))?;
             if !is_generated && !stored.is_empty() && !stored.contains(&type_name(value)) {
                 let (own, stored) = (type_name(value), stored.join(" or "));
@@ -138,7 +141,7 @@ impl Place {
 impl Counting {
     fn identify(&self, document: &Document, place: Option<Place>) -> Result<Identity, String> {
         for field in &self.sums {
-            match key::get(document, field) {
+            match path::get(document, field) {
                 None | Some(Bson::Null) => {}
                 Some(Bson::Double(it)) if !it.is_finite() => {
                     return Err(format!("{field} is {it}, which cannot be summed"));
@@ -153,7 +156,7 @@ impl Counting {
             }
         }
         match (&self.event_id, place) {
-            (Some(field), _) => match key::usable(key::get(document, field)).map(event_key) {
+            (Some(field), _) => match key::usable(path::get(document, field)).map(event_key) {
                 Ok(id) if id.as_bytes().len() <= MAX_KEY_BYTES => Ok(Identity::Event(id)),
                 Ok(_) => Err(format!("the event id {field} is longer than 4 KiB")),
                 Err(fault) => Err(format!("the event id {field} {fault}")),
@@ -169,7 +172,7 @@ impl Counting {
 
 /// One deliverer sends 7 where another sends "7", and no stored type can settle which is right.
 fn event_key(id: &Bson) -> Key {
-    match (id, key::whole(id)) {
+    match (id, value::whole(id)) {
         (_, Some(number)) => Key::of([&number.to_string().into()]),
         (Bson::ObjectId(id), _) => Key::of([&id.to_hex().into()]),
         _ => Key::of([id]),

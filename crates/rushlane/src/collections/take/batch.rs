@@ -8,18 +8,23 @@ use mongodb::ClientSession;
 use mongodb::bson::oid::ObjectId;
 use mongodb::bson::{Bson, Document, doc};
 use mongodb::error::Error as DriverError;
+use tokio::time::Instant;
 
 use super::{Shared, Take, Taken, Waiting};
-use crate::collections::key::{self, integer, whole};
 use crate::collections::optimistic::version_of;
+use crate::collections::path;
+use crate::collections::value::{integer, whole};
 use crate::collections::{Error, Key};
+use crate::replies::{UNAUTHORIZED, has_code};
 
 pub(super) async fn settle(shared: &Arc<Shared>, batch: Vec<Waiting>) {
-    let mut parts = vec![batch];
+    let (began, mut parts) = (Instant::now(), vec![batch]);
     while let Some(mut part) = parts.pop() {
         let takes: Arc<[Take]> = part.iter().map(|waiting| waiting.take.clone()).collect();
         let context = Arc::clone(shared);
-        let ran = shared.transactions.run(move |session| {
+        let time_left = shared.fields.deadline.saturating_sub(began.elapsed());
+        let transactions = shared.transactions.clone().deadline(time_left);
+        let ran = transactions.run(move |session| {
             let (shared, takes) = (Arc::clone(&context), Arc::clone(&takes));
             Box::pin(async move { shared.decide(session, &takes).await })
         });
@@ -30,7 +35,7 @@ pub(super) async fn settle(shared: &Arc<Shared>, batch: Vec<Waiting>) {
                 vec![Err(error.get_custom().cloned().unwrap_or(Error::Database(error))); part.len()]
             }
             // One bad filter or record aborts the transaction. Halving finds it, and spares the rest.
-            Err(Error::Database(_)) if part.len() > 1 => {
+            Err(Error::Database(error)) if part.len() > 1 && !has_code(&error, UNAUTHORIZED) => {
                 let later = part.split_off(part.len() / 2);
                 parts.extend([later, part]);
                 continue;
@@ -44,7 +49,7 @@ pub(super) async fn settle(shared: &Arc<Shared>, batch: Vec<Waiting>) {
 }
 
 /// The stock document as the wins so far have left it.
-struct Shelf {
+struct Supply {
     document: Document,
     available: i64,
     version: i64,
@@ -58,7 +63,8 @@ impl Shared {
     ) -> Result<Vec<Taken>, DriverError> {
         let by_id = doc! { "_id": { "$eq": &takes[0].id } };
         let found = self.stock.find_one(by_id.clone()).session(&mut *session).await?;
-        let mut shelf = found.map(|it| self.shelf(it)).transpose().map_err(DriverError::custom)?;
+        let mut supply =
+            found.map(|it| self.supply(it)).transpose().map_err(DriverError::custom)?;
         let mut records = self.records_of(session, takes).await?;
         let mut filters = vec![(Document::new(), true)];
         for Take { filter, .. } in takes {
@@ -74,10 +80,10 @@ impl Shared {
             let key = Key::of([&take.key]);
             let matches =
                 filters.iter().any(|(filter, matches)| *matches && *filter == take.filter);
-            let answer = match (records.get(&key), shelf.as_mut().filter(|_| matches)) {
+            let answer = match (records.get(&key), supply.as_mut().filter(|_| matches)) {
                 (Some(record), _) => Taken::Replayed(record.clone()),
                 (None, None) => Taken::NotFound,
-                (None, Some(shelf)) => self.take_from(shelf, take),
+                (None, Some(supply)) => self.take_from(supply, take),
             };
             if matches!(answer, Taken::Won(_)) {
                 units += i64::from(take.quantity);
@@ -92,14 +98,14 @@ impl Shared {
         Ok(answers)
     }
 
-    fn shelf(&self, document: Document) -> Result<Shelf, Error> {
+    fn supply(&self, document: Document) -> Result<Supply, Error> {
         let field = &self.fields.stock;
-        let available = key::get(&document, field).and_then(whole);
+        let available = path::get(&document, field).and_then(whole);
         let available = available.ok_or_else(|| {
             Error::Unsuitable(format!("the field {field:?} is missing, or not a whole number"))
         })?;
         let version = self.fields.version.as_ref().map_or(Ok(0), |it| version_of(&document, it))?;
-        Ok(Shelf { document, available, version })
+        Ok(Supply { document, available, version })
     }
 
     async fn records_of(
@@ -112,24 +118,24 @@ impl Shared {
         let filter = doc! { item_field: { "$eq": &takes[0].id }, key_field: { "$in": keys } };
         let find = self.records.find(filter).batch_size(takes.len() as u32 + 1);
         let mut cursor = find.session(&mut *session).await?;
-        let keyed = |record: Document| (Key::of(key::get(&record, key_field)), record);
+        let keyed = |record: Document| (Key::of(path::get(&record, key_field)), record);
         cursor.stream(session).map_ok(keyed).try_collect().await
     }
 
-    fn take_from(&self, shelf: &mut Shelf, take: &Take) -> Taken {
-        if take.expected_version.is_some_and(|expected| expected != shelf.version) {
-            return Taken::VersionMismatch { version: shelf.version };
+    fn take_from(&self, supply: &mut Supply, take: &Take) -> Taken {
+        if take.expected_version.is_some_and(|expected| expected != supply.version) {
+            return Taken::VersionMismatch { version: supply.version };
         }
-        if shelf.available < take.quantity.into() {
-            return Taken::SoldOut { available: shelf.available };
+        if supply.available < take.quantity.into() {
+            return Taken::SoldOut { available: supply.available };
         }
-        shelf.available -= i64::from(take.quantity);
-        shelf.version = shelf.version.saturating_add(1);
-        set_number(&mut shelf.document, &self.fields.stock, shelf.available);
+        supply.available -= i64::from(take.quantity);
+        supply.version = supply.version.saturating_add(1);
+        set_number(&mut supply.document, &self.fields.stock, supply.available);
         if let Some(field) = &self.fields.version {
-            set_number(&mut shelf.document, field, shelf.version);
+            set_number(&mut supply.document, field, supply.version);
         }
-        Taken::Won(shelf.document.clone())
+        Taken::Won(supply.document.clone())
     }
 
     fn record_of(&self, take: &Take) -> Document {
@@ -137,7 +143,7 @@ impl Shared {
         record.extend(take.record.clone());
         let values = [take.id.clone(), take.key.clone(), integer(take.quantity.into())];
         for (field, value) in self.fields.record.iter().zip(values) {
-            key::set(&mut record, field, value);
+            path::set(&mut record, field, value);
         }
         record
     }
@@ -166,7 +172,7 @@ impl Shared {
 
 /// Sets a number in the type that the field has, as `$inc` does.
 fn set_number(document: &mut Document, field: &str, number: i64) {
-    let value = match key::get(document, field) {
+    let value = match path::get(document, field) {
         Some(Bson::Int64(_)) => Bson::Int64(number),
         Some(Bson::Double(_)) => Bson::Double(number as f64),
         Some(Bson::Decimal128(_)) => {
@@ -174,5 +180,5 @@ fn set_number(document: &mut Document, field: &str, number: i64) {
         }
         _ => integer(number),
     };
-    key::set(document, field, value);
+    path::set(document, field, value);
 }

@@ -3,6 +3,7 @@
 mod batch;
 
 use std::collections::{HashMap, VecDeque};
+use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -12,9 +13,10 @@ use parking_lot::Mutex;
 use tokio::sync::oneshot;
 use tokio::time::Instant;
 
-use super::key::{self, check_paths, overlap};
 use super::target::Target;
 use super::{Backoff, Error, Key, Transactions};
+use crate::collections::key;
+use crate::collections::path::{check_paths, overlap};
 
 const BATCH_TAKES: usize = 1_000;
 /// Each distinct filter in a batch costs a read.
@@ -118,11 +120,13 @@ pub enum Taken {
     /// The key had won before, and nothing changed. This is its record.
     Replayed(Document),
     /// Too few units are left.
+    #[non_exhaustive]
     SoldOut {
         /// How many.
         available: i64,
     },
     /// The stock document is at another version.
+    #[non_exhaustive]
     VersionMismatch {
         /// Its version.
         version: i64,
@@ -174,7 +178,7 @@ impl Stock {
         Ok(Self(Arc::new(Shared {
             stock: stock.clone_with_type(),
             records: target.collection,
-            transactions: transactions.deadline(fields.deadline),
+            transactions,
             fields,
             queues: Mutex::default(),
         })))
@@ -196,6 +200,12 @@ impl Stock {
             queue.push_back(Waiting { take, since: Instant::now(), caller });
         }
         answer.await.unwrap_or(Ok(Taken::Unknown))
+    }
+}
+
+impl fmt::Debug for Stock {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.debug_tuple("Stock").field(&self.0.stock.namespace()).finish()
     }
 }
 

@@ -18,7 +18,8 @@ use rushlane_engine::store::{StoreError, StoreResult};
 use tokio::sync::Semaphore;
 use tokio::time::timeout;
 
-use super::connect::{Connection, describe};
+use super::connect::Connection;
+use crate::replies::{DUPLICATE_KEY, describe};
 
 /// The server gives a command up after this time, so abandoned attempts do not pile up there.
 const SERVER_TIMEOUT: Duration = Duration::from_secs(10);
@@ -28,7 +29,6 @@ const WRITE_BYTES: usize = 8 << 20;
 /// Pools are per server. A call that hangs on a frozen primary must not count against the next one's.
 const PLACE_HELD_FOR: Duration = Duration::from_secs(1);
 const FLUSH_AFTER_MS: [u64; 3] = [1, 4, 16];
-const DUPLICATE_KEY: i32 = 11_000;
 
 pub(super) struct Commands {
     database: Database,

@@ -13,6 +13,7 @@ use parking_lot::Mutex;
 use rushlane_engine::Distribution;
 
 use super::uri;
+use crate::replies::describe;
 use crate::{OpenError, Options};
 
 const DEFAULT_DATABASE: &str = "rushlane";
@@ -31,7 +32,8 @@ pub(super) struct Connection {
 }
 
 /// Connects the official driver as Rushlane does: it accepts URIs written for other drivers,
-/// applies the pool settings, reads from the primary and writes to a majority.
+/// applies the pool settings but for the wait, which the driver cannot limit, reads from the primary
+/// and writes to a majority.
 pub async fn connect_mongodb(uri: &str, options: &Options) -> Result<Database, OpenError> {
     Ok(connect(uri, options).await?.database)
 }
@@ -79,33 +81,4 @@ pub(super) async fn connect(uri: &str, options: &Options) -> Result<Connection, 
     }
     let pool_wait = options.pool_wait.or(cleaned.pool_wait);
     Ok(Connection { database, hello, description, pool_size, pool_wait, pool_waits })
-}
-
-/// The cause of a driver error, in one short line.
-pub(crate) fn describe(error: &Error) -> String {
-    let cause = match &*error.kind {
-        ErrorKind::Authentication { message, .. } => {
-            format!(
-                "authentication failed; check the user, the password and authSource ({message})"
-            )
-        }
-        ErrorKind::Command(failure) => format!("{} ({})", failure.message, failure.code_name),
-        ErrorKind::ServerSelection { message, .. } => describe_topology(message),
-        ErrorKind::InvalidArgument { message, .. } => message.clone(),
-        other => other.to_string(),
-    };
-    cause.replace('\n', " ").chars().take(300).collect()
-}
-
-/// The driver prints its whole view of the topology. This picks what an operator needs.
-fn describe_topology(message: &str) -> String {
-    if let Some((_, first_error)) = message.split_once("Error: Kind: ") {
-        first_error.split(", labels: ").next().unwrap_or(first_error).to_owned()
-    } else if message.contains("RsGhost") {
-        "the replica set is not initiated; run rs.initiate() in mongosh".to_owned()
-    } else if message.contains("Servers: [  ]") {
-        "no server matches the URI; check replicaSet".to_owned()
-    } else {
-        "no primary answered in time".to_owned()
-    }
 }

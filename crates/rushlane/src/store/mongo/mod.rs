@@ -22,9 +22,9 @@ use rushlane_engine::store::{
 use rushlane_engine::{Distribution, Store};
 
 pub use connect::connect_mongodb;
-pub(crate) use connect::describe;
 
 use super::ids_between;
+use crate::replies::is_router;
 use crate::{OpenError, Options};
 use commands::{Commands, Read, Write, raw};
 use documents::{count, from_record, record_id, record_key, to_record};
@@ -54,7 +54,7 @@ impl MongoStore {
             setup::prepare(&connection, !options.existing_only, kinds).await?;
             Ok(Self {
                 commands: Commands::new(&connection),
-                is_sharded: setup::is_sharded(&connection.hello),
+                is_sharded: is_router(&connection.hello),
                 description: connection.description,
             })
         };

@@ -4,26 +4,21 @@ use futures_util::TryStreamExt;
 use futures_util::future::try_join_all;
 use mongodb::Database;
 use mongodb::bson::{Document, doc};
-use mongodb::error::{Error, ErrorKind};
+use mongodb::error::Error;
 use rushlane_core::Kind;
 use rushlane_engine::store::FORMAT;
 
 use super::commands::check_write;
-use super::connect::{Connection, describe};
+use super::connect::Connection;
 use super::documents::count;
 use super::{BOOKS, EXPIRY_INDEX, JOURNAL, collection_of};
 use crate::OpenError;
+use crate::replies::{NAMESPACE_EXISTS, UNAUTHORIZED, describe, has_code, is_router};
 use crate::store::check_format;
 
 const META: &str = "rushlane_meta";
 /// The wire version of server 6.0.
 const OLDEST_WIRE_VERSION: u64 = 17;
-const UNAUTHORIZED: i32 = 13;
-const NAMESPACE_EXISTS: i32 = 48;
-
-pub(super) fn is_sharded(hello: &Document) -> bool {
-    hello.get_str("msg").is_ok_and(|role| role == "isdbgrid")
-}
 
 pub(super) async fn prepare(
     connection: &Connection,
@@ -53,7 +48,7 @@ pub(super) async fn prepare(
     let mut collections = vec![(JOURNAL.to_owned(), "book"), (BOOKS.to_owned(), "_id")];
     collections.extend(kinds.iter().map(|kind| (collection_of(kind), "book")));
     let mut unsharded = Vec::new();
-    if is_sharded(hello) {
+    if is_router(hello) {
         unsharded = check_shard_keys(database, &collections).await?;
     }
     let missing = collections.iter().map(|(name, _)| name).filter(|name| !existing.contains(name));
@@ -84,7 +79,7 @@ pub(super) async fn prepare(
 }
 
 fn check_deployment(hello: &Document, description: &str) -> Result<(), OpenError> {
-    let fault = if !is_sharded(hello) && !hello.contains_key("setName") {
+    let fault = if !is_router(hello) && !hello.contains_key("setName") {
         if hello.contains_key("isreplicaset") {
             "is on a replica set that is not initiated; run `mongosh --eval 'rs.initiate()'`"
         } else {
@@ -165,8 +160,5 @@ async fn create_indexes(
 }
 
 fn ignore(code: i32, error: Error) -> Result<(), Error> {
-    match &*error.kind {
-        ErrorKind::Command(failure) if failure.code == code => Ok(()),
-        _ => Err(error),
-    }
+    if has_code(&error, code) { Ok(()) } else { Err(error) }
 }

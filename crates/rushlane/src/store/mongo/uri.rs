@@ -118,7 +118,7 @@ fn is_host(host: &str) -> bool {
 
 fn reason(name: &str) -> &'static str {
     if FIXED.iter().any(|(fixed, _)| *fixed == name) || name.starts_with("readpreference") {
-        "books are always written to a majority and read from the primary"
+        "Rushlane reads from the primary and writes to a majority; only import and consume can lower that, with --write-concern"
     } else if name.ends_with("timeoutms") {
         "Rushlane applies deadlines of its own"
     } else {

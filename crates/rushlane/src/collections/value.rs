@@ -1,0 +1,64 @@
+//! BSON values as the server compares them.
+
+use std::cmp::Ordering;
+
+use mongodb::bson::Bson;
+
+pub(super) fn without_zeros(decimal: &str) -> &str {
+    let is_plain_fraction = decimal.contains('.') && !decimal.contains('E');
+    if is_plain_fraction { decimal.trim_end_matches('0').trim_end_matches('.') } else { decimal }
+}
+
+/// A number of any type, if it is whole and fits.
+pub(super) fn whole(value: &Bson) -> Option<i64> {
+    match *value {
+        Bson::Int32(number) => Some(number.into()),
+        Bson::Int64(number) => Some(number),
+        Bson::Double(number) if number.fract() == 0.0 && number.abs() < i64::MAX as f64 => {
+            Some(number as i64)
+        }
+        Bson::Decimal128(number) => without_zeros(&number.to_string()).parse().ok(),
+        _ => None,
+    }
+}
+
+/// The smallest integer type that holds `number`, so that `$inc` keeps a field's own type.
+pub(super) fn integer(number: i64) -> Bson {
+    i32::try_from(number).map_or(Bson::Int64(number), Bson::Int32)
+}
+
+/// The type as comparisons see it: values of different ones are never equal.
+pub(super) fn type_name(value: &Bson) -> &'static str {
+    match value {
+        Bson::Int32(_) | Bson::Int64(_) | Bson::Double(_) | Bson::Decimal128(_) => "number",
+        Bson::String(_) => "string",
+        Bson::DateTime(_) => "date",
+        Bson::ObjectId(_) => "objectId",
+        Bson::Boolean(_) => "bool",
+        Bson::Binary(_) => "binary",
+        Bson::Timestamp(_) => "timestamp",
+        Bson::Document(_) => "object",
+        Bson::Array(_) => "array",
+        Bson::Null => "null",
+        _ => "special value",
+    }
+}
+
+/// The server's order of two values of one type. `None` if they have none.
+pub(super) fn compare(a: &Bson, b: &Bson) -> Option<Ordering> {
+    let float = |value: &Bson| match value {
+        Bson::Double(number) => Some(*number),
+        Bson::Decimal128(number) => number.to_string().parse().ok(),
+        other => whole(other).map(|number| number as f64),
+    };
+    match (a, b) {
+        (Bson::String(a), Bson::String(b)) => Some(a.cmp(b)),
+        (Bson::DateTime(a), Bson::DateTime(b)) => Some(a.cmp(b)),
+        (Bson::ObjectId(a), Bson::ObjectId(b)) => Some(a.cmp(b)),
+        (Bson::Timestamp(a), Bson::Timestamp(b)) => Some(a.cmp(b)),
+        _ => match whole(a).zip(whole(b)) {
+            Some((a, b)) => Some(a.cmp(&b)),
+            None => float(a)?.partial_cmp(&float(b)?),
+        },
+    }
+}
