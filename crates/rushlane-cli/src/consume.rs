@@ -8,9 +8,10 @@ use rushlane_queues::{Consumer, Queue};
 use tokio::sync::Notify;
 
 use crate::flags::duration;
-use crate::rows::{Batching, Typing};
+use crate::place::Place;
 use crate::signals::Stop;
-use crate::writing::{Place, Rule};
+use crate::typing::Typing;
+use crate::writing::{Batching, Rule};
 use crate::{Verdict, import, logging, output};
 
 /// The messages wait in their queue, so there is no reason to give up on an outage.

@@ -6,7 +6,7 @@ use rushlane_ingest::dedupe::{Dedupe, Report};
 
 use crate::Verdict;
 use crate::output::{self, count};
-use crate::writing::Place;
+use crate::place::Place;
 
 #[derive(clap::Args)]
 #[command(after_help = "A run that was stopped can simply be run again.")]
@@ -62,9 +62,11 @@ fn describe(report: &Report) -> String {
     let (keys, extra) = (count(report.duplicate_keys), count(report.extra_documents));
     let mut lines = vec![format!("Keys with duplicates: {keys}. Extra documents: {extra}.")];
     let examples = report.examples.iter();
-    lines.extend(examples.map(|it| {
-        format!("  {} times {:.200}", count(it.documents), it.key.replace(char::is_control, " "))
-    }));
+    lines.extend(
+        examples.map(|it| {
+            format!("  {} times {:.200}", count(it.documents), output::printable(&it.key))
+        }),
+    );
     if report.without_key > 0 {
         lines.push(format!(
             "Documents without a usable key, which are never merged: {}.",

@@ -66,6 +66,10 @@ impl StoreFlags {
     }
 }
 
+pub fn is_mongodb_uri(text: &str) -> bool {
+    matches!(text.trim().split_once("://"), Some(("mongodb" | "mongodb+srv", _)))
+}
+
 fn apply<T>(options: Options, value: Option<T>, set: fn(Options, T) -> Options) -> Options {
     value.into_iter().fold(options, set)
 }

@@ -12,14 +12,15 @@ mod import;
 mod load;
 mod logging;
 mod output;
+mod place;
 mod relay;
-mod rows;
 mod scratch;
 mod serve;
 mod server;
 mod signals;
 mod top;
 mod tune;
+mod typing;
 mod verify;
 mod writing;
 

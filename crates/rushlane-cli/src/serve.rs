@@ -12,7 +12,7 @@ use tokio::runtime::{Builder, Runtime};
 use tokio_util::sync::CancellationToken;
 
 use crate::config::Config;
-use crate::flags::{StoreFlags, duration};
+use crate::flags::{StoreFlags, duration, is_mongodb_uri};
 use crate::relay::Relays;
 use crate::server::{self, App, Limits, Streams};
 use crate::signals::{Reload, Stop};
@@ -68,8 +68,7 @@ pub async fn run(args: Args) -> anyhow::Result<Verdict> {
     let location = args.store.location().to_owned();
     let open = async move { Rushlane::open_with(&location, options).await };
     let rushlane = lanes_runtime()?.spawn(open).await??;
-    let store_uri =
-        Some(args.store.location()).filter(|it| it.starts_with("mongodb") && it.contains("://"));
+    let store_uri = Some(args.store.location()).filter(|it| is_mongodb_uri(it));
     let streams = Streams::open(config.streams, args.uri.as_deref().or(store_uri)).await?;
     let relays = Relays::new(&rushlane, &config.relays).context("the config file")?;
     let Args { user_rate, max_connections, idle_timeout, max_wait, .. } = args;

@@ -1,45 +1,9 @@
-//! Where rows go and what they do there, as flags and as a stream's settings.
+//! What rows do in their collection and how they get there, as flags and as a stream's settings.
 
-use anyhow::{Context, bail, ensure};
-use mongodb::Collection;
-use mongodb::bson::Document;
-use rushlane::Options;
+use anyhow::ensure;
+use mongodb::options::{Acknowledgment, WriteConcern};
 use rushlane::collections::{BulkOptions, Counting, Mode};
-use rushlane_ingest::orphans;
 use serde::Deserialize;
-
-use crate::flags::UriFlag;
-
-#[derive(clap::Args)]
-#[command(next_help_heading = "Collection")]
-pub struct Place {
-    #[command(flatten)]
-    pub server: UriFlag,
-    /// The database [default: the one in the URI's path]
-    #[arg(long, short, env = "RUSHLANE_DB")]
-    pub db: Option<String>,
-    /// The collection [default for import: the first file's name]
-    #[arg(long, short, env = "RUSHLANE_COLLECTION")]
-    pub collection: Option<String>,
-}
-
-impl Place {
-    pub async fn connect(&self, uses_transactions: bool) -> anyhow::Result<Collection<Document>> {
-        let name = self.collection.as_deref().context("name the collection with --collection")?;
-        ensure!(!name.starts_with("rushlane_"), "collections named rushlane_… are Rushlane's own");
-        let options = self.db.iter().fold(Options::default(), Options::database);
-        // Orphans are known by this name.
-        let uri = self.server.named(orphans::APP_NAME);
-        let database = rushlane::connect_mongodb(&uri, &options).await?;
-        if self.db.is_none() && database.client().default_database().is_none() {
-            bail!("name the database, with --db or in the URI's path");
-        }
-        if uses_transactions {
-            tokio::spawn(orphans::abort_forever(database.client().clone()));
-        }
-        Ok(database.collection(name))
-    }
-}
 
 #[derive(Clone, Copy, PartialEq, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "snake_case")]
@@ -125,4 +89,58 @@ impl Rule {
     pub fn options(&self) -> anyhow::Result<BulkOptions> {
         Ok(BulkOptions::new(self.mode()?).key(self.key()))
     }
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Writing")]
+pub struct Batching {
+    /// The most rows in a batch
+    #[arg(
+        long,
+        alias = "batchSize",
+        env = "RUSHLANE_BATCH_SIZE",
+        default_value_t = 5_000,
+        value_name = "N"
+    )]
+    batch_size: usize,
+    /// Batches in flight. Counting and ordered writing have one
+    #[arg(
+        long,
+        short = 'j',
+        alias = "numInsertionWorkers",
+        env = "RUSHLANE_WORKERS",
+        default_value_t = 2,
+        value_name = "N"
+    )]
+    workers: usize,
+    /// majority, a number of members, or a document such as '{w: 2, j: true}'
+    #[arg(long, alias = "writeConcern", env = "RUSHLANE_WRITE_CONCERN", default_value = "majority", value_name = "W", value_parser = write_concern)]
+    write_concern: WriteConcern,
+}
+
+impl Batching {
+    pub fn apply(&self, options: BulkOptions) -> BulkOptions {
+        options
+            .batch_rows(self.batch_size)
+            .workers(self.workers)
+            .write_concern(self.write_concern.clone())
+    }
+}
+
+fn write_concern(text: &str) -> Result<WriteConcern, String> {
+    let mut concern = WriteConcern::default();
+    for part in text.replace(['{', '}', '"', '\'', ' '], "").split(',') {
+        match part.split_once(':').unwrap_or(("w", part)) {
+            ("w", members) if !members.is_empty() => {
+                concern.w =
+                    Some(members.parse().map_or_else(|_| members.into(), Acknowledgment::Nodes));
+            }
+            ("j", journal @ ("true" | "false")) => concern.journal = Some(journal == "true"),
+            ("wtimeout", millis) if let Ok(millis) = millis.parse() => {
+                concern.w_timeout = Some(std::time::Duration::from_millis(millis));
+            }
+            _ => return Err(format!("{part:?} is not part of a write concern")),
+        }
+    }
+    Ok(concern)
 }

@@ -6,8 +6,9 @@ use anyhow::Context;
 use rushlane::collections::BulkOptions;
 use rushlane_ingest::{Format, ReadOptions, TypeOptions};
 
-use crate::rows::{Batching, Typing};
-use crate::writing::{Place, Rule};
+use crate::place::Place;
+use crate::typing::Typing;
+use crate::writing::{Batching, Rule};
 
 #[derive(clap::Args)]
 #[command(after_help = "To resume an import that was stopped, run it again.")]

@@ -1,26 +1,22 @@
 //! `rushlane import`.
 
+mod console;
 mod flags;
 
-use std::collections::BTreeMap;
-use std::fs::File;
-use std::io::{BufWriter, IsTerminal, Write};
+use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
-use anyhow::{Context, ensure};
-use indicatif::{ProgressBar, ProgressStyle};
+use anyhow::ensure;
 use rushlane::collections::Mode;
-use rushlane_ingest::{Format, Import, Observer, Reject, Source, Tally};
+use rushlane_ingest::{Format, Import, Source, Tally};
 use tokio::task::block_in_place;
 
 pub use flags::Args;
 
 use crate::Verdict;
 use crate::output::{self, count};
-
-const SHOWN_REJECTS: u64 = 10;
-const ROWS_PER_REDRAW: u64 = 1_024;
+use console::Console;
 
 pub async fn run(mut args: Args) -> anyhow::Result<Verdict> {
     let (start, files) = (Instant::now(), args.files());
@@ -37,12 +33,7 @@ pub async fn run(mut args: Args) -> anyhow::Result<Verdict> {
     let open = |path: &PathBuf| Source::open(path, &reading, &types.zone);
     let sources = block_in_place(|| files.iter().map(open).collect::<anyhow::Result<Vec<_>>>())?;
 
-    let mut console = Console {
-        rejects: args.rejects.as_deref().map(|path| create_rejects(path, &files)).transpose()?,
-        bar: ProgressBar::hidden(),
-        is_quiet: args.quiet || args.json,
-        rejected: 0,
-    };
+    let mut console = Console::new(args.rejects.as_deref(), &files, args.quiet || args.json)?;
     sources.iter().for_each(|source| console.note(&describe(source)));
     let import = Import {
         sources: &sources,
@@ -61,7 +52,11 @@ pub async fn run(mut args: Args) -> anyhow::Result<Verdict> {
     let report = block_in_place(|| import.run(&tokio::runtime::Handle::current(), &mut console));
     console.finish()?;
     let report = report?;
-    if counts && report.tally.read > 0 && report.tally.duplicate == report.tally.read {
+    if counts
+        && import.event_id.is_none()
+        && report.tally.read > 0
+        && report.tally.duplicate == report.tally.read
+    {
         console.note(
             "every row was counted before; to count a file's rows anew, name it with --source",
         );
@@ -84,19 +79,6 @@ fn collection_named_after(file: &Path) -> Option<String> {
     Some(Path::new(name.strip_suffix(".gz").unwrap_or(name)).file_stem()?.to_str()?.to_owned())
 }
 
-fn create_rejects(path: &Path, inputs: &[PathBuf]) -> anyhow::Result<BufWriter<File>> {
-    let is_input =
-        |real: PathBuf| inputs.iter().any(|input| input.canonicalize().is_ok_and(|it| it == real));
-    ensure!(
-        !path.canonicalize().is_ok_and(is_input),
-        "the reject file {} is also an input",
-        path.display()
-    );
-    File::create(path)
-        .map(BufWriter::new)
-        .with_context(|| format!("cannot write {}", path.display()))
-}
-
 fn describe(source: &Source) -> String {
     let facts = [
         source.gzip.then(|| "gzip".to_owned()),
@@ -116,73 +98,4 @@ pub fn summary(tally: &Tally) -> String {
     format!(
         "{read} read: {inserted} inserted, {updated} updated, {unchanged} unchanged, {duplicate} duplicate, {rejected} rejected"
     )
-}
-
-/// Standard error, and the reject file.
-struct Console {
-    rejects: Option<BufWriter<File>>,
-    bar: ProgressBar,
-    is_quiet: bool,
-    rejected: u64,
-}
-
-impl Console {
-    fn note(&self, text: &str) {
-        if !self.is_quiet {
-            self.say(text);
-        }
-    }
-
-    fn say(&self, text: &str) {
-        self.bar.suspend(|| eprintln!("{}", output::printable(text)));
-    }
-
-    fn finish(&mut self) -> anyhow::Result<()> {
-        self.bar.finish_and_clear();
-        match &mut self.rejects {
-            Some(file) => file.flush().context("cannot write the reject file")?,
-            None if self.rejected > SHOWN_REJECTS => {
-                self.say(&format!(
-                    "and {} more; --rejects FILE lists them all",
-                    count(self.rejected - SHOWN_REJECTS)
-                ));
-            }
-            None => {}
-        }
-        Ok(())
-    }
-}
-
-impl Observer for Console {
-    fn start(&mut self, columns: &BTreeMap<String, String>, rows: u64) {
-        if !columns.is_empty() {
-            let columns: Vec<_> =
-                columns.iter().map(|(name, kind)| format!("{name}={kind}")).collect();
-            self.note(&format!("columns: {}", columns.join(", ")));
-        }
-        if let Ok(style) =
-            ProgressStyle::with_template("{bar:30} {human_pos} of {human_len} rows, {eta} left")
-            && !self.is_quiet
-        {
-            self.bar = ProgressBar::new(rows).with_style(style);
-        }
-    }
-
-    fn progress(&mut self, tally: &Tally) {
-        if tally.read.is_multiple_of(ROWS_PER_REDRAW) {
-            self.bar.set_position(tally.read);
-        }
-    }
-
-    fn reject(&mut self, reject: &Reject) -> anyhow::Result<()> {
-        self.rejected += 1;
-        if self.rejected <= SHOWN_REJECTS {
-            self.say(&format!("{}:{}: rejected: {}", reject.file, reject.line, reject.reason));
-        }
-        if let Some(file) = &mut self.rejects {
-            writeln!(file, "{}", serde_json::to_string(reject)?)
-                .context("cannot write the reject file")?;
-        }
-        Ok(())
-    }
 }

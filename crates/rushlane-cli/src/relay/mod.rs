@@ -84,7 +84,10 @@ pub async fn run(args: Args) -> anyhow::Result<Verdict> {
 fn configured(mut relays: Vec<Settings>, flags: &Settings) -> anyhow::Result<Vec<Settings>> {
     relays.retain(|relay| flags.name.is_none() || relay.name().ok() == flags.name);
     ensure!(!relays.is_empty(), "the config file has no such relay");
-    ensure!(flags.books.is_empty(), "the config file names each relay's books");
+    ensure!(
+        flags.has_only_a_name(),
+        "the config file has each relay's books, types, secrets, start and patience; set them there"
+    );
     Ok(relays)
 }
 

@@ -54,6 +54,14 @@ impl Settings {
         Target::new(to, &self.secrets)
     }
 
+    pub fn has_only_a_name(&self) -> bool {
+        let Self { name: _, books, to, secrets, types, start_now, set_aside_after } = self;
+        [books, secrets, types].iter().all(|list| list.is_empty())
+            && to.is_none()
+            && !start_now
+            && set_aside_after.is_none()
+    }
+
     /// Without a name, relays that do different work get different positions, and copies share one.
     pub fn name(&self) -> anyhow::Result<String> {
         if let Some(name) = &self.name {

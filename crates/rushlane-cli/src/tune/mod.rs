@@ -8,7 +8,7 @@ use clap::{ValueEnum, value_parser};
 use indicatif::ProgressBar;
 use rushlane_diagnose::tune::{Plan, Tuner, Workload};
 
-use crate::flags::{StoreFlags, UriFlag, duration};
+use crate::flags::{StoreFlags, UriFlag, duration, is_mongodb_uri};
 use crate::scratch::Scratch;
 use crate::{Verdict, output};
 use report::Advice;
@@ -52,10 +52,8 @@ enum Name {
     /// A guarded decrement of one of 1,000 products, then an insert
     Order,
     /// The same, on one product
-    #[value(aliases = ["flash", "flash_sale"])]
     FlashSale,
     /// Batches under a unique key
-    #[value(aliases = ["bulk", "bulk_message"])]
     BulkMessage,
     /// Batches with w: 1
     Log,
@@ -63,7 +61,7 @@ enum Name {
 
 pub async fn run(args: Args) -> anyhow::Result<Verdict> {
     anyhow::ensure!(
-        args.server.uri.trim().starts_with("mongodb") && args.server.uri.contains("://"),
+        is_mongodb_uri(&args.server.uri),
         "--uri must start with mongodb:// or mongodb+srv://"
     );
     let [pools, batches] = [args.pools, args.batches].map(|mut sizes| {

@@ -72,6 +72,15 @@ async fn metrics_count_what_happened_under_bounded_labels(store: TestStore) {
     };
     eventually("the second to end", async || (sum("replayed").await == 1).then_some(())).await;
     assert_eq!([sum("won").await, sum("refused").await], [5, 3]);
+
+    let (unsaved, mut id) = (async || scrape(&server).await["checkpoint_lag_ratio"], 100);
+    eventually("an entry that is not checkpointed", async || {
+        id += 1;
+        settle(&server, id, "release").await.expect("200");
+        (unsaved().await > 0.0).then_some(())
+    })
+    .await;
+    eventually("the checkpoint", async || (unsaved().await == 0.0).then_some(())).await;
 }
 
 async fn the_latest_events_are_the_end_of_the_feed(store: TestStore) {

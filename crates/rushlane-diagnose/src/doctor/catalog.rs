@@ -13,6 +13,12 @@ use crate::server::{self, Fields};
 const SERVERS_OWN: [&str; 3] = ["admin", "config", "local"];
 const CONCURRENT_READS: usize = 8;
 
+pub struct Catalog {
+    /// Of every collection, also those whose indexes could not be read.
+    pub names: Vec<String>,
+    pub collections: Vec<Arc<Collection>>,
+}
+
 pub struct Collection {
     pub database: Database,
     pub name: String,
@@ -45,8 +51,8 @@ impl fmt::Display for Collection {
     }
 }
 
-pub async fn read(exam: Arc<Exam>) -> anyhow::Result<Vec<Arc<Collection>>> {
-    let names = match &exam.questions.database {
+pub async fn read(exam: Arc<Exam>) -> anyhow::Result<Catalog> {
+    let databases = match &exam.questions.database {
         Some(name) => vec![name.clone()],
         None => {
             let list = doc! { "listDatabases": 1, "nameOnly": true, "authorizedDatabases": true };
@@ -64,7 +70,7 @@ pub async fn read(exam: Arc<Exam>) -> anyhow::Result<Vec<Arc<Collection>>> {
         }
     }
     let mut collections = Vec::new();
-    for database in names.iter().map(|name| exam.client.database(name)) {
+    for database in databases.iter().map(|name| exam.client.database(name)) {
         let list = doc! { "listCollections": 1, "nameOnly": true, "authorizedCollections": true };
         for listing in server::list(&database, list).await? {
             let (name, kind) = (listing.text("name"), listing.text("type"));
@@ -81,9 +87,11 @@ pub async fn read(exam: Arc<Exam>) -> anyhow::Result<Vec<Arc<Collection>>> {
             }
         }
     }
+    let names = collections.iter().map(|it| it.name.clone()).collect();
     let read =
         stream::iter(collections).map(|it| read_indexes(&exam, it)).buffered(CONCURRENT_READS);
-    Ok(read.collect::<Vec<_>>().await.into_iter().flatten().collect())
+    let collections = read.collect::<Vec<_>>().await.into_iter().flatten().collect();
+    Ok(Catalog { names, collections })
 }
 
 async fn read_indexes(exam: &Exam, collection: Collection) -> Option<Arc<Collection>> {

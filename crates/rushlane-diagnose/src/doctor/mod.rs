@@ -23,7 +23,7 @@ use serde::Serialize;
 use tokio::time::{Instant, timeout_at};
 
 use crate::server;
-use catalog::Collection;
+use catalog::{Catalog, Collection};
 pub use fix::quoted;
 
 /// The `appName` that the client must have, so that its own reads are not taken for the user's.
@@ -118,9 +118,10 @@ pub async fn examine(client: Client, questions: Questions) -> anyhow::Result<Rep
     let exam = Arc::new(Exam { client, questions, hello, deadline, report: Mutex::default() });
     connections::check_uri(&exam);
     let collections = async {
-        let Some(all) = exam.check("collections", catalog::read).await else { return Ok(()) };
-        exam.check_names(&all)?;
-        if let Some(name) = exam.questions.database.as_ref().filter(|_| all.is_empty()) {
+        let catalog = exam.check("collections", catalog::read).await;
+        let Some(Catalog { names, collections: all }) = catalog else { return Ok(()) };
+        exam.check_names(&names)?;
+        if let Some(name) = exam.questions.database.as_ref().filter(|_| names.is_empty()) {
             exam.unchecked("collections", format!("the database {name} has none"));
         }
         let activity = exam.check("operations", {
@@ -202,27 +203,13 @@ impl Exam {
     }
 
     /// A misspelt collection would otherwise pass as healthy.
-    fn check_names(&self, collections: &[Arc<Collection>]) -> anyhow::Result<()> {
+    fn check_names(&self, existing: &[String]) -> anyhow::Result<()> {
         let Questions { keys, stocks, filters, database, .. } = &self.questions;
         let names = keys.iter().map(|it| &it.0).chain(stocks.iter().map(|it| &it.0));
         let mut names = names.chain(filters.iter().map(|it| &it.0));
-        match names.find(|name| collections.iter().all(|it| it.name != **name)) {
-            Some(name)
-                if Instant::now() < self.deadline
-                    && self
-                        .report
-                        .lock()
-                        .unchecked
-                        .iter()
-                        .all(|it| !it.check.starts_with("indexes of")) =>
-            {
-                anyhow::bail!(
-                    "there is no collection {name:?} in {}",
-                    database.as_deref().unwrap_or("any database")
-                )
-            }
-            _ => Ok(()),
-        }
+        let Some(name) = names.find(|name| !existing.contains(name)) else { return Ok(()) };
+        let place = database.as_deref().unwrap_or("any database");
+        anyhow::bail!("there is no collection {name:?} in {place}")
     }
 
     fn find(

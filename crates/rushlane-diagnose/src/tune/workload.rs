@@ -28,7 +28,7 @@ pub enum Workload {
 
 impl Workload {
     /// Whether a request writes a batch of rows.
-    pub fn has_batches(self) -> bool {
+    pub(super) fn has_batches(self) -> bool {
         matches!(self, Self::BulkMessage | Self::Log)
     }
 

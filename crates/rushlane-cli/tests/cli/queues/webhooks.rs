@@ -111,6 +111,8 @@ async fn serve_relays_the_chosen_events_and_replays_from_a_cursor(store: TestSto
     std::fs::write(&config, relay.replace("confirmed", "confirmd")).unwrap();
     run(&mut command).could_not_run("\"claim.confirmd\" is not one of claim.held");
     std::fs::write(&config, relay).unwrap();
+    run(rushlane(&store.location, "relay --start-now --config").arg(config.path()))
+        .could_not_run("set them there");
     let server = Server::start(&mut command).await;
     server
         .put("/v1/sales/other", json!({ "items": [{ "sku": "x", "total": 1 }] }))

@@ -1,62 +1,15 @@
-//! The importer beside mongoimport, and the bulk writer beside one insert per row.
-//! Every side writes to a majority, into a collection that has the same unique index.
+//! The importer beside mongoimport.
 
-use std::fmt;
 use std::io::{BufWriter, Write};
 use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, ensure};
-use mongodb::bson::{Document, doc};
-use mongodb::options::IndexOptions;
-use mongodb::{Collection, Database, IndexModel};
-use rushlane::collections::{BulkOptions, BulkWriter, Mode};
-use serde::Serialize;
+use mongodb::Database;
+use mongodb::bson::doc;
 
-use super::Args;
-use super::workloads::Workload;
-use crate::output::{count, table};
-use crate::scratch::Scratch;
-
-const STATIONS: u64 = 400;
-
-#[derive(Serialize)]
-pub struct Report {
-    /// Whether every step left the documents that it should.
-    pub ok: bool,
-    results: Vec<Step>,
-}
-
-#[derive(Serialize)]
-struct Step {
-    step: &'static str,
-    method: &'static str,
-    rows: u64,
-    seconds: f64,
-    /// Of the whole process, where the system tells.
-    peak_memory_mb: Option<u64>,
-    is_right: bool,
-}
-
-pub async fn run(args: &Args, scratch: &Scratch) -> anyhow::Result<Report> {
-    ensure!(scratch.is_mongodb(), "this workload needs a MongoDB URI as --store");
-    let database = scratch.connect(8).await?;
-    let compares = args.compare.as_ref().is_none_or(|methods| !methods.is_empty());
-    let results = match args.workload {
-        Workload::Import => imports(&database, &scratch.location, args.rows, compares).await?,
-        _ => bulk(&database, args.rows, args.compare_duration).await?,
-    };
-    Ok(Report { ok: results.iter().all(|step| step.is_right), results })
-}
-
-async fn indexed(database: &Database, name: &str) -> anyhow::Result<Collection<Document>> {
-    let index = IndexModel::builder().keys(doc! { "station": 1, "hour": 1 });
-    let unique = IndexOptions::builder().unique(true).build();
-    let collection = database.collection(name);
-    collection.create_index(index.options(unique).build()).await?;
-    Ok(collection)
-}
+use super::{STATIONS, Step, indexed};
 
 /// Writes readings of which every fifth repeats a random earlier key with other values.
 fn write_readings(path: &Path, rows: u64, edition: u64) -> anyhow::Result<()> {
@@ -79,7 +32,7 @@ fn write_readings(path: &Path, rows: u64, edition: u64) -> anyhow::Result<()> {
     Ok(file.flush()?)
 }
 
-async fn imports(
+pub async fn run(
     database: &Database,
     uri: &str,
     rows: u64,
@@ -160,63 +113,5 @@ async fn time(command: &mut Command) -> anyhow::Result<(f64, Option<u64>)> {
             return Ok((start.elapsed().as_secs_f64(), peak));
         }
         tokio::time::sleep(Duration::from_millis(20)).await;
-    }
-}
-
-async fn bulk(
-    database: &Database,
-    rows: u64,
-    baseline_time: Duration,
-) -> anyhow::Result<Vec<Step>> {
-    let reading = |key: u64| {
-        let (station, hour) = (format!("S{:04}", key % STATIONS), (key / STATIONS).cast_signed());
-        doc! { "station": station, "hour": hour, "temperature": 21.5, "humidity": 60, "sky": "clear" }
-    };
-    let step = async |method, collection: &Collection<Document>, rows, start: Instant| {
-        let seconds = start.elapsed().as_secs_f64();
-        let is_right = collection.count_documents(doc! {}).await? == rows;
-        anyhow::Ok(Step { step: "new", method, rows, seconds, peak_memory_mb: None, is_right })
-    };
-    let (own, other) = (indexed(database, "bulk").await?, indexed(database, "single").await?);
-    let start = Instant::now();
-    let writer =
-        BulkWriter::open(&own, BulkOptions::new(Mode::Insert).key(["station", "hour"])).await?;
-    for key in 0..rows {
-        drop(writer.send(reading(key)).await);
-    }
-    writer.close().await;
-    let own = step("bulk writer", &own, rows, start).await?;
-
-    let (start, mut written) = (Instant::now(), 0);
-    while written < rows && start.elapsed() < baseline_time {
-        other.insert_one(reading(written)).await?;
-        written += 1;
-    }
-    Ok(vec![own, step("one insert per row", &other, written, start).await?])
-}
-
-impl fmt::Display for Report {
-    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        let header = ["", "rows", "seconds", "rows/s", "times slower", "peak MB"];
-        let mut rows = vec![header.map(str::to_owned).to_vec()];
-        for steps in self.results.chunk_by(|a, b| a.step == b.step) {
-            let rate = |step: &Step| step.rows as f64 / step.seconds;
-            rows.extend(steps.iter().map(|step| {
-                vec![
-                    format!("{}: {}", step.step, step.method),
-                    count(step.rows),
-                    format!("{:.1}", step.seconds),
-                    count(rate(step) as u64),
-                    format!("{:.1}", rate(&steps[0]) / rate(step)),
-                    step.peak_memory_mb.map_or("-".to_owned(), count),
-                ]
-            }));
-        }
-        write!(
-            out,
-            "{}\n\n{}",
-            table(&rows),
-            if self.ok { "Audit: ok." } else { "AUDIT FAILED: documents are missing." }
-        )
     }
 }

@@ -1,0 +1,40 @@
+//! The flags that name one of the user's collections.
+
+use anyhow::{Context, bail, ensure};
+use mongodb::Collection;
+use mongodb::bson::Document;
+use rushlane::Options;
+use rushlane_ingest::orphans;
+
+use crate::flags::UriFlag;
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Collection")]
+pub struct Place {
+    #[command(flatten)]
+    pub server: UriFlag,
+    /// The database [default: the one in the URI's path]
+    #[arg(long, short, env = "RUSHLANE_DB")]
+    pub db: Option<String>,
+    /// The collection [default for import: the first file's name]
+    #[arg(long, short, env = "RUSHLANE_COLLECTION")]
+    pub collection: Option<String>,
+}
+
+impl Place {
+    pub async fn connect(&self, uses_transactions: bool) -> anyhow::Result<Collection<Document>> {
+        let name = self.collection.as_deref().context("name the collection with --collection")?;
+        ensure!(!name.starts_with("rushlane_"), "collections named rushlane_… are Rushlane's own");
+        let options = self.db.iter().fold(Options::default(), Options::database);
+        // Orphans are known by this name.
+        let uri = self.server.named(orphans::APP_NAME);
+        let database = rushlane::connect_mongodb(&uri, &options).await?;
+        if self.db.is_none() && database.client().default_database().is_none() {
+            bail!("name the database, with --db or in the URI's path");
+        }
+        if uses_transactions {
+            tokio::spawn(orphans::abort_forever(database.client().clone()));
+        }
+        Ok(database.collection(name))
+    }
+}
