@@ -79,7 +79,7 @@ pub async fn memory(rig: &Rig) -> String {
     while sold(&server).await < 2_000_000.0 {
         tokio::time::sleep(std::time::Duration::from_millis(250)).await;
     }
-    let (claims, peak) = (sold(&server).await, server.process.peak_memory_mb());
+    let (claims, peak) = (sold(&server).await, server.process.peak_memory_mb().unwrap());
     server.process.kill();
     load.kill();
 
@@ -88,7 +88,7 @@ pub async fn memory(rig: &Rig) -> String {
     server.put("/v1/sales/big/claims/late", claim_of("late")).await.expect("201");
     let first_claim = start.elapsed().as_secs_f64();
     Wrk::claims(&server, "big", 1_000, 20).finish();
-    let peak_after = server.process.peak_memory_mb();
+    let peak_after = server.process.peak_memory_mb().unwrap();
     rig.verify();
     format!(
         "{peak:.0} MB at {claims} claims; after kill -9, the first claim {first_claim:.2} s from \

@@ -1,20 +1,14 @@
-//! A very large book, a very large crowd, other stores, and a sale that is being watched.
+//! A very large crowd, other stores, and a sale that is being watched.
 
-use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use rushlane_testkit::{Api, Cluster};
-use tokio::task::JoinSet;
+use rushlane_testkit::Cluster;
 use tokio::time::sleep;
 
 use crate::wrk::Wrk;
 use crate::{PLENTY, Rig, create_sale, median, number, stop};
 
 const WATCHED_ROUNDS: usize = 9;
-const BATCH: u64 = 250;
-/// A rate is taken over this many claims after its mark.
-const WINDOW: u64 = 500_000;
 
 pub async fn offered(rig: &Rig) -> String {
     let server = rig.serve().await;
@@ -32,51 +26,6 @@ pub async fn offered(rig: &Rig) -> String {
         row["given_up"],
         number(&row["seconds"])
     )
-}
-
-/// 1,000 claims in flight through `/batch`, without a pause from the first to the last.
-pub async fn huge(rig: &Rig) -> String {
-    let server = rig.serve().await;
-    create_sale(&server, "huge", PLENTY).await;
-    let (next, mut rates) = (Arc::new(AtomicU64::new(0)), Vec::new());
-    for mark in [1_000_000, 10_000_000] {
-        sell_until(&server, &next, mark).await;
-        let start = Instant::now();
-        sell_until(&server, &next, mark + WINDOW).await;
-        rates.push(WINDOW as f64 / start.elapsed().as_secs_f64());
-    }
-    let sold = server.get("/v1/sales/huge/items/moutai").await.body["sold"].take();
-    assert_eq!(sold, next.load(Relaxed));
-    let (early, late, peak) = (rates[0], rates[1], server.process.peak_memory_mb());
-    format!(
-        "{late:.0} wins/s at 10,000,000 claims, {:.2} of the {early:.0} at 1,000,000; at most {peak:.0} MB",
-        late / early
-    )
-}
-
-async fn sell_until(api: &Api, next: &Arc<AtomicU64>, end: u64) {
-    let sell = async |api: Api, next: Arc<AtomicU64>, end: u64| {
-        while let Ok(first) =
-            next.try_update(Relaxed, Relaxed, |it| (it < end).then_some(it + BATCH))
-        {
-            let claim = |it| {
-                format!(r#"{{"id":"order-{it}","user":"user-{it}","items":[{{"sku":"moutai"}}]}}"#)
-            };
-            let body = format!(
-                r#"{{"claims":[{}]}}"#,
-                (first..first + BATCH).map(claim).collect::<Vec<_>>().join(",")
-            );
-            while api
-                .send("POST", "/v1/sales/huge/batch", &*body)
-                .await
-                .text
-                .contains(r#""status":5"#)
-            {}
-        }
-    };
-    JoinSet::from_iter((0..1_000 / BATCH).map(|_| sell(api.clone(), Arc::clone(next), end)))
-        .join_all()
-        .await;
 }
 
 pub async fn three_members(rig: &Rig) -> String {

@@ -5,6 +5,7 @@
 
 mod engine;
 mod extremes;
+mod growth;
 mod ingest;
 mod orders;
 mod overload;
@@ -19,7 +20,7 @@ use serde_json::{Value, json};
 
 const MEASURES: &str = "burst sustained alone http memory instances holder quiet frozen transfers \
                         pairs lapse catalogue codes take import bulk scale relay dead consume \
-                        peers offered members sqlite watched huge";
+                        peers offered members sqlite watched footprint huge";
 const PLENTY: u64 = 1_000_000_000;
 
 /// The peers' clients get the allocator that Rushlane's has.
@@ -118,7 +119,8 @@ async fn main() {
             "members" => extremes::three_members(&rig).await,
             "sqlite" => extremes::sqlite(&rig),
             "watched" => extremes::watched(&rig).await,
-            "huge" => extremes::huge(&rig).await,
+            "footprint" => growth::footprint(&rig).await,
+            "huge" => growth::huge(&rig).await,
             _ => panic!("{measure} is not one of {MEASURES}"),
         };
         println!("{measure}: {result}");

@@ -125,6 +125,6 @@ pub async fn frozen_store(rig: &Rig) -> String {
         summary.max_seconds,
         summary.statuses,
         summary.lost,
-        server.process.peak_memory_mb()
+        server.process.peak_memory_mb().unwrap()
     )
 }

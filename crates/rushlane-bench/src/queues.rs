@@ -75,7 +75,7 @@ pub async fn dead_receiver(rig: &Rig) -> String {
             let sale = format!("s{round}-{index}");
             create_sale(&server, &sale, PLENTY).await;
             rates[index] = Wrk::claims(&server, &sale, 1_000, 4).finish().per_second(201);
-            memory[index] = memory[index].max(server.process.peak_memory_mb());
+            memory[index] = memory[index].max(server.process.peak_memory_mb().unwrap());
             crate::stop(server).await;
         }
         ratios.push(rates[1] / rates[0]);
