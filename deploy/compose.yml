@@ -1,7 +1,9 @@
 # Rushlane on a replica set of three, for trying it on one machine. MongoDB has no password here,
 # and no port outside the Compose network.
 #
-#   ADMIN_KEY=$(openssl rand -hex 32) docker compose -f deploy/compose.yml up
+#   export ADMIN_KEY=$(openssl rand -hex 32); echo "$ADMIN_KEY"
+#   docker compose -f deploy/compose.yml up --detach
+#   curl -H "Authorization: Bearer $ADMIN_KEY" localhost:8711/v1/sales
 name: rushlane
 
 x-member: &member
