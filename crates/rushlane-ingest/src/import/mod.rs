@@ -8,14 +8,15 @@ use std::collections::{BTreeMap, HashSet};
 
 use anyhow::bail;
 use mongodb::Collection;
-use mongodb::bson::Document;
-use rushlane::collections::{BulkOptions, BulkWriter, Mode, Outcome, Row};
+use mongodb::bson::{Document, doc};
+use rushlane::collections::{BulkOptions, BulkWriter, Error, Mode, Outcome, Row};
 use serde::Serialize;
 use sha2::{Digest, Sha256};
 use tokio::runtime::Handle;
 
 pub use results::{Reject, Tally};
 
+use crate::path::find;
 use crate::types::{Role, Schema};
 use crate::{Source, TypeOptions};
 use repeats::Repeats;
@@ -86,7 +87,16 @@ impl Import<'_> {
             Some(by_order) if order.is_some_and(|it| it == field) => by_order.stored_types(field),
             _ => probe.stored_types(field),
         };
-        let schema = Schema::infer(self.sources, self.types.clone(), &self.roles(), stored)?;
+        let order_as_text = order.filter(|field| stored(field).contains(&"string"));
+        let sample = order_as_text.map(|field| runtime.block_on(self.stored_text(field)));
+        let sample = sample.transpose()?.flatten();
+        let schema = Schema::infer(
+            self.sources,
+            self.types.clone(),
+            &self.roles(),
+            stored,
+            sample.as_deref(),
+        )?;
         self.check_first_rows(&schema, &probe)?;
         if self.drops && !self.is_dry_run {
             runtime.block_on(self.collection.drop().into_future())?;
@@ -119,6 +129,11 @@ impl Import<'_> {
 
     fn order(&self) -> Option<&String> {
         if let Mode::Newest(field) = &self.mode { Some(field) } else { None }
+    }
+
+    async fn stored_text(&self, field: &str) -> Result<Option<String>, Error> {
+        let found = self.collection.find_one(doc! { field: { "$type": "string" } }).await?;
+        Ok(found.and_then(|document| Some(find(&document, field)?.as_str()?.to_owned())))
     }
 
     fn roles(&self) -> Vec<(String, Role)> {

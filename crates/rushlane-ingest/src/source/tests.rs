@@ -38,8 +38,14 @@ fn read_as(
     let options =
         TypeOptions { stated: stated.collect(), names_have_types, ignores_blanks: false, zone };
     let roles = Vec::from_iter((!key.0.is_empty()).then(|| (key.0.to_owned(), role)));
-    let schema =
-        Schema::infer(&sources, options, &roles, |name| if name == key.0 { key.1 } else { &[] })?;
+    let sample = key.1.contains(&"string").then_some("2026-01-05 23:00:00");
+    let schema = Schema::infer(
+        &sources,
+        options,
+        &roles,
+        |name| if name == key.0 { key.1 } else { &[] },
+        sample,
+    )?;
     let mut rows = Vec::new();
     sources[0].read(|record| {
         rows.push(
@@ -55,6 +61,10 @@ fn read_as(
 
 fn read(bytes: impl AsRef<[u8]>) -> Rows {
     read_with(bytes.as_ref(), &[], ("", &[])).unwrap()
+}
+
+fn decimal(text: &str) -> Bson {
+    Bson::Decimal128(text.parse().unwrap())
 }
 
 fn column(rows: &Rows) -> Vec<Bson> {
@@ -166,6 +176,8 @@ fn a_column_has_the_one_type_that_loses_nothing() {
         (["1", "2.5e-3"], [1.0.into(), 0.0025.into()]),
         (["NA", "10.357019999999999"], [Bson::Null, 10.357_019_999_999_999.into()]),
         (["0.10000000000000001", "0.0"], [0.1.into(), 0.0.into()]),
+        (["900000000000000.01", "NA"], [decimal("900000000000000.01"), Bson::Null]),
+        (["3.3333333333333333", "4"], [decimal("3.3333333333333333"), decimal("4")]),
         (["1012.6", "1e3"], [1_012.6.into(), 1_000.0.into()]),
         (["TRUE", ""], [true.into(), Bson::Null]),
         (["1970-01-01T08:00:01+08:00", "1970-01-01T00:00:01Z"], [date.clone(), date]),
@@ -181,9 +193,6 @@ fn a_column_has_the_one_type_that_loses_nothing() {
         "1e+999",
         "inf",
         "0.123456789012345678901",
-        "900000000000000.01",
-        "98765432109876.543",
-        "1e-400",
         "-",
     ] {
         assert_eq!(
@@ -237,6 +246,15 @@ fn a_column_with_a_role_keeps_odd_cells_from_spoiling_it() {
         values(Role::Order, times, &["string"]),
         [Some("1970-01-01 08:00:00".into()), None, null.clone(), None]
     );
+    assert_eq!(
+        values(Role::Order, "2026-01-05T01:00:00Z\n2026-01-05 01:00+08", &["string"]),
+        [None, None]
+    );
+    let fine = "2026-01-05 08:30:00.1231+08";
+    assert_eq!(
+        values(Role::Order, &format!("{fine}\n{fine}\nsoon"), &[]),
+        [Some(fine.into()), Some(fine.into()), None]
+    );
     assert_eq!(values(Role::Order, "v1\nN/A", &[]), [Some("v1".into()), null]);
     assert_eq!(values(Role::Order, "10", &["string"]), [Some(10.into())]);
     assert_eq!(
@@ -244,13 +262,13 @@ fn a_column_with_a_role_keeps_odd_cells_from_spoiling_it() {
         [Some("17850".into()), Some("v1.0".into())]
     );
     let cents = "900000000000000.01";
-    assert_eq!(values(Role::Sum, cents, &[]), [Some(Bson::Decimal128(cents.parse().unwrap()))]);
+    assert_eq!(values(Role::Sum, cents, &[]), [Some(decimal(cents))]);
 }
 
 #[test]
 fn a_stated_type_reads_every_digit() {
     let json = br#"{"p": {"a": 1234567890123456.70}}"#;
-    let exact = Bson::Decimal128("1234567890123456.70".parse().unwrap());
+    let exact = decimal("1234567890123456.70");
     assert_eq!(
         read_with(json, &[("p.a", "decimal")], ("", &[])).unwrap(),
         [Ok(doc! { "p": { "a": exact } })]
@@ -278,8 +296,8 @@ fn headers_and_flags_give_paths_and_types() {
         rows.unwrap(),
         [Ok(doc! { "a": { "b": 7, "c": decimal }, "No.": 1, "d": midnight })]
     );
-    let typed = "typed.string(),n.auto(),go.date(02.01.2006),ms.date_ms(M/d/yyyy H:mm),o.date_oracle(YYYY-MON-DD)\n\
-                 1,1,02.01.1970,1/2/1970 0:00,1970-Jan-02";
+    let typed = "typed.string(),n.auto(),go.date(15.04.05.02.01.2006),ms.date_ms(M/d/yyyy H:mm),o.date_oracle(YYYY-MON-DD)\n\
+                 1,1,00.00.00.02.01.1970,1/2/1970 0:00,1970-Jan-02";
     assert_eq!(
         read(typed),
         [Ok(doc! { "typed": "1", "n": 1, "go": midnight, "ms": midnight, "o": midnight })]

@@ -12,8 +12,6 @@ const GO: &[(&str, &str)] = &[
     ("-07:00", "%:z"),
     ("-0700", "%z"),
     ("2006", "%Y"),
-    ("05.0", "%S%.f"),
-    ("05.9", "%S%.f"),
     ("Jan", "%b"),
     ("Mon", "%a"),
     ("01", "%m"),
@@ -31,7 +29,6 @@ const GO: &[(&str, &str)] = &[
 const DOT_NET: &[(&str, &str)] = &[
     ("yyyy", "%Y"),
     ("MMMM", "%B"),
-    (".f", "%.f"),
     ("MMM", "%b"),
     ("zzz", "%:z"),
     ("yy", "%y"),
@@ -73,6 +70,10 @@ pub fn strptime_of(kind: &str, layout: &str) -> String {
     };
     let (mut rest, mut format) = (layout.as_str(), String::new());
     while let Some(letter) = rest.chars().next() {
+        if let Some(after) = after_fraction(rest) {
+            (rest, format) = (after, format + "%.f");
+            continue;
+        }
         let token = tokens.iter().find(|(token, _)| rest.starts_with(token));
         let (taken, written) = token
             .map_or((letter.len_utf8(), &rest[..letter.len_utf8()]), |(token, it)| {
@@ -80,11 +81,42 @@ pub fn strptime_of(kind: &str, layout: &str) -> String {
             });
         format += written;
         rest = &rest[taken..];
-        if written.ends_with("%.f") {
-            rest = rest.trim_start_matches(['0', '9', 'f']);
-        }
     }
     format
+}
+
+/// The layout after a leading `.000`, `.999` or `.fff` of any length. `.01` is a dot and a month.
+fn after_fraction(layout: &str) -> Option<&str> {
+    let digits = layout.strip_prefix('.')?;
+    let after = digits.trim_start_matches(digits.chars().next().filter(|it| "09f".contains(*it))?);
+    (!after.starts_with(|it: char| it.is_ascii_digit())).then_some(after)
+}
+
+/// How a padded ISO 8601 time is spelt. Times of one spelling sort as text.
+#[derive(Clone, PartialEq)]
+pub struct Spelling {
+    /// Between the date and the time, if there is a time.
+    separator: Option<u8>,
+    zone: String,
+}
+
+impl Spelling {
+    pub fn of(text: &str) -> Option<Self> {
+        let fits = |(letter, pattern): (u8, u8)| match pattern {
+            b'0' => letter.is_ascii_digit(),
+            b'T' => matches!(letter, b'T' | b' '),
+            _ => letter == pattern,
+        };
+        let is_padded = text.len() >= 10 && text.bytes().zip(*b"0000-00-00T00:00").all(fits);
+        let time = text.get(11..).unwrap_or_default();
+        let zone = time.trim_start_matches(|it: char| it.is_ascii_digit() || ":.".contains(it));
+        (is_padded && lenient(text, &TimeZone::UTC).is_some())
+            .then(|| Self { separator: text.as_bytes().get(10).copied(), zone: zone.to_owned() })
+    }
+
+    pub fn sorts_with(&self, other: &Self) -> bool {
+        self == other || self.separator.and(other.separator).is_none()
+    }
 }
 
 /// A time with its offset, to the millisecond: the only spelling that needs no guess.

@@ -17,7 +17,8 @@ use crate::json;
 use crate::path::{find, path, slot};
 use crate::source::{Content, Source};
 use column::is_no_value;
-use profile::{Profile, is_plain_integer, sorts_as_text};
+use dates::Spelling;
+use profile::{Profile, is_plain_integer};
 
 /// What the user has said about the columns.
 #[derive(Clone)]
@@ -40,18 +41,19 @@ pub(crate) struct Schema {
     pub types: BTreeMap<String, ColumnType>,
     pub rows: u64,
     roles: Vec<(String, Role)>,
-    /// An order column of dates that the collection holds as text.
-    dates_as_text: Option<String>,
+    /// For an order column of dates that stay text: how they must be spelt.
+    spelling: Option<Spelling>,
 }
 
 impl Schema {
     /// Reads every source once. `roles` are the columns that the import needs, and `stored` gives
-    /// a key or order field's types in the collection.
+    /// a key or order field's types in the collection. `stored_order` is one of the order field's texts.
     pub fn infer<'a>(
         sources: &[Source],
         mut options: TypeOptions,
         roles: &[(String, Role)],
         stored: impl Fn(&str) -> &'a [&'static str],
+        stored_order: Option<&str>,
     ) -> anyhow::Result<Self> {
         let (mut profiles, mut fields, mut rows) =
             (BTreeMap::<String, Profile>::new(), Vec::new(), 0);
@@ -84,7 +86,7 @@ impl Schema {
         {
             bail!("a type is given for {unknown:?}, but there is no such column");
         }
-        let (mut types, mut dates_as_text) = (options.stated.clone(), None);
+        let (mut types, mut spelling) = (options.stated.clone(), None);
         for (name, profile) in
             profiles.into_iter().filter(|(name, _)| !options.stated.contains_key(name))
         {
@@ -100,11 +102,14 @@ impl Schema {
                 )
             })?;
             if decided == ColumnType::String && profile.orders_by_date() {
-                dates_as_text = Some(name.clone());
+                spelling = stored_order
+                    .and_then(Spelling::of)
+                    .or(profile.spelling)
+                    .or_else(|| Spelling::of("2026-01-05"));
             }
             types.insert(name, decided);
         }
-        Ok(Self { options, fields, types, rows, roles: roles.to_vec(), dates_as_text })
+        Ok(Self { options, fields, types, rows, roles: roles.to_vec(), spelling })
     }
 
     /// Makes a document of a record of the source with this index.
@@ -132,16 +137,15 @@ impl Schema {
 
     fn value(&self, name: &str, cell: &str) -> Result<Bson, String> {
         let (kind, role) = (&self.types[name], role_of(name, &self.roles));
-        let is_sortable = || sorts_as_text(cell) && dates::lenient(cell, &TimeZone::UTC).is_some();
+        let sorts = |model| Spelling::of(cell).is_some_and(|own| own.sorts_with(model));
         match role {
             // A database's dump spells a missing key so, and such rows are not one key.
             Role::Key | Role::Event if ["NULL", "null", "\\N"].contains(&cell) => Ok(Bson::Null),
             // As text, it would sort after every time and version.
             Role::Order if is_no_value(cell) => Ok(Bson::Null),
-            Role::Order if self.dates_as_text.as_deref() == Some(name) && !is_sortable() => {
+            Role::Order if self.spelling.as_ref().is_some_and(|model| !sorts(model)) => {
                 Err(format!(
-                    "{name}: the collection holds it as text, so it must be a time like \
-                 2026-01-05 08:30, and {cell:.60} is not"
+                    "{name} is ordered as text, so its times must be padded and spelt alike; {cell:.60} is not"
                 ))
             }
             Role::Event => {

@@ -1,12 +1,15 @@
 //! Decides a column's type from all its cells, so that no value loses anything.
 
+use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
 use super::column::{ColumnType, is_no_value};
-use super::dates;
+use super::dates::{self, Spelling};
 
 /// Any number of up to this many significant digits survives as a double.
 const DOUBLE_DIGITS: usize = 15;
+/// A double that is printed in full has this many.
+const PRINTED_DIGITS: usize = 17;
 
 /// What the import does with a column.
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -29,8 +32,9 @@ pub struct Profile {
     integers: u64,
     /// Of the integers, those beyond 32 bits.
     longs: u64,
-    /// Numbers that a double would change.
+    /// Numbers that a double would change, and of those the fractions of 16 or 17 digits.
     inexact: u64,
+    nearly_exact: u64,
     fractions: u64,
     /// Of the fractions, those like `17850.0`.
     round_fractions: u64,
@@ -44,6 +48,11 @@ pub struct Profile {
     exact_dates: u64,
     /// Counted only where the role needs them.
     dates: u64,
+    /// Of the dates, those finer than BSON's millisecond, and those that would not sort as text.
+    fine_dates: u64,
+    unsortable_dates: u64,
+    /// That of the first date that has one.
+    pub spelling: Option<Spelling>,
     ambiguous_dates: u64,
     object_ids: u64,
 }
@@ -75,20 +84,10 @@ fn is_changed_by_a_double(text: &str) -> bool {
         return false;
     }
     let digits = significant_digits(text);
-    let precision = digits.len().clamp(1, 17) - 1;
+    let precision = digits.len().clamp(1, PRINTED_DIGITS) - 1;
     [format!("{number:e}"), format!("{number:.precision$e}")]
         .iter()
         .all(|it| significant_digits(it) != digits)
-}
-
-/// Whether a date that starts with its year is padded as in ISO 8601.
-pub fn sorts_as_text(date: &str) -> bool {
-    let fits = |(letter, pattern): (u8, u8)| letter.is_ascii_digit() == (pattern == b'0');
-    let has_offset = !date.ends_with('Z') && date.parse::<jiff::Timestamp>().is_ok();
-    !has_offset
-        && date.len() >= 10
-        && date.as_bytes()[4] == b'-'
-        && date.bytes().zip(*b"0000-00-00 00:00").all(fits)
 }
 
 /// As in 12/1/2010, where only the user knows which is the month.
@@ -120,7 +119,8 @@ impl Profile {
             return self.markers += u64::from(!text.is_empty());
         }
         self.values += 1;
-        self.inexact += u64::from(is_changed_by_a_double(text));
+        let is_inexact = is_changed_by_a_double(text);
+        self.inexact += u64::from(is_inexact);
         match text.parse::<i64>() {
             Ok(number) if is_plain_integer(text) && text != "-0" => {
                 self.integers += 1;
@@ -129,6 +129,8 @@ impl Profile {
             _ if is_plain_fraction(text) => {
                 let whole = text.strip_suffix(".0").and_then(|it| it.parse::<i64>().ok());
                 self.fractions += 1;
+                self.nearly_exact +=
+                    u64::from(is_inexact && significant_digits(text).len() <= PRINTED_DIGITS);
                 self.round_fractions += u64::from(whole.is_some());
                 whole.into_iter().for_each(|number| self.note_size(number));
             }
@@ -143,12 +145,26 @@ impl Profile {
             _ => self.lookalikes += u64::from(text.bytes().all(|it| it.is_ascii_digit())),
         }
         if matches!(self.role, Role::Key | Role::Order) {
-            let is_date = text.contains(['-', '/', '.', '年'])
-                && dates::lenient(text, &TimeZone::UTC).is_some();
-            self.dates += u64::from(is_date);
+            if text.contains(['-', '/', '.', '年'])
+                && let Some(time) = dates::lenient(text, &TimeZone::UTC)
+            {
+                self.note_date(text, time);
+            }
             self.ambiguous_dates += u64::from(ends_in_year(text));
             self.object_ids +=
                 u64::from(text.len() == 24 && text.bytes().all(|it| it.is_ascii_hexdigit()));
+        }
+    }
+
+    fn note_date(&mut self, text: &str, time: Timestamp) {
+        self.dates += 1;
+        if self.role == Role::Order {
+            let own = Spelling::of(text);
+            self.spelling = self.spelling.take().or_else(|| own.clone());
+            let sorts =
+                own.zip(self.spelling.as_ref()).is_some_and(|(own, first)| own.sorts_with(first));
+            self.unsortable_dates += u64::from(!sorts);
+            self.fine_dates += u64::from(time.subsec_nanosecond() % 1_000_000 != 0);
         }
     }
 
@@ -188,6 +204,10 @@ impl Profile {
             {
                 self.number()
             }
+            // As dates, times within one millisecond would tie.
+            _ if self.orders_by_date() && self.fine_dates > 0 && self.unsortable_dates == 0 => {
+                ColumnType::String
+            }
             _ if self.orders_by_date() => ColumnType::Date(None),
             ColumnType::Double
                 if self.role == Role::Key && numbers == self.integers + self.round_fractions =>
@@ -195,7 +215,9 @@ impl Profile {
                 self.integer()
             }
             // As keys, 1.10 and 1.1 are two.
-            ColumnType::Double if self.role == Role::Key => ColumnType::String,
+            ColumnType::Double | ColumnType::Decimal if self.role == Role::Key => {
+                ColumnType::String
+            }
             inferred => inferred,
         };
         let family = match inferred {
@@ -222,7 +244,9 @@ impl Profile {
     fn infer(&self) -> ColumnType {
         match self.values {
             0 => ColumnType::String,
-            all if all == self.integers || all == self.numbers() && self.inexact == 0 => {
+            all if all == self.integers
+                || all == self.numbers() && self.inexact == self.nearly_exact =>
+            {
                 self.number()
             }
             all if all == self.bools => ColumnType::Bool,

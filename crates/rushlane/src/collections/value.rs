@@ -58,7 +58,46 @@ pub(super) fn compare(a: &Bson, b: &Bson) -> Option<Ordering> {
         (Bson::Timestamp(a), Bson::Timestamp(b)) => Some(a.cmp(b)),
         _ => match whole(a).zip(whole(b)) {
             Some((a, b)) => Some(a.cmp(&b)),
-            None => float(a)?.partial_cmp(&float(b)?),
+            None => match (float(a)?.partial_cmp(&float(b)?)?, magnitude(a).zip(magnitude(b))) {
+                (Ordering::Equal, Some((x, y))) => {
+                    Some(if float(a)? < 0.0 { y.cmp(&x) } else { x.cmp(&y) })
+                }
+                (order, _) => Some(order),
+            },
         },
+    }
+}
+
+/// The power of ten and the digits of an integer or a decimal, which has more than a double holds.
+fn magnitude(value: &Bson) -> Option<(i32, String)> {
+    let text = match value {
+        Bson::Decimal128(number) => number.to_string(),
+        Bson::Int64(number) => number.to_string(),
+        _ => return None,
+    };
+    let (mantissa, power) = text.split_once('E').unwrap_or((&text, "0"));
+    let places = mantissa.split_once('.').map_or(0, |(_, fraction)| fraction.len());
+    let digits = mantissa.replace(['-', '.'], "");
+    let digits = Some(digits.trim_start_matches('0')).filter(|it| !it.is_empty())?;
+    let power = power.parse::<i32>().ok()? + digits.len() as i32 - places as i32;
+    Some((power, digits.trim_end_matches('0').to_owned()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn decimals_are_ordered_beyond_a_doubles_digits() {
+        let decimal = |text: &str| Bson::Decimal128(text.parse().unwrap());
+        for (a, b, order) in [
+            ("1700000000.123456701", "1700000000.123456789", Ordering::Less),
+            ("-1700000000.123456701", "-1700000000.123456789", Ordering::Greater),
+            ("9.99999999999999999999", "1E+1", Ordering::Less),
+            ("0.50", "5E-1", Ordering::Equal),
+            ("0.0", "0E+3", Ordering::Equal),
+        ] {
+            assert_eq!(compare(&decimal(a), &decimal(b)), Some(order), "{a} {b}");
+        }
     }
 }
