@@ -50,10 +50,10 @@ impl<B: Book> Lane<B> {
                 break;
             }
             let Some(body) = body else {
-                let decided_at = self.head;
-                self.note_check();
+                let (decided_at, began) = (self.head, Instant::now());
                 is_current = is_current || self.confirm_head().await?;
                 if is_current && self.head == decided_at {
+                    self.note_check(began);
                     self.answer_commands(replies);
                     self.answer_rest();
                     break;

@@ -3,13 +3,15 @@
 //! A linearizable read costs the store a disk flush. Back to back, as after a sell-out, those reads
 //! would take a third of a core from the store, and from every book on it.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use rushlane_core::Book;
-use tokio::time::{Instant, sleep};
+use tokio::time::{Instant, sleep_until};
 
 use super::Lane;
 use super::callers::Wait;
+use crate::mailbox::Mailbox;
 
 /// A batch is a crowd from this fraction of the largest on.
 const CROWD_FRACTION: usize = 256;
@@ -19,24 +21,75 @@ const PERIOD: Duration = Duration::from_millis(16);
 const LULL: Duration = Duration::from_millis(2);
 
 impl<B: Book> Lane<B> {
-    /// Notes that the batch changes nothing, and that its check begins.
-    pub(super) fn note_check(&mut self) {
+    /// Notes that the batch has changed nothing, by the check that `began` then.
+    pub(super) fn note_check(&mut self, began: Instant) {
         let config = &self.store.shared.config;
         let is_crowd = self.callers.batch.len() >= config.batch_weight / CROWD_FRACTION;
-        self.gather_until = is_crowd.then(|| Instant::now() + PERIOD.min(config.max_wait / 16));
+        self.gather_until = is_crowd.then(|| began + PERIOD.min(config.max_wait / 16));
     }
 
-    /// After a crowd that changed nothing, waits for as long as more of it keeps arriving.
     pub(super) async fn gather(&mut self) {
-        let Some(until) = self.gather_until.take() else { return };
-        let (full, mut before) = (self.store.shared.config.batch_weight, 0);
-        while Instant::now() < until {
-            let [urgent, waiting] = self.callers.mailbox.weights();
-            if urgent > 0 || waiting <= before || waiting >= full {
-                break;
-            }
-            before = waiting;
-            self.callers.during(Wait::Others, sleep(LULL)).await;
+        if let Some(until) = self.gather_until.take() {
+            let (mailbox, full) =
+                (Arc::clone(&self.callers.mailbox), self.store.shared.config.batch_weight);
+            self.callers.during(Wait::Others, await_lull(&mailbox, full, until)).await;
+        }
+    }
+}
+
+/// Waits for as long as ordinary jobs keep arriving, and there is room for them in a batch.
+async fn await_lull<B: Book>(mailbox: &Mailbox<B>, full: usize, until: Instant) {
+    let mut before = 0;
+    while Instant::now() < until {
+        let [urgent, waiting] = mailbox.weights();
+        if urgent > 0 || waiting <= before || waiting >= full {
+            break;
+        }
+        before = waiting;
+        sleep_until(until.min(Instant::now() + LULL)).await;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use rushlane_core::hold::Settlement;
+    use rushlane_core::sale::{Command, NewClaim, SaleBook};
+    use tokio::time::sleep;
+
+    use super::*;
+    use crate::mailbox::{Job, Request};
+
+    /// Each letter is a millisecond in which a claim, a settlement or nothing arrives.
+    #[tokio::test(start_paused = true)]
+    async fn it_ends_at_a_lull_a_settlement_a_full_batch_or_its_time() {
+        let stream = "c".repeat(30);
+        for (arrivals, full, millis) in [
+            (".c", 99, 0),
+            ("c", 99, 2),
+            ("ccccc", 99, 6),
+            ("cccscccc", 99, 4),
+            (&stream, 8, 8),
+            (&stream, 99, 15),
+        ] {
+            let (mailbox, start) =
+                (Mailbox::<SaleBook>::new(Arc::default(), Duration::ZERO), Instant::now());
+            let arrive = async {
+                for letter in arrivals.chars() {
+                    let command = match letter {
+                        'c' => Command::claim("s", "1".into(), NewClaim::one("u", "x")).ok(),
+                        's' => Command::settle("s", "1", Settlement::Confirm).ok(),
+                        _ => None,
+                    };
+                    let job = command.map(|it| Job::new(Request::Command(it), start).0);
+                    mailbox.push(job.into_iter(), 999);
+                    sleep(Duration::from_millis(1)).await;
+                }
+            };
+            let gather = async {
+                await_lull(&mailbox, full, start + Duration::from_millis(15)).await;
+                start.elapsed().as_millis()
+            };
+            assert_eq!(tokio::join!(biased; arrive, gather).1, millis, "{arrivals}");
         }
     }
 }

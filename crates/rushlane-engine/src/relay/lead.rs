@@ -59,52 +59,64 @@ pub(super) struct Leader<H> {
     books: BTreeMap<BookId, Follower>,
     turns: JoinSet<(Turn<H>, Result<Rest, Error>)>,
     last_warning: Option<(String, Instant)>,
+    reach: Reach,
+    reread: Every,
 }
 
 impl<H: Handler> Leader<H> {
     pub fn new(relay: Relay, handler: Arc<H>) -> Self {
-        Self { relay, handler, books: BTreeMap::new(), turns: JoinSet::new(), last_warning: None }
+        Self {
+            relay,
+            handler,
+            books: BTreeMap::new(),
+            turns: JoinSet::new(),
+            last_warning: None,
+            reach: REACH,
+            reread: REREAD,
+        }
     }
 
     /// Delivers until `stop`, then lets the turns that have begun save their positions.
     pub async fn run(mut self, stop: CancellationToken) {
-        let mut schedule = (REACH, REREAD);
-        let mut sighting = self.look(&mut schedule, Duration::ZERO);
+        let mut sighting = self.look(Duration::ZERO);
         loop {
             tokio::select! {
-                            biased;
-                            () = stop.cancelled() => break,
-                            Some(ended) = self.turns.join_next() => match ended {
-                                Ok((turn, rest)) => self.end_turn(turn, rest),
-                                Err(panic) => std::panic::resume_unwind(panic.into_panic()),
-                            },
-                            seen = &mut sighting => {
-                                match seen.unwrap_or_else(|it| Err(Error::Damaged(it.to_string()))) {
-                                    Ok(seen) => self.note(seen),
-                                    Err(error) => {
-                                        self.warn(None, &error.to_string());
-                                        // Any book may have moved meanwhile.
-            schedule = (REACH, REREAD);
-                                    }
-                                }
-                                let is_out = self.books.values().any(|it| it.failures > 0 && !it.was_refused);
-                                sighting = self.look(&mut schedule, if is_out { OUTAGE_POLL } else { POLL });
-                            }
-                        }
+                biased;
+                () = stop.cancelled() => break,
+                Some(ended) = self.turns.join_next() => match ended {
+                    Ok((turn, rest)) => self.end_turn(turn, rest),
+                    Err(panic) => std::panic::resume_unwind(panic.into_panic()),
+                },
+                seen = &mut sighting => {
+                    let seen = seen.unwrap_or_else(|it| Err(Error::Damaged(it.to_string())));
+                    let pause = self.end_poll(seen);
+                    sighting = self.look(pause);
+                }
+            }
             self.start_turns(&stop);
         }
         _ = timeout(STOPPING_GRACE, async { while self.turns.join_next().await.is_some() {} })
             .await;
     }
 
-    fn look(
-        &self,
-        (reach, reread): &mut (Reach, Every),
-        pause: Duration,
-    ) -> AbortOnDropHandle<Result<Sighting, Error>> {
+    /// Returns the pause before the next.
+    fn end_poll(&mut self, seen: Result<Sighting, Error>) -> Duration {
+        match seen {
+            Ok(seen) => self.note(seen),
+            Err(error) => {
+                self.warn(None, &error.to_string());
+                // Any book may have moved meanwhile.
+                (self.reach, self.reread) = (REACH, REREAD);
+            }
+        }
+        let is_out = self.books.values().any(|it| it.failures > 0 && !it.was_refused);
+        if is_out { OUTAGE_POLL } else { POLL }
+    }
+
+    fn look(&mut self, pause: Duration) -> AbortOnDropHandle<Result<Sighting, Error>> {
         let relay = self.relay.clone();
         let time = Instant::now() + pause;
-        let (reach, rereads_positions) = (reach.at(time), reread.take_if_due(time));
+        let (reach, rereads_positions) = (self.reach.at(time), self.reread.take_if_due(time));
         AbortOnDropHandle::new(tokio::spawn(async move {
             sleep(pause).await;
             let mut positions = BTreeMap::new();
