@@ -1,0 +1,28 @@
+//! The short run.
+
+use rushlane_sim::{run_seed, run_seeds};
+
+#[test]
+fn three_hundred_seeds_pass_and_meet_every_fault_and_answer() {
+    let coverage = run_seeds(0..300).unwrap();
+    let faults = "caller leaves, clock step, crash, late write, lost lease and ticket counter, \
+                  lost reply, lost request, majority held back, pause, rollback, slow call, stale read";
+    let answers = "won, claim, id_reused, limit_reached, sold_out, not_started, list, verified, \
+                   nothing done, unknown, events, hold_expired, wrong_state, refunded, adjusted, \
+                   coded, code_unavailable, version_mismatch, paused, exceeds_refundable, paid, \
+                   insufficient_funds, repaid";
+    for (group, names) in [("fault", faults), ("answer", answers)] {
+        for name in names.split(", ") {
+            let count = coverage.get(&format!("{group}: {name}"));
+            assert!(count.is_some_and(|&count| count >= 20), "{name}: {coverage:#?}");
+        }
+    }
+}
+
+#[test]
+fn a_seed_replays_exactly() {
+    for seed in 0..6 {
+        assert_eq!(run_seed(seed), run_seed(seed));
+    }
+    assert_ne!(run_seed(0).unwrap().digest, run_seed(1).unwrap().digest);
+}
