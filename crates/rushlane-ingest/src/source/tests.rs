@@ -261,6 +261,11 @@ fn a_column_with_a_role_keeps_odd_cells_from_spoiling_it() {
         values(Role::Event, "17850.0\nv1.0", &[]),
         [Some("17850".into()), Some("v1.0".into())]
     );
+    for unsortable in ["1/5/2026", "5 Jan 2026 08:30", "05-JAN-26", "\"January 5, 2026\""] {
+        let file = format!("a,b\n{unsortable},1");
+        let error = read_as(Role::Order, file.as_bytes(), &[], ("a", &[])).unwrap_err();
+        assert!(error.to_string().contains("would be ordered as text"), "{error}");
+    }
     let cents = "900000000000000.01";
     assert_eq!(values(Role::Sum, cents, &[]), [Some(decimal(cents))]);
 }

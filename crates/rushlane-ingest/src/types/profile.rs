@@ -97,6 +97,18 @@ fn ends_in_year(text: &str) -> bool {
         && parts.iter().all(|part| part.parse::<u16>().is_ok())
 }
 
+/// As in 5 Jan 2026 or January 5, 2026.
+fn names_a_month(text: &str) -> bool {
+    const MONTHS: &str =
+        "january february march april may june july august september october november december";
+    let is_month = |word: &str| {
+        let word = word.to_ascii_lowercase();
+        word.len() >= 3 && MONTHS.split(' ').any(|month| month.starts_with(&word))
+    };
+    text.contains(|it: char| it.is_ascii_digit())
+        && text.split(|it: char| !it.is_ascii_alphanumeric()).any(is_month)
+}
+
 impl Profile {
     /// What the user must settle before the column can play its role.
     pub fn doubt(&self) -> Option<&'static str> {
@@ -150,7 +162,8 @@ impl Profile {
             {
                 self.note_date(text, time);
             }
-            self.ambiguous_dates += u64::from(ends_in_year(text));
+            self.ambiguous_dates +=
+                u64::from(ends_in_year(text) || self.role == Role::Order && names_a_month(text));
             self.object_ids +=
                 u64::from(text.len() == 24 && text.bytes().all(|it| it.is_ascii_hexdigit()));
         }
