@@ -99,7 +99,9 @@ async fn schemathesis_finds_the_server_true_to_its_openapi_file() {
         content_type_conformance.enabled = true
         response_headers_conformance.enabled = true
         response_schema_conformance.enabled = true
-        negative_data_rejection = { enabled = true, expected-statuses = ['4xx'] }
+        negative_data_rejection.enabled = true
+        # Its usual refusals, and 413 for a list that is too long.
+        negative_data_rejection.expected-statuses = [400, 401, 403, 404, 405, 406, 409, 413, 415, 422, 428, 429]
         # A batch with a malformed element gets 200, and that element 400.
         [[operations]]
         include-path-regex = '/batch$'

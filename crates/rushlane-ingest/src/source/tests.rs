@@ -301,11 +301,13 @@ fn headers_and_flags_give_paths_and_types() {
         rows.unwrap(),
         [Ok(doc! { "a": { "b": 7, "c": decimal }, "No.": 1, "d": midnight })]
     );
-    let typed = "typed.string(),n.auto(),go.date(15.04.05.02.01.2006),ms.date_ms(M/d/yyyy H:mm),o.date_oracle(YYYY-MON-DD)\n\
-                 1,1,00.00.00.02.01.1970,1/2/1970 0:00,1970-Jan-02";
+    let typed = "typed.string(),n.auto(),go.date(02.01.2006),dots.date(15.04.05.02.01.2006),ms.date_ms(M/d/yyyy H:mm),o.date_oracle(YYYY-MON-DD)\n\
+                 1,1,02.01.1970,00.00.00.02.01.1970,1/2/1970 0:00,1970-Jan-02";
     assert_eq!(
         read(typed),
-        [Ok(doc! { "typed": "1", "n": 1, "go": midnight, "ms": midnight, "o": midnight })]
+        [Ok(
+            doc! { "typed": "1", "n": 1, "go": midnight, "dots": midnight, "ms": midnight, "o": midnight }
+        )]
     );
     for (header, cause) in
         [("a,a", "same field"), ("a,a.b", "same field"), ("b,c", "no column \"a\"")]
@@ -346,8 +348,24 @@ fn fuzzed_files_are_read_or_refused() {
     let stored = [&[][..], &["string"], &["number"], &["date"]];
     let stated = [&[][..], &[("n", "decimal")], &[("at", "date")]];
     for (turn, case) in rushlane_testkit::mutations(&seeds).enumerate() {
+        _ = read_with(&case.0, &[], ("", &[]));
         let column = (["k", "n", "at"][turn / 60 % 3], stored[turn % 4]);
         _ = read_as(roles[turn % 5], &case.0, stated[turn % 3], column);
+    }
+}
+
+#[test]
+fn fuzzed_integers_come_back_as_written() {
+    for case in rushlane_testkit::mutations(&["7", "1234567890123456"]) {
+        let cell = case.text();
+        if !cell.is_empty() && cell.bytes().all(|it| it.is_ascii_digit()) {
+            let rows = read(format!("k,v\n{cell},1\n0.5,2\n"));
+            let shown = match rows[0].as_ref().unwrap().get("k").unwrap() {
+                Bson::Double(number) => format!("{number:.0}"),
+                other => other.to_string().replace('"', ""),
+            };
+            assert_eq!(shown, cell);
+        }
     }
 }
 

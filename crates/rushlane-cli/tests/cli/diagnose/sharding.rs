@@ -39,10 +39,6 @@ async fn faults_of_a_sharded_cluster_are_found_and_its_router_can_be_watched() {
     let fix = patient.has("--key orders:no", "unenforceable_unique_key").remove(0);
     patient.follow(fix["fix"].as_str().unwrap()).await;
     patient.has("--key orders:no", "missing_unique_index");
-    orders.insert_one(doc! { "user": -1, "no": 7 }).await.unwrap();
-    let mut dedupe = rushlane("", "dedupe -c orders --key no --apply --json");
-    assert_eq!(run(dedupe.env("RUSHLANE_URI", &patient.uri)).json(0)["removed"], 1);
-    assert!(orders.insert_one(doc! { "user": -1, "no": 7 }).await.is_err());
 
     let mut session = orders.client().start_session().await.unwrap();
     session.start_transaction().await.unwrap();
@@ -52,7 +48,12 @@ async fn faults_of_a_sharded_cluster_are_found_and_its_router_can_be_watched() {
         .await
         .unwrap();
     session.commit_transaction().await.unwrap();
-    says(&patient.has("", "cross_shard_transactions")[0], "of those needed a two-phase commit");
+    says(&patient.has("", "cross_shard_transactions")[0], "1 of those needed a two-phase commit");
+
+    orders.insert_one(doc! { "user": -1, "no": 7 }).await.unwrap();
+    let mut dedupe = rushlane("", "dedupe -c orders --key no --apply --json");
+    assert_eq!(run(dedupe.env("RUSHLANE_URI", &patient.uri)).json(0)["removed"], 1);
+    assert!(orders.insert_one(doc! { "user": -1, "no": 7 }).await.is_err());
 
     let reading = super::top::agrees_with_a_known_load(&patient.uri, &patient.database).await;
     assert!(reading["role"] == "router" && reading["cache_used"].is_null(), "{reading}");
