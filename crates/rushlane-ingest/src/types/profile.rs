@@ -80,7 +80,8 @@ fn significant_digits(number: &str) -> String {
 /// Whether a double gives other digits back, both in its shortest form and rounded to as many.
 fn is_changed_by_a_double(text: &str) -> bool {
     let Some(number) = text.parse().ok().filter(|it: &f64| it.is_finite()) else { return false };
-    if text.len() <= DOUBLE_DIGITS && number.is_normal() {
+    // Only an exponent can take a short number below a double's range.
+    if text.len() <= DOUBLE_DIGITS && (number.is_normal() || !text.contains(['e', 'E'])) {
         return false;
     }
     let digits = significant_digits(text);

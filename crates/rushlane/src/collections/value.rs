@@ -58,12 +58,15 @@ pub(super) fn compare(a: &Bson, b: &Bson) -> Option<Ordering> {
         (Bson::Timestamp(a), Bson::Timestamp(b)) => Some(a.cmp(b)),
         _ => match whole(a).zip(whole(b)) {
             Some((a, b)) => Some(a.cmp(&b)),
-            None => match (float(a)?.partial_cmp(&float(b)?)?, magnitude(a).zip(magnitude(b))) {
-                (Ordering::Equal, Some((x, y))) => {
-                    Some(if float(a)? < 0.0 { y.cmp(&x) } else { x.cmp(&y) })
-                }
-                (order, _) => Some(order),
-            },
+            None => {
+                let (x, y) = (float(a)?, float(b)?);
+                let by_digits = || match magnitude(a).zip(magnitude(b)) {
+                    Some((a, b)) if x < 0.0 => b.cmp(&a),
+                    Some((a, b)) => a.cmp(&b),
+                    None => Ordering::Equal,
+                };
+                Some(x.partial_cmp(&y)?.then_with(by_digits))
+            }
         },
     }
 }

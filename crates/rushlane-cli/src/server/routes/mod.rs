@@ -19,8 +19,11 @@ use utoipa_axum::router::OpenApiRouter;
 use super::{App, openapi};
 
 pub fn all() -> OpenApiRouter<Arc<App>> {
-    let first = [service::routes(), sales::routes(), items::routes(), claims::routes()];
-    let rest = [
+    let groups = [
+        service::routes(),
+        sales::routes(),
+        items::routes(),
+        claims::routes(),
         ledgers::routes(),
         transfers::routes(),
         events::routes(),
@@ -28,8 +31,5 @@ pub fn all() -> OpenApiRouter<Arc<App>> {
         watching::routes(),
         auditing::routes(),
     ];
-    first
-        .into_iter()
-        .chain(rest)
-        .fold(OpenApiRouter::with_openapi(openapi::head()), OpenApiRouter::merge)
+    groups.into_iter().fold(OpenApiRouter::with_openapi(openapi::head()), OpenApiRouter::merge)
 }
