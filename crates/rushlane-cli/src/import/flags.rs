@@ -64,6 +64,9 @@ struct Reading {
     /// One character, or tab [default: detected]
     #[arg(long, env = "RUSHLANE_DELIMITER", value_parser = delimiter)]
     delimiter: Option<u8>,
+    /// A CSV file writes one and a half as 1,5
+    #[arg(long, env = "RUSHLANE_DECIMAL_COMMA")]
+    decimal_comma: bool,
     /// The sheet of a workbook [default: the first visible one]
     #[arg(long, env = "RUSHLANE_SHEET")]
     sheet: Option<String>,
@@ -129,6 +132,7 @@ impl Args {
             }),
             encoding: encoding.clone(),
             delimiter: delimiter.or((*kind == Some(Kind::Tsv)).then_some(b'\t')),
+            has_decimal_comma: self.reading.decimal_comma,
             sheet: sheet.clone(),
             fields: fields.map(|names| names.iter().map(|name| name.trim().to_owned()).collect()),
             starts_with_header: self.reading.headerline,

@@ -29,6 +29,8 @@ const PROBED_ROWS: usize = 100;
 pub trait Observer {
     /// The sources are read and typed, and writing is about to begin.
     fn start(&mut self, columns: &BTreeMap<String, String>, rows: u64);
+    /// Before the start: a column would be numbers if its commas were decimal.
+    fn commas_in(&mut self, column: &str);
     /// Another row has its result.
     fn progress(&mut self, tally: &Tally);
     /// A row was rejected.
@@ -104,6 +106,7 @@ impl Import<'_> {
         let writer = open(self.options.clone())?;
         let columns =
             schema.types.iter().map(|(name, kind)| (name.clone(), kind.to_string())).collect();
+        schema.comma_columns.iter().for_each(|column| observer.commas_in(column));
         observer.start(&columns, schema.rows);
 
         let repeats = self.find_repeats(&schema, &writer)?;

@@ -13,6 +13,8 @@ pub struct Delimited {
     pub delimiter: u8,
     /// How many cells a row must have. `None` while that is being found out.
     pub width: Option<usize>,
+    /// Whether spaces after a delimiter belong to it.
+    pub is_spaced: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -27,6 +29,7 @@ struct Cells {
     done: Vec<Vec<u8>>,
     current: Vec<u8>,
     state: State,
+    is_spaced: bool,
 }
 
 impl Cells {
@@ -48,6 +51,7 @@ impl Cells {
                 }
                 (State::AfterQuote, b' ') => {}
                 (State::AfterQuote, _) => return false,
+                (State::AtCell, b' ') if self.is_spaced && !self.done.is_empty() => {}
                 (State::AtCell, b' ') => self.current.push(byte),
                 (State::AtCell | State::Bare, _) => {
                     self.current.push(byte);
@@ -60,6 +64,15 @@ impl Cells {
 }
 
 impl Delimited {
+    /// A reader that knows nothing of the table yet.
+    pub fn new(lines: Lines, delimiter: u8) -> Self {
+        Self { lines, delimiter, width: None, is_spaced: false }
+    }
+
+    pub fn skip(&mut self, rows: usize) -> io::Result<()> {
+        (0..rows).try_for_each(|_| self.next().map(drop))
+    }
+
     /// The next row that is not blank.
     pub fn next(&mut self) -> io::Result<Option<Record>> {
         while let Some(first) = self.lines.next()? {
@@ -94,7 +107,12 @@ impl Delimited {
         if first.is_too_long() {
             return Ok(Err("it is far over the limit of 16 MiB".to_owned()));
         }
-        let mut cells = Cells { done: Vec::new(), current: Vec::new(), state: State::AtCell };
+        let mut cells = Cells {
+            done: Vec::new(),
+            current: Vec::new(),
+            state: State::AtCell,
+            is_spaced: self.is_spaced,
+        };
         let (mut is_sound, mut bytes) = (cells.feed(&first.bytes, self.delimiter), 0);
         while is_sound && cells.state == State::Quoted && bytes < MAX_ROW_BYTES {
             let Some(line) = self.lines.next()? else { break };

@@ -16,6 +16,8 @@ const MAX_TITLE_ROWS: usize = 20;
 #[derive(Clone, Default)]
 pub struct Layout {
     pub delimiter: u8,
+    /// Whether the table is written as `a, b, c`.
+    pub is_spaced: bool,
     pub names: Vec<String>,
     /// The rows up to and including the header.
     pub leading_rows: usize,
@@ -35,7 +37,7 @@ pub fn find(open: impl Fn() -> io::Result<Lines>, options: &ReadOptions) -> anyh
     let candidates = options.delimiter.or(announced).map_or(DELIMITERS.to_vec(), |it| vec![it]);
     let mut best = None::<(_, u8, Sample)>;
     for delimiter in candidates {
-        let sample = sample(Delimited { lines: open()?, delimiter, width: None })?;
+        let sample = sample(Delimited::new(open()?, delimiter))?;
         let (rows, width) = usual_width(&sample);
         // A comma in every row's decimals is not in the header, so the true delimiter has one more.
         let splits_header = sample.first().is_some_and(|(_, cells)| cells.len() > 1);
@@ -50,6 +52,7 @@ pub fn find(open: impl Fn() -> io::Result<Lines>, options: &ReadOptions) -> anyh
     if let Some(names) = &options.fields {
         return Ok(Layout {
             delimiter,
+            is_spaced: is_spaced(Delimited::new(open()?, delimiter), start)?,
             names: names.clone(),
             leading_rows: start,
             header_line: None,
@@ -76,7 +79,17 @@ pub fn find(open: impl Fn() -> io::Result<Lines>, options: &ReadOptions) -> anyh
     while names.len() > width && names.last().is_some_and(String::is_empty) {
         names.pop();
     }
-    Ok(Layout { delimiter, names, leading_rows: index + 1, header_line: Some(*line) })
+    let is_spaced = is_spaced(Delimited::new(open()?, delimiter), index)?;
+    Ok(Layout { delimiter, is_spaced, names, leading_rows: index + 1, header_line: Some(*line) })
+}
+
+/// Whether a space follows every delimiter of the row with this index.
+fn is_spaced(mut rows: Delimited, index: usize) -> io::Result<bool> {
+    rows.skip(index)?;
+    let text = rows.next()?.map(|record| record.text).unwrap_or_default();
+    let parts = text.trim_ascii_end().split(|&byte| byte == rows.delimiter).skip(1);
+    let mut firsts = parts.filter_map(<[u8]>::first).peekable();
+    Ok(firsts.peek().is_some() && firsts.all(|&byte| byte == b' '))
 }
 
 fn sample(mut rows: Delimited) -> io::Result<Sample> {

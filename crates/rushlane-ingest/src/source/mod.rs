@@ -49,6 +49,8 @@ pub struct ReadOptions {
     pub encoding: Option<String>,
     /// The byte between cells.
     pub delimiter: Option<u8>,
+    /// Whether a CSV file writes one and a half as `1,5`.
+    pub has_decimal_comma: bool,
     /// The sheet of a workbook.
     pub sheet: Option<String>,
     /// The columns' names, for a file without a header.
@@ -87,6 +89,8 @@ pub struct Source {
     pub header_line: Option<u64>,
     /// The sheet that is read.
     pub sheet: Option<String>,
+    #[serde(skip)]
+    pub(crate) has_decimal_comma: bool,
     #[serde(skip)]
     pub(crate) digest: [u8; 16],
     #[serde(skip)]
@@ -201,6 +205,7 @@ impl Source {
             delimiter: layout.filter(|_| format == Format::Csv).map(|it| it.delimiter.into()),
             header_line: layout.and_then(|layout| layout.header_line),
             sheet,
+            has_decimal_comma: options.has_decimal_comma && format == Format::Csv,
             digest: survey.digest,
             bytes,
             shape,
@@ -233,11 +238,10 @@ impl Source {
     fn reader(&self) -> io::Result<Box<dyn FnMut() -> io::Result<Option<Record>>>> {
         let text = self.bytes.text()?;
         Ok(match &self.shape {
-            Shape::Table(Layout { delimiter, names, leading_rows, .. }) => {
-                let mut rows =
-                    Delimited { lines: Lines::new(text), delimiter: *delimiter, width: None };
-                (0..*leading_rows).try_for_each(|_| rows.next().map(drop))?;
-                rows.width = Some(names.len());
+            Shape::Table(Layout { delimiter, is_spaced, names, leading_rows, .. }) => {
+                let mut rows = Delimited::new(Lines::new(text), *delimiter);
+                rows.skip(*leading_rows)?;
+                (rows.width, rows.is_spaced) = (Some(names.len()), *is_spaced);
                 Box::new(move || rows.next())
             }
             Shape::JsonLines => {

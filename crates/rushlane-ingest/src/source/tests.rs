@@ -92,6 +92,8 @@ fn files_as_people_save_them_read_like_the_clean_one() {
         utf16(&format!("\u{feff}{}", with("\t")), u16::to_le_bytes),
         utf16(clean, u16::to_be_bytes),
         with(";").into(),
+        with(", ").into(),
+        format!("Sales\n{}", with(";  ")).into(),
         format!("sep=|\n{}", with("|")).into(),
         format!("销售报表\n\n{clean}\n,,\n").into(),
         format!("Sales,,\nPrinted today,,\n{clean}").into(),
@@ -109,6 +111,13 @@ fn files_as_people_save_them_read_like_the_clean_one() {
     for latin in ["a,b\nMüller,café\nJosé,São Paulo\n", "a,b\nGröße,Promoção\n"] {
         assert_eq!(read(WINDOWS_1252.encode(latin).0), read(latin));
     }
+}
+
+#[test]
+fn a_leading_space_is_text_unless_the_header_has_one_after_each_delimiter() {
+    assert_eq!(column(&read("b,a\n1, x\n")), [" x".into()]);
+    assert_eq!(column(&read("b, c,a\n1, 2, x\n")), [" x".into()]);
+    assert_eq!(column(&read("\"b\", \"a\"\n1, x\n2, \" y\"\n")), ["x".into(), " y".into()]);
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! A column's type, and its cells as values of it.
 
+use std::borrow::Cow;
 use std::fmt;
 use std::str::FromStr;
 
@@ -32,7 +33,20 @@ pub fn is_no_value(cell: &str) -> bool {
     NO_VALUE.contains(&cell.trim())
 }
 
+/// A number in the usual spelling. Where the comma is decimal, a point may group thousands, so the
+/// two change places: `1.200` becomes as doubtful as `1,200` is elsewhere.
+pub fn respell(cell: &str, has_decimal_comma: bool) -> Cow<'_, str> {
+    if !has_decimal_comma || cell.trim().replace(',', ".").parse::<f64>().is_err() {
+        return cell.into();
+    }
+    if cell.contains(',') { cell.replace(',', ".") } else { cell.replace('.', ",") }.into()
+}
+
 impl ColumnType {
+    pub(crate) fn is_number(&self) -> bool {
+        matches!(self, Self::Int | Self::Long | Self::Double | Self::Decimal)
+    }
+
     pub(crate) fn convert(&self, cell: &str, zone: &TimeZone) -> Option<Bson> {
         let text = cell.trim();
         // Tables with gaps write their integers as 17850.0.

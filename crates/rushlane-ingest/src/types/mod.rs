@@ -15,8 +15,8 @@ pub(crate) use profile::Role;
 
 use crate::json;
 use crate::path::{find, path, slot};
-use crate::source::{Content, Source};
-use column::is_no_value;
+use crate::source::{Content, Format, Source};
+use column::{is_no_value, respell};
 use dates::Spelling;
 use profile::{Profile, is_plain_integer};
 
@@ -36,13 +36,22 @@ pub struct TypeOptions {
 /// The columns of all sources. One name has one type throughout, so that keys match across files.
 pub(crate) struct Schema {
     options: TypeOptions,
-    /// Per source and column: the field, or `None` for a column with neither a name nor values.
-    fields: Vec<Vec<Option<String>>>,
+    /// Per source and cell; `None` for a column with neither a name nor values.
+    columns: Vec<Vec<Option<Column>>>,
     pub types: BTreeMap<String, ColumnType>,
     pub rows: u64,
-    roles: Vec<(String, Role)>,
+    /// Columns that would be numbers if their commas were decimal.
+    pub comma_columns: Vec<String>,
     /// For an order column of dates that stay text: how they must be spelt.
     spelling: Option<Spelling>,
+}
+
+/// How one source's cells become one field.
+struct Column {
+    name: String,
+    kind: ColumnType,
+    role: Role,
+    has_decimal_comma: bool,
 }
 
 impl Schema {
@@ -67,7 +76,9 @@ impl Schema {
             }
             source.read(|record| {
                 if let Ok(Content::Cells(cells)) = &record.content {
-                    own.iter_mut().zip(cells).for_each(|(profile, cell)| profile.add(cell));
+                    for (profile, cell) in own.iter_mut().zip(cells) {
+                        profile.add(&respell(cell, source.has_decimal_comma));
+                    }
                 }
                 rows += 1;
                 Ok(true)
@@ -86,7 +97,10 @@ impl Schema {
         {
             bail!("a type is given for {unknown:?}, but there is no such column");
         }
-        let (mut types, mut spelling) = (options.stated.clone(), None);
+        let (mut types, mut comma_columns, mut spelling) =
+            (options.stated.clone(), Vec::new(), None);
+        let may_have_decimal_comma =
+            sources.iter().any(|it| it.format == Format::Csv && !it.has_decimal_comma);
         for (name, profile) in
             profiles.into_iter().filter(|(name, _)| !options.stated.contains_key(name))
         {
@@ -101,6 +115,9 @@ impl Schema {
                      convert them with --column {name}=TYPE"
                 )
             })?;
+            if may_have_decimal_comma && profile.has_only_numbers_with_commas() {
+                comma_columns.push(name.clone());
+            }
             if decided == ColumnType::String && profile.orders_by_date() {
                 spelling = stored_order
                     .and_then(Spelling::of)
@@ -109,7 +126,16 @@ impl Schema {
             }
             types.insert(name, decided);
         }
-        Ok(Self { options, fields, types, rows, roles: roles.to_vec(), spelling })
+        let columns = sources.iter().zip(fields).map(|(source, names)| {
+            let column = |name: String| Column {
+                kind: types[&name].clone(),
+                role: role_of(&name, roles),
+                has_decimal_comma: source.has_decimal_comma && types[&name].is_number(),
+                name,
+            };
+            names.into_iter().map(|name| name.map(column)).collect()
+        });
+        Ok(Self { columns: columns.collect(), options, types, rows, comma_columns, spelling })
     }
 
     /// Makes a document of a record of the source with this index.
@@ -122,11 +148,11 @@ impl Schema {
         let mut document = Document::new();
         match content {
             Content::Cells(cells) => {
-                for (name, cell) in self.fields[source].iter().zip(cells) {
-                    let Some(name) = name else { continue };
-                    let value = self.value(name, &cell)?;
+                for (column, cell) in self.columns[source].iter().zip(cells) {
+                    let Some(column) = column else { continue };
+                    let value = self.value(column, &cell)?;
                     if !self.options.ignores_blanks || !cell.is_empty() && value != Bson::Null {
-                        *slot(&mut document, name) = value;
+                        *slot(&mut document, &column.name) = value;
                     }
                 }
             }
@@ -135,8 +161,12 @@ impl Schema {
         Ok(document)
     }
 
-    fn value(&self, name: &str, cell: &str) -> Result<Bson, String> {
-        let (kind, role) = (&self.types[name], role_of(name, &self.roles));
+    fn value(&self, column: &Column, cell: &str) -> Result<Bson, String> {
+        let Column { name, kind, role, has_decimal_comma } = column;
+        let convert = |text| {
+            let value = kind.convert(&respell(text, *has_decimal_comma), &self.options.zone);
+            value.ok_or_else(|| misfit(name, kind, cell))
+        };
         let sorts = |model| Spelling::of(cell).is_some_and(|own| own.sorts_with(model));
         match role {
             // A database's dump spells a missing key so, and such rows are not one key.
@@ -150,9 +180,9 @@ impl Schema {
             }
             Role::Event => {
                 let whole = cell.strip_suffix(".0").filter(|it| is_plain_integer(it));
-                self.options.convert(name, kind, whole.unwrap_or(cell))
+                convert(whole.unwrap_or(cell))
             }
-            _ => self.options.convert(name, kind, cell),
+            _ => convert(cell),
         }
     }
 }
@@ -174,19 +204,15 @@ impl TypeOptions {
                 }
                 _ => continue,
             };
-            *slot(&mut document, name) = self.convert(name, kind, &cell)?;
+            *slot(&mut document, name) =
+                kind.convert(&cell, &self.zone).ok_or_else(|| misfit(name, kind, &cell))?;
         }
         Ok(document)
     }
+}
 
-    fn convert(&self, name: &str, kind: &ColumnType, cell: &str) -> Result<Bson, String> {
-        kind.convert(cell, &self.zone).ok_or_else(|| {
-            format!(
-                "{name}: {:?} is not of the type {kind}",
-                cell.chars().take(60).collect::<String>()
-            )
-        })
-    }
+fn misfit(name: &str, kind: &ColumnType, cell: &str) -> String {
+    format!("{name}: {:?} is not of the type {kind}", cell.chars().take(60).collect::<String>())
 }
 
 fn role_of(name: &str, roles: &[(String, Role)]) -> Role {

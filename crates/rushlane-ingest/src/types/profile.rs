@@ -132,20 +132,18 @@ impl Profile {
             return self.markers += u64::from(!text.is_empty());
         }
         self.values += 1;
-        let is_inexact = is_changed_by_a_double(text);
-        self.inexact += u64::from(is_inexact);
+        let (is_inexact, mut whole) = (is_changed_by_a_double(text), None);
         match text.parse::<i64>() {
             Ok(number) if is_plain_integer(text) && text != "-0" => {
                 self.integers += 1;
-                self.note_size(number);
+                whole = Some(number);
             }
             _ if is_plain_fraction(text) => {
-                let whole = text.strip_suffix(".0").and_then(|it| it.parse::<i64>().ok());
+                whole = text.strip_suffix(".0").and_then(|it| it.parse::<i64>().ok());
                 self.fractions += 1;
                 self.nearly_exact +=
                     u64::from(is_inexact && significant_digits(text).len() <= PRINTED_DIGITS);
                 self.round_fractions += u64::from(whole.is_some());
-                whole.into_iter().for_each(|number| self.note_size(number));
             }
             _ if is_plain_fraction(&text.replacen(['e', 'E'], "e+", 1)) => self.powers += 1,
             _ if text.contains(',') && text.replace(['.', ','], "").parse::<i64>().is_ok() => {
@@ -157,6 +155,9 @@ impl Profile {
             _ if dates::exact(text).is_some() => self.exact_dates += 1,
             _ => self.lookalikes += u64::from(text.bytes().all(|it| it.is_ascii_digit())),
         }
+        self.longs += u64::from(whole.is_some_and(|it| i32::try_from(it).is_err()));
+        self.inexact +=
+            u64::from(is_inexact || whole.is_some_and(|it| it.unsigned_abs() > 1 << 53));
         if matches!(self.role, Role::Key | Role::Order) {
             if text.contains(['-', '/', '.', '年'])
                 && let Some(time) = dates::lenient(text, &TimeZone::UTC)
@@ -182,11 +183,6 @@ impl Profile {
         }
     }
 
-    fn note_size(&mut self, number: i64) {
-        self.longs += u64::from(i32::try_from(number).is_err());
-        self.inexact += u64::from(number.unsigned_abs() > 1 << 53);
-    }
-
     fn numbers(&self) -> u64 {
         self.integers + self.fractions + if self.fractions > 0 { self.powers } else { 0 }
     }
@@ -197,6 +193,11 @@ impl Profile {
 
     pub fn is_blank(&self) -> bool {
         self.values + self.markers == 0
+    }
+
+    /// Whether nothing but commas keeps the column from being numbers.
+    pub fn has_only_numbers_with_commas(&self) -> bool {
+        self.with_comma > 0 && self.with_comma + self.integers == self.values
     }
 
     pub fn orders_by_date(&self) -> bool {

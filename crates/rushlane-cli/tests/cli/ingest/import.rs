@@ -182,3 +182,25 @@ async fn counts_are_exact_across_kills_and_rival_processes() {
     desk.save("t.csv", "k,at\n1,2024-10-01\n1,2024-9-1\n");
     assert_eq!(import(&desk, "t.csv --key k --mode newest --order-by at"), [2, 1, 0, 1, 0, 0]);
 }
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs mongod: run scripts/test"]
+async fn decimal_commas_are_pointed_out_and_read_on_request() {
+    let desk = Desk::new().await;
+    desk.save("a.csv", "k;price;grouped;note\n1;1,5;1.200;1,5\n2;-2;7;some\n");
+    let told = desk.run("import a.csv --key k").stderr;
+    let hints: Vec<_> = told.lines().filter(|line| line.contains("--decimal-comma")).collect();
+    assert!(matches!(hints[..], [hint] if hint.starts_with("price ")), "{told}");
+    assert_eq!(desk.contents("a").await[0].get_str("price").unwrap(), "1,5");
+
+    assert_eq!(import(&desk, "a.csv --key k --decimal-comma"), [2, 0, 2, 0, 0, 0]);
+    assert_eq!(
+        desk.contents("a").await,
+        [
+            doc! { "k": 1, "price": 1.5, "grouped": "1.200", "note": "1,5" },
+            doc! { "k": 2, "price": -2.0, "grouped": "7", "note": "some" },
+        ]
+    );
+    let ran = desk.run("import a.csv -c b --key k --decimal-comma --column grouped=double");
+    assert!(ran.stderr.contains("grouped: \"1.200\" is not of the type double"), "{ran:?}");
+}
