@@ -7,7 +7,7 @@ use rushlane_testkit::Server;
 use crate::wrk::Wrk;
 use crate::{PLENTY, Rig, claim_of, create_sale, median, number, stop};
 
-const HTTP_ROUNDS: usize = 5;
+const HTTP_ROUNDS: usize = 9;
 
 pub fn burst(rig: &Rig) -> String {
     let rows = rig.bench("--claims 200000 --duration 60s");
@@ -49,26 +49,28 @@ pub fn alone(rig: &Rig) -> String {
     format!("{own}; the recipe {recipe}")
 }
 
-/// Alternates the three loads, and reports each round and the median ratios.
+/// Refusals come first, because each waits for a flush, and wins leave the disk busy.
 pub async fn http(rig: &Rig) -> String {
-    let (mut report, mut ratios) = (String::new(), [Vec::new(), Vec::new()]);
+    let refusals = beside_health(rig, 0, 409).await;
+    let wins = beside_health(rig, PLENTY, 201).await;
+    rig.verify();
+    format!("\n  wins: {wins}\n  sold out: {refusals}")
+}
+
+/// Alternates `/healthz` with claims for `total` units, and counts the answers with `status`.
+async fn beside_health(rig: &Rig, total: u64, status: u64) -> String {
+    let (mut rates, mut shares) = (Vec::new(), Vec::new());
     for round in 0..HTTP_ROUNDS {
-        let server = rig.serve().await;
-        let (empty, full) = (format!("empty{round}"), format!("full{round}"));
-        create_sale(&server, &empty, 0).await;
-        create_sale(&server, &full, PLENTY).await;
+        let (server, sale) = (rig.serve().await, format!("of{total}-{round}"));
+        create_sale(&server, &sale, total).await;
         let health = Wrk::health(&server, 1_000, 5).finish().per_second(200);
-        let refusals = Wrk::claims(&server, &empty, 1_000, 5).finish().per_second(409);
-        let wins = Wrk::claims(&server, &full, 1_000, 5).finish().per_second(201);
-        report +=
-            &format!("\n  /healthz {health:.0}/s, wins {wins:.0}/s, sold out {refusals:.0}/s");
-        ratios[0].push(wins / health);
-        ratios[1].push(refusals / health);
+        let rate = Wrk::claims(&server, &sale, 1_000, 5).finish().per_second(status);
+        rates.push(rate);
+        shares.push(rate / health);
         stop(server).await;
     }
-    rig.verify();
-    let [wins, refusals] = ratios.map(median);
-    format!("wins {wins:.2} of /healthz, sold out {refusals:.2}{report}")
+    let rounds = format!("{shares:.2?}");
+    format!("{:.0}/s, {:.2} of /healthz; by round {rounds}", median(rates), median(shares))
 }
 
 /// The server is killed while its checkpoint is as far behind as it can be.
