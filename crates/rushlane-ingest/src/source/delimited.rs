@@ -69,10 +69,6 @@ impl Delimited {
         Self { lines, delimiter, width: None, is_spaced: false }
     }
 
-    pub fn skip(&mut self, rows: usize) -> io::Result<()> {
-        (0..rows).try_for_each(|_| self.next().map(drop))
-    }
-
     /// The next row that is not blank.
     pub fn next(&mut self) -> io::Result<Option<Record>> {
         while let Some(first) = self.lines.next()? {

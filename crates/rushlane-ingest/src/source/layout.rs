@@ -24,8 +24,14 @@ pub struct Layout {
     pub header_line: Option<u64>,
 }
 
-/// Each row's line and cells; none for a malformed one.
-type Sample = Vec<(u64, Vec<String>)>;
+struct Row {
+    line: u64,
+    /// None for a malformed row.
+    cells: Vec<String>,
+    is_spaced: bool,
+}
+
+type Sample = Vec<Row>;
 
 pub fn find(open: impl Fn() -> io::Result<Lines>, options: &ReadOptions) -> anyhow::Result<Layout> {
     let first = open()?.next()?.map(|line| line.bytes).unwrap_or_default();
@@ -34,25 +40,32 @@ pub fn find(open: impl Fn() -> io::Result<Lines>, options: &ReadOptions) -> anyh
         Some([delimiter, rest @ ..]) if rest.trim_ascii().is_empty() => Some(*delimiter),
         _ => None,
     };
-    let candidates = options.delimiter.or(announced).map_or(DELIMITERS.to_vec(), |it| vec![it]);
+    let given = options.delimiter.or(announced);
     let mut best = None::<(_, u8, Sample)>;
-    for delimiter in candidates {
+    for delimiter in given.map_or(DELIMITERS.to_vec(), |it| vec![it]) {
         let sample = sample(Delimited::new(open()?, delimiter))?;
+        let may_be_decimal = delimiter == b',' && given.is_none();
+        let looks_decimal = may_be_decimal && splits_only_digits(&sample);
+        if looks_decimal && options.has_decimal_comma {
+            continue;
+        }
+        let yields_ties = looks_decimal || may_be_decimal && options.has_decimal_comma;
         let (rows, width) = usual_width(&sample);
         // A comma in every row's decimals is not in the header, so the true delimiter has one more.
-        let splits_header = sample.first().is_some_and(|(_, cells)| cells.len() > 1);
+        let splits_header = sample.first().is_some_and(|row| row.cells.len() > 1);
         let fits = splits_header || !options.starts_with_header;
-        let score = (fits && width > 1 && rows * 2 >= sample.len().min(4), rows, width);
-        if best.as_ref().is_none_or(|(best, ..)| score.0 && score > *best) {
+        let is_table = fits && width > 1 && rows * 2 >= sample.len().min(4);
+        let score = (is_table, rows, !yields_ties, width);
+        if best.as_ref().is_none_or(|(best, ..)| is_table && score > *best) {
             best = Some((score, delimiter, sample));
         }
     }
-    let Some(((_, _, width), delimiter, sample)) = best else { bail!("it has no delimiter") };
+    let Some(((.., width), delimiter, sample)) = best else { bail!("it has no delimiter") };
     let start = usize::from(announced.is_some());
     if let Some(names) = &options.fields {
         return Ok(Layout {
             delimiter,
-            is_spaced: is_spaced(Delimited::new(open()?, delimiter), start)?,
+            is_spaced: sample.iter().skip(start).all(|row| row.is_spaced || row.cells.len() < 2),
             names: names.clone(),
             leading_rows: start,
             header_line: None,
@@ -62,13 +75,13 @@ pub fn find(open: impl Fn() -> io::Result<Lines>, options: &ReadOptions) -> anyh
     let names_all = |cells: &[String]| {
         options.expected.iter().all(|name| cells.iter().any(|it| it.trim() == name))
     };
-    let by_names = top().find(|(_, (_, cells))| !options.expected.is_empty() && names_all(cells));
+    let by_names = top().find(|(_, row)| !options.expected.is_empty() && names_all(&row.cells));
     let header = by_names
         .or_else(|| {
-            top().find(|(_, (_, cells))| options.starts_with_header || !is_title(cells, width))
+            top().find(|(_, row)| options.starts_with_header || !is_title(&row.cells, width))
         })
         .or_else(|| top().next());
-    let Some((index, (line, cells))) = header else {
+    let Some((index, &Row { line, ref cells, is_spaced })) = header else {
         return Ok(Layout { delimiter, leading_rows: start, ..Layout::default() });
     };
     ensure!(
@@ -79,17 +92,31 @@ pub fn find(open: impl Fn() -> io::Result<Lines>, options: &ReadOptions) -> anyh
     while names.len() > width && names.last().is_some_and(String::is_empty) {
         names.pop();
     }
-    let is_spaced = is_spaced(Delimited::new(open()?, delimiter), index)?;
-    Ok(Layout { delimiter, is_spaced, names, leading_rows: index + 1, header_line: Some(*line) })
+    Ok(Layout { delimiter, is_spaced, names, leading_rows: index + 1, header_line: Some(line) })
 }
 
-/// Whether a space follows every delimiter of the row with this index.
-fn is_spaced(mut rows: Delimited, index: usize) -> io::Result<bool> {
-    rows.skip(index)?;
-    let text = rows.next()?.map(|record| record.text).unwrap_or_default();
-    let parts = text.trim_ascii_end().split(|&byte| byte == rows.delimiter).skip(1);
-    let mut firsts = parts.filter_map(<[u8]>::first).peekable();
-    Ok(firsts.peek().is_some() && firsts.all(|&byte| byte == b' '))
+/// Whether a space follows each delimiter that has a cell after it.
+fn is_spaced(row: &[u8], delimiter: u8) -> bool {
+    let (mut is_quoted, mut has_space) = (false, false);
+    for pair in row.trim_ascii_end().windows(2) {
+        is_quoted ^= pair[0] == b'"';
+        if !is_quoted && pair[0] == delimiter && pair[1] != delimiter {
+            if pair[1] != b' ' {
+                return false;
+            }
+            has_space = true;
+        }
+    }
+    has_space
+}
+
+/// Whether every comma stands between digits, and outside quotes, as a decimal one would.
+fn splits_only_digits(sample: &Sample) -> bool {
+    let is_digit = |it: char| it.is_ascii_digit();
+    sample.iter().all(|Row { cells, .. }| {
+        cells.iter().all(|cell| !cell.contains(','))
+            && cells.windows(2).all(|it| it[0].ends_with(is_digit) && it[1].starts_with(is_digit))
+    })
 }
 
 fn sample(mut rows: Delimited) -> io::Result<Sample> {
@@ -98,7 +125,11 @@ fn sample(mut rows: Delimited) -> io::Result<Sample> {
         && let Some(record) = rows.next()?
     {
         let cells = if let Ok(Content::Cells(cells)) = record.content { cells } else { Vec::new() };
-        sample.push((record.line, cells));
+        sample.push(Row {
+            line: record.line,
+            cells,
+            is_spaced: is_spaced(&record.text, rows.delimiter),
+        });
     }
     Ok(sample)
 }
@@ -106,7 +137,7 @@ fn sample(mut rows: Delimited) -> io::Result<Sample> {
 /// How many rows have the most common number of cells, and that number.
 fn usual_width(sample: &Sample) -> (usize, usize) {
     let mut counts = BTreeMap::<usize, usize>::new();
-    sample.iter().for_each(|(_, cells)| *counts.entry(cells.len()).or_default() += 1);
+    sample.iter().for_each(|row| *counts.entry(row.cells.len()).or_default() += 1);
     counts.into_iter().map(|(width, rows)| (rows, width)).max().unwrap_or_default()
 }
 

@@ -240,7 +240,7 @@ impl Source {
         Ok(match &self.shape {
             Shape::Table(Layout { delimiter, is_spaced, names, leading_rows, .. }) => {
                 let mut rows = Delimited::new(Lines::new(text), *delimiter);
-                rows.skip(*leading_rows)?;
+                (0..*leading_rows).try_for_each(|_| rows.next().map(drop))?;
                 (rows.width, rows.is_spaced) = (Some(names.len()), *is_spaced);
                 Box::new(move || rows.next())
             }

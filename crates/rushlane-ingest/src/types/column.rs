@@ -33,13 +33,16 @@ pub fn is_no_value(cell: &str) -> bool {
     NO_VALUE.contains(&cell.trim())
 }
 
-/// A number in the usual spelling. Where the comma is decimal, a point may group thousands, so the
-/// two change places: `1.200` becomes as doubtful as `1,200` is elsewhere.
-pub fn respell(cell: &str, has_decimal_comma: bool) -> Cow<'_, str> {
-    if !has_decimal_comma || cell.trim().replace(',', ".").parse::<f64>().is_err() {
-        return cell.into();
-    }
-    if cell.contains(',') { cell.replace(',', ".") } else { cell.replace('.', ",") }.into()
+/// A cell of a file with decimal commas, as a file with decimal points would have it. `1.200` may
+/// be either kind's, so it becomes `1,200`, which is no number.
+pub fn with_decimal_point(cell: &str) -> Cow<'_, str> {
+    let is_number = |text: &str| text.parse::<f64>().is_ok();
+    let Some((whole, fraction)) = cell.trim().split_once(',') else {
+        return if is_number(cell.trim()) { cell.replace('.', ",").into() } else { cell.into() };
+    };
+    let is_grouped = whole.split('.').skip(1).all(|group| group.len() == 3);
+    let plain = format!("{}.{fraction}", whole.replace('.', ""));
+    if is_grouped && is_number(&plain) { plain.into() } else { cell.into() }
 }
 
 impl ColumnType {

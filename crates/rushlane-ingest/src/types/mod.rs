@@ -16,7 +16,7 @@ pub(crate) use profile::Role;
 use crate::json;
 use crate::path::{find, path, slot};
 use crate::source::{Content, Format, Source};
-use column::{is_no_value, respell};
+use column::{is_no_value, with_decimal_point};
 use dates::Spelling;
 use profile::{Profile, is_plain_integer};
 
@@ -73,12 +73,11 @@ impl Schema {
                 names.iter().map(|name| profiles.remove(name).unwrap_or_default()).collect();
             for (name, profile) in names.iter().zip(&mut own) {
                 profile.role = role_of(name, roles);
+                profile.has_decimal_comma = source.has_decimal_comma;
             }
             source.read(|record| {
                 if let Ok(Content::Cells(cells)) = &record.content {
-                    for (profile, cell) in own.iter_mut().zip(cells) {
-                        profile.add(&respell(cell, source.has_decimal_comma));
-                    }
+                    own.iter_mut().zip(cells).for_each(|(profile, cell)| profile.add(cell));
                 }
                 rows += 1;
                 Ok(true)
@@ -99,8 +98,7 @@ impl Schema {
         }
         let (mut types, mut comma_columns, mut spelling) =
             (options.stated.clone(), Vec::new(), None);
-        let may_have_decimal_comma =
-            sources.iter().any(|it| it.format == Format::Csv && !it.has_decimal_comma);
+        let has_workbook = sources.iter().any(|it| it.format == Format::Xlsx);
         for (name, profile) in
             profiles.into_iter().filter(|(name, _)| !options.stated.contains_key(name))
         {
@@ -115,7 +113,7 @@ impl Schema {
                      convert them with --column {name}=TYPE"
                 )
             })?;
-            if may_have_decimal_comma && profile.has_only_numbers_with_commas() {
+            if profile.suggests_decimal_comma() && !has_workbook {
                 comma_columns.push(name.clone());
             }
             if decided == ColumnType::String && profile.orders_by_date() {
@@ -130,7 +128,7 @@ impl Schema {
             let column = |name: String| Column {
                 kind: types[&name].clone(),
                 role: role_of(&name, roles),
-                has_decimal_comma: source.has_decimal_comma && types[&name].is_number(),
+                has_decimal_comma: source.has_decimal_comma,
                 name,
             };
             names.into_iter().map(|name| name.map(column)).collect()
@@ -163,10 +161,10 @@ impl Schema {
 
     fn value(&self, column: &Column, cell: &str) -> Result<Bson, String> {
         let Column { name, kind, role, has_decimal_comma } = column;
-        let convert = |text| {
-            let value = kind.convert(&respell(text, *has_decimal_comma), &self.options.zone);
-            value.ok_or_else(|| misfit(name, kind, cell))
+        let convert = |text: &str| {
+            kind.convert(text, &self.options.zone).ok_or_else(|| misfit(name, kind, cell))
         };
+        let plain = || if *has_decimal_comma { with_decimal_point(cell) } else { cell.into() };
         let sorts = |model| Spelling::of(cell).is_some_and(|own| own.sorts_with(model));
         match role {
             // A database's dump spells a missing key so, and such rows are not one key.
@@ -179,9 +177,11 @@ impl Schema {
                 ))
             }
             Role::Event => {
-                let whole = cell.strip_suffix(".0").filter(|it| is_plain_integer(it));
-                convert(whole.unwrap_or(cell))
+                let plain = plain();
+                let whole = plain.strip_suffix(".0").or(cell.strip_suffix(".0"));
+                convert(whole.filter(|it| is_plain_integer(it)).unwrap_or(cell))
             }
+            _ if kind.is_number() => convert(&plain()),
             _ => convert(cell),
         }
     }

@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
-use super::column::{ColumnType, is_no_value};
+use super::column::{ColumnType, is_no_value, with_decimal_point};
 use super::dates::{self, Spelling};
 
 /// Any number of up to this many significant digits survives as a double.
@@ -26,6 +26,8 @@ pub enum Role {
 #[derive(Default)]
 pub struct Profile {
     pub role: Role,
+    /// Whether the file that is being read has them.
+    pub has_decimal_comma: bool,
     values: u64,
     /// `NA` and its like, but not blanks.
     markers: u64,
@@ -42,6 +44,8 @@ pub struct Profile {
     powers: u64,
     /// Like `1,5` or `1,200`, beside which a point may well group thousands.
     with_comma: u64,
+    /// Of those, the ones that a decimal comma would explain.
+    comma_fractions: u64,
     /// Digits that no number would give back, such as `007`.
     lookalikes: u64,
     bools: u64,
@@ -113,12 +117,25 @@ fn names_a_month(text: &str) -> bool {
 impl Profile {
     /// What the user must settle before the column can play its role.
     pub fn doubt(&self) -> Option<&'static str> {
+        let is_most = |count: u64| count * 2 > self.values;
+        let is_mixed = self.with_comma > 0 && self.fractions > 0;
         match self.role {
-            Role::Order if self.ambiguous_dates * 2 > self.values => Some(
+            Role::Order if is_most(self.ambiguous_dates) => Some(
                 "holds dates that would be ordered as text; give their form, as in \
                  --column 'NAME=date(%m/%d/%Y %H:%M)'",
             ),
-            Role::Sum if self.with_comma > 0 && self.fractions > 0 => Some(
+            Role::Order
+                if !is_most(self.numbers()) && is_most(self.numbers() + self.with_comma) =>
+            {
+                Some(
+                    "has numbers that would be ordered as text; save them without grouping, and give \
+                 --decimal-comma if, and only if, their decimal mark is a comma",
+                )
+            }
+            Role::Sum if is_mixed && self.has_decimal_comma => Some(
+                "has numbers with only a point, which may group thousands or not; save them plainly",
+            ),
+            Role::Sum if is_mixed => Some(
                 "has numbers with commas and with points, which may group thousands; save them \
                  plainly, or read the points as decimals with --column NAME=double",
             ),
@@ -127,6 +144,7 @@ impl Profile {
     }
 
     pub fn add(&mut self, cell: &str) {
+        let cell = if self.has_decimal_comma { with_decimal_point(cell) } else { cell.into() };
         let text = cell.trim();
         if is_no_value(text) {
             return self.markers += u64::from(!text.is_empty());
@@ -148,6 +166,9 @@ impl Profile {
             _ if is_plain_fraction(&text.replacen(['e', 'E'], "e+", 1)) => self.powers += 1,
             _ if text.contains(',') && text.replace(['.', ','], "").parse::<i64>().is_ok() => {
                 self.with_comma += 1;
+                self.comma_fractions += u64::from(
+                    !self.has_decimal_comma && is_plain_fraction(&with_decimal_point(text)),
+                );
             }
             _ if text.eq_ignore_ascii_case("true") || text.eq_ignore_ascii_case("false") => {
                 self.bools += 1
@@ -195,9 +216,9 @@ impl Profile {
         self.values + self.markers == 0
     }
 
-    /// Whether nothing but commas keeps the column from being numbers.
-    pub fn has_only_numbers_with_commas(&self) -> bool {
-        self.with_comma > 0 && self.with_comma + self.integers == self.values
+    /// Whether the column would be numbers if its commas were decimal.
+    pub fn suggests_decimal_comma(&self) -> bool {
+        self.comma_fractions > 0 && self.comma_fractions + self.integers == self.values
     }
 
     pub fn orders_by_date(&self) -> bool {
