@@ -13,7 +13,7 @@ pub struct Delimited {
     pub delimiter: u8,
     /// How many cells a row must have. `None` while that is being found out.
     pub width: Option<usize>,
-    /// Whether spaces after a delimiter belong to it.
+    /// Whether spaces around a cell without quotes are only padding.
     pub is_spaced: bool,
 }
 
@@ -40,10 +40,7 @@ impl Cells {
                 (State::Quoted, b'"') => self.state = State::AfterQuote,
                 (State::Quoted, _) => self.current.push(byte),
                 (_, b'\r' | b'\n') => {}
-                _ if byte == delimiter => {
-                    self.done.push(std::mem::take(&mut self.current));
-                    self.state = State::AtCell;
-                }
+                _ if byte == delimiter => self.end_cell(),
                 (State::AtCell, b'"') => (self.state, self.current) = (State::Quoted, Vec::new()),
                 (State::AfterQuote, b'"') => {
                     self.current.push(byte);
@@ -51,7 +48,6 @@ impl Cells {
                 }
                 (State::AfterQuote, b' ') => {}
                 (State::AfterQuote, _) => return false,
-                (State::AtCell, b' ') if self.is_spaced && !self.done.is_empty() => {}
                 (State::AtCell, b' ') => self.current.push(byte),
                 (State::AtCell | State::Bare, _) => {
                     self.current.push(byte);
@@ -60,6 +56,13 @@ impl Cells {
             }
         }
         true
+    }
+
+    fn end_cell(&mut self) {
+        let cell = std::mem::take(&mut self.current);
+        let is_padded = self.is_spaced && self.state != State::AfterQuote;
+        self.done.push(if is_padded { cell.trim_ascii().to_vec() } else { cell });
+        self.state = State::AtCell;
     }
 }
 
@@ -122,7 +125,7 @@ impl Delimited {
                 bare.ok_or_else(|| "a quote does not close at the end of its cell".to_owned())
             );
         }
-        cells.done.push(cells.current);
+        cells.end_cell();
         Ok(self.finish(cells.done))
     }
 

@@ -27,6 +27,7 @@ fn files_as_people_save_them_read_like_the_clean_one() {
         utf16(clean, u16::to_be_bytes),
         with(";").into(),
         with(", ").into(),
+        with(" | ").replace('\n', " \n ").into(),
         format!("Sales\n{}", with(";  ")).into(),
         format!("sep=|\n{}", with("|")).into(),
         format!("销售报表\n\n{clean}\n,,\n").into(),
