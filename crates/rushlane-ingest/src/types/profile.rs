@@ -117,15 +117,15 @@ fn names_a_month(text: &str) -> bool {
 impl Profile {
     /// What the user must settle before the column can play its role.
     pub fn doubt(&self) -> Option<&'static str> {
-        let is_most = |count: u64| count * 2 > self.values;
         let is_mixed = self.with_comma > 0 && self.fractions > 0;
         match self.role {
-            Role::Order if is_most(self.ambiguous_dates) => Some(
+            Role::Order if self.is_most(self.ambiguous_dates) => Some(
                 "holds dates that would be ordered as text; give their form, as in \
                  --column 'NAME=date(%m/%d/%Y %H:%M)'",
             ),
             Role::Order
-                if !is_most(self.numbers()) && is_most(self.numbers() + self.with_comma) =>
+                if !self.is_most(self.numbers())
+                    && self.is_most(self.numbers() + self.with_comma) =>
             {
                 Some(
                     "has numbers that would be ordered as text; save them without grouping, and give \
@@ -204,6 +204,10 @@ impl Profile {
         }
     }
 
+    fn is_most(&self, count: u64) -> bool {
+        count * 2 > self.values
+    }
+
     fn numbers(&self) -> u64 {
         self.integers + self.fractions + if self.fractions > 0 { self.powers } else { 0 }
     }
@@ -222,13 +226,12 @@ impl Profile {
     }
 
     pub fn orders_by_date(&self) -> bool {
-        self.role == Role::Order && self.dates * 2 > self.values
+        self.role == Role::Order && self.is_most(self.dates)
     }
 
     /// `stored` are the types that a key or order field has in the collection. An error names the type
     /// that the column has instead.
     pub fn decide(&self, stored: &[&str]) -> Result<ColumnType, ColumnType> {
-        let most = |count: u64| count * 2 > self.values;
         let numbers = self.numbers();
         let inferred = match self.infer() {
             // Rows that are the odd ones out are rejected, rather than spoiling the column.
@@ -236,7 +239,7 @@ impl Profile {
             // Its type must not depend on the file's other rows.
             _ if self.role == Role::Event => ColumnType::String,
             ColumnType::String
-                if self.role == Role::Order && most(numbers) && self.lookalikes == 0 =>
+                if self.role == Role::Order && self.is_most(numbers) && self.lookalikes == 0 =>
             {
                 self.number()
             }
@@ -268,9 +271,11 @@ impl Profile {
             // As text, 9 would come after 10.
             () if self.role == Role::Order && family == "number" => Ok(inferred),
             () if has("string") => Ok(ColumnType::String),
-            () if has("number") && most(numbers) && self.lookalikes == 0 => Ok(self.number()),
-            () if has("date") && most(self.dates) => Ok(ColumnType::Date(None)),
-            () if has("objectId") && most(self.object_ids) => Ok(ColumnType::ObjectId),
+            () if has("number") && self.is_most(numbers) && self.lookalikes == 0 => {
+                Ok(self.number())
+            }
+            () if has("date") && self.is_most(self.dates) => Ok(ColumnType::Date(None)),
+            () if has("objectId") && self.is_most(self.object_ids) => Ok(ColumnType::ObjectId),
             // Only the rows whose own document has another type are rejected.
             () if self.role == Role::Order => Ok(inferred),
             () => Err(inferred),
