@@ -65,7 +65,8 @@ pub fn find(open: impl Fn() -> io::Result<Lines>, options: &ReadOptions) -> anyh
     if let Some(names) = &options.fields {
         return Ok(Layout {
             delimiter,
-            is_spaced: sample.iter().skip(start).all(|row| row.is_spaced || row.cells.len() < 2),
+            is_spaced: names.len() > 1
+                && sample.iter().skip(start).all(|row| row.is_spaced || row.cells.len() < 2),
             names: names.clone(),
             leading_rows: start,
             header_line: None,

@@ -51,6 +51,9 @@ fn files_as_people_save_them_read_like_the_clean_one() {
 #[test]
 fn a_leading_space_is_text_unless_the_header_has_one_after_each_delimiter() {
     assert_eq!(column(&read("b,a\n1, x\n")), [" x".into()]);
+    let one_column = ReadOptions { fields: Some(vec!["a".to_owned()]), ..ReadOptions::default() };
+    let rows = read_told(&one_column, Role::Data, b" x \n", &[], ("", &[]));
+    assert_eq!(column(&rows.unwrap()), [" x ".into()]);
     assert_eq!(column(&read("b, c,a\n1, 2, x\n")), [" x".into()]);
     assert_eq!(column(&read("\"b\", \"a\"\n1, x\n2, \" y\"\n")), ["x".into(), " y".into()]);
     assert_eq!(column(&read("b, \"c,d\", a\n1, 2, x\n")), ["x".into()]);
