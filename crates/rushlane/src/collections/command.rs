@@ -8,8 +8,8 @@ use mongodb::error::{Error, Result};
 use mongodb::options::WriteConcern;
 use mongodb::{ClientSession, Collection};
 
-use super::retry::is_passing_code;
 use super::value::whole;
+use crate::replies::is_about_the_document;
 
 /// A command takes statements until it holds this much, or the next would take it past 16 MiB.
 const COMMAND_BYTES: usize = 8 << 20;
@@ -21,7 +21,7 @@ pub(super) enum Verb {
     Update,
 }
 
-/// The server refused one statement.
+/// The server refused one statement because of its content.
 #[derive(Clone, Debug)]
 pub(super) struct Refusal {
     pub code: i32,
@@ -97,7 +97,7 @@ impl Wrote {
         }
         for failure in list("writeErrors") {
             let refusal = Refusal::read(failure);
-            if is_passing_code(refusal.code) {
+            if !is_about_the_document(refusal.code) {
                 return Err(refusal.into_error());
             }
             self.refused.insert(index(failure), refusal);

@@ -5,9 +5,7 @@ use std::time::Duration;
 use backon::{BackoffBuilder, ExponentialBuilder};
 use mongodb::error::{Error, ErrorKind, WriteFailure};
 
-/// Codes of a server that is unreachable, stepping down, stopping or out of time.
-const PASSING_CODES: [i32; 18] =
-    [6, 7, 24, 50, 64, 89, 91, 112, 133, 134, 189, 262, 9001, 10107, 11600, 11602, 13435, 13436];
+use crate::replies::is_passing_code;
 
 /// Exponential backoff with jitter. The default is 5 retries, from 50 ms up to 2 s.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -39,10 +37,6 @@ impl Backoff {
         let halves = ExponentialBuilder::new().with_min_delay(self.base.min(self.cap) / 2);
         halves.with_max_delay(self.cap / 2).with_max_times(self.retries).with_jitter().build()
     }
-}
-
-pub(super) fn is_passing_code(code: i32) -> bool {
-    PASSING_CODES.contains(&code)
 }
 
 /// Whether the same call may succeed later. A write may have taken effect all the same.
