@@ -9,12 +9,19 @@ use crate::{Verdict, output};
 pub struct Args {
     /// One book, as sales/NAME or ledgers/NAME [default: every book]
     book: Option<String>,
-    /// Rewrite the records that differ from the journal, then verify again
+    /// Rewrite the records that differ from the journal, verify again, and let a stopped book go on
     #[arg(long, env = "RUSHLANE_REBUILD")]
     rebuild: bool,
     /// With --rebuild: also give up records that are newer than the journal's end
     #[arg(long, env = "RUSHLANE_DISCARD_NEWER", requires = "rebuild")]
     discard_newer: bool,
+    /// With --rebuild: first replace missing or damaged entries with what the records show. Their
+    /// events may be lost
+    #[arg(long, requires_all = ["rebuild", "book"], conflicts_with = "discard_newer")]
+    trust_records: bool,
+    /// With --rebuild: take every entry as it is, whatever its checksum says
+    #[arg(long, requires_all = ["rebuild", "book"], conflicts_with_all = ["discard_newer", "trust_records"])]
+    trust_journal: bool,
     /// Print the report as JSON
     #[arg(long, env = "RUSHLANE_JSON")]
     json: bool,
@@ -31,6 +38,8 @@ pub async fn run(args: Args) -> anyhow::Result<Verdict> {
     };
     let mode = match (args.rebuild, args.discard_newer) {
         (false, _) => VerifyMode::Check,
+        _ if args.trust_records => VerifyMode::RebuildTrustingRecords,
+        _ if args.trust_journal => VerifyMode::RebuildTrustingJournal,
         (true, false) => VerifyMode::Rebuild,
         (true, true) => VerifyMode::RebuildDiscardingNewer,
     };
@@ -78,6 +87,9 @@ pub fn describe(report: &Report) -> String {
     let unlisted = report.problem_count - report.problems.len() as u64;
     if unlisted > 0 {
         text += &format!("\n  and {} more", output::count(unlisted));
+    }
+    for warning in &report.warnings {
+        text += &format!("\n  warning: {warning}");
     }
     text
 }

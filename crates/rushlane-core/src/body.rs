@@ -2,7 +2,7 @@
 //!
 //! ```json
 //! {"created": {"claims": {"order-1": {}}}, "changed": {"items": {"moutai": {}}},
-//!  "events": [{"type": "claim.confirmed", "key": "order-1"}]}
+//!  "events": [{"type": "claim.confirmed", "key": "order-1"}], "crc32": "0badf00d"}
 //! ```
 
 use std::fmt;
@@ -12,8 +12,8 @@ use serde::de::{MapAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::value::RawValue;
 
-use crate::Kind;
 use crate::events::Events;
+use crate::{Kind, checksum};
 
 /// Whether an entry is the first to hold a record.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -30,6 +30,7 @@ pub struct BodyWriter {
     created: Vec<u8>,
     changed: Vec<u8>,
     events: Vec<u8>,
+    resets_clock: bool,
 }
 
 impl BodyWriter {
@@ -59,11 +60,18 @@ impl BodyWriter {
         self.events.clone_from(&events.encoded);
     }
 
+    /// States that the entry is dated before its predecessor on purpose.
+    pub fn reset_clock(&mut self) {
+        self.resets_clock = true;
+    }
+
     /// Returns the body, or `None` if no record changed.
     pub fn finish(self) -> Option<Vec<u8>> {
-        if self.created.is_empty() && self.changed.is_empty() {
-            return None;
-        }
+        (!self.created.is_empty() || !self.changed.is_empty()).then(|| self.into_body())
+    }
+
+    /// Returns the body, even if it holds no record.
+    pub fn into_body(self) -> Vec<u8> {
         let parts: [&[u8]; 7] = [
             br#"{"created":{"#,
             &self.created,
@@ -71,10 +79,23 @@ impl BodyWriter {
             &self.changed,
             br#"},"events":["#,
             &self.events,
-            b"]}",
+            if self.resets_clock { br#"],"clock_reset":true"# } else { b"]" },
         ];
-        Some(parts.concat())
+        let length: usize = parts.iter().map(|part| part.len()).sum();
+        let mut body = Vec::with_capacity(length + checksum::LENGTH);
+        parts.iter().for_each(|part| body.extend_from_slice(part));
+        checksum::close(body)
     }
+}
+
+/// Whether the body was written with [`BodyWriter::reset_clock`].
+pub fn resets_clock(body: &[u8]) -> bool {
+    #[derive(Deserialize)]
+    struct Flag {
+        clock_reset: bool,
+    }
+
+    serde_json::from_slice(body).is_ok_and(|Flag { clock_reset }| clock_reset)
 }
 
 pub(crate) fn append_member(out: &mut Vec<u8>, value: &(impl Serialize + ?Sized)) {

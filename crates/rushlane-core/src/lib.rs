@@ -7,6 +7,7 @@ mod bits;
 pub mod body;
 mod book;
 pub mod check;
+pub mod checksum;
 pub mod events;
 pub mod hold;
 mod key;

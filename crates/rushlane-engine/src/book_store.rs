@@ -8,8 +8,10 @@ use rushlane_core::Kind;
 
 use crate::engine::Shared;
 use crate::retry::Patience;
-use crate::store::{BookId, Change, Entry, Lease, Shelf, StoreResult, Stored};
-use crate::{Error, Store};
+use crate::store::{
+    Alarm, BookId, Change, Entry, Lease, Shelf, Status, StoreError, StoreResult, Stored,
+};
+use crate::{Error, FaultKind, Store};
 
 /// Records per write: small enough that an attempt which takes seconds has hung.
 const SAVE_CHUNK: usize = 2_000;
@@ -30,15 +32,67 @@ impl BookStore {
         T: Send + 'static,
         F: Future<Output = StoreResult<T>> + Send + 'static,
     {
-        self.shared.call(patience, |store, _| attempt(store, self.book.clone())).await
+        let result = self.shared.call(patience, |store, _| attempt(store, self.book.clone())).await;
+        Ok(result.inspect_err(|error| self.report_if_refused(error))?)
+    }
+
+    pub fn report_if_refused(&self, error: &StoreError) {
+        if let StoreError::Refused(cause) = error {
+            self.shared.faults.report(&self.book, FaultKind::WriteRefused, cause);
+        }
+    }
+
+    /// Reports damage that fails only the requests that meet it, and returns their error.
+    pub fn unreadable(&self, cause: &str) -> Error {
+        let cause = format!("{cause}; run `rushlane verify --rebuild {}`", self.book);
+        self.shared.faults.report(&self.book, FaultKind::Unreadable, &cause);
+        Error::Damaged(cause)
+    }
+
+    /// Stops the book on every instance, because its journal has a gap or a fork (invariant 2).
+    /// Lanes see that when they open, and before each checkpoint round.
+    pub fn stop(&self, cause: &str) -> Error {
+        let cause = format!("{cause}; run `rushlane verify --rebuild {}`", self.book);
+        self.shared.faults.report(&self.book, FaultKind::Stopped, &cause);
+        if self.shared.unsaved_stops.lock().insert(self.book.clone(), cause.clone()).is_none() {
+            let (store, cause) = (self.clone(), cause.clone());
+            self.shared.spawn(async move {
+                store.shared.persist(|| store.set_alarm(Alarm::Stopped, Some(&cause))).await;
+                store.shared.unsaved_stops.lock().remove(&store.book);
+            });
+        }
+        Error::Damaged(cause)
+    }
+
+    pub async fn set_alarm(&self, alarm: Alarm, cause: Option<&str>) -> Result<(), Error> {
+        self.call(Patience::LANE, |store, book| {
+            let cause = cause.map(str::to_owned);
+            async move { store.set_alarm(&book, alarm, cause.as_deref()).await }
+        })
+        .await
     }
 
     pub async fn register(&self) -> Result<(), Error> {
         self.call(Patience::LANE, |store, book| async move { store.register(&book).await }).await
     }
 
-    pub async fn watermark(&self) -> Result<Option<u64>, Error> {
-        self.call(Patience::LANE, |store, book| async move { store.watermark(&book).await }).await
+    pub async fn status(&self) -> Result<Option<Status>, Error> {
+        self.call(Patience::LANE, |store, book| async move { store.status(&book).await }).await
+    }
+
+    /// Like [`BookStore::status`], but it fails if the book is stopped.
+    pub async fn status_unless_stopped(&self) -> Result<Option<Status>, Error> {
+        // In this order, a stop that is being saved shows in one of the two.
+        let unsaved = self.shared.unsaved_stops.lock().get(&self.book).cloned();
+        let status = self.status().await?;
+        match unsaved.or_else(|| status.as_ref()?.stopped.clone()) {
+            Some(cause) => Err(Error::Damaged(cause)),
+            None => Ok(status),
+        }
+    }
+
+    pub async fn watermark(&self) -> Result<u64, Error> {
+        Ok(self.status().await?.map_or(0, |status| status.watermark))
     }
 
     pub async fn raise_watermark(&self, n: u64) -> Result<(), Error> {
@@ -114,14 +168,15 @@ impl BookStore {
         .await
     }
 
-    pub async fn save(&self, kind: &'static Kind, changes: &[Change]) -> Result<(), Error> {
+    pub async fn save(&self, kind: &'static Kind, changes: &[Change]) -> StoreResult<()> {
         for chunk in changes.chunks(SAVE_CHUNK) {
             let chunk = Arc::<[Change]>::from(chunk);
-            let save = |store: Arc<dyn Store>, book| {
-                let chunk = Arc::clone(&chunk);
+            let save = |store: Arc<dyn Store>, _| {
+                let (chunk, book) = (Arc::clone(&chunk), self.book.clone());
                 async move { store.save(&Shelf { book, kind }, &chunk).await }
             };
-            self.call(Patience::BULK, save).await?;
+            let saved = self.shared.call(Patience::BULK, save).await;
+            saved.inspect_err(|error| self.report_if_refused(error))?;
         }
         Ok(())
     }

@@ -43,6 +43,19 @@ impl Meter {
         self.budget.used.fetch_add(bytes, Relaxed);
     }
 
+    /// Like [`Meter::add`], unless the total would pass the limit. Says whether it added.
+    pub fn try_add(&mut self, bytes: usize) -> bool {
+        let fits = |used: usize| Some(used + bytes).filter(|total| *total <= self.budget.limit);
+        let has_added = self.budget.used.fetch_update(Relaxed, Relaxed, fits).is_ok();
+        self.used += if has_added { bytes } else { 0 };
+        has_added
+    }
+
+    /// A new meter of the same budget.
+    pub fn sibling(&self) -> Self {
+        self.budget.meter()
+    }
+
     pub fn remove(&mut self, bytes: usize) {
         self.used -= bytes;
         self.budget.used.fetch_sub(bytes, Relaxed);
@@ -50,6 +63,10 @@ impl Meter {
 
     pub fn is_full(&self) -> bool {
         self.exceeds(self.budget.limit)
+    }
+
+    pub fn is_twice_full(&self) -> bool {
+        self.exceeds(self.budget.limit.saturating_mul(2))
     }
 
     pub fn is_nearly_full(&self) -> bool {

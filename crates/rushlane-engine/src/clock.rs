@@ -1,7 +1,11 @@
 //! The store's clock, followed locally, so that instances agree on when a sale opens.
+//!
+//! A clock that jumps ahead would end every sale and every hold, and that cannot be undone. So a
+//! large step is followed only if this machine's own clock confirms it.
 
 use std::time::Duration;
 
+use jiff::Timestamp;
 use parking_lot::Mutex;
 use rushlane_core::Millis;
 use tokio::time::Instant;
@@ -9,6 +13,10 @@ use tokio::time::Instant;
 use crate::Store;
 use crate::store::StoreResult;
 
+/// Two times that are further apart than this disagree. Anything less is ordinary drift.
+pub(crate) const MAX_DRIFT: Duration = Duration::from_secs(60);
+/// This machine's clock may step this far, as after a suspend, and still confirm the store's.
+const MAX_HOST_STEP: Duration = Duration::from_secs(24 * 3_600);
 /// A reading is only as exact as its round trip is short.
 const MAX_ROUND_TRIP: Duration = Duration::from_millis(250);
 
@@ -16,16 +24,26 @@ pub(crate) struct Clock(Mutex<Reading>);
 
 pub(crate) struct Reading {
     store_time: Millis,
+    host_time: Option<Millis>,
     taken: Instant,
     round_trip: Duration,
 }
 
 impl Reading {
-    pub async fn take(store: &dyn Store) -> StoreResult<Self> {
+    pub async fn take(store: &dyn Store, host_clock: Option<fn() -> Millis>) -> StoreResult<Self> {
         let asked = Instant::now();
         let store_time = store.now().await?;
+        let host_time = host_clock.map(|now| now());
         // Dating the reading at its arrival can make the clock late, but never early.
-        Ok(Self { store_time, taken: Instant::now(), round_trip: asked.elapsed() })
+        Ok(Self { store_time, host_time, taken: Instant::now(), round_trip: asked.elapsed() })
+    }
+
+    /// Whether this machine's clock agrees with the store's, without a wild jump of its own.
+    fn is_confirmed(&self, earlier: &Self) -> bool {
+        self.host_time.zip(earlier.host_time).is_some_and(|(host_time, before)| {
+            distance(host_time, self.store_time) <= MAX_DRIFT
+                && distance(host_time, before.plus(self.taken - earlier.taken)) <= MAX_HOST_STEP
+        })
     }
 }
 
@@ -39,10 +57,76 @@ impl Clock {
         reading.store_time.plus(reading.taken.elapsed())
     }
 
-    pub fn adjust(&self, reading: Reading) {
+    /// Whether `time` lies too far in the future to be explained by drift.
+    pub fn is_far_behind(&self, time: Millis) -> bool {
+        time.since(self.now()) > MAX_DRIFT
+    }
+
+    /// Follows a new reading. An error says what is wrong with the clocks.
+    pub fn adjust(&self, reading: Reading) -> Result<(), String> {
         let mut current = self.0.lock();
+        let expected = current.store_time.plus(reading.taken - current.taken);
+        if distance(reading.store_time, expected) > MAX_DRIFT && !reading.is_confirmed(&current) {
+            return Err(format!(
+                "the store's clock has jumped to {}, and this instance keeps its time of {}; set \
+                 the store's clock right or, if it is right, restart this instance",
+                Timestamp::from(reading.store_time),
+                Timestamp::from(expected),
+            ));
+        }
         if reading.round_trip <= MAX_ROUND_TRIP.max(current.round_trip) {
             *current = reading;
+        }
+        drop(current);
+        self.compare_with_host()
+    }
+
+    /// An error says that this machine's clock disagrees with the one that is followed.
+    pub fn compare_with_host(&self) -> Result<(), String> {
+        let Reading { store_time, host_time, .. } = *self.0.lock();
+        match host_time.filter(|&host_time| distance(host_time, store_time) > MAX_DRIFT) {
+            None => Ok(()),
+            Some(host_time) => Err(format!(
+                "sales and holds follow the store's clock, which says {}, but this machine's says \
+                 {}; set the wrong one right",
+                Timestamp::from(store_time),
+                Timestamp::from(host_time),
+            )),
+        }
+    }
+}
+
+fn distance(a: Millis, b: Millis) -> Duration {
+    a.max(b).since(a.min(b))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const HOUR: i64 = 3_600;
+    const YEAR: i64 = 365 * 24 * HOUR;
+
+    /// The store's clock and this machine's, in seconds.
+    fn reading([store, host]: [i64; 2]) -> Reading {
+        let (store_time, host_time) = (Millis(store * 1_000), Some(Millis(host * 1_000)));
+        Reading { store_time, host_time, taken: Instant::now(), round_trip: Duration::ZERO }
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_large_step_is_followed_only_if_this_machine_confirms_it() {
+        for (case, first, second, followed, is_reported) in [
+            ("drift", [0, 0], [59, 0], 59, false),
+            ("the store jumps ahead", [0, 0], [YEAR, 0], 0, true),
+            ("the store jumps back", [0, 0], [-61, 0], 0, true),
+            ("the store is set right", [YEAR, 0], [0, 0], 0, false),
+            ("this machine was suspended", [0, 0], [9 * HOUR, 9 * HOUR], 9 * HOUR, false),
+            ("a clock that both share jumps", [0, 0], [YEAR, YEAR], 0, true),
+            ("only this machine jumps", [0, 0], [1, YEAR], 1, true),
+        ] {
+            let clock = Clock::new(reading(first));
+            let is_wrong = clock.adjust(reading(second)).is_err();
+            assert_eq!((clock.now().0 / 1_000, is_wrong), (followed, is_reported), "{case}");
         }
     }
 }

@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use rushlane_core::Millis;
+
 /// The engine's bounds. Weights count the records that a command touches: one for a simple claim.
 #[derive(Clone, Debug)]
 pub struct Config {
@@ -13,10 +15,14 @@ pub struct Config {
     pub batch_weight: usize,
     /// The body of one entry. Only a batch of a single command may exceed it.
     pub entry_bytes: usize,
-    /// Memory for records that are not checkpointed yet. Writes wait when it is used up.
+    /// Memory for records that are not checkpointed yet. Once it is used up, claims and transfers
+    /// wait. Other writes go on until twice as much is in use.
     pub lag_bytes: usize,
     /// Memory for checkpointed records.
     pub cache_bytes: usize,
+    /// Memory for the filters of keys. Once it is used up they stop growing, and more keys are
+    /// looked up in the store.
+    pub filter_bytes: usize,
     /// The records of one checkpoint round.
     pub round_records: usize,
     /// The elements of one read of entries or records.
@@ -29,6 +35,8 @@ pub struct Config {
     pub idle_timeout: Duration,
     /// Whether to look for work that no request asks for, such as a hold that has run out.
     pub sweep: bool,
+    /// This machine's clock. It serves only to tell whether a jump of the store's clock is right.
+    pub host_clock: Option<fn() -> Millis>,
 }
 
 impl Default for Config {
@@ -40,12 +48,14 @@ impl Default for Config {
             entry_bytes: 4 << 20,
             lag_bytes: 128 << 20,
             cache_bytes: 48 << 20,
+            filter_bytes: 128 << 20,
             round_records: 8_000,
             page_length: 1_000,
             misses_before_fill: 64,
             max_lanes: 10_000,
             idle_timeout: Duration::from_secs(60),
             sweep: true,
+            host_clock: Some(|| jiff::Timestamp::now().into()),
         }
     }
 }

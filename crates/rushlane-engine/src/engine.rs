@@ -1,6 +1,8 @@
 //! What the lanes of one instance share, and how they start and stop.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::time::Duration;
 
 use parking_lot::Mutex;
@@ -13,13 +15,15 @@ use tokio_util::task::TaskTracker;
 
 use crate::budget::Budget;
 use crate::clock::{Clock, Reading};
+use crate::faults::Faults;
+use crate::read_limit::{ListId, ReadLimit};
 use crate::retry::{Patience, Retrier};
 use crate::store::{BookId, StoreResult};
-use crate::{Config, Error, Lanes, Metrics, Store};
+use crate::{Config, Error, FaultKind, Lanes, Metrics, Store};
 
 const CLOCK_ADJUSTMENT_PERIOD: Duration = Duration::from_secs(10);
-/// Lists read the store outside any lane. This keeps them from taking the lanes' connections.
-const CONCURRENT_LISTS: usize = 4;
+const PAUSE_AFTER_FAILED_WRITE: Duration = Duration::from_secs(1);
+const CONCURRENT_PINGS: usize = 2;
 
 /// One instance. Dropping it lets its lanes finish in the background.
 pub struct Engine(Arc<Shared>);
@@ -36,7 +40,14 @@ pub(crate) struct Shared {
     pub clock: Clock,
     pub lag: Arc<Budget>,
     pub cache: Arc<Budget>,
-    pub lists: Semaphore,
+    pub filters: Arc<Budget>,
+    reads: ReadLimit,
+    pings: Semaphore,
+    /// The name of the book that the last ping asked about.
+    ping_target: AtomicU32,
+    pub faults: Faults,
+    /// The books that this instance has stopped, with the cause, until the store has the alarm.
+    pub unsaved_stops: Mutex<BTreeMap<BookId, String>>,
     pub metrics: Arc<Mutex<Metrics>>,
     /// Cancelled once new requests are refused.
     pub closing: CancellationToken,
@@ -48,9 +59,10 @@ impl Engine {
     pub async fn start(store: Arc<dyn Store>, config: Config, seed: u64) -> Result<Self, Error> {
         let mut rng = fastrand::Rng::with_seed(seed);
         let retrier = Retrier::new(rng.fork());
+        let host_clock = config.host_clock;
         let read_clock = |_| {
             let store = Arc::clone(&store);
-            async move { Reading::take(&*store).await }
+            async move { Reading::take(&*store, host_clock).await }
         };
         let clock = Clock::new(retrier.run(Patience::LANE, read_clock).await?);
         let shared = Arc::new(Shared {
@@ -63,7 +75,12 @@ impl Engine {
             clock,
             lag: Budget::new(config.lag_bytes),
             cache: Budget::new(config.cache_bytes),
-            lists: Semaphore::new(CONCURRENT_LISTS),
+            filters: Budget::new(config.filter_bytes),
+            reads: ReadLimit::new(),
+            pings: Semaphore::new(CONCURRENT_PINGS),
+            ping_target: AtomicU32::new(0),
+            faults: Faults::default(),
+            unsaved_stops: Mutex::default(),
             metrics: Arc::default(),
             closing: CancellationToken::new(),
             config,
@@ -77,12 +94,21 @@ impl Engine {
         Lanes::start(Arc::clone(&self.0))
     }
 
-    /// Checks that the store could confirm an answer now.
+    /// Checks that the store, or at least one of its shards, could confirm an answer now.
     pub async fn ping(&self) -> Result<(), Error> {
-        self.0.check_open()?;
-        let links =
-            |store: Arc<dyn Store>| async move { store.links(&BookId::from(""), 1, 1).await };
-        self.0.list(links).await.map(drop)
+        let shared = &self.0;
+        shared.check_open()?;
+        // Each new attempt asks about another book, and so perhaps another shard.
+        let read = |store: Arc<dyn Store>, earlier_attempts| {
+            let step = u32::from(earlier_attempts > 0);
+            let target = shared.ping_target.fetch_add(step, Relaxed).wrapping_add(step);
+            async move { store.links(&BookId::new("ping", &target.to_string()), 1, 1).await }
+        };
+        let ping = async {
+            let _permit = shared.pings.acquire().await;
+            Ok(shared.call(Patience::PING, read).await.map(drop)?)
+        };
+        shared.within_deadline(ping).await
     }
 
     /// The instance's counters. [`Lanes::gauge`] adds each family's levels.
@@ -90,7 +116,8 @@ impl Engine {
         let counted = self.0.metrics.lock().clone();
         let (pool_wait_seconds, checkpoint_lag_share) =
             (self.0.store.pool_waits(), self.0.lag.share_used());
-        Metrics { pool_wait_seconds, checkpoint_lag_share, ..counted }
+        let faults = self.0.faults.current();
+        Metrics { pool_wait_seconds, checkpoint_lag_share, faults, ..counted }
     }
 
     /// Refuses new requests, answers the waiting ones, and checkpoints for at most `grace`.
@@ -116,7 +143,7 @@ impl Shared {
         &self,
         patience: Patience,
         attempt: impl Fn(Arc<dyn Store>, u32) -> F,
-    ) -> Result<T, Error>
+    ) -> StoreResult<T>
     where
         T: Send + 'static,
         F: Future<Output = StoreResult<T>> + Send + 'static,
@@ -127,20 +154,30 @@ impl Shared {
             }
             attempt(Arc::clone(&self.store), earlier)
         };
-        Ok(self.retrier.run(patience, attempt).await?)
+        self.retrier.run(patience, attempt).await
     }
 
     /// Reads the store for a caller, outside any lane and within the deadline.
-    pub async fn list<T, F>(&self, read: impl Fn(Arc<dyn Store>) -> F) -> Result<T, Error>
+    pub async fn list<T, F>(
+        &self,
+        list: ListId,
+        read: impl Fn(Arc<dyn Store>) -> F,
+    ) -> Result<T, Error>
     where
         T: Send + 'static,
         F: Future<Output = StoreResult<T>> + Send + 'static,
     {
-        self.within_deadline(async {
-            let _permit = self.lists.acquire().await;
-            self.call(Patience::LANE, |store, _| read(store)).await
-        })
-        .await
+        let read = async { Ok(self.call(Patience::LANE, |store, _| read(store)).await?) };
+        // A read that has waited longer would have no time left to succeed.
+        let max_wait = self.config.max_wait * 3 / 4;
+        self.within_deadline(self.reads.run(list, max_wait, read)).await
+    }
+
+    /// Repeats `write` until it succeeds or the instance closes.
+    pub async fn persist<F: Future<Output = Result<(), Error>>>(&self, write: impl Fn() -> F) {
+        while write().await.is_err() && !self.closing.is_cancelled() {
+            sleep(PAUSE_AFTER_FAILED_WRITE).await;
+        }
     }
 
     /// Abandons `read`, which must change nothing, at the deadline.
@@ -187,11 +224,18 @@ async fn until(stop: CancellationToken, task: impl Future<Output = ()>) {
 }
 
 async fn follow_clock(shared: Arc<Shared>) {
+    let (no_book, host_clock) = (BookId::from(""), shared.config.host_clock);
+    let mut verdict = shared.clock.compare_with_host();
     loop {
+        match &verdict {
+            Ok(()) => shared.faults.clear(&no_book, FaultKind::Clock),
+            Err(cause) => shared.faults.report(&no_book, FaultKind::Clock, cause),
+        }
         sleep(CLOCK_ADJUSTMENT_PERIOD).await;
-        let read = |store: Arc<dyn Store>, _| async move { Reading::take(&*store).await };
+        let read =
+            |store: Arc<dyn Store>, _| async move { Reading::take(&*store, host_clock).await };
         if let Ok(reading) = shared.call(Patience::LANE, read).await {
-            shared.clock.adjust(reading);
+            verdict = shared.clock.adjust(reading);
         }
     }
 }

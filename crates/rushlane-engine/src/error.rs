@@ -51,7 +51,9 @@ impl Error {
 impl From<StoreError> for Error {
     fn from(error: StoreError) -> Self {
         match error {
-            StoreError::Unavailable(cause) => Self::StoreUnavailable(cause),
+            StoreError::Unavailable(cause) | StoreError::Refused(cause) => {
+                Self::StoreUnavailable(cause)
+            }
             StoreError::Damaged(cause) => Self::Damaged(cause),
         }
     }

@@ -8,6 +8,7 @@ use rushlane_core::Kind;
 
 use crate::Error;
 use crate::book_store::BookStore;
+use crate::budget::Meter;
 
 /// One false "maybe" costs a whole batch a load, so they must be rare: about 4 in 100,000 keys
 /// for a full layer.
@@ -18,18 +19,20 @@ const FIRST_LAYER_KEYS: usize = 256;
 const FAST_GROWTH_BELOW: usize = 1 << 20;
 const PAGES_PER_SCAN: usize = 20;
 
-/// A Bloom filter that grows by adding layers.
+/// A Bloom filter that grows by adding layers. Without memory for another, it overfills the last.
+/// It then says "maybe" more often, which costs loads but is never wrong.
 pub(crate) struct Filter {
     seed: u64,
     layers: Vec<BloomFilter>,
     /// The keys that the last layer is sized for, and how many more it takes.
     capacity: usize,
     room: usize,
+    memory: Meter,
 }
 
 impl Filter {
-    pub fn new(seed: u64) -> Self {
-        Self { seed, layers: Vec::new(), capacity: 0, room: 0 }
+    pub fn new(seed: u64, memory: Meter) -> Self {
+        Self { seed, layers: Vec::new(), capacity: 0, room: 0, memory }
     }
 
     /// Collects every checkpointed key of a book.
@@ -46,7 +49,7 @@ impl Filter {
     }
 
     pub fn empty_twin(&self) -> Self {
-        Self::new(self.seed)
+        Self::new(self.seed, self.memory.sibling())
     }
 
     /// Adds the keys of a filter made by [`Filter::empty_twin`].
@@ -54,16 +57,13 @@ impl Filter {
         if other.room > self.room {
             std::mem::swap(self, &mut other);
         }
+        self.memory.add(other.memory.used());
         self.layers.splice(..0, other.layers);
     }
 
     pub fn insert(&mut self, kind: &Kind, key: &str) {
         if self.room == 0 {
-            let growth = if self.capacity < FAST_GROWTH_BELOW { 16 } else { 2 };
-            self.capacity = FIRST_LAYER_KEYS.max(self.capacity * growth);
-            self.room = self.capacity;
-            let builder = BloomFilter::with_num_bits(self.capacity * BITS_PER_KEY);
-            self.layers.push(builder.seed(&0).hashes(HASHES));
+            self.grow();
         }
         self.room -= 1;
         let hash = self.hash(kind, key);
@@ -77,6 +77,25 @@ impl Filter {
         self.layers.iter().any(|layer| layer.contains_hash(hash))
     }
 
+    fn grow(&mut self) {
+        let bytes = |keys| keys * BITS_PER_KEY / 8;
+        let growth = if self.capacity < FAST_GROWTH_BELOW { 16 } else { 2 };
+        let capacity = if self.layers.is_empty() {
+            self.memory.add(bytes(FIRST_LAYER_KEYS));
+            Some(FIRST_LAYER_KEYS)
+        } else {
+            let sizes = [self.capacity * growth, self.capacity * 2];
+            sizes.into_iter().find(|&keys| self.memory.try_add(bytes(keys)))
+        };
+        // Without a new layer, it tries again after a few more keys.
+        self.room = capacity.unwrap_or(FIRST_LAYER_KEYS);
+        if let Some(capacity) = capacity {
+            self.capacity = capacity;
+            let builder = BloomFilter::with_num_bits(capacity * BITS_PER_KEY);
+            self.layers.push(builder.seed(&0).hashes(HASHES));
+        }
+    }
+
     fn hash(&self, kind: &Kind, key: &str) -> u64 {
         FixedState::with_seed(self.seed).hash_one((kind.name, key))
     }
@@ -85,12 +104,13 @@ impl Filter {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::budget::Budget;
 
     const KIND: Kind = Kind { name: "claims", key_field: "id", resident: false, expires: false };
 
     #[test]
     fn it_forgets_nothing_and_rarely_errs() {
-        let mut filter = Filter::new(7);
+        let mut filter = Filter::new(7, Budget::new(usize::MAX).meter());
         let mut scanned = filter.empty_twin();
         let key = |number| format!("order-{number}");
         (0..5_000).for_each(|number| filter.insert(&KIND, &key(number)));
@@ -101,5 +121,22 @@ mod tests {
         assert!((0..90_000).all(|number| filter.may_contain(&KIND, &key(number))));
         let wrong = (90_000..190_000).filter(|&number| filter.may_contain(&KIND, &key(number)));
         assert!(wrong.count() < 50);
+    }
+
+    #[test]
+    fn filters_stay_within_their_budget_and_still_forget_nothing() {
+        const LIMIT: usize = 100_000;
+        let budget = Budget::new(LIMIT);
+        let keys = || (0..20_000).map(|number| format!("order-{number}"));
+        let mut filters = [1, 2, 3].map(|seed| Filter::new(seed, budget.meter()));
+        for key in keys() {
+            filters.iter_mut().for_each(|filter| filter.insert(&KIND, &key));
+        }
+        let layers = filters.iter().flat_map(|filter| &filter.layers);
+        let bytes: usize = layers.map(|layer| layer.num_bits() / 8).sum();
+        assert!(bytes <= LIMIT && budget.share_used() == bytes as f64 / LIMIT as f64, "{bytes}");
+        assert!(filters.iter().all(|filter| keys().all(|key| filter.may_contain(&KIND, &key))));
+        drop(filters);
+        assert_eq!(budget.share_used(), 0.0);
     }
 }

@@ -4,13 +4,16 @@ use std::sync::Arc;
 
 use rushlane_core::Kind;
 use rushlane_core::body::{self, BodyRecord};
+use rushlane_core::checksum::{self, Integrity};
 
 use crate::book_store::BookStore;
 use crate::retry::Patience;
-use crate::store::{
-    Appended, BookId, ENTRY_PAGE_BYTES, Entry, FORMAT, Link, StoreError, StoreResult,
-};
+use crate::store::{Appended, ENTRY_PAGE_BYTES, Entry, FORMAT, Link, StoreError};
 use crate::{Error, Store};
+
+/// A check of the chain starts this fraction of a page early. That finds an entry that was deleted
+/// just after its own check.
+const RECHECKED_FRACTION: usize = 10;
 
 /// Whose entry has the number that an append was for.
 pub(crate) enum Outcome {
@@ -40,25 +43,42 @@ impl Entry {
         Ok(())
     }
 
-    pub(crate) fn check_follows(&self, head: Link) -> Result<(), Error> {
+    /// Checks that this release can read the body, and that it is as it was written.
+    pub(crate) fn check_body(&self) -> Result<(), Error> {
         self.check_format()?;
-        let fault = if self.link.n != head.n + 1 {
-            format!("the journal has a gap: entry {} is missing", head.n + 1)
+        match checksum::check(&self.body) {
+            Integrity::Damaged => Err(Error::Damaged(self.checksum_mismatch())),
+            Integrity::Intact | Integrity::Unchecked => Ok(()),
+        }
+    }
+
+    /// An error describes the gap or the fork between `head` and this entry.
+    pub(crate) fn check_follows(&self, head: Link) -> Result<(), String> {
+        if self.link.n != head.n + 1 {
+            Err(gap(head.n + 1))
         } else if self.previous != head.token {
-            format!("the journal has a fork: entry {} does not follow entry {}", head.n + 1, head.n)
+            let n = self.link.n;
+            Err(format!("the journal has a fork: entry {n} does not follow entry {}", head.n))
         } else {
-            return Ok(());
-        };
-        Err(Error::Damaged(fault))
+            Ok(())
+        }
     }
 
     pub(crate) fn records(&self, kinds: &[&'static Kind]) -> Result<Vec<BodyRecord<'_>>, Error> {
-        body::records(&self.body, kinds).map_err(|cause| self.unreadable(&cause))
+        body::records(&self.body, kinds).map_err(|cause| Error::Damaged(self.unreadable(&cause)))
     }
 
-    pub(crate) fn unreadable(&self, cause: &str) -> Error {
-        Error::Damaged(format!("entry {} is unreadable: {cause}", self.link.n))
+    pub(crate) fn unreadable(&self, cause: &str) -> String {
+        format!("entry {} is unreadable: {cause}", self.link.n)
     }
+
+    pub(crate) fn checksum_mismatch(&self) -> String {
+        format!("entry {} is damaged: its body does not match its checksum", self.link.n)
+    }
+}
+
+pub(crate) fn gap(missing: u64) -> String {
+    format!("the journal has a gap: entry {missing} is missing")
 }
 
 impl BookStore {
@@ -68,13 +88,71 @@ impl BookStore {
             || page.iter().map(|entry| entry.body.len()).sum::<usize>() >= ENTRY_PAGE_BYTES
     }
 
+    /// The numbers and tokens of up to `limit` entries, from entry `from` on. Never stale.
+    pub async fn links(&self, from: u64, limit: usize) -> Result<Vec<Link>, Error> {
+        self.call(
+            Patience::LANE,
+            |store, book| async move { store.links(&book, from, limit).await },
+        )
+        .await
+    }
+
     /// Checks that `head` is still in the journal, and looks for entries beyond it.
     pub async fn newest(&self, head: Link) -> Result<Newest, Error> {
         let limit = self.shared.config.page_length.max(2);
-        self.call(Patience::LANE, |store, book| async move {
-            let links = links_from(&*store, &book, head, limit).await?;
-            let n = links.last().map_or(0, |link| link.n);
-            Ok(Newest { n, is_last: links.len() < limit })
+        let links = self.links(head.n, limit).await?;
+        if !begins_with(&links, head) {
+            return Err(self.stop(&departure(head)));
+        }
+        Ok(Newest { n: links.last().map_or(0, |link| link.n), is_last: links.len() < limit })
+    }
+
+    /// Checks that the journal has the consecutive entries `known`, and no gap shortly before them.
+    pub async fn check_chain(&self, known: &[Link]) -> Result<(), Error> {
+        let (Some(first), Some(last)) = (known.first(), known.last()) else { return Ok(()) };
+        let page_length = self.shared.config.page_length;
+        let mut next = first.n.saturating_sub((page_length / RECHECKED_FRACTION) as u64).max(1);
+        while next <= last.n {
+            let length = page_length.min((last.n + 1 - next) as usize);
+            let links = self.links(next, length).await?;
+            for index in 0..length {
+                let Some(link) = links.get(index) else { return Err(self.stop(&departure(*last))) };
+                if link.n != next {
+                    return Err(self.stop(&gap(next)));
+                }
+                if next >= first.n && *link != known[(next - first.n) as usize] {
+                    return Err(self.stop(&departure(*link)));
+                }
+                next += 1;
+            }
+        }
+        Ok(())
+    }
+
+    /// Inserts those of the consecutive `entries` that have been deleted from the journal. It does
+    /// nothing once the last of them has gone too, because that is what a restore looks like.
+    pub async fn put_back(&self, entries: &[Entry]) -> Result<(), Error> {
+        let Some(last) = entries.last() else { return Ok(()) };
+        if !begins_with(&self.links(last.link.n, 1).await?, last.link) {
+            return Ok(());
+        }
+        for page in entries.chunks(self.shared.config.page_length) {
+            let present = self.links(page[0].link.n, page.len()).await?;
+            for entry in page {
+                if present.binary_search_by_key(&entry.link.n, |link| link.n).is_err() {
+                    self.insert(entry).await?;
+                    tracing::warn!(book = %self.book, entry = entry.link.n, "put a deleted entry back");
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Inserts an entry into a gap, unless another has filled it.
+    pub async fn insert(&self, entry: &Entry) -> Result<(), Error> {
+        self.call(Patience::BULK, |store, book| {
+            let entry = entry.clone();
+            async move { store.append(&book, &entry).await.map(drop) }
         })
         .await
     }
@@ -83,16 +161,18 @@ impl BookStore {
     /// may be in the journal or may yet arrive there.
     pub async fn append(&self, entry: &Entry) -> Result<Outcome, Error> {
         let limit = self.shared.config.page_length;
+        let head = Link { n: entry.link.n - 1, token: entry.previous };
+        // It gives `None` if the head has left the journal.
         let attempt = |store: Arc<dyn Store>, earlier_attempts| {
             let (book, entry) = (self.book.clone(), entry.clone());
             async move {
-                let head = Link { n: entry.link.n - 1, token: entry.previous };
-                if earlier_attempts > 0 {
-                    // The outage may have been a restore, and appending would then leave a gap.
-                    links_from(&*store, &book, head, 1).await?;
+                // The outage may have been a restore, and appending would then leave a gap.
+                if earlier_attempts > 0 && !begins_with(&store.links(&book, head.n, 1).await?, head)
+                {
+                    return Ok(None);
                 }
                 if store.append(&book, &entry).await? == Appended::Durable {
-                    return Ok(Outcome::Mine);
+                    return Ok(Some(Outcome::Mine));
                 }
                 let entries = store.entries(&book, head.n, limit).await?;
                 match entries.first() {
@@ -100,27 +180,24 @@ impl BookStore {
                         "entry {} of {book} is not durable yet",
                         entry.link.n
                     ))),
-                    Some(first) if first.link == entry.link => Ok(Outcome::Mine),
-                    Some(_) => Ok(Outcome::Taken(entries)),
+                    Some(first) if first.link == entry.link => Ok(Some(Outcome::Mine)),
+                    Some(_) => Ok(Some(Outcome::Taken(entries))),
                 }
             }
         };
-        self.shared.call(Patience::LANE, attempt).await
+        let outcome = self.shared.call(Patience::LANE, attempt).await;
+        let outcome = outcome.inspect_err(|error| self.report_if_refused(error))?;
+        outcome.ok_or_else(|| self.stop(&departure(head)))
     }
 }
 
-async fn links_from(
-    store: &dyn Store,
-    book: &BookId,
-    head: Link,
-    limit: usize,
-) -> StoreResult<Vec<Link>> {
-    let links = store.links(book, head.n, limit).await?;
-    if head.n > 0 && links.first() != Some(&head) {
-        return Err(StoreError::Damaged(format!(
-            "entry {} has left the journal; if the store was restored, restart every instance",
-            head.n
-        )));
-    }
-    Ok(links)
+fn begins_with(links: &[Link], head: Link) -> bool {
+    head.n == 0 || links.first() == Some(&head)
+}
+
+fn departure(entry: Link) -> String {
+    format!(
+        "entry {} has left the journal; if the store was restored, restart every instance",
+        entry.n
+    )
 }

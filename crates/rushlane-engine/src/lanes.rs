@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::{Mutex, RwLock};
+use rushlane_core::check::PAGE_BYTES;
 use rushlane_core::{Book, Kind, Millis, Rejection};
 use tokio::time::{Instant, sleep};
 
@@ -19,6 +20,8 @@ use crate::{Error, Metrics, Second, lane, sweeper};
 
 /// How many lanes to try when one must make room.
 const EVICTION_CANDIDATES: usize = 64;
+/// A list reads this many records first, to learn how many of them fit a page.
+const FIRST_SCAN_LENGTH: usize = 128;
 const FLUSH_POLL: Duration = Duration::from_millis(20);
 
 type Registry<B> = BTreeMap<String, Arc<Mailbox<B>>>;
@@ -88,7 +91,8 @@ impl<B: Book> Lanes<B> {
     }
 
     /// The records of a kind whose key sorts after `after`, including everything that was
-    /// acknowledged before the call (invariant 7).
+    /// acknowledged before the call (invariant 7). It returns `limit` of them, or all that are left,
+    /// or at least one beyond the first [`PAGE_BYTES`].
     pub async fn scan(
         &self,
         name: &str,
@@ -99,27 +103,48 @@ impl<B: Book> Lanes<B> {
         let scan = async {
             // This order matters: a record that is not pinned now is in the store from now on.
             let request = Request::Pinned { kind, after: after.to_owned(), limit };
-            let Answer::Pinned(mut records) = self.read(name, request).await? else {
+            let Answer::Pinned(mut pinned) = self.read(name, request).await? else {
                 unreachable!("the lane answers in kind")
             };
             let shelf = Shelf { book: BookId::new(B::FAMILY, name), kind };
-            let stored = self.shared.list(|store| {
-                let (shelf, after) = (shelf.clone(), after.to_owned());
-                async move { store.scan(&shelf, &after, limit).await }
-            });
-            records.extend(stored.await?);
-            records.sort_unstable_by(|a, b| a.key.cmp(&b.key).then(b.n.cmp(&a.n)));
-            records.dedup_by(|older, newer| older.key == newer.key);
-            records.truncate(limit);
-            Ok(records)
+            let (mut records, mut length) = (Vec::<Stored>::new(), limit.min(FIRST_SCAN_LENGTH));
+            loop {
+                let after = records.last().map_or(after, |last| &last.key);
+                let stored = self.shared.list((shelf.book.clone(), kind.name), |store| {
+                    let (shelf, after) = (shelf.clone(), after.to_owned());
+                    async move { store.scan(&shelf, &after, length).await }
+                });
+                let mut part = stored.await?;
+                // The store may have more keys after the last of a full read.
+                let end = part.last().filter(|_| part.len() == length).map(|it| it.key.clone());
+                let covered =
+                    pinned.partition_point(|it| end.as_ref().is_none_or(|end| it.key <= *end));
+                part.extend(pinned.drain(..covered));
+                part.sort_unstable_by(|a, b| a.key.cmp(&b.key).then(b.n.cmp(&a.n)));
+                part.dedup_by(|older, newer| older.key == newer.key);
+                records.append(&mut part);
+
+                let bytes: usize = records.iter().rev().skip(1).map(|it| it.json.len()).sum();
+                if end.is_none() || records.len() >= limit || bytes >= PAGE_BYTES {
+                    records.truncate(limit);
+                    return Ok(records);
+                }
+                let fitting = (PAGE_BYTES - bytes) / (bytes / records.len()).max(1);
+                length = (limit - records.len()).min(fitting + 2);
+            }
         };
         self.within_deadline(scan).await
+    }
+
+    /// Reports a record of the book `name` that cannot be decoded, and returns the caller's error.
+    pub fn unreadable(&self, name: &str, cause: &str) -> Error {
+        self.store(name).unreadable(cause)
     }
 
     /// The registered books whose name sorts after `after`. One may have no entry yet.
     pub async fn books(&self, after: &str, limit: usize) -> Result<Vec<BookId>, Error> {
         self.shared.check_open()?;
-        let books = self.shared.list(|store| {
+        let books = self.shared.list((BookId::new(B::FAMILY, ""), "books"), |store| {
             let after = after.to_owned();
             async move { store.books(B::FAMILY, &after, limit).await }
         });
@@ -138,7 +163,7 @@ impl<B: Book> Lanes<B> {
     pub async fn flush(&self, name: &str) -> Result<(), Error> {
         let head = self.head(name).await?;
         let store = self.store(name);
-        while store.watermark().await?.unwrap_or(0) < head {
+        while store.watermark().await? < head {
             sleep(FLUSH_POLL).await;
             // A lane that has stopped will never get there.
             self.head(name).await?;

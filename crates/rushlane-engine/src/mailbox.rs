@@ -61,18 +61,31 @@ impl<B: Book> Job<B> {
         match &self.request {
             Request::Command(command) => B::weight(command),
             Request::Head => 1,
-            // It walks a whole shelf.
-            Request::Pinned { .. } => 500,
+            Request::Pinned { limit, .. } => limit.div_ceil(10).min(100),
         }
     }
 
     pub fn is_urgent(&self) -> bool {
-        matches!(&self.request, Request::Command(command) if B::is_urgent(command))
+        self.class() == Class::Urgent
     }
 
-    fn queue_index(&self) -> usize {
-        usize::from(!self.is_urgent())
+    pub fn class(&self) -> Class {
+        match &self.request {
+            Request::Command(command) if B::is_urgent(command) => Class::Urgent,
+            Request::Command(command) if B::is_attempt(command) => Class::Attempt,
+            _ => Class::Read,
+        }
     }
+}
+
+/// Each class of jobs has a queue of its own, so that one cannot take another's room.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Class {
+    /// Confirms, refunds and admin calls. They go first.
+    Urgent,
+    Read,
+    /// Claims and transfers.
+    Attempt,
 }
 
 pub(crate) struct Mailbox<B: Book> {
@@ -94,8 +107,8 @@ pub(crate) struct Chores {
 }
 
 struct State<B: Book> {
-    /// Urgent jobs, then ordinary ones.
-    queues: [Queue<B>; 2],
+    /// One per [`Class`], in the same order.
+    queues: [Queue<B>; 3],
     lane: LaneIs,
 }
 
@@ -121,7 +134,7 @@ impl<B: Book> Queue<B> {
 
 impl<B: Book> Mailbox<B> {
     pub fn new(metrics: Arc<Mutex<Metrics>>, max_wait: Duration) -> Self {
-        let queues = [(); 2].map(|()| Queue { jobs: VecDeque::new(), weight: 0 });
+        let queues = [(); 3].map(|()| Queue { jobs: VecDeque::new(), weight: 0 });
         let state = Mutex::new(State { queues, lane: LaneIs::Working });
         let (arrival, head_moved, chores) = Default::default();
         let scoreboard = Mutex::new(Scoreboard::new());
@@ -136,9 +149,7 @@ impl<B: Book> Mailbox<B> {
         let (now, mut scoreboard) = (Instant::now(), self.scoreboard.lock());
         let mut outcomes = Vec::<(&'static str, u64)>::new();
         for (job, answer) in answers {
-            if job.caller.is_some()
-                && matches!(&job.request, Request::Command(it) if B::is_attempt(it))
-            {
+            if job.caller.is_some() && job.class() == Class::Attempt {
                 let is_replay = |it: &_| matches!(it, Answer::Reply(reply) if B::is_replay(reply));
                 let waited = (now + self.max_wait).saturating_duration_since(job.deadline);
                 let outcome = scoreboard.add(now, answer.as_ref().map(is_replay), waited);
@@ -160,7 +171,8 @@ impl<B: Book> Mailbox<B> {
 
     /// The weight of the urgent jobs that are waiting, and of the ordinary ones.
     pub fn weights(&self) -> [usize; 2] {
-        self.state.lock().queues.each_ref().map(|queue| queue.weight)
+        let [urgent, reads, attempts] = &self.state.lock().queues;
+        [urgent.weight, reads.weight + attempts.weight]
     }
 
     /// Queues jobs in order. Those that find `max_weight` waiting are refused at once.
@@ -168,7 +180,7 @@ impl<B: Book> Mailbox<B> {
         let mut state = self.state.lock();
         state.lane = LaneIs::Working;
         for mut job in jobs {
-            let queue = &mut state.queues[job.queue_index()];
+            let queue = &mut state.queues[job.class() as usize];
             if queue.weight >= max_weight {
                 self.fail([&mut job], &Error::Overloaded);
             } else {
@@ -180,24 +192,29 @@ impl<B: Book> Mailbox<B> {
         self.arrival.notify_one();
     }
 
-    /// Returns jobs that did not fit an entry to the front of their queues.
+    /// Returns jobs that must wait for a later batch to the front of their queues.
     pub fn put_back(&self, jobs: Vec<Job<B>>) {
         let mut state = self.state.lock();
         for job in jobs.into_iter().rev() {
-            let queue = &mut state.queues[job.queue_index()];
+            let queue = &mut state.queues[job.class() as usize];
             queue.weight += job.weight();
             queue.jobs.push_front(job);
         }
     }
 
-    /// Adds waiting jobs to `batch` until it weighs `max_weight`.
-    pub fn fill(&self, batch: &mut Vec<Job<B>>, max_weight: usize) {
+    /// Adds waiting jobs to `batch` until it weighs `max_weight`: the urgent ones, and then the
+    /// others in the order of their arrival.
+    pub fn fill(&self, batch: &mut Vec<Job<B>>, max_weight: usize, takes_attempts: bool) {
         let mut weight: usize = batch.iter().map(Job::weight).sum();
-        for queue in &mut self.state.lock().queues {
-            while let Some(job) = queue.pop_if(|_| weight < max_weight) {
-                weight += job.weight();
-                batch.push(job);
-            }
+        let [urgent, reads, attempts] = &mut self.state.lock().queues;
+        while weight < max_weight {
+            let attempt = attempts.jobs.front().filter(|_| takes_attempts).map(|it| it.deadline);
+            let job = (urgent.pop_if(|_| true))
+                .or_else(|| reads.pop_if(|read| attempt.is_none_or(|it| read.deadline < it)))
+                .or_else(|| attempts.pop_if(|_| takes_attempts));
+            let Some(job) = job else { break };
+            weight += job.weight();
+            batch.push(job);
         }
     }
 
@@ -258,7 +275,7 @@ mod tests {
         );
 
         let mut batch = Vec::new();
-        mailbox.fill(&mut batch, 2);
+        mailbox.fill(&mut batch, 2, true);
         assert_eq!(Vec::from_iter(batch.iter().map(Job::is_urgent)), [true, false]);
     }
 }

@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+use crate::Fault;
+
 const BATCH_BOUNDS: &[f64] = &[1.0, 4.0, 16.0, 64.0, 256.0, 1_024.0, 4_096.0];
 
 /// An instance's counters since it opened, and its levels now.
@@ -32,6 +34,9 @@ pub struct Metrics {
     pub checkpoint_lag_share: f64,
     /// How long a hold may be overdue and not yet ended.
     pub expiry_lag: Duration,
+    /// The faults that need an operator: up to 100, each until it is mended or has not been met
+    /// for five minutes.
+    pub faults: Vec<Fault>,
 }
 
 impl Default for Metrics {
@@ -48,6 +53,7 @@ impl Default for Metrics {
             checkpoint_lag: Duration::ZERO,
             checkpoint_lag_share: 0.0,
             expiry_lag: Duration::ZERO,
+            faults: Vec::new(),
         }
     }
 }

@@ -31,6 +31,8 @@ impl Patience {
     pub const LANE: Self = Self { attempt: Duration::from_secs(1), total: Duration::from_secs(10) };
     /// For larger reads and writes in the background.
     pub const BULK: Self = Self { attempt: Duration::from_secs(2), total: Duration::from_secs(30) };
+    /// For a call whose attempts go to different shards, of which any one will do.
+    pub const PING: Self = Self { attempt: Duration::from_millis(250), ..Self::LANE };
 
     /// For calls that are worth only a short wait.
     pub const fn within(total: Duration) -> Self {

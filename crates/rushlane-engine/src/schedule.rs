@@ -3,7 +3,11 @@
 
 use std::time::Duration;
 
+use rushlane_core::Millis;
 use tokio::time::Instant;
+
+use crate::clock::MAX_DRIFT;
+use crate::store::Scope;
 
 /// Most polls cost little, because they look only at the books with an entry as recent as this.
 const USUAL_REACH: Duration = Duration::from_millis(1_500);
@@ -42,6 +46,12 @@ impl Reach {
         let reach = if self.wide.take_if_due(time) { WIDE_REACH } else { USUAL_REACH };
         (!self.whole.take_if_due(time)).then_some(reach)
     }
+}
+
+/// The books of a poll at `now`, given its result of [`Reach::at`]. Entries that a clock's jump has
+/// dated in the future are left out, or they would hide their book's real head in every poll.
+pub(crate) fn scope(reach: Option<Duration>, now: Millis) -> Scope {
+    reach.map_or(Scope::Reachable, |reach| Scope::Active(now.minus(reach)..=now.plus(MAX_DRIFT)))
 }
 
 #[cfg(test)]

@@ -1,6 +1,7 @@
 //! What the engine needs from a store, and the guarantees that each call must give.
 
 use std::fmt;
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -11,8 +12,12 @@ use rushlane_core::{Kind, Millis};
 
 use crate::Distribution;
 
-/// The version of everything stored. A store or an entry with a higher one is refused untouched.
-pub const FORMAT: u32 = 2;
+/// The newest storage format. A store or an entry with a higher one is refused untouched.
+pub const FORMAT: u32 = 3;
+
+/// The format that stores and books start in. A book moves to [`FORMAT`] only with its first entry
+/// that an earlier release would misread, so that both releases can serve a store side by side.
+pub const BASE_FORMAT: u32 = 2;
 
 /// A store may end a page of entries early, but only once their bodies reach this size. The largest
 /// entry must fit beside it in the 16 MiB at which MongoDB cuts a reply.
@@ -24,7 +29,7 @@ pub(crate) const STALE_READ_PAUSE: Duration = Duration::from_millis(5);
 /// Durable storage for books.
 ///
 /// Unless a method says otherwise, a write returns `Ok` only once it is durable, and a read sees
-/// only durable data. Reads may be stale, but never older than what [`Store::watermark`],
+/// only durable data. Reads may be stale, but never older than what [`Store::status`],
 /// [`Store::raise_watermark`] or another read of records has already returned through this value.
 /// After an error, a write may still take effect at any later time.
 #[async_trait]
@@ -38,11 +43,14 @@ pub trait Store: Send + Sync + 'static {
     /// The registered books of `family` whose name sorts after `after`. Never stale.
     async fn books(&self, family: &str, after: &str, limit: usize) -> StoreResult<Vec<BookId>>;
 
-    /// How far each book of `family` with an entry at or after `since` has come.
-    async fn progress(&self, family: &str, since: Option<Millis>) -> StoreResult<Vec<Progress>>;
+    /// How far the books of `family` that are in `scope` have come.
+    async fn progress(&self, family: &str, scope: Scope) -> StoreResult<Vec<Progress>>;
 
     /// Inserts an entry unless its number is in use. This is the only lock that books have.
     async fn append(&self, book: &BookId, entry: &Entry) -> StoreResult<Appended>;
+
+    /// Replaces the entry that has the same number. Only an operator's repair does this.
+    async fn rewrite(&self, book: &BookId, entry: &Entry) -> StoreResult<()>;
 
     /// The entries numbered above `after`, in order.
     async fn entries(&self, book: &BookId, after: u64, limit: usize) -> StoreResult<Vec<Entry>>;
@@ -65,7 +73,8 @@ pub trait Store: Send + Sync + 'static {
     ) -> StoreResult<Vec<CompactString>>;
 
     /// The saved holds of every book that come after `after` in the order of their expiry, and run
-    /// out by `until`. They are hints, which may be stale or not yet durable.
+    /// out by `until`. They are hints, which may be stale or not yet durable. Those in a part of
+    /// the store that is down are left out.
     async fn due(
         &self,
         kind: &'static Kind,
@@ -86,8 +95,11 @@ pub trait Store: Send + Sync + 'static {
         record: Option<&Stored>,
     ) -> StoreResult<()>;
 
-    /// The entry up to which the book's records are saved. `None` if it is not registered.
-    async fn watermark(&self, book: &BookId) -> StoreResult<Option<u64>>;
+    /// The book's watermark and alarms. `None` if it is not registered.
+    async fn status(&self, book: &BookId) -> StoreResult<Option<Status>>;
+
+    /// Sets an alarm of a registered book to `cause` or, given `None`, clears it.
+    async fn set_alarm(&self, book: &BookId, alarm: Alarm, cause: Option<&str>) -> StoreResult<()>;
 
     /// Sets the watermark to `n` unless it is higher already.
     async fn raise_watermark(&self, book: &BookId, n: u64) -> StoreResult<()>;
@@ -241,6 +253,47 @@ pub struct Lease {
     pub horizon: Millis,
 }
 
+/// What the store keeps about a book beside its journal and records.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Status {
+    /// The entry up to which the book's records are saved.
+    pub watermark: u64,
+    /// The cause of [`Alarm::Stopped`], while that is set.
+    pub stopped: Option<String>,
+    /// The cause of [`Alarm::CheckpointRefused`], while that is set.
+    pub checkpoint_refused: Option<String>,
+}
+
+/// A fault that one instance has found, stored so that other instances and tools see it too.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Alarm {
+    /// The journal has a gap or a fork. No instance serves the book until a rebuild clears this.
+    Stopped,
+    /// The store refuses the book's records. The next checkpoint that succeeds clears this.
+    CheckpointRefused,
+}
+
+impl Alarm {
+    /// The field or column that holds its cause.
+    pub fn field(self) -> &'static str {
+        match self {
+            Self::Stopped => "stopped",
+            Self::CheckpointRefused => "checkpoint_refused",
+        }
+    }
+}
+
+/// Which books [`Store::progress`] is about.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Scope {
+    /// Every book. The call fails if a part of the store is down.
+    All,
+    /// Every book but those in a part of the store that is down.
+    Reachable,
+    /// The reachable books that have an entry dated within this span. Only such entries count.
+    Active(RangeInclusive<Millis>),
+}
+
 /// How far a book's journal and checkpoint have come.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Progress {
@@ -261,6 +314,10 @@ pub enum StoreError {
     /// The same call may succeed later. A write may or may not have taken effect.
     #[error("{0}")]
     Unavailable(String),
+    /// The store will refuse this write until someone changes its rules, such as a unique index
+    /// that a user has added. The message names the rule and the fix.
+    #[error("{0}")]
+    Refused(String),
     /// What the store holds cannot be read.
     #[error("{0}")]
     Damaged(String),

@@ -11,8 +11,8 @@ use parking_lot::Mutex;
 use rushlane_core::{Kind, Millis};
 use rushlane_engine::Store;
 use rushlane_engine::store::{
-    Appended, BookId, Change, Due, Entry, Lease, Link, Progress, Shelf, StoreError, StoreResult,
-    Stored,
+    Alarm, Appended, BookId, Change, Due, Entry, Lease, Link, Progress, Scope, Shelf, Status,
+    StoreError, StoreResult, Stored,
 };
 use tokio::sync::oneshot;
 
@@ -74,11 +74,14 @@ impl Store for SimStore {
         .await
     }
 
-    async fn progress(&self, _: &str, since: Option<Millis>) -> StoreResult<Vec<Progress>> {
+    async fn progress(&self, _: &str, scope: Scope) -> StoreResult<Vec<Progress>> {
         self.call(Access::Read, move |data, position| {
             let progress = data.books.iter().filter_map(|(id, book)| {
-                let head =
-                    book.entries_at(position).last().filter(|head| Some(head.at) >= since)?;
+                let counts = |entry: &&Entry| match &scope {
+                    Scope::Active(span) => span.contains(&entry.at),
+                    Scope::All | Scope::Reachable => true,
+                };
+                let head = book.entries_at(position).filter(counts).last()?;
                 let watermark = book.watermark.at(position).copied().unwrap_or(0);
                 Some(Progress { book: id.clone(), head: head.link.n, watermark })
             });
@@ -104,6 +107,10 @@ impl Store for SimStore {
             Appended::Duplicate
         })
         .await
+    }
+
+    async fn rewrite(&self, _: &BookId, _: &Entry) -> StoreResult<()> {
+        repairs_nothing()
     }
 
     async fn entries(&self, book: &BookId, after: u64, limit: usize) -> StoreResult<Vec<Entry>> {
@@ -204,12 +211,19 @@ impl Store for SimStore {
         repairs_nothing()
     }
 
-    async fn watermark(&self, book: &BookId) -> StoreResult<Option<u64>> {
+    async fn status(&self, book: &BookId) -> StoreResult<Option<Status>> {
         let book = book.clone();
         self.call(Access::CausalRead, move |data, position| {
-            data.book(&book).watermark.at(position).copied()
+            let watermark = *data.book(&book).watermark.at(position)?;
+            Some(Status { watermark, ..Status::default() })
         })
         .await
+    }
+
+    /// Nothing damages the simulated store, so every alarm is a false one.
+    async fn set_alarm(&self, book: &BookId, _: Alarm, cause: Option<&str>) -> StoreResult<()> {
+        let breach = format!("a false alarm for {book}: {cause:?}");
+        self.call(Access::Advice, |data, _| data.breaches.push(breach)).await
     }
 
     async fn raise_watermark(&self, book: &BookId, n: u64) -> StoreResult<()> {

@@ -63,7 +63,8 @@ impl<B: Book> Handle<'_, B> {
         let length = fitting.count();
         let Page { data, next, .. } = cut(records, length, |record| &record.key);
         let views = data.iter().map(|stored| {
-            let record = R::decode(&stored.key, &stored.json).map_err(Error::Damaged)?;
+            let record = R::decode(&stored.key, &stored.json);
+            let record = record.map_err(|cause| self.lanes.unreadable(self.name, &cause))?;
             Ok(view(&record, &stored.key))
         });
         Ok(Page::new(views.collect::<Result<_, Error>>()?, next))

@@ -41,6 +41,8 @@
 #[doc = include_str!("../../../README.md")]
 struct Readme;
 
+#[cfg(all(test, feature = "sqlite"))]
+mod batch_tests;
 mod client;
 #[cfg(feature = "mongodb")]
 pub mod collections;
@@ -62,7 +64,9 @@ pub use mongodb;
 pub use options::Options;
 pub use paging::Paging;
 pub use rushlane_core::{Event, Metadata, Page, Rejection, Written};
-pub use rushlane_engine::{Distribution, Error, Metrics, Report, Second, VerifyMode};
+pub use rushlane_engine::{
+    Distribution, Error, Fault, FaultKind, Metrics, Report, Second, VerifyMode,
+};
 pub use store::OpenError;
 #[cfg(feature = "mongodb")]
 pub use store::mongo::connect_mongodb;

@@ -34,6 +34,7 @@ impl Options {
     /// The memory for records that are durable in the journal but not checkpointed yet. Writes
     /// run at the journal's speed until it is used up, and then at the checkpoint's. The default
     /// of 128 MiB holds about 300,000 simple claims, and the checkpoint starts at three quarters.
+    /// Only claims and transfers wait at this bound: confirms and other writes may use as much again.
     #[must_use]
     pub fn checkpoint_lag_bytes(mut self, bytes: usize) -> Self {
         self.engine.lag_bytes = bytes;

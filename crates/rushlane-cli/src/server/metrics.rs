@@ -1,4 +1,5 @@
-//! Metrics for Prometheus. No label comes from a request, so their number is bounded.
+//! Metrics for Prometheus. No label comes from a request, and only the few faults name a book, so
+//! the number of series is bounded.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -12,7 +13,7 @@ use prometheus_client::encoding::{DescriptorEncoder, MetricEncoder, NoLabelSet, 
 use prometheus_client::metrics::MetricType::{self, Counter, Gauge, Histogram};
 use prometheus_client::registry::Registry;
 use rushlane::relay::{Gauges, Relay};
-use rushlane::{Distribution, Rushlane};
+use rushlane::{Distribution, Fault, Rushlane};
 
 const ROUTES: [&str; 8] =
     ["attempt", "batch", "settle", "admin", "read", "events", "stream", "service"];
@@ -183,7 +184,12 @@ impl Sources {
         ] {
             number(out.encode_descriptor(name, help, None, kind)?, kind, value)?;
         }
-        Ok(())
+        let help = "1 for each fault that needs an operator.";
+        let mut faults = out.encode_descriptor("rushlane_fault", help, None, Gauge)?;
+        it.faults.iter().try_for_each(|Fault { book, kind, cause, .. }| {
+            let labels = [("book", book.as_str()), ("kind", kind.code()), ("cause", cause)];
+            number(faults.encode_family(&labels)?, Gauge, 1.0)
+        })
     }
 
     fn encode_relays(&self, out: &mut DescriptorEncoder) -> fmt::Result {

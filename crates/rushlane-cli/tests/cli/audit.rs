@@ -23,6 +23,15 @@ pub fn delete(collection: &str, filter: Document) -> Document {
     doc! { "delete": format!("rushlane_{collection}"), "deletes": [{ "q": filter, "limit": 0 }] }
 }
 
+/// Replaces text in the body of entry `n`.
+pub async fn edit_entry(store: &TestStore, n: i64, right: &str, wrong: &str) {
+    let body = doc! { "$replaceAll": { "input": "$body", "find": right, "replacement": wrong } };
+    let statement = doc! { "q": { "n": n }, "u": [{ "$set": { "body": body } }] };
+    let sql =
+        format!("UPDATE journal SET body = replace(body, '{right}', '{wrong}') WHERE n = {n}");
+    tamper(store, &sql, doc! { "update": "rushlane_journal", "updates": [statement] }).await;
+}
+
 /// Leaves four entries, all checkpointed.
 pub async fn sell_three(store: &TestStore) {
     let server = serve(&store.location).await;
@@ -115,24 +124,21 @@ async fn a_damaged_journal_is_found_and_nothing_is_rebuilt_from_it(store: TestSt
 
 async fn good_records_are_not_rebuilt_from_a_wrong_or_shortened_journal(store: TestStore) {
     sell_three(&store).await;
-    let (right, wrong) = (r#""available":7"#, r#""available":9"#);
-    let body = doc! { "$replaceOne": { "input": "$body", "find": right, "replacement": wrong } };
-    let statement = doc! { "q": { "n": 4 }, "u": [{ "$set": { "body": body } }] };
-    let cases = [
-        (
-            &*format!("UPDATE journal SET body = replace(body, '{right}', '{wrong}')"),
-            doc! { "update": "rushlane_journal", "updates": [statement] },
-            "nothing was rebuilt: the journal itself is wrong",
-        ),
-        ("DELETE FROM journal WHERE n = 4", delete("journal", doc! { "n": 4 }), "--discard-newer"),
-    ];
-    for (sql, command, finding) in cases {
-        tamper(&store, sql, command).await;
+    for finding in ["nothing was rebuilt: the journal itself is wrong", "--discard-newer"] {
+        if finding == "--discard-newer" {
+            let sql = "DELETE FROM journal WHERE n = 4";
+            tamper(&store, sql, delete("journal", doc! { "n": 4 })).await;
+        } else {
+            edit_entry(&store, 4, r#""available":7"#, r#""available":9"#).await;
+            // Even the operator's word does not make a book balance.
+            let trusting = "verify sales/s --rebuild --trust-journal";
+            assert_eq!(run(&mut rushlane(&store.location, trusting)).code, 1);
+        }
         // A rebuild that had written would leave the second one nothing to find.
         for _ in 0..2 {
             let found = run(rushlane(&store.location, "verify").env("RUSHLANE_REBUILD", "1"));
-            assert!(found.code == 1 && found.stdout.contains(finding), "{sql}: {found:?}");
-            assert!(found.stdout.contains(r#"record "x" in items"#), "{sql}: {found:?}");
+            assert!(found.code == 1 && found.stdout.contains(finding), "{found:?}");
+            assert!(found.stdout.contains(r#"record "x" in items"#), "{found:?}");
         }
     }
     assert_eq!(run(&mut rushlane(&store.location, "verify --rebuild --discard-newer")).code, 0);

@@ -3,9 +3,12 @@
 
 mod access;
 mod audit;
+mod blocked_checkpoint;
 mod clients;
+mod clock;
 mod commands;
 mod console;
+mod damage;
 mod desk;
 mod diagnose;
 mod editing;
@@ -18,6 +21,7 @@ mod holds;
 mod ingest;
 mod input;
 mod ledgers;
+mod lists;
 mod metrics;
 mod on_mongodb;
 mod overload;
@@ -25,4 +29,5 @@ mod queues;
 mod recovery;
 mod sales;
 mod scenarios;
+mod shard_down;
 mod support;

@@ -59,11 +59,15 @@ async fn metrics_count_what_happened_under_bounded_labels(store: TestStore) {
     }
     assert_eq!(metrics["pool_wait_seconds_count"] > 0.0, store.database().await.is_some());
     assert!(!metrics.keys().any(|name| name.contains("private")));
+    let declared = server.get("/metrics").await.text;
     let rules = include_str!("../../../../deploy/alerts.yml").split("rushlane_").skip(1);
     for name in rules
         .map(|rest| rest.split(|it: char| !it.is_ascii_lowercase() && it != '_').next().unwrap())
     {
-        assert!(metrics.keys().any(|known| known.split('{').next() == Some(name)), "{name}");
+        // Without a fault, that metric is declared but has no series.
+        let is_fault = name == "fault" && declared.contains("# TYPE rushlane_fault gauge");
+        let has_series = metrics.keys().any(|known| known.split('{').next() == Some(name));
+        assert!(has_series != is_fault, "{name}");
     }
 
     let sum = async |name| -> u64 {

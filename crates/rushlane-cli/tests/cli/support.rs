@@ -169,3 +169,20 @@ pub async fn until_closed(mut stream: TcpStream) -> String {
     read.await.expect("the connection stayed open").unwrap();
     text
 }
+
+/// The server's `rushlane_fault` series of one kind, once there is one.
+pub async fn fault_metric(server: &Server, kind: &str) -> String {
+    let label = format!(r#"kind="{kind}""#);
+    rushlane_testkit::eventually(&label, async || {
+        let text = server.get("/metrics").await.text;
+        let is_it = |line: &&str| line.starts_with("rushlane_fault{") && line.contains(&label);
+        text.lines().find(is_it).map(str::to_owned)
+    })
+    .await
+}
+
+/// A relay of every book to a webhook.
+pub fn relay_to(store: &str, receiver: &rushlane_testkit::Receiver) -> Command {
+    let secret = "whsec_YSBzZWNyZXQgZm9yIHRoZSB0ZXN0cyBhbG9uZQ==";
+    rushlane(store, &format!("relay --to {} --secret {secret}", receiver.url))
+}

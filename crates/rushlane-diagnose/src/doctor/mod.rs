@@ -1,6 +1,7 @@
 //! Finds what will break under load. It only reads, and ends within its time limit.
 
 mod activity;
+mod books;
 mod catalog;
 mod connections;
 mod filters;
@@ -132,9 +133,13 @@ pub async fn examine(client: Client, questions: Questions) -> anyhow::Result<Rep
             let all = all.clone();
             |exam| indexes::check_size(exam, all)
         });
+        let books = exam.check("Rushlane's books", {
+            let all = all.clone();
+            |exam| books::check(exam, all)
+        });
         let each = stream::iter(all)
             .for_each_concurrent(CONCURRENT_COLLECTIONS, |it| exam.check_collection(it));
-        tokio::join!(activity, sizes, each);
+        tokio::join!(activity, sizes, books, each);
         anyhow::Ok(())
     };
     let deployment = async {

@@ -19,7 +19,7 @@ use crate::Error;
 use crate::budget::Meter;
 use crate::engine::Shared;
 use crate::filter::Filter;
-use crate::store::{Change, Entry, Stored};
+use crate::store::{Change, Entry, Link, Stored};
 use crate::timers::Timers;
 use pins::{InStore, Pins, Version};
 
@@ -67,13 +67,15 @@ impl CachedShelf {
 /// What to save, per kind, so that the watermark may rise to `through`.
 pub(crate) struct Round {
     pub through: u64,
+    /// The entries that the watermark will pass.
+    pub links: Vec<Link>,
     pub changes: Vec<(&'static Kind, Vec<Change>)>,
 }
 
 impl Cache {
     /// A cache for a book whose records are in the store up to `watermark`.
     pub fn new(kinds: &'static [&'static Kind], shared: &Shared, watermark: u64) -> Self {
-        let filter = Filter::new(shared.token().unsigned_abs());
+        let filter = Filter::new(shared.token().unsigned_abs(), shared.filters.meter());
         Self::from_parts(kinds, watermark, filter, [shared.lag.meter(), shared.cache.meter()])
     }
 
@@ -99,7 +101,7 @@ impl Cache {
     /// Lays an entry over the records. Until it is known to be durable, nothing may read them.
     pub fn apply(&mut self, entry: &Entry) -> Result<(), Error> {
         let records = entry.records(self.kinds)?;
-        self.pins.begin_entry(entry.link.n, entry.body.clone(), records.len());
+        self.pins.begin_entry(entry.clone(), records.len());
         for record in records {
             let (index, json) = (record.kind.index_in(self.kinds), record.json);
             if record.section == Section::Created {
@@ -146,6 +148,11 @@ impl Cache {
         }
     }
 
+    /// The entries past the watermark.
+    pub fn unsaved_entries(&self) -> Vec<Entry> {
+        self.pins.entries().iter().map(|pinned| pinned.entry.clone()).collect()
+    }
+
     /// When the oldest entry past the watermark became known.
     pub fn unsaved_since(&self) -> Option<Instant> {
         self.pins.entries().front().map(|entry| entry.since)
@@ -156,12 +163,12 @@ impl Cache {
     pub fn next_round(&self, limit: usize) -> Option<Round> {
         let mut changes: Vec<_> = self.kinds.iter().map(|&kind| (kind, Vec::new())).collect();
         let mut seen = HashSet::default();
-        let mut through = None;
+        let mut links = Vec::new();
         for entry in self.pins.entries() {
             if seen.len() >= limit {
                 break;
             }
-            through = Some(entry.n);
+            links.push(entry.entry.link);
             for Version { key, shelf, .. } in &entry.versions {
                 let index = usize::from(*shelf);
                 let newest = self.pins.find(index, key).expect("an unsaved record is pinned");
@@ -172,7 +179,7 @@ impl Cache {
                 }
             }
         }
-        Some(Round { through: through?, changes })
+        Some(Round { through: links.last()?.n, links, changes })
     }
 
     /// Notes which records a finished round saved ahead of its watermark.
@@ -189,15 +196,10 @@ impl Cache {
     }
 
     /// The first `limit` pinned records of a kind whose key sorts after `after`.
-    pub fn pinned_after(&self, kind: &Kind, after: &str, limit: usize) -> Vec<Stored> {
-        let keyed =
-            self.pins.places(kind.index_in(self.kinds)).map(|it| (&self.pins.version(it).key, it));
-        let mut found: Vec<_> = keyed.filter(|(key, _)| key.as_str() > after).collect();
-        if found.len() > limit {
-            found.select_nth_unstable_by_key(limit, |(key, _)| *key);
-            found.truncate(limit);
-        }
-        found.into_iter().map(|(_, place)| self.pins.stored(place)).collect()
+    pub fn pinned_after(&mut self, kind: &Kind, after: &str, limit: usize) -> Vec<Stored> {
+        let places = self.pins.places_after(kind.index_in(self.kinds), after);
+        let places: Vec<_> = places.take(limit).collect();
+        places.into_iter().map(|place| self.pins.stored(place)).collect()
     }
 
     /// Hands over the keys that must be loaded, in chunks of at most `limit`.
@@ -272,21 +274,48 @@ mod tests {
 
     use super::*;
     use crate::budget::Budget;
-    use crate::store::{FORMAT, Link};
+    use crate::store::FORMAT;
 
     const KIND: &Kind =
         &Kind { name: "buyers", key_field: "user", resident: false, expires: false };
 
+    fn cache() -> Cache {
+        let meter = || Budget::new(1 << 20).meter();
+        Cache::from_parts(&[KIND], 1, Filter::new(1, meter()), [meter(), meter()])
+    }
+
+    /// It changes one record for each letter of `keys`.
+    fn entry(n: u64, keys: &str) -> Entry {
+        let records = Vec::from_iter(keys.chars().map(|key| format!(r#""{key}":{{}}"#))).join(",");
+        let body = format!(r#"{{"created":{{}},"changed":{{"buyers":{{{records}}}}}}}"#);
+        let (link, body) = (Link { n, token: 1 }, Bytes::from(body));
+        Entry { format: FORMAT, link, previous: 1, at: Millis(0), ticket: 0, body }
+    }
+
     /// Its old version would outlast the pinned one, and be taken for current.
     #[test]
     fn a_key_that_was_asked_for_is_not_loaded_once_an_entry_has_changed_it() {
-        let meters = [(); 2].map(|()| Budget::new(1 << 20).meter());
-        let mut cache = Cache::from_parts(&[KIND], 1, Filter::new(1), meters);
+        let mut cache = cache();
         assert!(matches!(cache.get(KIND, "u"), Lookup::NotLoaded));
-        let body = Bytes::from(r#"{"created":{},"changed":{"buyers":{"u":{}}},"events":[]}"#);
-        let link = Link { n: 2, token: 1 };
-        let entry = Entry { format: FORMAT, link, previous: 1, at: Millis(0), ticket: 0, body };
-        cache.apply(&entry).unwrap();
+        cache.apply(&entry(2, "u")).unwrap();
         assert!(cache.take_wanted(9).is_empty());
+    }
+
+    #[test]
+    fn pages_of_pinned_records_follow_new_entries_and_the_watermark() {
+        let mut cache = cache();
+        let page = |cache: &mut Cache, after| {
+            let records = cache.pinned_after(KIND, after, 3);
+            Vec::from_iter(records.iter().map(|it| format!("{}{}", it.key, it.n))).join(" ")
+        };
+        cache.apply(&entry(2, "dbf")).unwrap();
+        assert_eq!(page(&mut cache, ""), "b2 d2 f2");
+        cache.apply(&entry(3, "z")).unwrap();
+        cache.retract();
+        cache.apply(&entry(3, "cd")).unwrap();
+        assert_eq!([page(&mut cache, ""), page(&mut cache, "d")], ["b2 c3 d3", "f2"]);
+        cache.apply(&entry(4, "b")).unwrap();
+        cache.release(3, Millis(0));
+        assert_eq!(page(&mut cache, ""), "b4");
     }
 }

@@ -3,18 +3,17 @@
 //! In a burst this is nearly all of an instance's memory, and fresh memory is dear. So a record is
 //! only a range of its entry's body, and the index holds only places.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeSet, VecDeque};
 use std::hash::BuildHasher;
-use std::ops::Range;
+use std::ops::{Bound, Range};
 
-use bytes::Bytes;
 use compact_str::CompactString;
 use foldhash::fast::RandomState;
 use hashbrown::HashTable;
 use rushlane_core::body::{BodyRecord, Section};
 use tokio::time::Instant;
 
-use crate::store::Stored;
+use crate::store::{Entry, Stored};
 
 /// What a [`Version`] and its place in the index take.
 const RECORD_OVERHEAD_BYTES: usize = 72;
@@ -24,15 +23,25 @@ pub(super) struct Pins {
     entries: VecDeque<PinnedEntry>,
     /// One per kind.
     indexes: Vec<HashTable<Slot>>,
+    /// One per kind.
+    sorted: Vec<SortedKeys>,
     hasher: RandomState,
     /// The places that the newest entry took over, by the index of the record that did.
     displaced: Vec<(u32, Place)>,
 }
 
+/// The pinned keys of one kind in order, for lists. Only a list adds to it, so a win costs nothing
+/// here, and a page costs its own length and the keys that have come since the last page.
+#[derive(Default)]
+struct SortedKeys {
+    keys: BTreeSet<CompactString>,
+    /// The newest entry whose keys it has.
+    through: u64,
+}
+
 pub(super) struct PinnedEntry {
-    pub n: u64,
+    pub entry: Entry,
     pub since: Instant,
-    body: Bytes,
     pub versions: Vec<Version>,
 }
 
@@ -70,12 +79,16 @@ impl Slot {
 }
 
 impl PinnedEntry {
+    pub fn n(&self) -> u64 {
+        self.entry.link.n
+    }
+
     pub fn bytes(&self) -> usize {
-        self.body.len() + self.versions.len() * RECORD_OVERHEAD_BYTES
+        self.entry.body.len() + self.versions.len() * RECORD_OVERHEAD_BYTES
     }
 
     pub fn json(&self, version: &Version) -> &[u8] {
-        &self.body[version.json.start as usize..version.json.end as usize]
+        &self.entry.body[version.json.start as usize..version.json.end as usize]
     }
 }
 
@@ -85,6 +98,7 @@ impl Pins {
         Self {
             entries: VecDeque::new(),
             indexes,
+            sorted: (0..shelves).map(|_| SortedKeys::default()).collect(),
             hasher: RandomState::default(),
             displaced: Vec::new(),
         }
@@ -101,9 +115,24 @@ impl Pins {
         self.indexes[shelf].find(widen(hash), is_it).map(Slot::place)
     }
 
-    /// The newest version of every pinned record of one kind, in no order.
-    pub fn places(&self, shelf: usize) -> impl Iterator<Item = Place> {
-        self.indexes[shelf].iter().map(Slot::place)
+    /// The newest versions of one kind's records whose key sorts after `after`, in order. Every
+    /// entry must be durable: [`Pins::retract`] does not take keys out of the order again.
+    pub fn places_after(&mut self, shelf: usize, after: &str) -> impl Iterator<Item = Place> {
+        let SortedKeys { keys, through } = &mut self.sorted[shelf];
+        let unsorted = self.entries.iter().rev().take_while(|entry| entry.n() > *through);
+        let versions = unsorted.flat_map(|entry| &entry.versions);
+        let new = versions.filter(|it| usize::from(it.shelf) == shelf).map(|it| it.key.clone());
+        if keys.is_empty() {
+            // Sorting them at once is several times faster.
+            *keys = new.collect();
+        } else {
+            keys.extend(new);
+        }
+        *through = self.entries.back().map_or(*through, PinnedEntry::n);
+        let pins = &*self;
+        let keys =
+            pins.sorted[shelf].keys.range::<str, _>((Bound::Excluded(after), Bound::Unbounded));
+        keys.filter_map(move |key| pins.find(shelf, key))
     }
 
     pub fn version(&self, place: Place) -> &Version {
@@ -111,7 +140,7 @@ impl Pins {
     }
 
     pub fn set_in_store(&mut self, Place(n, index): Place, in_store: InStore) {
-        let position = (n - self.entries[0].n) as usize;
+        let position = (n - self.entries[0].n()) as usize;
         self.entries[position].versions[index as usize].in_store = in_store;
     }
 
@@ -120,15 +149,15 @@ impl Pins {
     }
 
     pub fn stored(&self, place: Place) -> Stored {
-        let json = self.entry(place).body.slice_ref(self.json(place));
+        let json = self.entry(place).entry.body.slice_ref(self.json(place));
         Stored { key: self.version(place).key.clone(), n: place.0, json }
     }
 
-    /// Starts entry `n`, which follows the newest. [`Pins::pin`] adds its `count` records.
-    pub fn begin_entry(&mut self, n: u64, body: Bytes, count: usize) {
+    /// Starts `entry`, which follows the newest. [`Pins::pin`] adds its `count` records.
+    pub fn begin_entry(&mut self, entry: Entry, count: usize) {
         self.displaced.clear();
         let versions = Vec::with_capacity(count);
-        self.entries.push_back(PinnedEntry { n, since: Instant::now(), body, versions });
+        self.entries.push_back(PinnedEntry { entry, since: Instant::now(), versions });
     }
 
     /// Pins a record of the newest entry, and returns the place of the version that it replaces.
@@ -139,10 +168,10 @@ impl Pins {
         let in_store = if is_new { InStore::Nothing } else { InStore::OlderVersion };
 
         let entry = self.entries.back_mut()?;
-        let start = (record.json.as_ptr().addr() - entry.body.as_ptr().addr()) as u32;
+        let start = (record.json.as_ptr().addr() - entry.entry.body.as_ptr().addr()) as u32;
         let (json, index) = (start..start + record.json.len() as u32, entry.versions.len() as u32);
         entry.versions.push(Version { key: record.key, json, shelf: shelf as u8, in_store });
-        let place = Place(entry.n, index);
+        let place = Place(entry.n(), index);
         self.displaced.extend(old.map(|old| (index, old)));
         self.repoint(shelf, hash, old, Some(place));
         old
@@ -159,7 +188,7 @@ impl Pins {
             self.repoint(
                 version.shelf.into(),
                 self.hash(&version.key),
-                Some(Place(entry.n, index as u32)),
+                Some(Place(entry.n(), index as u32)),
                 old,
             );
             restored(version, entry.json(version), old.map(|old| self.json(old)));
@@ -174,14 +203,15 @@ impl Pins {
         watermark: u64,
         mut unpinned: impl FnMut(&Version, &[u8]),
     ) -> Option<PinnedEntry> {
-        let oldest = self.entries.front().filter(|entry| entry.n <= watermark)?;
-        let n = oldest.n;
+        let oldest = self.entries.front().filter(|entry| entry.n() <= watermark)?;
+        let n = oldest.n();
         for own in (0..oldest.versions.len() as u32).map(|index| Place(n, index)) {
             let version = self.version(own);
-            let (shelf, hash) = (version.shelf.into(), self.hash(&version.key));
+            let (shelf, hash) = (usize::from(version.shelf), self.hash(&version.key));
             let Some(newest) = self.find(shelf, &version.key) else { continue };
             if newest == own {
                 unpinned(version, self.json(own));
+                self.sorted[shelf].keys.remove(&self.entries[0].versions[own.1 as usize].key);
                 self.repoint(shelf, hash, Some(newest), None);
             } else if self.version(newest).in_store == InStore::Nothing {
                 self.set_in_store(newest, InStore::OlderVersion);
@@ -206,7 +236,7 @@ impl Pins {
     }
 
     fn entry(&self, Place(n, _): Place) -> &PinnedEntry {
-        &self.entries[(n - self.entries[0].n) as usize]
+        &self.entries[(n - self.entries[0].n()) as usize]
     }
 
     fn hash(&self, key: &str) -> u32 {

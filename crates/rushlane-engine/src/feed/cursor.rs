@@ -1,11 +1,15 @@
 //! The place just after an event, which is also the event's id.
 
 use std::fmt;
+use std::ops::RangeInclusive;
 
-use rushlane_core::Rejection;
+use rushlane_core::{Rejection, check};
 
 use crate::Error;
 use crate::store::Link;
+
+/// No journal grows beyond these, and arithmetic on them cannot overflow.
+const ENTRY_NUMBERS: RangeInclusive<u64> = 1..=check::MAX_INTEGER;
 
 /// The token tells a cursor of this journal from one of another book, or of a history that a
 /// restore has replaced.
@@ -22,7 +26,7 @@ impl Cursor {
         let read = || {
             let [n, index, token] = text.splitn(3, '-').collect::<Vec<_>>().try_into().ok()?;
             let token = u64::from_str_radix(token, 16).ok()?.cast_signed();
-            let entry = Link { n: n.parse().ok().filter(|&n| n > 0)?, token };
+            let entry = Link { n: n.parse().ok().filter(|n| ENTRY_NUMBERS.contains(n))?, token };
             Some(Self { entry, index: index.parse().ok()? })
         };
         if text == Self::START { Ok(Self::default()) } else { read().ok_or_else(Self::foreign) }

@@ -11,13 +11,16 @@ use std::sync::Arc;
 
 use hashlink::LinkedHashMap;
 use parking_lot::Mutex;
+use rushlane_core::checksum::{self, Integrity};
 use rushlane_core::{Book, Event, Millis, check, events};
 use tokio::time::{Instant, sleep};
 
 pub(crate) use cursor::Cursor;
 
 use crate::Error;
+use crate::book_store::BookStore;
 use crate::engine::Shared;
+use crate::journal::gap;
 use crate::store::{BookId, Entry, STALE_READ_PAUSE};
 
 const EVENT_OVERHEAD_BYTES: usize = 160;
@@ -86,11 +89,11 @@ impl Feed {
         // An entry may hold one event or thousands, so reads start short and grow.
         let mut read_length = 1;
         let mut n = cursor.entry.n.max(1);
-        let mut bytes = 0;
+        let (mut bytes, mut uses_cache) = (0, true);
         while n <= head && events.len() < limit && bytes < check::PAGE_BYTES {
             let decoded = if let Some(entry) = fetched.next() {
                 self.remember(book, entry)?
-            } else if let Some(decoded) = self.recall(book, n) {
+            } else if let Some(decoded) = self.recall(book, n).filter(|_| uses_cache) {
                 decoded
             } else {
                 fetched = self.fetch(book, n..n + read_length).await?.into_iter();
@@ -99,7 +102,20 @@ impl Feed {
             };
             let Decoded { entry, events: all, .. } = &*decoded;
             let unread = if n > cursor.entry.n {
-                entry.check_follows(previous).map(|()| &all[..])?
+                match entry.check_follows(previous) {
+                    Ok(()) => &all[..],
+                    // A repair may have replaced an entry that is cached, so the store decides.
+                    Err(_) if uses_cache => {
+                        (events, previous, fetched) =
+                            (Vec::new(), cursor.entry, Vec::new().into_iter());
+                        (n, bytes, uses_cache) = (cursor.entry.n.max(1), 0, false);
+                        continue;
+                    }
+                    Err(cause) => return Err(self.store(book).stop(&cause)),
+                }
+            } else if entry.link == cursor.entry && all.is_empty() {
+                // A repair has replaced the entry with one that has no events.
+                &[]
             } else if entry.link == cursor.entry && cursor.index < all.len() {
                 &all[cursor.index + 1..]
             } else {
@@ -147,7 +163,7 @@ impl Feed {
             for entry in entries.iter().rev() {
                 if events.len() < limit {
                     bytes += entry.body.len();
-                    events.splice(..0, self.decode(entry, limit - events.len())?);
+                    events.splice(..0, self.decode(book, entry, limit - events.len())?);
                 }
             }
             (end, read_length) = (start, (read_length * 4).min((limit - events.len()) as u64));
@@ -162,21 +178,34 @@ impl Feed {
         numbers: Range<u64>,
     ) -> Result<Vec<Entry>, Error> {
         let (after, limit) = (numbers.start - 1, (numbers.end - numbers.start) as usize);
-        let read = self.shared.list(|store| {
+        let read = self.shared.list((book.clone(), "journal"), |store| {
             let book = book.clone();
             async move { store.entries(&book, after, limit).await }
         });
         let entries = read.await?;
+        if let Some((missing, _)) = numbers.zip(&entries).find(|(n, entry)| entry.link.n != *n) {
+            return Err(self.store(book).stop(&gap(missing)));
+        }
         if entries.is_empty() {
             sleep(STALE_READ_PAUSE).await;
         }
         Ok(entries)
     }
 
-    fn decode(&self, entry: &Entry, last: usize) -> Result<Vec<Event>, Error> {
+    fn decode(&self, book: &BookId, entry: &Entry, last: usize) -> Result<Vec<Event>, Error> {
         entry.check_format()?;
         let id = |index| Cursor { entry: entry.link, index }.to_string();
-        (self.decode)(&entry.body, entry.at, last, &id).map_err(|cause| entry.unreadable(&cause))
+        let events = match checksum::check(&entry.body) {
+            Integrity::Damaged => Err(entry.checksum_mismatch()),
+            _ => {
+                (self.decode)(&entry.body, entry.at, last, &id).map_err(|it| entry.unreadable(&it))
+            }
+        };
+        events.map_err(|cause| self.store(book).unreadable(&cause))
+    }
+
+    fn store(&self, book: &BookId) -> BookStore {
+        BookStore { shared: Arc::clone(&self.shared), book: book.clone() }
     }
 
     fn recall(&self, book: &BookId, n: u64) -> Option<Arc<Decoded>> {
@@ -184,7 +213,7 @@ impl Feed {
     }
 
     fn remember(&self, book: &BookId, entry: Entry) -> Result<Arc<Decoded>, Error> {
-        let events = self.decode(&entry, usize::MAX)?;
+        let events = self.decode(book, &entry, usize::MAX)?;
         let data_bytes: usize = events.iter().map(|event| event.data_json().len()).sum();
         let bytes = data_bytes + (events.len() + 1) * EVENT_OVERHEAD_BYTES;
         let key = (book.clone(), entry.link.n);

@@ -8,8 +8,8 @@ use rushlane_core::body::BodyWriter;
 use rushlane_core::{Book, Halt};
 use tokio::time::Instant;
 
+use super::Lane;
 use super::callers::Wait;
-use super::{Lane, Phase};
 use crate::Error;
 use crate::journal::Outcome;
 use crate::mailbox::{Answer, Job, Request};
@@ -33,14 +33,10 @@ struct Decisions<B: Book> {
 impl<B: Book> Lane<B> {
     /// Answers the whole batch. After an error, none of it is on its way to the store.
     pub(super) async fn serve_batch(&mut self) -> Result<(), Error> {
-        match &self.phase {
-            Phase::Open => {}
-            Phase::Unopened => self.open().await?,
-            Phase::Stopped(error) => return Err(error.clone()),
-        }
+        self.ensure_open().await?;
         // Whether the head includes everything that was acknowledged before the batch arrived.
         let mut is_current = false;
-        let mut is_admitted = false;
+        let mut is_admitted = !self.cache.lag.is_full();
         // Every instance ends the same holds. If a rival has, a ticket would only hold others up.
         let mut may_be_done = self.callers.batch.iter().all(Job::is_urgent);
         // Any wait may move the head or outlast a caller, so the batch is then decided again.
@@ -54,16 +50,21 @@ impl<B: Book> Lane<B> {
                 is_current = is_current || self.confirm_head().await?;
                 if is_current && self.head == decided_at {
                     self.note_check(began);
+                    self.callers.grow(0.0);
                     self.answer_commands(replies);
                     self.answer_rest();
                     break;
                 }
                 continue;
             };
-            if body.len() > self.store.shared.config.entry_bytes && replies.len() > 1 {
-                self.callers.cut(replies.len() / 2);
-            } else if !is_admitted && self.cache.lag.is_full() {
-                is_admitted = self.await_room().await?;
+            let share = body.len() as f64 / self.store.shared.config.entry_bytes as f64;
+            if share > 1.0 && replies.len() > 1 {
+                self.callers.shrink(share);
+                continue;
+            }
+            self.callers.grow(share);
+            if !is_admitted {
+                is_admitted = self.admit(&replies).await?;
             } else if !is_current && self.head_seen.elapsed() > HEAD_TRUSTED_FOR {
                 is_current = self.confirm_head().await?;
             } else if self.turns.needs_ticket() && may_be_done {
@@ -71,8 +72,8 @@ impl<B: Book> Lane<B> {
                 may_be_done = false;
             } else if self.turns.needs_ticket() {
                 self.await_turn().await?;
-                self.callers.take_more();
-                (is_admitted, is_current) = (true, false);
+                self.callers.take_more(!self.cache.lag.is_full());
+                is_current = false;
             } else if self.head.n == 0 && !self.is_registered {
                 self.callers.during(Wait::Store, self.store.register()).await?;
                 self.is_registered = true;
@@ -103,10 +104,7 @@ impl<B: Book> Lane<B> {
             match draft.decide(&mut self.cache, command, now) {
                 Ok(reply) => replies.push(Some(Ok(reply))),
                 Err(Halt::Rejected(rejection)) => replies.push(Some(Err(rejection.into()))),
-                Err(Halt::Damaged(cause)) => {
-                    let cause = format!("{cause}; run `rushlane verify --rebuild`");
-                    replies.push(Some(Err(Error::Damaged(cause))));
-                }
+                Err(Halt::Damaged(cause)) => replies.push(Some(Err(self.store.unreadable(&cause)))),
                 Err(Halt::NeedsLoad) => {
                     for job in &self.callers.batch[replies.len()..] {
                         if let Request::Command(command) = &job.request
@@ -126,6 +124,9 @@ impl<B: Book> Lane<B> {
         }
         let mut body = BodyWriter::default();
         draft.write(&mut body);
+        if self.resets_clock() {
+            body.reset_clock();
+        }
         Ok(Some(Decisions { replies, body: body.finish().map(Bytes::from), draft }))
     }
 
@@ -152,7 +153,8 @@ impl<B: Book> Lane<B> {
     /// Appends the batch's entry. Returns `false` if a rival took its number.
     async fn commit(&mut self, body: Bytes, replies: Replies<B>, draft: B) -> Result<bool, Error> {
         let entry = Entry {
-            format: FORMAT,
+            // An earlier release would keep the later time, and take every new hold for overdue.
+            format: if self.resets_clock() { FORMAT } else { self.head_format },
             link: Link { n: self.head.n + 1, token: self.store.shared.token() },
             previous: self.head.token,
             at: self.time,

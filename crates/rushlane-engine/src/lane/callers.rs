@@ -14,6 +14,8 @@ use crate::mailbox::{Job, Mailbox};
 use crate::{Config, Error};
 
 const MAX_TICK: Duration = Duration::from_millis(25);
+/// Commands differ in size, so a batch aims for this share of the largest entry.
+const SHRINK_MARGIN: f64 = 0.8;
 
 /// What the lane is waiting for.
 #[derive(Clone, Copy, PartialEq)]
@@ -29,7 +31,9 @@ pub(super) enum Wait {
 pub(super) struct Callers<B: Book> {
     pub mailbox: Arc<Mailbox<B>>,
     pub batch: Vec<Job<B>>,
+    /// The weight that a batch is filled to. It falls while large records make entries too large.
     batch_weight: usize,
+    max_batch_weight: usize,
     max_wait: Duration,
     tick: Duration,
     next_tick: Instant,
@@ -41,6 +45,7 @@ impl<B: Book> Callers<B> {
             mailbox,
             batch: Vec::new(),
             batch_weight: config.batch_weight,
+            max_batch_weight: config.batch_weight,
             max_wait: config.max_wait,
             tick: (config.max_wait / 16).clamp(Duration::from_millis(1), MAX_TICK),
             next_tick: Instant::now(),
@@ -48,9 +53,9 @@ impl<B: Book> Callers<B> {
     }
 
     /// Fills the batch with what is waiting, and says whether it holds anything.
-    pub fn take_more(&mut self) -> bool {
+    pub fn take_more(&mut self, takes_attempts: bool) -> bool {
         self.mailbox.expire(self.horizon(), &Error::Overloaded);
-        self.mailbox.fill(&mut self.batch, self.batch_weight);
+        self.mailbox.fill(&mut self.batch, self.batch_weight, takes_attempts);
         !self.batch.is_empty()
     }
 
@@ -64,6 +69,30 @@ impl<B: Book> Callers<B> {
     /// Returns all but the first `kept` jobs of the batch to the mailbox.
     pub fn cut(&mut self, kept: usize) {
         self.mailbox.put_back(self.batch.split_off(kept));
+    }
+
+    /// Cuts a batch whose entry would be `excess` times as large as allowed. Later batches start
+    /// at the size that is left, so that they need not be decided twice.
+    pub fn shrink(&mut self, excess: f64) {
+        let fitting = self.batch.len() as f64 / excess * SHRINK_MARGIN;
+        self.cut((fitting as usize).max(1));
+        self.batch_weight = self.batch.iter().map(Job::weight).sum::<usize>().max(1);
+    }
+
+    /// Lets later batches be larger again, if the entry of this one, which takes `share` of the
+    /// allowed size, shows that they will fit.
+    pub fn grow(&mut self, share: f64) {
+        if self.batch_weight < self.max_batch_weight {
+            let weight: usize = self.batch.iter().map(Job::weight).sum();
+            let fitting = (weight as f64 / share * SHRINK_MARGIN) as usize;
+            let most = self.max_batch_weight.min(self.batch_weight * 2);
+            self.batch_weight = fitting.clamp(self.batch_weight, most);
+        }
+    }
+
+    /// When the deadlines of the jobs that were left in the mailbox must be looked at.
+    pub fn next_deadline_check(&self) -> Option<Instant> {
+        (self.mailbox.weights() != [0, 0]).then(|| Instant::now() + self.tick)
     }
 
     pub fn fail_batch(&mut self, error: &Error) {

@@ -14,10 +14,10 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::callers::Wait;
 use super::{Lane, Phase, sleep_until_some};
-use crate::Error;
 use crate::book_store::BookStore;
 use crate::cache::Round;
-use crate::store::Link;
+use crate::store::{Alarm, Link, Status, StoreError};
+use crate::{Error, FaultKind};
 
 /// Entries wait this long, so that one round serves many.
 const DELAY: Duration = Duration::from_millis(200);
@@ -42,7 +42,7 @@ pub(super) struct Checkpointer {
 }
 
 enum Step {
-    Bid { won: bool, watermark: u64 },
+    Bid { won: bool, status: Status },
     Saved(Round),
 }
 
@@ -113,36 +113,49 @@ impl<B: Book> Lane<B> {
         let holder = self.checkpointer.holder;
         match self.checkpointer.finished.take() {
             None => {}
-            Some(Ok(Step::Bid { won, watermark })) => {
-                self.note_watermark(watermark);
+            Some(Ok(Step::Bid { won, status })) => {
+                if status.watermark > self.watermark {
+                    self.note_checkpoint_works();
+                }
+                self.note_watermark(status.watermark);
                 if !won {
                     self.checkpointer.not_before = Instant::now() + PAUSE_AFTER_DENIAL;
                 } else if let Some(round) =
                     self.cache.next_round(self.store.shared.config.round_records)
                 {
-                    self.checkpointer.start(save(self.store.clone(), holder, round));
+                    let was_refused = status.checkpoint_refused.is_some();
+                    let store = self.store.clone();
+                    self.checkpointer.start(save(store, holder, self.head, round, was_refused));
                 }
             }
             Some(Ok(Step::Saved(round))) => {
-                self.checkpointer.is_failing = false;
+                self.note_checkpoint_works();
                 self.cache.mark_saved(&round);
                 self.note_watermark(round.through);
             }
             Some(Err(error)) => {
-                tracing::warn!(book = %self.store.book, %error, "a checkpoint failed");
+                if !self.checkpointer.is_failing {
+                    tracing::warn!(book = %self.store.book, %error, "a checkpoint failed");
+                }
                 self.checkpointer.is_failing = true;
                 self.checkpointer.not_before = Instant::now() + PAUSE_AFTER_ERROR;
                 self.stop_if_damaged(error);
             }
         }
         if self.checkpoint_due().is_some_and(|due| due <= Instant::now()) {
-            self.checkpointer.start(bid(self.store.clone(), holder, self.head));
+            self.checkpointer.start(bid(self.store.clone(), holder));
         }
     }
 
-    /// Waits at the lag bound for the checkpoint. Returns `false` if every caller left first.
+    fn note_checkpoint_works(&mut self) {
+        self.checkpointer.is_failing = false;
+        self.store.shared.faults.clear(&self.store.book, FaultKind::WriteRefused);
+    }
+
+    /// Waits until the checkpoint has made room for urgent writes. Returns `false` if it fails, or
+    /// if every caller leaves first.
     pub(super) async fn await_room(&mut self) -> Result<bool, Error> {
-        while self.cache.lag.is_full() {
+        while self.cache.lag.is_twice_full() {
             let due = self.checkpoint_due();
             let checkpointer = &mut self.checkpointer;
             let step = async {
@@ -154,11 +167,11 @@ impl<B: Book> Lane<B> {
             };
             self.callers.during(Wait::Others, step).await;
             self.advance_checkpoint();
-            if let Phase::Stopped(error) = &self.phase {
+            if let Phase::Stopped { error, .. } = &self.phase {
                 return Err(error.clone());
             }
             self.callers.drop_departed();
-            if self.callers.batch.is_empty() {
+            if self.callers.batch.is_empty() || self.checkpointer.is_failing {
                 return Ok(false);
             }
         }
@@ -166,22 +179,39 @@ impl<B: Book> Lane<B> {
     }
 }
 
-async fn bid(store: BookStore, holder: i64, head: Link) -> Result<Step, Error> {
+async fn bid(store: BookStore, holder: i64) -> Result<Step, Error> {
     let won = store.lease(holder, LEASE).await?;
-    if won {
-        // Entries that a restore has removed must not reach the records.
-        store.newest(head).await?;
-    }
-    let watermark = match store.watermark().await? {
-        Some(watermark) => watermark,
-        None => store.register().await.map(|()| 0)?,
+    let status = match store.status_unless_stopped().await? {
+        Some(status) => status,
+        None => store.register().await.map(|()| Status::default())?,
     };
-    Ok(Step::Bid { won, watermark })
+    Ok(Step::Bid { won, status })
 }
 
-async fn save(store: BookStore, holder: i64, round: Round) -> Result<Step, Error> {
+async fn save(
+    store: BookStore,
+    holder: i64,
+    head: Link,
+    round: Round,
+    was_refused: bool,
+) -> Result<Step, Error> {
     let write = async {
-        try_join_all(round.changes.iter().map(|(kind, changes)| store.save(kind, changes))).await?;
+        // The watermark must not pass a gap, which a lane that opens later would then not meet.
+        store.check_chain(&round.links).await?;
+        if head.n > round.through {
+            // The round has each record's newest version, whose entry a restore may have removed.
+            store.check_chain(&[head]).await?;
+        }
+        let saves = round.changes.iter().map(|(kind, changes)| store.save(kind, changes));
+        let saved = try_join_all(saves).await;
+        match &saved {
+            Err(StoreError::Refused(cause)) => {
+                store.set_alarm(Alarm::CheckpointRefused, Some(cause)).await?;
+            }
+            Ok(_) if was_refused => store.set_alarm(Alarm::CheckpointRefused, None).await?,
+            _ => {}
+        }
+        saved?;
         store.raise_watermark(round.through).await
     };
     tokio::select! {

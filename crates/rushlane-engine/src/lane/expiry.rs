@@ -1,18 +1,38 @@
 //! Ending the holds whose timers have run out. The lane is its own caller here, so an expiry is
 //! decided, bounded and made durable like any other change.
 
+use jiff::Timestamp;
 use rushlane_core::{Book, Millis};
 use tokio::sync::oneshot::error::TryRecvError;
 use tokio::time::Instant;
 
 use super::Lane;
+use crate::FaultKind;
+use crate::clock::MAX_DRIFT;
 use crate::mailbox::{Job, Request};
 
 impl<B: Book> Lane<B> {
-    /// The book's time: the store's clock, but never earlier than before (invariant 9).
+    /// The book's time: the store's clock, but never earlier than before, unless that earlier time
+    /// came from a clock that had jumped ahead (invariant 9).
     pub(super) fn now(&mut self) -> Millis {
-        self.time = self.time.max(self.store.shared.clock.now());
+        let (shared, book) = (&self.store.shared, &self.store.book);
+        let now = shared.clock.now();
+        if self.time.since(now) > MAX_DRIFT {
+            let cause = format!(
+                "the book's time was {}, which is in the future, and is back at the store's clock; \
+                 `rushlane verify {book}` lists the holds that were dated by the wrong clock",
+                Timestamp::from(self.time)
+            );
+            shared.faults.report(book, FaultKind::Clock, &cause);
+            self.time = now;
+        }
+        self.time = self.time.max(now);
         self.time
+    }
+
+    /// Whether the next entry is dated before the head.
+    pub(super) fn resets_clock(&self) -> bool {
+        self.time < self.head_time
     }
 
     /// When [`Lane::advance_expiry`] has something to do.
@@ -55,6 +75,6 @@ impl<B: Book> Lane<B> {
 
     fn ends_holds(&self) -> bool {
         let shared = &self.store.shared;
-        shared.config.sweep && !shared.closing.is_cancelled()
+        shared.config.sweep && !shared.closing.is_cancelled() && !self.cache.lag.is_twice_full()
     }
 }

@@ -1,24 +1,41 @@
 //! Keeping a lane's head up with the journal.
 
-use rushlane_core::Book;
+use rushlane_core::{Book, Millis};
 use tokio::time::{Instant, sleep};
 
 use super::callers::Wait;
 use super::{Lane, Phase};
-use crate::Error;
-use crate::store::{Entry, Link, STALE_READ_PAUSE};
+use crate::store::{BASE_FORMAT, Entry, Link, STALE_READ_PAUSE};
+use crate::{Error, FaultKind};
 
 /// A lane that is further behind than this fraction of the lag bound jumps to the watermark.
 const SKIP_AFTER_LAG_FRACTION: usize = 4;
 
 impl<B: Book> Lane<B> {
+    /// Opens the book unless it is open. A stopped book is tried again now and then, so that it
+    /// needs no restart after a repair.
+    pub(super) async fn ensure_open(&mut self) -> Result<(), Error> {
+        match &self.phase {
+            Phase::Open => Ok(()),
+            Phase::Stopped { error, until } if Instant::now() < *until => Err(error.clone()),
+            Phase::Unopened | Phase::Stopped { .. } => {
+                self.phase = Phase::Unopened;
+                let began = Instant::now();
+                let opened = self.open().await;
+                self.opening_took = began.elapsed();
+                opened
+            }
+        }
+    }
+
     /// Recovers the book: its checkpointed records, with the entries past the watermark on top.
-    pub(super) async fn open(&mut self) -> Result<(), Error> {
-        let watermark = self.callers.during(Wait::Store, self.store.watermark()).await?;
-        self.is_registered = watermark.is_some();
-        self.jump_to(watermark.unwrap_or(0)).await?;
+    async fn open(&mut self) -> Result<(), Error> {
+        let status = self.callers.during(Wait::Store, self.store.status_unless_stopped()).await?;
+        self.is_registered = status.is_some();
+        self.jump_to(status.map_or(0, |status| status.watermark)).await?;
         self.catch_up().await?;
         self.phase = Phase::Open;
+        self.store.shared.faults.clear(&self.store.book, FaultKind::Stopped);
         self.head_seen = Instant::now();
         // What was there before the lane opened is no sign of a rival.
         self.turns.forget_rivals();
@@ -47,7 +64,7 @@ impl<B: Book> Lane<B> {
                 return Ok(());
             }
             let watermark = self.callers.during(Wait::Store, self.store.watermark()).await?;
-            self.note_watermark(watermark.unwrap_or(0));
+            self.note_watermark(watermark);
             if self.watermark > self.head.n && bytes_read > skip_after {
                 self.jump_to(self.watermark).await?;
             }
@@ -85,7 +102,9 @@ impl<B: Book> Lane<B> {
 
     /// Makes a durable entry the head.
     fn apply(&mut self, entry: &Entry) -> Result<(), Error> {
-        entry.check_follows(self.head)?;
+        entry.check_format()?;
+        entry.check_follows(self.head).map_err(|cause| self.store.stop(&cause))?;
+        entry.check_body()?;
         self.cache.apply(entry)?;
         self.set_head(entry);
         Ok(())
@@ -99,7 +118,8 @@ impl<B: Book> Lane<B> {
     /// Starts afresh, with a cold filter, from the entry at the watermark.
     async fn jump_to(&mut self, watermark: u64) -> Result<(), Error> {
         if watermark == 0 {
-            self.head = Link::default();
+            (self.head, self.head_time) = (Link::default(), Millis::default());
+            self.head_format = BASE_FORMAT;
         } else {
             let page =
                 self.callers.during(Wait::Store, self.store.entries(watermark - 1, 1)).await?;
@@ -117,7 +137,8 @@ impl<B: Book> Lane<B> {
     }
 
     pub(super) fn set_head(&mut self, entry: &Entry) {
-        self.head = entry.link;
+        (self.head, self.head_time) = (entry.link, entry.at);
+        self.head_format = entry.format.max(BASE_FORMAT);
         self.time = self.time.max(entry.at);
         self.turns.note_served(entry.ticket);
         self.callers.mailbox.head_moved.notify_waiters();

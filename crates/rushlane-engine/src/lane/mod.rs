@@ -1,5 +1,6 @@
 //! The task that serves one book in one process.
 
+mod admission;
 mod batch;
 mod callers;
 mod checkpoint;
@@ -20,24 +21,32 @@ use crate::book_store::BookStore;
 use crate::cache::Cache;
 use crate::filter::Filter;
 use crate::mailbox::{Chores, Mailbox, Receipt};
-use crate::store::Link;
+use crate::store::{BASE_FORMAT, Link};
 use crate::timers::Timer;
-use crate::{Error, Lanes};
+use crate::{Error, FaultKind, Lanes};
 use callers::Callers;
 use checkpoint::Checkpointer;
 use turns::Turns;
 
 /// A lane for a book that does not exist holds nothing worth keeping.
 const EMPTY_IDLE_TIMEOUT: Duration = Duration::from_secs(1);
+/// A stopped book is opened again after this time, to see whether it has been repaired.
+const MIN_STOP: Duration = Duration::from_secs(1);
+/// A book that takes long to open stays stopped for this many times as long.
+const STOP_PER_OPENING: u32 = 10;
 
 struct Lane<B: Book> {
     lanes: Lanes<B>,
     store: BookStore,
     callers: Callers<B>,
     phase: Phase,
+    opening_took: Duration,
     is_registered: bool,
     /// The newest entry that the lane knows. It is durable.
     head: Link,
+    head_time: Millis,
+    /// A book's format never goes down.
+    head_format: u32,
     /// The highest watermark that the lane knows.
     watermark: u64,
     /// The latest time of an entry or a decision, so that time never runs backwards.
@@ -57,8 +66,11 @@ struct Lane<B: Book> {
 enum Phase {
     Unopened,
     Open,
-    /// The journal is damaged. The lane writes nothing more, and gives everyone this error.
-    Stopped(Error),
+    /// The journal is damaged. The lane decides nothing, and gives everyone this error.
+    Stopped {
+        error: Error,
+        until: Instant,
+    },
 }
 
 pub(crate) async fn run<B: Book>(lanes: Lanes<B>, name: String, mailbox: Arc<Mailbox<B>>) {
@@ -67,8 +79,11 @@ pub(crate) async fn run<B: Book>(lanes: Lanes<B>, name: String, mailbox: Arc<Mai
     let mut lane = Lane {
         callers: Callers::new(mailbox, &shared.config),
         phase: Phase::Unopened,
+        opening_took: Duration::ZERO,
         is_registered: false,
         head: Link::default(),
+        head_time: Millis::default(),
+        head_format: BASE_FORMAT,
         watermark: 0,
         time: Millis::default(),
         head_seen: Instant::now(),
@@ -85,7 +100,7 @@ pub(crate) async fn run<B: Book>(lanes: Lanes<B>, name: String, mailbox: Arc<Mai
     while !lane.callers.mailbox.is_dismissed() {
         lane.gather().await;
         lane.tend();
-        if lane.callers.take_more() {
+        if lane.callers.take_more(lane.takes_attempts()) {
             if let Err(error) = lane.serve_batch().await {
                 lane.fail(error);
             }
@@ -114,7 +129,8 @@ impl<B: Book> Lane<B> {
         let shared = &self.store.shared;
         let mailbox = &self.callers.mailbox;
         let is_closing = shared.closing.is_cancelled();
-        let mut wake = self.checkpoint_due().into_iter().chain(expiry).min();
+        let times = [self.checkpoint_due(), expiry, self.callers.next_deadline_check()];
+        let mut wake = times.into_iter().flatten().min();
         let has_chores = self.has_unsaved_entries() || expiry.is_some();
         if !has_chores || is_closing && self.checkpointer.is_failing() {
             mailbox.mark_idle();
@@ -143,11 +159,17 @@ impl<B: Book> Lane<B> {
     }
 
     fn stop_if_damaged(&mut self, error: Error) {
-        if matches!(error, Error::Damaged(_)) && !matches!(self.phase, Phase::Stopped(_)) {
-            tracing::error!(book = %self.store.book, %error, "stopped serving a book");
-            self.restart_at(0);
-            self.phase = Phase::Stopped(error);
-        }
+        let (Error::Damaged(cause), Phase::Open | Phase::Unopened) = (&error, &self.phase) else {
+            return;
+        };
+        let shared = &self.store.shared;
+        shared.faults.report(&self.store.book, FaultKind::Stopped, cause);
+        // If one of these was deleted, this may be the only copy of acknowledged writes.
+        let (store, unsaved) = (self.store.clone(), self.cache.unsaved_entries());
+        shared.spawn(async move { store.shared.persist(|| store.put_back(&unsaved)).await });
+        self.restart_at(0);
+        let until = Instant::now() + MIN_STOP.max(self.opening_took * STOP_PER_OPENING);
+        self.phase = Phase::Stopped { error, until };
     }
 
     /// Forgets every record, as for a book that is checkpointed up to `watermark`.

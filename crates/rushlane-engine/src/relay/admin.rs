@@ -12,7 +12,7 @@ use super::records::{Aside, Position, Settings};
 use super::{Failure, Handler, Relay};
 use crate::Error;
 use crate::feed::Cursor;
-use crate::store::{BookId, Progress};
+use crate::store::{BookId, Progress, Scope};
 
 /// How far a relay is behind in one book.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -155,7 +155,8 @@ impl Relay {
         let stored = if self.books.is_empty() { self.records.settings().await? } else { None };
         let books = stored.map_or_else(|| self.books.clone(), |settings| settings.books.into());
         let relay = Self { books, ..self.clone() };
-        let heads = try_join_all(self.feeds.iter().map(|feed| relay.heads(feed, None))).await?;
+        let heads =
+            try_join_all(self.feeds.iter().map(|feed| relay.heads(feed, Scope::All))).await?;
         let mut heads = heads.concat();
         heads.sort_unstable_by(|a, b| a.book.cmp(&b.book));
         Ok(heads)

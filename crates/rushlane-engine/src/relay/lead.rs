@@ -16,7 +16,7 @@ use super::records::Position;
 use super::turn::{Rest, Turn};
 use super::{Failure, Handler, Relay};
 use crate::Error;
-use crate::schedule::{Every, Reach};
+use crate::schedule::{Every, Reach, scope};
 use crate::store::{BookId, Progress};
 
 /// An idle relay delivers this long after a win, at most.
@@ -25,7 +25,9 @@ const POLL: Duration = Duration::from_millis(40);
 const OUTAGE_POLL: Duration = Duration::from_millis(250);
 const REACH: Reach = Reach { wide: Every::millis(1_000), whole: Every::millis(30_000) };
 /// Stored positions are read this often, to notice a replay.
-const REREAD: Every = Every::millis(1_500);
+const REREAD: Duration = Duration::from_millis(1_500);
+/// A position that could not be saved is tried again after this time, or with the next event.
+const RESAVE: Duration = Duration::from_secs(5);
 const CONCURRENT_BOOKS: usize = 16;
 const BACKOFF_BASE: Duration = Duration::from_millis(100);
 const BACKOFF_CAP: Duration = Duration::from_secs(15);
@@ -39,6 +41,7 @@ struct Follower {
     /// A hint: the entry may not be durable yet.
     head: u64,
     is_in_turn: bool,
+    is_unsaved: bool,
     failures: u32,
     /// Whether the last failure was about one event, and so says nothing about other books.
     was_refused: bool,
@@ -47,11 +50,21 @@ struct Follower {
     owed_since: Option<Millis>,
 }
 
-/// What one poll found.
-struct Sighting {
-    heads: Vec<Progress>,
-    positions: BTreeMap<BookId, Position>,
+impl Follower {
+    fn is_behind(&self) -> bool {
+        self.position.through < self.head
+    }
+
+    fn wants_turn(&self, now: Instant) -> bool {
+        let pause = if self.is_behind() { Duration::ZERO } else { RESAVE };
+        (self.is_behind() || self.is_unsaved)
+            && !self.is_in_turn
+            && self.due.is_none_or(|due| due + pause <= now)
+    }
 }
+
+/// A read of the store that runs beside the turns.
+type Poll<T> = AbortOnDropHandle<Result<T, Error>>;
 
 pub(super) struct Leader<H> {
     relay: Relay,
@@ -60,7 +73,6 @@ pub(super) struct Leader<H> {
     turns: JoinSet<(Turn<H>, Result<Rest, Error>)>,
     last_warning: Option<(String, Instant)>,
     reach: Reach,
-    reread: Every,
 }
 
 impl<H: Handler> Leader<H> {
@@ -72,13 +84,14 @@ impl<H: Handler> Leader<H> {
             turns: JoinSet::new(),
             last_warning: None,
             reach: REACH,
-            reread: REREAD,
         }
     }
 
     /// Delivers until `stop`, then lets the turns that have begun save their positions.
     pub async fn run(mut self, stop: CancellationToken) {
-        let mut sighting = self.look(Duration::ZERO);
+        let mut heads = self.poll_heads(Duration::ZERO);
+        // Positions are polled apart, because their shard may be down while the books' are not.
+        let (mut positions, mut has_positions) = (self.poll_positions(Duration::ZERO), false);
         loop {
             tokio::select! {
                 biased;
@@ -87,48 +100,56 @@ impl<H: Handler> Leader<H> {
                     Ok((turn, rest)) => self.end_turn(turn, rest),
                     Err(panic) => std::panic::resume_unwind(panic.into_panic()),
                 },
-                seen = &mut sighting => {
-                    let seen = seen.unwrap_or_else(|it| Err(Error::Damaged(it.to_string())));
-                    let pause = self.end_poll(seen);
-                    sighting = self.look(pause);
+                seen = &mut heads => {
+                    match seen.unwrap_or_else(|it| Err(Error::Damaged(it.to_string()))) {
+                        Ok(seen) => self.note_heads(seen),
+                        Err(error) => {
+                            self.warn(None, &error.to_string());
+                            // Any book may have moved meanwhile.
+                            self.reach = REACH;
+                        }
+                    }
+                    let is_out = self.books.values().any(|it| it.failures > 0 && !it.was_refused);
+                    heads = self.poll_heads(if is_out { OUTAGE_POLL } else { POLL });
+                }
+                seen = &mut positions => {
+                    match seen.unwrap_or_else(|it| Err(Error::Damaged(it.to_string()))) {
+                        Ok(seen) => {
+                            self.note_positions(seen);
+                            has_positions = true;
+                        }
+                        Err(error) => self.warn(None, &error.to_string()),
+                    }
+                    positions = self.poll_positions(REREAD);
                 }
             }
-            self.start_turns(&stop);
+            if has_positions {
+                self.start_turns(&stop);
+            }
         }
         _ = timeout(STOPPING_GRACE, async { while self.turns.join_next().await.is_some() {} })
             .await;
     }
 
-    /// Returns the pause before the next.
-    fn end_poll(&mut self, seen: Result<Sighting, Error>) -> Duration {
-        match seen {
-            Ok(seen) => self.note(seen),
-            Err(error) => {
-                self.warn(None, &error.to_string());
-                // Any book may have moved meanwhile.
-                (self.reach, self.reread) = (REACH, REREAD);
-            }
-        }
-        let is_out = self.books.values().any(|it| it.failures > 0 && !it.was_refused);
-        if is_out { OUTAGE_POLL } else { POLL }
-    }
-
-    fn look(&mut self, pause: Duration) -> AbortOnDropHandle<Result<Sighting, Error>> {
-        let relay = self.relay.clone();
-        let time = Instant::now() + pause;
-        let (reach, rereads_positions) = (self.reach.at(time), self.reread.take_if_due(time));
+    fn poll_heads(&mut self, pause: Duration) -> Poll<Vec<Progress>> {
+        let (relay, reach) = (self.relay.clone(), self.reach.at(Instant::now() + pause));
         AbortOnDropHandle::new(tokio::spawn(async move {
             sleep(pause).await;
-            let mut positions = BTreeMap::new();
-            if rereads_positions {
-                positions = relay.records.positions().await?;
-            }
-            let heads = try_join_all(relay.feeds.iter().map(|feed| relay.heads(feed, reach)));
-            Ok(Sighting { heads: heads.await?.concat(), positions })
+            let scope = scope(reach, relay.records.0.shared.clock.now());
+            let heads = relay.feeds.iter().map(|feed| relay.heads(feed, scope.clone()));
+            Ok(try_join_all(heads).await?.concat())
         }))
     }
 
-    fn note(&mut self, Sighting { heads, positions }: Sighting) {
+    fn poll_positions(&self, pause: Duration) -> Poll<BTreeMap<BookId, Position>> {
+        let records = self.relay.records.clone();
+        AbortOnDropHandle::new(tokio::spawn(async move {
+            sleep(pause).await;
+            records.positions().await
+        }))
+    }
+
+    fn note_positions(&mut self, positions: BTreeMap<BookId, Position>) {
         for (book, stored) in positions {
             let follower = self.books.entry(book).or_default();
             // During a turn, a higher number may be that turn's own save.
@@ -140,6 +161,9 @@ impl<H: Handler> Leader<H> {
                 (follower.position, follower.failures, follower.due) = (stored, 0, None);
             }
         }
+    }
+
+    fn note_heads(&mut self, heads: Vec<Progress>) {
         for Progress { book, head, .. } in heads {
             self.books.entry(book).or_default().head = head;
         }
@@ -148,12 +172,12 @@ impl<H: Handler> Leader<H> {
     }
 
     fn behind(&self) -> impl Iterator<Item = (&BookId, &Follower)> {
-        self.books.iter().filter(|(_, follower)| follower.position.through < follower.head)
+        self.books.iter().filter(|(_, follower)| follower.is_behind())
     }
 
     fn start_turns(&mut self, stop: &CancellationToken) {
         let now = Instant::now();
-        let ready = self.behind().filter(|(_, it)| !it.is_in_turn && it.due <= Some(now));
+        let ready = self.books.iter().filter(|(_, it)| it.wants_turn(now));
         let mut ready: Vec<_> = ready.map(|(book, it)| (it.due, book.clone())).collect();
         ready.sort_unstable();
         for (_, book) in ready.into_iter().take(CONCURRENT_BOOKS - self.turns.len()) {
@@ -166,6 +190,7 @@ impl<H: Handler> Leader<H> {
                 handler: Arc::clone(&self.handler),
                 position: follower.position.clone(),
                 head: follower.head,
+                is_unsaved: follower.is_unsaved,
                 stop: stop.clone(),
                 book,
             };
@@ -176,7 +201,11 @@ impl<H: Handler> Leader<H> {
         }
     }
 
-    fn end_turn(&mut self, Turn { book, position, .. }: Turn<H>, rest: Result<Rest, Error>) {
+    fn end_turn(
+        &mut self,
+        Turn { book, position, is_unsaved, .. }: Turn<H>,
+        rest: Result<Rest, Error>,
+    ) {
         let follower = self.books.entry(book.clone()).or_default();
         follower.is_in_turn = false;
         if follower.position.is_replay_of(&position) {
@@ -188,6 +217,7 @@ impl<H: Handler> Leader<H> {
             has_advanced: false,
         });
         (follower.position, follower.owed_since) = (position, owed_since);
+        follower.is_unsaved = is_unsaved;
         if has_advanced || failure.is_none() {
             follower.failures = 0;
         }

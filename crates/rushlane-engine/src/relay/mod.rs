@@ -27,7 +27,7 @@ pub use records::KINDS;
 
 use crate::book_store::BookStore;
 use crate::retry::Patience;
-use crate::store::{BookId, Progress};
+use crate::store::{BookId, Progress, Scope};
 use crate::{Error, Feed, Store};
 use lead::Leader;
 use records::Records;
@@ -93,7 +93,8 @@ impl Relay {
     #[doc(hidden)]
     pub async fn names(feed: &Feed) -> Result<Vec<String>, Error> {
         let limit = feed.shared.config.page_length;
-        let relays = feed.shared.list(|store| async move { store.books(FAMILY, "", limit).await });
+        let read = |store: Arc<dyn Store>| async move { store.books(FAMILY, "", limit).await };
+        let relays = feed.shared.list((BookId::new(FAMILY, ""), "books"), read);
         Ok(relays.await?.iter().map(|relay| relay.name().to_owned()).collect())
     }
 
@@ -201,14 +202,15 @@ impl Relay {
         lost.cancel();
     }
 
-    /// The heads of this relay's books in one family that have had an entry within `reach`.
-    async fn heads(&self, feed: &Feed, reach: Option<Duration>) -> Result<Vec<Progress>, Error> {
+    /// The heads of this relay's books in one family.
+    async fn heads(&self, feed: &Feed, scope: Scope) -> Result<Vec<Progress>, Error> {
         let Feed { family, shared, .. } = feed;
         let (family, mut heads) = (*family, Vec::new());
         if self.books.is_empty() || self.books.iter().any(|book| book.starts_with(family)) {
-            let since = reach.map(|reach| shared.clock.now().minus(reach));
-            let read =
-                |store: Arc<dyn Store>, _| async move { store.progress(family, since).await };
+            let read = |store: Arc<dyn Store>, _| {
+                let scope = scope.clone();
+                async move { store.progress(family, scope).await }
+            };
             heads = shared.call(Patience::BULK, read).await?;
         }
         heads.retain(|progress| self.wants_book(progress.book.as_str()));

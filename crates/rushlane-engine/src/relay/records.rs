@@ -103,7 +103,10 @@ impl Records {
     }
 
     pub async fn save_settings(&self, settings: &Settings) -> Result<(), Error> {
-        self.put(SETTINGS, "settings", self.0.shared.clock.now().0.unsigned_abs(), settings).await
+        // The number is a time, but the stored one may come from a clock that had jumped ahead.
+        let stored = self.0.scan(SETTINGS, "", 1).await?.first().map_or(0, |record| record.n);
+        let n = self.0.shared.clock.now().0.unsigned_abs().max(stored + 1);
+        self.put(SETTINGS, "settings", n, settings).await
     }
 
     pub async fn positions(&self) -> Result<BTreeMap<BookId, Position>, Error> {
@@ -162,7 +165,7 @@ impl Records {
     ) -> Result<(), Error> {
         let json = serde_json::to_vec(record).expect("records are plain data").into();
         let record = Stored { key: key.into(), n, json };
-        self.0.save(kind, &[Change { record, is_new: n == 1 }]).await
+        Ok(self.0.save(kind, &[Change { record, is_new: n == 1 }]).await?)
     }
 }
 

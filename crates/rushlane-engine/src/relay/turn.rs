@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use rushlane_core::{Event, Millis};
-use tokio::time::Instant;
+use tokio::time::{Instant, timeout};
 use tokio_util::sync::CancellationToken;
 
 use super::handler::offer;
@@ -18,6 +18,8 @@ const MAX_DOUBLINGS: u32 = 4;
 const EVENTS_PER_TURN: usize = 8_192;
 /// A slow handler makes way for other books after this long. It also bounds what a crash repeats.
 const TURN_TIME: Duration = Duration::from_millis(250);
+/// A save that takes longer goes on by itself, and is repeated later in case it fails.
+const SAVE_TIME: Duration = Duration::from_secs(1);
 
 pub(super) struct Turn<H> {
     pub relay: Relay,
@@ -25,6 +27,8 @@ pub(super) struct Turn<H> {
     pub book: BookId,
     pub position: Position,
     pub head: u64,
+    /// Whether the store may lack this position.
+    pub is_unsaved: bool,
     pub stop: CancellationToken,
 }
 
@@ -77,8 +81,10 @@ impl<H: Handler> Turn<H> {
         } else if through < self.head {
             rest.owed_since = events.last().map(|event| event.at.into());
         }
-        if has_changed || rest.has_advanced {
-            self.relay.records.save(&self.book, &mut self.position).await?;
+        if has_changed || rest.has_advanced || self.is_unsaved {
+            // The relay's own records may be on a shard that is down. Delivery goes on without them.
+            let save = self.relay.records.save(&self.book, &mut self.position);
+            self.is_unsaved = timeout(SAVE_TIME, save).await != Ok(Ok(()));
         }
         Ok(rest)
     }
@@ -102,7 +108,8 @@ impl<H: Handler> Turn<H> {
     async fn note_failure(&mut self, event: &Event, failure: &Failure) -> Result<bool, Error> {
         let now = self.relay.records.0.shared.clock.now();
         // An outage restarts the clock, so that it never counts against an event.
-        let refused_at = failure.is_refusal.then(|| self.position.refused_at.unwrap_or(now));
+        let refused_at =
+            failure.is_refusal.then(|| self.position.refused_at.map_or(now, |at| at.min(now)));
         self.position.refused_at = refused_at;
         self.position.failure = Some((event.id.clone(), failure.cause.clone()));
         // If nothing gets through, the fault is more likely the receiver's, so patience doubles.

@@ -10,7 +10,7 @@ use tokio::time::{Instant, sleep};
 use super::CONCURRENT_BOOKS;
 use crate::Lanes;
 use crate::retry::Patience;
-use crate::schedule::{Every, Reach};
+use crate::schedule::{Every, Reach, scope};
 use crate::store::{BookId, Progress};
 
 /// Such entries may hold holds of one second, which only a lane can end in time.
@@ -27,9 +27,11 @@ pub(crate) async fn run<B: Book>(lanes: Lanes<B>) {
     loop {
         // A sweep that fails is repeated as far back.
         let mut next_reach = reach;
-        let since = next_reach.at(Instant::now()).map(|it| shared.clock.now().minus(it));
-        let read = shared
-            .call(Patience::BULK, |store, _| async move { store.progress(B::FAMILY, since).await });
+        let scope = scope(next_reach.at(Instant::now()), shared.clock.now());
+        let read = shared.call(Patience::BULK, |store, _| {
+            let scope = scope.clone();
+            async move { store.progress(B::FAMILY, scope).await }
+        });
         if let Ok(books) = read.await {
             let (now, mut earlier) = (Instant::now(), std::mem::take(&mut behind));
             let mut abandoned = Vec::new();

@@ -5,9 +5,11 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures_util::{StreamExt, stream};
+use compact_str::CompactString;
+use futures_util::{FutureExt, StreamExt, stream};
 use rushlane_core::{Book, Kind, Millis};
 use tokio::time::{Instant, sleep};
+use tokio_util::task::AbortOnDropHandle;
 
 use super::CONCURRENT_BOOKS;
 use crate::retry::Patience;
@@ -21,15 +23,19 @@ const FULL_SWEEP_PERIOD: Duration = Duration::from_secs(10);
 /// The lane must agree that the time is up, also after a small adjustment of the clock.
 const CLOCK_MARGIN: Duration = Duration::from_millis(20);
 
+/// The books that failed to end their holds, each with its latest retry, which says whether it
+/// succeeded. No sweep waits for these, so a book that is down does not delay the others.
+type Retries = BTreeMap<BookId, AbortOnDropHandle<bool>>;
+
 pub(crate) async fn run<B: Book>(lanes: Lanes<B>) {
     let Some(kind) = B::KINDS.iter().find(|kind| kind.expires) else { return };
     let mut from = Millis::default();
-    let mut last_full_sweep = Instant::now();
+    let (mut last_full_sweep, mut retries) = (Instant::now(), Retries::new());
     loop {
         let is_full = last_full_sweep.elapsed() >= FULL_SWEEP_PERIOD;
         let until = lanes.shared.clock.now().minus(CLOCK_MARGIN);
         let start = if is_full { Millis::default() } else { from };
-        if let Ok(resume_at) = sweep(&lanes, kind, start, until).await {
+        if let Ok(resume_at) = sweep(&lanes, kind, start, until, &mut retries).await {
             from = resume_at;
             *lanes.swept_until.lock() = resume_at;
             if is_full {
@@ -46,6 +52,7 @@ async fn sweep<B: Book>(
     kind: &'static Kind,
     from: Millis,
     until: Millis,
+    retries: &mut Retries,
 ) -> Result<Millis, Error> {
     // The rest of each batch stays free for claims.
     let limit = (lanes.shared.config.batch_weight * 3 / 4).max(1);
@@ -57,11 +64,14 @@ async fn sweep<B: Book>(
     };
     let mut resume_at = until.plus(Duration::from_millis(1));
     let mut page = read(Due::before(from)).await?;
+    if page.is_empty() {
+        retries.clear();
+    }
     while !page.is_empty() {
         let last = page.last().filter(|_| page.len() == limit).cloned();
         let read_on =
             async { if let Some(last) = last { read(last).await } else { Ok(Vec::new()) } };
-        let (failed, next) = tokio::join!(biased; expire(lanes, page), read_on);
+        let (failed, next) = tokio::join!(biased; expire(lanes, page, retries), read_on);
         resume_at = failed.into_iter().fold(resume_at, Millis::min);
         page = next?;
     }
@@ -69,16 +79,46 @@ async fn sweep<B: Book>(
 }
 
 /// Returns the time of each book's first hold that must be tried again.
-async fn expire<B: Book>(lanes: &Lanes<B>, page: Vec<Due>) -> Vec<Millis> {
+async fn expire<B: Book>(lanes: &Lanes<B>, page: Vec<Due>, retries: &mut Retries) -> Vec<Millis> {
     let mut by_book = BTreeMap::<BookId, Vec<_>>::new();
     for Due { at, book, key } in page {
         by_book.entry(book).or_default().push((at, key));
     }
-    let books = stream::iter(by_book).map(|(book, holds)| async move {
-        let commands = holds.iter().map(|(_, key)| Ok(B::expire(book.name(), key.clone())));
-        let replies = lanes.submit_all(book.name(), commands.collect::<Vec<_>>().into_iter()).await;
-        let failed = replies.iter().position(|it| it.as_ref().is_err_and(Error::is_retryable));
-        failed.map(|index| holds[index].0)
+    let (mut to_repeat, mut failing) = (Vec::new(), Vec::new());
+    for (book, holds) in by_book.extract_if(.., |book, _| retries.contains_key(book)) {
+        to_repeat.push(holds[0].0);
+        failing.push((book, holds));
+    }
+    let healthy = stream::iter(by_book).map(|(book, holds)| async move {
+        let index = submit(lanes, &book, &holds).await?;
+        Some((holds[index].0, (book, holds)))
     });
-    books.buffer_unordered(CONCURRENT_BOOKS).filter_map(std::future::ready).collect().await
+    let failed = healthy.buffer_unordered(CONCURRENT_BOOKS).filter_map(std::future::ready);
+    let (times, failed): (Vec<_>, Vec<_>) = failed.unzip().await;
+    to_repeat.extend(times);
+
+    for (book, holds) in failing.into_iter().chain(failed) {
+        if retries.get(&book).is_some_and(|retry| !retry.is_finished()) {
+            continue;
+        }
+        let last =
+            retries.remove(&book).and_then(|it| tokio::task::unconstrained(it).now_or_never());
+        if !matches!(last, Some(Ok(true))) {
+            let (lanes, id) = (lanes.clone(), book.clone());
+            let retry = async move { submit(&lanes, &id, &holds).await.is_none() };
+            retries.insert(book, AbortOnDropHandle::new(tokio::spawn(retry)));
+        }
+    }
+    to_repeat
+}
+
+/// Returns the index of the first hold that must be tried again.
+async fn submit<B: Book>(
+    lanes: &Lanes<B>,
+    book: &BookId,
+    holds: &[(Millis, CompactString)],
+) -> Option<usize> {
+    let commands = holds.iter().map(|(_, key)| Ok(B::expire(book.name(), key.clone())));
+    let replies = lanes.submit_all(book.name(), commands.collect::<Vec<_>>().into_iter()).await;
+    replies.iter().position(|it| it.as_ref().is_err_and(Error::is_retryable))
 }

@@ -6,47 +6,17 @@ use std::marker::PhantomData;
 
 use compact_str::CompactString;
 use foldhash::HashMap;
-use rushlane_core::body::{BodyRecord, Section};
-use rushlane_core::{Audit, Book, Kind, Millis};
+use rushlane_core::body::{self, BodyRecord, Section};
+use rushlane_core::checksum::{self, Integrity};
+use rushlane_core::{Audit, Book, Kind, Millis, events};
 
 use super::Report;
+use super::reader::{Journal, Reader};
 use crate::Error;
-use crate::book_store::BookStore;
-use crate::store::{Entry, Link, Stored};
+use crate::store::{Entry, Stored};
 
-/// Reads a journal from its start, and checks its chain.
-pub(super) struct Reader<'a> {
-    store: &'a BookStore,
-    pub head: Link,
-}
-
-impl<'a> Reader<'a> {
-    pub fn new(store: &'a BookStore) -> Self {
-        Self { store, head: Link::default() }
-    }
-
-    pub async fn next_page(&mut self) -> Result<Vec<Entry>, Error> {
-        let page = self.store.entries(self.head.n, self.store.shared.config.page_length).await?;
-        for entry in &page {
-            entry.check_follows(self.head)?;
-            self.head = entry.link;
-        }
-        Ok(page)
-    }
-
-    /// The next page, until the reader has passed entry `head`.
-    pub async fn next_page_to(&mut self, head: u64) -> Result<Option<Vec<Entry>>, Error> {
-        if self.head.n >= head {
-            return Ok(None);
-        }
-        let page = self.next_page().await?;
-        // An empty page may only be stale.
-        if page.is_empty() && self.store.newest(self.head).await?.n == self.head.n {
-            return Err(Error::Damaged("the journal shrank during the audit".to_owned()));
-        }
-        Ok(Some(page))
-    }
-}
+/// Each one that is kept costs a rebuild another pass over the journal.
+const MAX_DISPUTES_KEPT: usize = 10;
 
 /// How a checkpointed record differs from the journal.
 #[derive(Clone, Copy)]
@@ -64,7 +34,11 @@ pub(super) struct History<'a, B> {
     watermark: u64,
     /// Whether no entry has broken a rule.
     pub is_sound: bool,
-    time: Millis,
+    /// The time of the newest entry.
+    pub time: Millis,
+    /// Stored records that differ from an entry without a checksum, so that either may be the
+    /// damaged one. `None` once there are too many to look into.
+    pub disputes: Option<Vec<(&'static Kind, Stored)>>,
     hasher: RandomState,
     /// One per kind, in the same order.
     shelves: Vec<ShelfHistory>,
@@ -87,15 +61,17 @@ struct Latest {
     is_owed: bool,
     /// Whether the store has exactly this version.
     is_saved: bool,
+    has_checksum: bool,
 }
 
 impl<'a, B: Book> History<'a, B> {
-    pub fn new(store: &'a BookStore, watermark: u64) -> Self {
+    pub fn new(journal: Journal<'a>, watermark: u64) -> Self {
         Self {
-            reader: Reader::new(store),
+            reader: Reader::new(journal),
             watermark,
             is_sound: true,
             time: Millis(i64::MIN),
+            disputes: Some(Vec::new()),
             hasher: RandomState::new(),
             shelves: B::KINDS.iter().map(|_| ShelfHistory::default()).collect(),
             book: PhantomData,
@@ -115,7 +91,7 @@ impl<'a, B: Book> History<'a, B> {
                 self.add_entry(entry, report)?;
                 self.is_sound &= report.problem_count == problems;
             }
-            if !self.reader.store.is_full_page(&page) {
+            if self.reader.is_at_end {
                 return Ok(());
             }
         }
@@ -137,7 +113,15 @@ impl<'a, B: Book> History<'a, B> {
                         latest.is_saved = latest.n == *n;
                         return;
                     }
-                    Some(_) => format!("differs from entry {n}"),
+                    Some(_) => {
+                        if latest.n == *n && !latest.has_checksum {
+                            self.disputes.take_if(|kept| kept.len() == MAX_DISPUTES_KEPT);
+                            if let Some(kept) = &mut self.disputes {
+                                kept.push((B::KINDS[shelf], record.clone()));
+                            }
+                        }
+                        format!("differs from entry {n}")
+                    }
                     None => format!("claims entry {n}, but was last changed by entry {}", latest.n),
                 }
             }
@@ -187,7 +171,15 @@ impl<'a, B: Book> History<'a, B> {
 
     fn add_entry(&mut self, entry: &Entry, report: &mut Report) -> Result<(), Error> {
         let n = entry.link.n;
-        if entry.at < self.time {
+        let integrity = checksum::check(&entry.body);
+        let has_checksum = integrity != Integrity::Unchecked;
+        if integrity == Integrity::Damaged {
+            report.add_grave_problem(entry.checksum_mismatch());
+        }
+        if let Err(cause) = check_events::<B>(entry) {
+            report.add_grave_problem(entry.unreadable(&cause));
+        }
+        if entry.at < self.time && !body::resets_clock(&entry.body) {
             report.add_problem(format!("entry {n} is dated before its predecessor"));
         }
         self.time = entry.at;
@@ -208,11 +200,21 @@ impl<'a, B: Book> History<'a, B> {
                     superseded.insert((key, earlier.n), earlier.hash);
                 }
                 (earlier.n, earlier.hash, earlier.is_saved) = (n, hash, false);
+                earlier.has_checksum = has_checksum;
             } else {
-                latest
-                    .insert(key, Latest { n, hash, is_owed: n <= self.watermark, is_saved: false });
+                let is_owed = n <= self.watermark;
+                latest.insert(key, Latest { n, hash, is_owed, is_saved: false, has_checksum });
             }
         }
         Ok(())
+    }
+}
+
+/// Decodes an entry's events, as a reader or a relay would.
+pub(super) fn check_events<B: Book>(entry: &Entry) -> Result<(), String> {
+    let events = events::read::<B>(&entry.body, entry.at, usize::MAX, &|_| String::new())?;
+    match events.iter().find(|event| !B::EVENT_TYPES.contains(&&*event.kind)) {
+        Some(event) => Err(format!("it holds an event of unknown type {:?}", event.kind)),
+        None => Ok(()),
     }
 }

@@ -4,23 +4,29 @@
 //! so a checkpoint that runs meanwhile causes no false alarm (invariant 7).
 
 mod history;
+mod reader;
 mod rebuild;
 mod report;
+mod salvage;
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use rushlane_core::{Audit, Book, Rejection};
+use jiff::Timestamp;
+use rushlane_core::{Audit, Book, Kind, Rejection, hold};
 
 pub use report::Report;
 
 use crate::book_store::BookStore;
 use crate::retry::Patience;
-use crate::store::BookId;
+use crate::store::{BookId, Scope, Stored};
 use crate::{Error, Lanes, Store};
-use history::{History, Reader};
+use history::History;
+use reader::{Journal, Reader, Replacements};
 
 const PAGES_PER_SCAN: usize = 5;
+const WAY_BACK: &str = "to mend a journal, copy the missing or damaged entries from a backup, or add \
+                        --trust-records or --trust-journal; see docs/repair.md";
 
 /// What to do about records that differ from the journal.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -28,17 +34,25 @@ const PAGES_PER_SCAN: usize = 5;
 pub enum VerifyMode {
     /// Report them, and write nothing.
     Check,
-    /// Rewrite them from the journal, finish the checkpoint, then check again. Nothing is written
-    /// if the journal itself does not balance, or if records show that it has lost its end.
+    /// Rewrite them from the journal, finish the checkpoint, then check again. This also
+    /// lets a stopped book be served again. Nothing is written if the journal itself is damaged or
+    /// may be, or if records show that it has lost its end.
     Rebuild,
     /// Rebuild even if records are newer than the journal's end. What they hold is lost.
     RebuildDiscardingNewer,
+    /// Rebuild, after replacing missing and damaged entries with what the checkpointed records
+    /// show. The events of such an entry may be lost. Nothing is written unless the book balances.
+    RebuildTrustingRecords,
+    /// Rebuild, taking every entry as it is, whatever its checksum says. Nothing is written unless
+    /// the book balances.
+    RebuildTrustingJournal,
 }
 
 impl<B: Book> Lanes<B> {
     /// Every book that has a journal or is registered.
     pub async fn all_books(&self) -> Result<Vec<BookId>, Error> {
-        let read = |store: Arc<dyn Store>, _| async move { store.progress(B::FAMILY, None).await };
+        let read =
+            |store: Arc<dyn Store>, _| async move { store.progress(B::FAMILY, Scope::All).await };
         let journals = self.shared.call(Patience::BULK, read).await?;
         let mut books: BTreeSet<_> = journals.into_iter().map(|progress| progress.book).collect();
         let limit = self.shared.config.page_length;
@@ -57,7 +71,8 @@ impl<B: Book> Lanes<B> {
         if first.repaired == 0 {
             return Ok(first);
         }
-        Ok(Report { repaired: first.repaired, ..verify::<B>(&store, VerifyMode::Check).await? })
+        let second = verify::<B>(&store, VerifyMode::Check).await?;
+        Ok(Report { repaired: first.repaired, warnings: first.warnings, ..second })
     }
 }
 
@@ -67,6 +82,9 @@ async fn verify<B: Book>(store: &BookStore, mode: VerifyMode) -> Result<Report, 
         Err(Error::Damaged(cause)) => report.add_grave_problem(cause),
         result => result?,
     }
+    if mode != VerifyMode::Check && report.repaired == 0 && !report.is_clean() {
+        report.add_warning(WAY_BACK.to_owned());
+    }
     Ok(report)
 }
 
@@ -75,9 +93,24 @@ async fn run<B: Book>(
     mode: VerifyMode,
     report: &mut Report,
 ) -> Result<(), Error> {
-    let watermark = store.watermark().await?;
-    report.watermark = watermark.unwrap_or(0);
-    let mut history = History::<B>::new(store, report.watermark);
+    let status = store.status().await?;
+    let (is_listed, status) = (status.is_some(), status.unwrap_or_default());
+    report.watermark = status.watermark;
+    if let Some(cause) = &status.stopped {
+        report.add_problem(format!("the book is stopped: {cause}"));
+    }
+    if let Some(cause) = &status.checkpoint_refused {
+        report.add_problem(format!("the checkpoint is blocked: {cause}"));
+    }
+    let (replacements, losses) = match mode {
+        VerifyMode::RebuildTrustingRecords => {
+            salvage::from_records::<B>(store, status.watermark).await?
+        }
+        VerifyMode::RebuildTrustingJournal => (salvage::renew_checksums(store).await?, Vec::new()),
+        _ => (Replacements::new(), Vec::new()),
+    };
+    let journal = Journal { store, replacements: &replacements };
+    let mut history = History::<B>::new(journal, report.watermark);
     history.read_on(report).await?;
 
     let limit = store.shared.config.page_length * PAGES_PER_SCAN;
@@ -96,7 +129,7 @@ async fn run<B: Book>(
 
     let head = history.head();
     report.entries = head;
-    if watermark.is_none() && head == 0 && report.records == 0 {
+    if !is_listed && head == 0 && report.records == 0 {
         return Err(Rejection::not_found("book", store.book.as_str()).into());
     }
     if head == 0 && report.records > 0 {
@@ -104,7 +137,7 @@ async fn run<B: Book>(
         return Err(Error::Damaged("the book has records, but its journal is gone".to_owned()));
     }
     // The watermark was read first, so a book that was created meanwhile is registered by now.
-    let is_unlisted = watermark.is_none() && head > 0 && store.watermark().await?.is_none();
+    let is_unlisted = !is_listed && head > 0 && store.status().await?.is_none();
     if is_unlisted {
         report.add_problem("the book has a journal, but is not in the list of books".to_owned());
     }
@@ -115,41 +148,86 @@ async fn run<B: Book>(
         ));
     }
 
-    let balances = recount::<B>(store, &history, report).await?;
+    if store.shared.clock.is_far_behind(history.time) {
+        let time = Timestamp::from(history.time);
+        report.add_warning(format!("the newest entry is dated {time}, which is in the future"));
+    }
+
+    let balances = recount::<B>(journal, &history, None, report).await?;
     let refusal = match mode {
         VerifyMode::Check => return Ok(()),
-        _ if !balances || !history.is_sound => {
-            "the journal itself is wrong; restore it from a backup"
-        }
-        VerifyMode::Rebuild if history.is_outrun() => {
+        _ if !balances || !history.is_sound => "the journal itself is wrong",
+        _ if mode != VerifyMode::RebuildDiscardingNewer && history.is_outrun() => {
             "records are newer than the journal, which may have lost its end; restore it, or \
              give those records up with --discard-newer"
         }
+        _ if mode != VerifyMode::RebuildTrustingJournal
+            && journal_may_be_damaged::<B>(journal, &history).await? =>
+        {
+            "records differ from entries that have no checksum, and either side may be right"
+        }
         _ => {
-            rebuild::records::<B>(store, &history, report).await?;
-            return rebuild::watermark(store, report, is_unlisted).await;
+            rebuild::entries(journal, report).await?;
+            losses.into_iter().for_each(|loss| report.add_warning(loss));
+            rebuild::records::<B>(journal, &history, report).await?;
+            rebuild::watermark(store, report, is_unlisted).await?;
+            return rebuild::alarms(store, &status, report).await;
         }
     };
     Err(Error::Damaged(format!("nothing was rebuilt: {refusal}")))
 }
 
-/// Reads the journal again, feeds each record's last version to the book's own audit, and says
-/// whether that found it balanced.
-async fn recount<B: Book>(
-    store: &BookStore,
+/// Whether a stored record that differs from an entry without a checksum could be the good copy,
+/// because the book balances with it too.
+async fn journal_may_be_damaged<B: Book>(
+    journal: Journal<'_>,
     history: &History<'_, B>,
+) -> Result<bool, Error> {
+    let Some(disputes) = &history.disputes else { return Ok(true) };
+    for (kind, record) in disputes {
+        let mut unused = Report::new(&journal.store.book);
+        if B::Audit::check_version(kind, &record.key, &record.json).is_ok()
+            && recount(journal, history, Some((kind, record)), &mut unused).await?
+        {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
+/// Reads the journal again, feeds each record's last version to the book's own audit, and says
+/// whether that found it balanced. `substitute` takes the place of one of those versions.
+async fn recount<B: Book>(
+    journal: Journal<'_>,
+    history: &History<'_, B>,
+    substitute: Option<(&Kind, &Stored)>,
     report: &mut Report,
 ) -> Result<bool, Error> {
     let (mut audit, earlier_problems) = (B::Audit::default(), report.problem_count);
-    let mut reader = Reader::new(store);
+    let mut reader = Reader::new(journal);
     while let Some(page) = reader.next_page_to(history.head()).await? {
         for entry in &page {
-            let n = entry.link.n;
+            let (n, is_in_future) =
+                (entry.link.n, journal.store.shared.clock.is_far_behind(entry.at));
             for record in entry.records(B::KINDS)? {
-                if history.if_last(&record, n).is_some()
-                    && let Err(problem) = audit.add(record.kind, &record.key, record.json)
-                {
+                if history.if_last(&record, n).is_none() {
+                    continue;
+                }
+                let (kind, key) = (record.kind, &record.key);
+                let stored = substitute.filter(|(its_kind, it)| *its_kind == kind && it.key == key);
+                let json = stored.map_or(record.json, |(_, stored)| &stored.json);
+                if let Err(problem) = audit.add(kind, key, json) {
                     report.add_grave_problem(format!("entry {n}: {problem}"));
+                }
+                if is_in_future
+                    && kind.expires
+                    && let Some(expiry) = hold::expiry(json)
+                {
+                    report.add_warning(format!(
+                        "hold {key:?} was dated by a clock that was ahead, and runs until {}; \
+                         confirm or release it",
+                        Timestamp::from(expiry)
+                    ));
                 }
             }
         }

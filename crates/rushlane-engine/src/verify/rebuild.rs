@@ -6,19 +6,34 @@ use rushlane_core::body::Section;
 use rushlane_core::{Book, Kind};
 
 use super::Report;
-use super::history::{Drift, History, Reader};
+use super::history::{Drift, History};
+use super::reader::{Journal, Reader};
 use crate::book_store::BookStore;
 use crate::retry::Patience;
-use crate::store::{Change, Shelf, Stored};
+use crate::store::{Alarm, Change, Shelf, Status, Stored};
 use crate::{Error, Store};
+
+/// Writes the journal's replacements to the store.
+pub(super) async fn entries(journal: Journal<'_>, report: &mut Report) -> Result<(), Error> {
+    for entry in journal.replacements.values() {
+        journal.store.insert(entry).await?;
+        let rewrite = |store: Arc<dyn Store>, book| {
+            let entry = entry.clone();
+            async move { store.rewrite(&book, &entry).await }
+        };
+        journal.store.call(Patience::BULK, rewrite).await?;
+        report.repaired += 1;
+    }
+    Ok(())
+}
 
 /// Gives the store each record's last version where it has another, and removes strays.
 pub(super) async fn records<B: Book>(
-    store: &BookStore,
+    journal: Journal<'_>,
     history: &History<'_, B>,
     report: &mut Report,
 ) -> Result<(), Error> {
-    let mut reader = Reader::new(store);
+    let (store, mut reader) = (journal.store, Reader::new(journal));
     while let Some(page) = reader.next_page_to(history.head()).await? {
         let mut unsaved: Vec<_> = B::KINDS.iter().map(|_| Vec::new()).collect();
         for entry in &page {
@@ -78,4 +93,19 @@ pub(super) async fn watermark(
         report.repaired += 1;
     }
     store.raise_watermark(head).await
+}
+
+/// Clears the alarms that were set when the audit began, now that the book is whole and saved.
+pub(super) async fn alarms(
+    store: &BookStore,
+    status: &Status,
+    report: &mut Report,
+) -> Result<(), Error> {
+    let alarms =
+        [(Alarm::Stopped, &status.stopped), (Alarm::CheckpointRefused, &status.checkpoint_refused)];
+    for (alarm, _) in alarms.into_iter().filter(|(_, cause)| cause.is_some()) {
+        store.set_alarm(alarm, None).await?;
+        report.repaired += 1;
+    }
+    Ok(())
 }

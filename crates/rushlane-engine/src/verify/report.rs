@@ -28,8 +28,10 @@ pub struct Report {
     pub problem_count: u64,
     /// The first 100 of them.
     pub problems: Vec<String>,
-    /// Records that a rebuild rewrote or removed before this audit.
+    /// What a rebuild rewrote, removed or cleared before this audit: mostly records.
     pub repaired: u64,
+    /// Up to 100 things that leave the book sound, but that an operator should know.
+    pub warnings: Vec<String>,
 }
 
 impl Report {
@@ -43,6 +45,7 @@ impl Report {
             problem_count: 0,
             problems: Vec::new(),
             repaired: 0,
+            warnings: Vec::new(),
         }
     }
 
@@ -56,6 +59,12 @@ impl Report {
         self.problem_count += 1;
         self.problems.insert(0, problem);
         self.problems.truncate(MAX_LISTED_PROBLEMS);
+    }
+
+    pub(super) fn add_warning(&mut self, warning: String) {
+        if self.warnings.len() < MAX_LISTED_PROBLEMS {
+            self.warnings.push(warning);
+        }
     }
 
     pub(super) fn add_problem(&mut self, problem: String) {

@@ -61,7 +61,8 @@ fn watermarks_cover_their_records(book: &BookData, journal: &[Committed]) -> Res
     Ok(())
 }
 
-/// Each instance that was admitted below the bound may add one entry beyond it.
+/// Each instance that was admitted below the bound may add one entry beyond it. The bound is twice
+/// as high for an entry that takes no stock and moves no new amount.
 fn lag_is_bounded(
     book: &BookData,
     journal: &[Committed],
@@ -72,8 +73,12 @@ fn lag_is_bounded(
         let watermark = book.watermark.at(committed.position).copied().unwrap_or(0) as usize;
         let admitted = journal.get(watermark..(index + 1).saturating_sub(instances * 2));
         let lag: usize = admitted.unwrap_or_default().iter().map(|it| it.entry.body.len()).sum();
+        let is_attempt = |(_, record): (_, &Value)| record["state"] != "released";
+        let created =
+            ["claims", "transfers"].map(|kind| committed.body["created"][kind].as_object());
+        let has_attempts = created.into_iter().flatten().flatten().any(is_attempt);
         require!(
-            lag <= config.lag_bytes,
+            lag <= config.lag_bytes * if has_attempts { 1 } else { 2 },
             "the checkpoint lags by {lag} bytes at entry {}",
             index + 1
         );

@@ -18,7 +18,7 @@ const BUGS: &[Bug] = &[
         name: "1: a duplicate key is taken for proof of durability",
         file: "rushlane-engine/src/journal.rs",
         right: "match entries.first() {",
-        wrong: "match entries.first() { None if BUG => Ok(Outcome::Mine),",
+        wrong: "match entries.first() { None if BUG => Ok(Some(Outcome::Mine)),",
     },
     Bug {
         name: "1: a refusal is answered without confirming the head",
@@ -65,8 +65,8 @@ const BUGS: &[Bug] = &[
     Bug {
         name: "7: a list misses what is not checkpointed",
         file: "rushlane-engine/src/lanes.rs",
-        right: "records.extend(stored.await?);",
-        wrong: "if BUG { records.clear(); } records.extend(stored.await?);",
+        right: "let mut part = stored.await?;",
+        wrong: "if BUG { pinned.clear(); } let mut part = stored.await?;",
     },
     Bug {
         name: "7: a reader of events skips the rest of its cursor's entry",
@@ -96,8 +96,8 @@ const BUGS: &[Bug] = &[
     Bug {
         name: "10: writes go on at the bound of the lag",
         file: "rushlane-engine/src/lane/batch.rs",
-        right: "let mut is_admitted = false;",
-        wrong: "let mut is_admitted = BUG;",
+        right: "let mut is_admitted = !self.cache.lag.is_full();",
+        wrong: "let mut is_admitted = BUG || !self.cache.lag.is_full();",
     },
 ];
 

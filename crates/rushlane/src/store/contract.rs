@@ -6,8 +6,8 @@ use futures_util::future::join_all;
 use rushlane_core::{Kind, Millis};
 use rushlane_engine::Store;
 use rushlane_engine::store::{
-    Appended, BookId, Change, Due, ENTRY_PAGE_BYTES, Entry, FORMAT, Lease, Link, Progress, Shelf,
-    Stored,
+    Alarm, Appended, BookId, Change, Due, ENTRY_PAGE_BYTES, Entry, FORMAT, Lease, Link, Progress,
+    Scope, Shelf, Status, Stored,
 };
 use rushlane_testkit::{TestStore, on_both_stores};
 
@@ -67,6 +67,11 @@ async fn one_rival_gets_an_entry_number(test: TestStore) {
     assert_eq!(store.append(&book("a"), &winner).await.unwrap(), Appended::Duplicate);
     assert_eq!(store.links(&book("a"), 0, 9).await.unwrap(), [winner.link]);
     assert_eq!(store.append(&book("b"), &winner).await.unwrap(), Appended::Durable);
+
+    let repaired = entry(1, 9, "[]");
+    store.rewrite(&book("a"), &repaired).await.unwrap();
+    assert_eq!(store.entries(&book("a"), 0, 9).await.unwrap(), [repaired]);
+    assert_eq!(store.entries(&book("b"), 0, 9).await.unwrap(), [winner]);
 }
 
 async fn entries_come_back_whole_and_in_bounded_pages(test: TestStore) {
@@ -181,7 +186,7 @@ async fn a_repair_needs_the_number_that_was_seen(test: TestStore) {
 
 async fn books_and_watermarks(test: TestStore) {
     let store = open(&test).await;
-    assert_eq!(store.watermark(&book("a")).await.unwrap(), None);
+    assert_eq!(store.status(&book("a")).await.unwrap(), None);
     for id in [book("b"), book("a"), book("c"), BookId::new("g", "a")] {
         store.register(&id).await.unwrap();
     }
@@ -196,10 +201,18 @@ async fn books_and_watermarks(test: TestStore) {
     store.register(&book("a")).await.unwrap();
     store.repair_watermark(&book("a"), 7, 0).await.unwrap();
     let a = Progress { book: book("a"), head: 3, watermark: 2 };
-    assert_eq!(store.progress("f", Some(Millis(2_000))).await.unwrap(), [a]);
-    assert_eq!(store.progress("f", None).await.unwrap().len(), 2);
+    let active = async |until| {
+        store.progress("f", Scope::Active(Millis(2_000)..=Millis(until))).await.unwrap()
+    };
+    assert_eq!(active(2_999).await, [Progress { head: 2, ..a.clone() }]);
+    assert_eq!(active(3_000).await, [a]);
+    assert_eq!(store.progress("f", Scope::All).await.unwrap().len(), 2);
     store.repair_watermark(&book("a"), 2, 1).await.unwrap();
-    assert_eq!(store.watermark(&book("a")).await.unwrap(), Some(1));
+    for stopped in [None, Some("$gap"), None] {
+        store.set_alarm(&book("a"), Alarm::Stopped, stopped).await.unwrap();
+        let status = Status { watermark: 1, stopped: stopped.map(Into::into), ..Status::default() };
+        assert_eq!(store.status(&book("a")).await.unwrap(), Some(status));
+    }
 
     let skew = store.now().await.unwrap().0 - jiff::Timestamp::now().as_millisecond();
     assert!(skew.abs() < 60_000);

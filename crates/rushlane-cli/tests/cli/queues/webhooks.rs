@@ -128,7 +128,10 @@ async fn serve_relays_the_chosen_events_and_replays_from_a_cursor(store: TestSto
             format!("relay --name orders --replay-from {} sales/s", cursor.as_str().unwrap());
         run(&mut rushlane(&store.location, &arguments))
     };
-    replay(&json!("000000000001-000000-00000000000000ff")).could_not_run("is no event of sales/s");
+    let (largest, signed) = (u64::MAX, i64::MAX);
+    for cursor in ["1-0-ff".to_owned(), format!("{largest}-0-0"), format!("{signed}-{largest}-0")] {
+        replay(&json!(cursor)).could_not_run("is no event of sales/s");
+    }
     assert_eq!(replay(&receiver.taken()[0]["id"]).code, 0);
     assert_eq!(taken(&receiver, 5).await[3..], ["2", "3"]);
 

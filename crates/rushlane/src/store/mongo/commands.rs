@@ -19,16 +19,20 @@ use tokio::sync::Semaphore;
 use tokio::time::timeout;
 
 use super::connect::Connection;
-use crate::replies::{DUPLICATE_KEY, describe};
+use super::shards::Shards;
+use super::write_errors::check_write;
+use crate::replies::{UNAUTHORIZED, describe, has_code, is_router};
 
 /// The server gives a command up after this time, so abandoned attempts do not pile up there.
-const SERVER_TIMEOUT: Duration = Duration::from_secs(10);
+pub(super) const SERVER_TIMEOUT: Duration = Duration::from_secs(10);
 const SERVER_TIMEOUT_MS: i64 = SERVER_TIMEOUT.as_millis() as i64;
 /// Half of what a command may hold.
 const WRITE_BYTES: usize = 8 << 20;
 /// Pools are per server. A call that hangs on a frozen primary must not count against the next one's.
 const PLACE_HELD_FOR: Duration = Duration::from_secs(1);
 const FLUSH_AFTER_MS: [u64; 3] = [1, 4, 16];
+/// By then the periodic flush has come, so waiting longer would only hold a connection.
+const FLUSH_TIMEOUT_MS: i64 = 100;
 
 pub(super) struct Commands {
     database: Database,
@@ -38,6 +42,8 @@ pub(super) struct Commands {
     pool: Option<(Semaphore, Duration)>,
     /// In the driver's queue or in that one.
     pub pool_waits: Arc<Mutex<Distribution>>,
+    /// `None` on a replica set.
+    pub shards: Option<Shards>,
 }
 
 #[derive(Clone, Copy)]
@@ -76,7 +82,13 @@ impl Commands {
             causal_time: Mutex::new(None),
             pool: connection.pool_wait.map(|wait| (places(), wait)),
             pool_waits: Arc::clone(&connection.pool_waits),
+            shards: is_router(&connection.hello).then(|| Shards::new(connection.pool_size)),
         }
+    }
+
+    /// The `maxTimeMS` of a command about one book.
+    pub fn time_limit_ms(&self) -> i64 {
+        self.shards.as_ref().map_or(SERVER_TIMEOUT, Shards::time_limit).as_millis() as i64
     }
 
     pub async fn run(&self, command: &Document) -> StoreResult<Document> {
@@ -96,26 +108,13 @@ impl Commands {
             (Read::Linearizable, _) => doc! { "level": "linearizable" },
             (Read::Local, _) => doc! { "level": "local" },
         };
-        command.extend(doc! {
-            "limit": limit as i64,
-            "batchSize": limit as i64,
-            "singleBatch": true,
-            "readConcern": concern,
-            "maxTimeMS": SERVER_TIMEOUT_MS,
-        });
+        limit_to_one_batch(&mut command, limit);
+        command.extend(doc! { "readConcern": concern, "maxTimeMS": self.time_limit_ms() });
         let mut reply = self.run(&command).await?;
         if matches!(read, Read::Causal) {
             self.note_time(&reply);
         }
-        let batch = reply.get_document_mut("cursor").ok().and_then(|it| it.remove("firstBatch"));
-        let Some(Bson::Array(batch)) = batch else {
-            return Err(StoreError::Unavailable("the reply to a find holds no batch".to_owned()));
-        };
-        let documents = batch.into_iter().filter_map(|element| match element {
-            Bson::Document(document) => Some(document),
-            _ => None,
-        });
-        Ok(documents.collect())
+        first_batch(&mut reply)
     }
 
     /// A [`Read::Linearizable`] find. `nothing` is a filter that goes to the same shard and
@@ -134,6 +133,7 @@ impl Commands {
             "update": command.get_str("find").unwrap_or_default(),
             "updates": [{ "q": nothing, "u": { "$unset": { "nothing": "" } } }],
             "writeConcern": { "w": 1, "j": true },
+            "maxTimeMS": FLUSH_TIMEOUT_MS,
         };
         let mut read = pin!(self.find(command, limit, Read::Linearizable));
         for pause in FLUSH_AFTER_MS.map(Duration::from_millis) {
@@ -147,15 +147,15 @@ impl Commands {
     }
 
     /// Runs a pipeline over every book, and so on every shard. Its result is only advice.
-    pub async fn sweep(
+    pub async fn aggregate(
         &self,
         collection: &str,
         pipeline: &[Document],
         index: Hint,
+        time_limit: Duration,
     ) -> StoreResult<Vec<Document>> {
         let collection = self.database.collection::<Document>(collection);
-        let aggregate =
-            collection.aggregate(pipeline.to_vec()).hint(index).max_time(SERVER_TIMEOUT);
+        let aggregate = collection.aggregate(pipeline.to_vec()).hint(index).max_time(time_limit);
         aggregate.await.map_err(unavailable)?.try_collect().await.map_err(unavailable)
     }
 
@@ -164,8 +164,7 @@ impl Commands {
         collection: &str,
         documents: Vec<RawDocumentBuf>,
     ) -> StoreResult<Wrote> {
-        self.write(rawdoc! { "insert": collection }, cstr!("documents"), documents, Write::Durable)
-            .await
+        self.write(cstr!("insert"), collection, cstr!("documents"), documents, Write::Durable).await
     }
 
     /// Runs update statements. Losing an upsert race is an error, which a retry resolves.
@@ -175,8 +174,8 @@ impl Commands {
         statements: Vec<RawDocumentBuf>,
         write: Write,
     ) -> StoreResult<Wrote> {
-        let command = rawdoc! { "update": collection };
-        let wrote = self.write(command, cstr!("updates"), statements, write).await?;
+        let wrote =
+            self.write(cstr!("update"), collection, cstr!("updates"), statements, write).await?;
         if wrote.met_duplicate {
             return Err(StoreError::Unavailable(format!("an upsert in {collection} lost a race")));
         }
@@ -185,13 +184,15 @@ impl Commands {
 
     pub async fn delete_one(&self, collection: &str, filter: &Document) -> StoreResult<()> {
         let statements = vec![rawdoc! { "q": raw(filter)?, "limit": 1 }];
-        let command = rawdoc! { "delete": collection };
-        self.write(command, cstr!("deletes"), statements, Write::Causal).await.map(drop)
+        self.write(cstr!("delete"), collection, cstr!("deletes"), statements, Write::Causal)
+            .await
+            .map(drop)
     }
 
     async fn write(
         &self,
-        head: RawDocumentBuf,
+        verb: &CStr,
+        collection: &str,
         field: &CStr,
         elements: Vec<RawDocumentBuf>,
         write: Write,
@@ -205,7 +206,11 @@ impl Commands {
             {
                 array.push(element);
             }
-            let mut command = head.clone();
+            let mut command = RawDocumentBuf::new();
+            command.append(verb, collection);
+            if self.shards.is_some() {
+                command.append(cstr!("maxTimeMS"), self.time_limit_ms());
+            }
             command.append(cstr!("ordered"), false);
             let concern = match write {
                 Write::Local => rawdoc! { "w": 1 },
@@ -215,7 +220,7 @@ impl Commands {
             // Last, because a field after it would move it in memory.
             command.append(field, array);
             let reply = self.run_raw(command).await?;
-            wrote.met_duplicate |= check_write(&reply)?;
+            wrote.met_duplicate |= check_write(&reply, collection)?;
             wrote.matched += reply.get("n").and_then(super::documents::integer).unwrap_or(0);
             if write == Write::Causal {
                 self.note_time(&reply);
@@ -246,19 +251,21 @@ impl Commands {
     }
 }
 
-/// Fails on any error but duplicate keys, and says whether there were any of those.
-/// A write-concern error leaves the outcome unknown, even beside `n: 1`.
-pub(super) fn check_write(reply: &Document) -> StoreResult<bool> {
-    let errors = reply.get_array("writeErrors").map_or(&[][..], Vec::as_slice);
-    let others = errors.iter().filter_map(Bson::as_document);
-    let mut others = others.filter(|error| error.get_i32("code").ok() != Some(DUPLICATE_KEY));
-    match reply.get_document("writeConcernError").ok().or_else(|| others.next()) {
-        Some(error) => {
-            let message = error.get_str("errmsg").unwrap_or("the write failed");
-            Err(StoreError::Unavailable(message.to_owned()))
-        }
-        None => Ok(!errors.is_empty()),
-    }
+/// Takes the documents out of the reply to a `find`.
+pub(super) fn first_batch(reply: &mut Document) -> StoreResult<Vec<Document>> {
+    let batch = reply.get_document_mut("cursor").ok().and_then(|it| it.remove("firstBatch"));
+    let Some(Bson::Array(batch)) = batch else {
+        return Err(StoreError::Unavailable("the reply to a find holds no batch".to_owned()));
+    };
+    let documents = batch.into_iter().filter_map(|element| match element {
+        Bson::Document(document) => Some(document),
+        _ => None,
+    });
+    Ok(documents.collect())
+}
+
+pub(super) fn limit_to_one_batch(find: &mut Document, limit: usize) {
+    find.extend(doc! { "limit": limit as i64, "batchSize": limit as i64, "singleBatch": true });
 }
 
 pub(super) fn raw(document: &Document) -> StoreResult<RawDocumentBuf> {
@@ -266,5 +273,11 @@ pub(super) fn raw(document: &Document) -> StoreResult<RawDocumentBuf> {
 }
 
 fn unavailable(error: mongodb::error::Error) -> StoreError {
-    StoreError::Unavailable(describe(&error))
+    let cause = describe(&error);
+    if has_code(&error, UNAUTHORIZED) {
+        // The server's message goes on to quote the command, with its documents.
+        let cause = cause.split(" to execute").next().unwrap_or_default();
+        return StoreError::Refused(format!("{cause}; grant this user readWrite on the database"));
+    }
+    StoreError::Unavailable(cause)
 }

@@ -5,7 +5,7 @@ use mongodb::bson::{Bson, DateTime, Document, RawArrayBuf, RawBson, RawDocumentB
 use rushlane_core::Millis;
 use rushlane_core::body::Members;
 use rushlane_engine::store::{
-    BookId, Due, Entry, FORMAT, Link, Shelf, StoreError, StoreResult, Stored,
+    Alarm, BookId, Due, Entry, Link, Shelf, Status, StoreError, StoreResult, Stored,
 };
 use serde_json::value::RawValue;
 
@@ -28,23 +28,30 @@ pub(super) fn from_entry(book: &BookId, entry: &Entry) -> StoreResult<RawDocumen
     Ok(document)
 }
 
-pub(super) fn to_entry(mut document: Document) -> StoreResult<Entry> {
-    let link = to_link(&document);
-    let format = u32::try_from(count(&document, "format")).unwrap_or(u32::MAX);
+/// An entry without its body or its time reads as one with an empty body, which the engine reports
+/// as damaged. An error here would also hide the good entries on its page.
+pub(super) fn to_entry(mut document: Document) -> Entry {
     let (body, at) = match (document.remove("body"), document.get_datetime("at")) {
         (Some(Bson::String(body)), Ok(at)) => (body, at.timestamp_millis()),
-        // The engine refuses it for its format, which is the better message.
-        _ if format > FORMAT => (String::new(), 0),
-        _ => return Err(StoreError::Damaged(format!("entry {} lacks its body or time", link.n))),
+        (_, at) => (String::new(), at.map_or(0, |at| at.timestamp_millis())),
     };
-    Ok(Entry {
-        format,
-        link,
+    Entry {
+        format: u32::try_from(count(&document, "format")).unwrap_or(u32::MAX),
+        link: to_link(&document),
         previous: document.get("previous").and_then(integer).unwrap_or(0),
         at: Millis(at),
         ticket: count(&document, "ticket"),
         body: body.into(),
-    })
+    }
+}
+
+pub(super) fn to_status(document: &Document) -> Status {
+    let cause = |alarm: Alarm| document.get_str(alarm.field()).ok().map(str::to_owned);
+    Status {
+        watermark: count(document, "watermark"),
+        stopped: cause(Alarm::Stopped),
+        checkpoint_refused: cause(Alarm::CheckpointRefused),
+    }
 }
 
 pub(super) fn to_link(document: &Document) -> Link {

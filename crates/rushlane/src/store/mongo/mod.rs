@@ -1,31 +1,36 @@
 //! Books on MongoDB. Every command about one book names its shard key, so it goes to one shard.
 
+mod all_shards;
 mod commands;
 mod connect;
 mod documents;
+#[cfg(test)]
+mod linearizable;
 mod saving;
 mod setup;
+mod shards;
+mod sweeps;
 mod uri;
+mod write_errors;
 
-use std::collections::HashMap;
+use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
 use compact_str::CompactString;
 use mongodb::bson::{Bson, DateTime, Document, RawDocumentBuf, doc, rawdoc};
-use mongodb::options::Hint;
 use rushlane_core::{Kind, Millis};
 use rushlane_engine::store::{
-    Appended, BookId, Change, Due, Entry, Lease, Link, Progress, Shelf, StoreError, StoreResult,
-    Stored,
+    Alarm, Appended, BookId, Change, Due, Entry, Lease, Link, Progress, Scope, Shelf, Status,
+    StoreError, StoreResult, Stored,
 };
 use rushlane_engine::{Distribution, Store};
 
 pub use connect::connect_mongodb;
 
 use super::ids_between;
-use crate::replies::is_router;
 use crate::{OpenError, Options};
+use all_shards::AllShards;
 use commands::{Commands, Read, Write, raw};
 use documents::{count, from_record, record_id, record_key, to_record};
 
@@ -35,15 +40,14 @@ const EXPIRY_INDEX: &str = "expires_at_1__id_1";
 const OPEN_TIMEOUT: Duration = Duration::from_secs(120);
 /// A batch of records whose JSON is smaller than this was not cut short at 16 MiB of BSON.
 const WHOLE_BATCH_BYTES: usize = 1 << 20;
-const BOOKS_PER_READ: usize = 5_000;
 
 fn collection_of(kind: &Kind) -> String {
     format!("rushlane_{}", kind.name)
 }
 
 pub(super) struct MongoStore {
-    commands: Commands,
-    is_sharded: bool,
+    commands: Arc<Commands>,
+    all_shards: AllShards,
     pub description: String,
 }
 
@@ -52,9 +56,10 @@ impl MongoStore {
         let open = async {
             let connection = connect::connect(uri, options).await?;
             setup::prepare(&connection, !options.existing_only, kinds).await?;
+            let commands = Arc::new(Commands::new(&connection));
             Ok(Self {
-                commands: Commands::new(&connection),
-                is_sharded: is_router(&connection.hello),
+                all_shards: AllShards::new(Arc::clone(&commands), &connection.hello),
+                commands,
                 description: connection.description,
             })
         };
@@ -63,11 +68,23 @@ impl MongoStore {
         })
     }
 
+    /// Every call about one book goes through here, so that a dead shard cannot take the pool.
+    async fn on_shard_of<T>(
+        &self,
+        book: &BookId,
+        call: impl Future<Output = StoreResult<T>>,
+    ) -> StoreResult<T> {
+        match &self.commands.shards {
+            Some(shards) => shards.call(book, call).await,
+            None => call.await,
+        }
+    }
+
     /// `_id` holds the book too, so only a router needs to be told. Without it, the index alone
     /// answers a scan of keys.
     fn record_filter(&self, shelf: &Shelf, id: impl Into<Bson>) -> Document {
         let mut filter = doc! { "_id": id.into() };
-        if self.is_sharded {
+        if self.commands.shards.is_some() {
             filter.insert("book", shelf.book.as_str());
         }
         filter
@@ -92,7 +109,8 @@ impl MongoStore {
         let mut records = Vec::new();
         loop {
             let find = self.find_records(shelf, ids.clone());
-            let batch = self.commands.find(find, limit - records.len(), Read::Causal).await?;
+            let read = self.commands.find(find, limit - records.len(), Read::Causal);
+            let batch = self.on_shard_of(&shelf.book, read).await?;
             let start = records.len();
             records.extend(batch.iter().map(|document| to_record(shelf, document)));
             let bytes: usize = records[start..].iter().map(|it| it.json.len() + it.key.len()).sum();
@@ -107,11 +125,17 @@ impl MongoStore {
 
     async fn book(&self, book: &BookId, read: Read) -> StoreResult<Option<Document>> {
         let find = doc! { "find": BOOKS, "filter": { "_id": book.as_str() } };
-        Ok(self.commands.find(find, 1, read).await?.pop())
+        Ok(self.on_shard_of(book, self.commands.find(find, 1, read)).await?.pop())
     }
 
-    async fn update_book(&self, statement: RawDocumentBuf, write: Write) -> StoreResult<bool> {
-        Ok(self.commands.update(BOOKS, vec![statement], write).await?.matched == 1)
+    async fn update_book(
+        &self,
+        book: &BookId,
+        statement: RawDocumentBuf,
+        write: Write,
+    ) -> StoreResult<bool> {
+        let update = self.commands.update(BOOKS, vec![statement], write);
+        Ok(self.on_shard_of(book, update).await?.matched == 1)
     }
 }
 
@@ -148,7 +172,7 @@ impl Store for MongoStore {
             "u": { "$setOnInsert": { "watermark": 0_i64 } },
             "upsert": true,
         };
-        self.update_book(statement, Write::Causal).await.map(drop)
+        self.update_book(book, statement, Write::Causal).await.map(drop)
     }
 
     async fn books(&self, family: &str, after: &str, limit: usize) -> StoreResult<Vec<BookId>> {
@@ -158,54 +182,36 @@ impl Store for MongoStore {
         Ok(books.iter().map(book_id).collect())
     }
 
-    async fn progress(&self, family: &str, since: Option<Millis>) -> StoreResult<Vec<Progress>> {
-        let mut filter = doc! { "book": id_range(family, "") };
-        let mut index = doc! { "book": 1, "n": 1 };
-        if let Some(since) = since {
-            filter.insert("at", doc! { "$gte": DateTime::from_millis(since.0) });
-            index = doc! { "at": 1, "book": 1, "n": 1 };
-        }
-        // In this form, a full sweep costs one index seek per book.
-        let pipeline = [
-            doc! { "$match": filter },
-            doc! { "$sort": { "book": -1, "n": -1 } },
-            doc! { "$group": { "_id": "$book", "head": { "$first": "$n" } } },
-        ];
-        let heads = self.commands.sweep(JOURNAL, &pipeline, Hint::Keys(index)).await?;
-
-        let mut progress = Vec::new();
-        for heads in heads.chunks(BOOKS_PER_READ) {
-            let ids: Vec<_> = heads.iter().filter_map(|head| head.get("_id")).collect();
-            let pipeline = [doc! { "$match": { "_id": { "$in": ids } } }];
-            let books =
-                self.commands.sweep(BOOKS, &pipeline, Hint::Keys(doc! { "_id": 1 })).await?;
-            let watermarks: HashMap<_, _> =
-                books.iter().map(|book| (book_id(book), count(book, "watermark"))).collect();
-            progress.extend(heads.iter().map(|head| {
-                let book = book_id(head);
-                let watermark = watermarks.get(&book).copied().unwrap_or(0);
-                Progress { book, head: count(head, "head"), watermark }
-            }));
-        }
-        Ok(progress)
+    async fn progress(&self, family: &str, scope: Scope) -> StoreResult<Vec<Progress>> {
+        sweeps::progress(&self.all_shards, family, scope).await
     }
 
     async fn append(&self, book: &BookId, entry: &Entry) -> StoreResult<Appended> {
-        let wrote =
-            self.commands.insert(JOURNAL, vec![documents::from_entry(book, entry)?]).await?;
+        let insert = self.commands.insert(JOURNAL, vec![documents::from_entry(book, entry)?]);
+        let wrote = self.on_shard_of(book, insert).await?;
         Ok(if wrote.met_duplicate { Appended::Duplicate } else { Appended::Durable })
     }
 
+    async fn rewrite(&self, book: &BookId, entry: &Entry) -> StoreResult<()> {
+        let statement = rawdoc! {
+            "q": { "book": book.as_str(), "n": entry.link.n.cast_signed() },
+            "u": documents::from_entry(book, entry)?,
+        };
+        let update = self.commands.update(JOURNAL, vec![statement], Write::Causal);
+        self.on_shard_of(book, update).await.map(drop)
+    }
+
     async fn entries(&self, book: &BookId, after: u64, limit: usize) -> StoreResult<Vec<Entry>> {
-        let batch = self.commands.find(find_entries(book, after + 1), limit, Read::Causal).await?;
-        batch.into_iter().map(documents::to_entry).collect()
+        let read = self.commands.find(find_entries(book, after + 1), limit, Read::Causal);
+        Ok(self.on_shard_of(book, read).await?.into_iter().map(documents::to_entry).collect())
     }
 
     async fn links(&self, book: &BookId, from: u64, limit: usize) -> StoreResult<Vec<Link>> {
         let mut find = find_entries(book, from);
         find.insert("projection", doc! { "_id": 0, "n": 1, "token": 1 });
         let nothing = rawdoc! { "book": book.as_str(), "n": -1 };
-        let batch = self.commands.find_current(find, limit, nothing).await?;
+        let batch =
+            self.on_shard_of(book, self.commands.find_current(find, limit, nothing)).await?;
         Ok(batch.iter().map(documents::to_link).collect())
     }
 
@@ -226,7 +232,8 @@ impl Store for MongoStore {
     ) -> StoreResult<Vec<CompactString>> {
         let mut find = self.find_records(shelf, id_range(shelf.book.as_str(), after));
         find.insert("projection", doc! { "_id": 1 });
-        let batch = self.commands.find(find, limit, Read::Causal).await?;
+        let batch =
+            self.on_shard_of(&shelf.book, self.commands.find(find, limit, Read::Causal)).await?;
         Ok(batch.iter().map(|document| record_key(shelf, document).into()).collect())
     }
 
@@ -237,35 +244,11 @@ impl Store for MongoStore {
         until: Millis,
         limit: usize,
     ) -> StoreResult<Vec<Due>> {
-        let (from, to) = (DateTime::from_millis(after.at.0), DateTime::from_millis(until.0));
-        // Holds that run out together are read apart, so that each read is one range of the index.
-        let filters = match after.key.as_str() {
-            "" => vec![doc! { "expires_at": { "$gte": from, "$lte": to } }],
-            key => vec![
-                doc! { "expires_at": from, "_id": { "$gt": format!("{}/{key}", after.book) } },
-                doc! { "expires_at": { "$gt": from, "$lte": to } },
-            ],
-        };
-        let mut holds = Vec::new();
-        for filter in filters {
-            if holds.len() < limit {
-                let fields = doc! { "expires_at": 1, "_id": 1 };
-                let pipeline = [
-                    doc! { "$match": filter },
-                    doc! { "$sort": &fields },
-                    doc! { "$limit": (limit - holds.len()) as i64 },
-                    doc! { "$project": fields },
-                ];
-                let index = Hint::Name(EXPIRY_INDEX.to_owned());
-                let batch = self.commands.sweep(&collection_of(kind), &pipeline, index).await?;
-                holds.extend(batch.iter().filter_map(documents::to_due));
-            }
-        }
-        Ok(holds)
+        sweeps::due(&self.all_shards, kind, (after, until), limit).await
     }
 
     async fn save(&self, shelf: &Shelf, changes: &[Change]) -> StoreResult<()> {
-        self.save_changes(shelf, changes).await
+        self.on_shard_of(&shelf.book, self.save_changes(shelf, changes)).await
     }
 
     async fn repair(
@@ -282,20 +265,32 @@ impl Store for MongoStore {
         };
         let collection = collection_of(shelf.kind);
         let Some(record) = record else {
-            return self.commands.delete_one(&collection, &unchanged).await;
+            return self
+                .on_shard_of(&shelf.book, self.commands.delete_one(&collection, &unchanged))
+                .await;
         };
         let statement = rawdoc! { "q": raw(&unchanged)?, "u": from_record(shelf, record)? };
-        self.commands.update(&collection, vec![statement], Write::Causal).await.map(drop)
+        let update = self.commands.update(&collection, vec![statement], Write::Causal);
+        self.on_shard_of(&shelf.book, update).await.map(drop)
     }
 
-    async fn watermark(&self, book: &BookId) -> StoreResult<Option<u64>> {
-        Ok(self.book(book, Read::Causal).await?.map(|book| count(&book, "watermark")))
+    async fn status(&self, book: &BookId) -> StoreResult<Option<Status>> {
+        Ok(self.book(book, Read::Causal).await?.as_ref().map(documents::to_status))
+    }
+
+    async fn set_alarm(&self, book: &BookId, alarm: Alarm, cause: Option<&str>) -> StoreResult<()> {
+        let change = match cause {
+            Some(cause) => doc! { "$set": { alarm.field(): cause } },
+            None => doc! { "$unset": { alarm.field(): "" } },
+        };
+        let statement = rawdoc! { "q": { "_id": book.as_str() }, "u": raw(&change)? };
+        self.update_book(book, statement, Write::Causal).await.map(drop)
     }
 
     async fn raise_watermark(&self, book: &BookId, n: u64) -> StoreResult<()> {
         let raise = rawdoc! { "$max": { "watermark": n.cast_signed() } };
         let statement = rawdoc! { "q": { "_id": book.as_str() }, "u": raise };
-        self.update_book(statement, Write::Causal).await.map(drop)
+        self.update_book(book, statement, Write::Causal).await.map(drop)
     }
 
     async fn repair_watermark(&self, book: &BookId, seen: u64, n: u64) -> StoreResult<()> {
@@ -303,7 +298,7 @@ impl Store for MongoStore {
             "q": { "_id": book.as_str(), "watermark": seen.cast_signed() },
             "u": { "$set": { "watermark": n.cast_signed() } },
         };
-        self.update_book(statement, Write::Causal).await.map(drop)
+        self.update_book(book, statement, Write::Causal).await.map(drop)
     }
 
     async fn lease(&self, book: &BookId, lease: Lease) -> StoreResult<bool> {
@@ -316,7 +311,7 @@ impl Store for MongoStore {
             },
             "u": { "$set": { "lease_holder": lease.holder, "lease_until": date(lease.until) } },
         };
-        self.update_book(statement, Write::Local).await
+        self.update_book(book, statement, Write::Local).await
     }
 
     async fn take_ticket(&self, book: &BookId, floor: u64) -> StoreResult<u64> {
@@ -327,8 +322,9 @@ impl Store for MongoStore {
             "update": [{ "$set": { "ticket": next } }],
             "new": true,
             "writeConcern": { "w": 1 },
+            "maxTimeMS": self.commands.time_limit_ms(),
         };
-        let reply = self.commands.run(&command).await?;
+        let reply = self.on_shard_of(book, self.commands.run(&command)).await?;
         Ok(reply.get_document("value").map_or(floor, |book| count(book, "ticket")))
     }
 

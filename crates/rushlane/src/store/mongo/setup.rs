@@ -6,11 +6,11 @@ use mongodb::Database;
 use mongodb::bson::{Document, doc};
 use mongodb::error::Error;
 use rushlane_core::Kind;
-use rushlane_engine::store::FORMAT;
+use rushlane_engine::store::BASE_FORMAT;
 
-use super::commands::check_write;
 use super::connect::Connection;
 use super::documents::count;
+use super::write_errors::check_write;
 use super::{BOOKS, EXPIRY_INDEX, JOURNAL, collection_of};
 use crate::OpenError;
 use crate::replies::{NAMESPACE_EXISTS, UNAUTHORIZED, describe, has_code, is_router};
@@ -73,7 +73,7 @@ pub(super) async fn prepare(
     for (name, field) in unsharded {
         shard(database, name, field).await.map_err(failed)?;
     }
-    let version = doc! { "$max": { "version": FORMAT.cast_signed() } };
+    let version = doc! { "$max": { "version": BASE_FORMAT.cast_signed() } };
     meta.update_one(doc! { "_id": "format" }, version).upsert(true).await.map_err(failed)?;
     Ok(())
 }
@@ -156,7 +156,7 @@ async fn create_indexes(
     let concern = doc! { "w": "majority", "wtimeout": 30_000 };
     let command = doc! { "createIndexes": name, "indexes": indexes, "writeConcern": concern };
     let reply = database.run_command(command).await?;
-    check_write(&reply).map(drop).map_err(|cause| std::io::Error::other(cause).into())
+    check_write(&reply, name).map(drop).map_err(|cause| std::io::Error::other(cause).into())
 }
 
 fn ignore(code: i32, error: Error) -> Result<(), Error> {

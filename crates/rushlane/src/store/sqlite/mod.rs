@@ -12,11 +12,13 @@ use parking_lot::Mutex;
 use rushlane_core::{Kind, Millis};
 use rushlane_engine::Store;
 use rushlane_engine::store::{
-    Appended, BookId, Change, Due, ENTRY_PAGE_BYTES, Entry, FORMAT, Lease, Link, Progress, Shelf,
-    StoreError, StoreResult, Stored,
+    Alarm, Appended, BASE_FORMAT, BookId, Change, Due, ENTRY_PAGE_BYTES, Entry, Lease, Link,
+    Progress, Scope, Shelf, Status, StoreError, StoreResult, Stored,
 };
 use rusqlite::types::{Value, ValueRef};
-use rusqlite::{Connection, OptionalExtension, Row, TransactionBehavior, params, params_from_iter};
+use rusqlite::{
+    Connection, ErrorCode, OptionalExtension, Row, TransactionBehavior, params, params_from_iter,
+};
 
 use super::ids_between;
 use crate::{OpenError, Options};
@@ -44,7 +46,7 @@ impl SqliteStore {
         let open = move || {
             let writer = Arc::new(Mutex::new(schema::connect(&path, may_create, &kinds)?));
             let reader = schema::connect(&path, false, &kinds)?;
-            let is_older = schema::format(&reader).is_ok_and(|format| format < FORMAT);
+            let is_older = schema::format(&reader).is_ok_and(|format| format < BASE_FORMAT);
             Ok(Self { reader: Arc::new(Mutex::new(reader)), writer, is_older })
         };
         let opened = tokio::task::spawn_blocking(open).await;
@@ -92,9 +94,25 @@ impl SqliteStore {
         .await
     }
 
-    async fn book_counter(&self, book: &BookId, column: &str) -> StoreResult<Option<u64>> {
-        let sql = format!("SELECT {column} FROM books WHERE book = ?");
-        Ok(self.select(sql, values![book.to_string()], |row| number(row, 0)).await?.pop())
+    /// Inserts an entry. `on_conflict` says what to do if its number is in use.
+    async fn insert_entry(
+        &self,
+        book: &BookId,
+        entry: &Entry,
+        on_conflict: &str,
+    ) -> StoreResult<usize> {
+        let (book, entry) = (book.clone(), entry.clone());
+        let sql = format!(
+            "INSERT INTO journal VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (book, n) {on_conflict}"
+        );
+        with(&self.writer, move |writer| {
+            let Entry { format, link, previous, at, ticket, body } = entry;
+            let (n, ticket) = (link.n.cast_signed(), ticket.cast_signed());
+            let row =
+                params![book.as_str(), n, format, link.token, previous, at.0, ticket, json(&body)];
+            writer.prepare_cached(&sql)?.execute(row)
+        })
+        .await
     }
 
     async fn select_after<T: Send + 'static>(
@@ -119,7 +137,7 @@ impl Store for SqliteStore {
     }
 
     async fn register(&self, book: &BookId) -> StoreResult<()> {
-        let sql = "INSERT INTO books (book) VALUES (?) ON CONFLICT DO NOTHING";
+        let sql = "INSERT INTO books (book) VALUES (?) ON CONFLICT (book) DO NOTHING";
         self.execute(sql, values![book.to_string()]).await.map(drop)
     }
 
@@ -129,28 +147,29 @@ impl Store for SqliteStore {
         self.select(sql, values![low, high, limit as i64], |row| Ok(text(row, 0)?.into())).await
     }
 
-    async fn progress(&self, family: &str, since: Option<Millis>) -> StoreResult<Vec<Progress>> {
+    async fn progress(&self, family: &str, scope: Scope) -> StoreResult<Vec<Progress>> {
         let (low, high) = ids_between(family, "");
         // A full sweep hops from book to book, and so costs the same however long the journals are.
-        let heads = match since {
+        let span = if let Scope::Active(span) = scope { Some(span.into_inner()) } else { None };
+        let heads = match span {
             Some(_) => {
                 "SELECT book, max(n) AS head FROM journal INDEXED BY journal_by_time
-                 WHERE at >= ?1 AND book > ?2 AND book < ?3 GROUP BY book"
+                 WHERE at BETWEEN ?1 AND ?2 AND book > ?3 AND book < ?4 GROUP BY book"
             }
             None => {
                 "WITH RECURSIVE hop(book) AS (
-                     SELECT ?2 UNION ALL
+                     SELECT ?3 UNION ALL
                      SELECT (SELECT min(book) FROM journal WHERE book > hop.book)
-                     FROM hop WHERE book < ?3
+                     FROM hop WHERE book < ?4
                  )
                  SELECT book, (SELECT max(n) FROM journal WHERE book = hop.book) AS head
-                 FROM hop WHERE book > ?2 AND book < ?3"
+                 FROM hop WHERE book > ?3 AND book < ?4"
             }
         };
         let sql =
             format!("SELECT book, head, watermark FROM ({heads}) LEFT JOIN books USING (book)");
-        let since = since.unwrap_or_default().0;
-        self.select(sql, values![since, low, high], |row| {
+        let (since, until) = span.unwrap_or_default();
+        self.select(sql, values![since.0, until.0, low, high], |row| {
             let watermark = number(row, 2).unwrap_or(0);
             Ok(Progress { book: text(row, 0)?.into(), head: number(row, 1)?, watermark })
         })
@@ -158,17 +177,14 @@ impl Store for SqliteStore {
     }
 
     async fn append(&self, book: &BookId, entry: &Entry) -> StoreResult<Appended> {
-        let (book, entry) = (book.clone(), entry.clone());
-        with(&self.writer, move |writer| {
-            let sql = "INSERT INTO journal VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING";
-            let Entry { format, link, previous, at, ticket, body } = entry;
-            let (n, ticket) = (link.n.cast_signed(), ticket.cast_signed());
-            let row =
-                params![book.as_str(), n, format, link.token, previous, at.0, ticket, json(&body)];
-            let inserted = writer.prepare_cached(sql)?.execute(row)?;
-            Ok(if inserted == 1 { Appended::Durable } else { Appended::Duplicate })
-        })
-        .await
+        let inserted = self.insert_entry(book, entry, "DO NOTHING").await?;
+        Ok(if inserted == 1 { Appended::Durable } else { Appended::Duplicate })
+    }
+
+    async fn rewrite(&self, book: &BookId, entry: &Entry) -> StoreResult<()> {
+        let replace =
+            "DO UPDATE SET format = ?3, token = ?4, previous = ?5, at = ?6, ticket = ?7, body = ?8";
+        self.insert_entry(book, entry, replace).await.map(drop)
     }
 
     async fn entries(&self, book: &BookId, after: u64, limit: usize) -> StoreResult<Vec<Entry>> {
@@ -254,8 +270,9 @@ impl Store for SqliteStore {
         let (Shelf { book, kind }, changes) = (shelf.clone(), changes.to_vec());
         with(&self.writer, move |writer| {
             let transaction = writer.transaction_with_behavior(TransactionBehavior::Immediate)?;
+            // Without its columns, the clause would also overwrite a row that a user's index names.
             let mut statement = transaction.prepare_cached(&format!(
-                "INSERT INTO {} VALUES (?, ?, ?, ?) ON CONFLICT DO UPDATE
+                "INSERT INTO {} VALUES (?, ?, ?, ?) ON CONFLICT (book, key) DO UPDATE
                  SET n = excluded.n, record = excluded.record WHERE n < excluded.n",
                 kind.name
             ))?;
@@ -292,8 +309,30 @@ impl Store for SqliteStore {
         Ok(())
     }
 
-    async fn watermark(&self, book: &BookId) -> StoreResult<Option<u64>> {
-        self.book_counter(book, "watermark").await
+    async fn status(&self, book: &BookId) -> StoreResult<Option<Status>> {
+        let read = |row: &Row| {
+            // The table gets an alarm's column when that is first set.
+            let cause = |alarm: Alarm| row.get(alarm.field()).unwrap_or(None);
+            Ok(Status {
+                watermark: number(row, row.as_ref().column_index("watermark")?)?,
+                stopped: cause(Alarm::Stopped),
+                checkpoint_refused: cause(Alarm::CheckpointRefused),
+            })
+        };
+        let sql = "SELECT * FROM books WHERE book = ?";
+        Ok(self.select(sql, values![book.to_string()], read).await?.pop())
+    }
+
+    async fn set_alarm(&self, book: &BookId, alarm: Alarm, cause: Option<&str>) -> StoreResult<()> {
+        let (book, cause) = (book.to_string(), cause.map(str::to_owned));
+        with(&self.writer, move |writer| {
+            let transaction = writer.transaction_with_behavior(TransactionBehavior::Immediate)?;
+            schema::add_alarm_column(&transaction, alarm)?;
+            let sql = format!("UPDATE books SET {} = ? WHERE book = ?", alarm.field());
+            transaction.execute(&sql, params![cause, book])?;
+            transaction.commit()
+        })
+        .await
     }
 
     async fn raise_watermark(&self, book: &BookId, n: u64) -> StoreResult<()> {
@@ -326,7 +365,12 @@ impl Store for SqliteStore {
     }
 
     async fn last_ticket(&self, book: &BookId) -> StoreResult<u64> {
-        Ok(self.book_counter(book, "ticket").await?.unwrap_or(0))
+        let sql = "SELECT ticket FROM books WHERE book = ?";
+        Ok(self
+            .select(sql, values![book.to_string()], |row| number(row, 0))
+            .await?
+            .pop()
+            .unwrap_or(0))
     }
 }
 
@@ -336,6 +380,11 @@ async fn with<T: Send + 'static>(
 ) -> StoreResult<T> {
     let connection = Arc::clone(connection);
     match tokio::task::spawn_blocking(move || work(&mut connection.lock())).await {
+        Ok(Err(cause)) if cause.sqlite_error_code() == Some(ErrorCode::ConstraintViolation) => {
+            Err(StoreError::Refused(format!(
+                "{cause}; drop that index or trigger, which is not Rushlane's"
+            )))
+        }
         Ok(result) => result.map_err(|cause| StoreError::Unavailable(cause.to_string())),
         Err(panic) => Err(StoreError::Unavailable(panic.to_string())),
     }

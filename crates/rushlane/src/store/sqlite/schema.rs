@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use rushlane_core::Kind;
 use rushlane_core::hold::EXPIRY_PREFIX;
-use rushlane_engine::store::FORMAT;
+use rushlane_engine::store::{Alarm, BASE_FORMAT};
 use rusqlite::{Connection, ErrorCode, OpenFlags, TransactionBehavior};
 
 use crate::OpenError;
@@ -93,6 +93,14 @@ pub(super) fn expiry_of_holds() -> (String, String) {
     (expiry, format!("substr(record, 1, {length}) = '{EXPIRY_PREFIX}'"))
 }
 
+/// Releases that do not know the column never notice it, so it needs no new format.
+pub(super) fn add_alarm_column(connection: &Connection, alarm: Alarm) -> rusqlite::Result<()> {
+    if connection.column_exists(None, "books", alarm.field())? {
+        return Ok(());
+    }
+    connection.execute_batch(&format!("ALTER TABLE books ADD COLUMN {} TEXT", alarm.field()))
+}
+
 /// The switch ignores the busy timeout, and instances that start together race for it.
 fn use_write_ahead_log(connection: &Connection) -> rusqlite::Result<()> {
     let switch = || connection.execute_batch("PRAGMA journal_mode = WAL");
@@ -130,9 +138,9 @@ fn create(connection: &mut Connection, kinds: &[&Kind]) -> rusqlite::Result<()> 
         }
     }
     // Writing the header only once lets an instance start on a full disk.
-    if format(&transaction)? < FORMAT {
+    if format(&transaction)? < BASE_FORMAT {
         transaction.pragma_update(None, "application_id", APPLICATION_ID)?;
-        transaction.pragma_update(None, "user_version", FORMAT)?;
+        transaction.pragma_update(None, "user_version", BASE_FORMAT)?;
     }
     transaction.commit()
 }

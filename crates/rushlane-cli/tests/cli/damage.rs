@@ -1,0 +1,220 @@
+//! A damaged journal is reported, never spread, and has a way back.
+
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use mongodb::bson::doc;
+use rushlane_testkit::{TestStore, eventually, on_both_stores};
+use serde_json::{Value, json};
+
+use crate::audit::{delete, edit_entry, update};
+use crate::support::*;
+
+on_both_stores!(
+    a_changed_character_is_reported_and_mended_from_the_record,
+    without_a_checksum_only_a_record_that_is_surely_wrong_is_overwritten,
+    damaged_events_are_found,
+    an_entry_deleted_behind_a_busy_lane_stops_the_book_and_loses_nothing,
+    a_gap_that_a_reader_finds_stops_every_instance_until_it_is_filled,
+    damage_past_the_watermark_is_never_checkpointed,
+);
+
+/// Entry 1 creates the sale, 2 to 4 hold the claims a to c, and 5 confirms a. All are checkpointed.
+async fn sell(store: &TestStore) {
+    let server = serve(&store.location).await;
+    create(&server, json!({ "items": [{ "sku": "x", "total": 9 }], "hold_seconds": 900 })).await;
+    for id in ["a", "b", "c"] {
+        let claim =
+            json!({ "user": id, "items": [{ "sku": "x" }], "metadata": { "note": "good" } });
+        server.put(&format!("/v1/sales/s/claims/{id}"), claim).await.expect("201");
+    }
+    settle(&server, "a", "confirm").await.expect("200");
+    stop(server).await;
+}
+
+/// Makes every entry one of a release that wrote no checksums.
+async fn remove_checksums(store: &TestStore) {
+    let length = doc! { "$subtract": [{ "$strLenBytes": "$body" }, 20] };
+    let body = doc! { "$concat": [{ "$substrBytes": ["$body", 0, length] }, "}"] };
+    let statement = doc! { "q": {}, "u": [{ "$set": { "body": body } }], "multi": true };
+    let sql = "UPDATE journal SET body = json_remove(body, '$.crc32')";
+    tamper(store, sql, doc! { "update": "rushlane_journal", "updates": [statement] }).await;
+    verified(&store.location);
+}
+
+async fn delete_entries(store: &TestStore, first: i64, last: i64) {
+    let sql = format!("DELETE FROM journal WHERE n BETWEEN {first} AND {last}");
+    tamper(store, &sql, delete("journal", doc! { "n": { "$gte": first, "$lte": last } })).await;
+}
+
+/// Runs `verify sales/s`, and asserts its exit code and a part of its output.
+#[track_caller]
+fn verify(store: &TestStore, flags: &str, code: i32, finding: &str) {
+    let ran = run(&mut rushlane(&store.location, &format!("verify sales/s {flags}")));
+    assert!(ran.code == code && ran.stdout.contains(finding), "{ran:?}");
+}
+
+async fn note_of_b(store: &TestStore) -> Value {
+    let server = serve(&store.location).await;
+    server.get("/v1/sales/s/claims/b").await.expect("200")["metadata"]["note"].take()
+}
+
+async fn a_changed_character_is_reported_and_mended_from_the_record(store: TestStore) {
+    sell(&store).await;
+    edit_entry(&store, 3, "good", "gold").await;
+    for flags in ["", "--rebuild", "--rebuild --discard-newer"] {
+        verify(&store, flags, 1, "entry 3 is damaged: its body does not match its checksum");
+    }
+    assert_eq!(note_of_b(&store).await, "good");
+
+    // The sale needs nothing from that entry, and goes on. A reader of it fails, and not in silence.
+    let server = serve(&store.location).await;
+    server.get("/v1/sales/s/events").await.expect("500 book_damaged");
+    assert!(fault_metric(&server, "unreadable").await.contains("entry 3 is damaged"));
+    assert!(server.process.output().contains("entry 3 is damaged"));
+    claim(&server, "d", "d").await.expect("201");
+
+    verify(&store, "--rebuild --trust-records", 0, "rebuilt from the journal: 1");
+    let events = server.get("/v1/sales/s/events").await.expect("200")["data"].take();
+    assert_eq!(events.as_array().unwrap().len(), 7);
+    assert_eq!(events[3]["data"]["metadata"]["note"], "good");
+
+    edit_entry(&store, 3, "good", "gold").await;
+    verify(&store, "--rebuild --trust-journal", 0, ": ok");
+    assert_eq!(note_of_b(&store).await, "gold");
+}
+
+async fn without_a_checksum_only_a_record_that_is_surely_wrong_is_overwritten(store: TestStore) {
+    sell(&store).await;
+    remove_checksums(&store).await;
+    let sql = "UPDATE items SET record = json_set(record, '$.available', 7, '$.sold', 0)";
+    tamper(&store, sql, update("items", doc! {}, doc! { "$set": { "available": 7, "sold": 0 } }))
+        .await;
+    verify(&store, "--rebuild", 0, "rebuilt from the journal: 1");
+
+    for (trusted, note) in [("records", "good"), ("journal", "gold")] {
+        edit_entry(&store, 3, "good", "gold").await;
+        verify(&store, "--rebuild", 1, "either side may be right");
+        assert_eq!(note_of_b(&store).await, "good");
+        verify(&store, &format!("--rebuild --trust-{trusted}"), 0, ": ok");
+        assert_eq!(note_of_b(&store).await, note);
+    }
+}
+
+async fn damaged_events_are_found(store: TestStore) {
+    sell(&store).await;
+    remove_checksums(&store).await;
+    edit_entry(&store, 3, "claim.held", "claim.hold").await;
+    edit_entry(&store, 4, r#""key":"c""#, r#""key":"z""#).await;
+    verify(
+        &store,
+        "",
+        1,
+        r#"entry 3 is unreadable: it holds an event of unknown type "claim.hold""#,
+    );
+    verify(&store, "--rebuild", 1, r#"entry 4 is unreadable: it lacks record "z""#);
+    verify(&store, "--rebuild --trust-records", 0, "entry 4 was made again from 2 records");
+}
+
+async fn an_entry_deleted_behind_a_busy_lane_stops_the_book_and_loses_nothing(store: TestStore) {
+    let server = serve(&store.location).await;
+    create_one_each(&server, 1_000_000).await;
+    let is_deleted = AtomicBool::new(false);
+    let sell = async {
+        for wins in 0..20_000 {
+            let answer = claim(&server, wins, wins).await;
+            if answer.status != 201 {
+                assert!(is_deleted.load(Relaxed));
+                return (wins, answer.expect("500 book_damaged"));
+            }
+        }
+        panic!("the sale went on");
+    };
+    let damage = async {
+        let head = eventually("some wins", async || {
+            let sold = item(&server, "x").await["sold"].as_i64().unwrap();
+            (sold > 20).then_some(sold + 1)
+        });
+        let n = head.await - 1;
+        is_deleted.store(true, Relaxed);
+        delete_entries(&store, n, n).await;
+        n
+    };
+    let ((wins, problem), n) = tokio::join!(sell, damage);
+    let cause = format!("entry {n} is missing");
+    assert!(problem["detail"].as_str().unwrap().contains(&cause), "{problem}");
+    assert!(server.process.output().contains(&cause));
+    assert!(fault_metric(&server, "stopped").await.contains(r#"book="sales/s""#));
+    stop(server).await;
+
+    // A restart does not forget the stop, and the repair needs none.
+    let server = serve(&store.location).await;
+    claim(&server, "late", "late").await.expect("500 book_damaged");
+    verify(&store, "", 1, &cause);
+    // The lane has put its copy back, unless a checkpoint had just passed the entry.
+    let report = run(&mut rushlane(&store.location, "verify --json")).json(1)["books"][0].take();
+    let has_copy = report["watermark"].as_i64().unwrap() < n;
+    verify(&store, if has_copy { "--rebuild" } else { "--rebuild --trust-records" }, 0, ": ok");
+    eventually("a win", async || {
+        (claim(&server, "late", "late").await.status == 201).then_some(())
+    })
+    .await;
+    assert_eq!(verified(&store.location)["totals"]["sold"], wins + 1);
+    assert!(!server.get("/metrics").await.text.contains("rushlane_fault{"));
+}
+
+async fn a_gap_that_a_reader_finds_stops_every_instance_until_it_is_filled(store: TestStore) {
+    sell(&store).await;
+    let [reading, other] = two_instances(&store).await;
+    let cursor = other.get("/v1/sales/s/events?limit=4").await.expect("200")["next"].take();
+    delete_entries(&store, 2, 3).await;
+    let problem = reading.get("/v1/sales/s/events").await.expect("500 book_damaged");
+    assert!(problem["detail"].as_str().unwrap().contains("entry 2 is missing"), "{problem}");
+    assert!(reading.process.output().contains("entry 2 is missing"));
+    stop(reading).await;
+    let restarted = serve(&store.location).await;
+    claim(&restarted, "d", "d").await.expect("500 book_damaged");
+    if store.database().await.is_some() {
+        let doctor = run(rushlane("", "doctor --watch 10ms --uri").arg(&store.location));
+        assert!(doctor.code == 1 && doctor.stdout.contains("SERIOUS book_stopped"), "{doctor:?}");
+    }
+
+    verify(&store, "--rebuild", 1, "--trust-records");
+    // Claim a was created in a lost entry and changed later. Claim b is only in the records.
+    verify(&store, "--rebuild --trust-records", 0, "entry 3 was made again from 3 records");
+    let claim_d = async || (claim(&restarted, "d", "d").await.status == 201).then_some(());
+    eventually("a win", claim_d).await;
+    assert_eq!(stock(&other).await, "5/3/1");
+    assert_eq!(note_of_b(&store).await, "good");
+    let after = format!("/v1/sales/s/events?after={}", cursor.as_str().unwrap());
+    for server in [&restarted, &other] {
+        assert_eq!(server.get(&after).await.expect("200")["data"].as_array().unwrap().len(), 3);
+    }
+    stop(restarted).await;
+    stop(other).await;
+
+    // The mended journal alone gives every record again, and the records alone a whole journal.
+    let totals = verified(&store.location)["totals"].take();
+    tamper(&store, "DELETE FROM claims", delete("claims", doc! {})).await;
+    verify(&store, "--rebuild", 0, "rebuilt from the journal: 4");
+    delete_entries(&store, 1, 99).await;
+    verify(&store, "--rebuild --trust-records", 0, ": ok");
+    assert_eq!(verified(&store.location)["totals"], totals);
+}
+
+async fn damage_past_the_watermark_is_never_checkpointed(store: TestStore) {
+    sell(&store).await;
+    let rewind = update("books", doc! {}, doc! { "$set": { "watermark": 2 } });
+    tamper(&store, "UPDATE books SET watermark = 2", rewind).await;
+    tamper(&store, "DELETE FROM claims WHERE key = 'b'", delete("claims", doc! { "id": "b" }))
+        .await;
+    edit_entry(&store, 3, "good", "gold").await;
+    let server = serve(&store.location).await;
+    let problem = claim(&server, "d", "d").await.expect("500 book_damaged");
+    assert!(problem["detail"].as_str().unwrap().contains("entry 3 is damaged"), "{problem}");
+    stop(server).await;
+    verify(&store, "--rebuild --trust-records", 1, "complete only up to entry 2");
+
+    // The last resort of docs/repair.md: give up everything from the damaged entry on.
+    delete_entries(&store, 3, 99).await;
+    verify(&store, "--rebuild --discard-newer", 0, "available 8, buyers 1, claims 1, held 1");
+}

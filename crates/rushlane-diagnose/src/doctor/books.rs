@@ -1,0 +1,114 @@
+//! What blocks or endangers Rushlane's own collections.
+
+use std::sync::Arc;
+
+use mongodb::bson::doc;
+
+use super::Severity::Serious;
+use super::catalog::{Collection, Index};
+use super::{Exam, fix};
+use crate::server::{self, Fields};
+
+const PREFIX: &str = "rushlane_";
+const BOOKS: &str = "rushlane_books";
+/// Fields that together identify a document. A unique index that has them all refuses nothing.
+const IDENTITIES: [&[&str]; 3] = [&["_id"], &["book", "id"], &["book", "key"]];
+/// Collections that only `import` and `consume` use. No book depends on them.
+const NOT_OF_BOOKS: [&str; 1] = ["rushlane_counted"];
+
+/// Something that a user has added to a collection of Rushlane's.
+struct Obstacle<'a> {
+    collection: &'a Collection,
+    fix: String,
+}
+
+/// Examines each database that holds books.
+pub async fn check(exam: Arc<Exam>, collections: Vec<Arc<Collection>>) -> anyhow::Result<()> {
+    for books in collections.iter().filter(|it| it.name == BOOKS) {
+        let own = collections.iter().filter(|it| {
+            it.database.name() == books.database.name()
+                && it.name.starts_with(PREFIX)
+                && !NOT_OF_BOOKS.contains(&&*it.name)
+        });
+        let mut obstacles = Vec::new();
+        for collection in own {
+            obstacles.extend(check_indexes(&exam, collection));
+            obstacles.extend(check_validator(&exam, collection).await?);
+        }
+        check_alarms(&exam, books, &obstacles).await?;
+    }
+    Ok(())
+}
+
+fn check_indexes<'a>(exam: &Exam, collection: &'a Collection) -> Vec<Obstacle<'a>> {
+    let harm = |index: &Index| {
+        let has = |fields: &&[&str]| fields.iter().all(|field| index.key.contains_key(field));
+        let is_journals = collection.name == "rushlane_journal" && has(&&["book", "n"][..]);
+        let is_unique = index.is_unique() || index.options.is_set("prepareUnique");
+        if index.options.contains_key("expireAfterSeconds") {
+            Some("This TTL index deletes documents that the books need.")
+        } else if is_unique && !is_journals && !IDENTITIES.iter().any(has) {
+            Some(
+                "This unique index can refuse a record that has been acknowledged. That blocks the \
+                 book's checkpoint, and later its claims. Make it again without `unique`.",
+            )
+        } else {
+            None
+        }
+    };
+    let obstacles = collection.indexes.iter().filter_map(|index| {
+        let (detail, fix) = (harm(index)?.to_owned(), fix::drop_index(collection, &index.name));
+        let subject = format!("{collection} {}", index.name);
+        exam.find(Serious, "index_on_books", subject, detail, fix.clone());
+        Some(Obstacle { collection, fix })
+    });
+    obstacles.collect()
+}
+
+async fn check_validator<'a>(
+    exam: &Exam,
+    collection: &'a Collection,
+) -> anyhow::Result<Option<Obstacle<'a>>> {
+    let list = doc! { "listCollections": 1, "filter": { "name": &collection.name } };
+    let listing = server::list(&collection.database, list).await?.pop().unwrap_or_default();
+    if listing.document("options.validator").is_none_or(|validator| validator.is_empty())
+        || listing.text("options.validationAction") == "warn"
+        || listing.text("options.validationLevel") == "off"
+    {
+        return Ok(None);
+    }
+    let detail = "Its validator can refuse a record that has been acknowledged. That blocks the \
+                  book's checkpoint, and later its claims.";
+    let remove = doc! { "collMod": &collection.name, "validator": {} };
+    let fix = fix::command(collection.database.name(), &remove);
+    exam.find(Serious, "validator_on_books", collection, detail.to_owned(), fix.clone());
+    Ok(Some(Obstacle { collection, fix }))
+}
+
+/// Reports the faults that instances have found and stored.
+async fn check_alarms(
+    exam: &Exam,
+    books: &Collection,
+    obstacles: &[Obstacle<'_>],
+) -> anyhow::Result<()> {
+    let is_set =
+        ["stopped", "checkpoint_refused"].map(|field| doc! { field: { "$type": "string" } });
+    for book in exam.aggregate(books, vec![doc! { "$match": { "$or": is_set.to_vec() } }]).await? {
+        let subject = format!("{} {}", books.database.name(), book.text("_id"));
+        if let Ok(cause) = book.get_str("stopped") {
+            let fix = format!("rushlane verify --rebuild {}", fix::quoted(book.text("_id")));
+            exam.find(Serious, "book_stopped", &subject, cause.to_owned(), fix);
+        }
+        if let Ok(cause) = book.get_str("checkpoint_refused") {
+            let named =
+                obstacles.iter().filter(|it| cause.contains(&format!("{} ", it.collection.name)));
+            let mut fix = named.map(|it| &*it.fix).collect::<Vec<_>>().join("\n");
+            if fix.is_empty() {
+                fix = "remove what refuses the records; the checkpoint then goes on by itself"
+                    .to_owned();
+            }
+            exam.find(Serious, "checkpoint_blocked", &subject, cause.to_owned(), fix);
+        }
+    }
+    Ok(())
+}

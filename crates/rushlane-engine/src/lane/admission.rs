@@ -1,0 +1,67 @@
+//! Which requests go on while the checkpoint is too far behind.
+//!
+//! | Memory for unsaved entries | Claims and transfers | Confirms and other urgent writes | Reads |
+//! |---|---|---|---|
+//! | Within the bound | go on | go on | go on |
+//! | Within twice the bound | wait | go on | go on |
+//! | Beyond that | wait | wait | go on |
+//!
+//! While the checkpoint is failing there is nothing to wait for, so those writes are refused at once.
+
+use rushlane_core::Book;
+
+use super::Lane;
+use crate::Error;
+use crate::mailbox::{Class, Job};
+
+impl<B: Book> Lane<B> {
+    /// Whether a new batch takes claims and transfers. Otherwise they wait in the mailbox.
+    pub(super) fn takes_attempts(&self) -> bool {
+        // A batch that is refused must still be decided, so that its replays get their answers.
+        !self.cache.lag.is_full() || self.checkpointer.is_failing()
+    }
+
+    /// Says whether the batch, which changes something, may be appended. If not, this has changed
+    /// the batch or waited, and the batch must be decided again.
+    pub(super) async fn admit(
+        &mut self,
+        replies: &[Option<Result<B::Reply, Error>>],
+    ) -> Result<bool, Error> {
+        if !self.cache.lag.is_full() {
+            return Ok(true);
+        }
+        let is_failing = self.checkpointer.is_failing();
+        let (mailbox, batch) = (&self.callers.mailbox, &mut self.callers.batch);
+        let is_attempt = |job: &Job<B>| job.class() == Class::Attempt;
+        let mut is_replay = replies.iter().map(|it| matches!(it, Some(Ok(it)) if B::is_replay(it)));
+        let mut removed: Vec<_> = batch
+            .extract_if(.., |job| {
+                let is_replay = is_replay.next() == Some(true);
+                is_attempt(job) && !(is_failing && is_replay)
+            })
+            .collect();
+        if removed.is_empty() {
+            if !self.cache.lag.is_twice_full() {
+                return Ok(true);
+            }
+            if !is_failing {
+                return self.await_room().await;
+            }
+            removed = batch.extract_if(.., |job| job.is_urgent()).collect();
+        }
+        if removed.is_empty() {
+            // Some read has met an overdue hold. Halving the batch finds out which.
+            if batch.len() > 1 {
+                self.callers.cut(replies.len() / 2);
+                return Ok(false);
+            }
+            removed.append(batch);
+        }
+        if is_failing {
+            mailbox.fail(&mut removed, &Error::Overloaded);
+        } else {
+            mailbox.put_back(removed);
+        }
+        Ok(false)
+    }
+}

@@ -1,0 +1,112 @@
+//! Pins what MongoDB's manual does not promise: a linearizable read of a range misses nothing that
+//! was acknowledged before it began. `scripts/test` runs these tests on each supported version.
+
+use std::time::Duration;
+
+use mongodb::Client;
+use mongodb::bson::{Document, doc};
+use rushlane_core::Millis;
+use rushlane_engine::Store;
+use rushlane_engine::store::{BASE_FORMAT, BookId, Entry, Link};
+use rushlane_testkit::{Cluster, Node, Signal, eventually};
+use tokio::time::{sleep, timeout};
+
+use super::MongoStore;
+use crate::Options;
+
+async fn open(uri: &str) -> MongoStore {
+    MongoStore::open(uri, &Options::default(), &[]).await.unwrap()
+}
+
+/// A store that stays with this member, whatever becomes of it.
+async fn open_on(node: &Node) -> MongoStore {
+    open(&format!("mongodb://{}/shop?directConnection=true", node.host)).await
+}
+
+/// Appends entry `n` to the book `f/1`, and registers the book `f/n`.
+async fn write(store: &MongoStore, n: u64) {
+    let (link, at, body) = (Link { n, token: 1 }, Millis(0), "{}".into());
+    let entry = Entry { format: BASE_FORMAT, link, previous: 1, at, ticket: 0, body };
+    eventually("a write", async || {
+        store.append(&"f/1".into(), &entry).await.ok()?;
+        store.register(&BookId::new("f", &n.to_string())).await.ok()
+    })
+    .await;
+}
+
+/// How many entries, and how many books, the two range reads find from number `from` on.
+async fn read(store: &MongoStore, from: u64) -> [Option<usize>; 2] {
+    let (book, after, wait) = ("f/1".into(), (from - 1).to_string(), Duration::from_secs(2));
+    let links = timeout(wait, store.links(&book, from, 9));
+    let (links, books) = tokio::join!(links, timeout(wait, store.books("f", &after, 9)));
+    [links.ok().and_then(|it| Some(it.ok()?.len())), books.ok().and_then(|it| Some(it.ok()?.len()))]
+}
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs mongod: run scripts/test"]
+async fn a_range_read_needs_a_majority_and_a_deposed_primary_never_answers_with_old_data() {
+    let cluster = Cluster::replica_set(3).await;
+    let primary = cluster.primary().await;
+    let old = open_on(&cluster.nodes[primary]).await;
+    write(&old, 1).await;
+    write(&old, 2).await;
+    assert_eq!([read(&old, 1).await, read(&old, 3).await], [[Some(2); 2], [Some(0); 2]]);
+
+    let secondaries = || cluster.nodes.iter().filter(|it| it.host != cluster.nodes[primary].host);
+    let stop_replication = async |mode: &str| {
+        for node in secondaries() {
+            let command = doc! { "configureFailPoint": "stopReplProducer", "mode": mode };
+            node.admin(command).await.unwrap();
+        }
+    };
+    stop_replication("alwaysOn").await;
+    assert_eq!(tokio::join!(read(&old, 1), read(&old, 3)), ([None; 2], [None; 2]));
+    // A majority read still answers, so it is the read concern that held the others.
+    assert_eq!(old.entries(&"f/1".into(), 0, 9).await.unwrap().len(), 2);
+    stop_replication("off").await;
+    write(&old, 3).await;
+    assert_eq!(read(&old, 1).await, [Some(3); 2]);
+
+    cluster.nodes[primary].process.signal(Signal::SIGSTOP);
+    let successor = eventually("an election", async || {
+        for node in secondaries() {
+            if node.admin(doc! { "hello": 1 }).await.ok()?.get_bool("isWritablePrimary").ok()? {
+                return Some(node);
+            }
+        }
+        None
+    });
+    write(&open_on(successor.await).await, 4).await;
+    // The reads wait in its sockets, and it wakes believing that it is still the primary.
+    let wake = async {
+        sleep(Duration::from_millis(200)).await;
+        cluster.nodes[primary].process.signal(Signal::SIGCONT);
+    };
+    let (found, ()) = tokio::join!(read(&old, 1), wake);
+    assert!(found.iter().all(|count| count.is_none_or(|count| count == 4)), "{found:?}");
+}
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs mongod: run scripts/test"]
+async fn on_a_sharded_cluster_each_shard_that_is_read_confirms_that_it_has_a_majority() {
+    let cluster = Cluster::sharded().await;
+    let store = open(&cluster.uri("shop")).await;
+    write(&store, 1).await;
+    // The confirmation is a no-op write of the shard, which the read waits for.
+    let confirmations = async || {
+        let mut counts = Vec::new();
+        for shard in &cluster.nodes[2..] {
+            let client = Client::with_uri_str(format!("mongodb://{}", shard.host)).await.unwrap();
+            let oplog = client.database("local").collection::<Document>("oplog.rs");
+            counts
+                .push(oplog.count_documents(doc! { "o.msg": "linearizable read" }).await.unwrap());
+        }
+        counts
+    };
+    let before = confirmations().await;
+    assert_eq!(read(&store, 1).await, [Some(1); 2]);
+    let mut added: Vec<_> = confirmations().await.iter().zip(before).map(|(a, b)| a - b).collect();
+    added.sort_unstable();
+    // The list of books goes to both shards, and the journal's range to one.
+    assert_eq!(added, [1, 2]);
+}

@@ -1,0 +1,64 @@
+//! What the errors in the reply to a write mean for a book.
+
+use mongodb::bson::{Bson, Document};
+use rushlane_engine::store::{StoreError, StoreResult};
+
+use crate::replies::{DUPLICATE_KEY, is_about_the_document};
+
+const VALIDATION_FAILED: i32 = 121;
+/// The fields of the unique indexes that Rushlane relies on.
+const OWN_KEYS: [&[&str]; 2] = [&["_id"], &["book", "n"]];
+
+/// Fails on any error but duplicates of Rushlane's own keys, and says whether there were any of
+/// those. A write-concern error leaves the outcome unknown, even beside `n: 1`.
+pub(super) fn check_write(reply: &Document, collection: &str) -> StoreResult<bool> {
+    let unavailable = |error| StoreError::Unavailable(message(error).to_owned());
+    if let Ok(error) = reply.get_document("writeConcernError") {
+        return Err(unavailable(error));
+    }
+    let errors = reply.get_array("writeErrors").map_or(&[][..], Vec::as_slice);
+    match errors.iter().filter_map(Bson::as_document).find(|error| !is_own_duplicate(error)) {
+        Some(error) if is_about_the_document(code(error)) => {
+            Err(StoreError::Refused(describe_refusal(error, collection)))
+        }
+        Some(error) => Err(unavailable(error)),
+        None => Ok(!errors.is_empty()),
+    }
+}
+
+fn is_own_duplicate(error: &Document) -> bool {
+    let is_own = |key: &Document| OWN_KEYS.iter().any(|own| key.keys().eq(own.iter()));
+    code(error) == DUPLICATE_KEY && error.get_document("keyPattern").ok().is_none_or(is_own)
+}
+
+/// It leaves out the server's message, which quotes the values of the document.
+fn describe_refusal(error: &Document, collection: &str) -> String {
+    match code(error) {
+        DUPLICATE_KEY => {
+            // Only the message has the index's name.
+            let rest = message(error).split_once(" index: ").map_or("", |(_, rest)| rest);
+            let ends = [" dup key", " collation"].into_iter().filter_map(|it| rest.find(it));
+            let name = &rest[..ends.min().unwrap_or(0)];
+            format!(
+                "the unique index {name} on {collection} refuses a document; drop it with \
+                 db.{collection}.dropIndex({name:?}), and make it again without `unique`"
+            )
+        }
+        VALIDATION_FAILED => format!(
+            "the validator of {collection} refuses a document; remove it with \
+             db.runCommand({{collMod: {collection:?}, validator: {{}}}})"
+        ),
+        code => format!(
+            "{collection} refuses a document with error {code}; drop the index or the setting that \
+             was added to it, which db.{collection}.getIndexes() and `rushlane doctor` show"
+        ),
+    }
+}
+
+fn code(error: &Document) -> i32 {
+    error.get_i32("code").unwrap_or(0)
+}
+
+fn message(error: &Document) -> &str {
+    error.get_str("errmsg").unwrap_or("the write failed")
+}
