@@ -16,6 +16,13 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: A book has stopped. Read the log, and run rushlane verify.
+      - alert: RushlaneFault
+        expr: >-
+          rushlane_fault > 0
+        for: 0m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.book }} {{ $labels.cause }}"
       - alert: RushlaneFailingRequests
         expr: >-
           sum by (instance) (rate(rushlane_outcomes_total{outcome=~"overloaded|store_unavailable|outcome_unknown"}[1m]))
