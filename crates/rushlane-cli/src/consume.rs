@@ -14,7 +14,8 @@ use crate::typing::Typing;
 use crate::writing::{Batching, Rule};
 use crate::{Verdict, import, logging, output};
 
-/// The messages wait in their queue, so there is no reason to give up on an outage.
+/// The messages wait in their queue, so there is no reason to give up on an outage, on overload or
+/// on a block on writes.
 const RETRIED_FOR: Duration = Duration::from_secs(24 * 3_600);
 const LINGER: Duration = Duration::from_millis(20);
 

@@ -5,7 +5,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::process::Command;
 
 use mongodb::Client;
-use mongodb::bson::{Document, doc};
+use mongodb::bson::{Bson, Document, doc};
 use tempfile::TempDir;
 
 use crate::{Process, eventually, free_port};
@@ -48,6 +48,13 @@ impl Node {
         let uri =
             format!("mongodb://{}/?directConnection=true&serverSelectionTimeoutMS=300", self.host);
         Client::with_uri_str(uri).await?.database("admin").run_command(command).await
+    }
+
+    /// Sets a failpoint's mode, such as `"off"` or `{"times": 2}`, and returns how often it has fired.
+    pub async fn failpoint(&self, name: &str, mode: impl Into<Bson>, data: Document) -> i64 {
+        let command = doc! { "configureFailPoint": name, "mode": mode.into(), "data": data };
+        let reply = self.admin(command).await.unwrap();
+        reply.get_i64("count").or(reply.get_i32("count").map(i64::from)).unwrap()
     }
 
     /// Waits until it answers.
@@ -93,14 +100,19 @@ impl Cluster {
 
     /// A router, a config server, and the shards `shard0` and `shard1`.
     pub async fn sharded() -> Self {
-        let mut config = [Node::mongod(&["--configsvr", "--replSet", "config"])];
-        let mut shards = ["shard0", "shard1"]
-            .map(|name| (name, [Node::mongod(&["--shardsvr", "--replSet", name])]));
+        Self::sharded_with(&[]).await
+    }
+
+    /// The same, with further arguments for each server.
+    pub async fn sharded_with(arguments: &[&str]) -> Self {
+        let member = |role, set| Node::mongod(&[&[role, "--replSet", set], arguments].concat());
+        let mut config = [member("--configsvr", "config")];
+        let mut shards = ["shard0", "shard1"].map(|name| (name, [member("--shardsvr", name)]));
         initiate("config", &mut config, doc! { "configsvr": true }).await;
         let config_address = format!("config/{}", config[0].host);
         let no_data = TempDir::new().unwrap();
-        let mut router =
-            Node::start(Command::new("mongos"), &["--configdb", &config_address], no_data);
+        let arguments = [&["--configdb", &config_address], arguments].concat();
+        let mut router = Node::start(Command::new("mongos"), &arguments, no_data);
         router.ready().await;
         for (name, shard) in &mut shards {
             initiate(name, shard, Document::new()).await;
@@ -164,6 +176,24 @@ impl Cluster {
     /// One of its databases, through a new client.
     pub async fn database(&self, name: &str) -> mongodb::Database {
         Client::with_uri_str(self.uri(name)).await.unwrap().database(name)
+    }
+
+    /// Shards an empty collection by `field`: values below 100 go to `shard0`, the rest to `shard1`.
+    pub async fn split_at_100(&self, namespace: &str, field: &str) {
+        for command in [
+            doc! { "shardCollection": namespace, "key": { field: 1 } },
+            doc! { "split": namespace, "middle": { field: 100 } },
+            doc! { "moveChunk": namespace, "find": { field: 0 }, "to": "shard0" },
+            doc! { "moveChunk": namespace, "find": { field: 100 }, "to": "shard1" },
+        ] {
+            self.nodes[0].admin(command).await.unwrap();
+        }
+    }
+
+    /// Makes the deployment refuse, or accept again, every write by a user without special rights.
+    pub async fn block_writes(&self, is_blocked: bool) {
+        let command = doc! { "setUserWriteBlockMode": 1, "global": is_blocked };
+        self.nodes[0].admin(command).await.unwrap();
     }
 
     /// The index of a replica set's primary in [`Cluster::nodes`].

@@ -1,11 +1,17 @@
 //! Reading what MongoDB and its driver say, for the store and the user's collections alike.
+//!
+//! Errors are sorted here, and nowhere else. One that is about a document rejects that document.
+//! One that will pass is waited out. Any other stops the work, and nothing is acknowledged.
 
 use mongodb::bson::Document;
-use mongodb::error::{Error, ErrorKind};
+use mongodb::error::{
+    Error, ErrorKind, NO_WRITES_PERFORMED, SYSTEM_OVERLOADED_ERROR, WriteFailure,
+};
 
 pub(crate) const UNAUTHORIZED: i32 = 13;
 pub(crate) const NAMESPACE_EXISTS: i32 = 48;
 pub(crate) const WRITE_CONFLICT: i32 = 112;
+const USER_WRITES_BLOCKED: i32 = 371;
 pub(crate) const DUPLICATE_KEY: i32 = 11_000;
 
 /// Whether a write error with this code is known to be caused by one document's content, so that
@@ -44,8 +50,49 @@ pub(crate) fn is_passing_code(code: i32) -> bool {
         // It is overloaded. 16500 is Cosmos DB's throttle.
         261 | 365 | 402 | 433 | 449 | 450 | 462 | 16_500 => true,
         // An operator has blocked writes, or the disk is full.
-        371 | 14_031 => true,
+        USER_WRITES_BLOCKED | 14_031 => true,
         _ => false,
+    }
+}
+
+/// Whether the server answered, and refused for a reason that will pass.
+pub(crate) fn is_passing_refusal(error: &Error) -> bool {
+    error.contains_label(SYSTEM_OVERLOADED_ERROR)
+        || refusal_of(error).is_some_and(|(code, _)| is_passing_code(code))
+}
+
+/// Whether the same call may succeed later. A write may have taken effect all the same.
+pub(crate) fn is_passing(error: &Error) -> bool {
+    match &*error.kind {
+        ErrorKind::Io(_) | ErrorKind::ServerSelection { .. } => true,
+        ErrorKind::ConnectionPoolCleared { .. } => true,
+        _ => is_passing_refusal(error),
+    }
+}
+
+/// Whether a write that ended with this error may have taken effect.
+pub(crate) fn leaves_doubt(error: &Error) -> bool {
+    is_passing(error)
+        || matches!(&*error.kind, ErrorKind::Write(WriteFailure::WriteConcernError(_)))
+}
+
+/// Whether a write of one document is known to have been turned away for the time being.
+pub(crate) fn was_turned_away(error: &Error) -> bool {
+    is_passing(error)
+        && (error.contains_label(NO_WRITES_PERFORMED) || has_code(error, USER_WRITES_BLOCKED))
+}
+
+/// The server's code and message, for the command or for the first document that it refused.
+fn refusal_of(error: &Error) -> Option<(i32, &str)> {
+    match &*error.kind {
+        ErrorKind::Command(failure) => Some((failure.code, &failure.message)),
+        ErrorKind::Write(WriteFailure::WriteError(failure)) => {
+            Some((failure.code, &failure.message))
+        }
+        ErrorKind::InsertMany(failures) => {
+            failures.write_errors.as_ref()?.first().map(|it| (it.code, it.message.as_str()))
+        }
+        _ => None,
     }
 }
 
@@ -65,7 +112,10 @@ pub(crate) fn describe(error: &Error) -> String {
                 "authentication failed; check the user, the password and authSource ({message})"
             )
         }
-        ErrorKind::Command(failure) => format!("{} ({})", failure.message, failure.code_name),
+        ErrorKind::Command(failure) if !failure.code_name.is_empty() => {
+            format!("{} ({})", failure.message, failure.code_name)
+        }
+        _ if let Some((code, message)) = refusal_of(error) => format!("{message} (code {code})"),
         ErrorKind::ServerSelection { message, .. } => describe_topology(message),
         ErrorKind::InvalidArgument { message, .. } => message.clone(),
         other => other.to_string(),

@@ -45,11 +45,12 @@ pub async fn check(
         .iter()
         .zip(types)
         .filter(|(field, types)| check_types(&exam, &collection, field, types.clone()));
+    let indexed = sharding::in_index_order(&collection, &key);
     let dedupe = match faults.count() {
         _ if collection.is_time_series => {
             Err("copy it to an ordinary collection: a time series has no unique index")
         }
-        0 => Ok(fix::dedupe(&exam.questions.uri_for_shell, &collection, &key)),
+        0 => Ok(fix::dedupe(&exam.questions.uri_for_shell, &collection, &indexed)),
         _ => {
             Err("mend the key's fields first, as the findings about them say, and run doctor again")
         }
@@ -69,7 +70,7 @@ pub async fn check(
     let has_duplicates = check_duplicates(&exam, &collection, &key, &subject, &fix).await;
     if dedupe.is_ok() && matches!(has_duplicates, Ok(false)) {
         // The indexes that are there may enforce other rules, so none is dropped.
-        fix = fix::create_index(&collection, &fix::ascending(&key), doc! { "unique": true });
+        fix = fix::create_index(&collection, &fix::ascending(&indexed), doc! { "unique": true });
     }
     match least_flaw.flatten() {
         _ if !is_enforceable => {}
@@ -167,15 +168,21 @@ fn check_types(exam: &Exam, collection: &Collection, field: &str, mut types: Typ
     let (subject, value, missing) =
         (format!("{collection} {field}"), format!("${field}"), types.remove("missing"));
     let common = types.iter().max_by_key(|(_, count)| **count).map_or("string", |(kind, _)| kind);
-    let set = |filter, value: &Document| {
-        fix::update(collection, filter, vec![doc! { "$set": { field: value } }].into())
+    let shard_fields = Vec::from_iter(collection.shard_key.iter().flat_map(Document::keys));
+    let set = |filter, value: &Document| match shard_fields.iter().any(|it| *it == field) {
+        true => format!(
+            "{field} is part of the shard key, which no multi-update may change: mend the documents \
+             that {} finds one at a time, each named by its _id and its whole shard key",
+            fix::json(&filter)
+        ),
+        false => fix::update(collection, filter, vec![doc! { "$set": { field: value } }].into()),
     };
     if let Some(missing) = missing {
         let detail = format!(
             "{missing} documents lack this key field or hold null, and a unique index takes those for one key."
         );
         let fix = match common {
-            "string" => set(doc! { field: null }, &doc! { "$toString": "$_id" }),
+            "string" => set(doc! { field: null }, &sharding::unique_text(collection)),
             _ => format!(
                 "set {field} to a {common} in the documents that {} finds",
                 fix::json(&doc! { field: null })

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use mongodb::bson::doc;
+use mongodb::bson::{Bson, Document, doc};
 
 use super::Severity::{Serious, Warning};
 use super::catalog::Collection;
@@ -24,13 +24,38 @@ pub fn check_unique_key(
     };
     let detail = format!(
         "The shard key is {}, so documents with one key can lie on two shards, and no index can \
-         prevent that. Resharding copies the whole collection.",
+         prevent that. Resharding copies the whole collection, and needs each _id to be on one \
+         shard only.",
         fix::json(shard_key)
     );
     let reshard =
         doc! { "reshardCollection": collection.to_string(), "key": { &key[0]: "hashed" } };
     exam.find(Serious, "unenforceable_unique_key", subject, detail, fix::admin(&reshard));
     false
+}
+
+/// The key's fields with those of the shard key first, as a unique index must have them.
+pub fn in_index_order(collection: &Collection, key: &[String]) -> Vec<String> {
+    let mut key = key.to_vec();
+    let shard_fields = || collection.shard_key.iter().flat_map(Document::keys);
+    key.sort_by_key(|field| shard_fields().position(|it| it == field).unwrap_or(usize::MAX));
+    key
+}
+
+/// An expression for a text that differs in every document. Two shards may hold one `_id`, so it
+/// includes the shard key.
+pub fn unique_text(collection: &Collection) -> Document {
+    let id = doc! { "$toString": "$_id" };
+    let shard_fields = collection.shard_key.iter().flat_map(Document::keys);
+    let parts = shard_fields.filter(|field| *field != "_id").flat_map(|field| {
+        ["/".into(), doc! { "$ifNull": [{ "$toString": format!("${field}") }, ""] }.into()]
+    });
+    let parts: Vec<Bson> = [id.clone().into()].into_iter().chain(parts).collect();
+    if parts.len() == 1 {
+        id
+    } else {
+        doc! { "$concat": parts }
+    }
 }
 
 pub async fn check_transactions(exam: Arc<Exam>) -> anyhow::Result<()> {

@@ -1,13 +1,13 @@
 //! Reduces the documents of some keys to one each.
 
 use std::collections::HashMap;
+use std::collections::hash_map::Entry;
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures_util::TryStreamExt;
 use mongodb::ClientSession;
 use mongodb::bson::oid::ObjectId;
-use mongodb::bson::{Bson, Document, doc};
+use mongodb::bson::{Bson, Document, RawDocumentBuf, doc, rawdoc};
 use rushlane::collections::{Backoff, Error, Key, Transactions};
 
 use super::Dedupe;
@@ -38,12 +38,12 @@ pub async fn reduce(
             let transactions = Transactions::new(client).backoff(BACKOFF).deadline(STEP_DEADLINE);
             let ran = transactions.run(move |session| {
                 let (dedupe, keys) = (Arc::clone(&dedupe), keys.clone());
-                Box::pin(async move { dedupe.step(session, &keys).await })
+                Box::pin(async move { dedupe.step(session, &keys, true).await })
             });
             ran.await.result?
         } else {
             // Saving comes before removing, and saving twice changes nothing.
-            dedupe.step(&mut client.start_session().await?, &keys).await?
+            dedupe.step(&mut client.start_session().await?, &keys, false).await?
         };
         keys.drain(..done);
         removed += count;
@@ -51,17 +51,31 @@ pub async fn reduce(
     Ok(removed)
 }
 
-fn id(document: &Document) -> &Bson {
-    document.get("_id").unwrap_or(&Bson::Null)
+/// A document of a group.
+struct Member {
+    fields: Document,
+    /// What is saved, because decoding can change a document, such as one that repeats a name.
+    bytes: RawDocumentBuf,
 }
 
-fn ids(documents: &[Document]) -> Document {
-    doc! { "$in": Vec::from_iter(documents.iter().map(id)) }
+impl Member {
+    fn id(&self) -> &Bson {
+        self.fields.get("_id").unwrap_or(&Bson::Null)
+    }
+}
+
+fn ids(members: &[Member]) -> Document {
+    doc! { "$in": Vec::from_iter(members.iter().map(Member::id)) }
 }
 
 impl Dedupe {
     /// Returns how many of the keys it has finished, and how many documents it has removed.
-    async fn step(&self, session: &mut ClientSession, keys: &[Vec<Bson>]) -> Result<(usize, u64)> {
+    async fn step(
+        &self,
+        session: &mut ClientSession,
+        keys: &[Vec<Bson>],
+        is_atomic: bool,
+    ) -> Result<(usize, u64)> {
         let direction = if self.keeps_last { -1 } else { 1 };
         let order: Document = self
             .order_by
@@ -70,9 +84,9 @@ impl Dedupe {
             .chain(["_id"])
             .map(|it| (it.to_owned(), direction.into()))
             .collect();
-        let (mut losers, mut bytes, mut done) = (Vec::new(), 0, 0);
+        let (mut losers, mut removals, mut bytes, mut done) = (Vec::new(), Vec::new(), 0, 0);
         for values in keys {
-            let filter: Document = self
+            let mut filter: Document = self
                 .key
                 .iter()
                 .zip(values)
@@ -86,13 +100,18 @@ impl Dedupe {
             let (mut group, mut is_full) = (Vec::new(), false);
             while !is_full && cursor.advance(session).await? {
                 bytes += cursor.current().as_bytes().len();
-                group.push(cursor.deserialize_current()?);
+                let current = cursor.current();
+                group.push(Member { fields: current.try_into()?, bytes: current.to_owned() });
                 is_full = group.len() > 1
                     && (losers.len() + group.len() > STEP_DOCUMENTS || bytes >= STEP_BYTES);
             }
             if group.len() > 1 {
                 let keeper = group.remove(0);
-                self.add_up(session, filter, &keeper, &group).await?;
+                self.add_up(session, filter.clone(), &keeper, &group).await?;
+                // Another shard may hold the same `_id`. The key includes the shard key, so the
+                // two together name one document.
+                filter.insert("_id", ids(&group));
+                removals.push(filter);
                 losers.extend(group);
             }
             if is_full {
@@ -103,9 +122,9 @@ impl Dedupe {
         if losers.is_empty() {
             return Ok((done, 0));
         }
-        self.save(session, &losers).await?;
+        self.save(session, &losers, is_atomic).await?;
         let removed =
-            self.collection.delete_many(doc! { "_id": ids(&losers) }).session(session).await?;
+            self.collection.delete_many(doc! { "$or": removals }).session(session).await?;
         Ok((done, removed.deleted_count))
     }
 
@@ -114,33 +133,44 @@ impl Dedupe {
         &self,
         session: &mut ClientSession,
         mut filter: Document,
-        keeper: &Document,
-        losers: &[Document],
+        keeper: &Member,
+        losers: &[Member],
     ) -> Result<()> {
         if self.sums.is_empty() {
             return Ok(());
         }
         let sum = |field: &String| {
-            let amount = |document| find(document, field);
-            let amounts = doc! { "$literal": Vec::from_iter(losers.iter().filter_map(amount)) };
+            let amounts = losers.iter().filter_map(|loser| find(&loser.fields, field));
+            let amounts = doc! { "$literal": Vec::from_iter(amounts) };
             (field.clone(), doc! { "$sum": [format!("${field}"), { "$sum": amounts }] }.into())
         };
-        filter.insert("_id", doc! { "$eq": id(keeper) });
+        filter.insert("_id", doc! { "$eq": keeper.id() });
         let sums = vec![doc! { "$set": self.sums.iter().map(sum).collect::<Document>() }];
         self.collection.update_one(filter, sums).session(session).await.map(drop)
     }
 
-    /// Copies documents as they are. An id that an earlier run saved with other content keeps it.
-    async fn save(&self, session: &mut ClientSession, losers: &[Document]) -> Result<()> {
-        let removed = self.removed();
+    /// Copies documents as they are. One whose `_id` is in use there, by an earlier run's document
+    /// or by one from another shard, goes under `document` in a new one.
+    async fn save(
+        &self,
+        session: &mut ClientSession,
+        losers: &[Member],
+        is_atomic: bool,
+    ) -> Result<()> {
+        let removed = self.removed().clone_with_type::<RawDocumentBuf>();
         let mut cursor = removed.find(doc! { "_id": ids(losers) }).session(&mut *session).await?;
-        let saved =
-            cursor.stream(&mut *session).map_ok(|document| (Key::of([id(&document)]), document));
-        let saved: HashMap<_, _> = saved.try_collect().await?;
-        let copies = losers.iter().filter_map(|loser| match saved.get(&Key::of([id(loser)])) {
-            None => Some(loser.clone()),
-            Some(same) if same == loser => None,
-            Some(_) => Some(doc! { "_id": ObjectId::new(), "document": loser }),
+        let mut saved = HashMap::new();
+        while let Some(document) = cursor.next(session).await.transpose()? {
+            let id = document.get("_id")?.map(Bson::try_from).transpose()?;
+            saved.insert(Key::of(&id), document);
+        }
+        let copies = losers.iter().filter_map(|loser| match saved.entry(Key::of([loser.id()])) {
+            Entry::Vacant(free) => Some(free.insert(loser.bytes.clone()).clone()),
+            // A run without transactions was stopped between saving and removing it.
+            Entry::Occupied(copy) if !is_atomic && *copy.get() == loser.bytes => None,
+            Entry::Occupied(_) => {
+                Some(rawdoc! { "_id": ObjectId::new(), "document": loser.bytes.clone() })
+            }
         });
         let copies: Vec<_> = copies.collect();
         if !copies.is_empty() {

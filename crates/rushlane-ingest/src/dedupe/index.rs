@@ -12,9 +12,14 @@ fn is_set(index: &Document, option: &str) -> bool {
     index.get(option).is_some_and(|value| !off.contains(value))
 }
 
+/// A plain index on exactly the key's fields.
+pub(super) struct KeyIndex {
+    pub name: String,
+    pub is_unique: bool,
+}
+
 impl Dedupe {
-    /// Returns the name of a whole index on the key, and whether it is unique already.
-    pub(super) async fn block_new_duplicates(&self) -> anyhow::Result<(String, bool)> {
+    pub(super) async fn find_index(&self) -> anyhow::Result<Option<KeyIndex>> {
         let listed = tidy(
             self.database()
                 .run_cursor_command(doc! { "listIndexes": self.collection.name() })
@@ -34,31 +39,39 @@ impl Dedupe {
                     .is_ok_and(|it| it.len() == self.key.len() && it.iter().all(fits))
         });
         let is_unique = |index: &Document| is_set(index, "unique") || self.key == ["_id"];
-        let existing = indexes.iter().max_by_key(|index| is_unique(index));
-        let name = existing
-            .and_then(|it| it.get_str("name").ok())
-            .map_or_else(|| format!("{}_unique", self.key.join("_")), str::to_owned);
-        if existing.is_none() {
-            let pattern: Document =
-                self.key.iter().map(|field| (field.clone(), Bson::Int32(1))).collect();
-            let command = doc! { "createIndexes": self.collection.name(), "indexes": [{ "name": &name, "key": pattern }] };
-            tidy(self.database().run_command(command).await).context("cannot index the key")?;
+        Ok(indexes.iter().max_by_key(|index| is_unique(index)).map(|index| KeyIndex {
+            name: index.get_str("name").unwrap_or_default().to_owned(),
+            is_unique: is_unique(index),
+        }))
+    }
+
+    /// Returns the index that blocks them. A refusal leaves no index behind.
+    pub(super) async fn block_new_duplicates(
+        &self,
+        existing: Option<KeyIndex>,
+    ) -> anyhow::Result<KeyIndex> {
+        if let Some(index) = existing {
+            tidy(self.alter_index(&index, "prepareUnique").await)
+                .context("cannot block new duplicates")?;
+            return Ok(index);
         }
-        let is_unique = existing.is_some_and(is_unique);
-        tidy(self.alter_index(&name, "prepareUnique", is_unique).await)
-            .context("cannot block new duplicates")?;
-        Ok((name, is_unique))
+        let name = format!("{}_unique", self.key.join("_"));
+        let pattern: Document =
+            self.key.iter().map(|field| (field.clone(), Bson::Int32(1))).collect();
+        let index = doc! { "name": &name, "key": pattern, "prepareUnique": true };
+        let command = doc! { "createIndexes": self.collection.name(), "indexes": [index] };
+        tidy(self.database().run_command(command).await).context("cannot index the key")?;
+        Ok(KeyIndex { name, is_unique: false })
     }
 
     pub(super) async fn alter_index(
         &self,
-        name: &str,
+        index: &KeyIndex,
         option: &str,
-        is_unique: bool,
     ) -> mongodb::error::Result<()> {
-        if !is_unique {
-            let command =
-                doc! { "collMod": self.collection.name(), "index": { "name": name, option: true } };
+        if !index.is_unique {
+            let change = doc! { "name": &index.name, option: true };
+            let command = doc! { "collMod": self.collection.name(), "index": change };
             self.database().run_command(command).await?;
         }
         Ok(())

@@ -13,8 +13,10 @@ use futures_util::TryStreamExt;
 use mongodb::bson::{Bson, Document, doc};
 use mongodb::error::ErrorKind;
 use mongodb::{Collection, Cursor, Database};
-use rushlane::collections::{BulkOptions, BulkWriter, Error, Mode};
+use rushlane::collections::{BulkOptions, BulkWriter, Error, Mode, Privileges};
 use serde::Serialize;
+
+use index::KeyIndex;
 
 const EXAMPLES: usize = 5;
 const GROUPS_PER_STEP: usize = 100;
@@ -87,17 +89,32 @@ impl Dedupe {
 
     /// Changes nothing.
     pub async fn report(&self) -> anyhow::Result<Report> {
+        self.check_collection().await?;
+        self.survey().await
+    }
+
+    async fn check_collection(&self) -> anyhow::Result<()> {
         let name = self.collection.name();
         let names =
             tidy(self.database().list_collection_names().filter(doc! { "name": name }).await)?;
         ensure!(!names.is_empty(), "there is no collection {}", self.collection.namespace());
         // A writer that only pretends has the same demands on names and on the collection.
         let order = Vec::from_iter(self.order_by.clone().filter(|field| field != "_id"));
-        let names = [[&self.key[..], &self.sums].concat(), order];
+        // Any index of the key may be the one that is used, and only one that starts with `_id`
+        // can be unique within each shard alone.
+        let mut key = self.key.clone();
+        key.sort_by_key(|field| field != "_id");
+        let with_sums =
+            if self.sums.is_empty() { Vec::new() } else { [&key[..], &self.sums].concat() };
+        let names = [key, with_sums, order];
         for fields in names.into_iter().filter(|fields| !fields.is_empty()) {
             let options = BulkOptions::new(Mode::Insert).key(fields).dry_run();
             BulkWriter::open(&self.collection, options).await?;
         }
+        Ok(())
+    }
+
+    async fn survey(&self) -> anyhow::Result<Report> {
         let without_key =
             tidy(self.collection.count_documents(doc! { "$or": self.key_faults() }).await)?;
         let (mut report, mut groups) =
@@ -117,12 +134,15 @@ impl Dedupe {
 
     /// Removes the duplicates and builds the unique index.
     pub async fn apply(self: Arc<Self>) -> anyhow::Result<Report> {
-        let mut report = self.report().await?;
+        self.check_collection().await?;
+        let existing = self.find_index().await?;
+        self.privileges(existing.as_ref()).check().await?;
+        let mut report = self.survey().await?;
         let hello = tidy(self.database().run_command(doc! { "hello": 1 }).await)?;
         let has_transactions = hello.contains_key("setName") || hello.get_str("msg").is_ok();
         self.check_applicable(&report, has_transactions).await?;
-        let (index, is_unique) = self.block_new_duplicates().await?;
-        report.index = Some(index.clone());
+        let index = self.block_new_duplicates(existing).await?;
+        report.index = Some(index.name.clone());
         for _ in 0..ROUNDS {
             let (mut groups, mut step) = (self.groups(false).await?, Vec::new());
             loop {
@@ -137,7 +157,7 @@ impl Dedupe {
                 }
             }
             report.saved_in = (report.removed > 0).then(|| self.removed().name().to_owned());
-            match self.alter_index(&index, "unique", is_unique).await {
+            match self.alter_index(&index, "unique").await {
                 Err(error) if matches!(&*error.kind, ErrorKind::Command(it) if STILL_HAS_DUPLICATES.contains(&it.code)) =>
                     {}
                 result => {
@@ -146,6 +166,18 @@ impl Dedupe {
             }
         }
         bail!("new duplicates are blocked, but some remain; run dedupe without --apply to see them")
+    }
+
+    /// What [`Dedupe::apply`] needs. Under a unique index it has nothing to change.
+    fn privileges(&self, index: Option<&KeyIndex>) -> Privileges {
+        let (mut privileges, name) = (Privileges::on(&self.database()), self.collection.name());
+        if index.is_none_or(|index| !index.is_unique) {
+            privileges.need(name, ["collMod", "remove"]);
+            privileges.need(name, index.is_none().then_some("createIndex"));
+            privileges.need(name, (!self.sums.is_empty()).then_some("update"));
+            privileges.need(self.removed().name(), ["find", "insert"]);
+        }
+        privileges
     }
 
     async fn check_applicable(

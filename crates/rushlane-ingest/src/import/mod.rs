@@ -81,6 +81,9 @@ impl Import<'_> {
         let open = |options| runtime.block_on(BulkWriter::open(&self.collection, options));
         // Until the files have passed, nothing may change: not even an index.
         let probe = open(self.options.clone().dry_run())?;
+        if self.drops && !self.is_dry_run {
+            runtime.block_on(BulkWriter::check_may_replace(&self.collection, &self.options))?;
+        }
         let order = self.order().filter(|it| *it != "_id");
         let by_order = order.map(|it| open(BulkOptions::new(Mode::Insert).key([it]).dry_run()));
         let by_order = by_order.transpose()?;

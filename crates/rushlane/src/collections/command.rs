@@ -13,6 +13,9 @@ use crate::replies::is_about_the_document;
 
 /// A command takes statements until it holds this much, or the next would take it past 16 MiB.
 const COMMAND_BYTES: usize = 8 << 20;
+/// A command may pass 16 MiB by 16 KiB, and needs some of that for its other fields.
+const STATEMENT_BYTES: usize = (16 << 20) + (14 << 10);
+const OBJECT_TOO_LARGE: i32 = 10_334;
 const WRITE_CONCERN_TIMEOUT_MS: i32 = 10_000;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -54,6 +57,13 @@ impl Writes<'_> {
         let database = self.collection.client().database(&self.collection.namespace().db);
         let (mut wrote, mut start) = (Wrote::default(), 0);
         while start < statements.len() && (wrote.refused.is_empty() || !self.is_ordered) {
+            // Sent to the server, it would fail the command rather than the statement.
+            if statements[start].as_bytes().len() > STATEMENT_BYTES {
+                let message = "as an update it is larger than 16 MiB".to_owned();
+                wrote.refused.insert(start, Refusal { code: OBJECT_TOO_LARGE, message });
+                start += 1;
+                continue;
+            }
             let mut bytes = 0;
             let fitting = statements[start..].iter().take_while(|statement| {
                 bytes += statement.as_bytes().len();

@@ -1,7 +1,6 @@
 //! Failures, sorted by what the caller should do next.
 
-use super::retry::{is_passing, leaves_doubt};
-use crate::replies::describe;
+use crate::replies::{describe, is_passing, leaves_doubt};
 
 /// Why a call on a collection did not succeed.
 #[derive(Clone, Debug, thiserror::Error)]
@@ -30,7 +29,7 @@ pub enum Error {
 impl Error {
     /// For a call that has written nothing.
     pub(super) fn of_read(error: mongodb::error::Error) -> Self {
-        if is_passing(&error) { Self::GaveUp(describe(&error)) } else { Self::Database(error) }
+        if is_passing(&error) { Self::GaveUp(describe(&error)) } else { Self::from_driver(error) }
     }
 
     /// For a write that is not tried again.
@@ -38,8 +37,18 @@ impl Error {
         if leaves_doubt(&error) {
             Self::OutcomeUnknown(describe(&error))
         } else {
-            Self::Database(error)
+            Self::from_driver(error)
         }
+    }
+
+    /// Carries it through code that returns the driver's errors, such as a transaction's body.
+    pub(super) fn into_driver(self) -> mongodb::error::Error {
+        mongodb::error::Error::custom(self)
+    }
+
+    /// The reverse of [`Error::into_driver`]. Any other error is the database's.
+    pub(super) fn from_driver(error: mongodb::error::Error) -> Self {
+        error.get_custom().cloned().unwrap_or(Self::Database(error))
     }
 }
 

@@ -11,11 +11,13 @@
 //! runs in a task of its own, and ends in a commit or an abort whether or not the caller still waits.
 
 mod bulk;
+mod by_id;
 mod command;
 mod error;
 mod key;
 mod optimistic;
 mod path;
+mod privileges;
 mod retry;
 mod take;
 mod target;
@@ -26,6 +28,8 @@ pub use bulk::{BulkOptions, BulkWriter, Counting, Mode, Outcome, Receipt, Row, U
 pub use error::Error;
 pub use key::Key;
 pub use optimistic::{Swap, Versioned};
+#[doc(hidden)]
+pub use privileges::Privileges;
 pub use retry::Backoff;
 pub use take::{Stock, StockFields, Take, Taken};
 pub use transaction::{Counts, Ran, Transactions};

@@ -1,7 +1,9 @@
 //! Optimistic updates of a document under its version.
 
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
+use futures_util::TryStreamExt;
 use mongodb::Collection;
 use mongodb::bson::{Bson, Document, deserialize_from_document, doc};
 use mongodb::options::{
@@ -11,8 +13,8 @@ use serde::de::DeserializeOwned;
 use tokio::time::{sleep, timeout};
 
 use super::path::{self, check_paths, overlap};
-use super::value;
-use super::{Backoff, Error};
+use super::{Backoff, Error, by_id, value};
+use crate::replies::{is_router, was_turned_away};
 
 /// A collection whose documents carry a version that every update raises by one.
 /// A document without the field is at version 0.
@@ -22,6 +24,9 @@ pub struct Versioned<T: Send + Sync> {
     field: String,
     backoff: Backoff,
     deadline: Duration,
+    /// What a document must match beside its `_id`.
+    scope: Document,
+    is_on_router: Arc<OnceLock<bool>>,
 }
 
 /// The answer to an optimistic update.
@@ -46,7 +51,16 @@ impl<T: DeserializeOwned + Send + Sync> Versioned<T> {
     /// Keeps the version in `field`. Writes go to a majority unless the collection says otherwise.
     pub fn new(collection: &Collection<T>, field: impl Into<String>) -> Self {
         let (backoff, deadline) = (Backoff::default(), Duration::from_secs(30));
-        Self { collection: collection.clone(), field: field.into(), backoff, deadline }
+        let (collection, scope, is_on_router) =
+            (collection.clone(), Document::new(), Arc::default());
+        Self { collection, field: field.into(), backoff, deadline, scope, is_on_router }
+    }
+
+    /// Works only on documents that match `filter`. On a collection that is not sharded by `_id`,
+    /// give the shard key's value here, because an `_id` is unique only within a shard.
+    #[must_use]
+    pub fn within(self, filter: Document) -> Self {
+        Self { scope: filter, ..self }
     }
 
     /// How often, and how soon, [`Versioned::modify`] tries again.
@@ -68,9 +82,17 @@ impl<T: DeserializeOwned + Send + Sync> Versioned<T> {
         expected: i64,
         update: Document,
     ) -> Result<Swap<T>, Error> {
-        let id = id.into();
-        let (field, update) = (&self.field, self.raising_version(update)?);
-        let mut filter = doc! { "_id": { "$eq": &id }, field: expected };
+        let (id, update) = (id.into(), self.raising_version(update)?);
+        // A router would change any one of the documents that share the `_id`. The read refuses those.
+        if self.is_on_router().await? && self.read(&id).await?.is_none() {
+            return Ok(Swap::NotFound);
+        }
+        self.swap(&id, expected, update).await
+    }
+
+    async fn swap(&self, id: &Bson, expected: i64, update: Document) -> Result<Swap<T>, Error> {
+        let (field, mut filter) = (&self.field, self.filter(id));
+        filter.insert(field, expected);
         if expected == 0 {
             filter.remove(field);
             filter.insert("$or", vec![doc! { field: 0 }, doc! { field: { "$exists": false } }]);
@@ -85,10 +107,11 @@ impl<T: DeserializeOwned + Send + Sync> Versioned<T> {
             Ok(Ok(Ok(Some(document)))) => deserialize_from_document(document)
                 .map(Swap::Updated)
                 .map_err(|cause| Error::UndecodableResult(cause.to_string())),
-            Ok(Ok(Ok(None))) => Ok(match self.read(&id).await? {
+            Ok(Ok(Ok(None))) => Ok(match self.read(id).await? {
                 Some((version, _)) => Swap::VersionMismatch { version },
                 None => Swap::NotFound,
             }),
+            Ok(Ok(Err(error))) if was_turned_away(&error) => Err(Error::of_read(error)),
             Ok(Ok(Err(error))) => Err(Error::of_write(error)),
             _ => Err(Error::OutcomeUnknown("the deadline passed".to_owned())),
         }
@@ -109,7 +132,7 @@ impl<T: DeserializeOwned + Send + Sync> Versioned<T> {
             let current = deserialize_from_document(document)
                 .map_err(|cause| Error::Database(cause.into()))?;
             let Some(update) = change(&current) else { return Ok(Swap::Declined(current)) };
-            match self.compare_and_set(&id, version, update).await? {
+            match self.swap(&id, version, self.raising_version(update)?).await? {
                 Swap::VersionMismatch { .. } => {}
                 swap => return Ok(swap),
             }
@@ -118,21 +141,47 @@ impl<T: DeserializeOwned + Send + Sync> Versioned<T> {
         }
     }
 
+    fn filter(&self, id: &Bson) -> Document {
+        let mut filter = doc! { "_id": { "$eq": id } };
+        if !self.scope.is_empty() {
+            filter.insert("$and", vec![self.scope.clone()]);
+        }
+        filter
+    }
+
     /// A local read: a majority read may return a version that is already spent.
     async fn read(&self, id: &Bson) -> Result<Option<(i64, Document)>, Error> {
-        let (collection, filter) =
-            (self.collection.clone_with_type(), doc! { "_id": { "$eq": id } });
-        let read = tokio::spawn(async move {
-            let read = collection.find_one(filter).read_concern(ReadConcern::local());
-            read.selection_criteria(SelectionCriteria::from(ReadPreference::Primary)).await
+        let (collection, filter) = (self.collection.clone_with_type(), self.filter(id));
+        let found = self.finish_read(async move {
+            let read =
+                collection.find(filter).limit(by_id::LIMIT).read_concern(ReadConcern::local());
+            let primary = SelectionCriteria::from(ReadPreference::Primary);
+            read.selection_criteria(primary).await?.try_collect().await
         });
-        let Ok(Ok(found)) = timeout(self.deadline, read).await else {
-            return Err(Error::GaveUp("the deadline passed".to_owned()));
-        };
-        found
-            .map_err(Error::of_read)?
+        by_id::only(&self.collection.namespace(), found.await?)?
             .map(|document| Ok((version_of(&document, &self.field)?, document)))
             .transpose()
+    }
+
+    async fn is_on_router(&self) -> Result<bool, Error> {
+        if let Some(&is_on_router) = self.is_on_router.get() {
+            return Ok(is_on_router);
+        }
+        let admin = self.collection.client().database("admin");
+        let hello =
+            self.finish_read(async move { admin.run_command(doc! { "hello": 1 }).await }).await?;
+        Ok(*self.is_on_router.get_or_init(|| is_router(&hello)))
+    }
+
+    /// Runs `read` in a task of its own, and waits for it until the deadline.
+    async fn finish_read<R: Send + 'static>(
+        &self,
+        read: impl Future<Output = mongodb::error::Result<R>> + Send + 'static,
+    ) -> Result<R, Error> {
+        match timeout(self.deadline, tokio::spawn(read)).await {
+            Ok(Ok(result)) => result.map_err(Error::of_read),
+            _ => Err(Error::GaveUp("the deadline passed".to_owned())),
+        }
     }
 
     fn raising_version(&self, mut update: Document) -> Result<Document, Error> {

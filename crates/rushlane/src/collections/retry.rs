@@ -2,10 +2,14 @@
 
 use std::time::Duration;
 
-use backon::{BackoffBuilder, ExponentialBuilder};
-use mongodb::error::{Error, ErrorKind, WriteFailure};
+use backon::{BackoffBuilder, ExponentialBackoff, ExponentialBuilder};
+use mongodb::error::Error as DriverError;
+use tokio::time::{Instant, sleep};
 
-use crate::replies::is_passing_code;
+use crate::replies::{describe, is_passing};
+
+/// A failure that ends sooner, as most elections do, is not logged.
+const LOGGED_AFTER: Duration = Duration::from_secs(2);
 
 /// Exponential backoff with jitter. The default is 5 retries, from 50 ms up to 2 s.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -32,27 +36,53 @@ impl Backoff {
         Self { retries, base, cap }
     }
 
-    pub(super) fn pauses(self) -> impl Iterator<Item = Duration> + Send {
+    pub(super) fn pauses(self) -> ExponentialBackoff {
         // The jitter adds up to as much again.
         let halves = ExponentialBuilder::new().with_min_delay(self.base.min(self.cap) / 2);
         halves.with_max_delay(self.cap / 2).with_max_times(self.retries).with_jitter().build()
     }
 }
 
-/// Whether the same call may succeed later. A write may have taken effect all the same.
-pub(super) fn is_passing(error: &Error) -> bool {
-    match &*error.kind {
-        ErrorKind::Io(_) | ErrorKind::ServerSelection { .. } => true,
-        ErrorKind::ConnectionPoolCleared { .. } => true,
-        ErrorKind::Command(failure) => is_passing_code(failure.code),
-        _ => false,
+/// A series of failed attempts at one piece of work.
+#[derive(Default)]
+pub(super) struct Outage {
+    since: Option<Instant>,
+    is_logged: bool,
+}
+
+impl Outage {
+    /// Notes one more failure, logs a long series once, and returns how long it has lasted.
+    pub fn note(&mut self, error: &DriverError) -> Duration {
+        let lasted = self.since.get_or_insert_with(Instant::now).elapsed();
+        if lasted >= LOGGED_AFTER && !std::mem::replace(&mut self.is_logged, true) {
+            tracing::warn!(cause = describe(error), "waiting for MongoDB");
+        }
+        lasted
     }
 }
 
-/// Whether a write that ended with this error may have taken effect.
-pub(super) fn leaves_doubt(error: &Error) -> bool {
-    is_passing(error)
-        || matches!(&*error.kind, ErrorKind::Write(WriteFailure::WriteConcernError(_)))
+/// Waits out passing errors, for a limited time from the first.
+pub(super) struct Retries {
+    pauses: ExponentialBackoff,
+    outage: Outage,
+    limit: Duration,
+}
+
+impl Retries {
+    pub fn lasting(limit: Duration) -> Self {
+        Self { pauses: Backoff::PERSISTENT.pauses(), outage: Outage::default(), limit }
+    }
+
+    /// Pauses before the next attempt, or gives the error back if there should be none.
+    pub async fn after(&mut self, error: DriverError) -> Result<(), DriverError> {
+        match self.pauses.next() {
+            Some(pause) if is_passing(&error) && self.outage.note(&error) < self.limit => {
+                sleep(pause).await;
+                Ok(())
+            }
+            _ => Err(error),
+        }
+    }
 }
 
 #[cfg(test)]

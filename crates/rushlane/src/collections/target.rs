@@ -1,5 +1,7 @@
 //! Learns what a collection and its server can promise, and sees to the unique index.
 
+use std::time::Duration;
+
 use futures_util::TryStreamExt;
 use mongodb::bson::{Bson, Document, doc};
 use mongodb::{Collection, Database};
@@ -7,10 +9,29 @@ use mongodb::{Collection, Database};
 use super::Error;
 use super::key;
 use super::path::get;
+use super::retry::Retries;
 use super::value::{self, type_name};
-use crate::replies::{DUPLICATE_KEY, NAMESPACE_EXISTS, describe, has_code, is_router};
+use crate::replies::{
+    DUPLICATE_KEY, NAMESPACE_EXISTS, UNAUTHORIZED, describe, has_code, is_passing, is_router,
+};
 
 const SAMPLED_DOCUMENTS: i64 = 50;
+/// An index of the same name, or on the same fields, has other options.
+const INDEX_CONFLICTS: [i32; 2] = [85, 86];
+
+/// Runs `prepare` again while it fails for a cause that will pass, for up to `limit`.
+pub(super) async fn prepare_within<T, F: Future<Output = Result<T, Error>>>(
+    limit: Duration,
+    prepare: impl Fn() -> F,
+) -> Result<T, Error> {
+    let mut retries = Retries::lasting(limit);
+    loop {
+        match prepare().await {
+            Err(Error::Database(error)) => retries.after(error).await.map_err(Error::of_read)?,
+            result => return result,
+        }
+    }
+}
 
 pub(super) struct Target {
     pub database: Database,
@@ -24,7 +45,7 @@ pub(super) struct Target {
 impl Target {
     pub async fn inspect<T: Send + Sync>(collection: &Collection<T>) -> Result<Self, Error> {
         let database = collection.client().database(&collection.namespace().db);
-        let hello = database.run_command(doc! { "hello": 1 }).await.map_err(Error::of_read)?;
+        let hello = database.run_command(doc! { "hello": 1 }).await?;
         let is_on_router = is_router(&hello);
         let mut target = Self {
             database,
@@ -83,12 +104,23 @@ impl Target {
     }
 
     /// The name of an index that keeps any two documents from sharing `key`, if there is one.
+    /// It fails if the index, or the one that would be created, is unique only within each shard.
     pub async fn unique_index(&self, key: &[String]) -> Result<Option<String>, Error> {
+        let index = self.find_unique_index(key).await?;
+        let pattern = index.as_ref().and_then(|index| index.get_document("key").ok());
+        // The server refuses every other unique index that does not start with the shard key.
+        if pattern.map_or(key.first(), |it| it.keys().next()).is_some_and(|first| first == "_id") {
+            self.check_key_holds_shard_key(key).await?;
+        }
+        Ok(index.and_then(|it| it.get_str("name").ok().map(str::to_owned)))
+    }
+
+    async fn find_unique_index(&self, key: &[String]) -> Result<Option<Document>, Error> {
         if self.uuid.is_none() {
             return Ok(None);
         }
         if key == ["_id"] {
-            return self.check_id_is_unique().await.map(|()| Some("_id_".to_owned()));
+            return Ok(Some(doc! { "name": "_id_", "key": { "_id": 1 } }));
         }
         let indexes = self.list(doc! { "listIndexes": self.collection.name() }).await?;
         let enforces = |index: &&Document| {
@@ -105,7 +137,7 @@ impl Target {
                 && !index.contains_key("partialFilterExpression")
                 && !index.contains_key("collation")
         };
-        Ok(indexes.iter().find(enforces).and_then(|it| it.get_str("name").ok()).map(str::to_owned))
+        Ok(indexes.iter().find(enforces).cloned())
     }
 
     /// Like [`Target::unique_index`], but it creates the collection and the index if it may.
@@ -136,6 +168,13 @@ impl Target {
                 "cannot have a unique index on {fields}, because documents share that key or lack \
                  it; see `rushlane dedupe --key {fields}`"
             ))),
+            Err(error) if INDEX_CONFLICTS.iter().any(|&code| has_code(&error, code)) => Err(self
+                .unsuitable(format_args!(
+                    "has an index that is in the way of {name}; drop it or, if it is a plain index \
+                     on {fields}, make it unique with `rushlane dedupe --key {fields} --apply`: {}",
+                    describe(&error)
+                ))),
+            Err(error) if is_passing(&error) => Err(error.into()),
             Err(error) => Err(self.unsuitable(format_args!(
                 "needs a unique index on {fields}, which cannot be created: {}",
                 describe(&error)
@@ -143,20 +182,30 @@ impl Target {
         }
     }
 
-    async fn check_id_is_unique(&self) -> Result<(), Error> {
+    async fn check_key_holds_shard_key(&self, key: &[String]) -> Result<(), Error> {
+        match self.shard_key(self.collection.name()).await {
+            Ok(Some(shard_key)) if !shard_key.keys().all(|field| key.contains(field)) => Err(self
+                .unsuitable(format_args!(
+                    "is sharded by {shard_key}, so _id is unique only within a shard; use a key \
+                     that starts with the shard key"
+                ))),
+            Err(error) if has_code(&error, UNAUTHORIZED) => Err(self.unsuitable(
+                "may be sharded so that _id is not unique, and the MongoDB user cannot find out: \
+                 it lacks find on config.collections (role read@config). Nothing was changed",
+            )),
+            result => Ok(result.map(drop)?),
+        }
+    }
+
+    /// The shard key of a collection in the same database.
+    pub async fn shard_key(&self, name: &str) -> mongodb::error::Result<Option<Document>> {
         if !self.is_on_router {
-            return Ok(());
+            return Ok(None);
         }
         let sharded =
             self.database.client().database("config").collection::<Document>("collections");
-        let filter = doc! { "_id": self.collection.namespace().to_string() };
-        match sharded.find_one(filter).await?.as_ref().and_then(|it| it.get_document("key").ok()) {
-            Some(key) if !key.keys().eq(["_id"]) => Err(self.unsuitable(format_args!(
-                "is sharded by {key}, so _id is unique only within a shard; use a key that starts \
-                 with the shard key"
-            ))),
-            _ => Ok(()),
-        }
+        let filter = doc! { "_id": format!("{}.{name}", self.database.name()) };
+        Ok(sharded.find_one(filter).await?.and_then(|it| it.get_document("key").ok().cloned()))
     }
 
     /// The types that each key field has in some stored documents. An index sorts by type, so its

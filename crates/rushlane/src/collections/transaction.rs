@@ -12,14 +12,15 @@ use mongodb::{Client, ClientSession};
 use parking_lot::Mutex;
 use tokio::time::{Instant, sleep, timeout_at};
 
-use super::retry::leaves_doubt;
+use super::retry::Outage;
 use super::{Backoff, Error};
-use crate::replies::{WRITE_CONFLICT, describe, has_code};
+use crate::replies::{WRITE_CONFLICT, describe, has_code, is_passing_refusal, leaves_doubt};
 
 /// Runs transactions with `snapshot` reads and a `majority` commit.
 ///
-/// Only an error that the server labels as transient runs the body again. A commit whose result is
-/// unknown is sent again as a commit, so the body never takes effect twice.
+/// The body runs again only after an error that the server labels as transient, or a refusal that
+/// will pass, such as overload. A commit whose result is unknown is sent again as a commit, so the
+/// body never takes effect twice.
 #[derive(Clone, Debug)]
 pub struct Transactions {
     client: Client,
@@ -68,7 +69,7 @@ enum Failure {
 
 impl From<mongodb::error::Error> for Failure {
     fn from(error: mongodb::error::Error) -> Self {
-        match error.contains_label(TRANSIENT_TRANSACTION_ERROR) {
+        match error.contains_label(TRANSIENT_TRANSACTION_ERROR) || is_passing_refusal(&error) {
             true => Self::Transient(error),
             false => Self::Final(error.into()),
         }
@@ -150,7 +151,7 @@ impl Task {
     where
         F: for<'s> FnMut(&'s mut ClientSession) -> BoxFuture<'s, mongodb::error::Result<T>>,
     {
-        let mut pauses = self.settings.backoff.pauses();
+        let (mut pauses, mut outage) = (self.settings.backoff.pauses(), Outage::default());
         loop {
             self.progress.lock().counts.attempts += 1;
             let error = match self.attempt(&mut body).await {
@@ -160,6 +161,9 @@ impl Task {
             };
             let is_conflict = has_code(&error, WRITE_CONFLICT);
             self.progress.lock().counts.conflicts += u32::from(is_conflict);
+            if !is_conflict {
+                outage.note(&error);
+            }
             match pauses.next().filter(|&pause| Instant::now() + pause < self.deadline) {
                 Some(pause) => sleep(pause).await,
                 None => return Err(Error::GaveUp(describe(&error))),
@@ -204,14 +208,15 @@ impl Task {
         loop {
             let Err(error) = session.commit_transaction().await else { return Ok(()) };
             let unknown = Failure::Final(Error::OutcomeUnknown(describe(&error)));
-            if error.contains_label(UNKNOWN_TRANSACTION_COMMIT_RESULT) {
+            let has_aborted = error.contains_label(TRANSIENT_TRANSACTION_ERROR);
+            if error.contains_label(UNKNOWN_TRANSACTION_COMMIT_RESULT)
+                || !has_aborted && is_passing_refusal(&error)
+            {
                 let pause = pauses.next().filter(|&pause| Instant::now() + pause < self.deadline);
                 sleep(pause.ok_or(unknown)?).await;
                 self.progress.lock().counts.commit_retries += 1;
                 is_in_doubt = true;
-            } else if !error.contains_label(TRANSIENT_TRANSACTION_ERROR)
-                && (is_in_doubt || leaves_doubt(&error))
-            {
+            } else if !has_aborted && (is_in_doubt || leaves_doubt(&error)) {
                 return Err(unknown);
             } else {
                 self.progress.lock().is_committing = false;

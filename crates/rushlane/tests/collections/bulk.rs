@@ -8,15 +8,20 @@ use rushlane_testkit::{Cluster, Node, TestStore};
 
 use crate::{contents, fail, lost_reply};
 
-fn by_k(mode: Mode) -> BulkOptions {
+pub fn by_k(mode: Mode) -> BulkOptions {
     BulkOptions::new(mode).key(["k"]).linger(std::time::Duration::from_millis(50))
 }
 
-fn summing() -> Counting {
+/// Rows need the fields `k` and `v`, and a position.
+pub fn every_mode() -> [Mode; 5] {
+    [Mode::Insert, Mode::Upsert, Mode::Merge, Mode::Newest("v".into()), Mode::Count(summing())]
+}
+
+pub fn summing() -> Counting {
     Counting::new("n").sum("v")
 }
 
-async fn write(
+pub async fn write(
     collection: &Collection<Document>,
     options: BulkOptions,
     rows: impl IntoIterator<Item = impl Into<Row>>,
@@ -29,11 +34,11 @@ async fn write(
 }
 
 /// The first letter of each outcome, with `=` for unchanged.
-fn letters(outcomes: &[Outcome]) -> String {
+pub fn letters(outcomes: &[Outcome]) -> String {
     outcomes.iter().map(|it| format!("{it:?}").replace("Unchanged", "=").remove(0)).collect()
 }
 
-async fn scratch() -> (TestStore, Database) {
+pub async fn scratch() -> (TestStore, Database) {
     let store = TestStore::mongodb().await;
     let database = store.database().await.unwrap();
     (store, database)

@@ -4,6 +4,8 @@
 
 mod bulk;
 mod recipes;
+mod refusals;
+mod sharding;
 
 use futures_util::TryStreamExt;
 use mongodb::Collection;
@@ -17,9 +19,7 @@ async fn fail(node: &Node, commands: &[&str], times: impl Into<Bson>, mut fault:
         Bson::Double(chance) => doc! { "activationProbability": chance },
         times => doc! { "times": times },
     };
-    node.admin(doc! { "configureFailPoint": "failCommand", "mode": mode, "data": fault })
-        .await
-        .unwrap();
+    node.failpoint("failCommand", mode, fault).await;
 }
 
 /// The command takes effect, and its caller is left in doubt.

@@ -14,17 +14,17 @@ use tokio::time::{sleep, timeout};
 
 use crate::{fail, lost_reply};
 
-async fn with_one(database: &Database, name: &str, document: Document) -> Collection<Document> {
+pub async fn with_one(database: &Database, name: &str, document: Document) -> Collection<Document> {
     database.collection(name).insert_one(document).await.unwrap();
     database.collection(name)
 }
 
-async fn number(collection: &Collection<Document>, field: &str) -> i32 {
+pub async fn number(collection: &Collection<Document>, field: &str) -> i32 {
     collection.find_one(doc! {}).await.unwrap().unwrap().get_i32(field).unwrap()
 }
 
 /// Adds 1 to `n`, waits for `pause`, and then fails if told to.
-async fn add_one(
+pub async fn add_one(
     runner: &Transactions,
     counter: &Collection<Document>,
     pause: u64,

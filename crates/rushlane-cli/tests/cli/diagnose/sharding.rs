@@ -1,5 +1,6 @@
 use mongodb::bson::{Document, doc};
 use rushlane_testkit::Cluster;
+use serde_json::Value;
 
 use super::{Patient, says};
 use crate::support::{run, rushlane};
@@ -57,4 +58,31 @@ async fn faults_of_a_sharded_cluster_are_found_and_its_router_can_be_watched() {
 
     let reading = super::top::agrees_with_a_known_load(&patient.uri, &patient.database).await;
     assert!(reading["role"] == "router" && reading["cache_used"].is_null(), "{reading}");
+}
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs mongod and mongos: run scripts/test"]
+async fn fixes_allow_for_the_shard_key_and_for_an_id_that_two_shards_hold() {
+    let cluster = Cluster::sharded().await;
+    cluster.split_at_100("shop.orders", "user").await;
+    let mut patient = Patient::new(&cluster.uri("shop")).await;
+    let orders = patient.database.collection::<Document>("orders");
+    let documents = [
+        doc! { "_id": 1, "user": 1 },
+        doc! { "_id": 1, "user": 200 },
+        doc! { "user": 2, "no": "a" },
+    ];
+    orders.insert_many(documents).await.unwrap();
+    let key = "--key orders:no,user";
+    let finding = |report: &Value, code: &str| {
+        let findings = report["findings"].as_array().unwrap();
+        findings.iter().find(|it| it["code"] == code).unwrap()["fix"].as_str().unwrap().to_owned()
+    };
+    patient.follow(&finding(&patient.report(key), "missing_keys")).await;
+    assert_eq!(orders.distinct("no", doc! {}).await.unwrap().len(), 3);
+    patient.follow(&finding(&patient.report(key), "missing_unique_index")).await;
+    assert!(orders.insert_one(doc! { "user": 2, "no": "a" }).await.is_err());
+
+    orders.insert_one(doc! { "user": "3", "no": "b" }).await.unwrap();
+    assert!(finding(&patient.report(key), "mixed_key_types").contains("one at a time"));
 }

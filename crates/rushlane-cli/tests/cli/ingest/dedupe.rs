@@ -1,10 +1,12 @@
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use mongodb::bson::doc;
-use rushlane_testkit::{Process, eventually};
+use futures_util::TryStreamExt;
+use mongodb::bson::{Document, RawDocumentBuf, doc, rawdoc};
+use rushlane_testkit::{Cluster, Process, eventually};
 use serde_json::json;
 
 use crate::desk::Desk;
+use crate::support::{run, rushlane};
 
 #[tokio::test(flavor = "multi_thread")]
 #[ignore = "needs mongod: run scripts/test"]
@@ -89,4 +91,65 @@ async fn sums_are_exact_through_kills_while_a_writer_adds_duplicates() {
     );
     assert_eq!(desk.count("c_removed_duplicates", doc! {}).await, 4_200 + added as u64);
     assert_eq!(desk.run("dedupe -c c --key k").code, 0);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs mongod: run scripts/test"]
+async fn each_removal_is_saved_byte_for_byte() {
+    let desk = Desk::new().await;
+    let raw = |name| desk.database.collection::<RawDocumentBuf>(name);
+    let odd = rawdoc! { "_id": 2, "k": 1, "twice": 1, "twice": 2, "n": { "$numberLong": "7" } };
+    raw("c").insert_one(rawdoc! { "_id": 1, "k": 1 }).await.unwrap();
+    for _ in 0..2 {
+        raw("c").drop_indexes().await.unwrap();
+        raw("c").insert_one(&odd).await.unwrap();
+        assert_eq!(desk.run("dedupe -c c --key k --apply --json").json(0)["removed"], 1);
+    }
+    let mut saved =
+        raw("c_removed_duplicates").find(doc! {}).sort(doc! { "_id": 1 }).await.unwrap();
+    assert!(saved.advance().await.unwrap() && saved.current().as_bytes() == odd.as_bytes());
+    assert!(saved.advance().await.unwrap());
+    assert_eq!(saved.current().get_document("document").unwrap().as_bytes(), odd.as_bytes());
+}
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs mongod and mongos: run scripts/test"]
+async fn through_a_router_it_removes_and_saves_the_right_one_of_two_documents_with_one_id() {
+    let cluster = Cluster::sharded().await;
+    cluster.split_at_100("shop.c", "k").await;
+    let database = cluster.database("shop").await;
+    let dedupe = |flags: &str| {
+        let mut command = rushlane("", &format!("dedupe -c c --apply --json {flags}"));
+        run(command.env("RUSHLANE_URI", cluster.uri("shop")))
+    };
+    let contents = async |name| -> Vec<Document> {
+        let collection = database.collection::<Document>(name);
+        collection.find(doc! {}).await.unwrap().try_collect().await.unwrap()
+    };
+    let document = |(id, k, n): (i32, i32, i32)| doc! { "_id": id, "k": k, "n": n, "z": 0 };
+    let rows = |documents: Vec<Document>| {
+        let row = |it: &Document| {
+            let it = it.get_document("document").unwrap_or(it);
+            <(i32, i32, i32)>::from(["_id", "k", "n"].map(|field| it.get_i32(field).unwrap()))
+        };
+        let mut rows = Vec::from_iter(documents.iter().map(row));
+        rows.sort();
+        rows
+    };
+    // The id 2 is a duplicate on one shard and alone on the other. The id 4 is a duplicate on both.
+    let before =
+        [(1, 1, 1), (2, 1, 2), (2, 200, 4), (3, 2, 8), (3, 201, 16), (4, 2, 32), (4, 201, 64)];
+    let collection = database.collection::<Document>("c");
+    collection.insert_many(before.map(document)).await.unwrap();
+
+    for key in ["_id", "_id --sum n", "_id,z", "z,_id"] {
+        dedupe(&format!("--key {key}")).could_not_run("unique only within a shard");
+    }
+    dedupe("--key z").could_not_run("shard key");
+    assert_eq!(collection.list_index_names().await.unwrap(), ["_id_", "k_1"]);
+    assert_eq!(rows(contents("c").await), before);
+
+    assert_eq!(dedupe("--key k --sum n").json(0)["removed"], 3);
+    assert_eq!(rows(contents("c").await), [(1, 1, 3), (2, 200, 4), (3, 2, 40), (3, 201, 80)]);
+    assert_eq!(rows(contents("c_removed_duplicates").await), [(2, 1, 2), (4, 2, 32), (4, 201, 64)]);
 }

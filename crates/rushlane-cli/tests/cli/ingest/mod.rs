@@ -2,4 +2,5 @@
 
 mod dedupe;
 mod import;
+mod refusals;
 mod streams;

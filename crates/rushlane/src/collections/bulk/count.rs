@@ -1,44 +1,51 @@
 //! A batch of counted rows. One transaction adds to the counters and marks the rows as counted,
 //! so no retry, restart or rival can count one twice.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{HashMap, HashSet, VecDeque};
 use std::sync::Arc;
 
 use futures_util::TryStreamExt;
 use mongodb::bson::spec::BinarySubtype;
 use mongodb::bson::{Binary, Bson, DateTime, Document, RawDocumentBuf, doc, rawdoc};
 use mongodb::{ClientSession, Collection};
-use tokio::time::{Instant, sleep};
 
 use super::row::{Checked, Identity};
 use super::{Caller, Counting, Outcome, Shared};
 use crate::collections::command::{Refusal, Verb, Writes, Wrote};
 use crate::collections::path::{equal_to, get_raw};
-use crate::collections::retry::is_passing;
+use crate::collections::retry::Retries;
 use crate::collections::target::Target;
 use crate::collections::value::integer;
 use crate::collections::{Backoff, Error, Key, Transactions};
-use crate::replies::DUPLICATE_KEY;
+use crate::replies::{DUPLICATE_KEY, UNAUTHORIZED, has_code};
 
 type Result<T, E = mongodb::error::Error> = std::result::Result<T, E>;
 
 /// Beside the counters, so that one transaction can hold both.
-const MARKS: &str = "rushlane_counted";
+pub(super) const MARKS: &str = "rushlane_counted";
 /// Rows of a source share a mark, with a bit each.
 const POSITIONS_PER_MARK: u64 = 4_096;
-const RACES_PER_BATCH: usize = 3;
+/// After this many, a duplicate key is not a lost race but another unique index.
+const RACES_IN_A_ROW: usize = 3;
 
-pub(super) async fn prepare(
-    target: &Target,
-    counting: &Counting,
-    is_dry_run: bool,
-) -> Result<(), Error> {
-    match target.has_transactions {
-        true if !is_dry_run => target.create_beside(MARKS).await,
-        false if !counting.is_at_least_once => Err(target.unsuitable(
+/// Refuses a deployment on which a row could count twice.
+pub(super) async fn check(target: &Target, counting: &Counting) -> Result<(), Error> {
+    if !target.has_transactions && !counting.is_at_least_once {
+        return Err(target.unsuitable(
             "is on a standalone server, which has no transactions and so cannot count exactly; make \
              it a replica set, or accept that a retry counts twice with --at-least-once",
-        )),
+        ));
+    }
+    match target.shard_key(MARKS).await {
+        // A mark's `_id` decides its `collection`, but not its other fields.
+        Ok(Some(key)) if key.keys().any(|field| field != "_id" && field != "collection") => {
+            Err(target.unsuitable(format_args!(
+                "cannot count exactly, because {MARKS} is sharded by {key} and could hold one mark \
+                 on two shards; reshard that by {{ _id: \"hashed\" }}"
+            )))
+        }
+        // The marks are not sharded unless someone has seen to it, so this is worth no privilege.
+        Err(error) if !has_code(&error, UNAUTHORIZED) => Err(error.into()),
         _ => Ok(()),
     }
 }
@@ -72,40 +79,56 @@ pub(super) async fn write(
     let batch =
         Arc::new(Batch { shared: Arc::clone(shared), counting: counting.clone(), rows, scope });
     let mut answers = vec![Ok(Outcome::Skipped); callers.len()];
-    let (mut open, mut races) =
-        (Vec::from_iter((0..callers.len()).filter(|_| !shared.has_stopped())), 0);
-    while !open.is_empty() {
+    let all = Vec::from_iter((0..callers.len()).filter(|_| !shared.has_stopped()));
+    // When a sum is refused, its rows run one at a time, so that only the bad ones are rejected.
+    let (mut parts, mut races) = (VecDeque::from([all]), 0);
+    while let Some(mut open) = parts.pop_front() {
+        if open.is_empty() {
+            continue;
+        }
         let result = batch.attempt(open.clone()).await;
         let refused = match &result {
             Err(Error::Database(error)) => error.get_custom::<Refused>().cloned(),
             _ => None,
         };
+        let may_be_race = refused.as_ref().is_some_and(|it| it.1.code == DUPLICATE_KEY);
+        races = if may_be_race && races < RACES_IN_A_ROW { races + 1 } else { 0 };
         match (refused, result) {
-            (Some(Refused(_, it)), _) if it.code == DUPLICATE_KEY && races < RACES_PER_BATCH => {
-                races += 1
+            _ if races > 0 => parts.push_front(open),
+            (Some(Refused(rows, _)), _) if rows.len() > 1 => {
+                let has_key = |row: &mut usize| batch.rows[*row].key == batch.rows[rows[0]].key;
+                parts.extend(open.extract_if(.., has_key).map(|row| vec![row]));
+                parts.push_front(open);
             }
             (Some(Refused(rows, refusal)), _) => {
-                open.retain(|row| {
-                    if shared.options.is_ordered { *row < rows[0] } else { !rows.contains(row) }
-                });
                 if shared.options.is_ordered {
                     answers[rows[0]..].fill(Ok(Outcome::Skipped));
                 }
-                rows.iter()
-                    .for_each(|&row| answers[row] = Ok(Outcome::Rejected(refusal.message.clone())));
+                answers[rows[0]] = Ok(Outcome::Rejected(refusal.message));
+                open.retain(|&row| row < rows[0] || row > rows[0] && !shared.options.is_ordered);
+                parts.push_front(open);
             }
-            (None, Ok(outcomes)) => {
-                open.drain(..).for_each(|row| answers[row] = Ok(outcomes[row].clone()))
+            (None, Ok(mut outcomes)) => {
+                for row in open {
+                    match outcomes[row].take() {
+                        Some(outcome) => answers[row] = Ok(outcome),
+                        None => parts.push_back(vec![row]),
+                    }
+                }
             }
-            (None, Err(error)) => open.drain(..).for_each(|row| answers[row] = Err(error.clone())),
+            (None, Err(error)) => {
+                let unwritten = parts.drain(..).flatten().chain(open);
+                unwritten.for_each(|row| answers[row] = Err(error.clone()));
+            }
         }
     }
     callers.into_iter().zip(answers).for_each(|(caller, answer)| shared.answer(caller, answer));
 }
 
 impl Batch {
-    /// Counts the `open` rows. The result has an outcome for each of those at its index.
-    async fn attempt(self: &Arc<Self>, open: Vec<usize>) -> Result<Vec<Outcome>, Error> {
+    /// Counts the `open` rows. The result has an outcome for each of those at its index, but for
+    /// the rows of a refused sum on a server without transactions.
+    async fn attempt(self: &Arc<Self>, open: Vec<usize>) -> Result<Vec<Option<Outcome>>, Error> {
         let Shared { collection, options, concern, has_transactions, .. } = &*self.shared;
         if *has_transactions && !options.is_dry_run {
             let transactions =
@@ -118,21 +141,21 @@ impl Batch {
             });
             return ran.await.result;
         }
-        let (began, mut pauses) = (Instant::now(), Backoff::PERSISTENT.pauses());
+        let mut retries = Retries::lasting(options.deadline);
         loop {
             let mut session = collection.client().start_session().await?;
-            match (self.count(&mut session, &open).await, pauses.next()) {
-                (Err(error), Some(pause))
-                    if is_passing(&error) && began.elapsed() < options.deadline =>
-                {
-                    sleep(pause).await
-                }
-                (result, _) => return result.map_err(Error::of_write),
+            match self.count(&mut session, &open).await {
+                Ok(outcomes) => return Ok(outcomes),
+                Err(error) => retries.after(error).await.map_err(Error::of_write)?,
             }
         }
     }
 
-    async fn count(&self, session: &mut ClientSession, open: &[usize]) -> Result<Vec<Outcome>> {
+    async fn count(
+        &self,
+        session: &mut ClientSession,
+        open: &[usize],
+    ) -> Result<Vec<Option<Outcome>>> {
         let Shared { collection, options, concern, has_transactions, .. } = &*self.shared;
         let mut fresh = open.to_vec();
         if *has_transactions {
@@ -151,21 +174,22 @@ impl Batch {
         };
 
         let first_refused = wrote.refused.keys().min().copied();
-        let mut outcomes = vec![Outcome::Duplicate; self.rows.len()];
+        let mut outcomes = vec![Some(Outcome::Duplicate); self.rows.len()];
         for (index, Sum { rows, .. }) in sums.iter().enumerate() {
             let outcome = match wrote.refused.get(&index) {
                 Some(it) if *has_transactions => {
                     return Err(mongodb::error::Error::custom(Refused(rows.clone(), it.clone())));
                 }
-                Some(refusal) => Outcome::Rejected(refusal.message.clone()),
+                Some(_) if rows.len() > 1 => None,
+                Some(refusal) => Some(Outcome::Rejected(refusal.message.clone())),
                 None if options.is_ordered && first_refused.is_some_and(|it| it < index) => {
-                    Outcome::Skipped
+                    Some(Outcome::Skipped)
                 }
-                None => Outcome::Updated,
+                None => Some(Outcome::Updated),
             };
             rows.iter().for_each(|&row| outcomes[row] = outcome.clone());
             if wrote.upserted.contains(&index) {
-                outcomes[rows[0]] = Outcome::Inserted;
+                outcomes[rows[0]] = Some(Outcome::Inserted);
             }
         }
         Ok(outcomes)

@@ -12,15 +12,15 @@ use mongodb::ClientSession;
 use mongodb::bson::{Bson, Document, RawDocumentBuf, doc};
 use mongodb::error::Result;
 use mongodb::options::{Acknowledgment, Hint, ReadConcern, ReadPreference, SelectionCriteria};
-use tokio::time::{Instant, sleep};
 
 use super::fold::{Folded, fold};
 use super::row::Checked;
 use super::{Caller, Outcome, Shared};
+use crate::collections::by_id::shared_id;
 use crate::collections::command::{Refusal, Verb, Writes};
 use crate::collections::path::{equal_to, get_raw};
-use crate::collections::retry::is_passing;
-use crate::collections::{Backoff, Error, Key};
+use crate::collections::retry::Retries;
+use crate::collections::{Error, Key};
 use crate::replies::DUPLICATE_KEY;
 
 const KEYS_PER_LOOKUP: usize = 2_000;
@@ -70,7 +70,7 @@ impl Worker {
     }
 
     async fn settle(&mut self, shared: &Shared, mut groups: Vec<Group>) {
-        let (mut pauses, mut failing_since) = (Backoff::PERSISTENT.pauses(), None);
+        let mut retries = Retries::lasting(shared.options.deadline);
         let answer = loop {
             groups.retain(|group| !group.rows.is_empty());
             if groups.is_empty() || shared.has_stopped() {
@@ -78,12 +78,8 @@ impl Worker {
             }
             let Err(error) = self.round(shared, &mut groups).await else { continue };
             self.expects_new = false;
-            let failing_for = failing_since.get_or_insert_with(Instant::now).elapsed();
-            match pauses.next() {
-                Some(pause) if is_passing(&error) && failing_for < shared.options.deadline => {
-                    sleep(pause).await
-                }
-                _ => break Err(Error::of_write(error)),
+            if let Err(error) = retries.after(error).await {
+                break Err(Error::of_write(error));
             }
         };
         for (_, caller) in groups.into_iter().flat_map(|group| group.rows) {
@@ -199,7 +195,7 @@ impl Shared {
             options.max_time = Some(LOOKUP_TIMEOUT);
             let find = self.collection.find(self.any_of(rows)).with_options(options);
             let mut cursor = find.session(&mut *session).await?;
-            let mut documents = cursor.stream(&mut *session);
+            let (mut documents, mut found) = (cursor.stream(&mut *session), HashMap::new());
             while let Some(document) = documents.try_next().await? {
                 let values: Vec<_> =
                     self.key.iter().filter_map(|it| get_raw(&document, it)).collect();
@@ -207,8 +203,12 @@ impl Shared {
                 if bytes > max_bytes && rows.len() > 1 {
                     return Ok(None);
                 }
-                stored.insert(Key::of(&values), document);
+                // The collection was sharded by another key after the writer had opened.
+                if found.insert(Key::of(&values), document).is_some() && self.key == ["_id"] {
+                    return Err(shared_id(&self.collection.namespace(), &values[0]).into_driver());
+                }
             }
+            stored.extend(found);
         }
         Ok(Some(stored))
     }

@@ -4,6 +4,7 @@ mod count;
 mod fold;
 mod keyed;
 mod options;
+mod prepare;
 mod row;
 
 use std::fmt;
@@ -23,8 +24,9 @@ use tokio::time::{Instant, timeout_at};
 pub use options::{BulkOptions, Counting, Mode};
 pub use row::{Row, Unfit};
 
-use super::target::Target;
+use super::target::{self, Target};
 use super::{Error, Key};
+use prepare::Prepared;
 use row::Checked;
 
 /// The memory of the rows that wait or are in flight. Beyond it, sending waits.
@@ -43,7 +45,8 @@ pub enum Outcome {
     Unchanged,
     /// Another row stands for it: the first of its key or event, or in an upsert a later one.
     Duplicate,
-    /// It cannot be written, for this reason.
+    /// Its own content keeps it from being written, for this reason. A fault of the server, such
+    /// as overload or a full disk, is never a rejection.
     Rejected(String),
     /// The writer is ordered, and an earlier row was rejected.
     Skipped,
@@ -101,21 +104,16 @@ struct Caller {
 }
 
 impl BulkWriter {
-    /// Checks that a unique index enforces the key, and creates it if there is none.
+    /// Checks the user's privileges and that a unique index enforces the key, and creates the
+    /// index if there is none.
     pub async fn open<T: Send + Sync>(
         collection: &Collection<T>,
         options: BulkOptions,
     ) -> Result<Self, Error> {
         options.check()?;
-        let mut target = Target::inspect(collection).await?;
-        let key = if options.key.is_empty() { vec!["_id".to_owned()] } else { options.key.clone() };
-        if let Mode::Count(counting) = &options.mode {
-            count::prepare(&target, counting, options.is_dry_run).await?;
-        }
-        let index = match options.is_dry_run {
-            true => target.unique_index(&key).await?,
-            false => Some(target.require_unique_index(&key, options.may_create_index).await?),
-        };
+        let prepare = || prepare::prepare(collection, &options);
+        let Prepared { target, key, key_types, index } =
+            target::prepare_within(options.deadline, prepare).await?;
         let journaled = WriteConcern::builder().w(Acknowledgment::Nodes(1)).journal(true).build();
         let concern = match options.write_concern.clone().unwrap_or_else(WriteConcern::majority) {
             WriteConcern { w: Some(Acknowledgment::Majority), .. } if !target.has_transactions => {
@@ -126,7 +124,6 @@ impl BulkWriter {
         let is_serial = options.is_ordered || matches!(options.mode, Mode::Count(_));
         let worker_count = if is_serial { 1 } else { options.workers };
         let shared = Arc::new(Shared {
-            key_types: target.key_types(&key, index.as_deref()).await?,
             collection: collection.clone_with_type(),
             uuid: target.uuid,
             has_transactions: target.has_transactions,
@@ -134,6 +131,7 @@ impl BulkWriter {
             options,
             concern,
             key,
+            key_types,
             index,
         });
         let start = |_| {
@@ -142,6 +140,18 @@ impl BulkWriter {
         };
         let (workers, room) = ((0..worker_count).map(start).collect(), Semaphore::new(ROOM_BYTES));
         Ok(Self { shared, workers, room: Arc::new(room), router: RandomState::new() })
+    }
+
+    /// Checks that the user may drop the collection, and then write to it with `options`.
+    #[doc(hidden)]
+    pub async fn check_may_replace<T: Send + Sync>(
+        collection: &Collection<T>,
+        options: &BulkOptions,
+    ) -> Result<(), Error> {
+        let target = Target::inspect(collection).await?;
+        let mut privileges = prepare::privileges(&target, options, false);
+        privileges.need(collection.name(), ["dropCollection"]);
+        privileges.check().await
     }
 
     /// Queues a row. It waits only while 32 MiB of rows are ahead, and if it is dropped during

@@ -128,7 +128,8 @@ impl BulkOptions {
         Self { workers, ..self }
     }
 
-    /// How long a batch is retried through an outage, by default 60 s.
+    /// How long opening, and then each batch, waits through an outage, overload or a block on
+    /// writes. By default 60 s.
     #[must_use]
     pub fn deadline(self, deadline: Duration) -> Self {
         Self { deadline, ..self }

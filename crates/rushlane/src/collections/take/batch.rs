@@ -12,9 +12,8 @@ use tokio::time::Instant;
 
 use super::{Shared, Take, Taken, Waiting};
 use crate::collections::optimistic::version_of;
-use crate::collections::path;
 use crate::collections::value::{integer, whole};
-use crate::collections::{Error, Key};
+use crate::collections::{Error, Key, by_id, path};
 use crate::replies::{UNAUTHORIZED, has_code};
 
 pub(super) async fn settle(shared: &Arc<Shared>, batch: Vec<Waiting>) {
@@ -32,7 +31,7 @@ pub(super) async fn settle(shared: &Arc<Shared>, batch: Vec<Waiting>) {
             Ok(answers) => answers.into_iter().map(Ok).collect(),
             Err(Error::OutcomeUnknown(_)) => vec![Ok(Taken::Unknown); part.len()],
             Err(Error::Database(error)) if error.get_custom::<Error>().is_some() => {
-                vec![Err(error.get_custom().cloned().unwrap_or(Error::Database(error))); part.len()]
+                vec![Err(Error::from_driver(error)); part.len()]
             }
             // One bad filter or record aborts the transaction. Halving finds it, and spares the rest.
             Err(Error::Database(error)) if part.len() > 1 && !has_code(&error, UNAUTHORIZED) => {
@@ -62,9 +61,7 @@ impl Shared {
         takes: &[Take],
     ) -> Result<Vec<Taken>, DriverError> {
         let by_id = doc! { "_id": { "$eq": &takes[0].id } };
-        let found = self.stock.find_one(by_id.clone()).session(&mut *session).await?;
-        let mut supply =
-            found.map(|it| self.supply(it)).transpose().map_err(DriverError::custom)?;
+        let mut supply = self.read_supply(session, &by_id).await?;
         let mut records = self.records_of(session, takes).await?;
         let mut filters = vec![(Document::new(), true)];
         for Take { filter, .. } in takes {
@@ -96,6 +93,18 @@ impl Shared {
             self.write(session, by_id, units, new_records).await?;
         }
         Ok(answers)
+    }
+
+    /// Once the transaction's snapshot has shown one document, `filter` can match no other.
+    async fn read_supply(
+        &self,
+        session: &mut ClientSession,
+        filter: &Document,
+    ) -> Result<Option<Supply>, DriverError> {
+        let find = self.stock.find(filter.clone()).limit(by_id::LIMIT);
+        let found = find.session(&mut *session).await?.stream(session).try_collect().await?;
+        let found = by_id::only(&self.stock.namespace(), found);
+        found.and_then(|it| it.map(|it| self.supply(it)).transpose()).map_err(Error::into_driver)
     }
 
     fn supply(&self, document: Document) -> Result<Supply, Error> {
@@ -162,9 +171,7 @@ impl Shared {
         let taken =
             self.stock.update_one(guard, doc! { "$inc": change }).session(&mut *session).await?;
         if taken.matched_count != 1 {
-            return Err(DriverError::custom(Error::GaveUp(
-                "the stock document changed".to_owned(),
-            )));
+            return Err(Error::GaveUp("the stock document changed".to_owned()).into_driver());
         }
         self.records.insert_many(records).session(session).await.map(drop)
     }

@@ -13,7 +13,7 @@ use parking_lot::Mutex;
 use tokio::sync::oneshot;
 use tokio::time::Instant;
 
-use super::target::Target;
+use super::target::{self, Target};
 use super::{Backoff, Error, Key, Transactions};
 use crate::collections::key;
 use crate::collections::path::{check_paths, overlap};
@@ -169,11 +169,16 @@ impl Stock {
     ) -> Result<Self, Error> {
         check_paths(&fields.record)?;
         check_paths([&fields.stock].into_iter().chain(&fields.version))?;
-        let mut target = Target::inspect(records).await?;
-        if !target.has_transactions {
-            return Err(target.unsuitable("is on a standalone server, which has no transactions"));
-        }
-        target.require_unique_index(&fields.record[..2], true).await?;
+        let prepare = || async {
+            let mut target = Target::inspect(records).await?;
+            if !target.has_transactions {
+                return Err(
+                    target.unsuitable("is on a standalone server, which has no transactions")
+                );
+            }
+            target.require_unique_index(&fields.record[..2], true).await.map(|_| target)
+        };
+        let target = target::prepare_within(fields.deadline, prepare).await?;
         let transactions = Transactions::new(stock.client()).backoff(Backoff::PERSISTENT);
         Ok(Self(Arc::new(Shared {
             stock: stock.clone_with_type(),

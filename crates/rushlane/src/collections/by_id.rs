@@ -1,0 +1,28 @@
+//! Finding one document by its `_id`, which a sharded collection keeps unique only within a shard
+//! unless it is the shard key.
+
+use mongodb::Namespace;
+use mongodb::bson::{Bson, Document};
+
+use super::Error;
+
+/// Enough documents to show that an `_id` is shared.
+pub(super) const LIMIT: i64 = 2;
+
+/// The only one of the documents that were found with one `_id`.
+pub(super) fn only(
+    namespace: &Namespace,
+    mut found: Vec<Document>,
+) -> Result<Option<Document>, Error> {
+    match &found[..] {
+        [first, _, ..] => Err(shared_id(namespace, first.get("_id").unwrap_or(&Bson::Null))),
+        _ => Ok(found.pop()),
+    }
+}
+
+pub(super) fn shared_id(namespace: &Namespace, id: &Bson) -> Error {
+    Error::Unsuitable(format!(
+        "{namespace} has documents with the _id {id} on several shards, so it does not say which \
+         one to change"
+    ))
+}
