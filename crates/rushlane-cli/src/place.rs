@@ -2,11 +2,14 @@
 
 use anyhow::{Context, bail, ensure};
 use mongodb::Collection;
-use mongodb::bson::Document;
+use mongodb::bson::{Document, doc};
 use rushlane::Options;
 use rushlane_ingest::orphans;
 
 use crate::flags::UriFlag;
+
+/// Cloud consoles end their URIs in `/admin`, where it only names the database to log in to.
+const SERVERS_OWN_DATABASES: [&str; 3] = ["admin", "config", "local"];
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Collection")]
@@ -31,6 +34,14 @@ impl Place {
         let database = rushlane::connect_mongodb(&uri, &options).await?;
         if self.db.is_none() && database.client().default_database().is_none() {
             bail!("name the database, with --db or in the URI's path");
+        }
+        if self.db.is_none() && SERVERS_OWN_DATABASES.contains(&database.name()) {
+            let listed = database.list_collection_names().filter(doc! { "name": name }).await;
+            ensure!(
+                listed.is_ok_and(|names| !names.is_empty()),
+                "the URI's path names {}, which is MongoDB's own database; name yours with --db",
+                database.name()
+            );
         }
         if uses_transactions {
             tokio::spawn(orphans::abort_forever(database.client().clone()));

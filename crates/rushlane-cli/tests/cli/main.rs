@@ -7,6 +7,7 @@ mod blocked_checkpoint;
 mod clients;
 mod clock;
 mod commands;
+mod connecting;
 mod console;
 mod damage;
 mod desk;

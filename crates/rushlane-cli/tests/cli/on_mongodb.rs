@@ -38,6 +38,7 @@ async fn tls_passwords_and_uris_from_other_drivers_work() {
     assert!(log.contains("ignoring socketTimeoutMS") && !log.contains("s3cret"), "{log}");
     verified(&uri);
 
+    let uri = cluster.uri("shop");
     let wrong = run(&mut rushlane(&uri.replace("s3cret", "guessed"), SERVE));
     wrong.could_not_run("authentication failed");
     assert!(!wrong.stderr.contains("guessed"));

@@ -7,7 +7,7 @@ use mongodb::bson::{Document, doc};
 use mongodb::error::{Error, ErrorKind};
 use mongodb::event::EventHandler;
 use mongodb::event::cmap::CmapEvent;
-use mongodb::options::{ClientOptions, ReadConcern, WriteConcern};
+use mongodb::options::{ClientOptions, ReadConcern, Tls, WriteConcern};
 use mongodb::{Client, Database};
 use parking_lot::Mutex;
 use rushlane_engine::Distribution;
@@ -25,6 +25,8 @@ pub(super) struct Connection {
     pub database: Database,
     /// The server's answer to `hello`.
     pub hello: Document,
+    /// The addresses in the URI, or those that its SRV record gave.
+    pub hosts: Vec<String>,
     pub description: String,
     pub pool_size: u32,
     pub pool_wait: Option<Duration>,
@@ -32,14 +34,18 @@ pub(super) struct Connection {
 }
 
 /// Connects the official driver as Rushlane does: it accepts URIs written for other drivers,
-/// applies the pool settings but for the wait, which the driver cannot limit, reads from the primary
-/// and writes to a majority.
+/// trusts the system's certificate authorities, applies the pool settings but for the wait, which
+/// the driver cannot limit, reads from the primary and writes to a majority.
 pub async fn connect_mongodb(uri: &str, options: &Options) -> Result<Database, OpenError> {
     Ok(connect(uri, options).await?.database)
 }
 
 pub(super) async fn connect(uri: &str, options: &Options) -> Result<Connection, OpenError> {
     let cleaned = uri::clean(uri.trim())?;
+    // An ignored option may be the reason that connecting fails.
+    for warning in &cleaned.warnings {
+        tracing::warn!("{warning}");
+    }
     let unusable = |error: Error| {
         let message = format!("cannot use the MongoDB URI: {}", describe(&error));
         match *error.kind {
@@ -55,6 +61,10 @@ pub(super) async fn connect(uri: &str, options: &Options) -> Result<Connection, 
     if pool_size < client.min_pool_size.unwrap_or(0).max(1) {
         let message = "the pool size must be at least 1, and at least the pool's minimum";
         return Err(OpenError::Invalid(message.to_owned()));
+    }
+    if let Some(Tls::Enabled(tls)) = &mut client.tls {
+        // Given no file, the driver trusts only the roots that are compiled into it.
+        tls.ca_file_path = tls.ca_file_path.take().or_else(|| openssl_probe::probe().cert_file);
     }
     client.server_selection_timeout.get_or_insert(DEFAULT_SERVER_SELECTION);
     client.app_name.get_or_insert_with(|| "rushlane".to_owned());
@@ -74,11 +84,12 @@ pub(super) async fn connect(uri: &str, options: &Options) -> Result<Connection, 
     let description = format!("MongoDB database {name} at {}", hosts.join(","));
     let database = Client::with_options(client).map_err(unusable)?.database(&name);
     let hello = database.run_command(doc! { "hello": 1 }).await.map_err(|error| {
-        OpenError::Unavailable(format!("cannot reach {description}: {}", describe(&error)))
+        let mut cause = describe(&error);
+        if cause.contains("UnknownIssuer") {
+            cause += "; name the file of its certificate authority with tlsCAFile in the URI";
+        }
+        OpenError::Unavailable(format!("cannot reach {description}: {cause}"))
     })?;
-    for warning in cleaned.warnings {
-        tracing::warn!("{warning}");
-    }
     let pool_wait = options.pool_wait.or(cleaned.pool_wait);
-    Ok(Connection { database, hello, description, pool_size, pool_wait, pool_waits })
+    Ok(Connection { database, hello, hosts, description, pool_size, pool_wait, pool_waits })
 }

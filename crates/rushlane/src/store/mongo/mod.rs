@@ -9,6 +9,7 @@ mod linearizable;
 mod saving;
 mod setup;
 mod shards;
+mod suitability;
 mod sweeps;
 mod uri;
 mod write_errors;

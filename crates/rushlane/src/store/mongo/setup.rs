@@ -11,14 +11,12 @@ use rushlane_engine::store::BASE_FORMAT;
 use super::connect::Connection;
 use super::documents::count;
 use super::write_errors::check_write;
-use super::{BOOKS, EXPIRY_INDEX, JOURNAL, collection_of};
+use super::{BOOKS, EXPIRY_INDEX, JOURNAL, collection_of, suitability};
 use crate::OpenError;
 use crate::replies::{NAMESPACE_EXISTS, UNAUTHORIZED, describe, has_code, is_router};
 use crate::store::check_format;
 
 const META: &str = "rushlane_meta";
-/// The wire version of server 6.0.
-const OLDEST_WIRE_VERSION: u64 = 17;
 
 pub(super) async fn prepare(
     connection: &Connection,
@@ -26,7 +24,8 @@ pub(super) async fn prepare(
     kinds: &[&Kind],
 ) -> Result<(), OpenError> {
     let Connection { database, hello, description, .. } = connection;
-    check_deployment(hello, description)?;
+    suitability::check_server(connection, may_create).await?;
+    suitability::check_database(connection, may_create).await?;
     let failed = |error: Error| {
         OpenError::Unavailable(format!("cannot prepare {description}: {}", describe(&error)))
     };
@@ -40,6 +39,7 @@ pub(super) async fn prepare(
             return Err(OpenError::Unsuitable(format!("{description} is not a Rushlane store")));
         }
     }
+    suitability::check_reads(connection, META, may_create).await?;
     if !may_create {
         return Ok(());
     }
@@ -76,23 +76,6 @@ pub(super) async fn prepare(
     let version = doc! { "$max": { "version": BASE_FORMAT.cast_signed() } };
     meta.update_one(doc! { "_id": "format" }, version).upsert(true).await.map_err(failed)?;
     Ok(())
-}
-
-fn check_deployment(hello: &Document, description: &str) -> Result<(), OpenError> {
-    let fault = if !is_router(hello) && !hello.contains_key("setName") {
-        if hello.contains_key("isreplicaset") {
-            "is on a replica set that is not initiated; run `mongosh --eval 'rs.initiate()'`"
-        } else {
-            "is on a standalone server, which can lose acknowledged writes; make it a one-member \
-             replica set: restart it with `mongod --replSet rs0` (or `replication.replSetName: rs0` \
-             in mongod.conf), then run `mongosh --eval 'rs.initiate()'`"
-        }
-    } else if count(hello, "maxWireVersion") < OLDEST_WIRE_VERSION {
-        "is on a server older than 6.0"
-    } else {
-        return Ok(());
-    };
-    Err(OpenError::Unsuitable(format!("{description} {fault}")))
 }
 
 /// Returns the collections that are not sharded yet.

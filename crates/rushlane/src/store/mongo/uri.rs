@@ -34,6 +34,8 @@ const PASSED_ON: &[&str] = &[
     "tlsinsecure",
 ];
 
+const COMPRESSORS: &[&str] = &["snappy", "zlib", "zstd"];
+
 /// Older drivers' names for options.
 const RENAMED: &[(&str, &str)] = &[("poolsize", "maxpoolsize"), ("sslca", "tlscafile")];
 
@@ -90,12 +92,13 @@ pub(super) fn clean(uri: &str) -> Result<CleanUri, OpenError> {
             })?;
             pool_wait = Some(Duration::from_millis(millis)).filter(|wait| !wait.is_zero());
         } else if DEFAULTS.contains(&(name, &value.to_ascii_lowercase())) {
-            kept.retain(|earlier: &String| !earlier.starts_with(&format!("{name}=")));
-        } else if PASSED_ON.contains(&name) {
-            // Other drivers let the last of a repeated option win; this one would refuse the URI.
-            let prefix = format!("{name}=");
-            kept.retain(|earlier: &String| !earlier.starts_with(&prefix));
-            kept.push(prefix + value);
+            set(&mut kept, name, None);
+        } else if name == "compressors" {
+            set(&mut kept, name, known_compressors(value, &mut warnings).as_deref());
+        } else if PASSED_ON.contains(&name)
+            || name == "zlibcompressionlevel" && matches!(value.parse(), Ok(-1..=9))
+        {
+            set(&mut kept, name, Some(value));
         } else if !FIXED.contains(&(name, &value.to_ascii_lowercase())) {
             warnings.push(format!("ignoring {spelling} in the MongoDB URI: {}", reason(name)));
         }
@@ -103,6 +106,25 @@ pub(super) fn clean(uri: &str) -> Result<CleanUri, OpenError> {
     let separator = if kept.is_empty() { "" } else { "?" };
     let uri = format!("{scheme}://{authority}/{database}{separator}{}", kept.join("&"));
     Ok(CleanUri { uri, pool_wait, warnings })
+}
+
+/// Other drivers let the last of a repeated option win; this one would refuse the URI.
+fn set(options: &mut Vec<String>, name: &str, value: Option<&str>) {
+    let prefix = format!("{name}=");
+    options.retain(|earlier| !earlier.starts_with(&prefix));
+    options.extend(value.map(|value| prefix + value));
+}
+
+/// Other drivers skip a compressor that they lack; this one would refuse the URI.
+fn known_compressors(list: &str, warnings: &mut Vec<String>) -> Option<String> {
+    let list = list.to_ascii_lowercase().replace("%2c", ",");
+    let asked = list.split(',').filter(|name| !["", "none", "disabled"].contains(name));
+    let (known, unknown): (Vec<_>, Vec<_>) = asked.partition(|name| COMPRESSORS.contains(name));
+    if !unknown.is_empty() {
+        let offered = COMPRESSORS.join(", ");
+        warnings.push(format!("ignoring compressors in the MongoDB URI other than {offered}"));
+    }
+    (!known.is_empty()).then(|| known.join(","))
 }
 
 fn are_well_formed(credentials: &str) -> bool {
@@ -121,6 +143,8 @@ fn reason(name: &str) -> &'static str {
         "Rushlane reads from the primary and writes to a majority; only import and consume can lower that, with --write-concern"
     } else if name.ends_with("timeoutms") {
         "Rushlane applies deadlines of its own"
+    } else if name == "zlibcompressionlevel" {
+        "it must be from -1 to 9"
     } else {
         "the Rust driver has no such option"
     }
@@ -149,6 +173,24 @@ mod tests {
     }
 
     #[test]
+    fn the_compressors_that_the_driver_has_are_kept_in_their_order() {
+        for (options, kept, warnings) in [
+            ("compressors=ZSTD%2Csnappy", "?compressors=zstd,snappy", 0),
+            (
+                "compressors=lz4,zlib&zlibCompressionLevel=9",
+                "?compressors=zlib&zlibcompressionlevel=9",
+                1,
+            ),
+            ("compressors=zlib&zlibCompressionLevel=10", "?compressors=zlib", 1),
+            ("compressors=zlib&compressors=disabled", "", 0),
+        ] {
+            let cleaned = clean(&format!("mongodb://host/?{options}")).unwrap();
+            assert_eq!(cleaned.uri, format!("mongodb://host/{kept}"));
+            assert_eq!(cleaned.warnings.len(), warnings, "{options}");
+        }
+    }
+
+    #[test]
     fn an_unescaped_password_is_explained_and_not_quoted() {
         for password in
             ["s@cret", "s:cret", "s/cret", "1/cret", "s?cret", "s?c=ret", "s#cret", "s%cret"]
@@ -162,6 +204,7 @@ mod tests {
     async fn fuzzed_uris_are_cleaned_once_and_for_all() {
         let seeds = [
             "mongodb://app:p%40ss@a:1,[::1]:2/shop?replicaSet=rs0&amp;w=1;waitQueueTimeoutMS=250&maxPoolSize=5",
+            "mongodb://a/?compressors=zstd,lz4%2Czlib&zlibCompressionLevel=1",
         ];
         for case in rushlane_testkit::mutations(&seeds) {
             if let Ok(CleanUri { uri, .. }) = clean(&case.text()) {
