@@ -68,6 +68,9 @@ pub trait Book: Default + Send + Sync + 'static {
     fn show(key: &str, json: &[u8]) -> Result<String, String>;
 }
 
+/// Reading this much of a record counts as one unit of [`Book::effort`].
+pub(crate) const BYTES_PER_EFFORT: usize = 1 << 10;
+
 /// A kind of record. Each has a collection or table of its own.
 #[derive(Debug, PartialEq, Eq)]
 pub struct Kind {
@@ -106,6 +109,8 @@ impl Kind {
 pub trait Record: Serialize + DeserializeOwned {
     /// The kind that this type stores.
     const KIND: &'static Kind;
+    /// Whether a full page of such records can be far above [`crate::check::PAGE_BYTES`].
+    const CAN_BE_LARGE: bool = false;
 
     /// Whether its numbers are ones that the rules can have written. Their arithmetic relies on it.
     fn is_in_range(&self) -> bool {

@@ -10,7 +10,7 @@ use crate::Rejection;
 pub const MAX_INTEGER: u64 = (1 << 53) - 1;
 /// The most lines, items or claims in one request, and elements in one page.
 pub const MAX_ELEMENTS: usize = 1_000;
-/// A page of a list by key, or of events, ends early once it holds this much JSON.
+/// A page of any list ends early once it holds this much JSON.
 pub const PAGE_BYTES: usize = 8 << 20;
 /// The longest id, user or SKU.
 pub const MAX_ID_BYTES: usize = 128;

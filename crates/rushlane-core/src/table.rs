@@ -6,6 +6,7 @@ use compact_str::CompactString;
 use indexmap::IndexMap;
 
 use crate::body::{BodyWriter, Section};
+use crate::book::BYTES_PER_EFFORT;
 use crate::{Halt, Lookup, Record, Rejection, Source};
 
 /// Decodes each record once per batch, and remembers which ones changed.
@@ -22,6 +23,8 @@ struct Slot<T> {
     record: T,
     /// Where the record goes in the entry; `None` while it is only read.
     section: Option<Section>,
+    /// The length of the JSON that it was read from; 0 if this batch created it.
+    stored_bytes: usize,
 }
 
 impl<T> Default for Table<T> {
@@ -41,7 +44,7 @@ impl<T: Record> Table<T> {
             Lookup::NotLoaded => Err(Halt::NeedsLoad),
             Lookup::Present(json) => {
                 let record = T::decode(key, json).map_err(Halt::Damaged)?;
-                Ok(Some(self.place(key, record, None)))
+                Ok(Some(self.place(key, record, None, json.len())))
             }
         }
     }
@@ -117,9 +120,20 @@ impl<T: Record> Table<T> {
         slot.section.map(|_| &slot.record)
     }
 
+    /// The length of the record's JSON.
+    pub fn bytes(&self, row: Row) -> usize {
+        let encode = |record| serde_json::to_vec(record).expect("records are plain data").len();
+        self.if_changed(row).map_or(self.slots[row.0].stored_bytes, encode)
+    }
+
+    /// What decoding or copying the stored record adds to [`crate::Book::effort`]: 0 for most.
+    pub fn effort(&self, row: Row) -> usize {
+        self.slots[row.0].stored_bytes / BYTES_PER_EFFORT
+    }
+
     /// Adds a record under a key that is known to be free.
     pub fn create(&mut self, key: &str, record: T) -> Row {
-        self.place(key, record, Some(Section::Created))
+        self.place(key, record, Some(Section::Created), 0)
     }
 
     /// Writes the records that were created or changed.
@@ -130,8 +144,8 @@ impl<T: Record> Table<T> {
         }
     }
 
-    fn place(&mut self, key: &str, record: T, section: Option<Section>) -> Row {
-        Row(self.slots.insert_full(key.into(), Slot { record, section }).0)
+    fn place(&mut self, key: &str, record: T, section: Option<Section>, stored_bytes: usize) -> Row {
+        Row(self.slots.insert_full(key.into(), Slot { record, section, stored_bytes }).0)
     }
 }
 

@@ -6,9 +6,11 @@ use serde::{Deserialize, Serialize};
 use crate::book::is_zero;
 use crate::check::in_range;
 use crate::key::pair_key;
-use crate::{Halt, Page, Record, Rejection, Source, Table};
+use crate::{Halt, Page, PageBudget, Record, Rejection, Source, Table};
 
 const IDS_PER_PAGE: usize = 32;
+/// A record that is not loaded yet may be large, so looking ahead must not ask for too many.
+const UNLOADED_EFFORT: usize = 8;
 
 /// The newest ids of a list, kept in its owner's record. Older ones move to immutable pages.
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -24,23 +26,37 @@ pub(crate) trait TrailPage: Record {
     fn ids(&self) -> &[CompactString];
 }
 
-/// A stretch of a trail, and the cursor of what follows it.
+/// Consecutive ids of a trail.
 pub(crate) struct Stretch {
     ids: Vec<CompactString>,
-    next: Option<String>,
+    /// The position of the first.
+    start: usize,
+    trail_length: usize,
 }
 
 impl Stretch {
-    /// The records that the ids name, as callers see them.
+    /// As many of the records that the ids name as fit a page, as callers see them.
     pub fn view<R: Record, T>(
         self,
         records: &mut Table<R>,
         source: &mut dyn Source,
+        effort: &mut usize,
         view: impl Fn(&R, &str) -> T,
     ) -> Result<Page<T>, Halt> {
-        let rows = records.follow_all(source, &self.ids)?;
+        let (mut budget, mut rows) = (PageBudget::new(self.ids.len()), Vec::new());
+        while !budget.is_full() {
+            let ids = &self.ids[rows.len()..][..budget.next_read_length()];
+            let found = records.follow_all(source, ids);
+            for row in found.inspect_err(|_| *effort += ids.len() * UNLOADED_EFFORT)? {
+                *effort += records.effort(row);
+                if budget.take(records.bytes(row)) {
+                    rows.push(row);
+                }
+            }
+        }
+        let end = self.start + rows.len();
         let data = rows.iter().zip(&self.ids).map(|(&row, id)| view(&records[row], id));
-        Ok(Page { data: data.collect(), next: self.next })
+        Ok(Page { data: data.collect(), next: (end < self.trail_length).then(|| end.to_string()) })
     }
 }
 
@@ -77,10 +93,10 @@ impl Trail {
         let rows = pages.follow_all(source, &keys)?;
         let paged = rows.iter().flat_map(|&row| pages[row].ids());
         let ids = paged.chain(&self.recent).skip(start % IDS_PER_PAGE).take(end - start);
-        Ok(Stretch { ids: ids.cloned().collect(), next: (end < length).then(|| end.to_string()) })
+        Ok(Stretch { ids: ids.cloned().collect(), start, trail_length: length })
     }
 
-    /// The position that a cursor from [`Trail::read`] stands for.
+    /// The position that a cursor from [`Stretch::view`] stands for.
     pub fn position(after: Option<&str>) -> Result<usize, Rejection> {
         after.map_or(Ok(0), |cursor| cursor.parse().map_err(|_| bad_cursor()))
     }

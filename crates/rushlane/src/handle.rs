@@ -3,7 +3,8 @@
 use std::time::Duration;
 
 use futures_util::{StreamExt, TryStreamExt, stream};
-use rushlane_core::{Book, Event, Page, Record, Rejection, check};
+use rushlane_core::{Book, Event, Page, PageBudget, Record, Rejection, check};
+use rushlane_engine::store::Stored;
 use rushlane_engine::{Error, Lanes};
 
 use crate::paging::{Paging, cut};
@@ -52,22 +53,36 @@ impl<B: Book> Handle<'_, B> {
         view: impl Fn(&R, &str) -> T,
     ) -> Result<Page<T>, Error> {
         let exists = self.lanes.submit(self.name, read_settings?);
-        let after = paging.key()?;
-        let scan = self.lanes.scan(self.name, R::KIND, &after, paging.limit + 1);
-        let (_, records) = tokio::try_join!(biased; exists, scan)?;
-        let mut bytes = 0;
-        let fitting = records.iter().take(paging.limit).take_while(|record| {
-            bytes += record.json.len();
-            bytes - record.json.len() < check::PAGE_BYTES
-        });
-        let length = fitting.count();
-        let Page { data, next, .. } = cut(records, length, |record| &record.key);
+        let scan = self.lanes.within_deadline(self.scan_page::<R>(paging.key()?, paging.limit));
+        let (_, Page { data, next, .. }) = tokio::try_join!(biased; exists, scan)?;
         let views = data.iter().map(|stored| {
             let record = R::decode(&stored.key, &stored.json);
             let record = record.map_err(|cause| self.lanes.unreadable(self.name, &cause))?;
             Ok(view(&record, &stored.key))
         });
         Ok(Page::new(views.collect::<Result<_, Error>>()?, next))
+    }
+
+    /// Reads the records of one page, and few more than fit it.
+    async fn scan_page<R: Record>(
+        &self,
+        mut after: String,
+        limit: usize,
+    ) -> Result<Page<Stored>, Error> {
+        let (mut budget, mut records) = (PageBudget::new(limit), Vec::new());
+        loop {
+            let wanted = if R::CAN_BE_LARGE { budget.next_read_length() } else { limit };
+            // One more shows whether the list goes on.
+            let mut read = self.lanes.scan(self.name, R::KIND, &after, wanted + 1).await?;
+            let taken = read.iter().take_while(|record| budget.take(record.json.len())).count();
+            let (has_ended, length) = (read.len() <= wanted, records.len() + taken);
+            let has_surplus = taken < read.len();
+            after = read.last().map_or(after, |record| record.key.to_string());
+            records.append(&mut read);
+            if has_ended || has_surplus {
+                return Ok(cut(records, length, |record| &record.key));
+            }
+        }
     }
 
     pub async fn events(self, paging: &Paging, wait: Duration) -> Result<Page<Event>, Error> {

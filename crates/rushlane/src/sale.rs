@@ -21,7 +21,6 @@
 
 use std::time::{Duration, Instant};
 
-use rushlane_core::check;
 use rushlane_core::hold::Settlement;
 use rushlane_core::sale::records::{ClaimRecord, ItemRecord};
 pub use rushlane_core::sale::{
@@ -29,6 +28,7 @@ pub use rushlane_core::sale::{
     NewClaim, NewCodes, NewItem, NewRefund, NewSale, Refund, RefundLine, Sale, SaleEdit, SaleState,
 };
 use rushlane_core::sale::{Command, Reply, SaleBook};
+use rushlane_core::{PageBudget, check};
 
 use crate::handle::{Handle, take};
 use crate::{Error, Event, Page, Paging, Rejection, Rushlane, Second, Timestamp, Written};
@@ -224,20 +224,21 @@ impl SaleHandle {
         let Some(state) = filter.state else { return self.claims_of(filter, paging).await };
         check::page_limit(paging.limit)?;
         let (give_up, mut data) = (Instant::now() + SEARCH_TIME, Vec::new());
+        let mut budget = PageBudget::new(paging.limit);
         let mut at = paging.clone().limit(check::MAX_ELEMENTS);
         loop {
             let page = self.claims_of(filter, &at).await?;
-            let mut matches = page.data.iter().enumerate().filter(|(_, it)| it.state == state);
-            if let Some((surplus, _)) = matches.nth(paging.limit - data.len()) {
+            let mut with_page = budget.clone();
+            let is_surplus = |it: &Claim| it.state == state && !with_page.take(json_length(it));
+            if let Some(surplus) = page.data.iter().position(is_surplus) {
                 // Only a page that ends at the right claim has the right cursor.
                 at.limit = surplus;
                 continue;
             }
+            budget = with_page;
             data.extend(page.data.into_iter().filter(|claim| claim.state == state));
             match page.next {
-                Some(next) if data.len() < paging.limit && Instant::now() < give_up => {
-                    at = at.after(next);
-                }
+                Some(next) if !budget.is_full() && Instant::now() < give_up => at = at.after(next),
                 next => return Ok(Page::new(data, next)),
             }
         }
@@ -283,4 +284,8 @@ impl SaleHandle {
     fn book(&self) -> Handle<'_, SaleBook> {
         Handle { lanes: &self.rushlane.0.sales, name: &self.name }
     }
+}
+
+fn json_length(claim: &Claim) -> usize {
+    serde_json::to_vec(claim).expect("a claim is plain data").len()
 }

@@ -75,7 +75,7 @@ impl LedgerBook {
         let row = self.accounts.require(source, "account", account)?;
         let trail = &self.accounts[row].transfers;
         let stretch = trail.read(&mut self.account_pages, source, account, start, limit)?;
-        stretch.view(&mut self.transfers, source, TransferRecord::view)
+        stretch.view(&mut self.transfers, source, &mut self.effort, TransferRecord::view)
     }
 
     /// What the payer lacks for a payment, if anything. It fails if a figure would overflow.

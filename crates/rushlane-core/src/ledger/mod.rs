@@ -33,6 +33,8 @@ pub struct LedgerBook {
     transfers: Table<TransferRecord>,
     refunds: Table<RefundRecord>,
     events: Events,
+    /// The size of the transfers that histories have read so far.
+    effort: usize,
 }
 
 impl Book for LedgerBook {
@@ -143,6 +145,10 @@ impl Book for LedgerBook {
             Action::ReadHistory { limit, .. } => limit.div_ceil(10),
             _ => 1,
         }
+    }
+
+    fn effort(&self) -> usize {
+        self.effort
     }
 
     fn is_urgent(command: &Command) -> bool {

@@ -18,6 +18,7 @@ impl SaleBook {
         let Settings { hold_seconds: sale_hold, per_user, .. } = self.settings[settings];
         // A replay comes before every refusal: a winner stays a winner after sell-out and close.
         if let Some(row) = self.claims.find(source, id)? {
+            self.effort += self.claims.effort(row);
             self.claims[row].check_made_by(id, basket, sale_hold)?;
             self.expire_if_overdue(source, row, id, now)?;
             return Ok(Written::replay(self.claims[row].view(id)));
@@ -66,7 +67,7 @@ impl SaleBook {
         };
         let trail = &self.buyers[buyer].claims;
         let stretch = trail.read(&mut self.buyer_pages, source, user, start, limit)?;
-        stretch.view(&mut self.claims, source, ClaimRecord::view)
+        stretch.view(&mut self.claims, source, &mut self.effort, ClaimRecord::view)
     }
 }
 

@@ -54,7 +54,7 @@ pub struct SaleBook {
     codes: Table<CodeRecord>,
     code_uploads: Table<CodeUpload>,
     events: Events,
-    /// Lines and codes handled so far.
+    /// Lines and codes handled so far, and the size of large claims that were read.
     effort: usize,
 }
 
@@ -173,7 +173,7 @@ impl Book for SaleBook {
                 _ = self.new_codes(source, sku, order);
             }
             Action::Claim { id, basket } => {
-                self.claims.hint(source, id);
+                self.hint_claim(source, id, |_| false);
                 self.hint_basket(source, basket);
             }
             Action::Settle { id, settlement } => self.hint_claim(source, id, |state| match state {
@@ -186,7 +186,7 @@ impl Book for SaleBook {
                 self.refunds.hint(source, &pair_key(claim, id));
                 self.hint_claim(source, claim, |_| order.restock);
             }
-            Action::ReadClaim { id } => _ = self.claims.hint(source, id),
+            Action::ReadClaim { id } => self.hint_claim(source, id, |_| false),
             Action::ReadClaimsOf { user, start, limit } => {
                 _ = self.claims_of(source, user, *start, *limit);
             }

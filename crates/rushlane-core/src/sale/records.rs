@@ -90,6 +90,7 @@ pub struct ClaimRecord {
 
 impl Record for ClaimRecord {
     const KIND: &'static Kind = &Kind::new("claims", "id").expiring();
+    const CAN_BE_LARGE: bool = true;
 
     fn is_in_range(&self) -> bool {
         self.items.iter().all(|line| {

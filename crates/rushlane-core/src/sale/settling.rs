@@ -40,6 +40,7 @@ impl SaleBook {
         now: Millis,
     ) -> Result<Row, Halt> {
         let row = self.claims.require(source, "claim", id)?;
+        self.effort += self.claims.effort(row);
         self.expire_if_overdue(source, row, id, now)?;
         Ok(row)
     }
@@ -65,6 +66,7 @@ impl SaleBook {
         is_moving: impl Fn(ClaimState) -> bool,
     ) {
         let row = self.claims.hint(source, id);
+        self.effort += row.map_or(0, |row| self.claims.effort(row));
         if let Some(row) = row.filter(|&row| is_moving(self.claims[row].state)) {
             let (user, lines) = self.claims[row].contents();
             _ = self.plan_return(source, &user, &lines, Counter::Held);

@@ -161,7 +161,7 @@ impl Feed {
                 continue;
             }
             for entry in entries.iter().rev() {
-                if events.len() < limit {
+                if events.len() < limit && bytes < check::PAGE_BYTES {
                     bytes += entry.body.len();
                     events.splice(..0, self.decode(book, entry, limit - events.len())?);
                 }
