@@ -37,6 +37,16 @@ pub fn id(field: impl Display, text: &str) -> Result<(), Rejection> {
     Err(Rejection::invalid(field, fault))
 }
 
+/// Checks that a new record's id can be a segment of a URL's path. This is apart from [`id`],
+/// because a store may hold records under such ids, and requests about them stay valid.
+pub(crate) fn new_id(field: impl Display, id: &str) -> Result<(), Rejection> {
+    if matches!(id, "." | "..") {
+        let reason = format!("must not be {id:?}, which URL libraries remove from a path");
+        return Err(Rejection::invalid(field, reason));
+    }
+    Ok(())
+}
+
 /// Checks the name of a book.
 pub fn book_name(field: impl Display, name: &str) -> Result<(), Rejection> {
     let allowed = |byte: u8| byte.is_ascii_alphanumeric() || byte == b'_' || byte == b'-';

@@ -50,6 +50,7 @@ impl LedgerBook {
             }
             return Ok(Written::replay(self.accounts[row].view(id)));
         }
+        check::new_id("account", id)?;
         let record = AccountRecord {
             balance: 0,
             held: 0,

@@ -7,7 +7,7 @@ use super::records::{RefundRecord, TransferRecord};
 use super::{LedgerBook, Transfer, TransferRefund, TransferState};
 use crate::hold::{Settlement, Stage, Step};
 use crate::key::pair_key;
-use crate::{Halt, Millis, Rejection, Row, Source, Written};
+use crate::{Halt, Millis, Rejection, Row, Source, Written, check};
 
 impl LedgerBook {
     pub(super) fn settle(
@@ -18,6 +18,7 @@ impl LedgerBook {
         now: Millis,
     ) -> Result<Transfer, Halt> {
         if settlement == Settlement::Release && self.transfers.find(source, id)?.is_none() {
+            check::new_id("id", id)?;
             self.transfers.create(id, TransferRecord::released_id(now));
             self.events.push("transfer.released", id);
         }
@@ -64,6 +65,7 @@ impl LedgerBook {
             }
             return Ok(Written::replay(refund.view(transfer_id, id, self.transfers[row].state)));
         }
+        check::new_id("id", id)?;
         self.transfers[row].stage().check_refundable()?;
         let refundable = self.transfers[row].amount.saturating_sub(self.transfers[row].refunded);
         let amount = amount.unwrap_or(refundable);

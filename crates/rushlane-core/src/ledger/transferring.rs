@@ -22,6 +22,7 @@ impl LedgerBook {
             self.current_transfer(source, id, now)?;
             return Ok(Written::replay(self.transfers[row].view(id)));
         }
+        check::new_id("id", id)?;
         let rows = self.accounts.require_all(source, "account", [&**from, &**to].into_iter())?;
         let payment = Payment { from: rows[0], to: rows[1], amount: amount.cast_signed() };
         let version = self.accounts[payment.from].version;

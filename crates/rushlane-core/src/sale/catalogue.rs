@@ -5,7 +5,7 @@ use sha2::{Digest, Sha256};
 
 use super::records::{ItemRecord, Settings};
 use super::{ItemsAdded, NewItem, NewSale, Sale, SaleBook, SaleState};
-use crate::{Halt, Metadata, Millis, Rejection, Source, Written};
+use crate::{Halt, Metadata, Millis, Rejection, Source, Written, check};
 
 impl SaleBook {
     pub(super) fn create(
@@ -23,6 +23,7 @@ impl SaleBook {
             }
             return Ok(Written::replay(self.settings[row].view(name, now)));
         }
+        request.items.iter().enumerate().try_for_each(check_new_sku)?;
         let settings = Settings {
             state: SaleState::Open,
             version: 1,
@@ -50,9 +51,9 @@ impl SaleBook {
     ) -> Result<ItemsAdded, Halt> {
         let rows = self.items.find_all(source, items.iter().map(|item| &item.sku))?;
         let existing = rows.iter().flatten().count();
-        for (item, _) in items.iter().zip(rows).filter(|(_, row)| row.is_none()) {
-            self.create_item(item);
-        }
+        let new = items.iter().enumerate().filter(|(index, _)| rows[*index].is_none());
+        new.clone().try_for_each(check_new_sku)?;
+        new.for_each(|(_, item)| self.create_item(item));
         Ok(ItemsAdded { added: items.len() - existing, existing })
     }
 
@@ -72,6 +73,10 @@ impl SaleBook {
         self.events.push_with("item.created", &item.sku, record.view(&item.sku));
         self.items.create(&item.sku, record);
     }
+}
+
+fn check_new_sku((index, item): (usize, &NewItem)) -> Result<(), Rejection> {
+    check::new_id(format_args!("items[{index}].sku"), &item.sku)
 }
 
 /// Hashes what the request means: neither the order of items nor a time's offset counts.

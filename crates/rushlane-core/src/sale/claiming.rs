@@ -23,6 +23,7 @@ impl SaleBook {
             self.expire_if_overdue(source, row, id, now)?;
             return Ok(Written::replay(self.claims[row].view(id)));
         }
+        check::new_id("id", id)?;
         self.settings[settings].check_open(now)?;
         let mut plan = self.plan(source, &basket.user, &basket.lines)?;
         for (line, &row) in basket.lines.iter().zip(&plan.items) {

@@ -10,7 +10,7 @@ use super::records::{CodePage, CodePool, CodeRecord, CodeUpload, LineRecord};
 use super::requests::CodeOrder;
 use super::{CodesAdded, SaleBook};
 use crate::key::pair_key;
-use crate::{Halt, Rejection, Row, Source, Written};
+use crate::{Halt, Rejection, Row, Source, Written, check};
 
 pub(super) const CODES_PER_PAGE: usize = 64;
 /// This keeps a pool's record under 40 KB.
@@ -51,6 +51,7 @@ impl SaleBook {
             }
             return self.view_upload(source, row, (sku, id)).map(Written::replay);
         }
+        check::new_id("id", id)?;
         if !self.items[item].has_codes && self.items[item].total > 0 {
             let reason = format!("{sku:?} has units without codes; codes need an item of total 0");
             return Err(Rejection::invalid("sku", reason).into());

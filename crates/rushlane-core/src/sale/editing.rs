@@ -93,6 +93,7 @@ impl SaleBook {
             }
             return Ok(Written::replay(view(self.adjustments[row].created_at)));
         }
+        check::new_id("id", id)?;
         let rows = self.items.require_all(source, "item", lines.iter().map(|line| &*line.sku))?;
         for (Delta { sku, delta }, &row) in lines.iter().zip(&rows) {
             let item = &self.items[row];

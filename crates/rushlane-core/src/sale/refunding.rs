@@ -8,7 +8,7 @@ use super::requests::{RefundOrder, canonical};
 use super::stock::Counter;
 use super::{ClaimState, Refund, RefundLine, SaleBook};
 use crate::key::pair_key;
-use crate::{Halt, Millis, Rejection, Source, Written};
+use crate::{Halt, Millis, Rejection, Source, Written, check};
 
 impl SaleBook {
     pub(super) fn refund(
@@ -27,6 +27,7 @@ impl SaleBook {
             }
             return Ok(Written::replay(refund.view(claim_id, id, self.claims[row].state)));
         }
+        check::new_id("id", id)?;
         let claim = &self.claims[row];
         claim.stage().check_refundable()?;
         let (indexes, parts): (Vec<_>, Vec<_>) = claim.parts(order)?.into_iter().unzip();

@@ -4,7 +4,7 @@ use super::records::{ClaimRecord, LineRecord};
 use super::stock::Counter;
 use super::{Claim, ClaimState, SaleBook};
 use crate::hold::{Settlement, Stage, Step};
-use crate::{Halt, Millis, Row, Source};
+use crate::{Halt, Millis, Row, Source, check};
 
 impl SaleBook {
     pub(super) fn settle(
@@ -16,6 +16,7 @@ impl SaleBook {
         now: Millis,
     ) -> Result<Claim, Halt> {
         if settlement == Settlement::Release && self.claims.find(source, id)?.is_none() {
+            check::new_id("id", id)?;
             self.claims.create(id, ClaimRecord::released_id(now));
             self.events.push("claim.released", id);
         }
