@@ -144,7 +144,13 @@ impl<T: Record> Table<T> {
         }
     }
 
-    fn place(&mut self, key: &str, record: T, section: Option<Section>, stored_bytes: usize) -> Row {
+    fn place(
+        &mut self,
+        key: &str,
+        record: T,
+        section: Option<Section>,
+        stored_bytes: usize,
+    ) -> Row {
         Row(self.slots.insert_full(key.into(), Slot { record, section, stored_bytes }).0)
     }
 }

@@ -61,6 +61,20 @@ impl<B: Book> Desk<B> {
         }
     }
 
+    /// How many records of a kind the last batch asked for.
+    pub fn loaded(&self, kind: &str) -> usize {
+        self.asked.iter().filter(|(name, _)| *name == kind).count()
+    }
+
+    /// What `command` adds to a batch's effort once its records are loaded. Nothing is written.
+    pub fn effort_of(&mut self, command: &B::Command) -> usize {
+        let mut draft = B::default();
+        _ = self.decide(&mut draft, command);
+        let before = draft.effort();
+        _ = self.decide(&mut draft, command);
+        draft.effort() - before
+    }
+
     /// The types of the events since the last call.
     pub fn take_event_types(&mut self) -> Vec<String> {
         self.events.drain(..).map(|event| event.kind).collect()

@@ -1,14 +1,16 @@
 //! The memory of large answers that clients have not read yet.
 //!
 //! A write cannot be refused once it is done, so every large answer counts, and at the limit only
-//! what can still be refused is: large pages and large requests.
+//! what can still be refused is: large reads and large requests.
 
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use bytes::Bytes;
 
 const LARGE_BYTES: usize = 32 << 10;
-const LIMIT_BYTES: usize = 64 << 20;
+const READ_LIMIT_BYTES: usize = 64 << 20;
+/// Reads cannot reach this, so clients that leave their pages unread keep out no batch.
+const REQUEST_LIMIT_BYTES: usize = 2 * READ_LIMIT_BYTES;
 
 static UNSENT_BYTES: AtomicUsize = AtomicUsize::new(0);
 
@@ -26,12 +28,14 @@ impl Drop for Counted {
     }
 }
 
-pub fn is_full() -> bool {
-    UNSENT_BYTES.load(Relaxed) >= LIMIT_BYTES
+pub fn takes_large_requests() -> bool {
+    UNSENT_BYTES.load(Relaxed) < REQUEST_LIMIT_BYTES
 }
 
-pub fn has_room_for(answer: &[u8]) -> bool {
-    answer.len() < LARGE_BYTES || !is_full()
+/// Checks that a read may give an answer of this size. The error is the reason for its caller.
+pub fn admit_read(bytes: usize) -> Result<(), &'static str> {
+    let has_room = bytes < LARGE_BYTES || UNSENT_BYTES.load(Relaxed) < READ_LIMIT_BYTES;
+    if has_room { Ok(()) } else { Err("too many large answers are unread") }
 }
 
 /// Counts a large answer until its connection has sent it or is gone.

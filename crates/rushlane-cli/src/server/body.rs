@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use axum::body::{Body, HttpBody};
 use axum::extract::{FromRequest, Request};
-use axum::http::{StatusCode, header};
+use axum::http::StatusCode;
 use bytes::Bytes;
 use http_body_util::BodyExt;
 use rushlane::Rejection;
@@ -18,18 +18,15 @@ use tokio::time::timeout;
 
 use super::explain::{explain, reason};
 use super::problem::Problem;
+use super::uploads::Evicted;
 use super::{App, backlog};
 
 /// Holds 1,000 claims with 4 KiB of metadata each.
 const MAX_BYTES: usize = 8 << 20;
-/// All large bodies that are being served share this much.
-pub const ROOM_BYTES: usize = 32 << 20;
 /// A smaller body needs no room, so large ones cannot crowd out single claims or confirms.
 const SMALL_BYTES: usize = 8 << 10;
 const SLOW_BYTES: usize = 256 << 10;
 const TIMEOUT: Duration = Duration::from_secs(15);
-/// Most clients read no answer until they have sent everything, so a refused body is drained.
-const DRAIN_TIMEOUT: Duration = Duration::from_secs(1);
 
 /// A request's body, which keeps its room until the request is answered.
 pub struct JsonBody {
@@ -41,48 +38,60 @@ impl FromRequest<Arc<App>> for JsonBody {
     type Rejection = Problem;
 
     async fn from_request(request: Request, app: &Arc<App>) -> Result<Self, Problem> {
-        let awaits_consent = request.headers().contains_key(header::EXPECT);
-        let mut body = request.into_body();
-        if awaits_consent && body.size_hint().lower() > MAX_BYTES as u64 {
-            return Err(too_large());
-        }
         let patience = TIMEOUT.min(app.limits.idle_timeout);
-        let Ok(read) = timeout(patience, read(&mut body, app)).await else {
+        timeout(patience, read(request.into_body(), app)).await.unwrap_or_else(|_| {
             let detail = format!("the body did not arrive within {patience:?}");
-            return Err(Problem::new(StatusCode::REQUEST_TIMEOUT, "request_timeout", detail));
-        };
-        if read.is_err() {
-            let drain = async { while let Some(Ok(_)) = body.frame().await {} };
-            _ = Box::pin(timeout(DRAIN_TIMEOUT, drain)).await;
-        }
-        read
+            Err(Problem::new(StatusCode::REQUEST_TIMEOUT, "request_timeout", detail))
+        })
     }
 }
 
-async fn read(body: &mut Body, app: &App) -> Result<JsonBody, Problem> {
-    let (mut whole, mut room) = (Vec::new(), None::<OwnedSemaphorePermit>);
-    while whole.len() as u64 + body.size_hint().lower() <= MAX_BYTES as u64 {
-        let Some(frame) = body.frame().await else {
-            return Ok(JsonBody { bytes: whole.into(), room });
-        };
-        let frame = frame.map_err(|cause| Rejection::invalid("body", cause))?;
-        let Ok(bytes) = frame.into_data() else { continue };
+async fn read(mut body: Body, app: &App) -> Result<JsonBody, Problem> {
+    let mut whole = Vec::new();
+    while let Some(bytes) = next_bytes(&mut body, whole.len()).await? {
         if whole.len() + bytes.len() > SMALL_BYTES {
-            let more = Arc::clone(&app.body_room).try_acquire_many_owned(bytes.len() as u32);
-            let more = more.ok().filter(|_| !backlog::is_full());
-            let more =
-                more.ok_or_else(|| Problem::overloaded("too many large requests are open"))?;
-            match &mut room {
-                Some(room) => room.merge(more),
-                None => room = Some(more),
-            }
+            return Box::pin(read_large(body, whole, bytes, app)).await;
         }
         if whole.is_empty() && body.is_end_stream() {
-            return Ok(JsonBody { bytes, room });
+            return Ok(JsonBody { bytes, room: None });
         }
         whole.extend_from_slice(&bytes);
     }
-    Err(too_large())
+    Ok(JsonBody { bytes: whole.into(), room: None })
+}
+
+/// Reads on from a body that begins with `whole` and then `bytes`.
+async fn read_large(
+    mut body: Body,
+    mut whole: Vec<u8>,
+    bytes: Bytes,
+    app: &App,
+) -> Result<JsonBody, Problem> {
+    let no_room = |Evicted| Problem::overloaded("too many large requests are open");
+    if !backlog::takes_large_requests() {
+        return Err(Problem::overloaded("too many large answers are unread"));
+    }
+    let (mut upload, mut next) = (app.uploads.begin(), Some(bytes));
+    while let Some(bytes) = next {
+        upload.grow_to(whole.len() + bytes.len()).map_err(no_room)?;
+        whole.extend_from_slice(&bytes);
+        next = tokio::select! {
+            next = next_bytes(&mut body, whole.len()) => next?,
+            () = upload.evicted() => return Err(no_room(Evicted)),
+        };
+    }
+    Ok(JsonBody { bytes: whole.into(), room: Some(upload.finish().map_err(no_room)?) })
+}
+
+/// The next part of a body of which `length` bytes have been read.
+async fn next_bytes(body: &mut Body, length: usize) -> Result<Option<Bytes>, Problem> {
+    if body.size_hint().lower().saturating_add(length as u64) > MAX_BYTES as u64 {
+        return Err(too_large());
+    }
+    let frame =
+        body.frame().await.transpose().map_err(|cause| Rejection::invalid("body", cause))?;
+    // Trailers add nothing.
+    Ok(frame.map(|frame| frame.into_data().unwrap_or_default()))
 }
 
 fn too_large() -> Problem {

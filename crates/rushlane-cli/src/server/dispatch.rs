@@ -20,6 +20,7 @@ use super::body::JsonBody;
 use super::metrics::Route;
 use super::reply::Answer;
 use super::routes::claims::make_claim;
+use super::unread::Unread;
 
 pub struct Dispatcher {
     app: Arc<App>,
@@ -42,26 +43,27 @@ impl Dispatcher {
 
     pub async fn answer(&self, request: Request<Incoming>) -> Result<Response, Infallible> {
         let (began, route) = (Instant::now(), Route::of(request.method(), request.uri().path()));
-        let response = match plain_claim(&request).filter(|_| self.takes_claims) {
+        let (request, unread) = Unread::watch(request);
+        let mut response = match plain_claim(&request).filter(|_| self.takes_claims) {
             Some((sale, id)) => self.claim(sale, id, request).await.into_response(),
             None => self.router.call(request).await?,
         };
         self.app.metrics.count(route, response.status(), began.elapsed());
+        unread.discard(&mut response).await;
         Ok(response)
     }
 
     /// What the router would do, without its allocations for path parameters and boxed futures.
-    async fn claim(&self, sale: String, id: String, request: Request<Incoming>) -> Answer<Claim> {
+    async fn claim(&self, sale: String, id: String, request: Request<Body>) -> Answer<Claim> {
         let (mut parts, body) = request.into_parts();
         Allowed::<ToClaim>::from_request_parts(&mut parts, &self.app).await?;
-        let body =
-            JsonBody::from_request(Request::from_parts(parts, Body::new(body)), &self.app).await?;
+        let body = JsonBody::from_request(Request::from_parts(parts, body), &self.app).await?;
         make_claim(&self.app, sale, id, body).await
     }
 }
 
 /// The sale and the id of a claim whose path needs no decoding.
-fn plain_claim(request: &Request<Incoming>) -> Option<(String, String)> {
+fn plain_claim(request: &Request<Body>) -> Option<(String, String)> {
     let path = request
         .uri()
         .path()

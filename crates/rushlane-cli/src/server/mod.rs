@@ -11,12 +11,15 @@ mod keys;
 mod listen;
 mod metrics;
 mod openapi;
+mod pages;
 mod params;
 mod problem;
 mod rate;
 mod reply;
 mod routes;
 mod streams;
+mod unread;
+mod uploads;
 
 use std::num::NonZeroU32;
 use std::sync::Arc;
@@ -26,7 +29,7 @@ use axum::Router;
 use axum::http::{Method, StatusCode, Uri};
 use rushlane::Rushlane;
 use rushlane::relay::Relay;
-use tokio::sync::{Mutex, Semaphore};
+use tokio::sync::Mutex;
 use tokio_util::sync::CancellationToken;
 
 pub use keys::Scope;
@@ -36,9 +39,11 @@ pub use streams::Streams;
 use crate::config::KeyConfig;
 use keys::Keys;
 use metrics::Metrics;
+use pages::PageRoom;
 use problem::Problem;
 use rate::UserRate;
 use routes::service;
+use uploads::UploadRoom;
 
 /// What the server bounds itself. The library bounds the rest.
 pub struct Limits {
@@ -65,8 +70,8 @@ pub struct App {
     streams: Streams,
     pub keys: Keys,
     user_rate: UserRate,
-    /// One permit per byte of the large bodies that are being served.
-    body_room: Arc<Semaphore>,
+    uploads: UploadRoom,
+    pages: PageRoom,
     limits: Limits,
     metrics: Metrics,
     /// An audit holds a whole book in memory, so they take turns.
@@ -90,7 +95,8 @@ impl App {
             streams,
             keys: Keys::new(keys),
             user_rate: UserRate::new(limits.user_rate),
-            body_room: Arc::new(Semaphore::new(body::ROOM_BYTES)),
+            uploads: UploadRoom::new(),
+            pages: PageRoom::new(limits.max_wait),
             limits,
             draining: CancellationToken::new(),
         })

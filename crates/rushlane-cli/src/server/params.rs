@@ -81,7 +81,11 @@ pub struct ListQuery {
 
 impl ListQuery {
     pub fn paging(self) -> Paging {
-        let after = self.after.into_iter().filter(|cursor| !cursor.is_empty());
-        self.limit.into_iter().fold(after.fold(Paging::default(), Paging::after), Paging::limit)
+        self.limit.into_iter().fold(paging_after(self.after), Paging::limit)
     }
+}
+
+/// The page at the cursor in an `after` parameter, which may be empty.
+pub fn paging_after(after: Option<String>) -> Paging {
+    after.into_iter().filter(|cursor| !cursor.is_empty()).fold(Paging::default(), Paging::after)
 }

@@ -3,7 +3,7 @@
 use axum::body::Body;
 use axum::http::{HeaderName, HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
-use rushlane::{Page, Written};
+use rushlane::Written;
 use serde::Serialize;
 
 use super::backlog;
@@ -19,12 +19,17 @@ pub struct Reply<T> {
     is_replay: bool,
     version: Option<u64>,
     /// Whether the request changed nothing, and so may still be refused.
-    is_page: bool,
+    is_read: bool,
 }
 
 impl<T> Reply<T> {
     pub fn ok(value: T) -> Self {
-        Self { status: StatusCode::OK, value, is_replay: false, version: None, is_page: false }
+        Self { status: StatusCode::OK, value, is_replay: false, version: None, is_read: false }
+    }
+
+    /// The answer to a read that may be large.
+    pub fn read(value: T) -> Self {
+        Self { is_read: true, ..Self::ok(value) }
     }
 
     /// 201 the first time, and 200 for a replay.
@@ -39,17 +44,13 @@ impl<T> Reply<T> {
     }
 }
 
-impl<T> Reply<Page<T>> {
-    pub fn page(page: Page<T>) -> Self {
-        Self { is_page: true, ..Self::ok(page) }
-    }
-}
-
 impl<T: Serialize> IntoResponse for Reply<T> {
     fn into_response(self) -> Response {
         let json = to_json(&self.value);
-        if self.is_page && !backlog::has_room_for(&json) {
-            return Problem::overloaded("too many large answers are unread").into_response();
+        if self.is_read
+            && let Err(reason) = backlog::admit_read(json.len())
+        {
+            return Problem::overloaded(reason).into_response();
         }
         let mut response = response(self.status, "application/json", json);
         if self.is_replay {

@@ -82,6 +82,8 @@ async fn unread_answers_cannot_fill_the_memory() {
         assert!(readers.len() < 40);
     }
     server.get("/v1/sales/s/items?limit=1").await.expect("200");
+    // A batch is served all the same. The sale lacks its item.
+    assert_eq!(claim_batch(&server, 0..1_000).await, "1000 x 404");
     drop(readers);
     eventually("room", async || (server.get(path).await.status == 200).then_some(())).await;
 }

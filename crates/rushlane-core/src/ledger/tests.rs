@@ -148,3 +148,13 @@ fn the_audit_sees_money_from_nowhere() {
     ];
     assert_eq!(desk.audit().1, expected);
 }
+
+#[test]
+fn a_history_of_large_transfers_counts_as_effort() {
+    let mut desk = open();
+    let metadata = crate::Metadata::new(&serde_json::json!({ "a": "a".repeat(4_000) })).unwrap();
+    let transfer = NewTransfer::new("bank", "shop", 1).metadata(metadata);
+    desk.run_batch(&Vec::from_iter((0..200).map(|id| send(&id.to_string(), transfer.clone()))));
+    let read = Command::read_history("l", "shop", None, 1_000).unwrap();
+    assert_eq!(desk.effort_of(&read), 200 * (desk.records[&("transfers", "0".into())].len() >> 10));
+}

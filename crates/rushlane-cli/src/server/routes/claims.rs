@@ -16,7 +16,7 @@ use crate::server::App;
 use crate::server::access::{Allowed, ToClaim, ToRead, ToRefund, ToSettle};
 use crate::server::batch::{self, BatchResults};
 use crate::server::body::JsonBody;
-use crate::server::params::{ListQuery, Path, Query};
+use crate::server::params::{Path, Query, paging_after};
 use crate::server::reply::{Answer, Reply};
 
 pub fn routes() -> OpenApiRouter<Arc<App>> {
@@ -161,7 +161,7 @@ async fn get_claim(
     State(app): State<Arc<App>>,
     Path((sale, id)): Path<(String, String)>,
 ) -> Answer<Claim> {
-    Ok(Reply::ok(app.rushlane.sale(sale).get_claim(&id).await?))
+    Ok(Reply::read(app.rushlane.sale(sale).get_claim(&id).await?))
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -189,8 +189,18 @@ async fn list_claims(
     Path(sale): Path<String>,
     Query(ClaimsQuery { user, state, after, limit }): Query<ClaimsQuery>,
 ) -> Answer<Page<Claim>> {
+    let (sale, page, at) = (app.rushlane.sale(sale), app.pages.begin(limit)?, paging_after(after));
+    let read = async |filter, limit| sale.claims(&filter, &at.clone().limit(limit)).await;
     let filter = user.into_iter().fold(ClaimFilter::default(), ClaimFilter::user);
-    let filter = state.into_iter().fold(filter, ClaimFilter::state);
-    let paging = ListQuery { after, limit }.paging();
-    Ok(Reply::page(app.rushlane.sale(sale).claims(&filter, &paging).await?))
+    // A search by state reads many claims to find a few, so the sample leaves the state out.
+    let mut sample = read(filter.clone(), page.sample_length()).await?;
+    let whole = read(state.into_iter().fold(filter, ClaimFilter::state), page.limit);
+    match state {
+        None => page.finish(sample, whole).await,
+        Some(state) if sample.next.is_none() => {
+            sample.data.retain(|claim| claim.state == state);
+            Ok(Reply::read(sample))
+        }
+        Some(_) => page.search(sample, whole).await,
+    }
 }

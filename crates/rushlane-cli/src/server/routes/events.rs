@@ -13,8 +13,8 @@ use utoipa_axum::routes;
 use crate::flags::duration;
 use crate::server::App;
 use crate::server::access::{Allowed, ToRead};
-use crate::server::params::{ListQuery, Path, Query};
-use crate::server::reply::{Answer, Reply};
+use crate::server::params::{Path, Query, paging_after};
+use crate::server::reply::Answer;
 
 pub fn routes() -> OpenApiRouter<Arc<App>> {
     OpenApiRouter::new().routes(routes!(sale_events)).routes(routes!(ledger_events))
@@ -37,34 +37,44 @@ struct EventsQuery {
 }
 
 impl EventsQuery {
-    /// How many of the newest events are asked for, if those are.
-    fn latest(&self) -> Result<Option<usize>, Rejection> {
-        if self.latest && (self.after.is_some() || self.wait.is_some()) {
-            return Err(Rejection::invalid("latest", "cannot go with after or wait"));
-        }
-        Ok(self.latest.then(|| self.limit.unwrap_or(100)))
-    }
-
-    fn split(self) -> Result<(Paging, Duration), Rejection> {
+    fn wait(&self) -> Result<Duration, Rejection> {
         let text = self.wait.as_deref().unwrap_or("0");
         let seconds = text.strip_suffix('s').unwrap_or(text).parse().ok();
         let wait = seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
         let wait = wait.or_else(|| duration(text).ok());
-        let wait = wait.ok_or_else(|| Rejection::invalid("wait", "must be a number of seconds"))?;
-        Ok((ListQuery { after: self.after, limit: self.limit }.paging(), wait))
+        wait.ok_or_else(|| Rejection::invalid("wait", "must be a number of seconds"))
     }
-}
 
-/// Stops waiting when the server drains, so that no reader holds a shutdown up.
-async fn poll<F: Future<Output = Result<Page<Event>, Error>>>(
-    app: &App,
-    wait: Duration,
-    read: impl Fn(Duration) -> F,
-) -> Answer<Page<Event>> {
-    Ok(Reply::page(match app.draining.run_until_cancelled(read(wait)).await {
-        Some(page) => page?,
-        None => read(Duration::ZERO).await?,
-    }))
+    /// Answers with a book's `latest` events, or with those `following` the cursor.
+    async fn answer<L, F>(
+        self,
+        app: &App,
+        latest: impl Fn(usize) -> L,
+        following: impl Fn(Paging, Duration) -> F,
+    ) -> Answer<Page<Event>>
+    where
+        L: Future<Output = Result<Page<Event>, Error>>,
+        F: Future<Output = Result<Page<Event>, Error>>,
+    {
+        let page = app.pages.begin(self.limit)?;
+        if self.latest {
+            if self.after.is_some() || self.wait.is_some() {
+                return Err(Rejection::invalid("latest", "cannot go with after or wait").into());
+            }
+            let (sample, whole) = (latest(page.sample_length()).await?, latest(page.limit));
+            return page.finish(sample, whole).await;
+        }
+        let (wait, at) = (self.wait()?, paging_after(self.after));
+        let read = |limit, wait| following(at.clone().limit(limit), wait);
+        // The wait ends when the server drains, so that no reader holds a shutdown up.
+        let sample = match app.draining.run_until_cancelled(read(page.sample_length(), wait)).await
+        {
+            Some(sample) => sample?,
+            None => read(page.sample_length(), Duration::ZERO).await?,
+        };
+        let whole = read(page.limit, Duration::ZERO);
+        page.after_waiting(wait).finish(sample, whole).await
+    }
 }
 
 /// Read a sale's events, in order.
@@ -77,12 +87,9 @@ async fn sale_events(
     Path(sale): Path<String>,
     Query(query): Query<EventsQuery>,
 ) -> Answer<Page<Event>> {
-    let sale = app.rushlane.sale(sale);
-    if let Some(limit) = query.latest()? {
-        return Ok(Reply::page(sale.latest_events(limit).await?));
-    }
-    let (paging, wait) = query.split()?;
-    poll(&app, wait, |wait| sale.events(&paging, wait)).await
+    let sale = &app.rushlane.sale(sale);
+    let following = |paging, wait| async move { sale.events(&paging, wait).await };
+    query.answer(&app, |limit| sale.latest_events(limit), following).await
 }
 
 /// Read a ledger's events, in order.
@@ -95,10 +102,7 @@ async fn ledger_events(
     Path(ledger): Path<String>,
     Query(query): Query<EventsQuery>,
 ) -> Answer<Page<Event>> {
-    let ledger = app.rushlane.ledger(ledger);
-    if let Some(limit) = query.latest()? {
-        return Ok(Reply::page(ledger.latest_events(limit).await?));
-    }
-    let (paging, wait) = query.split()?;
-    poll(&app, wait, |wait| ledger.events(&paging, wait)).await
+    let ledger = &app.rushlane.ledger(ledger);
+    let following = |paging, wait| async move { ledger.events(&paging, wait).await };
+    query.answer(&app, |limit| ledger.latest_events(limit), following).await
 }

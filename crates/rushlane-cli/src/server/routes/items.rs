@@ -58,7 +58,7 @@ async fn list_items(
     Path(sale): Path<String>,
     Query(list): Query<ListQuery>,
 ) -> Answer<Page<Item>> {
-    Ok(Reply::page(app.rushlane.sale(sale).items(&list.paging()).await?))
+    Ok(Reply::read(app.rushlane.sale(sale).items(&list.paging()).await?))
 }
 
 /// Read an item and its stock.

@@ -30,7 +30,7 @@ async fn list_ledgers(
     State(app): State<Arc<App>>,
     Query(list): Query<ListQuery>,
 ) -> Answer<Page<Ledger>> {
-    Ok(Reply::page(app.rushlane.ledgers(&list.paging()).await?))
+    Ok(Reply::read(app.rushlane.ledgers(&list.paging()).await?))
 }
 
 /// Create a ledger.
@@ -102,5 +102,5 @@ async fn list_accounts(
     Path(ledger): Path<String>,
     Query(list): Query<ListQuery>,
 ) -> Answer<Page<Account>> {
-    Ok(Reply::page(app.rushlane.ledger(ledger).accounts(&list.paging()).await?))
+    Ok(Reply::read(app.rushlane.ledger(ledger).accounts(&list.paging()).await?))
 }

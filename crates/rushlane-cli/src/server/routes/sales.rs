@@ -30,7 +30,7 @@ async fn list_sales(
     State(app): State<Arc<App>>,
     Query(list): Query<ListQuery>,
 ) -> Answer<Page<Sale>> {
-    Ok(Reply::page(app.rushlane.sales(&list.paging()).await?))
+    Ok(Reply::read(app.rushlane.sales(&list.paging()).await?))
 }
 
 /// Create a sale.

@@ -16,7 +16,7 @@ use crate::server::App;
 use crate::server::access::{Allowed, ToClaim, ToRead, ToRefund, ToSettle};
 use crate::server::batch::{self, BatchResults};
 use crate::server::body::JsonBody;
-use crate::server::params::{ListQuery, Path, Query};
+use crate::server::params::{Path, Query, paging_after};
 use crate::server::reply::{Answer, Reply};
 
 pub fn routes() -> OpenApiRouter<Arc<App>> {
@@ -186,9 +186,12 @@ async fn list_transfers(
     Path(ledger): Path<String>,
     Query(TransfersQuery { account, after, limit }): Query<TransfersQuery>,
 ) -> Answer<Page<Transfer>> {
-    let (ledger, paging) = (app.rushlane.ledger(ledger), ListQuery { after, limit }.paging());
-    Ok(Reply::page(match account {
-        Some(account) => ledger.history(&account, &paging).await?,
-        None => ledger.transfers(&paging).await?,
-    }))
+    let (ledger, page) = (app.rushlane.ledger(ledger), app.pages.begin(limit)?);
+    let at = paging_after(after);
+    let Some(account) = account else {
+        return Ok(Reply::read(ledger.transfers(&at.limit(page.limit)).await?));
+    };
+    let read = async |limit| ledger.history(&account, &at.clone().limit(limit)).await;
+    let (sample, whole) = (read(page.sample_length()).await?, read(page.limit));
+    page.finish(sample, whole).await
 }

@@ -1,6 +1,7 @@
 mod codes;
 mod edits;
 mod holds;
+mod pages;
 
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};

@@ -1,0 +1,105 @@
+//! The memory of pages that are being read.
+//!
+//! A page's size is known only once it is read, so a request first reads a sample of a few
+//! elements. For a short list that is the answer. Otherwise the sample gives an estimate, and the
+//! request waits for that much room. A book whose store does not answer thus holds no room.
+
+use std::time::Duration;
+
+use rushlane::{Error, Page, Rejection};
+use rushlane_core::check::{self, PAGE_BYTES};
+use serde::Serialize;
+use tokio::sync::Semaphore;
+use tokio::time::{Instant, timeout_at};
+
+use super::backlog;
+use super::problem::Problem;
+use super::reply::{Answer, Reply, to_json};
+
+const ROOM_BYTES: usize = 4 * PAGE_BYTES;
+/// A sample can mislead, so this also bounds the number of pages.
+const LEAST_SHARE_BYTES: usize = 1 << 20;
+const SAMPLE_LENGTH: usize = 8;
+const DEFAULT_LIMIT: usize = 100;
+
+/// What the pages that are being read share.
+pub struct PageRoom {
+    bytes: Semaphore,
+    max_wait: Duration,
+}
+
+/// One request for a page.
+pub struct PageRead<'a> {
+    room: &'a PageRoom,
+    began: Instant,
+    pub limit: usize,
+}
+
+impl PageRoom {
+    pub fn new(max_wait: Duration) -> Self {
+        Self { bytes: Semaphore::new(ROOM_BYTES), max_wait }
+    }
+
+    pub fn begin(&self, limit: Option<usize>) -> Result<PageRead<'_>, Rejection> {
+        let limit = limit.unwrap_or(DEFAULT_LIMIT);
+        check::page_limit(limit)?;
+        Ok(PageRead { room: self, began: Instant::now(), limit })
+    }
+}
+
+impl PageRead<'_> {
+    pub fn sample_length(&self) -> usize {
+        self.limit.min(SAMPLE_LENGTH)
+    }
+
+    /// Whether the sample holds all that the page would.
+    fn is_whole<T>(&self, sample: &Page<T>) -> bool {
+        // A page of events always has a `next`.
+        sample.next.is_none() || sample.data.len() < SAMPLE_LENGTH || self.limit <= SAMPLE_LENGTH
+    }
+
+    /// Keeps a long poll's waiting, of at most `wait`, from counting against the deadline.
+    pub fn after_waiting(self, wait: Duration) -> Self {
+        Self { began: self.began + self.began.elapsed().min(wait), ..self }
+    }
+
+    /// Answers with the sample if that is the whole page, and otherwise with `whole`.
+    pub async fn finish<T: Serialize>(
+        self,
+        sample: Page<T>,
+        whole: impl Future<Output = Result<Page<T>, Error>>,
+    ) -> Answer<Page<T>> {
+        if self.is_whole(&sample) {
+            Ok(Reply::read(sample))
+        } else {
+            self.read(sample, whole).await
+        }
+    }
+
+    /// Answers with `whole`, which may read pages of the greatest length to fill this one.
+    pub async fn search<T: Serialize>(
+        self,
+        sample: Page<T>,
+        whole: impl Future<Output = Result<Page<T>, Error>>,
+    ) -> Answer<Page<T>> {
+        Self { limit: check::MAX_ELEMENTS, ..self }.read(sample, whole).await
+    }
+
+    /// Reads `whole` once there is room for a page of elements like those of the sample.
+    async fn read<T: Serialize>(
+        self,
+        sample: Page<T>,
+        whole: impl Future<Output = Result<Page<T>, Error>>,
+    ) -> Answer<Page<T>> {
+        let estimate = to_json(&sample.data).len() * self.limit / sample.data.len().max(1);
+        drop(sample);
+        let share = estimate.clamp(LEAST_SHARE_BYTES, PAGE_BYTES) as u32;
+        let read = async {
+            let _share = self.room.bytes.acquire_many(share).await;
+            backlog::admit_read(estimate).map_err(Problem::overloaded)?;
+            Ok(Reply::read(whole.await?))
+        };
+        let answer = timeout_at(self.began + self.room.max_wait, Box::pin(read)).await;
+        answer.unwrap_or_else(|_| Err(Problem::overloaded("too many pages are being read")))
+    }
+}

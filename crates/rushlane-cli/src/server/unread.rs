@@ -1,0 +1,108 @@
+//! What a route leaves unread of a request's body.
+//!
+//! A connection takes another request only once the body has been read to its end. Most clients
+//! also read no answer until they have sent everything. So the rest is read and dropped, and if
+//! that fails, the answer says that the connection closes.
+
+use std::pin::Pin;
+use std::task::{Context, Poll, ready};
+use std::time::Duration;
+
+use axum::body::Body;
+use axum::http::{HeaderValue, Request, StatusCode, header};
+use axum::response::Response;
+use bytes::Bytes;
+use http_body_util::BodyExt;
+use hyper::body::{Body as HttpBody, Frame, Incoming, SizeHint};
+use tokio::sync::oneshot;
+use tokio::time::timeout;
+
+const DRAIN_TIMEOUT: Duration = Duration::from_secs(1);
+
+/// Receives the rest of a body from the route that dropped it.
+pub struct Unread(Option<oneshot::Receiver<Rest>>);
+
+enum Rest {
+    Readable(Incoming),
+    /// The body is malformed, or its client awaits `100 Continue` and need not send it.
+    Unreadable,
+}
+
+/// A body that is handed back if it is dropped before its end.
+struct Lent {
+    /// `None` once it has ended or failed.
+    open: Option<(Incoming, oneshot::Sender<Rest>)>,
+    awaits_consent: bool,
+}
+
+impl Unread {
+    /// Returns the request for a route to take.
+    pub fn watch(request: Request<Incoming>) -> (Request<Body>, Self) {
+        if request.body().is_end_stream() {
+            return (request.map(|_| Body::empty()), Self(None));
+        }
+        let awaits_consent = request.headers().contains_key(header::EXPECT);
+        let (sender, receiver) = oneshot::channel();
+        let lend = |body| Body::new(Lent { open: Some((body, sender)), awaits_consent });
+        (request.map(lend), Self(Some(receiver)))
+    }
+
+    /// Makes the connection ready for its next request, or has `response` say that it closes.
+    pub async fn discard(self, response: &mut Response) {
+        let is_reusable = match self.0.and_then(|mut rest| rest.try_recv().ok()) {
+            None => true,
+            Some(Rest::Readable(body)) if response.status() != StatusCode::REQUEST_TIMEOUT => {
+                Box::pin(timeout(DRAIN_TIMEOUT, drain(body))).await.is_ok_and(|it| it.is_ok())
+            }
+            Some(_) => false,
+        };
+        if !is_reusable {
+            response.headers_mut().insert(header::CONNECTION, HeaderValue::from_static("close"));
+        }
+    }
+}
+
+async fn drain(mut body: Incoming) -> hyper::Result<()> {
+    while body.frame().await.transpose()?.is_some() {}
+    Ok(())
+}
+
+impl HttpBody for Lent {
+    type Data = Bytes;
+    type Error = hyper::Error;
+
+    fn poll_frame(
+        mut self: Pin<&mut Self>,
+        context: &mut Context<'_>,
+    ) -> Poll<Option<hyper::Result<Frame<Bytes>>>> {
+        // The first read sends `100 Continue`.
+        self.awaits_consent = false;
+        let Some((body, _)) = &mut self.open else { return Poll::Ready(None) };
+        let frame = ready!(Pin::new(body).poll_frame(context));
+        if !matches!(frame, Some(Ok(_)))
+            && let Some((_, sender)) = self.open.take()
+            && frame.is_some()
+        {
+            _ = sender.send(Rest::Unreadable);
+        }
+        Poll::Ready(frame)
+    }
+
+    fn is_end_stream(&self) -> bool {
+        self.open.as_ref().is_none_or(|(body, _)| body.is_end_stream())
+    }
+
+    fn size_hint(&self) -> SizeHint {
+        self.open.as_ref().map_or(SizeHint::with_exact(0), |(body, _)| body.size_hint())
+    }
+}
+
+impl Drop for Lent {
+    fn drop(&mut self) {
+        if let Some((body, sender)) = self.open.take().filter(|(body, _)| !body.is_end_stream()) {
+            let rest = if self.awaits_consent { Rest::Unreadable } else { Rest::Readable(body) };
+            // Nobody receives it if the connection is gone.
+            _ = sender.send(rest);
+        }
+    }
+}

@@ -1,0 +1,146 @@
+//! The memory of large request bodies.
+//!
+//! When it is used up, some request must be refused. That is the unfinished upload which has gone
+//! longest without progress, so a slow or stalled one never keeps out one that is arriving.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use tokio_util::sync::{CancellationToken, DropGuard};
+
+/// All large bodies that are arriving or being served share this much.
+const ROOM_BYTES: usize = 32 << 20;
+/// An upload makes progress each time that this much has arrived, so a trickle counts as a stall.
+const PROGRESS_BYTES: usize = 16 << 10;
+
+pub struct UploadRoom {
+    /// One permit per byte.
+    bytes: Arc<Semaphore>,
+    unfinished: Mutex<Unfinished>,
+}
+
+#[derive(Default)]
+struct Unfinished {
+    /// By the value of `clock` at each one's last progress.
+    shares: BTreeMap<u64, Share>,
+    clock: u64,
+}
+
+/// Dropping it frees the room, and tells the upload to stop.
+struct Share {
+    bytes: OwnedSemaphorePermit,
+    _evict: DropGuard,
+}
+
+/// One body that is arriving. Dropping it frees its room.
+pub struct Upload<'a> {
+    room: &'a UploadRoom,
+    key: u64,
+    evicted: CancellationToken,
+}
+
+/// The upload has lost its room, or could get no more.
+pub struct Evicted;
+
+impl UploadRoom {
+    pub fn new() -> Self {
+        Self { bytes: Arc::new(Semaphore::new(ROOM_BYTES)), unfinished: Mutex::default() }
+    }
+
+    pub fn begin(&self) -> Upload<'_> {
+        let evicted = CancellationToken::new();
+        let bytes = self.try_take(0).expect("the semaphore is never closed");
+        let share = Share { bytes, _evict: evicted.clone().drop_guard() };
+        Upload { room: self, key: self.unfinished.lock().push(share), evicted }
+    }
+
+    fn try_take(&self, bytes: usize) -> Option<OwnedSemaphorePermit> {
+        Arc::clone(&self.bytes).try_acquire_many_owned(bytes.try_into().ok()?).ok()
+    }
+}
+
+impl Unfinished {
+    fn push(&mut self, share: Share) -> u64 {
+        self.clock += 1;
+        self.shares.insert(self.clock, share);
+        self.clock
+    }
+}
+
+impl Upload<'_> {
+    /// Takes room for `length` bytes in all, if need be from uploads that are slower.
+    pub fn grow_to(&mut self, length: usize) -> Result<(), Evicted> {
+        let mut unfinished = self.room.unfinished.lock();
+        let mut share = unfinished.shares.remove(&self.key).ok_or(Evicted)?;
+        let held = share.bytes.num_permits();
+        let has_progressed = length / PROGRESS_BYTES > held / PROGRESS_BYTES;
+        let more = loop {
+            if let Some(more) = self.room.try_take(length - held) {
+                break more;
+            }
+            let slowest = unfinished.shares.first_entry();
+            slowest.filter(|it| has_progressed || *it.key() < self.key).ok_or(Evicted)?.remove();
+        };
+        share.bytes.merge(more);
+        if has_progressed {
+            self.key = unfinished.push(share);
+        } else {
+            unfinished.shares.insert(self.key, share);
+        }
+        Ok(())
+    }
+
+    /// Waits until another upload has taken this one's room.
+    pub async fn evicted(&self) {
+        self.evicted.cancelled().await;
+    }
+
+    /// The whole body's room, which nothing can take away any more.
+    pub fn finish(self) -> Result<OwnedSemaphorePermit, Evicted> {
+        let share = self.room.unfinished.lock().shares.remove(&self.key);
+        Ok(share.ok_or(Evicted)?.bytes)
+    }
+}
+
+impl Drop for Upload<'_> {
+    fn drop(&mut self) {
+        self.room.unfinished.lock().shares.remove(&self.key);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const QUARTER: usize = ROOM_BYTES / 4;
+
+    fn upload(room: &UploadRoom, length: usize) -> Upload<'_> {
+        let mut upload = room.begin();
+        assert!(upload.grow_to(length).is_ok());
+        upload
+    }
+
+    #[test]
+    fn only_the_upload_that_is_longest_without_progress_is_evicted() {
+        let room = UploadRoom::new();
+        let mut uploads = [(); 4].map(|()| upload(&room, QUARTER - PROGRESS_BYTES));
+        assert!(uploads[0].grow_to(QUARTER).is_ok());
+        // A trickle is no progress.
+        assert!(uploads[1].grow_to(QUARTER - 1).is_ok());
+        let _new = upload(&room, QUARTER);
+        assert_eq!(uploads.map(|it| it.finish().is_ok()), [true, false, true, true]);
+    }
+
+    #[test]
+    fn a_trickle_evicts_no_faster_upload_and_a_finished_body_keeps_its_room() {
+        let room = UploadRoom::new();
+        let (mut slow, fast) = (upload(&room, QUARTER), upload(&room, 3 * QUARTER));
+        assert!(slow.grow_to(QUARTER + 1).is_err());
+        let served = fast.finish().ok().unwrap();
+        assert!(room.begin().grow_to(QUARTER + 1).is_err());
+        drop(served);
+        upload(&room, ROOM_BYTES);
+    }
+}

@@ -1,0 +1,76 @@
+//! Lists of very large elements.
+
+use futures_util::future::join_all;
+use rushlane_core::check::PAGE_BYTES;
+use rushlane_testkit::{Api, Server, TestStore, on_both_stores};
+use serde_json::{Value, json};
+
+use crate::support::*;
+
+on_both_stores!(every_list_of_claims_is_cut_at_8_mib_and_misses_nothing);
+
+const CLAIMS: usize = 400;
+/// More than the JSON of one claim.
+const CLAIM_BYTES: usize = 25_000;
+
+/// The buyer `u` makes 9 MiB of claims, whose ids are in order.
+async fn claim_much(api: &Api) -> Vec<String> {
+    let skus = Vec::from_iter((0..130).map(|number| format!("{number:0128}")));
+    let items = Vec::from_iter(skus.iter().map(|sku| json!({ "sku": sku, "total": CLAIMS })));
+    create(api, json!({ "items": items })).await;
+    let lines = Vec::from_iter(skus.iter().map(|sku| json!({ "sku": sku })));
+    let metadata = json!({ "note": "n".repeat(4_000) });
+    let ids = Vec::from_iter((0..CLAIMS).map(|number| format!("{number:03}")));
+    for ids in ids.chunks(100) {
+        let claim = |id| json!({ "id": id, "user": "u", "items": lines, "metadata": metadata });
+        let batch = json!({ "claims": Vec::from_iter(ids.iter().map(claim)) });
+        api.post("/v1/sales/s/batch", batch).await.expect("200");
+    }
+    ids
+}
+
+async fn check_lists(server: &Server, ids: &[String]) {
+    for filter in ["&user=u", "&user=u&state=confirmed", "&state=confirmed", ""] {
+        let (mut listed, mut after) = (Vec::<Value>::new(), String::new());
+        loop {
+            let query = format!("after={after}{filter}");
+            let answer = server.get(&format!("/v1/sales/s/claims?limit=1000&{query}")).await;
+            let bytes = answer.text.len();
+            let page = answer.expect("200");
+            assert!(bytes < PAGE_BYTES + 2 * CLAIM_BYTES, "{query}: {bytes} bytes");
+            listed.extend(page["data"].as_array().unwrap().iter().map(|it| it["id"].clone()));
+            let Some(next) = page["next"].as_str() else { break };
+            next.clone_into(&mut after);
+        }
+        assert_eq!(listed, ids, "{filter}");
+    }
+}
+
+async fn every_list_of_claims_is_cut_at_8_mib_and_misses_nothing(store: TestStore) {
+    let server = serve(&store.location).await;
+    let ids = claim_much(&server).await;
+    check_lists(&server, &ids).await;
+    // From the store instead of from memory.
+    stop(server).await;
+    check_lists(&serve(&store.location).await, &ids).await;
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn more_readers_than_there_is_room_for_take_turns() {
+    let store = TestStore::sqlite();
+    let server = serve(&store.location).await;
+    create(&server, json!({ "items": [{ "sku": "x", "total": 30 }] })).await;
+    assert_eq!(at_once((0..30).map(|id| claim(&server, id, "u"))).await, "30 x 201");
+    let lists = [
+        ("claims?user=u", 30),
+        ("claims?state=confirmed&limit=20", 20),
+        ("claims?state=held", 0),
+        ("events?wait=30", 33),
+        ("events?latest=true&limit=9", 9),
+    ];
+    let read = async |(list, length): &(&str, usize)| {
+        let page = server.get(&format!("/v1/sales/s/{list}")).await.expect("200");
+        assert_eq!(page["data"].as_array().unwrap().len(), *length, "{list}");
+    };
+    join_all(lists.iter().cycle().take(100).map(read)).await;
+}
