@@ -1,5 +1,6 @@
 //! A receiver of webhooks.
 
+use std::collections::HashMap;
 use std::convert::Infallible;
 use std::net::Ipv4Addr;
 use std::sync::{Arc, Mutex};
@@ -42,16 +43,23 @@ pub struct Receiver {
     /// Where to send events.
     pub url: String,
     port: u16,
-    state: Arc<Mutex<(Policy, Vec<Delivery>)>>,
+    state: Arc<Mutex<State>>,
     serving: JoinSet<()>,
+}
+
+struct State {
+    policy: Policy,
+    deliveries: Vec<Delivery>,
+    /// How often each body has come.
+    attempts: HashMap<Vec<u8>, usize>,
 }
 
 impl Receiver {
     /// A receiver that takes everything.
     pub async fn start() -> Self {
         let (port, policy): (_, Policy) = (free_port(), |_, _| (204, &[]));
-        let (url, state) =
-            (format!("http://127.0.0.1:{port}/hook"), Arc::new(Mutex::new((policy, Vec::new()))));
+        let state = State { policy, deliveries: Vec::new(), attempts: HashMap::new() };
+        let (url, state) = (format!("http://127.0.0.1:{port}/hook"), Arc::new(Mutex::new(state)));
         let mut receiver = Self { url, port, state, serving: JoinSet::new() };
         receiver.come_up().await;
         receiver
@@ -59,17 +67,23 @@ impl Receiver {
 
     /// From now on, `policy` answers.
     pub fn answer(&self, policy: Policy) {
-        self.state.lock().unwrap().0 = policy;
+        self.state.lock().unwrap().policy = policy;
     }
 
     /// Every request so far.
     pub fn deliveries(&self) -> Vec<Delivery> {
-        self.state.lock().unwrap().1.clone()
+        self.state.lock().unwrap().deliveries.clone()
     }
 
     /// The events that it has taken, repeats included.
     pub fn taken(&self) -> Vec<Value> {
         self.deliveries().into_iter().filter(|it| it.status < 300).map(|it| it.event).collect()
+    }
+
+    /// Whether it has taken an event that is `wanted`.
+    pub fn has_taken(&self, wanted: impl Fn(&Value) -> bool) -> bool {
+        let deliveries = &self.state.lock().unwrap().deliveries;
+        deliveries.iter().rev().any(|it| it.status < 300 && wanted(&it.event))
     }
 
     /// Closes its port and every connection.
@@ -94,7 +108,7 @@ impl Receiver {
 }
 
 async fn take(
-    state: Arc<Mutex<(Policy, Vec<Delivery>)>>,
+    state: Arc<Mutex<State>>,
     request: Request<Incoming>,
 ) -> Result<Response<String>, Infallible> {
     let (parts, body) = request.into_parts();
@@ -102,9 +116,9 @@ async fn take(
     let Ok(body) = body.collect().await else { return Ok(Response::default()) };
     let bytes = body.to_bytes().to_vec();
     let event: Value = serde_json::from_slice(&bytes).unwrap_or_default();
-    let (policy, deliveries) = &mut *state.lock().unwrap();
-    let (status, headers) =
-        policy(&event, deliveries.iter().filter(|it| it.bytes == bytes).count());
+    let State { policy, deliveries, attempts } = &mut *state.lock().unwrap();
+    let earlier = *attempts.entry(bytes.clone()).and_modify(|count| *count += 1).or_default();
+    let (status, headers) = policy(&event, earlier);
     let (path, at) = (parts.uri.path().to_owned(), Instant::now());
     deliveries.push(Delivery { path, headers: parts.headers, bytes, event, at, status });
     let response =

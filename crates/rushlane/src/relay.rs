@@ -1,5 +1,6 @@
 //! Books' events for a handler of your own: at least once, and in order per book, from a named
-//! position that is kept in the store.
+//! position that is kept in the store. An event that the handler keeps refusing is [`SetAside`], and
+//! comes again only if it is resent.
 //!
 //! ```
 //! use rushlane::relay::Failure;

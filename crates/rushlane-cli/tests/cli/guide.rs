@@ -1,6 +1,5 @@
 //! Runs docs/guide.md, with the real curl.
 
-use std::path::Path;
 use std::process::Command;
 
 use rushlane_testkit::{TestStore, on_both_stores};
@@ -27,11 +26,7 @@ async fn the_guide_does_what_it_shows(store: TestStore) {
     let blocks = guide.split("```console").skip(1).map(|rest| rest.split("```").next().unwrap());
     let steps: Vec<_> = blocks.flat_map(|block| block.split("\n$ ").skip(1)).collect();
     assert!(steps.len() > 15);
-    let path = format!(
-        "{}:{}",
-        Path::new(BINARY).parent().unwrap().display(),
-        std::env::var("PATH").unwrap()
-    );
+    let path = path_with_binary();
     for step in steps {
         let (command, shown) = step.split_once('\n').unwrap_or((step, ""));
         let mut shell = Command::new("sh");

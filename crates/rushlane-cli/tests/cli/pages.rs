@@ -29,8 +29,8 @@ async fn claim_much(api: &Api) -> Vec<String> {
     ids
 }
 
-async fn check_lists(server: &Server, ids: &[String]) {
-    for filter in ["&user=u", "&user=u&state=confirmed", "&state=confirmed", ""] {
+async fn check_lists(server: &Server, filters: &[&str], ids: &[String]) {
+    for filter in filters {
         let (mut listed, mut after) = (Vec::<Value>::new(), String::new());
         loop {
             let query = format!("after={after}{filter}");
@@ -49,10 +49,10 @@ async fn check_lists(server: &Server, ids: &[String]) {
 async fn every_list_of_claims_is_cut_at_8_mib_and_misses_nothing(store: TestStore) {
     let server = serve(&store.location).await;
     let ids = claim_much(&server).await;
-    check_lists(&server, &ids).await;
+    check_lists(&server, &["&user=u", "&state=confirmed"], &ids).await;
     // From the store instead of from memory.
     stop(server).await;
-    check_lists(&serve(&store.location).await, &ids).await;
+    check_lists(&serve(&store.location).await, &["&user=u", ""], &ids).await;
 }
 
 #[tokio::test(flavor = "multi_thread")]

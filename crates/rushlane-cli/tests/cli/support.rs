@@ -20,6 +20,12 @@ pub fn rushlane(store: &str, arguments: &str) -> Command {
     command
 }
 
+/// A `PATH` on which a shell finds the binary as `rushlane`.
+pub fn path_with_binary() -> String {
+    let folder = std::path::Path::new(BINARY).parent().unwrap();
+    format!("{}:{}", folder.display(), std::env::var("PATH").unwrap())
+}
+
 /// A deadline so long that a busy test machine causes no 503.
 pub async fn serve(store: &str) -> Server {
     Server::start(&mut rushlane(store, "serve --max-wait 15s")).await

@@ -1,4 +1,5 @@
-//! Hands books' events to a handler: at least once, and in order per book.
+//! Hands books' events to a handler: at least once, and in order per book. An event that the
+//! handler keeps refusing is set aside instead.
 //!
 //! A relay reads journals and opens no lane, so nothing that it does or fails to do reaches a sale.
 //! Every copy starts from a saved position, before which everything was handed over, and goes on in

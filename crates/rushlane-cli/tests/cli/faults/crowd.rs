@@ -1,4 +1,4 @@
-//! Clients that behave as the documentation asks, and an audit of what they were told.
+//! Clients that behave as the documentation asks, and keep every answer.
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
@@ -7,173 +7,210 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use rushlane_testkit::{Api, eventually};
-use serde_json::json;
+use serde_json::{Value, json};
 use tokio::task::JoinSet;
 use tokio::time::sleep;
 
-use super::long_form;
-use crate::support::{basket, create, item, verified};
+use super::audit::{self, PLENTY};
+use super::orders::{Book, Exchange, NO_ANSWER, Order, Outcome, Plan, SCARCE};
+use super::relay::Relay;
+use super::setting;
+use crate::support::{create, verified};
 
 const CLIENTS: usize = 32;
-const PLENTY: u64 = 10_000_000;
-/// One order in eight also wants one of these, so they sell out during the test.
-const SCARCE: u64 = 60;
-const RECOVERY_TARGET: Duration = Duration::from_secs(2);
-/// In place of a status.
-const NO_ANSWER: u16 = 0;
+/// Between a client's orders. It lets a webhook, which takes one event at a time, keep up.
+const PAUSE: Duration = Duration::from_millis(40);
+/// A busy machine stays below this. An instance that waits for a frozen server does not.
+const STALL_SECONDS: f64 = 10.0;
 
 pub struct Crowd {
     shared: Arc<Shared>,
-    clients: JoinSet<Vec<Order>>,
-    recoveries: Vec<Duration>,
+    clients: JoinSet<Vec<Outcome>>,
+    slowest_recovery: Duration,
 }
 
 struct Shared {
     instances: Vec<Api>,
-    next_order: AtomicU64,
+    /// Per book.
+    next_number: [AtomicU64; 2],
     is_stopping: AtomicBool,
-    /// Per instance: its wins, and when the latest winning request was sent.
-    wins: Mutex<Vec<(u64, Instant)>>,
-}
-
-#[derive(Debug)]
-struct Order {
-    number: u64,
-    statuses: Vec<u16>,
+    /// Per instance and book: its wins, and when the latest winning request was sent.
+    wins: Mutex<HashMap<(usize, Book), (u64, Instant)>>,
+    acknowledged: Mutex<Vec<(Order, String)>>,
 }
 
 impl Crowd {
-    /// Creates the sale, and returns once every instance is selling.
+    /// Creates a sale and a ledger, and returns once every instance serves both.
     pub async fn start(instances: impl IntoIterator<Item = &Api>) -> Self {
         let instances: Vec<_> = instances.into_iter().cloned().collect();
-        let items = json!([{ "sku": "x", "total": PLENTY, "per_user": 1 }, { "sku": "scarce", "total": SCARCE }]);
-        create(&instances[0], json!({ "items": items })).await;
-        let wins = Mutex::new(vec![(0, Instant::now()); instances.len()]);
-        let shared =
-            Arc::new(Shared { instances, next_order: 0.into(), is_stopping: false.into(), wins });
-        let clients =
-            (0..CLIENTS).map(|client| keep_ordering(Arc::clone(&shared), client)).collect();
-        let crowd = Self { shared, clients, recoveries: Vec::new() };
+        create_books(&instances[0]).await;
+        let pairs = (0..instances.len()).flat_map(|index| Book::ALL.map(|book| (index, book)));
+        let pairs: Vec<_> = pairs.collect();
+        let shared = Arc::new(Shared {
+            instances,
+            next_number: Default::default(),
+            is_stopping: false.into(),
+            wins: Mutex::new(pairs.iter().map(|&pair| (pair, (0, Instant::now()))).collect()),
+            acknowledged: Mutex::default(),
+        });
+        let client = |&(instance, book)| Client { shared: Arc::clone(&shared), instance, book };
+        let clients = pairs.iter().cycle().take(CLIENTS).map(client).map(Client::run).collect();
+        let crowd = Self { shared, clients, slowest_recovery: Duration::ZERO };
         crowd.sell_more().await;
         crowd
     }
 
-    /// Waits until the given instance wins with a request that was sent after `since`.
+    /// Waits until the given instance wins in both books with requests sent after `since`.
     pub async fn won_on(&self, instance: usize, since: Instant) {
-        eventually("a win", async || (self.shared.wins.lock()[instance].1 > since).then_some(()))
-            .await;
+        let has_won = |book| self.shared.wins.lock()[&(instance, book)].1 > since;
+        eventually("a win", async || Book::ALL.into_iter().all(has_won).then_some(())).await;
     }
 
-    /// Notes how long after `since` every instance sells again, and lets them sell for a while.
+    /// Checks how long after `since` every instance sells again, and lets them sell for a while.
     pub async fn recovers(&mut self, since: Instant) {
         for instance in 0..self.shared.instances.len() {
             self.won_on(instance, since).await;
         }
-        self.recoveries.push(since.elapsed());
+        let took = since.elapsed();
+        let limit = setting("RUSHLANE_RECOVERY_SECONDS").unwrap_or(STALL_SECONDS);
+        assert!(took.as_secs_f64() <= limit, "recovery took {took:.2?}, more than {limit} s");
+        self.slowest_recovery = self.slowest_recovery.max(took);
         self.sell_more().await;
     }
 
-    pub fn wins(&self) -> u64 {
-        self.shared.wins.lock().iter().map(|(wins, _)| wins).sum()
+    /// Each success so far, with the state that it reported.
+    pub fn acknowledged(&self) -> Vec<(Order, String)> {
+        self.shared.acknowledged.lock().clone()
     }
 
     pub async fn sell_more(&self) {
         let before = self.shared.wins.lock().clone();
         eventually("more wins", async || {
-            self.shared
-                .wins
-                .lock()
-                .iter()
-                .zip(&before)
-                .all(|(now, then)| now.0 > then.0 + 100)
-                .then_some(())
+            let wins = self.shared.wins.lock();
+            before.iter().all(|(pair, then)| wins[pair].0 > then.0 + 50).then_some(())
         })
         .await;
     }
 
-    /// Stops the clients and checks the sale against their answers. Returns how often each status came.
-    pub async fn audit(self, fault: &str) -> BTreeMap<u16, usize> {
-        let api = &self.shared.instances[0];
-        let is_sold_out = async || api.get("/v1/sales/s/items/scarce").await.body["available"] == 0;
-        eventually("the sell-out", async || is_sold_out().await.then_some(())).await;
+    /// Lets every client finish its orders, and returns what they were told.
+    pub async fn stop(self) -> Vec<Outcome> {
         self.shared.is_stopping.store(true, Relaxed);
-        let orders: Vec<_> = self.clients.join_all().await.into_iter().flatten().collect();
+        self.clients.join_all().await.into_iter().flatten().collect()
+    }
 
-        let claims = api.list("/v1/sales/s/claims?limit=1000").await;
-        let by_id: HashMap<_, _> =
-            claims.iter().map(|it| (it["id"].as_str().unwrap(), it)).collect();
-        let (mut statuses, mut wins_by_user) = (BTreeMap::new(), HashMap::<_, u32>::new());
-        let mut scarce_sold = 0;
-        for order in &orders {
-            order.statuses.iter().for_each(|&status| *statuses.entry(status).or_default() += 1);
-            let has_won = matches!(order.statuses.last(), Some(200 | 201));
-            // An acknowledged win is there. A refusal, or a 503, has left nothing.
-            let stored = by_id.get(order.number.to_string().as_str());
-            assert_eq!(stored.is_some(), has_won, "{order:?}");
-            if let Some(stored) = stored {
-                assert_eq!(stored["user"], user_of(order.number));
-                *wins_by_user.entry(user_of(order.number)).or_default() += 1;
-                scarce_sold += u64::from(wants_scarce(order.number));
-            }
-            assert_ne!(order.statuses, [200], "a replay of nothing");
+    /// Stops the clients, and holds their answers against the books and the relay's deliveries.
+    /// Returns how often each status came.
+    pub async fn audit(self, fault: &str, relay: &Relay) -> BTreeMap<u16, usize> {
+        let (api, slowest) = (self.shared.instances[0].clone(), self.slowest_recovery);
+        audit::wait_for_sell_out(&api).await;
+        let outcomes = self.stop().await;
+        let histories = audit::check(&api, &outcomes, relay).await;
+        let mut statuses = BTreeMap::new();
+        for status in outcomes.iter().flat_map(Outcome::exchanges).flat_map(|it| &it.statuses) {
+            *statuses.entry(*status).or_default() += 1;
         }
-        assert!(wins_by_user.values().all(|&wins| wins == 1));
-        assert_eq!((claims.len(), scarce_sold), (wins_by_user.len(), SCARCE));
-        assert_eq!(item(api, "x").await["available"], PLENTY - claims.len() as u64);
-
-        let slowest = self.recoveries.iter().max().unwrap();
-        println!(
-            "{fault}: {} wins, answers {statuses:?}, slowest recovery {slowest:.2?}",
-            claims.len()
-        );
-        assert!(long_form().is_none() || *slowest <= RECOVERY_TARGET, "{:?}", self.recoveries);
+        println!("{fault}: slowest recovery {slowest:.2?}, answers {statuses:?}, {histories:?}");
         statuses
     }
 
     /// [`Crowd::audit`], then `rushlane verify`.
-    pub async fn audit_and_verify(self, fault: &str, store: &str) -> BTreeMap<u16, usize> {
-        let statuses = self.audit(fault).await;
+    pub async fn audit_and_verify(
+        self,
+        fault: &str,
+        relay: &Relay,
+        store: &str,
+    ) -> BTreeMap<u16, usize> {
+        let statuses = self.audit(fault, relay).await;
         verified(store);
         statuses
     }
 }
 
-/// Every fifth order comes from the buyer before, who may have only one.
-fn user_of(order: u64) -> String {
-    format!("u{}", order - u64::from(order % 5 == 4))
+async fn create_books(api: &Api) {
+    let items = json!([{ "sku": "x", "total": PLENTY, "per_user": 1 }, { "sku": "scarce", "total": SCARCE }]);
+    create(api, json!({ "items": items })).await;
+    for (path, body) in [
+        ("", json!({})),
+        ("/accounts/bank", json!({ "floor": null })),
+        ("/accounts/scarce", json!({})),
+        ("/accounts/shop", json!({})),
+        ("/transfers/top-up", json!({ "from": "bank", "to": "scarce", "amount": SCARCE })),
+    ] {
+        api.put(&format!("/v1/ledgers/l{path}"), body).await.expect("201");
+    }
 }
 
-fn wants_scarce(order: u64) -> bool {
-    order.is_multiple_of(8)
+#[derive(Clone)]
+struct Client {
+    shared: Arc<Shared>,
+    /// Where its first attempts go.
+    instance: usize,
+    book: Book,
 }
 
-async fn keep_ordering(shared: Arc<Shared>, client: usize) -> Vec<Order> {
-    let mut orders = Vec::new();
-    while !shared.is_stopping.load(Relaxed) {
-        let number = shared.next_order.fetch_add(1, Relaxed);
-        let lines = [("x", 1), ("scarce", 1)];
-        let body =
-            basket(&user_of(number), &lines[..1 + usize::from(wants_scarce(number))]).to_string();
-        let (path, mut statuses) = (format!("/v1/sales/s/claims/{number}"), Vec::new());
-        // A load balancer would send a retry anywhere.
-        for instance in (0..shared.instances.len()).cycle().skip(client) {
-            let sent = Instant::now();
-            let answer = shared.instances[instance].try_send("PUT", &path, body.clone()).await;
-            let status = answer.map_or(NO_ANSWER, |answer| answer.status);
-            statuses.push(status);
-            assert!(matches!(status, NO_ANSWER | 200 | 201 | 409 | 503 | 504), "{statuses:?}");
-            assert!(statuses.len() < 2_000, "order {number} never got an answer");
-            if status == 201 {
-                let wins = &mut shared.wins.lock()[instance];
-                *wins = (wins.0 + 1, wins.1.max(sent));
+impl Client {
+    async fn run(self) -> Vec<Outcome> {
+        let mut settling = JoinSet::new();
+        while !self.shared.is_stopping.load(Relaxed) {
+            let number = self.shared.next_number[self.book as usize].fetch_add(1, Relaxed);
+            let order = Order { book: self.book, number };
+            let placed = self.exchange(order, None, true).await;
+            settling.spawn(self.clone().settle(order, placed));
+            sleep(PAUSE).await;
+        }
+        settling.join_all().await
+    }
+
+    async fn settle(mut self, order: Order, placed: Exchange) -> Outcome {
+        let verb = match order.plan() {
+            // Such a refusal is final only once the id is released. A ledger's is remembered.
+            _ if !placed.has_succeeded() => {
+                (placed.is_in_doubt() && order.book == Book::Sale).then_some("release")
             }
-            // Giving up after a first 503 is what lets the audit see whether it took effect.
-            if matches!(statuses[..], [503] | [.., 200 | 201 | 409]) {
-                break;
+            Plan::Immediate | Plan::Abandon => None,
+            Plan::Confirm => Some("confirm"),
+            Plan::Release => Some("release"),
+            Plan::ConfirmLate(pause) => {
+                sleep(pause).await;
+                Some("confirm")
+            }
+        };
+        let Some(verb) = verb else { return Outcome { order, placed, settled: None } };
+        // A hold is settled on any instance, and not only where it was made.
+        self.instance += (order.number % 2) as usize;
+        let settled = self.exchange(order, Some(verb), placed.has_succeeded()).await;
+        Outcome { order, placed, settled: Some((verb, settled)) }
+    }
+
+    /// Places the order or, with a verb, settles it. Giving up after a first 503 is what lets the
+    /// audit see whether that attempt took effect.
+    async fn exchange(&self, order: Order, verb: Option<&str>, may_give_up: bool) -> Exchange {
+        let (method, path, request) = match verb {
+            None => ("PUT", order.path(), order.request()),
+            Some(verb) => ("POST", format!("{}/{verb}", order.path()), json!({})),
+        };
+        let Shared { instances, wins, acknowledged, .. } = &*self.shared;
+        let mut statuses = Vec::new();
+        loop {
+            // A load balancer would send a retry anywhere.
+            let (instance, sent) =
+                ((self.instance + statuses.len()) % instances.len(), Instant::now());
+            let answer = instances[instance].try_send(method, &path, request.to_string()).await;
+            let (status, body) = answer.map_or((NO_ANSWER, Value::Null), |it| (it.status, it.body));
+            statuses.push(status);
+            assert!(matches!(status, NO_ANSWER | 200 | 201 | 409 | 503 | 504), "{path}: {body}");
+            assert!(statuses.len() < 2_000, "{path} never got an answer");
+            if status == 201 {
+                let count = |it: &mut (u64, Instant)| *it = (it.0 + 1, it.1.max(sent));
+                wins.lock().entry((instance, order.book)).and_modify(count);
+            }
+            if matches!(status, 200 | 201) {
+                acknowledged.lock().push((order, body["state"].as_str().unwrap().to_owned()));
+            }
+            if matches!(status, 200 | 201 | 409) || may_give_up && statuses == [503] {
+                return Exchange { statuses, body };
             }
             sleep(Duration::from_millis(30)).await;
         }
-        orders.push(Order { number, statuses });
     }
-    orders
 }

@@ -6,13 +6,14 @@ use rushlane_testkit::{Signal, TestStore, on_both_stores};
 use tokio::time::sleep;
 
 use super::crowd::Crowd;
+use super::relay::Relay;
 use super::{Instance, OUTAGE, alone, rounds};
 
 on_both_stores!(an_instance_is_killed);
 
 async fn an_instance_is_killed(store: TestStore) {
-    let _alone = alone().await;
-    let mut instances = Instance::pair(&store.location).await;
+    let (_alone, relay) = (alone().await, Relay::start().await);
+    let mut instances = Instance::pair(&store.location, &relay).await;
     let mut crowd = Crowd::start(instances.iter().map(|it| &*it.server)).await;
     for round in rounds() {
         // One dies while the other carries on, and then both are down at once.
@@ -26,16 +27,16 @@ async fn an_instance_is_killed(store: TestStore) {
         }
         crowd.recovers(restarted).await;
     }
-    let statuses = crowd.audit_and_verify("kill -9 of instances", &store.location).await;
+    let statuses = crowd.audit_and_verify("kill -9 of instances", &relay, &store.location).await;
     assert!(statuses.contains_key(&0), "no request was cut off");
 }
 
 #[tokio::test(flavor = "multi_thread")]
 #[ignore = "needs mongod: run scripts/test"]
 async fn an_instance_is_paused() {
-    let _alone = alone().await;
+    let (_alone, relay) = (alone().await, Relay::start().await);
     let store = TestStore::mongodb().await;
-    let instances = Instance::pair(&store.location).await;
+    let instances = Instance::pair(&store.location, &relay).await;
     let mut crowd = Crowd::start(instances.iter().map(|it| &*it.server)).await;
     for round in rounds() {
         let paused = &instances[round % 2].server.process;
@@ -45,5 +46,5 @@ async fn an_instance_is_paused() {
         paused.signal(Signal::SIGCONT);
         crowd.recovers(Instant::now()).await;
     }
-    crowd.audit_and_verify("SIGSTOP of an instance", &store.location).await;
+    crowd.audit_and_verify("SIGSTOP of an instance", &relay, &store.location).await;
 }

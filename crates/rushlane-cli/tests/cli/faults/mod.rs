@@ -1,12 +1,18 @@
 //! Real faults under load. Clients keep every answer, and the books are held against them.
 //!
-//! Each fault strikes once. With `RUSHLANE_FAULT_ROUNDS=N` it strikes N times, and the time to
-//! recover is held to its target as well, which needs a quiet machine.
+//! Each fault strikes `RUSHLANE_FAULT_ROUNDS` times, by default once. `scripts/bench-recovery` also
+//! sets `RUSHLANE_RECOVERY_SECONDS`, to hold recovery to a target that needs a quiet machine.
 
+mod audit;
+mod backups;
 mod crowd;
 mod instances;
+mod orders;
+mod relay;
 mod stores;
 
+use std::fmt::Debug;
+use std::str::FromStr;
 use std::time::{Duration, Instant};
 
 use mongodb::bson::{Document, doc};
@@ -15,16 +21,17 @@ use rushlane_testkit::{Server, eventually, free_port};
 use tokio::sync::{Mutex, MutexGuard};
 
 use crate::support::rushlane;
+use relay::Relay;
 
 /// How long a fault lasts: longer than a request's deadline.
 const OUTAGE: Duration = Duration::from_secs(3);
 
-fn long_form() -> Option<usize> {
-    std::env::var("RUSHLANE_FAULT_ROUNDS").ok().map(|rounds| rounds.parse().unwrap())
+fn setting<T: FromStr<Err: Debug>>(variable: &str) -> Option<T> {
+    std::env::var(variable).ok().map(|text| text.parse().expect(variable))
 }
 
 fn rounds() -> std::ops::Range<usize> {
-    0..long_form().unwrap_or(1)
+    0..setting("RUSHLANE_FAULT_ROUNDS").unwrap_or(1)
 }
 
 /// Each of these tests can fill two cores.
@@ -40,13 +47,14 @@ struct Instance {
 }
 
 impl Instance {
-    async fn start(store: &str) -> Self {
+    async fn start(store: &str, relay: &Relay) -> Self {
         let mut command = rushlane(store, &format!("serve --listen 127.0.0.1:{}", free_port()));
+        command.arg("--config").arg(relay.config.path());
         Self { server: Server::start(&mut command).await, command }
     }
 
-    async fn pair(store: &str) -> [Self; 2] {
-        [Self::start(store).await, Self::start(store).await]
+    async fn pair(store: &str, relay: &Relay) -> [Self; 2] {
+        [Self::start(store, relay).await, Self::start(store, relay).await]
     }
 
     async fn restart(&mut self) {

@@ -9,6 +9,7 @@ use rushlane_testkit::{Cluster, Proxy, Server, Signal, eventually};
 use tokio::time::sleep;
 
 use super::crowd::Crowd;
+use super::relay::Relay;
 use super::{Instance, OUTAGE, alone, rounds, store_returns};
 use crate::support::{BINARY, verified};
 
@@ -18,10 +19,10 @@ async fn on_three_members(
     fault: &str,
     strike: impl AsyncFn(&mut Cluster, usize, &mut Crowd),
 ) -> std::collections::BTreeMap<u16, usize> {
-    let _alone = alone().await;
+    let (_alone, relay) = (alone().await, Relay::start().await);
     let mut cluster = Cluster::replica_set(3).await;
     let uri = cluster.uri("shop");
-    let instances = Instance::pair(&uri).await;
+    let instances = Instance::pair(&uri, &relay).await;
     let mut crowd = Crowd::start(instances.iter().map(|it| &*it.server)).await;
     for _ in rounds() {
         let primary = cluster.primary().await;
@@ -29,7 +30,7 @@ async fn on_three_members(
     }
     cluster.primary().await;
     crowd.sell_more().await;
-    crowd.audit_and_verify(fault, &uri).await
+    crowd.audit_and_verify(fault, &relay, &uri).await
 }
 
 #[tokio::test(flavor = "multi_thread")]
@@ -82,9 +83,13 @@ async fn the_majority_is_held_back() {
         };
         replication("alwaysOn").await;
         sleep(OUTAGE / 3).await;
-        let wins = crowd.wins();
+        let successes = crowd.acknowledged().len();
         sleep(OUTAGE * 3 / 2).await;
-        assert_eq!(crowd.wins(), wins, "a win was acknowledged without a majority");
+        assert_eq!(
+            crowd.acknowledged().len(),
+            successes,
+            "a write was acknowledged without a majority"
+        );
         replication("off").await;
         crowd.recovers(store_returns(&cluster.uri("probe")).await).await;
     })
@@ -95,11 +100,12 @@ async fn the_majority_is_held_back() {
 #[tokio::test(flavor = "multi_thread")]
 #[ignore = "needs mongod: run scripts/test"]
 async fn replies_are_lost() {
-    let _alone = alone().await;
+    let (_alone, relay) = (alone().await, Relay::start().await);
     let cluster = Cluster::replica_set(1).await;
     let proxy = Proxy::start(&cluster.nodes[0].host).await;
     let instances =
-        Instance::pair(&format!("mongodb://{}/shop?directConnection=true", proxy.host)).await;
+        Instance::pair(&format!("mongodb://{}/shop?directConnection=true", proxy.host), &relay)
+            .await;
     let mut crowd = Crowd::start(instances.iter().map(|it| &*it.server)).await;
     for _ in rounds() {
         let enough = proxy.lost() + 40;
@@ -108,37 +114,44 @@ async fn replies_are_lost() {
         proxy.lose_one_reply_in(0);
         crowd.recovers(Instant::now()).await;
     }
-    crowd.audit_and_verify(&format!("{} lost replies", proxy.lost()), &cluster.uri("shop")).await;
+    crowd
+        .audit_and_verify(&format!("{} lost replies", proxy.lost()), &relay, &cluster.uri("shop"))
+        .await;
 }
 
 #[tokio::test(flavor = "multi_thread")]
 #[ignore = "needs mongod: run scripts/test"]
 async fn chunks_move_on_a_sharded_cluster() {
-    let _alone = alone().await;
+    let (_alone, relay) = (alone().await, Relay::start().await);
     let cluster = Cluster::sharded().await;
     for shard in &cluster.nodes[2..] {
         // Otherwise a chunk cannot return for 15 minutes.
         shard.admin(doc! { "setParameter": 1, "orphanCleanupDelaySecs": 0 }).await.unwrap();
     }
     let (uri, database) = (cluster.uri("shop"), cluster.database("shop").await);
-    let instances = Instance::pair(&uri).await;
+    let instances = Instance::pair(&uri, &relay).await;
     let mut crowd = Crowd::start(instances.iter().map(|it| &*it.server)).await;
-    let hash = doc! { "$project": { "hash": { "$toHashedIndexKey": "$book" } } };
-    let mut hashes =
-        database.collection::<Document>("rushlane_journal").aggregate([hash]).await.unwrap();
-    assert!(hashes.advance().await.unwrap());
-    let hash = hashes.current().get_i64("hash").unwrap();
+    let hash_of = async |book: &str| {
+        let hash = doc! { "$project": { "hash": { "$toHashedIndexKey": { "$literal": book } } } };
+        let books = database.collection::<Document>("rushlane_books");
+        let mut hashes = books.aggregate([hash]).await.unwrap();
+        assert!(hashes.advance().await.unwrap());
+        hashes.current().get_i64("hash").unwrap()
+    };
+    let (sale, ledger) = (hash_of("sales/s").await, hash_of("ledgers/l").await);
     let chunks = cluster.database("config").await.collection::<Document>("chunks");
     let collections = cluster.database("config").await.collection::<Document>("collections");
     for _ in rounds() {
-        for name in ["journal", "claims", "items"] {
+        for (name, hash) in
+            [("journal", sale), ("claims", sale), ("items", sale), ("transfers", ledger)]
+        {
             let namespace = format!("shop.rushlane_{name}");
             let collection =
                 collections.find_one(doc! { "_id": &namespace }).await.unwrap().unwrap();
-            let holds_the_sale =
+            let holds_the_book =
                 doc! { "uuid": collection.get("uuid"), "$expr": { "$lte": ["$min.book", hash] } };
             let chunk =
-                chunks.find_one(holds_the_sale).sort(doc! { "min": -1 }).await.unwrap().unwrap();
+                chunks.find_one(holds_the_book).sort(doc! { "min": -1 }).await.unwrap().unwrap();
             let to = if chunk.get_str("shard").unwrap() == "shard0" { "shard1" } else { "shard0" };
             let bounds = [chunk.get("min"), chunk.get("max")].to_vec();
             let command =
@@ -147,19 +160,20 @@ async fn chunks_move_on_a_sharded_cluster() {
             crowd.recovers(Instant::now()).await;
         }
     }
-    crowd.audit_and_verify("chunk moves", &uri).await;
+    crowd.audit_and_verify("chunk moves", &relay, &uri).await;
 }
 
 #[tokio::test(flavor = "multi_thread")]
 #[ignore = "needs Linux user namespaces: run scripts/test"]
 async fn sqlite_meets_a_full_disk() {
-    let _alone = alone().await;
+    let (_alone, relay) = (alone().await, Relay::start().await);
     let (disk, copy) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
     // The small file system exists only for the server, and vanishes with it.
-    let script =
-        r#"mount -t tmpfs -o size=128m tmpfs "$1" && exec "$0" serve --store "$1/shop.db""#;
+    let script = r#"mount -t tmpfs -o size=128m tmpfs "$1" && exec "$0" serve --store "$1/shop.db" --config "$2""#;
     let server = Server::start(
-        Command::new("unshare").args(["-rm", "sh", "-c", script, BINARY]).arg(disk.path()),
+        Command::new("unshare")
+            .args(["-rm", "sh", "-c", script, BINARY])
+            .args([disk.path(), relay.config.path()]),
     )
     .await;
     let on_disk =
@@ -176,7 +190,7 @@ async fn sqlite_meets_a_full_disk() {
         fs::remove_file(on_disk("filler")).unwrap();
         crowd.recovers(Instant::now()).await;
     }
-    crowd.audit("a full disk").await;
+    crowd.audit("a full disk", &relay).await;
     server.process.signal(Signal::SIGSTOP);
     for name in ["shop.db", "shop.db-wal"] {
         fs::write(copy.path().join(name), fs::read(on_disk(name)).unwrap()).unwrap();

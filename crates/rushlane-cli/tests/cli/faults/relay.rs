@@ -1,0 +1,50 @@
+//! A relay that runs inside every instance, and so meets every fault.
+
+use std::collections::HashMap;
+use std::time::Duration;
+
+use rushlane_testkit::{Receiver, eventually};
+use serde_json::Value;
+use tempfile::NamedTempFile;
+
+use crate::queues::SECRET;
+
+pub struct Relay {
+    receiver: Receiver,
+    /// For `serve --config`.
+    pub config: NamedTempFile,
+}
+
+impl Relay {
+    pub async fn start() -> Self {
+        let (receiver, config) = (Receiver::start().await, NamedTempFile::new().unwrap());
+        let text = format!("[[relays]]\nto = '{}'\nsecrets = ['{SECRET}']", receiver.url);
+        std::fs::write(&config, text).unwrap();
+        Self { receiver, config }
+    }
+
+    pub async fn wait_for(&self, wanted: impl Fn(&Value) -> bool) {
+        eventually("a delivery", async || {
+            // Each look goes through all deliveries, and holds the receiver up.
+            tokio::time::sleep(Duration::from_millis(200)).await;
+            self.receiver.has_taken(&wanted).then_some(())
+        })
+        .await;
+    }
+
+    /// Checks that first deliveries are exactly the book's `events`, and repeats are the same.
+    pub async fn check_delivered(&self, book: &str, events: &[Value]) {
+        let last = &events.last().unwrap()["id"];
+        let is_last = |it: &Value| it["id"] == *last && it["book"] == book;
+        self.wait_for(is_last).await;
+        let delivered = self.receiver.taken();
+        let (mut firsts, mut expected) = (HashMap::new(), events.iter());
+        for delivery in delivered.iter().filter(|it| it["book"] == book) {
+            let first = || expected.next().unwrap_or_else(|| panic!("{delivery} is no event"));
+            let event = *firsts.entry(delivery["id"].to_string()).or_insert_with(first);
+            let fields = ["id", "type", "at", "data"];
+            assert_eq!(fields.map(|it| &delivery[it]), fields.map(|it| &event[it]));
+        }
+        assert_eq!(expected.next(), None);
+    }
+}
