@@ -112,7 +112,9 @@ async fn stalled_uploads_make_way_for_a_batch() {
     );
     let mut stalled = join_all((0..4).map(|_| connect(&server, &all_but_a_byte))).await;
 
-    // The server may still be reading, so batches go on until one has needed an upload's room.
+    // The server reads what the sockets have buffered. On a busy machine that may take longer, so
+    // batches go on until one has needed an upload's room.
+    sleep(Duration::from_secs(1)).await;
     let mut answered = None;
     for start in (0..100_000).step_by(1_000) {
         assert_eq!(claim_batch(&server, start..start + 1_000).await, "1000 x 201");

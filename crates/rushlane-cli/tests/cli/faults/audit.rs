@@ -39,7 +39,8 @@ pub async fn read_all(api: &Api, list: &str) -> Vec<Value> {
 
 pub async fn wait_for_sell_out(api: &Api) {
     eventually("the sell-out", async || {
-        let (item, account) = (read(api, ITEMS, "scarce").await, read(api, ACCOUNTS, "scarce").await);
+        let (item, account) =
+            (read(api, ITEMS, "scarce").await, read(api, ACCOUNTS, "scarce").await);
         (item["sold"] == SCARCE && account["balance"] == 0).then_some(())
     })
     .await;
@@ -50,7 +51,11 @@ pub async fn check(api: &Api, outcomes: &[Outcome], relay: &Relay) -> BTreeMap<S
     // These reads name no hold, so the instances must end the holds unasked.
     eventually("the holds to expire", async || {
         let holders = [(ITEMS, "x"), (ACCOUNTS, "bank"), (ACCOUNTS, "scarce")];
-        join_all(holders.map(|(list, id)| read(api, list, id))).await.iter().all(|it| it["held"] == 0).then_some(())
+        join_all(holders.map(|(list, id)| read(api, list, id)))
+            .await
+            .iter()
+            .all(|it| it["held"] == 0)
+            .then_some(())
     })
     .await;
 

@@ -10,11 +10,11 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 use tokio::time::sleep;
 
+use super::alone;
 use super::audit::{by_id, read_all};
 use super::crowd::Crowd;
 use super::orders::{Book, Order};
 use super::relay::Relay;
-use super::alone;
 use crate::support::{path_with_binary, run, rushlane, stop, verified};
 
 const ONE_DATABASE: &str = "A sharded cluster, or one database";
@@ -67,7 +67,8 @@ impl Procedure {
         // The restore forgets these.
         crowd.sell_more().await;
         crowd.stop().await;
-        let originals = join_all(Book::ALL.map(async |it| read_all(&api, &it.events_path()).await)).await;
+        let originals =
+            join_all(Book::ALL.map(async |it| read_all(&api, &it.events_path()).await)).await;
         // A kill leaves SQLite's log behind.
         server.process.kill();
 
