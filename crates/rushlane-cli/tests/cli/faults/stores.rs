@@ -156,7 +156,13 @@ async fn chunks_move_on_a_sharded_cluster() {
             let bounds = [chunk.get("min"), chunk.get("max")].to_vec();
             let command =
                 doc! { "moveChunk": namespace, "bounds": bounds, "to": to, "_waitForDelete": true };
-            cluster.nodes[0].admin(command).await.unwrap();
+            // A shard gives a move up if it waits half a second for its lock.
+            let moved = eventually("a chunk to move", async || {
+                let moved = cluster.nodes[0].admin(command.clone()).await;
+                (!moved.as_ref().is_err_and(|it| it.to_string().contains("LockTimeout")))
+                    .then_some(moved)
+            });
+            moved.await.unwrap();
             crowd.recovers(Instant::now()).await;
         }
     }
