@@ -77,38 +77,61 @@ impl Relay {
     /// `"0"` is the start and `"now"` the end; any other cursor needs exactly one book. A running
     /// copy follows within about 2 s. Returns the number of books.
     pub async fn replay_from(&self, cursor: &str) -> Result<usize, Error> {
-        let (positions, heads) = (self.records.positions().await?, self.all_heads().await?);
+        let heads = self.all_heads().await?;
         if !["0", "now"].contains(&cursor) && heads.len() != 1 {
             let reason = "an event's id is a cursor of one book; name that book, which must exist";
             return Err(Rejection::invalid("cursor", reason).into());
         }
-        self.records.0.register().await?;
+        // After a stale read, this replay would get the number of the one before, and be ignored.
+        self.records.catch_up().await?;
+        let positions = self.records.positions().await?;
         for Progress { book, head, .. } in &heads {
-            let feed = self.feed_of(book)?;
-            let target = match cursor {
-                Cursor::START => None,
-                "now" => feed.shared.within_deadline(feed.tail(book, *head, 1, *head)).await?.pop(),
-                id => {
-                    let event = async { feed.event(book, Cursor::parse(id)?).await };
-                    Some(event.await.map_err(|error| match error {
-                        Error::Rejected(_) => {
-                            Rejection::invalid("cursor", format!("is no event of {book}")).into()
-                        }
-                        error => error,
-                    })?)
-                }
-            };
-            let target = Cursor::parse(target.as_ref().map_or(Cursor::START, |event| &event.id))?;
+            let target = self.locate(book, *head, cursor).await?;
             let mut position = positions.get(book).cloned().unwrap_or_default().replay_from(target);
             self.records.save(book, &mut position).await?;
         }
         Ok(heads.len())
     }
 
+    /// The place in `book` that an event's id, `"0"` or `"now"` stands for.
+    async fn locate(&self, book: &BookId, head: u64, cursor: &str) -> Result<Cursor, Error> {
+        let feed = self.feed_of(book)?;
+        let target = match cursor {
+            Cursor::START => None,
+            "now" => feed.shared.within_deadline(feed.tail(book, head, 1, head)).await?.pop(),
+            id => {
+                let event = async { feed.event(book, Cursor::parse(id)?).await };
+                Some(event.await.map_err(|error| match error {
+                    Error::Rejected(_) => {
+                        Rejection::invalid("cursor", format!("is no event of {book}")).into()
+                    }
+                    error => error,
+                })?)
+            }
+        };
+        Cursor::parse(target.as_ref().map_or(Cursor::START, |event| &event.id))
+    }
+
+    /// Passes over the events that are there before any copy has begun.
+    ///
+    /// A slow copy may get here after another has begun, and must not pass over what that one owes.
+    /// So it reads the heads before it makes sure that none has, and it replaces no position.
+    async fn start_now(&self) -> Result<(), Error> {
+        let heads = self.all_heads().await?;
+        self.records.catch_up().await?;
+        if !self.has_begun().await? {
+            for Progress { book, head, .. } in &heads {
+                let mut position = Position::first(self.locate(book, *head, "now").await?);
+                self.records.save(book, &mut position).await?;
+            }
+        }
+        Ok(())
+    }
+
     /// What a copy does before it delivers.
     pub(super) async fn begin(&self) -> Result<(), Error> {
         if self.starts_now && !self.has_begun().await? {
-            self.replay_from("now").await?;
+            self.start_now().await?;
         }
         self.records.save_settings(&Settings { books: self.books.to_vec() }).await
     }

@@ -25,7 +25,7 @@ pub const KINDS: &[&Kind] = &[SETTINGS, CURSORS, SET_ASIDE];
 const SAVE_BITS: u32 = 36;
 
 /// How far one book is delivered.
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub(super) struct Position {
     #[serde(skip)]
     version: u64,
@@ -60,7 +60,8 @@ impl Default for Position {
 impl Position {
     /// Whether this is to replace `own`, the position that a running copy goes by.
     pub fn overrides(&self, own: &Self) -> bool {
-        self.version > own.version
+        // Of two copies' saves under one number, the store keeps only the first.
+        self.version >= own.version && self != own
     }
 
     pub fn is_replay_of(&self, own: &Self) -> bool {
@@ -69,8 +70,13 @@ impl Position {
 
     pub fn replay_from(&self, cursor: Cursor) -> Self {
         let version = ((self.version >> SAVE_BITS) + 1) << SAVE_BITS;
+        Self { version, ..Self::first(cursor) }
+    }
+
+    /// A position just after `cursor`. Saving it replaces no other.
+    pub fn first(cursor: Cursor) -> Self {
         let through = cursor.entry.n.saturating_sub(1);
-        Self { version, cursor: cursor.to_string(), through, ..Self::default() }
+        Self { cursor: cursor.to_string(), through, ..Self::default() }
     }
 
     pub fn advance(&mut self, cursor: &str, through: u64) {
@@ -97,6 +103,13 @@ pub(super) struct Settings {
 pub(super) struct Records(pub BookStore);
 
 impl Records {
+    /// Makes later reads include every record that any process has saved so far. Reads are never
+    /// older than a raise of a watermark, even one that changes nothing.
+    pub async fn catch_up(&self) -> Result<(), Error> {
+        self.0.register().await?;
+        self.0.raise_watermark(0).await
+    }
+
     /// `None` if no copy has ever delivered.
     pub async fn settings(&self) -> Result<Option<Settings>, Error> {
         self.0.scan(SETTINGS, "", 1).await?.first().map(decode).transpose()
