@@ -11,6 +11,9 @@ pub type Position = u64;
 /// Simulated milliseconds since the start.
 pub type Time = u64;
 
+/// The number of a version that stands for a record's removal. Only relays remove records.
+pub const REMOVED: u64 = 0;
+
 /// The versions of one value, oldest first.
 pub struct Versions<T>(pub Vec<(Position, T)>);
 

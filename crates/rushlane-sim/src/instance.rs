@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use rushlane_core::{Book, Rejection};
+use rushlane_engine::relay::Relay;
 use rushlane_engine::{Config, Engine, Error, Lanes, VerifyMode};
 use tokio::runtime::{Builder, Runtime};
 use tokio::task::AbortHandle;
@@ -18,6 +19,8 @@ use crate::store::SimStore;
 
 pub struct Instance<M: Model> {
     pub lanes: Lanes<M::Book>,
+    /// Its copy of the relay, in a run that has one.
+    pub relay: Option<Relay>,
     pub paused_until: Time,
     /// How far its reading of the store's clock is off.
     pub skew: i64,
@@ -47,6 +50,7 @@ impl<M: Model> Instance<M> {
         let answers = Arc::default();
         Self {
             lanes,
+            relay: None,
             paused_until: 0,
             skew,
             answers,
@@ -71,6 +75,11 @@ impl<M: Model> Instance<M> {
             }
             tokio::time::sleep(Duration::from_millis(tick)).await;
         });
+    }
+
+    /// Starts a task that pauses and crashes with this instance.
+    pub fn spawn(&self, task: impl Future<Output = ()> + Send + 'static) {
+        self.runtime.spawn(task);
     }
 
     /// Starts an exchange. Aborting the handle is a caller who goes away.

@@ -8,6 +8,7 @@ mod instance;
 mod model;
 mod models;
 mod network;
+mod relays;
 mod store;
 mod world;
 

@@ -16,8 +16,9 @@ use rushlane_engine::store::{
 };
 use tokio::sync::oneshot;
 
-use crate::data::{Data, Position};
+use crate::data::{Data, Position, REMOVED};
 use crate::network::{Access, Call, Caller};
+use crate::relays::records::is_relay;
 
 pub struct SimStore {
     pub inbox: Arc<Mutex<Vec<Call>>>,
@@ -69,7 +70,7 @@ impl Store for SimStore {
         self.call(Access::Linearizable, move |data, _| {
             let listed =
                 data.books.iter().filter(|(id, it)| **id > after && !it.watermark.0.is_empty());
-            listed.map(|(id, _)| id.clone()).take(limit).collect()
+            listed.map(|(id, _)| id.clone()).filter(|id| !is_relay(id)).take(limit).collect()
         })
         .await
     }
@@ -152,7 +153,8 @@ impl Store for SimStore {
         self.call(Access::CausalRead, move |data, position| {
             let records =
                 data.book(&book).records.range(beyond).take_while(|it| it.0.0 == kind.name);
-            records.filter_map(|(_, versions)| versions.at(position)).take(limit).cloned().collect()
+            let records = records.filter_map(|(_, versions)| versions.at(position));
+            records.filter(|record| record.n != REMOVED).take(limit).cloned().collect()
         })
         .await
     }
@@ -192,7 +194,7 @@ impl Store for SimStore {
                 let durable = data.durable;
                 let head = data.book(&id).entries_at(durable).count() as u64;
                 for Change { record, .. } in half {
-                    if record.n > head {
+                    if record.n > head && !is_relay(&id) {
                         data.breaches.push(format!("{record:?} was saved before it was durable"));
                     }
                     let key = (kind.name, record.key.clone());
@@ -207,8 +209,24 @@ impl Store for SimStore {
         Ok(())
     }
 
-    async fn repair(&self, _: &Shelf, _: &str, _: u64, _: Option<&Stored>) -> StoreResult<()> {
-        repairs_nothing()
+    async fn repair(
+        &self,
+        shelf: &Shelf,
+        key: &str,
+        seen: u64,
+        record: Option<&Stored>,
+    ) -> StoreResult<()> {
+        if !is_relay(&shelf.book) || record.is_some() {
+            return repairs_nothing();
+        }
+        let (book, key) = (shelf.book.clone(), (shelf.kind.name, key.into()));
+        self.call(Access::Write, move |data, position| {
+            let versions = data.book(&book).records.entry(key).or_default();
+            if let Some(stored) = versions.at(position).filter(|stored| stored.n == seen) {
+                versions.0.push((position, Stored { n: REMOVED, ..stored.clone() }));
+            }
+        })
+        .await
     }
 
     async fn status(&self, book: &BookId) -> StoreResult<Option<Status>> {

@@ -13,9 +13,11 @@ use crate::history::{Ask, Exchange, Heard};
 use crate::instance::Instance;
 use crate::model::Model;
 use crate::network::{Faults, Network};
+use crate::relays::Relays;
 use crate::{Coverage, Run, audit, count, require};
 
 const TICK: Time = 5;
+const START: Time = 1_000;
 const STORM: Time = 9_000;
 /// Slow calls that were sent during the storm take this long to end.
 const SETTLING: Time = 1_500;
@@ -23,6 +25,8 @@ const LATE_WRITES_LAND_WITHIN: Time = 2_500;
 const SERVICE_BACK_WITHIN: Time = 2_000;
 /// A full sweep finds even what a paused instance appended very late.
 const CHECKPOINTED_WITHIN: Time = 75_000;
+/// A relay may be in its longest backoff, and then has to set the poison aside.
+const RELAYED_WITHIN: Time = 60_000;
 pub const MAX_SKEW: i64 = 300;
 /// The first is the busy one.
 const BOOKS: [&str; 3] = ["hot", "mild", "rare"];
@@ -33,6 +37,7 @@ struct World<M: Model> {
     config: Config,
     network: Network,
     instances: Vec<Instance<M>>,
+    relays: Option<Relays>,
     history: Vec<Exchange<M::Request>>,
     /// By number of exchange.
     open: BTreeMap<usize, Open>,
@@ -51,8 +56,9 @@ pub fn run<M: Model>(seed: u64) -> Result<Run, String> {
     let mut world = World::<M> {
         config: random_config(&mut rng),
         network: Network::new(rng.fork()),
+        relays: (seed % 2 == 1).then(|| Relays::random::<M::Book>(rng.fork(), START)),
         rng,
-        now: 1_000,
+        now: START,
         instances: Vec::new(),
         history: Vec::new(),
         open: BTreeMap::new(),
@@ -64,10 +70,18 @@ pub fn run<M: Model>(seed: u64) -> Result<Run, String> {
     }
     world.storm()?;
     world.calm()?;
-    audit::check::<M>(&world.network.data, &world.history, &world.config, world.instances.len())?;
+    let World { network, history, config, instances, relays, coverage, .. } = &mut world;
+    audit::check::<M>(&network.data, history, config, instances.len(), relays.as_ref(), coverage)?;
+    let mut digest = DefaultHasher::new();
+    if let Some(relays) = relays.take() {
+        let mut log = relays.log.lock();
+        coverage.append(&mut log.coverage);
+        for step in &log.steps {
+            (step.time, step.action, &step.events[0].id, step.events.len()).hash(&mut digest);
+        }
+    }
     world.rebuild_from_the_journal_alone()?;
 
-    let mut digest = DefaultHasher::new();
     world.history.hash(&mut digest);
     for (position, entry) in world.network.data.books.values().flat_map(|book| &book.journal.0) {
         (position, entry.link.token, &entry.body).hash(&mut digest);
@@ -114,6 +128,9 @@ impl<M: Model> World<M> {
             }
             if self.rng.f64() < trouble {
                 self.make_trouble();
+            }
+            if let Some(relays) = &mut self.relays {
+                relays.maybe_make_trouble(&self.instances);
             }
             self.tick()?;
         }
@@ -163,7 +180,7 @@ impl<M: Model> World<M> {
                 "fault: clock step"
             }
             5..7 => {
-                // Without their lease, checkpoints race.
+                // Without their lease, checkpoints race, and so do the relay's copies.
                 for book in self.network.data.books.values_mut() {
                     (book.lease, book.ticket) = (None, 0);
                 }
@@ -179,6 +196,7 @@ impl<M: Model> World<M> {
 
     fn calm(&mut self) -> Result<(), String> {
         self.network.heal();
+        self.relays.iter().for_each(Relays::heal);
         self.instances.iter_mut().for_each(|instance| instance.paused_until = 0);
         let settled = self.now + SETTLING;
         self.run_until("calm", SETTLING + TICK, |world| world.now >= settled)?;
@@ -216,7 +234,10 @@ impl<M: Model> World<M> {
                     })
                     && M::LISTED.iter().all(|kind| data.holds(kind.name, data.durable).count() == 0)
             },
-        )
+        )?;
+        self.run_until("the relay to deliver or set aside every event", RELAYED_WITHIN, |world| {
+            world.relays.iter().all(|it| it.is_up_to_date(&world.network.data, &world.instances))
+        })
     }
 
     fn rebuild_from_the_journal_alone(&mut self) -> Result<(), String> {
@@ -238,7 +259,12 @@ impl<M: Model> World<M> {
 
     fn start_instance(&mut self) -> Instance<M> {
         let skew = self.rng.i64(-MAX_SKEW..=MAX_SKEW);
-        Instance::start(&self.network, self.config.clone(), self.rng.u64(..), self.now, skew)
+        let mut instance =
+            Instance::start(&self.network, self.config.clone(), self.rng.u64(..), self.now, skew);
+        if let Some(relays) = &mut self.relays {
+            relays.start_copy(&mut instance);
+        }
+        instance
     }
 
     /// Replaces the instance. Its calls that are under way still reach the store.
@@ -272,7 +298,10 @@ impl<M: Model> World<M> {
         ask: Ask<M::Request>,
     ) -> Result<Heard, String> {
         let number = self.ask(instance, book, ask);
-        require!(self.now < CHECKPOINTED_WITHIN * 2, "no progress: requests keep failing");
+        require!(
+            self.now < CHECKPOINTED_WITHIN * 2 + RELAYED_WITHIN,
+            "no progress: requests keep failing"
+        );
         self.run_until("an answer", 30_000, |world| !world.open.contains_key(&number))?;
         Ok(self.history[number].heard.clone())
     }
@@ -294,6 +323,9 @@ impl<M: Model> World<M> {
     fn tick(&mut self) -> Result<(), String> {
         self.now += TICK;
         self.network.tick(self.now, &mut self.coverage);
+        if let Some(relays) = &self.relays {
+            relays.tick(self.now, &self.instances)?;
+        }
         for instance in &mut self.instances {
             instance.run(self.now, TICK);
             require!(

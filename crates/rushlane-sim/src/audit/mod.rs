@@ -1,6 +1,7 @@
 //! Checks a finished run. It reads the store's data and the clients' history, and calls nothing
 //! of the engine or the rules but their decoders.
 
+mod relay;
 mod serial;
 mod storage;
 
@@ -8,9 +9,12 @@ use rushlane_engine::Config;
 use rushlane_engine::store::Entry;
 use serde_json::Value;
 
+use crate::Coverage;
 use crate::data::{Data, Position, Time};
 use crate::history::Exchange;
 use crate::model::Model;
+use crate::relays::Relays;
+use crate::relays::records::is_relay;
 
 /// An entry, parsed, with when it was written and when it became durable.
 struct Committed<'a> {
@@ -38,8 +42,10 @@ pub fn check<M: Model>(
     history: &[Exchange<M::Request>],
     config: &Config,
     instances: usize,
+    relays: Option<&Relays>,
+    coverage: &mut Coverage,
 ) -> Result<(), String> {
-    for (id, book) in &data.books {
+    for (id, book) in data.books.iter().filter(|(id, _)| !is_relay(id)) {
         let journal = book.journal.0.iter().map(|(position, entry)| Committed {
             entry,
             body: serde_json::from_slice(&entry.body).unwrap_or_default(),
@@ -50,6 +56,10 @@ pub fn check<M: Model>(
         let exchanges: Vec<_> = history.iter().filter(|it| it.book == id.name()).collect();
         storage::check(book, &journal, config, instances)
             .and_then(|()| serial::check::<M>(&journal, &exchanges))
+            .and_then(|()| {
+                relays
+                    .map_or(Ok(()), |it| relay::check::<M::Book>(data, id, &journal, it, coverage))
+            })
             .map_err(|finding| format!("{id}: {finding}"))?;
     }
     Ok(())

@@ -1,6 +1,8 @@
 //! Plants bugs in a copy of the real engine, each behind a switch, and runs the simulator on one
 //! at a time.
 
+mod relay;
+
 use std::fs;
 use std::path::Path;
 use std::process::Command;
@@ -132,9 +134,10 @@ fn every_planted_bug_is_caught() {
     }
     // Each bug shows within a few seeds, which is quicker than optimising.
     edit(&workspace.path().join("Cargo.toml"), |it| it.replace("opt-level = 1", "opt-level = 0"));
+    let bugs: Vec<_> = BUGS.iter().chain(relay::BUGS).collect();
     let crates = workspace.path().join("crates");
     edit(&crates.join("rushlane-core/src/lib.rs"), |source| source + SWITCH);
-    for (index, Bug { name, file, right, wrong }) in BUGS.iter().enumerate() {
+    for (index, Bug { name, file, right, wrong }) in bugs.iter().enumerate() {
         let is_on = format!("(*rushlane_core::PLANTED == Some({index}))");
         edit(&crates.join(file), |source| {
             assert_eq!(source.matches(right).count(), 1, "{name}: the code has moved");
@@ -149,11 +152,11 @@ fn every_planted_bug_is_caught() {
         let output = cargo.output().unwrap();
         String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned()
     };
-    for (index, Bug { name, .. }) in BUGS.iter().enumerate() {
+    for (index, Bug { name, .. }) in bugs.iter().enumerate() {
         let finding = simulate(&index.to_string(), "--seeds 300");
         let seed = finding.strip_prefix("Seed ").and_then(|rest| rest.split(' ').next());
         let seed = seed.unwrap_or_else(|| panic!("{name}: {finding}"));
-        println!("Invariant {name}\n  {:.200}", finding.lines().next().unwrap());
+        println!("{name}\n  {:.200}", finding.lines().next().unwrap());
         let control = simulate("none", &format!("--from {seed} --seeds 1"));
         assert!(control.contains("passed"), "seed {seed} fails without the bug too: {control}");
     }

@@ -11,7 +11,9 @@ fn three_hundred_seeds_pass_and_meet_every_fault_and_answer() {
                    nothing done, unknown, events, hold_expired, wrong_state, refunded, adjusted, \
                    coded, code_unavailable, version_mismatch, paused, exceeds_refundable, paid, \
                    insufficient_funds, repaid";
-    for (group, names) in [("fault", faults), ("answer", answers)] {
+    let relay = "delivered, repeated, set aside, resent, replay, handler hangs, handler refuses, \
+                 handler is unavailable, copy is stopped, ticks with several active copies";
+    for (group, names) in [("fault", faults), ("answer", answers), ("relay", relay)] {
         for name in names.split(", ") {
             let count = coverage.get(&format!("{group}: {name}"));
             assert!(count.is_some_and(|&count| count >= 20), "{name}: {coverage:#?}");

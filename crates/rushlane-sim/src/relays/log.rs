@@ -1,0 +1,69 @@
+//! What the relay's handlers and its operator saw, for the auditor.
+
+use std::collections::BTreeSet;
+
+use rushlane_core::Event;
+
+use crate::data::Time;
+use crate::{Coverage, count};
+
+#[derive(Default)]
+pub struct Log {
+    /// The world's time. Instances cannot tell it, because their clocks are off.
+    pub now: Time,
+    /// Whether the faults have stopped.
+    pub is_calm: bool,
+    /// In the order in which they happened, in all instances.
+    pub steps: Vec<Step>,
+    pub replays: Vec<Replay>,
+    /// The ids of the events that the receiver refuses even after the faults have stopped.
+    pub poison: BTreeSet<String>,
+    /// The receiver is unavailable until then.
+    pub down_until: Time,
+    /// The receiver refuses every event until then.
+    pub refuses_until: Time,
+    /// Breaches that show at once.
+    pub breaches: Vec<String>,
+    pub coverage: Coverage,
+}
+
+impl Log {
+    pub fn note(&mut self, book: &str, events: &[Event], action: Action) {
+        let (time, book, events) = (self.now, book.to_owned(), events.to_vec());
+        self.steps.push(Step { time, book, events, action });
+    }
+
+    pub fn count(&mut self, what: &str) {
+        count(&mut self.coverage, &format!("relay: {what}"));
+    }
+}
+
+pub struct Step {
+    pub time: Time,
+    pub book: String,
+    pub events: Vec<Event>,
+    pub action: Action,
+}
+
+#[derive(Clone, Copy, Debug, Hash, PartialEq)]
+pub enum Action {
+    /// The relay called its handler.
+    Offered,
+    Taken,
+    Refused,
+    /// The operator sent an event that was set aside once more, and it was taken.
+    Resent,
+}
+
+/// The operator moves the position in one book.
+#[derive(Debug, Hash)]
+pub struct Replay {
+    pub book: String,
+    /// An event's id, `0` or `now`.
+    pub cursor: String,
+    pub started: Time,
+    /// `Time::MAX` until the call returns or its instance crashes.
+    pub ended: Time,
+    /// Otherwise it may or may not take effect, at any later time.
+    pub has_succeeded: bool,
+}

@@ -1,0 +1,73 @@
+//! Bugs to plant in the relay.
+
+use super::Bug;
+
+pub const BUGS: &[Bug] = &[
+    Bug {
+        name: "relay: the position is saved before the events are handed over",
+        file: "rushlane-engine/src/relay/turn.rs",
+        right: "let (taken, failure) = self.hand_over(&events).await;",
+        wrong: "if BUG {
+                    let mut early = self.position.clone();
+                    early.advance(&end, through);
+                    self.relay.records.save(&self.book, &mut early).await?;
+                }
+                let (taken, failure) = self.hand_over(&events).await;",
+    },
+    Bug {
+        name: "relay: a handler that took some events is thought to have taken all",
+        file: "rushlane-engine/src/relay/handler.rs",
+        right: "count => Ok(count.min(events.len())),",
+        wrong: "count => Ok(if BUG { events.len() } else { count.min(events.len()) }),",
+    },
+    Bug {
+        name: "relay: a retry passes over the rest of its event's entry",
+        file: "rushlane-engine/src/relay/turn.rs",
+        right: "through: failing.entry.n - 1 }",
+        wrong: "through: failing.entry.n - u64::from(!BUG) }",
+    },
+    Bug {
+        name: "relay: a book gets a second turn during its first",
+        file: "rushlane-engine/src/relay/lead.rs",
+        right: "follower.is_in_turn = true;",
+        wrong: "follower.is_in_turn = !BUG;",
+    },
+    Bug {
+        name: "relay: an outage counts as a refusal",
+        file: "rushlane-engine/src/relay/turn.rs",
+        right: "failure.is_refusal.then(",
+        wrong: "(BUG || failure.is_refusal).then(",
+    },
+    Bug {
+        name: "relay: an event is given up without a record",
+        file: "rushlane-engine/src/relay/turn.rs",
+        right: "self.relay.records.set_aside(&self.book, &event.id, &aside).await?;",
+        wrong: "if !BUG { self.relay.records.set_aside(&self.book, &event.id, &aside).await?; }",
+    },
+    Bug {
+        name: "relay: a refused event is never set aside",
+        file: "rushlane-engine/src/relay/turn.rs",
+        right: "now.since(since) < patience",
+        wrong: "BUG || now.since(since) < patience",
+    },
+    Bug {
+        name: "relay: a failed resend takes its event off the list",
+        file: "rushlane-engine/src/relay/admin.rs",
+        right: "Err(failure) => Err(failure),",
+        wrong: "Err(_) if BUG => Ok(self.records.forget_aside(book, id).await?),
+                Err(failure) => Err(failure),",
+    },
+    Bug {
+        name: "relay: a replay starts no new epoch",
+        file: "rushlane-engine/src/relay/records.rs",
+        right: "Self { version, ..Self::first(cursor) }",
+        wrong: "Self { version: if BUG { self.version } else { version }, ..Self::first(cursor) }",
+    },
+    Bug {
+        name: "relay: every copy that takes over starts at the end",
+        file: "rushlane-engine/src/relay/admin.rs",
+        right: "if self.starts_now && !self.has_begun().await? {",
+        wrong: r#"if BUG && self.starts_now { self.replay_from("now").await?; }
+                  if self.starts_now && !self.has_begun().await? {"#,
+    },
+];
