@@ -35,3 +35,4 @@ mod sales;
 mod scenarios;
 mod shard_down;
 mod support;
+mod upgrade;
