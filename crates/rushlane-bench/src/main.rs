@@ -11,6 +11,7 @@ mod orders;
 mod overload;
 mod peers;
 mod queues;
+mod versus;
 mod wrk;
 
 use std::process::{Command, Stdio};
@@ -91,6 +92,11 @@ async fn main() {
         measures = MEASURES.split(' ').map(str::to_owned).collect();
     }
     for measure in measures {
+        // It starts servers of its own, and needs a second binary, so it runs only when named.
+        if measure == "versus" {
+            println!("{measure}: {}", versus::burst(&binary).await);
+            continue;
+        }
         let rig = Rig { binary: binary.clone(), cluster: Cluster::replica_set(1).await };
         let result = match measure.as_str() {
             "burst" => engine::burst(&rig),
@@ -121,7 +127,7 @@ async fn main() {
             "watched" => extremes::watched(&rig).await,
             "footprint" => growth::footprint(&rig).await,
             "huge" => growth::huge(&rig).await,
-            _ => panic!("{measure} is not one of {MEASURES}"),
+            _ => panic!("{measure} is not one of {MEASURES} versus"),
         };
         println!("{measure}: {result}");
     }
