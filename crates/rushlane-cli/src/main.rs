@@ -14,6 +14,8 @@ mod logging;
 mod output;
 mod place;
 mod relay;
+#[cfg(test)]
+mod released_flags;
 mod scratch;
 mod serve;
 mod server;
