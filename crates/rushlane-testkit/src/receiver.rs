@@ -75,6 +75,11 @@ impl Receiver {
         self.state.lock().unwrap().deliveries.clone()
     }
 
+    /// The number of requests so far.
+    pub fn request_count(&self) -> usize {
+        self.state.lock().unwrap().1.len()
+    }
+
     /// The events that it has taken, repeats included.
     pub fn taken(&self) -> Vec<Value> {
         self.deliveries().into_iter().filter(|it| it.status < 300).map(|it| it.event).collect()

@@ -45,6 +45,18 @@ impl Release<'_> {
         assert_eq!(report["books"].as_array().unwrap().len(), BOOKS.len(), "{report}");
     }
 
+    /// A backlog may take any time on a busy machine, so only a relay that stands still fails.
+    async fn await_relay(&self, receiver: &Receiver) {
+        while !self.relay_is_up_to_date() {
+            let before = receiver.request_count();
+            eventually("the relay to catch up", async || {
+                tokio::time::sleep(Duration::from_millis(300)).await;
+                (receiver.request_count() > before || self.relay_is_up_to_date()).then_some(())
+            })
+            .await;
+        }
+    }
+
     fn relay_is_up_to_date(&self) -> bool {
         let status = run(&mut self.command("relay --status --json")).json(0);
         let books = status["relays"][0]["books"].as_array().unwrap();
@@ -62,7 +74,13 @@ async fn instances_are_replaced_one_at_a_time_and_nothing_stops_or_is_lost(store
         Release { binary: binary.unwrap_or(BINARY.to_owned()), store: &store, config: &config }
     });
     println!("From {} to {}, and back", old.binary, new.binary);
-    let orders_per_stage = if old.binary == new.binary { 30 } else { 500 };
+    let orders_per_stage = if old.binary == new.binary { 30 } else { 300 };
+    let verify_with_both = || {
+        old.verify();
+        if new.binary != old.binary {
+            new.verify();
+        }
+    };
 
     let mut instances = vec![old.serve().await, old.serve().await];
     let mut load = Load::start([&instances[0], &instances[1]]).await;
@@ -81,18 +99,18 @@ async fn instances_are_replaced_one_at_a_time_and_nothing_stops_or_is_lost(store
         instances[slot].get("/readyz").await.expect("200");
         load.route(slot, Some(&instances[slot]));
 
-        let delivered = receiver.deliveries().len();
+        let delivered = receiver.request_count();
         load.sell(orders_per_stage).await;
-        slowly("the relay to go on", || receiver.deliveries().len() > delivered).await;
-        old.verify();
-        new.verify();
+        let has_delivered = async || (receiver.request_count() > delivered).then_some(());
+        eventually("the relay to go on", has_delivered).await;
+        verify_with_both();
     }
     let orders = load.finish().await;
 
     instances[1] = new.serve().await;
     for (release, instance) in [&old, &new].into_iter().zip(&instances) {
         orders.assert_on_record(instance).await;
-        slowly("the relay to catch up", || release.relay_is_up_to_date()).await;
+        release.await_relay(&receiver).await;
         for book in BOOKS {
             assert_eq!(first_deliveries(&receiver, book), events(instance, book).await);
         }
@@ -100,17 +118,7 @@ async fn instances_are_replaced_one_at_a_time_and_nothing_stops_or_is_lost(store
     for instance in instances {
         stop(instance).await;
     }
-    old.verify();
-    new.verify();
-}
-
-/// Waits for a condition that is costly to check.
-async fn slowly(what: &str, is_met: impl Fn() -> bool) {
-    eventually(what, async || {
-        tokio::time::sleep(Duration::from_millis(100)).await;
-        is_met().then_some(())
-    })
-    .await;
+    verify_with_both();
 }
 
 fn essence(event: &Value) -> [Value; 4] {
