@@ -6,7 +6,6 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::{Mutex, RwLock};
-use rushlane_core::check::PAGE_BYTES;
 use rushlane_core::{Book, Kind, Millis, Rejection};
 use tokio::time::{Instant, sleep};
 
@@ -20,8 +19,6 @@ use crate::{Error, Metrics, Second, lane, sweeper};
 
 /// How many lanes to try when one must make room.
 const EVICTION_CANDIDATES: usize = 64;
-/// A list reads this many records first, to learn how many of them fit a page.
-const FIRST_SCAN_LENGTH: usize = 128;
 const FLUSH_POLL: Duration = Duration::from_millis(20);
 
 type Registry<B> = BTreeMap<String, Arc<Mailbox<B>>>;
@@ -91,8 +88,7 @@ impl<B: Book> Lanes<B> {
     }
 
     /// The records of a kind whose key sorts after `after`, including everything that was
-    /// acknowledged before the call (invariant 7). It returns `limit` of them, or all that are left,
-    /// or at least one beyond the first [`PAGE_BYTES`].
+    /// acknowledged before the call (invariant 7).
     pub async fn scan(
         &self,
         name: &str,
@@ -103,35 +99,19 @@ impl<B: Book> Lanes<B> {
         let scan = async {
             // This order matters: a record that is not pinned now is in the store from now on.
             let request = Request::Pinned { kind, after: after.to_owned(), limit };
-            let Answer::Pinned(mut pinned) = self.read(name, request).await? else {
+            let Answer::Pinned(mut records) = self.read(name, request).await? else {
                 unreachable!("the lane answers in kind")
             };
             let shelf = Shelf { book: BookId::new(B::FAMILY, name), kind };
-            let (mut records, mut length) = (Vec::<Stored>::new(), limit.min(FIRST_SCAN_LENGTH));
-            loop {
-                let after = records.last().map_or(after, |last| &last.key);
-                let stored = self.shared.list((shelf.book.clone(), kind.name), |store| {
-                    let (shelf, after) = (shelf.clone(), after.to_owned());
-                    async move { store.scan(&shelf, &after, length).await }
-                });
-                let mut part = stored.await?;
-                // The store may have more keys after the last of a full read.
-                let end = part.last().filter(|_| part.len() == length).map(|it| it.key.clone());
-                let covered =
-                    pinned.partition_point(|it| end.as_ref().is_none_or(|end| it.key <= *end));
-                part.extend(pinned.drain(..covered));
-                part.sort_unstable_by(|a, b| a.key.cmp(&b.key).then(b.n.cmp(&a.n)));
-                part.dedup_by(|older, newer| older.key == newer.key);
-                records.append(&mut part);
-
-                let bytes: usize = records.iter().rev().skip(1).map(|it| it.json.len()).sum();
-                if end.is_none() || records.len() >= limit || bytes >= PAGE_BYTES {
-                    records.truncate(limit);
-                    return Ok(records);
-                }
-                let fitting = (PAGE_BYTES - bytes) / (bytes / records.len()).max(1);
-                length = (limit - records.len()).min(fitting + 2);
-            }
+            let stored = self.shared.list((shelf.book.clone(), kind.name), |store| {
+                let (shelf, after) = (shelf.clone(), after.to_owned());
+                async move { store.scan(&shelf, &after, limit).await }
+            });
+            records.extend(stored.await?);
+            records.sort_unstable_by(|a, b| a.key.cmp(&b.key).then(b.n.cmp(&a.n)));
+            records.dedup_by(|older, newer| older.key == newer.key);
+            records.truncate(limit);
+            Ok(records)
         };
         self.within_deadline(scan).await
     }

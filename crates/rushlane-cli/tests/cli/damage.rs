@@ -1,8 +1,10 @@
 //! A damaged journal is reported, never spread, and has a way back.
 
+use std::path::Path;
+use std::process::Command;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use mongodb::bson::doc;
+use mongodb::bson::{Document, doc};
 use rushlane_testkit::{TestStore, eventually, on_both_stores};
 use serde_json::{Value, json};
 
@@ -213,8 +215,53 @@ async fn damage_past_the_watermark_is_never_checkpointed(store: TestStore) {
     assert!(problem["detail"].as_str().unwrap().contains("entry 3 is damaged"), "{problem}");
     stop(server).await;
     verify(&store, "--rebuild --trust-records", 1, "complete only up to entry 2");
+}
 
-    // The last resort of docs/repair.md: give up everything from the damaged entry on.
-    delete_entries(&store, 3, 99).await;
-    verify(&store, "--rebuild --discard-newer", 0, "available 8, buyers 1, claims 1, held 1");
+/// Runs the block of docs/repair.md that has this title, for entry 3 of the sale `s`.
+fn run_documented(title: &str, folder: &Path, [store, backup]: [&str; 2]) {
+    let page = include_str!("../../../../docs/repair.md");
+    let (_, block) = page.split_once(&format!("# {title}\n")).unwrap();
+    let script = block.split("```").next().unwrap().replace("double11", "s").replace("17", "3");
+    let mut shell = Command::new("sh");
+    shell.args(["-euc", &script]).current_dir(folder).env_clear().env("PATH", path_with_binary());
+    let ran = run(shell.env("RUSHLANE_STORE", store).env("BACKUP", backup));
+    assert_eq!(ran.code, 0, "{ran:?}");
+}
+
+async fn the_documented_commands_mend(store: &TestStore, backup: &str, product: &str) {
+    let (folder, stores) = (tempfile::tempdir().unwrap(), [&*store.location, backup]);
+    let whole = verified(&store.location);
+    edit_entry(store, 3, "good", "gold").await;
+    run_documented(&format!("Copy an entry on {product}"), folder.path(), stores);
+    delete_entries(store, 3, 3).await;
+    run_documented(&format!("Copy an entry on {product}"), folder.path(), stores);
+    assert_eq!(verified(&store.location), whole);
+
+    delete_entries(store, 3, 3).await;
+    run_documented(&format!("Give up entries on {product}"), folder.path(), stores);
+    verify(store, "", 0, "available 8, buyers 1, claims 1, held 1");
+    let saved = std::fs::read_to_string(folder.path().join("given-up.json")).unwrap();
+    assert_eq!(saved.lines().count(), 2, "{saved}");
+}
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs sqlite3: run scripts/test"]
+async fn the_documented_sqlite3_commands_mend_a_journal() {
+    let (store, backup) = (TestStore::sqlite(), TestStore::sqlite());
+    sell(&store).await;
+    let file = rusqlite::Connection::open(&store.location).unwrap();
+    file.execute("VACUUM INTO ?", [&backup.location]).unwrap();
+    the_documented_commands_mend(&store, &backup.location, "SQLite").await;
+}
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs mongod and its tools: run scripts/test"]
+async fn the_documented_commands_from_mongodumps_package_mend_a_journal() {
+    let (store, backup) = (TestStore::mongodb().await, TestStore::mongodb().await);
+    sell(&store).await;
+    let copy = backup.database().await.unwrap();
+    let out = doc! { "$out": { "db": copy.name(), "coll": "rushlane_journal" } };
+    let journal = store.database().await.unwrap().collection::<Document>("rushlane_journal");
+    journal.aggregate([out]).await.unwrap();
+    the_documented_commands_mend(&store, &backup.location, "MongoDB").await;
 }

@@ -67,8 +67,8 @@ const BUGS: &[Bug] = &[
     Bug {
         name: "7: a list misses what is not checkpointed",
         file: "rushlane-engine/src/lanes.rs",
-        right: "let mut part = stored.await?;",
-        wrong: "if BUG { pinned.clear(); } let mut part = stored.await?;",
+        right: "records.extend(stored.await?);",
+        wrong: "if BUG { records.clear(); } records.extend(stored.await?);",
     },
     Bug {
         name: "7: a reader of events skips the rest of its cursor's entry",
