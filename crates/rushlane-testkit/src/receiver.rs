@@ -77,7 +77,7 @@ impl Receiver {
 
     /// The number of requests so far.
     pub fn request_count(&self) -> usize {
-        self.state.lock().unwrap().1.len()
+        self.state.lock().unwrap().deliveries.len()
     }
 
     /// The events that it has taken, repeats included.
