@@ -54,7 +54,7 @@ impl Relays {
             },
             log: Arc::new(Mutex::new(Log { now, ..Log::default() })),
             faults: Faults::random(&mut rng),
-            trouble: rng.f64() * 0.008,
+            trouble: 0.002 + rng.f64() * 0.008,
             first_start: now + rng.u64(..2_000),
             rng,
         }
@@ -95,10 +95,10 @@ impl Relays {
         let instance = &instances[self.rng.usize(..instances.len())];
         let Some(relay) = instance.relay.clone() else { return };
         let (shared, mut log) = (Arc::clone(&self.log), self.log.lock());
-        match self.rng.u8(..8) {
+        match self.rng.u8(..10) {
             0 => log.down_until = log.now + self.rng.u64(..2_500),
             1 => log.refuses_until = log.now + self.rng.u64(..2_500),
-            2..4 => instance.spawn(operator::resend(relay, shared)),
+            2..7 => instance.spawn(operator::resend(relay, shared)),
             _ => {
                 // The latest step may be about a failing event, which a replay passes over.
                 let back = if self.rng.bool() { 0 } else { self.rng.usize(..=log.steps.len()) };

@@ -32,8 +32,8 @@ impl Faults {
         Self {
             unavailable: up_to(0.1),
             refusal: up_to(0.1),
-            poison: up_to(0.05),
-            hang: up_to(0.03),
+            poison: up_to(0.3),
+            hang: up_to(0.05),
         }
     }
 }
