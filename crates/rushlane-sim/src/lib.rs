@@ -14,7 +14,6 @@ mod world;
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
-use std::ops::Range;
 use std::sync::Once;
 
 use parking_lot::Mutex;
@@ -33,6 +32,11 @@ pub struct Run {
 
 thread_local! {
     static PANIC: RefCell<Option<String>> = const { RefCell::new(None) };
+}
+
+/// Whether this seed also runs a relay.
+pub fn has_relay(seed: u64) -> bool {
+    seed % 2 == 1
 }
 
 /// Runs one seed: every third on ledgers, and the others on sales. An error says what went wrong.
@@ -54,7 +58,7 @@ pub fn run_seed(seed: u64) -> Result<Run, String> {
 }
 
 /// Runs seeds on every core. It stops at a failure, and returns the lowest seed that failed.
-pub fn run_seeds(seeds: Range<u64>) -> Result<Coverage, (u64, String)> {
+pub fn run_seeds(seeds: impl Iterator<Item = u64> + Send) -> Result<Coverage, (u64, String)> {
     let (seeds, coverage, failures) =
         (Mutex::new(seeds), Mutex::new(Coverage::new()), Mutex::new(Vec::new()));
     let next_seed = || seeds.lock().next().filter(|_| failures.lock().is_empty());

@@ -12,12 +12,17 @@ struct Args {
     from: u64,
     /// How many seeds to run
     #[arg(long, default_value_t = 10_000)]
-    seeds: u64,
+    seeds: usize,
+    /// Skip the seeds that run no relay
+    #[arg(long)]
+    relays: bool,
 }
 
 fn main() -> ExitCode {
-    let Args { from, seeds } = Args::parse();
-    match rushlane_sim::run_seeds(from..from.saturating_add(seeds)) {
+    let Args { from, seeds, relays } = Args::parse();
+    let chosen =
+        (from..=u64::MAX).filter(|&seed| !relays || rushlane_sim::has_relay(seed)).take(seeds);
+    match rushlane_sim::run_seeds(chosen) {
         Ok(coverage) => {
             coverage.iter().for_each(|(name, count)| println!("{count:>12}  {name}"));
             println!("All {seeds} seeds from {from} passed.");

@@ -14,7 +14,7 @@ use crate::instance::Instance;
 use crate::model::Model;
 use crate::network::{Faults, Network};
 use crate::relays::Relays;
-use crate::{Coverage, Run, audit, count, require};
+use crate::{Coverage, Run, audit, count, has_relay, require};
 
 const TICK: Time = 5;
 const START: Time = 1_000;
@@ -56,7 +56,7 @@ pub fn run<M: Model>(seed: u64) -> Result<Run, String> {
     let mut world = World::<M> {
         config: random_config(&mut rng),
         network: Network::new(rng.fork()),
-        relays: (seed % 2 == 1).then(|| Relays::random::<M::Book>(rng.fork(), START)),
+        relays: has_relay(seed).then(|| Relays::random::<M::Book>(rng.fork(), START)),
         rng,
         now: START,
         instances: Vec::new(),

@@ -29,12 +29,7 @@ pub struct Faults {
 impl Faults {
     pub fn random(rng: &mut Rng) -> Self {
         let mut up_to = |most: f64| if rng.u8(..3) == 0 { 0.0 } else { rng.f64() * most };
-        Self {
-            unavailable: up_to(0.1),
-            refusal: up_to(0.1),
-            poison: up_to(0.3),
-            hang: up_to(0.05),
-        }
+        Self { unavailable: up_to(0.1), refusal: up_to(0.1), poison: up_to(0.3), hang: up_to(0.05) }
     }
 }
 

@@ -153,7 +153,8 @@ fn every_planted_bug_is_caught() {
         String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned()
     };
     for (index, Bug { name, .. }) in bugs.iter().enumerate() {
-        let finding = simulate(&index.to_string(), "--seeds 300");
+        let seeds = if index < BUGS.len() { "--seeds 300" } else { "--seeds 150 --relays" };
+        let finding = simulate(&index.to_string(), seeds);
         let seed = finding.strip_prefix("Seed ").and_then(|rest| rest.split(' ').next());
         let seed = seed.unwrap_or_else(|| panic!("{name}: {finding}"));
         println!("{name}\n  {:.200}", finding.lines().next().unwrap());

@@ -119,7 +119,9 @@ impl Balancer {
                     *slowest = start.elapsed().max(*slowest);
                     return (answer.status, answer.body);
                 }
-                Ok(answer) if !matches!(answer.status, 503 | 504) => panic!("{method} {path}: {answer:?}"),
+                Ok(answer) if !matches!(answer.status, 503 | 504) => {
+                    panic!("{method} {path}: {answer:?}")
+                }
                 failure => {
                     let is_routed =
                         self.instances.lock()[slot].as_ref().is_some_and(|it| it.url == api.url);
