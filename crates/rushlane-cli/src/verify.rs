@@ -19,7 +19,7 @@ pub struct Args {
     /// events may be lost
     #[arg(long, requires_all = ["rebuild", "book"], conflicts_with = "discard_newer")]
     trust_records: bool,
-    /// With --rebuild: take every entry as it is, whatever its checksum says
+    /// With --rebuild: take every entry as it is, whatever its checksum, its link or its time says
     #[arg(long, requires_all = ["rebuild", "book"], conflicts_with_all = ["discard_newer", "trust_records"])]
     trust_journal: bool,
     /// Print the report as JSON

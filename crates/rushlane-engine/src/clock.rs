@@ -57,9 +57,12 @@ impl Clock {
         reading.store_time.plus(reading.taken.elapsed())
     }
 
-    /// Whether `time` lies too far in the future to be explained by drift.
+    /// Whether `time` lies too far in the future to be explained by drift. This machine's clock must
+    /// say so too, or it may be the store's clock that is behind.
     pub fn is_far_behind(&self, time: Millis) -> bool {
-        time.since(self.now()) > MAX_DRIFT
+        let Reading { store_time, host_time, taken, .. } = *self.0.lock();
+        let latest = host_time.map_or(store_time, |host_time| host_time.max(store_time));
+        time.since(latest.plus(taken.elapsed())) > MAX_DRIFT
     }
 
     /// Follows a new reading. An error says what is wrong with the clocks.
@@ -111,6 +114,12 @@ mod tests {
     fn reading([store, host]: [i64; 2]) -> Reading {
         let (store_time, host_time) = (Millis(store * 1_000), Some(Millis(host * 1_000)));
         Reading { store_time, host_time, taken: Instant::now(), round_trip: Duration::ZERO }
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_time_is_in_the_future_only_if_both_clocks_say_so() {
+        let is_future = |clocks| Clock::new(reading(clocks)).is_far_behind(Millis(HOUR * 1_000));
+        assert_eq!([[0, 0], [0, HOUR], [HOUR, 0]].map(is_future), [true, false, false]);
     }
 
     #[tokio::test(start_paused = true)]

@@ -92,6 +92,10 @@ impl Faults {
         }
     }
 
+    pub fn has(&self, book: &BookId, kind: FaultKind) -> bool {
+        self.0.lock().contains_key(&(book.clone(), kind))
+    }
+
     pub fn current(&self) -> Vec<Fault> {
         let faults = self.0.lock();
         let recent = faults.iter().filter(|(_, it)| it.met.elapsed() < FORGOTTEN_AFTER);

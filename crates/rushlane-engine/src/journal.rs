@@ -129,19 +129,23 @@ impl BookStore {
         Ok(())
     }
 
-    /// Inserts those of the consecutive `entries` that have been deleted from the journal. It does
-    /// nothing once the last of them has gone too, because that is what a restore looks like.
-    pub async fn put_back(&self, entries: &[Entry]) -> Result<(), Error> {
+    /// Inserts those of the consecutive `entries` that have been deleted from the journal. If the
+    /// last of them has gone too, which is what a restore looks like, it only logs what they held.
+    pub async fn put_back(&self, entries: &[Entry], kinds: &[&'static Kind]) -> Result<(), Error> {
         let Some(last) = entries.last() else { return Ok(()) };
-        if !begins_with(&self.links(last.link.n, 1).await?, last.link) {
-            return Ok(());
-        }
+        let has_head = begins_with(&self.links(last.link.n, 1).await?, last.link);
         for page in entries.chunks(self.shared.config.page_length) {
             let present = self.links(page[0].link.n, page.len()).await?;
             for entry in page {
-                if present.binary_search_by_key(&entry.link.n, |link| link.n).is_err() {
+                let (book, n) = (&self.book, entry.link.n);
+                let rival = present.binary_search_by_key(&n, |link| link.n).map(|it| present[it]);
+                if rival.is_err() && has_head {
                     self.insert(entry).await?;
-                    tracing::warn!(book = %self.book, entry = entry.link.n, "put a deleted entry back");
+                    tracing::warn!(%book, entry = n, "put a deleted entry back");
+                } else if rival != Ok(entry.link) {
+                    let records = entry.records(kinds)?.into_iter().filter(|it| it.kind.expires);
+                    let ids: Vec<_> = records.map(|record| record.key).collect();
+                    tracing::error!(%book, entry = n, ?ids, "acknowledged writes have left the journal");
                 }
             }
         }
@@ -197,7 +201,8 @@ fn begins_with(links: &[Link], head: Link) -> bool {
 
 fn departure(entry: Link) -> String {
     format!(
-        "entry {} has left the journal; if the store was restored, restart every instance",
+        "entry {} has left the journal, with the writes that it acknowledged; if the store was \
+         restored, restart every instance",
         entry.n
     )
 }

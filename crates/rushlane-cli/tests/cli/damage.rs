@@ -4,7 +4,7 @@ use std::path::Path;
 use std::process::Command;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use mongodb::bson::{Document, doc};
+use mongodb::bson::{Bson, DateTime, Document, doc};
 use rushlane_testkit::{TestStore, eventually, on_both_stores};
 use serde_json::{Value, json};
 
@@ -15,6 +15,9 @@ on_both_stores!(
     a_changed_character_is_reported_and_mended_from_the_record,
     without_a_checksum_only_a_record_that_is_surely_wrong_is_overwritten,
     damaged_events_are_found,
+    a_damaged_key_in_an_entry_without_a_checksum_deletes_no_record,
+    a_wrong_link_or_time_is_mended_on_the_operators_word,
+    a_record_that_does_not_add_up_never_reaches_the_journal,
     an_entry_deleted_behind_a_busy_lane_stops_the_book_and_loses_nothing,
     a_gap_that_a_reader_finds_stops_every_instance_until_it_is_filled,
     damage_past_the_watermark_is_never_checkpointed,
@@ -102,6 +105,43 @@ async fn without_a_checksum_only_a_record_that_is_surely_wrong_is_overwritten(st
     }
 }
 
+async fn a_damaged_key_in_an_entry_without_a_checksum_deletes_no_record(store: TestStore) {
+    sell(&store).await;
+    remove_checksums(&store).await;
+    edit_entry(&store, 1, r#""sales":{"s":"#, r#""sales":{"Z":"#).await;
+    verify(&store, "--rebuild", 1, "either side may be right");
+    verify(&store, "--rebuild --trust-records", 0, ": ok");
+    claim(&*serve(&store.location).await, "d", "d").await.expect("201");
+}
+
+async fn a_wrong_link_or_time_is_mended_on_the_operators_word(store: TestStore) {
+    sell(&store).await;
+    let (late, early) = (4_000_000_000_000, 1);
+    for (field, number, value, finding) in [
+        ("token", 7, Bson::Int64(7), "entry 4 does not follow entry 3"),
+        ("at", late, DateTime::from_millis(late).into(), "entry 4 is dated before entry 3"),
+        ("at", early, DateTime::from_millis(early).into(), "entry 3 is dated before entry 2"),
+    ] {
+        let sql = format!("UPDATE journal SET {field} = {number} WHERE n = 3");
+        let change = update("journal", doc! { "n": 3 }, doc! { "$set": { field: value } });
+        tamper(&store, &sql, change).await;
+        verify(&store, "--rebuild", 1, finding);
+        verify(&store, "--rebuild --trust-journal", 0, "rebuilt from the journal: 1");
+    }
+    assert_eq!(event_types(&*serve(&store.location).await, "sales/s").await.len(), 6);
+}
+
+async fn a_record_that_does_not_add_up_never_reaches_the_journal(store: TestStore) {
+    sell(&store).await;
+    let sql = "UPDATE items SET record = json_set(record, '$.available', 500)";
+    tamper(&store, sql, update("items", doc! {}, doc! { "$set": { "available": 500 } })).await;
+    let server = serve(&store.location).await;
+    claim(&server, "d", "d").await.expect("500 book_damaged");
+    server.get("/v1/sales/s").await.expect("200");
+    assert!(fault_metric(&server, "unreadable").await.contains("500"));
+    verify(&store, "--rebuild", 0, "available 6");
+}
+
 async fn damaged_events_are_found(store: TestStore) {
     sell(&store).await;
     remove_checksums(&store).await;
@@ -168,10 +208,12 @@ async fn a_gap_that_a_reader_finds_stops_every_instance_until_it_is_filled(store
     sell(&store).await;
     let [reading, other] = two_instances(&store).await;
     let cursor = other.get("/v1/sales/s/events?limit=4").await.expect("200")["next"].take();
+    assert_eq!(stock(&reading).await, "6/2/1");
     delete_entries(&store, 2, 3).await;
     let problem = reading.get("/v1/sales/s/events").await.expect("500 book_damaged");
     assert!(problem["detail"].as_str().unwrap().contains("entry 2 is missing"), "{problem}");
     assert!(reading.process.output().contains("entry 2 is missing"));
+    claim(&reading, "d", "d").await.expect("500 book_damaged");
     stop(reading).await;
     let restarted = serve(&store.location).await;
     claim(&restarted, "d", "d").await.expect("500 book_damaged");

@@ -5,7 +5,7 @@ use std::time::Duration;
 use bytes::Bytes;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use rushlane_core::body::BodyWriter;
-use rushlane_core::{Book, Halt};
+use rushlane_core::{Audit, Book, Halt};
 use tokio::time::Instant;
 
 use super::Lane;
@@ -144,7 +144,14 @@ impl<B: Book> Lane<B> {
             self.catch_up_with_record(newest).await?;
             return Ok(false);
         }
-        for ((kind, keys), records) in wanted.iter().zip(loaded) {
+        for ((kind, keys), mut records) in wanted.iter().zip(loaded) {
+            for record in &mut records {
+                // A change of a record that does not add up would carry its damage into the journal.
+                // With the cause in its place it cannot be decoded, so only its own requests fail.
+                if let Err(cause) = B::Audit::check_version(kind, &record.key, &record.json) {
+                    record.json = serde_json::Value::from(cause).to_string().into();
+                }
+            }
             self.cache.loaded(kind, keys, records);
         }
         Ok(true)

@@ -8,7 +8,6 @@ use tokio::time::Instant;
 
 use super::Lane;
 use crate::FaultKind;
-use crate::clock::MAX_DRIFT;
 use crate::mailbox::{Job, Request};
 
 impl<B: Book> Lane<B> {
@@ -17,7 +16,7 @@ impl<B: Book> Lane<B> {
     pub(super) fn now(&mut self) -> Millis {
         let (shared, book) = (&self.store.shared, &self.store.book);
         let now = shared.clock.now();
-        if self.time.since(now) > MAX_DRIFT {
+        if self.time > now && shared.clock.is_far_behind(self.time) {
             let cause = format!(
                 "the book's time was {}, which is in the future, and is back at the store's clock; \
                  `rushlane verify {book}` lists the holds that were dated by the wrong clock",

@@ -16,6 +16,12 @@ impl<B: Book> Lane<B> {
     /// needs no restart after a repair.
     pub(super) async fn ensure_open(&mut self) -> Result<(), Error> {
         match &self.phase {
+            // A reader or a relay of this instance has met a gap.
+            Phase::Open if self.store.shared.faults.has(&self.store.book, FaultKind::Stopped) => {
+                self.callers.during(Wait::Store, self.store.status_unless_stopped()).await?;
+                self.store.shared.faults.clear(&self.store.book, FaultKind::Stopped);
+                Ok(())
+            }
             Phase::Open => Ok(()),
             Phase::Stopped { error, until } if Instant::now() < *until => Err(error.clone()),
             Phase::Unopened | Phase::Stopped { .. } => {

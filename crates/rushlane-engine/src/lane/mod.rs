@@ -166,7 +166,9 @@ impl<B: Book> Lane<B> {
         shared.faults.report(&self.store.book, FaultKind::Stopped, cause);
         // If one of these was deleted, this may be the only copy of acknowledged writes.
         let (store, unsaved) = (self.store.clone(), self.cache.unsaved_entries());
-        shared.spawn(async move { store.shared.persist(|| store.put_back(&unsaved)).await });
+        shared.spawn(
+            async move { store.shared.persist(|| store.put_back(&unsaved, B::KINDS)).await },
+        );
         self.restart_at(0);
         let until = Instant::now() + MIN_STOP.max(self.opening_took * STOP_PER_OPENING);
         self.phase = Phase::Stopped { error, until };

@@ -5,7 +5,7 @@ use std::hash::{BuildHasher, RandomState};
 use std::marker::PhantomData;
 
 use compact_str::CompactString;
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use rushlane_core::body::{self, BodyRecord, Section};
 use rushlane_core::checksum::{self, Integrity};
 use rushlane_core::{Audit, Book, Kind, Millis, events};
@@ -156,6 +156,16 @@ impl<'a, B: Book> History<'a, B> {
         drifts.any(|drift| matches!(drift, Drift::Wrong { n } if *n > self.head()))
     }
 
+    /// Whether an entry without a checksum has a record that the store lacks, while the store has
+    /// one from that entry under another key. The key in the entry may then be the damaged one.
+    pub fn may_have_damaged_key(&self) -> bool {
+        let strays: HashSet<_> = self.strays().iter().map(|(kind, _, n)| (kind.name, *n)).collect();
+        B::KINDS.iter().zip(&self.shelves).any(|(kind, shelf)| {
+            let mut unsaved = shelf.latest.values().filter(|it| !it.has_checksum && !it.is_saved);
+            unsaved.any(|latest| strays.contains(&(kind.name, latest.n)))
+        })
+    }
+
     /// Stored records that the journal never held, each with the number that it claims.
     pub fn strays(&self) -> Vec<(&'static Kind, &str, u64)> {
         let mut strays = Vec::new();
@@ -180,7 +190,7 @@ impl<'a, B: Book> History<'a, B> {
             report.add_grave_problem(entry.unreadable(&cause));
         }
         if entry.at < self.time && !body::resets_clock(&entry.body) {
-            report.add_problem(format!("entry {n} is dated before its predecessor"));
+            report.add_problem(format!("entry {n} is dated before entry {}", n - 1));
         }
         self.time = entry.at;
         for BodyRecord { kind, key, section, json } in entry.records(B::KINDS)? {

@@ -3,6 +3,7 @@
 //! It takes no lock. Each record is compared with the journal at the record's own entry number,
 //! so a checkpoint that runs meanwhile causes no false alarm (invariant 7).
 
+mod accept;
 mod history;
 mod reader;
 mod rebuild;
@@ -43,7 +44,7 @@ pub enum VerifyMode {
     /// Rebuild, after replacing missing and damaged entries with what the checkpointed records
     /// show. The events of such an entry may be lost. Nothing is written unless the book balances.
     RebuildTrustingRecords,
-    /// Rebuild, taking every entry as it is, whatever its checksum says. Nothing is written unless
+    /// Rebuild, taking every entry as it is, whatever its checksum, its link or its time says. Nothing is written unless
     /// the book balances.
     RebuildTrustingJournal,
 }
@@ -106,7 +107,7 @@ async fn run<B: Book>(
         VerifyMode::RebuildTrustingRecords => {
             salvage::from_records::<B>(store, status.watermark).await?
         }
-        VerifyMode::RebuildTrustingJournal => (salvage::renew_checksums(store).await?, Vec::new()),
+        VerifyMode::RebuildTrustingJournal => (accept::entries(store).await?, Vec::new()),
         _ => (Replacements::new(), Vec::new()),
     };
     let journal = Journal { store, replacements: &replacements };
@@ -184,6 +185,9 @@ async fn journal_may_be_damaged<B: Book>(
     history: &History<'_, B>,
 ) -> Result<bool, Error> {
     let Some(disputes) = &history.disputes else { return Ok(true) };
+    if history.may_have_damaged_key() {
+        return Ok(true);
+    }
     for (kind, record) in disputes {
         let mut unused = Report::new(&journal.store.book);
         if B::Audit::check_version(kind, &record.key, &record.json).is_ok()

@@ -107,5 +107,8 @@ pub(super) async fn alarms(
         store.set_alarm(alarm, None).await?;
         report.repaired += 1;
     }
+    if let Some(cause) = &status.stopped {
+        report.add_warning(format!("the book is served again; it was stopped because {cause}"));
+    }
     Ok(())
 }

@@ -13,28 +13,13 @@ use rushlane_core::{Book, Millis};
 use serde_json::value::RawValue;
 
 use super::history::check_events;
-use super::reader::{Journal, Reader, Replacements};
+use super::reader::Replacements;
 use crate::Error;
 use crate::book_store::BookStore;
 use crate::store::{BASE_FORMAT, Entry, Link};
 
 /// The index of a record's kind, and its key.
 type RecordId = (usize, CompactString);
-
-/// Gives each entry that does not match its checksum one that does.
-pub(super) async fn renew_checksums(store: &BookStore) -> Result<Replacements, Error> {
-    let (none, mut renewed) = (Replacements::new(), Replacements::new());
-    let mut reader = Reader::new(Journal { store, replacements: &none });
-    while !reader.is_at_end {
-        for entry in reader.next_page().await? {
-            if checksum::check(&entry.body) == Integrity::Damaged {
-                let body = checksum::renew(&entry.body).into();
-                renewed.insert(entry.link.n, Entry { body, ..entry });
-            }
-        }
-    }
-    Ok(renewed)
-}
 
 /// Replaces entries with what the checkpointed records show of them. The second result says which
 /// entries lose their events.
@@ -172,14 +157,13 @@ impl<B: Book> Salvage<'_, B> {
             Integrity::Intact => true,
             Integrity::Damaged => false,
             Integrity::Unchecked => {
-                let stored = self.stored.get(&entry.link.n);
-                let records = entry.records(B::KINDS).unwrap_or_default();
-                let differs = records.into_iter().any(|record| {
-                    let id = (record.kind.index_in(B::KINDS), record.key);
-                    let hash = stored.and_then(|stored| stored.get(&id));
-                    hash.is_some_and(|&hash| hash != self.hasher.hash_one(record.json))
-                });
-                !differs && check_events::<B>(entry).is_ok()
+                let records = entry.records(B::KINDS).unwrap_or_default().into_iter();
+                let hashes: HashMap<_, _> = records
+                    .map(|it| ((it.kind.index_in(B::KINDS), it.key), self.hasher.hash_one(it.json)))
+                    .collect();
+                let mut stored = self.stored.get(&entry.link.n).into_iter().flatten();
+                stored.all(|(id, hash)| hashes.get(id) == Some(hash))
+                    && check_events::<B>(entry).is_ok()
             }
         }
     }

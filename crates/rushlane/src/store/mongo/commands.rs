@@ -21,6 +21,7 @@ use tokio::time::timeout;
 use super::connect::Connection;
 use super::shards::Shards;
 use super::write_errors::check_write;
+use super::{BOOKS, JOURNAL};
 use crate::replies::{UNAUTHORIZED, describe, has_code, is_router};
 
 /// The server gives a command up after this time, so abandoned attempts do not pile up there.
@@ -209,7 +210,10 @@ impl Commands {
             let mut command = RawDocumentBuf::new();
             command.append(verb, collection);
             if self.shards.is_some() {
-                command.append(cstr!("maxTimeMS"), self.time_limit_ms());
+                // A round of records is large, and is sent only once the book's shard has answered.
+                let is_small = [JOURNAL, BOOKS].contains(&collection);
+                let limit = if is_small { self.time_limit_ms() } else { SERVER_TIMEOUT_MS };
+                command.append(cstr!("maxTimeMS"), limit);
             }
             command.append(cstr!("ordered"), false);
             let concern = match write {

@@ -15,7 +15,8 @@ use super::MongoStore;
 use crate::Options;
 
 async fn open(uri: &str) -> MongoStore {
-    MongoStore::open(uri, &Options::default(), &[]).await.unwrap()
+    // After an election, a majority can take a while to form again.
+    eventually("a store", async || MongoStore::open(uri, &Options::default(), &[]).await.ok()).await
 }
 
 /// A store that stays with this member, whatever becomes of it.
@@ -76,7 +77,12 @@ async fn a_range_read_needs_a_majority_and_a_deposed_primary_never_answers_with_
         }
         None
     });
-    write(&open_on(successor.await).await, 4).await;
+    let successor = successor.await;
+    for node in secondaries().filter(|node| node.host != successor.host) {
+        // By itself, it would wait for its frozen source for half a minute.
+        _ = node.admin(doc! { "replSetSyncFrom": &successor.host }).await;
+    }
+    write(&open_on(successor).await, 4).await;
     // The reads wait in its sockets, and it wakes believing that it is still the primary.
     let wake = async {
         sleep(Duration::from_millis(200)).await;

@@ -3,11 +3,10 @@
 use mongodb::bson::{Bson, Document};
 use rushlane_engine::store::{StoreError, StoreResult};
 
+use super::JOURNAL;
 use crate::replies::{DUPLICATE_KEY, is_about_the_document};
 
 const VALIDATION_FAILED: i32 = 121;
-/// The fields of the unique indexes that Rushlane relies on.
-const OWN_KEYS: [&[&str]; 2] = [&["_id"], &["book", "n"]];
 
 /// Fails on any error but duplicates of Rushlane's own keys, and says whether there were any of
 /// those. A write-concern error leaves the outcome unknown, even beside `n: 1`.
@@ -17,7 +16,11 @@ pub(super) fn check_write(reply: &Document, collection: &str) -> StoreResult<boo
         return Err(unavailable(error));
     }
     let errors = reply.get_array("writeErrors").map_or(&[][..], Vec::as_slice);
-    match errors.iter().filter_map(Bson::as_document).find(|error| !is_own_duplicate(error)) {
+    match errors
+        .iter()
+        .filter_map(Bson::as_document)
+        .find(|error| !is_own_duplicate(error, collection))
+    {
         Some(error) if is_about_the_document(code(error)) => {
             Err(StoreError::Refused(describe_refusal(error, collection)))
         }
@@ -26,8 +29,10 @@ pub(super) fn check_write(reply: &Document, collection: &str) -> StoreResult<boo
     }
 }
 
-fn is_own_duplicate(error: &Document) -> bool {
-    let is_own = |key: &Document| OWN_KEYS.iter().any(|own| key.keys().eq(own.iter()));
+fn is_own_duplicate(error: &Document, collection: &str) -> bool {
+    let is_own = |key: &Document| {
+        key.keys().eq(["_id"]) || collection == JOURNAL && key.keys().eq(["book", "n"])
+    };
     code(error) == DUPLICATE_KEY && error.get_document("keyPattern").ok().is_none_or(is_own)
 }
 
