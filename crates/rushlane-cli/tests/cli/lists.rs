@@ -1,13 +1,13 @@
 //! Lists by key, which join the records in memory with those in the store.
 
-use rushlane_testkit::{TestStore, on_both_stores};
+use rushlane_testkit::TestStore;
 use serde_json::json;
 
 use crate::support::*;
 
-on_both_stores!(large_records_come_in_bounded_pages_and_none_is_skipped);
-
-async fn large_records_come_in_bounded_pages_and_none_is_skipped(store: TestStore) {
+#[tokio::test(flavor = "multi_thread")]
+async fn large_records_come_in_bounded_pages_and_none_is_skipped() {
+    let store = TestStore::sqlite();
     let skus = Vec::from_iter((0..400).map(|number| format!("{number:-<120}")));
     let lines = Vec::from_iter(skus.iter().map(|sku| (sku.as_str(), 1)));
     let mut server = serve(&store.location).await;

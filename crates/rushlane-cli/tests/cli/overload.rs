@@ -120,6 +120,9 @@ async fn with_the_pool_stuck_on_a_frozen_store_everyone_is_answered() {
     for (id, answer) in answers.into_iter().enumerate().filter(|(_, answer)| answer.status != 504) {
         assert_eq!(answer.headers["retry-after"], "1");
         answer.expect("503 store_unavailable");
-        server.get(&format!("/v1/sales/s/claims/{id}")).await.expect("404 not_found");
+        // The calls that hung still drain through the one connection.
+        let path = format!("/v1/sales/s/claims/{id}");
+        let read = async || Some(server.get(&path).await).filter(|it| it.status != 503);
+        eventually("a read", read).await.expect("404 not_found");
     }
 }
