@@ -4,8 +4,8 @@ import globals from "globals";
 export default [
   { ignores: ["target/"] },
   js.configs.recommended,
-  { files: ["crates/rushlane-cli/console/**"], languageOptions: { globals: globals.browser } },
-  { ignores: ["crates/rushlane-cli/console/**"], languageOptions: { globals: globals.node } },
+  { files: ["crates/rushlane-server/console/**"], languageOptions: { globals: globals.browser } },
+  { ignores: ["crates/rushlane-server/console/**"], languageOptions: { globals: globals.node } },
   {
     rules: {
       eqeqeq: "error",

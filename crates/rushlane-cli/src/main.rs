@@ -1,35 +1,25 @@
 //! The `rushlane` binary.
 
-mod bench;
+mod commands;
 mod config;
-mod consume;
-mod dedupe;
-mod demo;
-mod doctor;
-mod export;
 mod flags;
-mod import;
-mod load;
 mod logging;
 mod output;
-mod place;
-mod relay;
 #[cfg(test)]
 mod released_flags;
 mod scratch;
-mod serve;
-mod server;
 mod signals;
-mod top;
-mod tune;
-mod typing;
-mod verify;
-mod writing;
+mod verdict;
 
 use std::process::ExitCode;
 
 use clap::builder::BoolishValueParser;
 use clap::{ArgAction, CommandFactory, FromArgMatches, Parser, Subcommand};
+
+use crate::commands::{
+    bench, consume, dedupe, demo, doctor, export, import, relay, serve, top, tune, verify,
+};
+use crate::verdict::Verdict;
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
@@ -74,19 +64,6 @@ enum Command {
         /// The shell
         shell: clap_complete::Shell,
     },
-}
-
-/// How a command that could run has ended.
-#[derive(Clone, Copy)]
-enum Verdict {
-    Fine,
-    FoundFault,
-}
-
-impl Verdict {
-    fn fine_if(is_fine: bool) -> Self {
-        if is_fine { Self::Fine } else { Self::FoundFault }
-    }
 }
 
 /// Like `Cli::parse`, but a switch's variable may also be 1, 0, yes or no.

@@ -27,10 +27,6 @@ pub fn printable(text: &str) -> String {
     text.replace(char::is_control, " ")
 }
 
-pub fn millis(span: Duration) -> f64 {
-    span.as_micros() as f64 / 1_000.0
-}
-
 /// Aligns rows: the first column to the left, the others to the right.
 pub fn table(rows: &[Vec<String>]) -> String {
     let width = |column: usize| rows.iter().map(|row| row[column].chars().count()).max();

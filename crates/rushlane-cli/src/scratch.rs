@@ -19,7 +19,7 @@ pub struct Scratch {
     /// Writers that must end before the store goes.
     pub tasks: TaskTracker,
     options: Options,
-    place: Place,
+    resource: Resource,
     /// The instance to close before the store goes.
     opened: tokio::sync::OnceCell<Rushlane>,
 }
@@ -29,7 +29,7 @@ pub struct Scratch {
 #[error("interrupted")]
 pub struct Interrupted;
 
-enum Place {
+enum Resource {
     Folder(TempDir),
     Database(mongodb::Database),
 }
@@ -62,7 +62,7 @@ impl Scratch {
     }
 
     pub fn is_mongodb(&self) -> bool {
-        matches!(self.place, Place::Database(_))
+        matches!(self.resource, Resource::Database(_))
     }
 
     /// A client of the scratch database, with a pool of its own.
@@ -77,8 +77,8 @@ impl Scratch {
         let mut location = flags.location().to_owned();
         // Anything like an address goes to the driver, which says what is wrong with it.
         let is_address = location.split('/').next().is_some_and(|start| start.contains(':'));
-        let place = if is_address && !Path::new(&location).is_absolute() {
-            Place::Database(rushlane::connect_mongodb(&location, &options).await?)
+        let resource = if is_address && !Path::new(&location).is_absolute() {
+            Resource::Database(rushlane::connect_mongodb(&location, &options).await?)
         } else {
             // Beside the named file, so that its disk is the one that is measured.
             let beside = flags.store.as_ref().and_then(|_| Path::new(&location).parent());
@@ -86,14 +86,14 @@ impl Scratch {
             let folder = TempDir::with_prefix_in(&name, &parent)
                 .with_context(|| format!("cannot make a scratch folder in {}", parent.display()))?;
             location = folder.path().join("scratch.db").display().to_string();
-            Place::Folder(folder)
+            Resource::Folder(folder)
         };
         Ok(Self {
             name,
             location,
             tasks: TaskTracker::new(),
             options,
-            place,
+            resource,
             opened: Default::default(),
         })
     }
@@ -105,9 +105,9 @@ impl Scratch {
             // A late checkpoint would bring the database back.
             rushlane.close().await;
         }
-        match self.place {
-            Place::Folder(folder) => folder.close().context("cannot remove the scratch folder"),
-            Place::Database(database) => database.drop().await.map_err(|error| {
+        match self.resource {
+            Resource::Folder(folder) => folder.close().context("cannot remove the scratch folder"),
+            Resource::Database(database) => database.drop().await.map_err(|error| {
                 anyhow!("cannot drop the scratch database {}: {}", database.name(), error.kind)
             }),
         }

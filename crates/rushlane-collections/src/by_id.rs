@@ -4,13 +4,13 @@
 use mongodb::Namespace;
 use mongodb::bson::{Bson, Document};
 
-use super::Error;
+use crate::Error;
 
 /// Enough documents to show that an `_id` is shared.
-pub(super) const LIMIT: i64 = 2;
+pub(crate) const LIMIT: i64 = 2;
 
 /// The only one of the documents that were found with one `_id`.
-pub(super) fn only(
+pub(crate) fn only(
     namespace: &Namespace,
     mut found: Vec<Document>,
 ) -> Result<Option<Document>, Error> {
@@ -20,7 +20,7 @@ pub(super) fn only(
     }
 }
 
-pub(super) fn shared_id(namespace: &Namespace, id: &Bson) -> Error {
+pub(crate) fn shared_id(namespace: &Namespace, id: &Bson) -> Error {
     Error::Unsuitable(format!(
         "{namespace} has documents with the _id {id} on several shards, so it does not say which \
          one to change"

@@ -8,37 +8,36 @@ use mongodb::error::{Error, Result};
 use mongodb::options::WriteConcern;
 use mongodb::{ClientSession, Collection};
 
-use super::value::whole;
-use crate::replies::is_about_the_document;
+use crate::value::whole;
+use rushlane_mongo::codes::{OBJECT_TOO_LARGE, is_about_the_document};
 
 /// A command takes statements until it holds this much, or the next would take it past 16 MiB.
 const COMMAND_BYTES: usize = 8 << 20;
 /// A command may pass 16 MiB by 16 KiB, and needs some of that for its other fields.
 const STATEMENT_BYTES: usize = (16 << 20) + (14 << 10);
-const OBJECT_TOO_LARGE: i32 = 10_334;
 const WRITE_CONCERN_TIMEOUT_MS: i32 = 10_000;
 
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Verb {
+pub(crate) enum Verb {
     Insert,
     Update,
 }
 
 /// The server refused one statement because of its content.
 #[derive(Clone, Debug)]
-pub(super) struct Refusal {
+pub(crate) struct Refusal {
     pub code: i32,
     pub message: String,
 }
 
 /// What became of some statements, by index. Those that are not named succeeded.
 #[derive(Clone, Debug, Default)]
-pub(super) struct Wrote {
+pub(crate) struct Wrote {
     pub refused: HashMap<usize, Refusal>,
     pub upserted: HashSet<usize>,
 }
 
-pub(super) struct Writes<'a> {
+pub(crate) struct Writes<'a> {
     pub collection: &'a Collection<RawDocumentBuf>,
     /// `None` within a transaction.
     pub concern: Option<&'a WriteConcern>,

@@ -1,6 +1,6 @@
 //! Failures, sorted by what the caller should do next.
 
-use crate::replies::{describe, is_passing, leaves_doubt};
+use rushlane_mongo::errors::{describe, is_transient, may_have_taken_effect};
 
 /// Why a call on a collection did not succeed.
 #[derive(Clone, Debug, thiserror::Error)]
@@ -28,13 +28,13 @@ pub enum Error {
 
 impl Error {
     /// For a call that has written nothing.
-    pub(super) fn of_read(error: mongodb::error::Error) -> Self {
-        if is_passing(&error) { Self::GaveUp(describe(&error)) } else { Self::from_driver(error) }
+    pub(crate) fn of_read(error: mongodb::error::Error) -> Self {
+        if is_transient(&error) { Self::GaveUp(describe(&error)) } else { Self::from_driver(error) }
     }
 
     /// For a write that is not tried again.
-    pub(super) fn of_write(error: mongodb::error::Error) -> Self {
-        if leaves_doubt(&error) {
+    pub(crate) fn of_write(error: mongodb::error::Error) -> Self {
+        if may_have_taken_effect(&error) {
             Self::OutcomeUnknown(describe(&error))
         } else {
             Self::from_driver(error)
@@ -42,12 +42,12 @@ impl Error {
     }
 
     /// Carries it through code that returns the driver's errors, such as a transaction's body.
-    pub(super) fn into_driver(self) -> mongodb::error::Error {
+    pub(crate) fn into_driver(self) -> mongodb::error::Error {
         mongodb::error::Error::custom(self)
     }
 
     /// The reverse of [`Error::into_driver`]. Any other error is the database's.
-    pub(super) fn from_driver(error: mongodb::error::Error) -> Self {
+    pub(crate) fn from_driver(error: mongodb::error::Error) -> Self {
         error.get_custom().cloned().unwrap_or(Self::Database(error))
     }
 }

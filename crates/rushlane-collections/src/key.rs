@@ -5,7 +5,7 @@
 
 use mongodb::bson::Bson;
 
-use super::value::{type_name, whole, without_zeros};
+use crate::value::{type_name, whole, without_zeros};
 
 /// The values of a row's key fields, in a form that compares as the server compares them.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -20,7 +20,7 @@ impl Key {
         Self(bytes)
     }
 
-    pub(super) fn as_bytes(&self) -> &[u8] {
+    pub(crate) fn as_bytes(&self) -> &[u8] {
         &self.0
     }
 }
@@ -51,7 +51,7 @@ fn encode(value: &Bson, out: &mut Vec<u8>) {
 }
 
 /// Says what keeps `value` from being part of a key.
-pub(super) fn usable(value: Option<&Bson>) -> Result<&Bson, String> {
+pub(crate) fn usable(value: Option<&Bson>) -> Result<&Bson, String> {
     match value {
         None => Err("is missing".to_owned()),
         Some(Bson::String(text)) if text.trim().is_empty() => Err("is blank".to_owned()),

@@ -1,14 +1,5 @@
-//! Safe, fast writes to MongoDB collections of your own, on the official driver's types.
-//!
-//! | To | Use | Example |
-//! |---|---|---|
-//! | Sell from a stock document, once per buyer | [`Stock`] | `examples/take.rs` |
-//! | Edit a document under its version | [`Versioned`] | `examples/optimistic.rs` |
-//! | Run any transaction | [`Transactions`] | `examples/debit.rs` |
-//! | Write many rows, one document per key | [`BulkWriter`] | `examples/bulk.rs` |
-//!
-//! The driver's futures must not be dropped half-way. But for `open`, these may: each call's work
-//! runs in a task of its own, and ends in a commit or an abort whether or not the caller still waits.
+//! Write recipes and a bulk writer for users' own MongoDB collections. Programs reach them as
+//! `rushlane::collections`, which has the overview.
 
 mod bulk;
 mod by_id;
@@ -28,7 +19,6 @@ pub use bulk::{BulkOptions, BulkWriter, Counting, Mode, Outcome, Receipt, Row, U
 pub use error::Error;
 pub use key::Key;
 pub use optimistic::{Swap, Versioned};
-#[doc(hidden)]
 pub use privileges::Privileges;
 pub use retry::Backoff;
 pub use take::{Stock, StockFields, Take, Taken};

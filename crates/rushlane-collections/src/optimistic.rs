@@ -12,9 +12,10 @@ use mongodb::options::{
 use serde::de::DeserializeOwned;
 use tokio::time::{sleep, timeout};
 
-use super::path::{self, check_paths, overlap};
-use super::{Backoff, Error, by_id, value};
-use crate::replies::{is_router, was_turned_away};
+use crate::path::{self, check_paths, overlap};
+use crate::{Backoff, Error, by_id, value};
+use rushlane_mongo::errors::is_transient_without_effect;
+use rushlane_mongo::is_router;
 
 /// A collection whose documents carry a version that every update raises by one.
 /// A document without the field is at version 0.
@@ -111,7 +112,7 @@ impl<T: DeserializeOwned + Send + Sync> Versioned<T> {
                 Some((version, _)) => Swap::VersionMismatch { version },
                 None => Swap::NotFound,
             }),
-            Ok(Ok(Err(error))) if was_turned_away(&error) => Err(Error::of_read(error)),
+            Ok(Ok(Err(error))) if is_transient_without_effect(&error) => Err(Error::of_read(error)),
             Ok(Ok(Err(error))) => Err(Error::of_write(error)),
             _ => Err(Error::OutcomeUnknown("the deadline passed".to_owned())),
         }
@@ -205,7 +206,7 @@ impl<T: DeserializeOwned + Send + Sync> Versioned<T> {
     }
 }
 
-pub(super) fn version_of(document: &Document, field: &str) -> Result<i64, Error> {
+pub(crate) fn version_of(document: &Document, field: &str) -> Result<i64, Error> {
     path::get(document, field).map_or(Ok(0), |version| {
         value::whole(version)
             .ok_or_else(|| Error::Unsuitable(format!("the field {field:?} is not a whole number")))

@@ -2,17 +2,17 @@
 
 use mongodb::bson::{Bson, Document, RawBsonRef, RawDocument, doc};
 
-use super::Error;
+use crate::Error;
 
 /// The value at a dotted path.
-pub(super) fn get<'a>(document: &'a Document, path: &str) -> Option<&'a Bson> {
+pub(crate) fn get<'a>(document: &'a Document, path: &str) -> Option<&'a Bson> {
     match path.split_once('.') {
         Some((first, rest)) => get(document.get(first)?.as_document()?, rest),
         None => document.get(path),
     }
 }
 
-pub(super) fn get_raw(document: &RawDocument, path: &str) -> Option<Bson> {
+pub(crate) fn get_raw(document: &RawDocument, path: &str) -> Option<Bson> {
     match path.split_once('.') {
         Some((first, rest)) => get_raw(document.get_document(first).ok()?, rest),
         None => document.get(path).ok()?.and_then(|value: RawBsonRef| value.try_into().ok()),
@@ -20,7 +20,7 @@ pub(super) fn get_raw(document: &RawDocument, path: &str) -> Option<Bson> {
 }
 
 /// Sets the value at a dotted path.
-pub(super) fn set(document: &mut Document, path: &str, value: Bson) {
+pub(crate) fn set(document: &mut Document, path: &str, value: Bson) {
     let Some((first, rest)) = path.split_once('.') else {
         document.insert(path, value);
         return;
@@ -34,7 +34,7 @@ pub(super) fn set(document: &mut Document, path: &str, value: Bson) {
 }
 
 /// A filter in which each value stays a value, whatever it looks like.
-pub(super) fn equal_to(fields: &[String], values: &[Bson]) -> Document {
+pub(crate) fn equal_to(fields: &[String], values: &[Bson]) -> Document {
     fields
         .iter()
         .zip(values)
@@ -43,7 +43,7 @@ pub(super) fn equal_to(fields: &[String], values: &[Bson]) -> Document {
 }
 
 /// Checks names of fields that go into commands, and that none of them contains another.
-pub(super) fn check_paths<'a>(paths: impl IntoIterator<Item = &'a String>) -> Result<(), Error> {
+pub(crate) fn check_paths<'a>(paths: impl IntoIterator<Item = &'a String>) -> Result<(), Error> {
     let mut earlier = Vec::new();
     for path in paths {
         let is_name =
@@ -60,6 +60,6 @@ pub(super) fn check_paths<'a>(paths: impl IntoIterator<Item = &'a String>) -> Re
 }
 
 /// Whether two dotted paths are equal, or one lies within the other.
-pub(super) fn overlap(a: &str, b: &str) -> bool {
+pub(crate) fn overlap(a: &str, b: &str) -> bool {
     a.split('.').zip(b.split('.')).all(|(a, b)| a == b)
 }

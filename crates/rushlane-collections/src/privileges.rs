@@ -3,9 +3,10 @@
 use mongodb::Database;
 use mongodb::bson::{Bson, Document, doc};
 
-use super::Error;
-use super::path::get;
-use crate::replies::{UNAUTHORIZED, has_code};
+use crate::Error;
+use crate::path::get;
+use rushlane_mongo::codes::UNAUTHORIZED;
+use rushlane_mongo::errors::has_code;
 
 /// The actions that some work needs on the collections of one database.
 #[derive(Debug)]

@@ -6,7 +6,7 @@ use backon::{BackoffBuilder, ExponentialBackoff, ExponentialBuilder};
 use mongodb::error::Error as DriverError;
 use tokio::time::{Instant, sleep};
 
-use crate::replies::{describe, is_passing};
+use rushlane_mongo::errors::{describe, is_transient};
 
 /// A failure that ends sooner, as most elections do, is not logged.
 const LOGGED_AFTER: Duration = Duration::from_secs(2);
@@ -27,7 +27,7 @@ impl Default for Backoff {
 
 impl Backoff {
     /// For work that only a deadline should end.
-    pub(super) const PERSISTENT: Self =
+    pub(crate) const PERSISTENT: Self =
         Self::new(usize::MAX, Duration::from_millis(10), Duration::from_millis(250));
 
     /// Up to `retries` retries. The longest pause starts at `base` and doubles up to `cap`, and
@@ -36,7 +36,7 @@ impl Backoff {
         Self { retries, base, cap }
     }
 
-    pub(super) fn pauses(self) -> ExponentialBackoff {
+    pub(crate) fn pauses(self) -> ExponentialBackoff {
         // The jitter adds up to as much again.
         let halves = ExponentialBuilder::new().with_min_delay(self.base.min(self.cap) / 2);
         halves.with_max_delay(self.cap / 2).with_max_times(self.retries).with_jitter().build()
@@ -45,7 +45,7 @@ impl Backoff {
 
 /// A series of failed attempts at one piece of work.
 #[derive(Default)]
-pub(super) struct Outage {
+pub(crate) struct Outage {
     since: Option<Instant>,
     is_logged: bool,
 }
@@ -62,7 +62,7 @@ impl Outage {
 }
 
 /// Waits out passing errors, for a limited time from the first.
-pub(super) struct Retries {
+pub(crate) struct Retries {
     pauses: ExponentialBackoff,
     outage: Outage,
     limit: Duration,
@@ -76,7 +76,7 @@ impl Retries {
     /// Pauses before the next attempt, or gives the error back if there should be none.
     pub async fn after(&mut self, error: DriverError) -> Result<(), DriverError> {
         match self.pauses.next() {
-            Some(pause) if is_passing(&error) && self.outage.note(&error) < self.limit => {
+            Some(pause) if is_transient(&error) && self.outage.note(&error) < self.limit => {
                 sleep(pause).await;
                 Ok(())
             }

@@ -6,21 +6,19 @@ use futures_util::TryStreamExt;
 use mongodb::bson::{Bson, Document, doc};
 use mongodb::{Collection, Database};
 
-use super::Error;
-use super::key;
-use super::path::get;
-use super::retry::Retries;
-use super::value::{self, type_name};
-use crate::replies::{
-    DUPLICATE_KEY, NAMESPACE_EXISTS, UNAUTHORIZED, describe, has_code, is_passing, is_router,
-};
+use crate::Error;
+use crate::key;
+use crate::path::get;
+use crate::retry::Retries;
+use crate::value::{self, type_name};
+use rushlane_mongo::codes::{DUPLICATE_KEY, INDEX_CONFLICTS, NAMESPACE_EXISTS, UNAUTHORIZED};
+use rushlane_mongo::errors::{describe, has_code, is_transient};
+use rushlane_mongo::is_router;
 
 const SAMPLED_DOCUMENTS: i64 = 50;
-/// An index of the same name, or on the same fields, has other options.
-const INDEX_CONFLICTS: [i32; 2] = [85, 86];
 
 /// Runs `prepare` again while it fails for a cause that will pass, for up to `limit`.
-pub(super) async fn prepare_within<T, F: Future<Output = Result<T, Error>>>(
+pub(crate) async fn prepare_within<T, F: Future<Output = Result<T, Error>>>(
     limit: Duration,
     prepare: impl Fn() -> F,
 ) -> Result<T, Error> {
@@ -33,7 +31,7 @@ pub(super) async fn prepare_within<T, F: Future<Output = Result<T, Error>>>(
     }
 }
 
-pub(super) struct Target {
+pub(crate) struct Target {
     pub database: Database,
     pub collection: Collection<Document>,
     pub has_transactions: bool,
@@ -174,7 +172,7 @@ impl Target {
                      on {fields}, make it unique with `rushlane dedupe --key {fields} --apply`: {}",
                     describe(&error)
                 ))),
-            Err(error) if is_passing(&error) => Err(error.into()),
+            Err(error) if is_transient(&error) => Err(error.into()),
             Err(error) => Err(self.unsuitable(format_args!(
                 "needs a unique index on {fields}, which cannot be created: {}",
                 describe(&error)

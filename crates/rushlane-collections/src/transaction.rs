@@ -12,9 +12,10 @@ use mongodb::{Client, ClientSession};
 use parking_lot::Mutex;
 use tokio::time::{Instant, sleep, timeout_at};
 
-use super::retry::Outage;
-use super::{Backoff, Error};
-use crate::replies::{WRITE_CONFLICT, describe, has_code, is_passing_refusal, leaves_doubt};
+use crate::retry::Outage;
+use crate::{Backoff, Error};
+use rushlane_mongo::codes::WRITE_CONFLICT;
+use rushlane_mongo::errors::{describe, has_code, is_transient_refusal, may_have_taken_effect};
 
 /// Runs transactions with `snapshot` reads and a `majority` commit.
 ///
@@ -69,7 +70,7 @@ enum Failure {
 
 impl From<mongodb::error::Error> for Failure {
     fn from(error: mongodb::error::Error) -> Self {
-        match error.contains_label(TRANSIENT_TRANSACTION_ERROR) || is_passing_refusal(&error) {
+        match error.contains_label(TRANSIENT_TRANSACTION_ERROR) || is_transient_refusal(&error) {
             true => Self::Transient(error),
             false => Self::Final(error.into()),
         }
@@ -106,7 +107,7 @@ impl Transactions {
         Self { max_commit_time, ..self }
     }
 
-    pub(super) fn write_concern(self, write_concern: WriteConcern) -> Self {
+    pub(crate) fn write_concern(self, write_concern: WriteConcern) -> Self {
         Self { write_concern, ..self }
     }
 
@@ -183,7 +184,7 @@ impl Task {
         let mut session = self.settings.client.start_session().await?;
         // Starting may have to find a server, and its errors carry no label.
         session.start_transaction().with_options(options.build()).await.map_err(|error| {
-            if leaves_doubt(&error) { Failure::Transient(error) } else { error.into() }
+            if may_have_taken_effect(&error) { Failure::Transient(error) } else { error.into() }
         })?;
         let failure = match body(&mut session).await {
             Ok(value) if self.begin_commit() => {
@@ -210,13 +211,13 @@ impl Task {
             let unknown = Failure::Final(Error::OutcomeUnknown(describe(&error)));
             let has_aborted = error.contains_label(TRANSIENT_TRANSACTION_ERROR);
             if error.contains_label(UNKNOWN_TRANSACTION_COMMIT_RESULT)
-                || !has_aborted && is_passing_refusal(&error)
+                || !has_aborted && is_transient_refusal(&error)
             {
                 let pause = pauses.next().filter(|&pause| Instant::now() + pause < self.deadline);
                 sleep(pause.ok_or(unknown)?).await;
                 self.progress.lock().counts.commit_retries += 1;
                 is_in_doubt = true;
-            } else if !has_aborted && (is_in_doubt || leaves_doubt(&error)) {
+            } else if !has_aborted && (is_in_doubt || may_have_taken_effect(&error)) {
                 return Err(unknown);
             } else {
                 self.progress.lock().is_committing = false;

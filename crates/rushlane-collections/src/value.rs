@@ -4,13 +4,13 @@ use std::cmp::Ordering;
 
 use mongodb::bson::Bson;
 
-pub(super) fn without_zeros(decimal: &str) -> &str {
+pub(crate) fn without_zeros(decimal: &str) -> &str {
     let is_plain_fraction = decimal.contains('.') && !decimal.contains('E');
     if is_plain_fraction { decimal.trim_end_matches('0').trim_end_matches('.') } else { decimal }
 }
 
 /// A number of any type, if it is whole and fits.
-pub(super) fn whole(value: &Bson) -> Option<i64> {
+pub(crate) fn whole(value: &Bson) -> Option<i64> {
     match *value {
         Bson::Int32(number) => Some(number.into()),
         Bson::Int64(number) => Some(number),
@@ -23,12 +23,12 @@ pub(super) fn whole(value: &Bson) -> Option<i64> {
 }
 
 /// The smallest integer type that holds `number`, so that `$inc` keeps a field's own type.
-pub(super) fn integer(number: i64) -> Bson {
+pub(crate) fn integer(number: i64) -> Bson {
     i32::try_from(number).map_or(Bson::Int64(number), Bson::Int32)
 }
 
 /// The type as comparisons see it: values of different ones are never equal.
-pub(super) fn type_name(value: &Bson) -> &'static str {
+pub(crate) fn type_name(value: &Bson) -> &'static str {
     match value {
         Bson::Int32(_) | Bson::Int64(_) | Bson::Double(_) | Bson::Decimal128(_) => "number",
         Bson::String(_) => "string",
@@ -45,7 +45,7 @@ pub(super) fn type_name(value: &Bson) -> &'static str {
 }
 
 /// The server's order of two values of one type. `None` if they have none.
-pub(super) fn compare(a: &Bson, b: &Bson) -> Option<Ordering> {
+pub(crate) fn compare(a: &Bson, b: &Bson) -> Option<Ordering> {
     let float = |value: &Bson| match value {
         Bson::Double(number) => Some(*number),
         Bson::Decimal128(number) => number.to_string().parse().ok(),

@@ -12,10 +12,11 @@ use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::json;
 
-use super::{Books, Click, Outcome, SKU, Shop};
+use crate::{Books, Click, Outcome, SKU, Shop};
 
 const TIMEOUT: Duration = Duration::from_secs(30);
 
+/// A sale on a running server.
 #[derive(Clone)]
 pub struct HttpShop {
     client: Client,
@@ -31,6 +32,7 @@ struct Verdict {
 }
 
 impl HttpShop {
+    /// `server` is the base URL, and `key` an API key.
     pub fn new(server: &str, sale: &str, key: Option<&str>) -> anyhow::Result<Self> {
         let is_http = Url::parse(server).is_ok_and(|url| url.scheme() == "http");
         ensure!(is_http, "the server must be a URL such as http://127.0.0.1:8711");
@@ -51,6 +53,7 @@ impl HttpShop {
         })
     }
 
+    /// Creates the sale.
     pub async fn create(&self, sale: &NewSale) -> anyhow::Result<()> {
         self.call::<IgnoredAny>(Method::PUT, "", json!(sale).to_string()).await.map(drop)
     }

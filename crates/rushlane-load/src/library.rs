@@ -3,7 +3,7 @@
 use rushlane::sale::{ClaimFilter, NewClaim, SaleHandle};
 use rushlane::{Error, Page, Paging, Rejection, Written};
 
-use super::{Books, Click, Outcome, SKU, Shop};
+use crate::{Books, Click, Outcome, SKU, Shop};
 
 impl Shop for SaleHandle {
     async fn buy(&self, mut clicks: Vec<Click>) -> anyhow::Result<Vec<Outcome>> {
@@ -39,6 +39,7 @@ pub async fn sum<T>(
     Ok(sum)
 }
 
+/// Sorts the library's answer to a write. An error that no retry can mend ends the run.
 pub fn outcome<T>(result: Result<Written<T>, Error>) -> anyhow::Result<Outcome> {
     Ok(match result {
         Ok(claim) if claim.replayed => Outcome::Replayed,

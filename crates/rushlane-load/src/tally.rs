@@ -1,28 +1,37 @@
-//! What the buyers heard, and how soon.
+//! Counts and latencies of the answers.
 
 use std::time::Duration;
 
 use hdrhistogram::Histogram;
 use serde::Serialize;
 
-use crate::output::millis;
-
+/// The answer to one attempt.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Outcome {
+    /// It took a unit.
     Won,
+    /// It had won before.
     Replayed,
+    /// The buyer already has as many units as are allowed.
     LimitReached,
+    /// No unit was left.
     SoldOut,
     /// A conflict, an overload or a lost answer. After the last retry, the buyer gives up.
     TryAgain,
 }
 
+/// The results of one run.
 #[derive(Clone)]
 pub struct Tally {
+    /// Attempts that won.
     pub won: u64,
+    /// Attempts that had won before.
     pub replayed: u64,
+    /// Attempts that the buyer's limit refused.
     pub limit_reached: u64,
+    /// Attempts that found no stock.
     pub sold_out: u64,
+    /// Attempts that had no answer after their last retry.
     pub given_up: u64,
     /// From the start to the last answer.
     pub elapsed: Duration,
@@ -33,15 +42,19 @@ pub struct Tally {
     other_micros: Histogram<u64>,
 }
 
+/// Latency percentiles, in milliseconds.
 #[derive(Serialize)]
 pub struct Latency {
+    /// The median.
     pub p50_ms: f64,
+    /// The 99th percentile.
     pub p99_ms: f64,
+    /// The slowest.
     pub max_ms: f64,
 }
 
 impl Tally {
-    pub fn new() -> anyhow::Result<Self> {
+    pub(crate) fn new() -> anyhow::Result<Self> {
         let micros = Histogram::new_with_max(24 * 3_600 * 1_000_000, 3)?;
         Ok(Self {
             won: 0,
@@ -58,7 +71,7 @@ impl Tally {
     }
 
     /// Counts an answer that came `at` after the start.
-    pub fn record(&mut self, outcome: Outcome, at: Duration, latency: Duration) {
+    pub(crate) fn record(&mut self, outcome: Outcome, at: Duration, latency: Duration) {
         self.elapsed = self.elapsed.max(at);
         *match outcome {
             Outcome::Won => &mut self.won,
@@ -81,10 +94,12 @@ impl Tally {
         }
     }
 
+    /// Attempts that were refused, for either reason.
     pub fn refused(&self) -> u64 {
         self.limit_reached + self.sold_out
     }
 
+    /// Attempts that got a final answer.
     pub fn answers(&self) -> u64 {
         self.won + self.replayed + self.refused()
     }
@@ -99,14 +114,17 @@ impl Tally {
         per_second(self.refused(), self.elapsed - self.refusals_began.unwrap_or_default())
     }
 
+    /// `None` if nothing won.
     pub fn latency_of_wins(&self) -> Option<Latency> {
         (self.won > 0).then(|| latency(&self.win_micros))
     }
 
+    /// `None` if nothing was refused.
     pub fn latency_of_refusals(&self) -> Option<Latency> {
         (self.refused() > 0).then(|| latency(&self.other_micros))
     }
 
+    /// Of every final answer.
     pub fn latency_of_all(&self) -> Latency {
         latency(&(self.win_micros.clone() + &self.other_micros))
     }
@@ -117,7 +135,7 @@ fn per_second(count: u64, span: Duration) -> f64 {
 }
 
 fn latency(micros: &Histogram<u64>) -> Latency {
-    let at = |quantile| millis(Duration::from_micros(micros.value_at_quantile(quantile)));
+    let at = |quantile| micros.value_at_quantile(quantile) as f64 / 1_000.0;
     Latency { p50_ms: at(0.5), p99_ms: at(0.99), max_ms: at(1.0) }
 }
 

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::OpenError;
+use crate::connect_error::ConnectError;
 
 /// Options that the driver understands, and that cannot weaken a guarantee.
 const PASSED_ON: &[&str] = &[
@@ -54,19 +54,30 @@ const DEFAULTS: &[(&str, &str)] = &[("authmechanism", "default"), ("maxpoolsize"
 const BAD_CREDENTIALS: &str = "the MongoDB URI is malformed: in a user name or password, write \
                                @ as %40, : as %3A, / as %2F, ? as %3F, # as %23 and % as %25";
 
+/// Whether the text has the scheme of a MongoDB URI.
+pub fn is_mongodb_uri(text: &str) -> bool {
+    matches!(text.trim().split_once("://"), Some(("mongodb" | "mongodb+srv", _)))
+}
+
+/// The URI with this `appName`. It replaces any other, because the last of a repeated option wins.
+pub fn with_app_name(uri: &str, app_name: &str) -> String {
+    let separator = if uri.contains('?') { '&' } else { '?' };
+    format!("{}{separator}appName={app_name}", uri.trim())
+}
+
 /// A URI that the driver accepts, and what was taken out of it.
 #[derive(Debug, PartialEq)]
-pub(super) struct CleanUri {
+pub(crate) struct CleanUri {
     pub uri: String,
     pub pool_wait: Option<Duration>,
     pub warnings: Vec<String>,
 }
 
-pub(super) fn clean(uri: &str) -> Result<CleanUri, OpenError> {
+pub(crate) fn clean(uri: &str) -> Result<CleanUri, ConnectError> {
     let (base, query) = uri.split_once('?').unwrap_or((uri, ""));
     let Some((scheme @ ("mongodb" | "mongodb+srv"), rest)) = base.split_once("://") else {
         let message = "a MongoDB URI must start with mongodb:// or mongodb+srv://";
-        return Err(OpenError::Invalid(message.to_owned()));
+        return Err(ConnectError::Invalid(message.to_owned()));
     };
     let (authority, database) = rest.split_once('/').unwrap_or((rest, ""));
     let query = query.replace("&amp;", "&");
@@ -79,7 +90,7 @@ pub(super) fn clean(uri: &str) -> Result<CleanUri, OpenError> {
         None => query.contains('@') && !authority.split(',').all(is_host),
     };
     if has_spilled || database.contains('@') || options.iter().any(|(name, _)| name.contains('@')) {
-        return Err(OpenError::Invalid(BAD_CREDENTIALS.to_owned()));
+        return Err(ConnectError::Invalid(BAD_CREDENTIALS.to_owned()));
     }
 
     let (mut kept, mut warnings, mut pool_wait) = (Vec::new(), Vec::new(), None);
@@ -88,7 +99,7 @@ pub(super) fn clean(uri: &str) -> Result<CleanUri, OpenError> {
         let name = RENAMED.iter().find(|(old, _)| *old == name).map_or(&*name, |(_, new)| new);
         if name == "waitqueuetimeoutms" {
             let millis = value.parse().map_err(|_| {
-                OpenError::Invalid(format!("{spelling} must be a whole number of milliseconds"))
+                ConnectError::Invalid(format!("{spelling} must be a whole number of milliseconds"))
             })?;
             pool_wait = Some(Duration::from_millis(millis)).filter(|wait| !wait.is_zero());
         } else if DEFAULTS.contains(&(name, &value.to_ascii_lowercase())) {

@@ -9,9 +9,9 @@ use axum::extract::FromRequestParts;
 use axum::http::request::Parts;
 use axum::http::{HeaderName, Method, StatusCode, header};
 
-use super::App;
-use super::keys::{Key, Scope};
-use super::problem::Problem;
+use crate::App;
+use crate::keys::{Key, Scope};
+use crate::problem::Problem;
 
 const JSON_TYPES: [&str; 5] = [
     "application/json",

@@ -6,10 +6,10 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::value::RawValue;
 
-use super::access::{Allowed, ToClaim};
-use super::body::parse_element;
-use super::problem::Problem;
-use super::reply::{Answer, Reply};
+use crate::access::{Allowed, ToClaim};
+use crate::body::parse_element;
+use crate::problem::Problem;
+use crate::reply::{Answer, Reply};
 
 /// The answers to a batch, in the order of its elements.
 #[derive(Serialize, utoipa::ToSchema)]
@@ -30,7 +30,7 @@ struct BatchResult<T> {
 #[serde(untagged)]
 enum BatchBody<T> {
     Done(T),
-    #[schema(value_type = super::problem::ProblemSchema)]
+    #[schema(value_type = crate::problem::ProblemSchema)]
     Failed(Problem),
 }
 

@@ -16,10 +16,10 @@ use serde_json::value::RawValue;
 use tokio::sync::OwnedSemaphorePermit;
 use tokio::time::timeout;
 
-use super::explain::{explain, reason};
-use super::problem::Problem;
-use super::uploads::Evicted;
-use super::{App, backlog};
+use crate::json_errors::{explain, reason};
+use crate::problem::Problem;
+use crate::upload_memory::Evicted;
+use crate::{App, response_memory};
 
 /// Holds 1,000 claims with 4 KiB of metadata each.
 const MAX_BYTES: usize = 8 << 20;
@@ -68,7 +68,7 @@ async fn read_large(
     app: &App,
 ) -> Result<JsonBody, Problem> {
     let no_room = |Evicted| Problem::overloaded("too many large requests are open");
-    if !backlog::takes_large_requests() {
+    if !response_memory::takes_large_requests() {
         return Err(Problem::overloaded("too many large answers are unread"));
     }
     let (mut upload, mut next) = (app.uploads.begin(), Some(bytes));

@@ -6,14 +6,14 @@ use axum::Router;
 use axum::http::header;
 use axum::routing::get;
 
-use super::App;
+use crate::App;
 
 /// Even if a name were ever taken for markup, it could run nothing and send nothing.
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; \
                       connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'";
 
 macro_rules! files {
-    ($($name:literal),*) => { [$(($name, include_str!(concat!("../../console/", $name)))),*] };
+    ($($name:literal),*) => { [$(($name, include_str!(concat!("../console/", $name)))),*] };
 }
 
 pub fn routes() -> Router<Arc<App>> {

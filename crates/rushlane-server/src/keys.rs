@@ -1,5 +1,6 @@
 //! API keys and their scopes.
 
+use std::num::NonZeroU32;
 use std::sync::Arc;
 
 use anyhow::ensure;
@@ -8,19 +9,38 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use subtle::ConstantTimeEq;
 
-use super::rate::KeyRate;
-use crate::config::KeyConfig;
+use crate::rate::KeyRate;
 
+/// What a key may do.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Scope {
+    /// Make claims and transfers.
     Claim,
+    /// Confirm, release and extend holds.
     Settle,
+    /// Refund claims and transfers.
     Refund,
+    /// Read books, events and metrics.
     Read,
+    /// Write rows to streams.
     Ingest,
     /// Includes every other scope.
     Admin,
+}
+
+/// An API key, as the config file has it.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct KeyConfig {
+    /// Names the key in error messages.
+    pub name: String,
+    /// The bearer token.
+    pub secret: String,
+    /// What the key may do.
+    pub scopes: Vec<Scope>,
+    /// Requests a second, on each instance.
+    pub rate: Option<NonZeroU32>,
 }
 
 pub struct Key {

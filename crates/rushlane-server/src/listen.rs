@@ -16,8 +16,8 @@ use tokio::task::AbortHandle;
 use tokio::time::{Instant, sleep, sleep_until, timeout};
 use tokio_io_timeout::TimeoutStream;
 
-use super::App;
-use super::dispatch::Dispatcher;
+use crate::App;
+use crate::router::RequestHandler;
 
 const BACKLOG: u32 = 16_384;
 const MAX_HEADER_BYTES: usize = 64 << 10;
@@ -31,6 +31,7 @@ const RESERVED_FILES: u64 = 512;
 const PAUSE_AFTER_ACCEPT_ERROR: Duration = Duration::from_millis(50);
 const DRAIN_MARGIN: Duration = Duration::from_secs(3);
 
+/// Opens a listening socket with a backlog that is long enough for the start of a sale.
 pub fn bind(address: SocketAddr) -> io::Result<TcpListener> {
     let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
     // On Windows this option would let two servers share the port.
@@ -43,19 +44,19 @@ pub fn bind(address: SocketAddr) -> io::Result<TcpListener> {
 struct Door {
     places: Arc<Semaphore>,
     http: http1::Builder,
-    dispatcher: Arc<Dispatcher>,
+    handler: Arc<RequestHandler>,
     patience: Duration,
 }
 
 impl Door {
-    fn new(places: usize, dispatcher: Dispatcher, patience: Duration) -> Self {
+    fn new(places: usize, handler: RequestHandler, patience: Duration) -> Self {
         let mut http = http1::Builder::new();
         // The timeout also runs between requests, so it closes idle connections too.
         http.timer(TokioTimer::new()).header_read_timeout(patience).max_buf_size(MAX_HEADER_BYTES);
         Self {
             places: Arc::new(Semaphore::new(places)),
             http,
-            dispatcher: Arc::new(dispatcher),
+            handler: Arc::new(handler),
             patience,
         }
     }
@@ -66,9 +67,9 @@ pub async fn serve(listener: TcpListener, app: Arc<App>, stop: impl Future<Outpu
     let files = rlimit::increase_nofile_limit(u64::MAX).unwrap_or(u64::MAX);
     let room = files.saturating_sub(RESERVED_FILES).max(files / 2).min(u32::MAX.into());
     let places = app.limits.max_connections.min(room as usize);
-    let main = Door::new(places, Dispatcher::main(&app), app.limits.idle_timeout);
+    let main = Door::new(places, RequestHandler::main(&app), app.limits.idle_timeout);
     let mut overflow =
-        Door::new(OVERFLOW_CONNECTIONS, Dispatcher::overflow(&app), OVERFLOW_TIMEOUT);
+        Door::new(OVERFLOW_CONNECTIONS, RequestHandler::overflow(&app), OVERFLOW_TIMEOUT);
     overflow.http.keep_alive(false);
 
     let connections = GracefulShutdown::new();
@@ -90,11 +91,11 @@ pub async fn serve(listener: TcpListener, app: Arc<App>, stop: impl Future<Outpu
             _ = stream.set_nodelay(true);
             let mut stream = TimeoutStream::new(stream);
             stream.set_write_timeout(Some(door.patience));
-            let dispatcher = Arc::clone(&door.dispatcher);
+            let handler = Arc::clone(&door.handler);
             let watcher = connections.watcher();
             let http = door.http.clone();
             let task = tokio::spawn(async move {
-                let service = service_fn(|request| dispatcher.answer(request));
+                let service = service_fn(|request| handler.answer(request));
                 let connection = http.serve_connection(TokioIo::new(Box::pin(stream)), service);
                 if let Err(error) = watcher.watch(connection).await {
                     tracing::debug!(%error, "a connection ended early");

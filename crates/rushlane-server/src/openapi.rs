@@ -12,8 +12,8 @@ use serde_json::{Value, json};
 use utoipa::OpenApi as _;
 use utoipa::openapi::OpenApi;
 
-use super::App;
-use super::problem::ProblemSchema;
+use crate::App;
+use crate::problem::ProblemSchema;
 
 /// Parameters and fields that hold an id, a user or a SKU.
 const IDS: [&str; 8] = ["id", "refund", "sku", "user", "account", "from", "to", "currency"];

@@ -12,9 +12,10 @@ use serde::Serialize;
 use tokio::sync::Semaphore;
 use tokio::time::{Instant, timeout_at};
 
-use super::backlog;
-use super::problem::Problem;
-use super::reply::{Answer, Reply, to_json};
+use crate::problem::Problem;
+use crate::reply::{Answer, Reply};
+use crate::response::to_json;
+use crate::response_memory;
 
 const ROOM_BYTES: usize = 4 * PAGE_BYTES;
 /// A sample can mislead, so this also bounds the number of pages.
@@ -96,7 +97,7 @@ impl PageRead<'_> {
         let share = estimate.clamp(LEAST_SHARE_BYTES, PAGE_BYTES) as u32;
         let read = async {
             let _share = self.room.bytes.acquire_many(share).await;
-            backlog::admit_read(estimate).map_err(Problem::overloaded)?;
+            response_memory::admit_read(estimate).map_err(Problem::overloaded)?;
             Ok(Reply::read(whole.await?))
         };
         let answer = timeout_at(self.began + self.room.max_wait, Box::pin(read)).await;

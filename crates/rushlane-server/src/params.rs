@@ -7,7 +7,7 @@ use rushlane::{Paging, Rejection};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
-use super::problem::Problem;
+use crate::problem::Problem;
 
 pub struct Path<T>(pub T);
 

@@ -7,7 +7,7 @@ use axum::response::{IntoResponse, Response};
 use rushlane::{Error, Rejection};
 use serde::Serialize;
 
-use super::reply::{REPLAYED, response, to_json};
+use crate::response::{REPLAYED, response, to_json};
 
 #[derive(Debug, Serialize)]
 pub struct Problem {

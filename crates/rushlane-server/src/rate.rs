@@ -7,7 +7,7 @@ use axum::http::StatusCode;
 use governor::{DefaultDirectRateLimiter, DefaultKeyedRateLimiter, Quota, RateLimiter};
 use rushlane_core::check;
 
-use super::problem::Problem;
+use crate::problem::Problem;
 
 const FORGETTING_PERIOD: Duration = Duration::from_secs(2);
 

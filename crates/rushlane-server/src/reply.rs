@@ -1,15 +1,13 @@
 //! Successful answers.
 
-use axum::body::Body;
-use axum::http::{HeaderName, HeaderValue, StatusCode, header};
+use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use rushlane::Written;
 use serde::Serialize;
 
-use super::backlog;
-use super::problem::Problem;
-
-pub const REPLAYED: HeaderName = HeaderName::from_static("idempotent-replayed");
+use crate::problem::Problem;
+use crate::response::{REPLAYED, response, to_json};
+use crate::response_memory;
 
 pub type Answer<T> = Result<Reply<T>, Problem>;
 
@@ -48,7 +46,7 @@ impl<T: Serialize> IntoResponse for Reply<T> {
     fn into_response(self) -> Response {
         let json = to_json(&self.value);
         if self.is_read
-            && let Err(reason) = backlog::admit_read(json.len())
+            && let Err(reason) = response_memory::admit_read(json.len())
         {
             return Problem::overloaded(reason).into_response();
         }
@@ -61,17 +59,4 @@ impl<T: Serialize> IntoResponse for Reply<T> {
         }
         response
     }
-}
-
-pub fn to_json(value: &impl Serialize) -> Vec<u8> {
-    let mut json = Vec::with_capacity(256);
-    serde_json::to_writer(&mut json, value).expect("answers are plain data");
-    json
-}
-
-pub fn response(status: StatusCode, media_type: &'static str, json: Vec<u8>) -> Response {
-    let mut response = Response::new(Body::from(backlog::count(json)));
-    *response.status_mut() = status;
-    response.headers_mut().insert(header::CONTENT_TYPE, HeaderValue::from_static(media_type));
-    response
 }

@@ -11,7 +11,7 @@ use rushlane_engine::store::{
 };
 use rushlane_testkit::{TestStore, on_both_stores};
 
-use crate::Options;
+use crate::StoreOptions;
 
 const KIND: Kind = Kind { name: "things", key_field: "id", resident: false, expires: true };
 
@@ -28,7 +28,7 @@ on_both_stores!(
 );
 
 async fn open(test: &TestStore) -> Arc<dyn Store> {
-    super::open(&test.location, &Options::default(), &[&KIND]).await.unwrap().0
+    super::open(&test.location, &StoreOptions::default(), &[&KIND]).await.unwrap().0
 }
 
 fn book(name: &str) -> BookId {

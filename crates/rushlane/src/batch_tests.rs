@@ -8,9 +8,8 @@ use rushlane_core::body::BodyWriter;
 use rushlane_core::sale::{Command, NewClaim, NewItem, NewSale, Reply, SaleBook};
 use rushlane_core::{Book, Halt, Kind, Millis, Source};
 use rushlane_engine::{Config, Engine};
+use rushlane_stores::StoreOptions;
 use rushlane_testkit::TestStore;
-
-use crate::{Options, store};
 
 static DECISIONS: AtomicUsize = AtomicUsize::new(0);
 
@@ -74,7 +73,9 @@ async fn only_the_first_batch_that_is_too_large_is_decided_twice() {
     const CLAIMS: usize = 1_000;
     let test = TestStore::sqlite();
     let (store, _) =
-        store::open(&test.location, &Options::default(), SaleBook::KINDS).await.unwrap();
+        rushlane_stores::open(&test.location, &StoreOptions::default(), SaleBook::KINDS)
+            .await
+            .unwrap();
     let config =
         Config { entry_bytes: 20_000, max_wait: Duration::from_secs(60), ..Config::default() };
     let engine = Engine::start(store, config, 1).await.unwrap();

@@ -8,26 +8,20 @@ use rushlane_core::ledger::{Ledger, LedgerBook};
 use rushlane_core::sale::{Sale, SaleBook};
 use rushlane_core::{Book, Page, Rejection, check};
 use rushlane_engine::relay::{self, Relay};
-use rushlane_engine::{Engine, Error, Lanes, Metrics, Report, VerifyMode};
+use rushlane_engine::{Engine, Error, Metrics, Report, VerifyMode};
 
 use crate::handle::list_books;
+use crate::instance::Instance;
 use crate::ledger::LedgerHandle;
 use crate::sale::SaleHandle;
-use crate::{OpenError, Options, Paging, store};
+use crate::{OpenError, Options, Paging};
 
 /// Fits within the 30 s that Kubernetes gives a pod to stop.
 const CLOSING_GRACE: Duration = Duration::from_secs(20);
 
 /// One instance of Rushlane on one store. Open it once per process; clones share it.
 #[derive(Clone)]
-pub struct Rushlane(pub(crate) Arc<Instance>);
-
-pub(crate) struct Instance {
-    engine: Engine,
-    pub sales: Lanes<SaleBook>,
-    pub ledgers: Lanes<LedgerBook>,
-    description: String,
-}
+pub struct Rushlane(Arc<Instance>);
 
 impl Rushlane {
     /// Opens `store` with the default [`Options`].
@@ -46,7 +40,7 @@ impl Rushlane {
         let seed = getrandom::u64()
             .map_err(|cause| OpenError::Unavailable(format!("no source of randomness: {cause}")))?;
         let kinds = [SaleBook::KINDS, LedgerBook::KINDS, relay::KINDS].concat();
-        let (store, description) = store::open(store, &options, &kinds).await?;
+        let (store, description) = rushlane_stores::open(store, &options.store, &kinds).await?;
         let engine = Engine::start(store, options.engine, seed).await;
         let engine = engine.map_err(|cause| OpenError::Unavailable(cause.to_string()))?;
         let (sales, ledgers) = (engine.serve(), engine.serve());
@@ -55,7 +49,7 @@ impl Rushlane {
 
     /// A handle on the sale `name`, which need not exist yet. This costs next to nothing.
     pub fn sale(&self, name: impl Into<String>) -> SaleHandle {
-        SaleHandle { rushlane: self.clone(), name: name.into() }
+        SaleHandle { instance: Arc::clone(&self.0), name: name.into() }
     }
 
     /// Lists the sales, by name.
@@ -65,7 +59,7 @@ impl Rushlane {
 
     /// A handle on the ledger `name`, which need not exist yet. This costs next to nothing.
     pub fn ledger(&self, name: impl Into<String>) -> LedgerHandle {
-        LedgerHandle { rushlane: self.clone(), name: name.into() }
+        LedgerHandle { instance: Arc::clone(&self.0), name: name.into() }
     }
 
     /// Lists the ledgers, by name.
@@ -137,6 +131,6 @@ impl fmt::Display for Rushlane {
 
 impl fmt::Debug for Rushlane {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        formatter.debug_tuple("Rushlane").field(&self.0.description).finish()
+        self.0.fmt(formatter)
     }
 }

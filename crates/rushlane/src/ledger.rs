@@ -21,6 +21,7 @@
 //! # Ok(()) }
 //! ```
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use rushlane_core::hold::Settlement;
@@ -31,12 +32,13 @@ pub use rushlane_core::ledger::{
 use rushlane_core::ledger::{Command, LedgerBook, Reply};
 
 use crate::handle::{Handle, take};
-use crate::{Error, Event, Page, Paging, Rejection, Rushlane, Second, Timestamp, Written};
+use crate::instance::Instance;
+use crate::{Error, Event, Page, Paging, Rejection, Second, Timestamp, Written};
 
 /// One ledger. Every read includes everything that any instance acknowledged before it began.
 #[derive(Clone, Debug)]
 pub struct LedgerHandle {
-    pub(crate) rushlane: Rushlane,
+    pub(crate) instance: Arc<Instance>,
     pub(crate) name: String,
 }
 
@@ -169,6 +171,6 @@ impl LedgerHandle {
     }
 
     fn book(&self) -> Handle<'_, LedgerBook> {
-        Handle { lanes: &self.rushlane.0.ledgers, name: &self.name }
+        Handle { lanes: &self.instance.ledgers, name: &self.name }
     }
 }

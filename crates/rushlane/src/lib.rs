@@ -46,17 +46,19 @@ mod batch_tests;
 mod client;
 #[cfg(feature = "mongodb")]
 pub mod collections;
+#[cfg(feature = "mongodb")]
+mod connect;
 mod handle;
+mod instance;
 pub mod ledger;
 mod options;
 mod paging;
 pub mod relay;
-#[cfg(feature = "mongodb")]
-mod replies;
 pub mod sale;
-mod store;
 
 pub use client::Rushlane;
+#[cfg(feature = "mongodb")]
+pub use connect::connect_mongodb;
 pub use jiff::Timestamp;
 /// The driver that [`collections`] works with.
 #[cfg(feature = "mongodb")]
@@ -67,6 +69,4 @@ pub use rushlane_core::{Event, Metadata, Page, Rejection, Written};
 pub use rushlane_engine::{
     Distribution, Error, Fault, FaultKind, Metrics, Report, Second, VerifyMode,
 };
-pub use store::OpenError;
-#[cfg(feature = "mongodb")]
-pub use store::mongo::connect_mongodb;
+pub use rushlane_stores::OpenError;

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use rushlane_engine::Config;
+use rushlane_stores::StoreOptions;
 
 /// How to open a store. The pool settings apply to MongoDB, and override those in the URI.
 ///
@@ -12,15 +13,9 @@ use rushlane_engine::Config;
 /// let options = rushlane::Options::default().max_wait(Duration::from_secs(1)).pool_size(16);
 /// ```
 #[derive(Clone, Debug, Default)]
-#[cfg_attr(not(feature = "mongodb"), expect(dead_code, reason = "only MongoDB has a pool"))]
 pub struct Options {
     pub(crate) engine: Config,
-    pub(crate) existing_only: bool,
-    pub(crate) database: Option<String>,
-    pub(crate) pool_size: Option<u32>,
-    pub(crate) pool_min: Option<u32>,
-    pub(crate) pool_idle: Option<Duration>,
-    pub(crate) pool_wait: Option<Duration>,
+    pub(crate) store: StoreOptions,
 }
 
 impl Options {
@@ -44,8 +39,9 @@ impl Options {
     /// For tools: creates nothing, fails if there is no store, and implies
     /// [`Options::without_upkeep`]. A book that is read is still checkpointed if it is behind.
     #[must_use]
-    pub fn existing_only(self) -> Self {
-        Self { existing_only: true, ..self.without_upkeep() }
+    pub fn existing_only(mut self) -> Self {
+        self.store.existing_only = true;
+        self.without_upkeep()
     }
 
     /// For a process that only relays: it ends no hold, and finishes no checkpoint, unless a request
@@ -58,33 +54,38 @@ impl Options {
 
     /// Uses this MongoDB database instead of the URI's, which is still the one to log in to.
     #[must_use]
-    pub fn database(self, name: impl Into<String>) -> Self {
-        Self { database: Some(name.into()), ..self }
+    pub fn database(mut self, name: impl Into<String>) -> Self {
+        self.store.database = Some(name.into());
+        self
     }
 
     /// The most connections per server (`maxPoolSize`), by default 32.
     #[must_use]
-    pub fn pool_size(self, connections: u32) -> Self {
-        Self { pool_size: Some(connections), ..self }
+    pub fn pool_size(mut self, connections: u32) -> Self {
+        self.store.pool_size = Some(connections);
+        self
     }
 
     /// The connections per server that stay open when idle (`minPoolSize`), by default none.
     #[must_use]
-    pub fn pool_min(self, connections: u32) -> Self {
-        Self { pool_min: Some(connections), ..self }
+    pub fn pool_min(mut self, connections: u32) -> Self {
+        self.store.pool_min = Some(connections);
+        self
     }
 
     /// Closes a connection that has been idle this long (`maxIdleTimeMS`). By default, never.
     #[must_use]
-    pub fn pool_idle(self, idle: Duration) -> Self {
-        Self { pool_idle: Some(idle), ..self }
+    pub fn pool_idle(mut self, idle: Duration) -> Self {
+        self.store.pool_idle = Some(idle);
+        self
     }
 
     /// Fails an attempt that has waited this long for a connection (`waitQueueTimeoutMS`). It is
     /// then retried like any other. By default only [`Options::max_wait`] limits the wait.
     /// It applies to books alone, because the driver has no such limit.
     #[must_use]
-    pub fn pool_wait(self, wait: Duration) -> Self {
-        Self { pool_wait: Some(wait), ..self }
+    pub fn pool_wait(mut self, wait: Duration) -> Self {
+        self.store.pool_wait = Some(wait);
+        self
     }
 }

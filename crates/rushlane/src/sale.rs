@@ -19,6 +19,7 @@
 //! # Ok(()) }
 //! ```
 
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use rushlane_core::hold::Settlement;
@@ -31,7 +32,8 @@ use rushlane_core::sale::{Command, Reply, SaleBook};
 use rushlane_core::{PageBudget, check};
 
 use crate::handle::{Handle, take};
-use crate::{Error, Event, Page, Paging, Rejection, Rushlane, Second, Timestamp, Written};
+use crate::instance::Instance;
+use crate::{Error, Event, Page, Paging, Rejection, Second, Timestamp, Written};
 
 /// How long a list looks for claims in one state before it returns what it has.
 const SEARCH_TIME: Duration = Duration::from_millis(300);
@@ -39,7 +41,7 @@ const SEARCH_TIME: Duration = Duration::from_millis(300);
 /// One sale. Every read includes everything that any instance acknowledged before it began.
 #[derive(Clone, Debug)]
 pub struct SaleHandle {
-    pub(crate) rushlane: Rushlane,
+    pub(crate) instance: Arc<Instance>,
     pub(crate) name: String,
 }
 
@@ -282,7 +284,7 @@ impl SaleHandle {
     }
 
     fn book(&self) -> Handle<'_, SaleBook> {
-        Handle { lanes: &self.rushlane.0.sales, name: &self.name }
+        Handle { lanes: &self.instance.sales, name: &self.name }
     }
 }
 

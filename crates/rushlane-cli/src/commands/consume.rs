@@ -7,12 +7,12 @@ use rushlane::collections::{BulkWriter, Mode};
 use rushlane_queues::{Consumer, Queue};
 use tokio::sync::Notify;
 
-use crate::flags::duration;
-use crate::place::Place;
+use crate::commands::import;
+use crate::flags::{BatchFlags, CollectionFlags, ColumnTypeFlags, WriteFlags};
 use crate::signals::Stop;
-use crate::typing::Typing;
-use crate::writing::{Batching, Rule};
-use crate::{Verdict, import, logging, output};
+use crate::verdict::Verdict;
+use crate::{logging, output};
+use rushlane_server::parse_duration;
 
 /// The messages wait in their queue, so there is no reason to give up on an outage, on overload or
 /// on a block on writes.
@@ -32,10 +32,10 @@ pub struct Args {
     #[arg(long, env = "RUSHLANE_DEAD_LETTER", hide_env_values = true, value_name = "QUEUE")]
     dead_letter: Option<String>,
     /// Take a silent consumer's messages over after this time
-    #[arg(long, env = "RUSHLANE_TAKEOVER", default_value = "10s", value_name = "TIME", value_parser = duration)]
+    #[arg(long, env = "RUSHLANE_TAKEOVER", default_value = "10s", value_name = "TIME", value_parser = parse_duration)]
     takeover: Duration,
     /// Exit once the queue has been empty for this time [default: run until stopped]
-    #[arg(long, env = "RUSHLANE_UNTIL_IDLE", value_name = "TIME", value_parser = duration)]
+    #[arg(long, env = "RUSHLANE_UNTIL_IDLE", value_name = "TIME", value_parser = parse_duration)]
     until_idle: Option<Duration>,
     /// Print the closing report as JSON
     #[arg(long, env = "RUSHLANE_JSON")]
@@ -43,13 +43,13 @@ pub struct Args {
     #[command(flatten)]
     pub log: logging::Flags,
     #[command(flatten)]
-    place: Place,
+    target: CollectionFlags,
     #[command(flatten)]
-    rule: Rule,
+    writing: WriteFlags,
     #[command(flatten)]
-    batching: Batching,
+    batching: BatchFlags,
     #[command(flatten)]
-    typing: Typing,
+    column_types: ColumnTypeFlags,
 }
 
 pub async fn run(args: Args) -> anyhow::Result<Verdict> {
@@ -57,8 +57,8 @@ pub async fn run(args: Args) -> anyhow::Result<Verdict> {
     let dead_letters =
         args.dead_letter.as_deref().map(str::parse).transpose().context("--dead-letter")?;
     let dead_letters = dead_letters.unwrap_or_else(|| from.dead_letters());
-    let options = args.batching.apply(args.rule.options()?).linger(LINGER).deadline(RETRIED_FOR);
-    let collection = args.place.connect(matches!(args.rule.mode()?, Mode::Count(_))).await?;
+    let options = args.batching.apply(args.writing.options()?).linger(LINGER).deadline(RETRIED_FOR);
+    let collection = args.target.connect(matches!(args.writing.mode()?, Mode::Count(_))).await?;
     // With one name for all, two collections would each get a part of the messages.
     let group = args.group.unwrap_or_else(|| format!("rushlane.{}", collection.namespace()));
     let consumer = Consumer::join(&from, &group, args.takeover, &dead_letters).await?;
@@ -71,7 +71,7 @@ pub async fn run(args: Args) -> anyhow::Result<Verdict> {
         stop.notify_one();
         signals.next().await;
     };
-    let types = args.typing.options();
+    let types = args.column_types.options();
     let tally = tokio::select! {
         tally = consumer.run(&writer, &types, args.until_idle, stop.notified()) => tally?,
         () = interrupted => bail!("interrupted; what was not acknowledged stays in the queue"),

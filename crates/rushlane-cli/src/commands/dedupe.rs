@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use rushlane_ingest::dedupe::{Dedupe, Report};
 
-use crate::Verdict;
+use crate::flags::CollectionFlags;
 use crate::output::{self, count};
-use crate::place::Place;
+use crate::verdict::Verdict;
 
 #[derive(clap::Args)]
 #[command(after_help = "A run that was stopped can simply be run again.")]
@@ -36,7 +36,7 @@ pub struct Args {
     #[arg(long, env = "RUSHLANE_JSON")]
     json: bool,
     #[command(flatten)]
-    place: Place,
+    target: CollectionFlags,
 }
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -47,7 +47,7 @@ enum Keep {
 
 pub async fn run(args: Args) -> anyhow::Result<Verdict> {
     let dedupe = Dedupe {
-        collection: args.place.connect(args.apply).await?,
+        collection: args.target.connect(args.apply).await?,
         key: args.key.iter().map(|field| field.trim().to_owned()).collect(),
         order_by: args.order_by,
         keeps_last: args.keep == Keep::Last,

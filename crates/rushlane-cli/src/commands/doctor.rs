@@ -7,9 +7,10 @@ use mongodb::bson::Document;
 use rushlane::Options;
 use rushlane_diagnose::doctor::{self, Finding, Questions, Report, Severity, Unchecked};
 
-use crate::Verdict;
-use crate::flags::{UriFlag, duration};
+use crate::flags::UriFlag;
 use crate::output::{self, printable};
+use crate::verdict::Verdict;
+use rushlane_server::parse_duration;
 
 #[derive(clap::Args)]
 #[command(after_help = "Give the URI as your application has it: its options are examined too.")]
@@ -32,16 +33,16 @@ pub struct Args {
     #[arg(long, env = "RUSHLANE_INSTANCES", default_value_t = 1, value_name = "N", value_parser = value_parser!(u32).range(1..))]
     instances: u32,
     /// Watch the server's operations and conflicts for this time
-    #[arg(long, env = "RUSHLANE_WATCH", default_value = "2s", value_name = "TIME", value_parser = duration)]
+    #[arg(long, env = "RUSHLANE_WATCH", default_value = "2s", value_name = "TIME", value_parser = parse_duration)]
     watch: Duration,
     /// Report what is unfinished after this time as not checked
-    #[arg(long, env = "RUSHLANE_TIME_LIMIT", default_value = "30s", value_name = "TIME", value_parser = duration)]
+    #[arg(long, env = "RUSHLANE_TIME_LIMIT", default_value = "30s", value_name = "TIME", value_parser = parse_duration)]
     time_limit: Duration,
     /// Report a secondary that is further behind
-    #[arg(long, env = "RUSHLANE_MAX_LAG", default_value = "15s", value_name = "TIME", value_parser = duration)]
+    #[arg(long, env = "RUSHLANE_MAX_LAG", default_value = "15s", value_name = "TIME", value_parser = parse_duration)]
     max_lag: Duration,
     /// Report a transaction that has been open for longer
-    #[arg(long, env = "RUSHLANE_MAX_TRANSACTION", default_value = "5s", value_name = "TIME", value_parser = duration)]
+    #[arg(long, env = "RUSHLANE_MAX_TRANSACTION", default_value = "5s", value_name = "TIME", value_parser = parse_duration)]
     max_transaction: Duration,
     /// Print the report as JSON
     #[arg(long, env = "RUSHLANE_JSON")]
@@ -63,7 +64,7 @@ pub async fn run(args: Args) -> anyhow::Result<Verdict> {
         json,
     } = args;
     let (uri, options) = (
-        server.named(doctor::APP_NAME),
+        rushlane_mongo::with_app_name(&server.uri, doctor::APP_NAME),
         Options::default().database("admin").pool_size(4).pool_min(0),
     );
     let connected =
@@ -150,5 +151,5 @@ fn filter(text: &str) -> Result<(String, Document), String> {
     let start = text.find('{').ok_or("expected a collection, a colon and a JSON object")?;
     let collection =
         text[..start].trim_end().strip_suffix(':').ok_or("expected a colon before the filter")?;
-    Ok((collection.to_owned(), rushlane_ingest::json::document(&text[start..])?))
+    Ok((collection.to_owned(), rushlane_mongo::json::document(&text[start..])?))
 }

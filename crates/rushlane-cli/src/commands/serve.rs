@@ -11,12 +11,14 @@ use rushlane::Rushlane;
 use tokio::runtime::{Builder, Runtime};
 use tokio_util::sync::CancellationToken;
 
-use crate::config::Config;
-use crate::flags::{StoreFlags, duration, is_mongodb_uri};
-use crate::relay::Relays;
-use crate::server::{self, App, Limits, Streams};
+use crate::config::{Config, Relays, open_streams};
+use crate::flags::StoreFlags;
+use crate::logging;
 use crate::signals::{Reload, Stop};
-use crate::{Verdict, logging};
+use crate::verdict::Verdict;
+use rushlane_mongo::is_mongodb_uri;
+use rushlane_server::parse_duration;
+use rushlane_server::{self as server, App, Limits};
 
 #[derive(clap::Args)]
 #[command(after_help = "API keys come from the config file, and from RUSHLANE_KEYS as \
@@ -26,7 +28,7 @@ pub struct Args {
     #[arg(long, env = "RUSHLANE_LISTEN", default_value = "127.0.0.1:8711", value_name = "ADDRESS")]
     listen: String,
     /// Answer every request within this time
-    #[arg(long, env = "RUSHLANE_MAX_WAIT", default_value = "2s", value_name = "TIME", value_parser = duration)]
+    #[arg(long, env = "RUSHLANE_MAX_WAIT", default_value = "2s", value_name = "TIME", value_parser = parse_duration)]
     max_wait: Duration,
     /// A TOML file with API keys, streams and relays
     #[arg(long, env = "RUSHLANE_CONFIG", value_name = "FILE")]
@@ -41,7 +43,7 @@ pub struct Args {
     #[arg(long, env = "RUSHLANE_MAX_CONNECTIONS", value_name = "N", default_value_t = Limits::default().max_connections)]
     max_connections: usize,
     /// Close a connection that takes this long to send a request's headers or to accept an answer
-    #[arg(long, env = "RUSHLANE_IDLE_TIMEOUT", default_value = "75s", value_name = "TIME", value_parser = duration)]
+    #[arg(long, env = "RUSHLANE_IDLE_TIMEOUT", default_value = "75s", value_name = "TIME", value_parser = parse_duration)]
     idle_timeout: Duration,
     #[command(flatten)]
     pub log: logging::Flags,
@@ -69,7 +71,7 @@ pub async fn run(args: Args) -> anyhow::Result<Verdict> {
     let open = async move { Rushlane::open_with(&location, options).await };
     let rushlane = lanes_runtime()?.spawn(open).await??;
     let store_uri = Some(args.store.location()).filter(|it| is_mongodb_uri(it));
-    let streams = Streams::open(config.streams, args.uri.as_deref().or(store_uri)).await?;
+    let streams = open_streams(config.streams, args.uri.as_deref().or(store_uri)).await?;
     let relays = Relays::new(&rushlane, &config.relays).context("the config file")?;
     let Args { user_rate, max_connections, idle_timeout, max_wait, .. } = args;
     let limits = Limits { user_rate, max_connections, idle_timeout, max_wait };
@@ -117,7 +119,7 @@ fn resolve(listen: &str) -> anyhow::Result<SocketAddr> {
 async fn reload_keys(mut reload: Reload, app: Arc<App>, path: Option<PathBuf>) {
     loop {
         reload.next().await;
-        let replaced = Config::load(path.as_deref()).and_then(|it| app.keys.replace(&it.keys));
+        let replaced = Config::load(path.as_deref()).and_then(|it| app.replace_keys(&it.keys));
         match replaced {
             Ok(keys) => tracing::info!(keys, "reloaded the keys"),
             Err(error) => tracing::error!(error = format!("{error:#}"), "kept the old keys"),

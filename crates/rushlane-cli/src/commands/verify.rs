@@ -3,7 +3,8 @@
 use rushlane::{Report, Rushlane, VerifyMode};
 
 use crate::flags::StoreFlags;
-use crate::{Verdict, output};
+use crate::output;
+use crate::verdict::Verdict;
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -1,15 +1,20 @@
 //! The config file, and API keys from the environment.
 
-use std::num::NonZeroU32;
+mod relays;
+mod streams;
+
 use std::path::Path;
 
 use anyhow::{Context, anyhow, bail, ensure};
+use rushlane_server::{KeyConfig, Scope};
 use serde::Deserialize;
 use serde::de::IntoDeserializer;
 
-use crate::relay;
-use crate::server::Scope;
-use crate::writing::ModeName;
+pub use relays::Relays;
+pub use streams::open_streams;
+
+use crate::flags::RelaySettings;
+use streams::StreamConfig;
 
 const KEYS_VARIABLE: &str = "RUSHLANE_KEYS";
 const MIN_SECRET_LENGTH: usize = 16;
@@ -22,37 +27,7 @@ pub struct Config {
     #[serde(default)]
     pub streams: Vec<StreamConfig>,
     #[serde(default)]
-    pub relays: Vec<relay::Settings>,
-}
-
-/// The fields after `collection` are those of [`Rule`](crate::writing::Rule).
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct StreamConfig {
-    pub name: String,
-    pub uri: Option<String>,
-    pub db: Option<String>,
-    pub collection: String,
-    #[serde(default)]
-    pub key: Vec<String>,
-    pub mode: Option<ModeName>,
-    pub order_by: Option<String>,
-    pub count_field: Option<String>,
-    #[serde(default)]
-    pub sum: Vec<String>,
-    pub event_id: Option<String>,
-    #[serde(default)]
-    pub at_least_once: bool,
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct KeyConfig {
-    pub name: String,
-    pub secret: String,
-    pub scopes: Vec<Scope>,
-    /// Requests a second, on each instance.
-    pub rate: Option<NonZeroU32>,
+    pub relays: Vec<RelaySettings>,
 }
 
 impl Config {

@@ -1,44 +1,52 @@
 //! The bulk writers behind `/v1/streams`.
 
-use std::collections::HashMap;
 use std::time::Duration;
 
 use anyhow::{Context, ensure};
 use rushlane::collections::BulkWriter;
 use rushlane_core::check;
+use rushlane_server::Streams;
+use serde::Deserialize;
 
-use crate::config::StreamConfig;
-use crate::flags::UriFlag;
-use crate::place::Place;
-use crate::writing::{ModeName, Rule};
+use crate::flags::{CollectionFlags, ModeName, UriFlag, WriteFlags};
 
 /// Callers have left long before, so this only bounds the work that an outage leaves behind.
 const RETRIED_FOR: Duration = Duration::from_secs(10);
 
-#[derive(Default)]
-pub struct Streams(HashMap<String, BulkWriter>);
+/// The fields after `collection` are those of [`WriteFlags`].
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct StreamConfig {
+    pub name: String,
+    pub uri: Option<String>,
+    pub db: Option<String>,
+    pub collection: String,
+    #[serde(default)]
+    pub key: Vec<String>,
+    pub mode: Option<ModeName>,
+    pub order_by: Option<String>,
+    pub count_field: Option<String>,
+    #[serde(default)]
+    pub sum: Vec<String>,
+    pub event_id: Option<String>,
+    #[serde(default)]
+    pub at_least_once: bool,
+}
 
-impl Streams {
-    /// `default_uri` serves the streams that name none.
-    pub async fn open(
-        configs: Vec<StreamConfig>,
-        default_uri: Option<&str>,
-    ) -> anyhow::Result<Self> {
-        let mut writers = HashMap::new();
-        for config in configs {
-            let name = config.name.clone();
-            check::book_name("a stream's name", &name)?;
-            ensure!(!writers.contains_key(&name), "two streams are named {name}");
-            let writer =
-                open(config, default_uri).await.with_context(|| format!("stream {name}"))?;
-            writers.insert(name, writer);
-        }
-        Ok(Self(writers))
+/// Opens the writer of each stream. `default_uri` serves the streams that name none.
+pub async fn open_streams(
+    configs: Vec<StreamConfig>,
+    default_uri: Option<&str>,
+) -> anyhow::Result<Streams> {
+    let mut writers = Streams::new();
+    for config in configs {
+        let name = config.name.clone();
+        check::book_name("a stream's name", &name)?;
+        ensure!(!writers.contains_key(&name), "two streams are named {name}");
+        let writer = open(config, default_uri).await.with_context(|| format!("stream {name}"))?;
+        writers.insert(name, writer);
     }
-
-    pub fn get(&self, name: &str) -> Option<&BulkWriter> {
-        self.0.get(name)
-    }
+    Ok(writers)
 }
 
 async fn open(config: StreamConfig, default_uri: Option<&str>) -> anyhow::Result<BulkWriter> {
@@ -65,10 +73,10 @@ async fn open(config: StreamConfig, default_uri: Option<&str>) -> anyhow::Result
         key.push("_id".to_owned());
     }
     let options =
-        Rule { key, mode, order_by, count_field, sum, event_id, at_least_once }.options()?;
+        WriteFlags { key, mode, order_by, count_field, sum, event_id, at_least_once }.options()?;
     let uri =
         uri.or(default_uri.map(str::to_owned)).context("it needs a uri, or serve needs --uri")?;
-    let collection = Place { server: UriFlag { uri }, db, collection: Some(collection) }
+    let collection = CollectionFlags { server: UriFlag { uri }, db, collection: Some(collection) }
         .connect(mode == Some(ModeName::Count))
         .await?;
     Ok(BulkWriter::open(&collection, options.deadline(RETRIED_FOR)).await?)

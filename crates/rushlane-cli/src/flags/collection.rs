@@ -6,14 +6,12 @@ use mongodb::bson::{Document, doc};
 use rushlane::Options;
 use rushlane_ingest::orphans;
 
-use crate::flags::UriFlag;
-
-/// Cloud consoles end their URIs in `/admin`, where it only names the database to log in to.
-const SERVERS_OWN_DATABASES: [&str; 3] = ["admin", "config", "local"];
+use super::UriFlag;
+use rushlane_mongo::{SYSTEM_DATABASES, with_app_name};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Collection")]
-pub struct Place {
+pub struct CollectionFlags {
     #[command(flatten)]
     pub server: UriFlag,
     /// The database [default: the one in the URI's path]
@@ -24,18 +22,18 @@ pub struct Place {
     pub collection: Option<String>,
 }
 
-impl Place {
+impl CollectionFlags {
     pub async fn connect(&self, uses_transactions: bool) -> anyhow::Result<Collection<Document>> {
         let name = self.collection.as_deref().context("name the collection with --collection")?;
         ensure!(!name.starts_with("rushlane_"), "collections named rushlane_… are Rushlane's own");
         let options = self.db.iter().fold(Options::default(), Options::database);
         // Orphans are known by this name.
-        let uri = self.server.named(orphans::APP_NAME);
+        let uri = with_app_name(&self.server.uri, orphans::APP_NAME);
         let database = rushlane::connect_mongodb(&uri, &options).await?;
         if self.db.is_none() && database.client().default_database().is_none() {
             bail!("name the database, with --db or in the URI's path");
         }
-        if self.db.is_none() && SERVERS_OWN_DATABASES.contains(&database.name()) {
+        if self.db.is_none() && SYSTEM_DATABASES.contains(&database.name()) {
             let listed = database.list_collection_names().filter(doc! { "name": name }).await;
             ensure!(
                 listed.is_ok_and(|names| !names.is_empty()),

@@ -5,7 +5,7 @@ use rushlane_ingest::{ColumnType, TypeOptions};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Reading")]
-pub struct Typing {
+pub struct ColumnTypeFlags {
     /// A column's type: string, int, long, double, decimal, bool, date, date(FORMAT) or objectId
     #[arg(long, env = "RUSHLANE_COLUMN", value_name = "NAME=TYPE", value_parser = column)]
     column: Vec<(String, ColumnType)>,
@@ -14,7 +14,7 @@ pub struct Typing {
     timezone: TimeZone,
 }
 
-impl Typing {
+impl ColumnTypeFlags {
     pub fn options(&self) -> TypeOptions {
         TypeOptions {
             stated: self.column.iter().cloned().collect(),

@@ -9,11 +9,11 @@ use rushlane_queues::Target;
 use serde::{Deserialize, Deserializer, de};
 use sha2::{Digest, Sha256};
 
-use crate::flags::duration;
+use rushlane_server::parse_duration;
 
 #[derive(clap::Args, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Settings {
+pub struct RelaySettings {
     /// Only these books, as sales/NAME, ledgers/NAME or sales/PREFIX* [default: every book]
     #[arg(value_name = "BOOK")]
     #[serde(default)]
@@ -43,12 +43,12 @@ pub struct Settings {
     #[serde(default)]
     start_now: bool,
     /// Set an event aside once it has been refused for this time [default: 10m]
-    #[arg(long, env = "RUSHLANE_SET_ASIDE_AFTER", value_name = "TIME", value_parser = duration)]
+    #[arg(long, env = "RUSHLANE_SET_ASIDE_AFTER", value_name = "TIME", value_parser = parse_duration)]
     #[serde(default, deserialize_with = "optional_duration")]
     set_aside_after: Option<Duration>,
 }
 
-impl Settings {
+impl RelaySettings {
     pub fn target(&self) -> anyhow::Result<Target> {
         let to = self.to.as_deref().context("name a target, with --to or in the config file")?;
         Target::new(to, &self.secrets)
@@ -85,5 +85,5 @@ impl Settings {
 }
 
 fn optional_duration<'a, D: Deserializer<'a>>(text: D) -> Result<Option<Duration>, D::Error> {
-    duration(&String::deserialize(text)?).map(Some).map_err(de::Error::custom)
+    parse_duration(&String::deserialize(text)?).map(Some).map_err(de::Error::custom)
 }

@@ -1,8 +1,9 @@
-//! Flags that several commands share.
+//! The flags that name a store and size its connection pool.
 
 use std::time::Duration;
 
 use rushlane::Options;
+use rushlane_server::parse_duration;
 
 const DEFAULT_STORE: &str = "rushlane.db";
 
@@ -20,32 +21,12 @@ pub struct StoreFlags {
     #[arg(long, env = "RUSHLANE_POOL_MIN", value_name = "N")]
     pool_min: Option<u32>,
     /// Close a connection that has been idle this long [default: the URI's maxIdleTimeMS, or never]
-    #[arg(long, env = "RUSHLANE_POOL_IDLE", value_name = "TIME", value_parser = duration)]
+    #[arg(long, env = "RUSHLANE_POOL_IDLE", value_name = "TIME", value_parser = parse_duration)]
     pool_idle: Option<Duration>,
     /// Fail an attempt that has waited this long for a connection [default: the URI's
     /// waitQueueTimeoutMS, or only the request's deadline]
-    #[arg(long, env = "RUSHLANE_POOL_WAIT", value_name = "TIME", value_parser = duration)]
+    #[arg(long, env = "RUSHLANE_POOL_WAIT", value_name = "TIME", value_parser = parse_duration)]
     pool_wait: Option<Duration>,
-}
-
-#[derive(clap::Args)]
-pub struct UriFlag {
-    /// The MongoDB deployment
-    #[arg(
-        long,
-        env = "RUSHLANE_URI",
-        hide_env_values = true,
-        default_value = "mongodb://127.0.0.1:27017"
-    )]
-    pub uri: String,
-}
-
-impl UriFlag {
-    /// The URI with this `appName`. Of a repeated option, the last wins.
-    pub fn named(&self, app_name: &str) -> String {
-        let separator = if self.uri.contains('?') { '&' } else { '?' };
-        format!("{}{separator}appName={app_name}", self.uri.trim())
-    }
 }
 
 impl StoreFlags {
@@ -66,18 +47,6 @@ impl StoreFlags {
     }
 }
 
-pub fn is_mongodb_uri(text: &str) -> bool {
-    matches!(text.trim().split_once("://"), Some(("mongodb" | "mongodb+srv", _)))
-}
-
 fn apply<T>(options: Options, value: Option<T>, set: fn(Options, T) -> Options) -> Options {
     value.into_iter().fold(options, set)
-}
-
-/// Parses a time span of at most a day, such as `500ms`, `2s` or `1m`.
-pub fn duration(text: &str) -> Result<Duration, String> {
-    let span = text.parse::<jiff::SignedDuration>().ok();
-    span.and_then(|span| Duration::try_from(span).ok())
-        .filter(|span| !span.is_zero() && span.as_secs() <= 24 * 3_600)
-        .ok_or_else(|| "expected a time of up to 24h with its unit, such as 500ms or 2s".to_owned())
 }

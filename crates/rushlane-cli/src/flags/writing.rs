@@ -22,7 +22,7 @@ pub enum ModeName {
 
 #[derive(Default, clap::Args)]
 #[command(next_help_heading = "Writing")]
-pub struct Rule {
+pub struct WriteFlags {
     /// The fields that identify a document [default: a row's _id, else its file and position]
     #[arg(
         long,
@@ -52,7 +52,7 @@ pub struct Rule {
     pub at_least_once: bool,
 }
 
-impl Rule {
+impl WriteFlags {
     pub fn key(&self) -> Vec<String> {
         self.key.iter().map(|field| field.trim().to_owned()).collect()
     }
@@ -93,7 +93,7 @@ impl Rule {
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Writing")]
-pub struct Batching {
+pub struct BatchFlags {
     /// The most rows in a batch
     #[arg(
         long,
@@ -118,7 +118,7 @@ pub struct Batching {
     write_concern: WriteConcern,
 }
 
-impl Batching {
+impl BatchFlags {
     pub fn apply(&self, options: BulkOptions) -> BulkOptions {
         options
             .batch_rows(self.batch_size)

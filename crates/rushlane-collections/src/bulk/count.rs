@@ -10,14 +10,16 @@ use mongodb::bson::{Binary, Bson, DateTime, Document, RawDocumentBuf, doc, rawdo
 use mongodb::{ClientSession, Collection};
 
 use super::row::{Checked, Identity};
-use super::{Caller, Counting, Outcome, Shared};
-use crate::collections::command::{Refusal, Verb, Writes, Wrote};
-use crate::collections::path::{equal_to, get_raw};
-use crate::collections::retry::Retries;
-use crate::collections::target::Target;
-use crate::collections::value::integer;
-use crate::collections::{Backoff, Error, Key, Transactions};
-use crate::replies::{DUPLICATE_KEY, UNAUTHORIZED, has_code};
+use super::shared::{Caller, Shared};
+use super::{Counting, Outcome};
+use crate::command::{Refusal, Verb, Writes, Wrote};
+use crate::path::{equal_to, get_raw};
+use crate::retry::Retries;
+use crate::target::Target;
+use crate::value::integer;
+use crate::{Backoff, Error, Key, Transactions};
+use rushlane_mongo::codes::{DUPLICATE_KEY, UNAUTHORIZED};
+use rushlane_mongo::errors::has_code;
 
 type Result<T, E = mongodb::error::Error> = std::result::Result<T, E>;
 

@@ -8,9 +8,9 @@ use mongodb::error::Result;
 
 use super::row::Checked;
 use super::{Mode, Outcome};
-use crate::collections::command::Verb;
-use crate::collections::path::{equal_to, get_raw};
-use crate::collections::value::{compare, type_name};
+use crate::command::Verb;
+use crate::path::{equal_to, get_raw};
+use crate::value::{compare, type_name};
 
 pub(super) struct Folded {
     /// One per row.

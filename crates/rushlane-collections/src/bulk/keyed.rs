@@ -13,15 +13,16 @@ use mongodb::bson::{Bson, Document, RawDocumentBuf, doc};
 use mongodb::error::Result;
 use mongodb::options::{Acknowledgment, Hint, ReadConcern, ReadPreference, SelectionCriteria};
 
+use super::Outcome;
 use super::fold::{Folded, fold};
 use super::row::Checked;
-use super::{Caller, Outcome, Shared};
-use crate::collections::by_id::shared_id;
-use crate::collections::command::{Refusal, Verb, Writes};
-use crate::collections::path::{equal_to, get_raw};
-use crate::collections::retry::Retries;
-use crate::collections::{Error, Key};
-use crate::replies::DUPLICATE_KEY;
+use super::shared::{Caller, Shared};
+use crate::by_id::shared_id;
+use crate::command::{Refusal, Verb, Writes};
+use crate::path::{equal_to, get_raw};
+use crate::retry::Retries;
+use crate::{Error, Key};
+use rushlane_mongo::codes::DUPLICATE_KEY;
 
 const KEYS_PER_LOOKUP: usize = 2_000;
 const LOOKUP_BYTES: usize = 32 << 20;

@@ -4,70 +4,35 @@ mod count;
 mod fold;
 mod keyed;
 mod options;
+mod outcome;
 mod prepare;
 mod row;
+mod shared;
 
 use std::fmt;
 use std::hash::{BuildHasher, RandomState};
-use std::pin::Pin;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::task::{Context, Poll};
+use std::sync::atomic::AtomicBool;
 
 use mongodb::Collection;
-use mongodb::bson::{Bson, RawDocumentBuf};
 use mongodb::options::{Acknowledgment, WriteConcern};
-use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc, oneshot};
+use tokio::sync::{Semaphore, mpsc, oneshot};
 use tokio::task::JoinHandle;
 use tokio::time::{Instant, timeout_at};
 
 pub use options::{BulkOptions, Counting, Mode};
+pub use outcome::{Outcome, Receipt};
 pub use row::{Row, Unfit};
 
-use super::target::{self, Target};
-use super::{Error, Key};
+use crate::target::{self, Target};
+use crate::{Error, Key};
 use prepare::Prepared;
 use row::Checked;
+use shared::{Caller, Shared};
 
 /// The memory of the rows that wait or are in flight. Beyond it, sending waits.
 const ROOM_BYTES: usize = 32 << 20;
 const ROW_OVERHEAD_BYTES: usize = 600;
-
-/// What became of a row. But for the last two, it is durable.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Outcome {
-    /// It made a new document.
-    Inserted,
-    /// It changed its key's document.
-    Updated,
-    /// The document already was as the row would make it, or newer.
-    Unchanged,
-    /// Another row stands for it: the first of its key or event, or in an upsert a later one.
-    Duplicate,
-    /// Its own content keeps it from being written, for this reason. A fault of the server, such
-    /// as overload or a full disk, is never a rejection.
-    Rejected(String),
-    /// The writer is ordered, and an earlier row was rejected.
-    Skipped,
-}
-
-/// The result of a row, once it has one. Dropping it does not stop the row.
-///
-/// After an error the row may or may not be written, and sending it again is safe if it has an
-/// identity: a key, an `_id` or a position; in counting, an event id or a position, and a server
-/// with transactions.
-#[derive(Debug)]
-pub struct Receipt(oneshot::Receiver<Result<Outcome, Error>>);
-
-impl Future for Receipt {
-    type Output = Result<Outcome, Error>;
-
-    fn poll(mut self: Pin<&mut Self>, context: &mut Context) -> Poll<Self::Output> {
-        let stopped = |_| Err(Error::OutcomeUnknown("the writer has stopped".to_owned()));
-        Pin::new(&mut self.0).poll(context).map(|answer| answer.unwrap_or_else(stopped))
-    }
-}
 
 /// Writes rows in batches. The result is as if each key's rows had run one by one in the order
 /// sent, though a batch folds them into one write. Any number of processes may write at once.
@@ -78,29 +43,10 @@ pub struct BulkWriter {
     router: RandomState,
 }
 
-struct Shared {
-    options: BulkOptions,
-    collection: Collection<RawDocumentBuf>,
-    uuid: Option<Bson>,
-    has_transactions: bool,
-    concern: WriteConcern,
-    key: Vec<String>,
-    key_types: Vec<Vec<&'static str>>,
-    /// Only a dry run can be without one.
-    index: Option<String>,
-    /// Whether an ordered writer has met a row that it could not write.
-    has_stopped: AtomicBool,
-}
-
 struct Pending {
     /// An ordered writer also queues a rejected row, because that must stop the rest in its place.
     row: Result<Checked, Unfit>,
     caller: Caller,
-}
-
-struct Caller {
-    receipt: oneshot::Sender<Result<Outcome, Error>>,
-    _room: OwnedSemaphorePermit,
 }
 
 impl BulkWriter {
@@ -235,18 +181,5 @@ async fn work(shared: Arc<Shared>, mut waiting: mpsc::UnboundedReceiver<Pending>
             };
             shared.answer(caller, Ok(outcome));
         }
-    }
-}
-
-impl Shared {
-    fn answer(&self, caller: Caller, answer: Result<Outcome, Error>) {
-        if self.options.is_ordered && matches!(answer, Err(_) | Ok(Outcome::Rejected(_))) {
-            self.has_stopped.store(true, Relaxed);
-        }
-        _ = caller.receipt.send(answer);
-    }
-
-    fn has_stopped(&self) -> bool {
-        self.has_stopped.load(Relaxed)
     }
 }

@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use mongodb::options::{Acknowledgment, WriteConcern};
 
-use crate::collections::Error;
-use crate::collections::path::check_paths;
+use crate::Error;
+use crate::path::check_paths;
 
 /// What a row does when its key is there already.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -3,8 +3,8 @@
 use mongodb::Collection;
 
 use super::{BulkOptions, Mode, count};
-use crate::collections::target::Target;
-use crate::collections::{Error, Privileges};
+use crate::target::Target;
+use crate::{Error, Privileges};
 
 pub(super) struct Prepared {
     pub target: Target,

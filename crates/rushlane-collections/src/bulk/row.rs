@@ -3,11 +3,12 @@
 use mongodb::bson::oid::ObjectId;
 use mongodb::bson::{Bson, Document, RawDocumentBuf, doc};
 
-use super::{Counting, Mode, Shared};
-use crate::collections::Key;
-use crate::collections::key;
-use crate::collections::path;
-use crate::collections::value::{self, compare, type_name};
+use super::shared::Shared;
+use super::{Counting, Mode};
+use crate::Key;
+use crate::key;
+use crate::path;
+use crate::value::{self, compare, type_name};
 
 /// The server's limit, less room for an `_id`.
 const MAX_BYTES: usize = (16 << 20) - 32;

@@ -10,11 +10,13 @@ use mongodb::bson::{Bson, Document, doc};
 use mongodb::error::Error as DriverError;
 use tokio::time::Instant;
 
-use super::{Shared, Take, Taken, Waiting};
-use crate::collections::optimistic::version_of;
-use crate::collections::value::{integer, whole};
-use crate::collections::{Error, Key, by_id, path};
-use crate::replies::{UNAUTHORIZED, has_code};
+use super::queue::{Shared, Waiting};
+use super::{Take, Taken};
+use crate::optimistic::version_of;
+use crate::value::{integer, whole};
+use crate::{Error, Key, by_id, path};
+use rushlane_mongo::codes::UNAUTHORIZED;
+use rushlane_mongo::errors::has_code;
 
 pub(super) async fn settle(shared: &Arc<Shared>, batch: Vec<Waiting>) {
     let (began, mut parts) = (Instant::now(), vec![batch]);

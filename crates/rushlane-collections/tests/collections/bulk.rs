@@ -3,7 +3,7 @@ use std::collections::BTreeMap;
 use futures_util::future::join_all;
 use mongodb::bson::{Bson, Document, doc};
 use mongodb::{Collection, Database};
-use rushlane::collections::{BulkOptions, BulkWriter, Counting, Mode, Outcome, Row};
+use rushlane_collections::{BulkOptions, BulkWriter, Counting, Mode, Outcome, Row};
 use rushlane_testkit::{Cluster, Node, TestStore};
 
 use crate::{contents, fail, lost_reply};

@@ -1,5 +1,4 @@
 //! The recipes and the bulk writer, on real servers.
-#![cfg(feature = "mongodb")]
 #![allow(clippy::unwrap_used, reason = "these are tests")]
 
 mod bulk;

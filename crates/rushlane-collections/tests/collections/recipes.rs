@@ -6,7 +6,7 @@ use mongodb::bson::oid::ObjectId;
 use mongodb::bson::{Document, doc};
 use mongodb::error::Error as DriverError;
 use mongodb::{Collection, Database};
-use rushlane::collections::{
+use rushlane_collections::{
     Backoff, Error, Ran, Stock, StockFields, Swap, Take, Taken, Transactions, Versioned,
 };
 use rushlane_testkit::{Cluster, Signal, TestStore, eventually};

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use futures_util::future::join_all;
 use mongodb::bson::{Bson, Document, doc};
-use rushlane::collections::{
+use rushlane_collections::{
     BulkWriter, Error, Mode, Outcome, Row, Stock, StockFields, Swap, Take, Taken, Transactions,
     Versioned,
 };

@@ -2,7 +2,7 @@
 
 use mongodb::bson::{Document, doc};
 use mongodb::{Collection, Database};
-use rushlane::collections::{
+use rushlane_collections::{
     BulkOptions, BulkWriter, Error, Mode, Outcome, Row, Stock, StockFields, Swap, Take, Taken,
     Versioned,
 };

@@ -10,11 +10,11 @@ use utoipa::IntoParams;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
-use crate::flags::duration;
-use crate::server::App;
-use crate::server::access::{Allowed, ToRead};
-use crate::server::params::{Path, Query, paging_after};
-use crate::server::reply::Answer;
+use crate::App;
+use crate::access::{Allowed, ToRead};
+use crate::duration::parse_duration;
+use crate::params::{Path, Query, paging_after};
+use crate::reply::Answer;
 
 pub fn routes() -> OpenApiRouter<Arc<App>> {
     OpenApiRouter::new().routes(routes!(sale_events)).routes(routes!(ledger_events))
@@ -41,7 +41,7 @@ impl EventsQuery {
         let text = self.wait.as_deref().unwrap_or("0");
         let seconds = text.strip_suffix('s').unwrap_or(text).parse().ok();
         let wait = seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
-        let wait = wait.or_else(|| duration(text).ok());
+        let wait = wait.or_else(|| parse_duration(text).ok());
         wait.ok_or_else(|| Rejection::invalid("wait", "must be a number of seconds"))
     }
 

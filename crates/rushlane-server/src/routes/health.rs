@@ -7,8 +7,8 @@ use serde::Serialize;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
-use crate::server::App;
-use crate::server::reply::{Answer, Reply};
+use crate::App;
+use crate::reply::{Answer, Reply};
 
 #[derive(Serialize, utoipa::ToSchema)]
 struct Health {

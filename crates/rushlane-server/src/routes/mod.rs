@@ -1,26 +1,26 @@
 //! The routes, each with its description for the OpenAPI file.
 
-mod auditing;
-pub mod claims;
+mod claims;
 mod events;
+pub mod health;
+mod hold_requests;
 mod items;
 mod ledgers;
+mod monitoring;
 mod sales;
-pub mod service;
-mod settling;
 mod streams;
 mod transfers;
-mod watching;
+mod verify;
 
 use std::sync::Arc;
 
 use utoipa_axum::router::OpenApiRouter;
 
-use super::{App, openapi};
+use crate::{App, openapi};
 
 pub fn all() -> OpenApiRouter<Arc<App>> {
     let groups = [
-        service::routes(),
+        health::routes(),
         sales::routes(),
         items::routes(),
         claims::routes(),
@@ -28,8 +28,8 @@ pub fn all() -> OpenApiRouter<Arc<App>> {
         transfers::routes(),
         events::routes(),
         streams::routes(),
-        watching::routes(),
-        auditing::routes(),
+        monitoring::routes(),
+        verify::routes(),
     ];
     groups.into_iter().fold(OpenApiRouter::with_openapi(openapi::head()), OpenApiRouter::merge)
 }

@@ -12,10 +12,10 @@ use utoipa::ToSchema;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
-use crate::server::access::{Allowed, ToEnter, ToRead};
-use crate::server::params::Path;
-use crate::server::reply::{Answer, Reply};
-use crate::server::{App, Scope};
+use crate::access::{Allowed, ToEnter, ToRead};
+use crate::params::Path;
+use crate::reply::{Answer, Reply};
+use crate::{App, Scope};
 
 pub fn routes() -> OpenApiRouter<Arc<App>> {
     OpenApiRouter::new()

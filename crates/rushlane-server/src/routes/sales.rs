@@ -8,11 +8,11 @@ use rushlane::{Page, Rejection};
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
-use crate::server::App;
-use crate::server::access::{Allowed, ToAdminister, ToRead};
-use crate::server::body::JsonBody;
-use crate::server::params::{IfMatch, ListQuery, Path, Query};
-use crate::server::reply::{Answer, Reply};
+use crate::App;
+use crate::access::{Allowed, ToAdminister, ToRead};
+use crate::body::JsonBody;
+use crate::params::{IfMatch, ListQuery, Path, Query};
+use crate::reply::{Answer, Reply};
 
 pub fn routes() -> OpenApiRouter<Arc<App>> {
     OpenApiRouter::new().routes(routes!(list_sales)).routes(routes!(

@@ -7,7 +7,8 @@ use mongodb::bson::Document;
 use rushlane::collections::{Outcome, Receipt};
 use rushlane::{Error, Rejection};
 use rushlane_core::check;
-use rushlane_ingest::{Tally, json};
+use rushlane_ingest::Tally;
+use rushlane_mongo::json;
 use serde::Serialize;
 use serde_json::value::RawValue;
 use tokio::time::{Instant, timeout_at};
@@ -15,12 +16,12 @@ use utoipa::ToSchema;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
-use crate::server::App;
-use crate::server::access::{Allowed, ToIngest};
-use crate::server::body::JsonBody;
-use crate::server::params::Path;
-use crate::server::problem::Problem;
-use crate::server::reply::{Answer, Reply};
+use crate::App;
+use crate::access::{Allowed, ToIngest};
+use crate::body::JsonBody;
+use crate::params::Path;
+use crate::problem::Problem;
+use crate::reply::{Answer, Reply};
 
 const MAX_ROWS: usize = 10 * check::MAX_ELEMENTS;
 

@@ -11,13 +11,13 @@ use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
-use super::settling::{Confirmation, Extension, Nothing};
-use crate::server::App;
-use crate::server::access::{Allowed, ToClaim, ToRead, ToRefund, ToSettle};
-use crate::server::batch::{self, BatchResults};
-use crate::server::body::JsonBody;
-use crate::server::params::{Path, Query, paging_after};
-use crate::server::reply::{Answer, Reply};
+use super::hold_requests::{Confirmation, Extension, Nothing};
+use crate::App;
+use crate::access::{Allowed, ToClaim, ToRead, ToRefund, ToSettle};
+use crate::batch::{self, BatchResults};
+use crate::body::JsonBody;
+use crate::params::{Path, Query, paging_after};
+use crate::reply::{Answer, Reply};
 
 pub fn routes() -> OpenApiRouter<Arc<App>> {
     OpenApiRouter::new()

@@ -9,11 +9,11 @@ use utoipa::ToSchema;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
-use crate::server::App;
-use crate::server::access::{Allowed, ToAdminister};
-use crate::server::params::Path;
-use crate::server::problem::Problem;
-use crate::server::reply::{Answer, Reply};
+use crate::App;
+use crate::access::{Allowed, ToAdminister};
+use crate::params::Path;
+use crate::problem::Problem;
+use crate::reply::{Answer, Reply};
 
 pub fn routes() -> OpenApiRouter<Arc<App>> {
     OpenApiRouter::new().routes(routes!(verify_sale)).routes(routes!(verify_ledger))

@@ -18,11 +18,13 @@ use rushlane_engine::store::{StoreError, StoreResult};
 use tokio::sync::Semaphore;
 use tokio::time::timeout;
 
-use super::connect::Connection;
+use super::schema::{BOOKS, JOURNAL};
 use super::shards::Shards;
 use super::write_errors::check_write;
-use super::{BOOKS, JOURNAL};
-use crate::replies::{UNAUTHORIZED, describe, has_code, is_router};
+use rushlane_mongo::Connection;
+use rushlane_mongo::codes::UNAUTHORIZED;
+use rushlane_mongo::errors::{describe, has_code};
+use rushlane_mongo::is_router;
 
 /// The server gives a command up after this time, so abandoned attempts do not pile up there.
 pub(super) const SERVER_TIMEOUT: Duration = Duration::from_secs(10);
@@ -76,13 +78,13 @@ pub(super) struct Wrote {
 }
 
 impl Commands {
-    pub fn new(connection: &Connection) -> Self {
+    pub fn new(connection: &Connection, pool_waits: Arc<Mutex<Distribution>>) -> Self {
         let places = || Semaphore::new(connection.pool_size as usize);
         Self {
             database: connection.database.clone(),
             causal_time: Mutex::new(None),
             pool: connection.pool_wait.map(|wait| (places(), wait)),
-            pool_waits: Arc::clone(&connection.pool_waits),
+            pool_waits,
             shards: is_router(&connection.hello).then(|| Shards::new(connection.pool_size)),
         }
     }

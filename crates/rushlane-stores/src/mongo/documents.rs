@@ -1,12 +1,13 @@
 //! Entries and records as BSON documents, and back without any loss.
 
-use mongodb::bson::raw::{CStr, cstr};
-use mongodb::bson::{Bson, DateTime, Document, RawArrayBuf, RawBson, RawDocumentBuf, rawdoc};
+use mongodb::bson::raw::cstr;
+use mongodb::bson::{Bson, DateTime, Document, RawBson, RawDocumentBuf, rawdoc};
 use rushlane_core::Millis;
 use rushlane_core::body::Members;
 use rushlane_engine::store::{
     Alarm, BookId, Due, Entry, Link, Shelf, Status, StoreError, StoreResult, Stored,
 };
+use rushlane_mongo::json::{field_name, raw_value};
 use serde_json::value::RawValue;
 
 const METADATA: &str = "metadata";
@@ -89,7 +90,7 @@ pub(super) fn from_record(shelf: &Shelf, record: &Stored) -> StoreResult<RawDocu
             } else if name.ends_with("_at") {
                 DateTime::from_millis(value.get().parse().ok()?).into()
             } else {
-                from_json(value)?
+                raw_value(value)?
             };
             document.append(field_name(&name)?, value);
         }
@@ -140,36 +141,7 @@ fn from_metadata(json: &RawValue) -> RawBson {
             again == json.get().as_bytes()
         })
     };
-    from_json(json).filter(is_exact).unwrap_or_else(|| json.get().into())
-}
-
-fn from_json(json: &RawValue) -> Option<RawBson> {
-    let text = json.get();
-    Some(match text.as_bytes().first()? {
-        b'{' => {
-            let mut document = RawDocumentBuf::new();
-            for (name, value) in serde_json::from_str::<Members<&RawValue>>(text).ok()?.0 {
-                document.append(field_name(&name)?, from_json(value)?);
-            }
-            document.into()
-        }
-        b'[' => {
-            let elements = serde_json::from_str::<Vec<&RawValue>>(text).ok()?.into_iter();
-            elements.map(from_json).collect::<Option<RawArrayBuf>>()?.into()
-        }
-        b'"' => RawBson::String(serde_json::from_str(text).ok()?),
-        b't' | b'f' => RawBson::Boolean(text == "true"),
-        b'n' => RawBson::Null,
-        _ => match text.parse::<i64>() {
-            Ok(number) => i32::try_from(number).map_or(RawBson::Int64(number), RawBson::Int32),
-            Err(_) => RawBson::Double(text.parse().ok()?),
-        },
-    })
-}
-
-/// `None` for a name that BSON cannot hold, or that the server or a tool could take for an operator.
-fn field_name(name: &str) -> Option<&CStr> {
-    name.try_into().ok().filter(|_| !name.starts_with('$'))
+    raw_value(json).filter(is_exact).unwrap_or_else(|| json.get().into())
 }
 
 fn write_json(out: &mut Vec<u8>, value: &Bson) {

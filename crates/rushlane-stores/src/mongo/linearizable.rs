@@ -12,11 +12,12 @@ use rushlane_testkit::{Cluster, Node, Signal, eventually};
 use tokio::time::{sleep, timeout};
 
 use super::MongoStore;
-use crate::Options;
+use crate::StoreOptions;
 
 async fn open(uri: &str) -> MongoStore {
     // After an election, a majority can take a while to form again.
-    eventually("a store", async || MongoStore::open(uri, &Options::default(), &[]).await.ok()).await
+    eventually("a store", async || MongoStore::open(uri, &StoreOptions::default(), &[]).await.ok())
+        .await
 }
 
 /// A store that stays with this member, whatever becomes of it.

@@ -7,11 +7,11 @@ mod documents;
 #[cfg(test)]
 mod linearizable;
 mod saving;
+mod schema;
 mod setup;
 mod shards;
 mod suitability;
 mod sweeps;
-mod uri;
 mod write_errors;
 
 use std::sync::Arc;
@@ -27,37 +27,35 @@ use rushlane_engine::store::{
 };
 use rushlane_engine::{Distribution, Store};
 
-pub use connect::connect_mongodb;
+pub use connect::connect_database;
 
-use super::ids_between;
-use crate::{OpenError, Options};
+use crate::{OpenError, StoreOptions};
 use all_shards::AllShards;
 use commands::{Commands, Read, Write, raw};
 use documents::{count, from_record, record_id, record_key, to_record};
+use schema::{BOOKS, JOURNAL, collection_of, id_range};
 
-const JOURNAL: &str = "rushlane_journal";
-const BOOKS: &str = "rushlane_books";
-const EXPIRY_INDEX: &str = "expires_at_1__id_1";
 const OPEN_TIMEOUT: Duration = Duration::from_secs(120);
 /// A batch of records whose JSON is smaller than this was not cut short at 16 MiB of BSON.
 const WHOLE_BATCH_BYTES: usize = 1 << 20;
 
-fn collection_of(kind: &Kind) -> String {
-    format!("rushlane_{}", kind.name)
-}
-
-pub(super) struct MongoStore {
+pub(crate) struct MongoStore {
     commands: Arc<Commands>,
     all_shards: AllShards,
     pub description: String,
 }
 
 impl MongoStore {
-    pub async fn open(uri: &str, options: &Options, kinds: &[&Kind]) -> Result<Self, OpenError> {
+    pub async fn open(
+        uri: &str,
+        options: &StoreOptions,
+        kinds: &[&Kind],
+    ) -> Result<Self, OpenError> {
         let open = async {
-            let connection = connect::connect(uri, options).await?;
+            let pool_waits = Arc::default();
+            let connection = connect::connect(uri, options, &pool_waits).await?;
             setup::prepare(&connection, !options.existing_only, kinds).await?;
-            let commands = Arc::new(Commands::new(&connection));
+            let commands = Arc::new(Commands::new(&connection, pool_waits));
             Ok(Self {
                 all_shards: AllShards::new(Arc::clone(&commands), &connection.hello),
                 commands,
@@ -138,11 +136,6 @@ impl MongoStore {
         let update = self.commands.update(BOOKS, vec![statement], write);
         Ok(self.on_shard_of(book, update).await?.matched == 1)
     }
-}
-
-fn id_range(prefix: &str, after: &str) -> Document {
-    let (low, high) = ids_between(prefix, after);
-    doc! { "$gt": low, "$lt": high }
 }
 
 fn find_entries(book: &BookId, from: u64) -> Document {

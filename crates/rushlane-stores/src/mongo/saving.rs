@@ -9,9 +9,10 @@ use mongodb::bson::{RawDocumentBuf, doc, rawdoc};
 use rushlane_engine::Store;
 use rushlane_engine::store::{Change, Shelf, StoreResult, Stored};
 
+use super::MongoStore;
 use super::commands::{Write, raw};
 use super::documents::{from_record, record_id};
-use super::{MongoStore, collection_of};
+use super::schema::collection_of;
 
 /// From this many new records on, one read is spent to learn whether they really are new.
 const PROBED_FROM: usize = 200;

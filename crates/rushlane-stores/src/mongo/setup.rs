@@ -8,13 +8,16 @@ use mongodb::error::Error;
 use rushlane_core::Kind;
 use rushlane_engine::store::BASE_FORMAT;
 
-use super::connect::Connection;
 use super::documents::count;
+use super::schema::{BOOKS, EXPIRY_INDEX, JOURNAL, collection_of};
+use super::suitability;
 use super::write_errors::check_write;
-use super::{BOOKS, EXPIRY_INDEX, JOURNAL, collection_of, suitability};
 use crate::OpenError;
-use crate::replies::{NAMESPACE_EXISTS, UNAUTHORIZED, describe, has_code, is_router};
-use crate::store::check_format;
+use crate::open_error::check_format;
+use rushlane_mongo::Connection;
+use rushlane_mongo::codes::{NAMESPACE_EXISTS, UNAUTHORIZED};
+use rushlane_mongo::errors::{describe, has_code};
+use rushlane_mongo::is_router;
 
 const META: &str = "rushlane_meta";
 

@@ -4,15 +4,15 @@ use mongodb::Database;
 use mongodb::bson::{Bson, Document, doc};
 use mongodb::error::{Error, ErrorKind};
 
-use super::JOURNAL;
-use super::connect::Connection;
 use super::documents::count;
+use super::schema::JOURNAL;
 use crate::OpenError;
-use crate::replies::{describe, is_passing, is_router};
+use rushlane_mongo::Connection;
+use rushlane_mongo::errors::{describe, is_transient};
+use rushlane_mongo::{SYSTEM_DATABASES, is_router};
 
 /// The wire version of server 6.0.
 const OLDEST_WIRE_VERSION: u64 = 17;
-const SERVERS_OWN_DATABASES: [&str; 3] = ["admin", "config", "local"];
 const PROBE_TIMEOUT_MS: i64 = 2_000;
 const HOST_ENDINGS: [(&str, &str); 4] = [
     (".docdb.amazonaws.com", "Amazon DocumentDB"),
@@ -83,7 +83,7 @@ async fn probe_reads(database: &Database, collection: &str) -> Result<Option<Str
         let filter = doc! { "_id": "probe" };
         let find = doc! { "find": collection, "filter": filter, "readConcern": concern, "maxTimeMS": PROBE_TIMEOUT_MS };
         match database.run_command(find).await {
-            Err(error) if is_passing(&error) || !matches!(*error.kind, ErrorKind::Command(_)) => {
+            Err(error) if is_transient(&error) || !matches!(*error.kind, ErrorKind::Command(_)) => {
                 Err(error)
             }
             answer => Ok(answer.map_err(|refusal| describe(&refusal))),
@@ -123,7 +123,7 @@ fn lacks_guarantees(description: &str, fault: &str, serves: bool) -> Result<(), 
 pub(super) async fn check_database(connection: &Connection, serves: bool) -> Result<(), OpenError> {
     let Connection { database, description, .. } = connection;
     let name = database.name();
-    if !SERVERS_OWN_DATABASES.contains(&name) {
+    if !SYSTEM_DATABASES.contains(&name) {
         return Ok(());
     }
     let journal = database.collection::<Document>(JOURNAL);
@@ -135,7 +135,7 @@ pub(super) async fn check_database(connection: &Connection, serves: bool) -> Res
             Ok(())
         }
         Ok(Some(_)) => Ok(()),
-        Err(error) if is_passing(&error) => {
+        Err(error) if is_transient(&error) => {
             Err(OpenError::Unavailable(format!("cannot read {description}: {}", describe(&error))))
         }
         // The user may well be unable to read there.

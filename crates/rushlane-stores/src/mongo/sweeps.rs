@@ -9,7 +9,7 @@ use rushlane_engine::store::{BookId, Due, Progress, Scope, StoreResult};
 
 use super::all_shards::AllShards;
 use super::documents::{count, to_due};
-use super::{BOOKS, EXPIRY_INDEX, JOURNAL, collection_of, id_range};
+use super::schema::{BOOKS, EXPIRY_INDEX, JOURNAL, collection_of, id_range};
 
 const BOOKS_PER_READ: usize = 5_000;
 /// Each book is one clause of a filter.

@@ -3,10 +3,8 @@
 use mongodb::bson::{Bson, Document};
 use rushlane_engine::store::{StoreError, StoreResult};
 
-use super::JOURNAL;
-use crate::replies::{DUPLICATE_KEY, is_about_the_document};
-
-const VALIDATION_FAILED: i32 = 121;
+use super::schema::JOURNAL;
+use rushlane_mongo::codes::{DUPLICATE_KEY, VALIDATION_FAILED, is_about_the_document};
 
 /// Fails on any error but duplicates of Rushlane's own keys, and says whether there were any of
 /// those. A write-concern error leaves the outcome unknown, even beside `n: 1`.

@@ -20,10 +20,10 @@ use rusqlite::{
     Connection, ErrorCode, OptionalExtension, Row, TransactionBehavior, params, params_from_iter,
 };
 
-use super::ids_between;
-use crate::{OpenError, Options};
+use crate::ids::ids_between;
+use crate::{OpenError, StoreOptions};
 
-pub(super) struct SqliteStore {
+pub(crate) struct SqliteStore {
     // Fields drop in order, and the last connection to close folds the log into the file.
     reader: Arc<Mutex<Connection>>,
     writer: Arc<Mutex<Connection>>,
@@ -39,7 +39,7 @@ macro_rules! values {
 impl SqliteStore {
     pub async fn open(
         path: &str,
-        options: &Options,
+        options: &StoreOptions,
         kinds: &[&'static Kind],
     ) -> Result<Self, OpenError> {
         let (path, kinds, may_create) = (path.to_owned(), kinds.to_vec(), !options.existing_only);

@@ -8,7 +8,7 @@ use rushlane_engine::store::{Alarm, BASE_FORMAT};
 use rusqlite::{Connection, ErrorCode, OpenFlags, TransactionBehavior};
 
 use crate::OpenError;
-use crate::store::check_format;
+use crate::open_error::check_format;
 
 /// "RUSH", in the file's header.
 const APPLICATION_ID: i32 = 0x5255_5348;

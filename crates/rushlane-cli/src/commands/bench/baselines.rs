@@ -19,9 +19,9 @@ use rushlane::collections::{self, Stock, StockFields, Take, Taken};
 use tokio::sync::Semaphore;
 
 use super::workloads::{MERCHANT, WALLET_FUNDS, WALLETS, Workload, wallet_of};
-use crate::load::{Books, Click, Outcome, SKU, Shop};
+use rushlane_load::{Books, Click, Outcome, SKU, Shop};
+use rushlane_mongo::errors::is_duplicate_key;
 
-const DUPLICATE_KEY: i32 = 11_000;
 const COMMIT_ATTEMPTS: usize = 5;
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -143,7 +143,7 @@ impl Baseline {
             Err(error) if error.contains_label(TRANSIENT_TRANSACTION_ERROR) => {
                 Ok(Outcome::TryAgain)
             }
-            Err(error) if is_duplicate(&error) => Ok(Outcome::LimitReached),
+            Err(error) if is_duplicate_key(&error) => Ok(Outcome::LimitReached),
             result => result,
         }
     }
@@ -181,7 +181,7 @@ impl Baseline {
     /// Records the win, or gives the unit back if the buyer has one already.
     async fn record(&self, click: &Click) -> Result<Outcome, Error> {
         match self.orders.insert_one(order(click)).await {
-            Err(error) if is_duplicate(&error) => {
+            Err(error) if is_duplicate_key(&error) => {
                 let give_back = doc! { "$inc": { "stock": 1_i64 } };
                 self.products.update_one(doc! { "_id": SKU }, give_back).await?;
                 Ok(Outcome::LimitReached)
@@ -249,8 +249,4 @@ fn take_one() -> Document {
 
 fn order(click: &Click) -> Document {
     doc! { "_id": &click.id, "sku": SKU, "user": &click.user, "at": DateTime::now() }
-}
-
-fn is_duplicate(error: &Error) -> bool {
-    matches!(&*error.kind, ErrorKind::Write(WriteFailure::WriteError(it)) if it.code == DUPLICATE_KEY)
 }

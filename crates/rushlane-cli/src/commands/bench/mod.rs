@@ -1,5 +1,6 @@
 //! `rushlane bench`: one item, a limit of one per buyer, and a crowd.
 
+mod args;
 mod baselines;
 mod ingest;
 mod report;
@@ -8,17 +9,17 @@ mod workloads;
 use std::time::Duration;
 
 use anyhow::{anyhow, ensure};
-use clap::value_parser;
 use rushlane::VerifyMode;
 use rushlane::sale::{NewItem, NewSale};
 use tokio::time::Instant;
 
-use crate::flags::{StoreFlags, duration};
-use crate::load::{self, Click, HttpShop, Plan, SKU, Shop};
+use crate::output;
 use crate::scratch::Scratch;
-use crate::{Verdict, output};
+use crate::verdict::Verdict;
+pub use args::Args;
 use baselines::{Baseline, Method};
 use report::{Report, Row};
+use rushlane_load::{self as load, Click, HttpShop, Plan, SKU, Shop};
 use workloads::{Catalogue, Wallets, Workload};
 
 const BOOK: &str = "bench";
@@ -29,57 +30,6 @@ const TRANSFER_POOLS: [u32; 6] = [1, 2, 4, 10, 20, 50];
 const TRIAL_DURATION: Duration = Duration::from_secs(2);
 /// The driver's default. The other methods conflict with themselves, and a larger pool slows them.
 const DEFAULT_POOL: u32 = 10;
-
-#[derive(clap::Args)]
-pub struct Args {
-    /// Load a running server instead of the library. It keeps the sale, named bench-…
-    #[arg(long, env = "RUSHLANE_SERVER", value_name = "URL")]
-    server: Option<String>,
-    /// An API key with the admin scope, for --server
-    #[arg(long, env = "RUSHLANE_KEY", hide_env_values = true)]
-    key: Option<String>,
-    /// What the buyers do. All but claims run through the library only
-    #[arg(long, env = "RUSHLANE_WORKLOAD", default_value = "claims")]
-    workload: Workload,
-    /// Items in the sale, each with --stock units. A buyer picks one at random
-    #[arg(long, env = "RUSHLANE_SKUS", default_value_t = 1, value_name = "N", value_parser = value_parser!(u32).range(1..=1_000_000))]
-    skus: u32,
-    /// The rows of the workloads import and bulk
-    #[arg(long, env = "RUSHLANE_ROWS", default_value_t = 200_000, value_name = "N", value_parser = value_parser!(u64).range(5..=100_000_000))]
-    rows: u64,
-    /// Requests in flight
-    #[arg(long, env = "RUSHLANE_BUYERS", default_value_t = 1_000, value_name = "N", value_parser = value_parser!(u32).range(1..=100_000))]
-    buyers: u32,
-    /// Units on sale. Once they are gone, the run measures refusals
-    #[arg(long, env = "RUSHLANE_STOCK", default_value_t = 200_000, value_name = "N", value_parser = value_parser!(u64).range(..1 << 53))]
-    stock: u64,
-    /// How long the buyers go on
-    #[arg(long, env = "RUSHLANE_DURATION", default_value = "5s", value_name = "TIME", value_parser = duration)]
-    duration: Duration,
-    /// Stop after this many claims, if that comes first
-    #[arg(long, env = "RUSHLANE_CLAIMS", value_name = "N")]
-    claims: Option<u64>,
-    /// Offer this many claims a second [default: each buyer sends again as soon as it is answered]
-    #[arg(long, env = "RUSHLANE_RATE", value_name = "N", value_parser = value_parser!(u64).range(1..))]
-    rate: Option<u64>,
-    /// Claims per request to Rushlane
-    #[arg(long, env = "RUSHLANE_BATCH", default_value_t = 1, value_name = "N", value_parser = value_parser!(u64).range(1..=1_000))]
-    batch: u64,
-    /// The methods to run beside Rushlane on MongoDB. With no value: none [default: all]
-    #[arg(long, env = "RUSHLANE_COMPARE", value_delimiter = ',', num_args = 0.., value_name = "METHODS")]
-    compare: Option<Vec<Method>>,
-    /// How long each of those runs, if that is shorter than --duration
-    #[arg(long, env = "RUSHLANE_COMPARE_DURATION", default_value = "5s", value_name = "TIME", value_parser = duration)]
-    compare_duration: Duration,
-    /// Their pool [default: for the recipe and for transfers the best of six, and otherwise 10]
-    #[arg(long, env = "RUSHLANE_COMPARE_POOL", value_name = "N", value_parser = value_parser!(u32).range(1..=10_000))]
-    compare_pool: Option<u32>,
-    /// Print the report as JSON
-    #[arg(long, env = "RUSHLANE_JSON")]
-    json: bool,
-    #[command(flatten)]
-    store: StoreFlags,
-}
 
 pub async fn run(args: Args) -> anyhow::Result<Verdict> {
     ensure!(

@@ -4,8 +4,8 @@ use std::fmt;
 
 use serde::Serialize;
 
-use crate::load::{Books, Latency, Plan, Tally};
 use crate::output::{count, table};
+use rushlane_load::{Books, Latency, Plan, Tally};
 
 #[derive(Serialize)]
 pub struct Report {

@@ -8,7 +8,7 @@ use rushlane::ledger::{LedgerHandle, NewAccount, NewLedger, NewTransfer};
 use rushlane::sale::{NewClaim, NewCodes, NewItem, NewSale, SaleHandle};
 use rushlane_core::check::MAX_ELEMENTS;
 
-use crate::load::{Books, Click, Outcome, Shop, outcome, sum};
+use rushlane_load::{Books, Click, Outcome, Shop, outcome, sum};
 
 pub const WALLETS: usize = 10_000;
 pub const WALLET_FUNDS: u64 = 1_000_000_000;

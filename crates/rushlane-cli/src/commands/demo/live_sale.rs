@@ -8,9 +8,10 @@ use rushlane::sale::{Delta, NewClaim, NewItem, NewSale, SaleHandle};
 use tokio::task::JoinSet;
 use tokio::time::{Instant, MissedTickBehavior, interval, sleep};
 
+use crate::output;
 use crate::scratch::Scratch;
-use crate::server::{self, App, Limits};
-use crate::{Verdict, output};
+use crate::verdict::Verdict;
+use rushlane_server::{self as server, App, Limits};
 
 const SALE: &str = "double11";
 const USUAL_PORT: u16 = 8711;

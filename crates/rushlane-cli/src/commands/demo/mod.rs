@@ -1,6 +1,6 @@
 //! `rushlane demo`: a real sale, through the real server.
 
-mod night;
+mod live_sale;
 
 use std::net::Ipv4Addr;
 use std::time::Duration;
@@ -10,12 +10,13 @@ use rushlane::sale::{NewItem, NewSale};
 use serde_json::json;
 use tokio_util::sync::CancellationToken;
 
+use crate::commands::verify;
 use crate::flags::StoreFlags;
-use crate::load::{self, Click, HttpShop, Plan, SKU, Shop};
 use crate::output::{self, count};
 use crate::scratch::{Interrupted, Scratch};
-use crate::server::{self, App, Limits};
-use crate::{Verdict, verify};
+use crate::verdict::Verdict;
+use rushlane_load::{self as load, Click, HttpShop, Plan, SKU, Shop};
+use rushlane_server::{self as server, App, Limits};
 
 const SALE: &str = "demo";
 const BOTTLES: u64 = 100;
@@ -37,7 +38,7 @@ pub struct Args {
 
 pub async fn run(args: Args) -> anyhow::Result<Verdict> {
     if args.console {
-        return match Scratch::with(&args.store, "demo", night::run).await {
+        return match Scratch::with(&args.store, "demo", live_sale::run).await {
             Err(error) if error.is::<Interrupted>() => Ok(Verdict::Fine),
             result => result,
         };

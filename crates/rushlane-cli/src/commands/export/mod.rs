@@ -11,8 +11,8 @@ use rushlane::sale::ClaimFilter;
 use rushlane::{Error, Event, Page, Paging, Rushlane};
 use rushlane_core::check::{MAX_ELEMENTS, PAGE_BYTES};
 
-use crate::Verdict;
 use crate::flags::StoreFlags;
+use crate::verdict::Verdict;
 use rows::Rows;
 
 /// Nobody waits for a single page, so it may outlast a failover or a busy store.

@@ -6,9 +6,7 @@ use anyhow::Context;
 use rushlane::collections::BulkOptions;
 use rushlane_ingest::{Format, ReadOptions, TypeOptions};
 
-use crate::place::Place;
-use crate::typing::Typing;
-use crate::writing::{Batching, Rule};
+use crate::flags::{BatchFlags, CollectionFlags, ColumnTypeFlags, WriteFlags};
 
 #[derive(clap::Args)]
 #[command(after_help = "To resume an import that was stopped, run it again.")]
@@ -32,9 +30,9 @@ pub struct Args {
     #[arg(long, env = "RUSHLANE_QUIET")]
     pub quiet: bool,
     #[command(flatten)]
-    pub place: Place,
+    pub target: CollectionFlags,
     #[command(flatten)]
-    pub rule: Rule,
+    pub writing: WriteFlags,
     /// Write rows in order, and stop at the first that is rejected
     #[arg(long, visible_aliases = ["stopOnError", "maintainInsertionOrder"], overrides_with = "ordered", env = "RUSHLANE_ORDERED")]
     pub ordered: bool,
@@ -45,9 +43,9 @@ pub struct Args {
     #[arg(long, env = "RUSHLANE_SOURCE", value_name = "NAME")]
     pub source: Option<String>,
     #[command(flatten)]
-    batching: Batching,
+    batching: BatchFlags,
     #[command(flatten)]
-    typing: Typing,
+    column_types: ColumnTypeFlags,
     #[command(flatten)]
     reading: Reading,
 }
@@ -106,7 +104,7 @@ impl Args {
     }
 
     pub fn bulk_options(&self) -> anyhow::Result<BulkOptions> {
-        let mut options = self.batching.apply(self.rule.options()?);
+        let mut options = self.batching.apply(self.writing.options()?);
         // The reader, not a caller, is waiting, so a full batch matters more than a prompt one.
         options = options.linger(std::time::Duration::from_millis(100));
         options = if self.ordered { options.ordered() } else { options };
@@ -136,7 +134,7 @@ impl Args {
             sheet: sheet.clone(),
             fields: fields.map(|names| names.iter().map(|name| name.trim().to_owned()).collect()),
             starts_with_header: self.reading.headerline,
-            expected: self.rule.key(),
+            expected: self.writing.key(),
         })
     }
 
@@ -144,7 +142,7 @@ impl Args {
         TypeOptions {
             names_have_types: self.reading.columns_have_types,
             ignores_blanks: self.reading.ignore_blanks,
-            ..self.typing.options()
+            ..self.column_types.options()
         }
     }
 }

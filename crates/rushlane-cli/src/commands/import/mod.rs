@@ -1,7 +1,7 @@
 //! `rushlane import`.
 
-mod console;
 mod flags;
+mod progress;
 
 use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
@@ -14,27 +14,27 @@ use tokio::task::block_in_place;
 
 pub use flags::Args;
 
-use crate::Verdict;
 use crate::output::{self, count};
-use console::Console;
+use crate::verdict::Verdict;
+use progress::Progress;
 
 pub async fn run(mut args: Args) -> anyhow::Result<Verdict> {
     let (start, files) = (Instant::now(), args.files());
     let (options, mode, reading, types) =
-        (args.bulk_options()?, args.rule.mode()?, args.read_options()?, args.type_options());
+        (args.bulk_options()?, args.writing.mode()?, args.read_options()?, args.type_options());
     ensure!(
         files[0] != Path::new("-") || !std::io::stdin().is_terminal(),
         "name a file to import, or pipe one in"
     );
-    args.place.collection =
-        args.place.collection.take().or_else(|| collection_named_after(&files[0]));
+    args.target.collection =
+        args.target.collection.take().or_else(|| collection_named_after(&files[0]));
     let counts = matches!(mode, Mode::Count(_));
-    let collection = args.place.connect(counts && !args.dry_run).await?;
+    let collection = args.target.connect(counts && !args.dry_run).await?;
     let open = |path: &PathBuf| Source::open(path, &reading, &types.zone);
     let sources = block_in_place(|| files.iter().map(open).collect::<anyhow::Result<Vec<_>>>())?;
 
-    let mut console = Console::new(args.rejects.as_deref(), &files, args.quiet || args.json)?;
-    sources.iter().for_each(|source| console.note(&describe(source)));
+    let mut progress = Progress::new(args.rejects.as_deref(), &files, args.quiet || args.json)?;
+    sources.iter().for_each(|source| progress.note(&describe(source)));
     let import = Import {
         sources: &sources,
         collection,
@@ -42,22 +42,22 @@ pub async fn run(mut args: Args) -> anyhow::Result<Verdict> {
         mode,
         is_ordered: args.ordered,
         is_dry_run: args.dry_run,
-        key: args.rule.key(),
-        sums: args.rule.sum,
-        event_id: args.rule.event_id,
+        key: args.writing.key(),
+        sums: args.writing.sum,
+        event_id: args.writing.event_id,
         types,
         source_name: args.source,
         drops: args.drop,
     };
-    let report = block_in_place(|| import.run(&tokio::runtime::Handle::current(), &mut console));
-    console.finish()?;
+    let report = block_in_place(|| import.run(&tokio::runtime::Handle::current(), &mut progress));
+    progress.finish()?;
     let report = report?;
     if counts
         && import.event_id.is_none()
         && report.tally.read > 0
         && report.tally.duplicate == report.tally.read
     {
-        console.note(
+        progress.note(
             "every row was counted before; to count a file's rows anew, name it with --source",
         );
     }

@@ -15,14 +15,14 @@ const SHOWN_REJECTS: u64 = 10;
 const ROWS_PER_REDRAW: u64 = 1_024;
 
 /// Standard error, and the reject file.
-pub struct Console {
+pub struct Progress {
     rejects: Option<BufWriter<File>>,
     bar: ProgressBar,
     is_quiet: bool,
     rejected: u64,
 }
 
-impl Console {
+impl Progress {
     pub fn new(rejects: Option<&Path>, inputs: &[PathBuf], is_quiet: bool) -> anyhow::Result<Self> {
         let rejects = rejects.map(|path| create_rejects(path, inputs)).transpose()?;
         Ok(Self { rejects, bar: ProgressBar::hidden(), is_quiet, rejected: 0 })
@@ -54,7 +54,7 @@ impl Console {
     }
 }
 
-impl Observer for Console {
+impl Observer for Progress {
     fn start(&mut self, columns: &BTreeMap<String, String>, rows: u64) {
         if !columns.is_empty() {
             let columns: Vec<_> =

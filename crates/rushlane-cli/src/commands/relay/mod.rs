@@ -1,28 +1,24 @@
-//! `rushlane relay`, and the relays that `serve` runs.
+//! `rushlane relay`.
 
-mod settings;
 mod status;
 
 use std::path::PathBuf;
 
-use anyhow::{Context, bail, ensure};
+use anyhow::{bail, ensure};
 use rushlane::Rushlane;
 use rushlane::relay::Relay;
-use rushlane_queues::Target;
-use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 
-pub use settings::Settings;
-
-use crate::config::Config;
-use crate::flags::StoreFlags;
+use crate::config::{Config, Relays};
+use crate::flags::{RelaySettings, StoreFlags};
 use crate::signals::Stop;
-use crate::{Verdict, logging, output};
+use crate::verdict::Verdict;
+use crate::{logging, output};
 
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
-    settings: Settings,
+    settings: RelaySettings,
     /// Without --to: the relays of this file, or the one with --name
     #[arg(long, env = "RUSHLANE_CONFIG", value_name = "FILE")]
     config: Option<PathBuf>,
@@ -69,9 +65,9 @@ pub async fn run(args: Args) -> anyhow::Result<Verdict> {
     }
     let relays = Relays::new(&rushlane, &chosen)?;
     if resend {
-        return relays.resend(json).await;
+        return resend_set_aside(&relays, json).await;
     }
-    relays.check().await?;
+    check_targets(&relays).await?;
     let (mut signals, stop) = (Stop::listen()?, CancellationToken::new());
     let running = relays.start(&stop);
     signals.next().await;
@@ -81,7 +77,10 @@ pub async fn run(args: Args) -> anyhow::Result<Verdict> {
 }
 
 /// The file's relays that `flags` asks for.
-fn configured(mut relays: Vec<Settings>, flags: &Settings) -> anyhow::Result<Vec<Settings>> {
+fn configured(
+    mut relays: Vec<RelaySettings>,
+    flags: &RelaySettings,
+) -> anyhow::Result<Vec<RelaySettings>> {
     relays.retain(|relay| flags.name.is_none() || relay.name().ok() == flags.name);
     ensure!(!relays.is_empty(), "the config file has no such relay");
     ensure!(
@@ -92,7 +91,7 @@ fn configured(mut relays: Vec<Settings>, flags: &Settings) -> anyhow::Result<Vec
 }
 
 /// The relays in the store that `flags` asks for.
-async fn stored(rushlane: &Rushlane, flags: &Settings) -> anyhow::Result<Vec<Relay>> {
+async fn stored(rushlane: &Rushlane, flags: &RelaySettings) -> anyhow::Result<Vec<Relay>> {
     let mut names = rushlane.relays().await?;
     if flags.name.is_some() || flags.to.is_some() {
         let name = flags.name()?;
@@ -111,72 +110,39 @@ async fn replay(relays: &[Relay], cursor: &str) -> anyhow::Result<Verdict> {
     Ok(Verdict::Fine)
 }
 
-/// Relays, each with its target.
-pub struct Relays(Vec<(Relay, Target)>);
-
-impl Relays {
-    pub fn new(rushlane: &Rushlane, settings: &[Settings]) -> anyhow::Result<Self> {
-        let mut relays = Vec::<(Relay, Target)>::new();
-        for (index, it) in settings.iter().enumerate() {
-            let make = || anyhow::Ok((it.relay(rushlane, &it.name()?)?, it.target()?));
-            let label = || format!("relay {}", it.name.clone().unwrap_or((index + 1).to_string()));
-            let (relay, target) =
-                if settings.len() > 1 { make().with_context(label) } else { make() }?;
-            let is_new = relays.iter().all(|(other, _)| other.name() != relay.name());
-            ensure!(is_new, "two relays are named {}", relay.name());
-            relays.push((relay, target));
+/// A server that is out of reach is a typing error for a new relay, and an outage for any other.
+async fn check_targets(relays: &Relays) -> anyhow::Result<()> {
+    for (relay, target) in &relays.0 {
+        if let Err(failure) = target.check().await
+            && (failure.is_refusal() || !relay.has_begun().await?)
+        {
+            return Err(failure.into());
         }
-        Ok(Self(relays))
     }
+    Ok(())
+}
 
-    pub fn handles(&self) -> Vec<Relay> {
-        self.0.iter().map(|(relay, _)| relay.clone()).collect()
-    }
-
-    /// Runs each relay in a task, which ends after `stop`.
-    pub fn start(self, stop: &CancellationToken) -> JoinSet<()> {
-        let run = |(relay, target): (Relay, Target)| {
-            tracing::info!(relay = relay.name(), to = %target, "relaying");
-            let stop = stop.clone().cancelled_owned();
-            async move { relay.run(target, stop).await }
-        };
-        self.0.into_iter().map(run).collect()
-    }
-
-    /// A server that is out of reach is a typing error for a new relay, and an outage for any other.
-    async fn check(&self) -> anyhow::Result<()> {
-        for (relay, target) in &self.0 {
-            if let Err(failure) = target.check().await
-                && (failure.is_refusal() || !relay.has_begun().await?)
-            {
-                return Err(failure.into());
-            }
-        }
-        Ok(())
-    }
-
-    async fn resend(&self, as_json: bool) -> anyhow::Result<Verdict> {
-        let (mut sent, mut failed) = (0, 0);
-        for (relay, target) in &self.0 {
-            ensure!(
-                relay.has_begun().await?,
-                "no relay named {:?} has run on this store",
-                relay.name()
-            );
-            for event in relay.set_aside().await? {
-                match relay.resend(&event, target).await? {
-                    Ok(()) => sent += 1,
-                    Err(cause) => {
-                        tracing::warn!(book = event.book, event = event.id, %cause, "it stays set aside");
-                        failed += 1;
-                    }
+async fn resend_set_aside(relays: &Relays, as_json: bool) -> anyhow::Result<Verdict> {
+    let (mut sent, mut failed) = (0, 0);
+    for (relay, target) in &relays.0 {
+        ensure!(
+            relay.has_begun().await?,
+            "no relay named {:?} has run on this store",
+            relay.name()
+        );
+        for event in relay.set_aside().await? {
+            match relay.resend(&event, target).await? {
+                Ok(()) => sent += 1,
+                Err(cause) => {
+                    tracing::warn!(book = event.book, event = event.id, %cause, "it stays set aside");
+                    failed += 1;
                 }
             }
         }
-        match as_json {
-            true => output::json(&serde_json::json!({ "sent": sent, "failed": failed })),
-            false => output::line(format_args!("{sent} sent, {failed} still set aside")),
-        }?;
-        Ok(Verdict::fine_if(failed == 0))
     }
+    match as_json {
+        true => output::json(&serde_json::json!({ "sent": sent, "failed": failed })),
+        false => output::line(format_args!("{sent} sent, {failed} still set aside")),
+    }?;
+    Ok(Verdict::fine_if(failed == 0))
 }

@@ -3,8 +3,8 @@
 use rushlane::relay::{Lag, Relay, SetAside};
 use serde::Serialize;
 
-use crate::Verdict;
 use crate::output::{self, count};
+use crate::verdict::Verdict;
 
 #[derive(Serialize)]
 struct Status<'a> {

@@ -1,5 +1,6 @@
 //! `rushlane top`.
 
+mod groups;
 mod screen;
 
 use std::io::{IsTerminal, Write, stdout};
@@ -10,10 +11,12 @@ use rushlane::{Options, Timestamp};
 use rushlane_diagnose::status::{Monitor, Reading};
 use tokio::time::MissedTickBehavior;
 
-use crate::Verdict;
-use crate::flags::{UriFlag, duration};
+use crate::flags::UriFlag;
 use crate::output::printable;
 use crate::signals::Stop;
+use crate::verdict::Verdict;
+use groups::groups;
+use rushlane_server::parse_duration;
 use screen::Screen;
 
 #[derive(clap::Args)]
@@ -22,7 +25,7 @@ pub struct Args {
     #[command(flatten)]
     server: UriFlag,
     /// The time between readings
-    #[arg(long, env = "RUSHLANE_INTERVAL", default_value = "2s", value_name = "TIME", value_parser = duration)]
+    #[arg(long, env = "RUSHLANE_INTERVAL", default_value = "2s", value_name = "TIME", value_parser = parse_duration)]
     interval: Duration,
     /// Print this many readings as lines, and exit [default: run until stopped]
     #[arg(long, env = "RUSHLANE_COUNT", value_name = "N", value_parser = value_parser!(u64).range(1..))]
@@ -34,8 +37,8 @@ pub struct Args {
 
 pub async fn run(args: Args) -> anyhow::Result<Verdict> {
     // The driver's own 10 s would be how long a frozen primary goes unnoticed.
-    let uri =
-        args.server.named("rushlane-top") + "&heartbeatFrequencyMS=1000&connectTimeoutMS=3000";
+    let uri = rushlane_mongo::with_app_name(&args.server.uri, "rushlane-top")
+        + "&heartbeatFrequencyMS=1000&connectTimeoutMS=3000";
     let database = rushlane::connect_mongodb(
         &uri,
         &Options::default().database("admin").pool_size(4).pool_min(0),
@@ -91,67 +94,6 @@ async fn print_lines(
         }
     }
     Ok(Verdict::fine_if(is_calm))
-}
-
-/// A heading, and its figures by name.
-type Group = (&'static str, Vec<(&'static str, String)>);
-
-fn groups(reading: &Reading) -> [Group; 5] {
-    let Reading { connections: conn, operations: ops, transactions: txn, queues, .. } = reading;
-    let show =
-        |value: Option<f64>, unit| value.map_or("-".to_owned(), |it| format!("{it:.0}{unit}"));
-    let (level, rate) = (|it| show(it, ""), |it| show(it, "/s"));
-    let share = |it: Option<f64>| show(it.map(|it| it * 100.0), "%");
-    [
-        (
-            "Connections",
-            vec![
-                ("current", level(conn.current)),
-                ("available", level(conn.available)),
-                ("used", share(conn.used)),
-                ("active", level(conn.active)),
-                ("threaded", level(conn.threaded)),
-                ("created", rate(conn.created_per_second)),
-            ],
-        ),
-        (
-            "Operations",
-            vec![
-                ("insert", rate(ops.insert)),
-                ("query", rate(ops.query)),
-                ("update", rate(ops.update)),
-                ("delete", rate(ops.delete)),
-                ("getmore", rate(ops.getmore)),
-                ("command", rate(ops.command)),
-            ],
-        ),
-        (
-            "Contention",
-            vec![
-                ("conflicts", rate(reading.write_conflicts)),
-                ("txn_open", level(txn.open)),
-                ("txn_commit", rate(txn.committed)),
-                ("txn_abort", rate(txn.aborted)),
-            ],
-        ),
-        (
-            "Queues",
-            vec![
-                ("readers", level(queues.readers)),
-                ("writers", level(queues.writers)),
-                ("read_tickets", level(queues.read_tickets)),
-                ("write_tickets", level(queues.write_tickets)),
-            ],
-        ),
-        (
-            "Storage",
-            vec![
-                ("cache", share(reading.cache_used)),
-                ("dirty", share(reading.cache_dirty)),
-                ("repl_lag", show(reading.replication_lag_seconds, "s")),
-            ],
-        ),
-    ]
 }
 
 fn plain(reading: &Reading) -> String {

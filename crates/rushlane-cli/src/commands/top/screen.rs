@@ -13,7 +13,7 @@ use ratatui::widgets::{Block, Gauge, Paragraph, Row, Sparkline, Table};
 use ratatui::{DefaultTerminal, Frame};
 use rushlane_diagnose::status::{CONNECTION_ALARM, Reading};
 
-use super::groups;
+use super::groups::groups;
 use crate::output::printable;
 
 const HISTORY: usize = 500;

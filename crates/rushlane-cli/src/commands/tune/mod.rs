@@ -8,10 +8,13 @@ use clap::{ValueEnum, value_parser};
 use indicatif::ProgressBar;
 use rushlane_diagnose::tune::{Plan, Tuner, Workload};
 
-use crate::flags::{StoreFlags, UriFlag, duration, is_mongodb_uri};
+use crate::flags::{StoreFlags, UriFlag};
+use crate::output;
 use crate::scratch::Scratch;
-use crate::{Verdict, output};
+use crate::verdict::Verdict;
 use report::Advice;
+use rushlane_mongo::is_mongodb_uri;
+use rushlane_server::parse_duration;
 
 #[derive(clap::Args)]
 #[command(
@@ -37,7 +40,7 @@ pub struct Args {
     #[arg(long, env = "RUSHLANE_TUNE_WORKLOAD", value_delimiter = ',')]
     workload: Vec<Name>,
     /// The time of one run
-    #[arg(long, env = "RUSHLANE_DURATION", default_value = "1s", value_name = "TIME", value_parser = duration)]
+    #[arg(long, env = "RUSHLANE_DURATION", default_value = "1s", value_name = "TIME", value_parser = parse_duration)]
     duration: Duration,
     /// The runs of each setting. If they disagree, there are up to twice as many
     #[arg(long, env = "RUSHLANE_REPEATS", default_value_t = 3, value_name = "N", value_parser = value_parser!(u8).range(1..=50))]

@@ -10,7 +10,7 @@ use std::path::Path;
 use std::process::Command;
 
 use mongodb::{Client, Database};
-use rushlane_ingest::json;
+use rushlane_mongo::json;
 use serde_json::Value;
 
 use crate::support::*;

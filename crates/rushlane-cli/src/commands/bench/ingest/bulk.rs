@@ -6,7 +6,7 @@ use mongodb::bson::{Document, doc};
 use mongodb::{Collection, Database};
 use rushlane::collections::{BulkOptions, BulkWriter, Mode};
 
-use super::{STATIONS, Step, indexed};
+use super::step::{STATIONS, Step, indexed};
 
 pub async fn run(
     database: &Database,

@@ -9,7 +9,7 @@ use anyhow::{Context, ensure};
 use mongodb::Database;
 use mongodb::bson::doc;
 
-use super::{STATIONS, Step, indexed};
+use super::step::{STATIONS, Step, indexed};
 
 /// Writes readings of which every fifth repeats a random earlier key with other values.
 fn write_readings(path: &Path, rows: u64, edition: u64) -> anyhow::Result<()> {

@@ -3,38 +3,24 @@
 
 mod bulk;
 mod import;
+mod step;
 
 use std::fmt;
 
 use anyhow::ensure;
-use mongodb::bson::{Document, doc};
-use mongodb::options::IndexOptions;
-use mongodb::{Collection, Database, IndexModel};
 use serde::Serialize;
 
-use super::Args;
+use super::args::Args;
 use super::workloads::Workload;
 use crate::output::{count, table};
 use crate::scratch::Scratch;
-
-const STATIONS: u64 = 400;
+use step::Step;
 
 #[derive(Serialize)]
 pub struct Report {
     /// Whether every step left the documents that it should.
     pub ok: bool,
     results: Vec<Step>,
-}
-
-#[derive(Serialize)]
-struct Step {
-    step: &'static str,
-    method: &'static str,
-    rows: u64,
-    seconds: f64,
-    /// Of the whole process, where the system tells.
-    peak_memory_mb: Option<u64>,
-    is_right: bool,
 }
 
 pub async fn run(args: &Args, scratch: &Scratch) -> anyhow::Result<Report> {
@@ -46,14 +32,6 @@ pub async fn run(args: &Args, scratch: &Scratch) -> anyhow::Result<Report> {
         _ => bulk::run(&database, args.rows, args.compare_duration).await?,
     };
     Ok(Report { ok: results.iter().all(|step| step.is_right), results })
-}
-
-async fn indexed(database: &Database, name: &str) -> anyhow::Result<Collection<Document>> {
-    let index = IndexModel::builder().keys(doc! { "station": 1, "hour": 1 });
-    let unique = IndexOptions::builder().unique(true).build();
-    let collection = database.collection(name);
-    collection.create_index(index.options(unique).build()).await?;
-    Ok(collection)
 }
 
 impl fmt::Display for Report {

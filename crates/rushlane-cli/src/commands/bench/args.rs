@@ -1,0 +1,61 @@
+//! The flags of `rushlane bench`.
+
+use std::time::Duration;
+
+use clap::value_parser;
+use rushlane_server::parse_duration;
+
+use super::baselines::Method;
+use super::workloads::Workload;
+use crate::flags::StoreFlags;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Load a running server instead of the library. It keeps the sale, named bench-…
+    #[arg(long, env = "RUSHLANE_SERVER", value_name = "URL")]
+    pub server: Option<String>,
+    /// An API key with the admin scope, for --server
+    #[arg(long, env = "RUSHLANE_KEY", hide_env_values = true)]
+    pub key: Option<String>,
+    /// What the buyers do. All but claims run through the library only
+    #[arg(long, env = "RUSHLANE_WORKLOAD", default_value = "claims")]
+    pub workload: Workload,
+    /// Items in the sale, each with --stock units. A buyer picks one at random
+    #[arg(long, env = "RUSHLANE_SKUS", default_value_t = 1, value_name = "N", value_parser = value_parser!(u32).range(1..=1_000_000))]
+    pub skus: u32,
+    /// The rows of the workloads import and bulk
+    #[arg(long, env = "RUSHLANE_ROWS", default_value_t = 200_000, value_name = "N", value_parser = value_parser!(u64).range(5..=100_000_000))]
+    pub rows: u64,
+    /// Requests in flight
+    #[arg(long, env = "RUSHLANE_BUYERS", default_value_t = 1_000, value_name = "N", value_parser = value_parser!(u32).range(1..=100_000))]
+    pub buyers: u32,
+    /// Units on sale. Once they are gone, the run measures refusals
+    #[arg(long, env = "RUSHLANE_STOCK", default_value_t = 200_000, value_name = "N", value_parser = value_parser!(u64).range(..1 << 53))]
+    pub stock: u64,
+    /// How long the buyers go on
+    #[arg(long, env = "RUSHLANE_DURATION", default_value = "5s", value_name = "TIME", value_parser = parse_duration)]
+    pub duration: Duration,
+    /// Stop after this many claims, if that comes first
+    #[arg(long, env = "RUSHLANE_CLAIMS", value_name = "N")]
+    pub claims: Option<u64>,
+    /// Offer this many claims a second [default: each buyer sends again as soon as it is answered]
+    #[arg(long, env = "RUSHLANE_RATE", value_name = "N", value_parser = value_parser!(u64).range(1..))]
+    pub rate: Option<u64>,
+    /// Claims per request to Rushlane
+    #[arg(long, env = "RUSHLANE_BATCH", default_value_t = 1, value_name = "N", value_parser = value_parser!(u64).range(1..=1_000))]
+    pub batch: u64,
+    /// The methods to run beside Rushlane on MongoDB. With no value: none [default: all]
+    #[arg(long, env = "RUSHLANE_COMPARE", value_delimiter = ',', num_args = 0.., value_name = "METHODS")]
+    pub compare: Option<Vec<Method>>,
+    /// How long each of those runs, if that is shorter than --duration
+    #[arg(long, env = "RUSHLANE_COMPARE_DURATION", default_value = "5s", value_name = "TIME", value_parser = parse_duration)]
+    pub compare_duration: Duration,
+    /// Their pool [default: for the recipe and for transfers the best of six, and otherwise 10]
+    #[arg(long, env = "RUSHLANE_COMPARE_POOL", value_name = "N", value_parser = value_parser!(u32).range(1..=10_000))]
+    pub compare_pool: Option<u32>,
+    /// Print the report as JSON
+    #[arg(long, env = "RUSHLANE_JSON")]
+    pub json: bool,
+    #[command(flatten)]
+    pub store: StoreFlags,
+}

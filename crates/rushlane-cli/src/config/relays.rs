@@ -1,0 +1,43 @@
+//! The relays of the config file or of the flags, ready to run.
+
+use anyhow::{Context, ensure};
+use rushlane::Rushlane;
+use rushlane::relay::Relay;
+use rushlane_queues::Target;
+use tokio::task::JoinSet;
+use tokio_util::sync::CancellationToken;
+
+use crate::flags::RelaySettings;
+
+/// Relays, each with its target.
+pub struct Relays(pub Vec<(Relay, Target)>);
+
+impl Relays {
+    pub fn new(rushlane: &Rushlane, settings: &[RelaySettings]) -> anyhow::Result<Self> {
+        let mut relays = Vec::<(Relay, Target)>::new();
+        for (index, it) in settings.iter().enumerate() {
+            let make = || anyhow::Ok((it.relay(rushlane, &it.name()?)?, it.target()?));
+            let label = || format!("relay {}", it.name.clone().unwrap_or((index + 1).to_string()));
+            let (relay, target) =
+                if settings.len() > 1 { make().with_context(label) } else { make() }?;
+            let is_new = relays.iter().all(|(other, _)| other.name() != relay.name());
+            ensure!(is_new, "two relays are named {}", relay.name());
+            relays.push((relay, target));
+        }
+        Ok(Self(relays))
+    }
+
+    pub fn handles(&self) -> Vec<Relay> {
+        self.0.iter().map(|(relay, _)| relay.clone()).collect()
+    }
+
+    /// Runs each relay in a task, which ends after `stop`.
+    pub fn start(self, stop: &CancellationToken) -> JoinSet<()> {
+        let run = |(relay, target): (Relay, Target)| {
+            tracing::info!(relay = relay.name(), to = %target, "relaying");
+            let stop = stop.clone().cancelled_owned();
+            async move { relay.run(target, stop).await }
+        };
+        self.0.into_iter().map(run).collect()
+    }
+}

@@ -1,0 +1,32 @@
+//! What the load generator drives.
+
+use crate::tally::Outcome;
+
+/// The one item that the crowd wants.
+pub const SKU: &str = "moutai";
+
+/// One attempt to buy one unit.
+#[derive(Clone)]
+pub struct Click {
+    /// The id of the claim.
+    pub id: String,
+    /// The buyer.
+    pub user: String,
+}
+
+/// A way to sell [`SKU`].
+pub trait Shop: Clone + Send + Sync + 'static {
+    /// Tries each click once. An error ends the run.
+    fn buy(&self, clicks: Vec<Click>) -> impl Future<Output = anyhow::Result<Vec<Outcome>>> + Send;
+
+    /// Counts what the store holds after the run.
+    fn books(&self) -> impl Future<Output = anyhow::Result<Books>>;
+}
+
+/// The two sides of a sale, which must be equal.
+pub struct Books {
+    /// Units taken from the stock.
+    pub deducted: u64,
+    /// Winning claims on record.
+    pub claims: u64,
+}

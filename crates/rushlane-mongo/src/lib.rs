@@ -1,0 +1,15 @@
+//! What every part of Rushlane that talks to MongoDB shares: connecting, classifying errors, and
+//! converting JSON to BSON. This crate is internal, and has no stable interface.
+
+pub mod codes;
+mod connect;
+mod connect_error;
+pub mod errors;
+pub mod json;
+mod topology;
+mod uri;
+
+pub use connect::{ConnectOptions, Connection, connect};
+pub use connect_error::ConnectError;
+pub use topology::{SYSTEM_DATABASES, is_router};
+pub use uri::{is_mongodb_uri, with_app_name};

@@ -1,0 +1,89 @@
+//! The state that every request shares.
+
+use std::collections::HashMap;
+use std::num::NonZeroU32;
+use std::sync::Arc;
+use std::time::Duration;
+
+use rushlane::Rushlane;
+use rushlane::collections::BulkWriter;
+use rushlane::relay::Relay;
+use tokio::sync::Mutex;
+use tokio_util::sync::CancellationToken;
+
+use crate::keys::{KeyConfig, Keys};
+use crate::metrics::Metrics;
+use crate::page_memory::PageRoom;
+use crate::rate::UserRate;
+use crate::upload_memory::UploadRoom;
+
+/// The bulk writer behind each `/v1/streams/{name}`.
+pub type Streams = HashMap<String, BulkWriter>;
+
+/// What the server bounds itself. The library bounds the rest.
+pub struct Limits {
+    /// Claims a second that one user may send.
+    pub user_rate: Option<NonZeroU32>,
+    /// Connections beyond this number get 503, except for the health checks.
+    pub max_connections: usize,
+    /// How long a client may take to send a request's headers or to accept a response.
+    pub idle_timeout: Duration,
+    /// The time within which every request is answered.
+    pub max_wait: Duration,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self {
+            user_rate: None,
+            max_connections: 10_000,
+            idle_timeout: Duration::from_secs(75),
+            max_wait: Duration::from_secs(2),
+        }
+    }
+}
+
+/// What every request shares.
+pub struct App {
+    pub(crate) rushlane: Rushlane,
+    pub(crate) streams: Streams,
+    pub(crate) keys: Keys,
+    pub(crate) user_rate: UserRate,
+    pub(crate) uploads: UploadRoom,
+    pub(crate) pages: PageRoom,
+    pub(crate) limits: Limits,
+    pub(crate) metrics: Metrics,
+    /// An audit holds a whole book in memory, so they take turns.
+    pub(crate) auditing: Mutex<()>,
+    /// Cancelled once the server takes no more connections.
+    pub(crate) draining: CancellationToken,
+}
+
+impl App {
+    /// `relays` are only reported in the metrics. Without `keys`, any local program may call.
+    pub fn new(
+        rushlane: Rushlane,
+        streams: Streams,
+        relays: Vec<Relay>,
+        keys: &[KeyConfig],
+        limits: Limits,
+    ) -> Arc<Self> {
+        Arc::new(Self {
+            metrics: Metrics::new(rushlane.clone(), relays),
+            auditing: Mutex::default(),
+            rushlane,
+            streams,
+            keys: Keys::new(keys),
+            user_rate: UserRate::new(limits.user_rate),
+            uploads: UploadRoom::new(),
+            pages: PageRoom::new(limits.max_wait),
+            limits,
+            draining: CancellationToken::new(),
+        })
+    }
+
+    /// Replaces all API keys at once, and returns their number.
+    pub fn replace_keys(&self, keys: &[KeyConfig]) -> anyhow::Result<usize> {
+        self.keys.replace(keys)
+    }
+}
