@@ -7,10 +7,8 @@ use std::time::{Duration, Instant};
 use anyhow::anyhow;
 use async_trait::async_trait;
 use parking_lot::Mutex;
-use redis::aio::MultiplexedConnection;
-use redis::{
-    AsyncConnectionConfig, Client, Cmd, ErrorKind, FromRedisValue, Pipeline, RedisError, Value, cmd,
-};
+use redis::aio::{ConnectionManager, ConnectionManagerConfig};
+use redis::{Client, Cmd, ErrorKind, FromRedisValue, Pipeline, RedisError, Value, cmd};
 use rushlane::relay::Failure;
 use url::Url;
 
@@ -28,34 +26,43 @@ const POSITION_BITS: u32 = 20;
 /// An id, and its fields unless it was deleted.
 type Entry = (String, Option<Vec<(Vec<u8>, Vec<u8>)>>);
 
-/// A connection that is made again after any error.
+/// A connection that opens on first use, and reconnects after a failure. It never sends a command
+/// twice: the caller gets the error and decides whether to retry.
 struct Link {
     client: Client,
     queue: Queue,
-    connection: Mutex<Option<MultiplexedConnection>>,
+    /// Created on first use, because creating it needs a running Tokio runtime.
+    manager: Mutex<Option<ConnectionManager>>,
 }
 
 impl Link {
     fn new(queue: &Queue, url: &Url) -> anyhow::Result<Self> {
         let client =
             Client::open(url.as_str()).map_err(|cause| anyhow!("cannot use {queue}: {cause}"))?;
-        Ok(Self { client, queue: queue.clone(), connection: Mutex::default() })
+        Ok(Self { client, queue: queue.clone(), manager: Mutex::default() })
+    }
+
+    fn manager(&self) -> Result<ConnectionManager, RedisError> {
+        let mut current = self.manager.lock();
+        if let Some(manager) = &*current {
+            return Ok(manager.clone());
+        }
+        // The callers have their own backoff, and a wrong address must be reported at once.
+        let config = ConnectionManagerConfig::new()
+            .set_number_of_retries(0)
+            .set_connection_timeout(Some(PATIENCE))
+            .set_response_timeout(Some(PATIENCE));
+        let manager = ConnectionManager::new_lazy_with_config(self.client.clone(), config)?;
+        Ok(current.insert(manager).clone())
     }
 
     async fn run<T: FromRedisValue>(&self, commands: &Pipeline) -> Result<T, RedisError> {
-        let known = self.connection.lock().clone();
-        let mut connection = match known {
-            Some(connection) => connection,
-            None => {
-                let config = AsyncConnectionConfig::new()
-                    .set_connection_timeout(Some(PATIENCE))
-                    .set_response_timeout(Some(PATIENCE));
-                self.client.get_multiplexed_async_connection_with_config(&config).await?
+        let mut manager = self.manager()?;
+        commands.query_async(&mut manager).await.inspect_err(|error| {
+            if needs_new_manager(error) {
+                *self.manager.lock() = None;
             }
-        };
-        let reply = commands.query_async(&mut connection).await;
-        *self.connection.lock() = reply.is_ok().then_some(connection);
-        reply
+        })
     }
 
     async fn ask<T: FromRedisValue>(&self, command: &Cmd) -> Result<T, RedisError> {
@@ -80,6 +87,17 @@ impl Link {
             Failure::unavailable(format!("cannot reach {queue}: {text}"))
         }
     }
+}
+
+/// The manager recovers from a connection that was closed. It does not recover from the rest:
+///
+/// - It keeps a connection that timed out, or whose server has become a replica (`READONLY`),
+///   although the address may lead to a new primary by now.
+/// - After a failed handshake, such as a rejected login, it returns that error forever.
+/// - After a refused connection it tries again at once, and gives that result to the next call, so
+///   every retry would see the server as it was before the backoff.
+fn needs_new_manager(error: &RedisError) -> bool {
+    !error.is_connection_dropped() || error.is_connection_refusal()
 }
 
 pub struct Producer(Link);
