@@ -5,6 +5,7 @@ use std::pin::pin;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, ensure};
+use backon::{ExponentialBuilder, Retryable};
 use rushlane::collections::{BulkWriter, Outcome, Receipt, Row};
 use rushlane::relay::Failure;
 use rushlane_ingest::{Tally, TypeOptions, json};
@@ -21,8 +22,14 @@ const BYTES_PER_READ: usize = 4 << 20;
 const CUT_LETTER_BYTES: usize = 16 << 10;
 /// Reads whose rows may be on their way at once.
 const READS_IN_FLIGHT: usize = 16;
-const BACKOFF_BASE: Duration = Duration::from_millis(50);
-const BACKOFF_CAP: Duration = Duration::from_secs(3);
+/// The jitter adds up to 100% to each delay, so the delays grow from 25-50 ms to 1.5-3 s.
+const BACKOFF: ExponentialBuilder = ExponentialBuilder::new()
+    .with_min_delay(Duration::from_millis(25))
+    .with_max_delay(Duration::from_millis(1_500))
+    .with_jitter()
+    .without_max_times();
+/// How long a stop waits for the read that is in progress.
+const LAST_READ_TIMEOUT: Duration = Duration::from_secs(3);
 
 /// One member of a consumer group.
 pub struct Consumer {
@@ -70,7 +77,7 @@ impl Consumer {
                     pin!(persist(async move || self.receive(limit, idle_limit.is_some()).await));
                 let (messages, is_last) = tokio::select! {
                     biased;
-                    () = &mut stop => (tokio::time::timeout(BACKOFF_CAP, read).await.unwrap_or(Ok(None)), true),
+                    () = &mut stop => (tokio::time::timeout(LAST_READ_TIMEOUT, read).await.unwrap_or(Ok(None)), true),
                     messages = &mut read => (messages, false),
                 };
                 if let Some(messages) = messages? {
@@ -189,16 +196,17 @@ fn next_limit(limit: usize, messages: &[Incoming]) -> usize {
 
 /// Tries until it works or is refused, and logs each cause once.
 async fn persist<T>(attempt: impl AsyncFn() -> Result<T, Failure>) -> Result<T, Failure> {
-    let (mut backoff, mut known) = (BACKOFF_BASE, None);
-    loop {
-        let failure = match attempt().await {
-            Err(failure) if !failure.is_refusal() => Some(failure),
-            result => return result,
-        };
-        if let Some(cause) = failure.as_ref().filter(|_| failure != known) {
+    let mut last_logged = None;
+    let log = |cause: &Failure, _delay| {
+        if last_logged.as_ref() != Some(cause) {
             tracing::warn!(%cause, "a call to the queue failed; retrying");
+            last_logged = Some(cause.clone());
         }
-        sleep(backoff.mul_f64(0.5 + fastrand::f64() / 2.0)).await;
-        (backoff, known) = (BACKOFF_CAP.min(backoff * 2), failure);
-    }
+    };
+    (|| attempt())
+        .retry(BACKOFF)
+        .sleep(sleep)
+        .when(|failure| !failure.is_refusal())
+        .notify(log)
+        .await
 }
