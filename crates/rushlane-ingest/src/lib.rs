@@ -1,11 +1,11 @@
 //! Files into collections, and duplicates out of them. It serves the `rushlane` binary, and is no
 //! stable interface: programs use `rushlane::collections`.
 
+pub mod abandoned_transactions;
 pub mod dedupe;
+mod field_path;
 mod import;
 pub mod json;
-pub mod orphans;
-mod path;
 mod source;
 mod types;
 

@@ -11,7 +11,7 @@ use mongodb::bson::{Bson, Document, RawDocumentBuf, doc, rawdoc};
 use rushlane::collections::{Backoff, Error, Key, Transactions};
 
 use super::Dedupe;
-use crate::path::find;
+use crate::field_path::find;
 
 type Result<T, E = mongodb::error::Error> = std::result::Result<T, E>;
 

@@ -16,7 +16,7 @@ use tokio::runtime::Handle;
 
 pub use results::{Reject, Tally};
 
-use crate::path::find;
+use crate::field_path::find;
 use crate::types::{Role, Schema};
 use crate::{Source, TypeOptions};
 use repeats::Repeats;

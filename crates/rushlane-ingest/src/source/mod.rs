@@ -1,13 +1,13 @@
 //! A file as people really save it, read any number of times as a series of records.
 
 mod delimited;
+mod encoding;
+mod json_rows;
 mod layout;
 mod lines;
-mod sheet;
 #[cfg(test)]
 mod tests;
-mod text;
-mod values;
+mod xlsx;
 
 use std::fs::File;
 use std::io::{self, BufRead, Read, Seek};
@@ -21,9 +21,9 @@ use mongodb::bson::Document;
 use serde::Serialize;
 
 use delimited::Delimited;
+use json_rows::Values;
 use layout::Layout;
 use lines::Lines;
-use values::Values;
 
 const UNDECODABLE: &str = "it holds bytes that are not valid in the file's encoding";
 const SNIFFED_BYTES: u64 = 256 << 10;
@@ -129,7 +129,7 @@ impl Bytes {
     }
 
     fn text(&self) -> io::Result<Box<dyn BufRead>> {
-        Ok(text::decode(self.raw()?, self.encoding))
+        Ok(encoding::decode(self.raw()?, self.encoding))
     }
 }
 
@@ -169,12 +169,12 @@ impl Source {
             bail!("it is an old or a password-protected Excel file; save it as xlsx or CSV");
         }
         if start.starts_with(b"PK\x03\x04") || options.format == Some(Format::Xlsx) {
-            let (copy, name) = sheet::to_csv(spool(bytes.raw()?)?, options.sheet.as_deref(), zone)?;
+            let (copy, name) = xlsx::to_csv(spool(bytes.raw()?)?, options.sheet.as_deref(), zone)?;
             (bytes, sheet) = (Bytes::new(copy)?, Some(name));
             (options.format, options.delimiter, options.encoding) =
                 (Some(Format::Xlsx), Some(b','), None);
         }
-        let survey = text::survey(bytes.raw()?)?;
+        let survey = encoding::survey(bytes.raw()?)?;
         bytes.encoding = match &options.encoding {
             Some(label) => {
                 encoding_named(label).ok_or_else(|| anyhow!("{label:?} is not a known encoding"))?
@@ -192,7 +192,7 @@ impl Source {
             Format::Csv
         });
         let shape = match format {
-            Format::Json if values::has_a_row_per_line(&start) => Shape::JsonLines,
+            Format::Json if json_rows::has_a_row_per_line(&start) => Shape::JsonLines,
             Format::Json => Shape::JsonValues,
             _ => Shape::Table(layout::find(|| bytes.text().map(Lines::new), &options)?),
         };
@@ -246,7 +246,7 @@ impl Source {
             }
             Shape::JsonLines => {
                 let mut lines = Lines::new(text);
-                Box::new(move || values::next_line(&mut lines))
+                Box::new(move || json_rows::next_line(&mut lines))
             }
             Shape::JsonValues => {
                 let mut values = Values::new(text);

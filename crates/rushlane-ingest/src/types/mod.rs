@@ -13,8 +13,8 @@ use mongodb::bson::{Bson, Document};
 pub use column::ColumnType;
 pub(crate) use profile::Role;
 
+use crate::field_path::{find, path, slot};
 use crate::json;
-use crate::path::{find, path, slot};
 use crate::source::{Content, Format, Source};
 use column::{is_no_value, with_decimal_point};
 use dates::Spelling;
