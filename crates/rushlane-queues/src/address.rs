@@ -2,13 +2,9 @@
 
 use std::fmt;
 use std::str::FromStr;
-use std::time::Duration;
 
 use anyhow::{Context, bail, ensure};
 use url::Url;
-
-use crate::queue::{Inbox, Outbox};
-use crate::redis;
 
 const FORMS: &str = "redis://host:port/?stream=NAME or kafka://brokers/TOPIC";
 
@@ -84,40 +80,6 @@ impl Queue {
     pub fn dead_letters(&self) -> Self {
         Self { server: self.server.clone(), name: format!("{}.dead", self.name) }
     }
-
-    pub(crate) fn outbox(&self) -> anyhow::Result<Box<dyn Outbox>> {
-        match self.server {
-            Server::Redis(ref url) => Ok(Box::new(redis::Producer::new(self, url)?)),
-            #[cfg(feature = "kafka")]
-            Server::Kafka { .. } => Ok(Box::new(crate::kafka::Producer::new(self)?)),
-            #[cfg(not(feature = "kafka"))]
-            Server::Kafka { .. } => Err(lacks_kafka()),
-        }
-    }
-
-    /// Joins `group`. What a member has left unacknowledged for `takeover` goes to the others.
-    pub(crate) async fn inbox(
-        &self,
-        group: &str,
-        takeover: Duration,
-    ) -> anyhow::Result<Box<dyn Inbox>> {
-        match self.server {
-            Server::Redis(ref url) => {
-                Ok(Box::new(redis::Member::join(self, url, group, takeover).await?))
-            }
-            #[cfg(feature = "kafka")]
-            Server::Kafka { .. } => {
-                Ok(Box::new(crate::kafka::Member::join(self, group, takeover).await?))
-            }
-            #[cfg(not(feature = "kafka"))]
-            Server::Kafka { .. } => Err(lacks_kafka()),
-        }
-    }
-}
-
-#[cfg(not(feature = "kafka"))]
-fn lacks_kafka() -> anyhow::Error {
-    anyhow::anyhow!("this build has no Kafka client; install it again with --features kafka")
 }
 
 impl fmt::Display for Queue {

@@ -12,8 +12,8 @@ use rushlane_ingest::{Tally, TypeOptions, json};
 use tokio::sync::mpsc;
 use tokio::time::sleep;
 
-use crate::Queue;
 use crate::queue::{Inbox, Incoming, Outbox, Outgoing};
+use crate::{Queue, connect};
 
 const MESSAGES_PER_READ: usize = 2_000;
 /// A queue can only be asked for a number of messages, so that follows the sizes of the last read.
@@ -53,8 +53,8 @@ impl Consumer {
             from.to_string() != dead_letters.to_string(),
             "the dead-letter queue must not be the queue itself"
         );
-        let inbox = from.inbox(group, takeover).await?;
-        let dead_letters = dead_letters.outbox()?;
+        let inbox = connect::join_group(from, group, takeover).await?;
+        let dead_letters = connect::producer(dead_letters)?;
         dead_letters.check().await.context("the dead-letter queue")?;
         Ok(Self { from: from.clone(), inbox, dead_letters })
     }

@@ -118,7 +118,7 @@ async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) 
     spawn_blocking(work).await.unwrap_or_else(|panic| std::panic::resume_unwind(panic.into_panic()))
 }
 
-pub struct Producer {
+pub struct KafkaProducer {
     producer: FutureProducer<Watcher>,
     /// Whether messages that were given up on still wait in the client, which will send them.
     is_stalled: AtomicBool,
@@ -126,7 +126,7 @@ pub struct Producer {
     queue: Queue,
 }
 
-impl Producer {
+impl KafkaProducer {
     pub fn new(queue: &Queue) -> anyhow::Result<Self> {
         let watcher = Watcher::default();
         // A message that timed out could be overtaken by the next, so none ever does.
@@ -152,7 +152,7 @@ impl Producer {
 }
 
 #[async_trait]
-impl Outbox for Producer {
+impl Outbox for KafkaProducer {
     async fn check(&self) -> Result<(), Failure> {
         let (producer, topic) = (self.producer.clone(), self.queue.name.clone());
         match blocking(move || look_up(producer.client(), &topic)).await {
@@ -207,7 +207,7 @@ impl Outbox for Producer {
 }
 
 #[derive(Clone)]
-pub struct Member {
+pub struct KafkaGroupMember {
     consumer: Arc<BaseConsumer<Watcher>>,
     /// The cluster's id and the topic.
     identity: String,
@@ -215,7 +215,7 @@ pub struct Member {
     queue: Queue,
 }
 
-impl Member {
+impl KafkaGroupMember {
     pub async fn join(queue: &Queue, group: &str, takeover: Duration) -> anyhow::Result<Self> {
         let [session, heartbeat] = [takeover, takeover / 6].map(|it| it.as_millis().to_string());
         let defaults = [
@@ -296,7 +296,7 @@ fn incoming(message: &BorrowedMessage, source: [u8; 16]) -> Incoming {
 }
 
 #[async_trait]
-impl Inbox for Member {
+impl Inbox for KafkaGroupMember {
     async fn receive(&self, limit: usize) -> Result<Vec<Incoming>, Failure> {
         let member = self.clone();
         blocking(move || member.poll(limit)).await

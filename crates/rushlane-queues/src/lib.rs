@@ -2,6 +2,7 @@
 //! binary, and is no stable interface: programs use `rushlane::relay` and `rushlane::collections`.
 
 mod address;
+mod connect;
 mod consumer;
 #[cfg(feature = "kafka")]
 mod kafka;

@@ -100,16 +100,16 @@ fn needs_new_manager(error: &RedisError) -> bool {
     !error.is_connection_dropped() || error.is_connection_refusal()
 }
 
-pub struct Producer(Link);
+pub struct RedisProducer(Link);
 
-impl Producer {
+impl RedisProducer {
     pub fn new(queue: &Queue, url: &Url) -> anyhow::Result<Self> {
         Link::new(queue, url).map(Self)
     }
 }
 
 #[async_trait]
-impl Outbox for Producer {
+impl Outbox for RedisProducer {
     async fn check(&self) -> Result<(), Failure> {
         let length = self.0.ask::<u64>(cmd("XLEN").arg(&self.0.queue.name)).await;
         match length {
@@ -135,7 +135,7 @@ impl Outbox for Producer {
     }
 }
 
-pub struct Member {
+pub struct RedisGroupMember {
     /// A blocking read holds its connection up.
     reading: Link,
     acknowledging: Link,
@@ -150,7 +150,7 @@ pub struct Member {
     identity: Mutex<String>,
 }
 
-impl Member {
+impl RedisGroupMember {
     pub async fn join(
         queue: &Queue,
         url: &Url,
@@ -247,7 +247,7 @@ impl Member {
 }
 
 #[async_trait]
-impl Inbox for Member {
+impl Inbox for RedisGroupMember {
     async fn receive(&self, limit: usize) -> Result<Vec<Incoming>, Failure> {
         let entries = match self.read(limit).await {
             // The server has restarted without its data, or the stream was deleted.

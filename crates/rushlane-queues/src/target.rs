@@ -7,9 +7,9 @@ use rushlane::relay::{Failure, Handler};
 use rushlane::{Event, Timestamp};
 use serde::Serialize;
 
-use crate::Queue;
 use crate::queue::{Outbox, Outgoing};
 use crate::webhook::Webhook;
+use crate::{Queue, connect};
 
 const EVENTS_PER_CALL: usize = 1_000;
 
@@ -48,7 +48,7 @@ impl Target {
             Some(("redis" | "rediss" | "kafka", _)) => {
                 ensure!(secrets.is_empty(), "only a webhook takes a secret");
                 let queue: Queue = address.parse()?;
-                let outbox = queue.outbox()?;
+                let outbox = connect::producer(&queue)?;
                 Ok(Self(Kind::Queue(queue, outbox)))
             }
             _ => bail!(

@@ -10,7 +10,7 @@ use mongodb::bson::oid::ObjectId;
 use mongodb::bson::{Bson, Document, RawDocumentBuf, doc, rawdoc};
 use rushlane::collections::{Backoff, Error, Key, Transactions};
 
-use super::Dedupe;
+use super::settings::Dedupe;
 use crate::field_path::find;
 
 type Result<T, E = mongodb::error::Error> = std::result::Result<T, E>;

@@ -3,8 +3,9 @@
 use anyhow::Context;
 use futures_util::TryStreamExt;
 use mongodb::bson::{Bson, Document, doc};
+use rushlane::collections::Error;
 
-use super::{Dedupe, tidy};
+use super::settings::Dedupe;
 
 /// Old servers and shells also store a flag as any type of number.
 fn is_set(index: &Document, option: &str) -> bool {
@@ -20,12 +21,12 @@ pub(super) struct KeyIndex {
 
 impl Dedupe {
     pub(super) async fn find_index(&self) -> anyhow::Result<Option<KeyIndex>> {
-        let listed = tidy(
-            self.database()
-                .run_cursor_command(doc! { "listIndexes": self.collection.name() })
-                .await,
-        )?;
-        let mut indexes: Vec<Document> = tidy(listed.try_collect().await)?;
+        let listed = self
+            .database()
+            .run_cursor_command(doc! { "listIndexes": self.collection.name() })
+            .await
+            .map_err(Error::from)?;
+        let mut indexes: Vec<Document> = listed.try_collect().await.map_err(Error::from)?;
         indexes.retain(|index| {
             let is_plain = ["partialFilterExpression", "collation", "sparse", "hidden"]
                 .iter()
@@ -51,7 +52,9 @@ impl Dedupe {
         existing: Option<KeyIndex>,
     ) -> anyhow::Result<KeyIndex> {
         if let Some(index) = existing {
-            tidy(self.alter_index(&index, "prepareUnique").await)
+            self.alter_index(&index, "prepareUnique")
+                .await
+                .map_err(Error::from)
                 .context("cannot block new duplicates")?;
             return Ok(index);
         }
@@ -60,7 +63,11 @@ impl Dedupe {
             self.key.iter().map(|field| (field.clone(), Bson::Int32(1))).collect();
         let index = doc! { "name": &name, "key": pattern, "prepareUnique": true };
         let command = doc! { "createIndexes": self.collection.name(), "indexes": [index] };
-        tidy(self.database().run_command(command).await).context("cannot index the key")?;
+        self.database()
+            .run_command(command)
+            .await
+            .map_err(Error::from)
+            .context("cannot index the key")?;
         Ok(KeyIndex { name, is_unique: false })
     }
 

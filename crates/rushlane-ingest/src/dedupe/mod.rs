@@ -5,16 +5,19 @@
 
 mod groups;
 mod index;
+mod settings;
 
 use std::sync::Arc;
 
 use anyhow::{Context, bail, ensure};
 use futures_util::TryStreamExt;
+use mongodb::Cursor;
 use mongodb::bson::{Bson, Document, doc};
 use mongodb::error::ErrorKind;
-use mongodb::{Collection, Cursor, Database};
 use rushlane::collections::{BulkOptions, BulkWriter, Error, Mode, Privileges};
 use serde::Serialize;
+
+pub use settings::Dedupe;
 
 use index::KeyIndex;
 
@@ -23,20 +26,6 @@ const GROUPS_PER_STEP: usize = 100;
 /// A writer's duplicate may land after a scan, if it began before the block.
 const ROUNDS: usize = 5;
 const STILL_HAS_DUPLICATES: [i32; 2] = [359, 11_000];
-
-/// A collection, and how to choose among the documents of one key.
-pub struct Dedupe {
-    /// The collection.
-    pub collection: Collection<Document>,
-    /// The key's fields.
-    pub key: Vec<String>,
-    /// The field that says which is first. Ties, and `None`, go by `_id`.
-    pub order_by: Option<String>,
-    /// Whether the last document stays, rather than the first.
-    pub keeps_last: bool,
-    /// Fields in which the document that stays gets the sum of all.
-    pub sums: Vec<String>,
-}
 
 /// What there was, and what was done.
 #[derive(Default, Serialize)]
@@ -66,10 +55,6 @@ pub struct Example {
     pub documents: u64,
 }
 
-fn tidy<T>(result: mongodb::error::Result<T>) -> Result<T, Error> {
-    result.map_err(Error::from)
-}
-
 fn size(group: &Document) -> u64 {
     group.get_i32("size").map(i64::from).or(group.get_i64("size")).unwrap_or(0).unsigned_abs()
 }
@@ -79,14 +64,6 @@ fn values(group: &Document) -> Vec<Bson> {
 }
 
 impl Dedupe {
-    fn database(&self) -> Database {
-        self.collection.client().database(&self.collection.namespace().db)
-    }
-
-    fn removed(&self) -> Collection<Document> {
-        self.database().collection(&format!("{}_removed_duplicates", self.collection.name()))
-    }
-
     /// Changes nothing.
     pub async fn report(&self) -> anyhow::Result<Report> {
         self.check_collection().await?;
@@ -95,8 +72,12 @@ impl Dedupe {
 
     async fn check_collection(&self) -> anyhow::Result<()> {
         let name = self.collection.name();
-        let names =
-            tidy(self.database().list_collection_names().filter(doc! { "name": name }).await)?;
+        let names = self
+            .database()
+            .list_collection_names()
+            .filter(doc! { "name": name })
+            .await
+            .map_err(Error::from)?;
         ensure!(!names.is_empty(), "there is no collection {}", self.collection.namespace());
         // A writer that only pretends has the same demands on names and on the collection.
         let order = Vec::from_iter(self.order_by.clone().filter(|field| field != "_id"));
@@ -115,11 +96,14 @@ impl Dedupe {
     }
 
     async fn survey(&self) -> anyhow::Result<Report> {
-        let without_key =
-            tidy(self.collection.count_documents(doc! { "$or": self.key_faults() }).await)?;
+        let without_key = self
+            .collection
+            .count_documents(doc! { "$or": self.key_faults() })
+            .await
+            .map_err(Error::from)?;
         let (mut report, mut groups) =
             (Report { without_key, ..Report::default() }, self.groups(false).await?);
-        while let Some(group) = tidy(groups.try_next().await)? {
+        while let Some(group) = groups.try_next().await.map_err(Error::from)? {
             report.duplicate_keys += 1;
             report.extra_documents += size(&group) - 1;
             report.examples.push(Example {
@@ -138,7 +122,7 @@ impl Dedupe {
         let existing = self.find_index().await?;
         self.privileges(existing.as_ref()).check().await?;
         let mut report = self.survey().await?;
-        let hello = tidy(self.database().run_command(doc! { "hello": 1 }).await)?;
+        let hello = self.database().run_command(doc! { "hello": 1 }).await.map_err(Error::from)?;
         let has_transactions = hello.contains_key("setName") || hello.get_str("msg").is_ok();
         self.check_applicable(&report, has_transactions).await?;
         let index = self.block_new_duplicates(existing).await?;
@@ -146,7 +130,7 @@ impl Dedupe {
         for _ in 0..ROUNDS {
             let (mut groups, mut step) = (self.groups(false).await?, Vec::new());
             loop {
-                let group = tidy(groups.try_next().await)?;
+                let group = groups.try_next().await.map_err(Error::from)?;
                 step.extend(group.as_ref().map(values));
                 if step.len() == GROUPS_PER_STEP || group.is_none() {
                     report.removed +=
@@ -161,7 +145,10 @@ impl Dedupe {
                 Err(error) if matches!(&*error.kind, ErrorKind::Command(it) if STILL_HAS_DUPLICATES.contains(&it.code)) =>
                     {}
                 result => {
-                    return tidy(result).map(|()| report).context("cannot make the index unique");
+                    return result
+                        .map_err(Error::from)
+                        .map(|()| report)
+                        .context("cannot make the index unique");
                 }
             }
         }
@@ -190,7 +177,8 @@ impl Dedupe {
             "a standalone server has no transactions, and without them a run that is killed could sum twice"
         );
         if report.without_key > 1 {
-            let collides = tidy(self.groups(true).await?.try_next().await)?.is_some();
+            let collides =
+                self.groups(true).await?.try_next().await.map_err(Error::from)?.is_some();
             ensure!(
                 !collides,
                 "{} documents have no usable key, and a unique index would take some of them for \
@@ -199,13 +187,16 @@ impl Dedupe {
             );
         }
         for field in self.sums.iter().chain(&self.order_by).filter(|_| report.duplicate_keys > 0) {
-            let is_known =
-                tidy(self.collection.find_one(doc! { field: { "$exists": true } }).await)?;
+            let is_known = self
+                .collection
+                .find_one(doc! { field: { "$exists": true } })
+                .await
+                .map_err(Error::from)?;
             ensure!(is_known.is_some(), "no document has the field {field}. Nothing was changed");
         }
         for field in &self.sums {
             let odd = doc! { field: { "$ne": null }, "$expr": { "$not": { "$isNumber": format!("${field}") } } };
-            if let Some(document) = tidy(self.collection.find_one(odd).await)? {
+            if let Some(document) = self.collection.find_one(odd).await.map_err(Error::from)? {
                 let id = document.get("_id").unwrap_or(&Bson::Null);
                 bail!(
                     "{field} is not a number in the document {id}, so it cannot be summed. Nothing was changed"
@@ -213,14 +204,6 @@ impl Dedupe {
             }
         }
         Ok(())
-    }
-
-    fn key_faults(&self) -> Vec<Document> {
-        let faults = |field: &String| {
-            let is_array = doc! { "$expr": { "$isArray": format!("${field}") } };
-            [doc! { field: null }, doc! { field: { "$regex": r"^\s*$" } }, is_array]
-        };
-        self.key.iter().flat_map(faults).collect()
     }
 
     /// The keys that several documents share, among those with a usable key or among the rest.
@@ -233,6 +216,11 @@ impl Dedupe {
             doc! { "$group": { "_id": "$key", "size": { "$sum": 1 } } },
             doc! { "$match": { "size": { "$gt": 1 } } },
         ];
-        tidy(self.collection.aggregate(pipeline).allow_disk_use(true).batch_size(1_000).await)
+        self.collection
+            .aggregate(pipeline)
+            .allow_disk_use(true)
+            .batch_size(1_000)
+            .await
+            .map_err(Error::from)
     }
 }

@@ -1,8 +1,10 @@
 //! An import reads its sources up to three times: for the types, for repeated keys, and to write.
 //! It keeps no state of its own, because running it again is always right.
 
+mod observer;
 mod repeats;
 mod results;
+mod tally;
 
 use std::collections::{BTreeMap, HashSet};
 
@@ -14,7 +16,8 @@ use serde::Serialize;
 use sha2::{Digest, Sha256};
 use tokio::runtime::Handle;
 
-pub use results::{Reject, Tally};
+pub use observer::{Observer, Reject};
+pub use tally::Tally;
 
 use crate::field_path::find;
 use crate::types::{Role, Schema};
@@ -24,18 +27,6 @@ use results::{Answer, Origin, Results};
 
 /// If this many rows all have keys of the wrong type, the rest will too.
 const PROBED_ROWS: usize = 100;
-
-/// Hears how an import goes.
-pub trait Observer {
-    /// The sources are read and typed, and writing is about to begin.
-    fn start(&mut self, columns: &BTreeMap<String, String>, rows: u64);
-    /// Before the start: a column would be numbers if its commas were decimal.
-    fn commas_in(&mut self, column: &str);
-    /// Another row has its result.
-    fn progress(&mut self, tally: &Tally);
-    /// A row was rejected.
-    fn reject(&mut self, reject: &Reject) -> anyhow::Result<()>;
-}
 
 /// One import.
 pub struct Import<'a> {

@@ -5,56 +5,16 @@ use std::collections::{HashSet, VecDeque};
 use anyhow::Context;
 use futures_util::FutureExt;
 use rushlane::collections::{Outcome, Receipt};
-use serde::Serialize;
 use tokio::runtime::Handle;
 
-use super::Observer;
+use super::observer::{Observer, Reject};
+use super::tally::Tally;
 
 /// The text of rows without a result is kept for the reject file, up to this much.
 const WAITING_BYTES: usize = 32 << 20;
 const ROW_OVERHEAD_BYTES: usize = 200;
 /// A reject shows this much of a row that is too long to be a document.
 const SHOWN_BYTES: usize = 16 << 20;
-
-/// What became of the rows. The last five add up to the first.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
-#[expect(missing_docs, reason = "they count the outcomes of the same names")]
-pub struct Tally {
-    pub read: u64,
-    pub inserted: u64,
-    pub updated: u64,
-    pub unchanged: u64,
-    pub duplicate: u64,
-    pub rejected: u64,
-}
-
-impl Tally {
-    /// Counts one row. A skipped one does not count as read.
-    pub fn add(&mut self, outcome: &Outcome) {
-        *match outcome {
-            Outcome::Inserted => &mut self.inserted,
-            Outcome::Updated => &mut self.updated,
-            Outcome::Unchanged => &mut self.unchanged,
-            Outcome::Duplicate => &mut self.duplicate,
-            Outcome::Rejected(_) => &mut self.rejected,
-            _ => return,
-        } += 1;
-        self.read += 1;
-    }
-}
-
-/// A row that was not written.
-#[derive(Serialize)]
-pub struct Reject<'a> {
-    /// Its source's name.
-    pub file: &'a str,
-    /// The line that it starts on.
-    pub line: u64,
-    /// Why.
-    pub reason: &'a str,
-    /// Its text.
-    pub row: &'a str,
-}
 
 pub struct Origin<'a> {
     pub file: &'a str,

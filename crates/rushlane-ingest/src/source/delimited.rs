@@ -6,7 +6,7 @@
 use std::io;
 
 use super::lines::{Line, Lines, MAX_ROW_BYTES};
-use super::{Content, Record};
+use super::row::{Content, Record, UNDECODABLE};
 
 pub struct Delimited {
     pub lines: Lines,
@@ -146,7 +146,7 @@ impl Delimited {
         }
         cells
             .into_iter()
-            .map(|cell| String::from_utf8(cell).map_err(|_| super::UNDECODABLE.to_owned()))
+            .map(|cell| String::from_utf8(cell).map_err(|_| UNDECODABLE.to_owned()))
             .collect()
     }
 }

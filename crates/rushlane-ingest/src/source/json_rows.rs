@@ -3,7 +3,7 @@
 use std::io::{self, BufRead};
 
 use super::lines::{Lines, MAX_ROW_BYTES};
-use super::{Content, Record, UNDECODABLE};
+use super::row::{Content, Record, UNDECODABLE};
 
 const SAMPLED_LINES: usize = 20;
 

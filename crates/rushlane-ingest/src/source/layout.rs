@@ -7,7 +7,8 @@ use anyhow::{bail, ensure};
 
 use super::delimited::Delimited;
 use super::lines::Lines;
-use super::{Content, ReadOptions};
+use super::options::ReadOptions;
+use super::row::Content;
 
 const DELIMITERS: [u8; 4] = [b',', b'\t', b';', b'|'];
 const SAMPLED_ROWS: usize = 100;

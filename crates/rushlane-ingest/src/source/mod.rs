@@ -5,6 +5,8 @@ mod encoding;
 mod json_rows;
 mod layout;
 mod lines;
+mod options;
+mod row;
 #[cfg(test)]
 mod tests;
 mod xlsx;
@@ -17,60 +19,17 @@ use anyhow::{Context, anyhow, bail, ensure};
 use encoding_rs::{Encoding, UTF_8};
 use flate2::read::MultiGzDecoder;
 use jiff::tz::TimeZone;
-use mongodb::bson::Document;
 use serde::Serialize;
+
+pub use options::{Format, ReadOptions};
+pub(crate) use row::{Content, Record};
 
 use delimited::Delimited;
 use json_rows::Values;
 use layout::Layout;
 use lines::Lines;
 
-const UNDECODABLE: &str = "it holds bytes that are not valid in the file's encoding";
 const SNIFFED_BYTES: u64 = 256 << 10;
-
-/// A kind of file.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Format {
-    /// Rows of cells with any delimiter.
-    Csv,
-    /// JSON Lines, an array, or objects in a row; plain or Extended JSON.
-    Json,
-    /// An Excel workbook.
-    Xlsx,
-}
-
-/// What the user has said about the files. The rest is detected.
-#[derive(Clone, Default)]
-pub struct ReadOptions {
-    /// The kind of file.
-    pub format: Option<Format>,
-    /// A label of the WHATWG Encoding Standard, such as `gbk`.
-    pub encoding: Option<String>,
-    /// The byte between cells.
-    pub delimiter: Option<u8>,
-    /// Whether a CSV file writes one and a half as `1,5`.
-    pub has_decimal_comma: bool,
-    /// The sheet of a workbook.
-    pub sheet: Option<String>,
-    /// The columns' names, for a file without a header.
-    pub fields: Option<Vec<String>>,
-    /// Whether the first row is the header, however much it looks like a title.
-    pub starts_with_header: bool,
-    /// Names that the header holds, which tell it from a title.
-    pub expected: Vec<String>,
-}
-
-pub(crate) struct Record {
-    pub line: u64,
-    pub text: Vec<u8>,
-    pub content: Result<Content, String>,
-}
-
-pub(crate) enum Content {
-    Cells(Vec<String>),
-    Document(Document),
-}
 
 /// An input, and what was found out about it.
 #[derive(Serialize)]

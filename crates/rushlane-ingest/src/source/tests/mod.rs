@@ -6,7 +6,7 @@ mod types;
 
 use std::io::Write;
 
-use mongodb::bson::{Bson, DateTime, doc};
+use mongodb::bson::{Bson, DateTime, Document, doc};
 
 use super::*;
 use crate::types::{Role, Schema};

@@ -1,0 +1,36 @@
+//! The user's settings for reading files.
+
+use serde::Serialize;
+
+/// A kind of file.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Format {
+    /// Rows of cells with any delimiter.
+    Csv,
+    /// JSON Lines, an array, or objects in a row; plain or Extended JSON.
+    Json,
+    /// An Excel workbook.
+    Xlsx,
+}
+
+/// What the user has said about the files. The rest is detected.
+#[derive(Clone, Default)]
+pub struct ReadOptions {
+    /// The kind of file.
+    pub format: Option<Format>,
+    /// A label of the WHATWG Encoding Standard, such as `gbk`.
+    pub encoding: Option<String>,
+    /// The byte between cells.
+    pub delimiter: Option<u8>,
+    /// Whether a CSV file writes one and a half as `1,5`.
+    pub has_decimal_comma: bool,
+    /// The sheet of a workbook.
+    pub sheet: Option<String>,
+    /// The columns' names, for a file without a header.
+    pub fields: Option<Vec<String>>,
+    /// Whether the first row is the header, however much it looks like a title.
+    pub starts_with_header: bool,
+    /// Names that the header holds, which tell it from a title.
+    pub expected: Vec<String>,
+}
