@@ -1,4 +1,5 @@
-//! A queue's address. No message repeats one, because it may hold a password.
+//! Parses a queue's address. Error messages never quote the address, because it may hold a
+//! password.
 
 use std::fmt;
 use std::str::FromStr;
@@ -6,13 +7,13 @@ use std::str::FromStr;
 use anyhow::{Context, bail, ensure};
 use url::Url;
 
-const FORMS: &str = "redis://host:port/?stream=NAME or kafka://brokers/TOPIC";
+const ADDRESS_FORMATS: &str = "redis://host:port/?stream=NAME or kafka://brokers/TOPIC";
 
 /// A Redis stream or a Kafka topic. It displays without credentials.
 #[derive(Clone, PartialEq)]
 pub struct Queue {
     pub(crate) server: Server,
-    /// The stream or the topic.
+    /// The name of the stream or the topic.
     pub(crate) name: String,
 }
 
@@ -27,15 +28,15 @@ impl FromStr for Queue {
 
     fn from_str(text: &str) -> anyhow::Result<Self> {
         match text.trim().split_once("://") {
-            Some(("redis" | "rediss", _)) => Self::redis(text.trim()),
-            Some(("kafka", rest)) => Self::kafka(rest),
-            _ => bail!("a queue must be {FORMS}"),
+            Some(("redis" | "rediss", _)) => Self::parse_redis(text.trim()),
+            Some(("kafka", rest)) => Self::parse_kafka(rest),
+            _ => bail!("a queue must be {ADDRESS_FORMATS}"),
         }
     }
 }
 
 impl Queue {
-    fn redis(text: &str) -> anyhow::Result<Self> {
+    fn parse_redis(text: &str) -> anyhow::Result<Self> {
         let url = Url::parse(text).ok().filter(|url| url.has_host() && url.fragment().is_none());
         let mut url = url.context(
             "the Redis address is not a URL; percent-encode any /, ? or # in its password",
@@ -57,19 +58,20 @@ impl Queue {
         Ok(Self { server: Server::Redis(url), name })
     }
 
-    fn kafka(rest: &str) -> anyhow::Result<Self> {
-        let (place, query) = rest.split_once('?').unwrap_or((rest, ""));
-        let (brokers, topic) = place.split_once('/').unwrap_or((place, ""));
-        let is_legal = |letter: char| letter.is_ascii_alphanumeric() || "._-".contains(letter);
+    fn parse_kafka(rest: &str) -> anyhow::Result<Self> {
+        let (location, query) = rest.split_once('?').unwrap_or((rest, ""));
+        let (brokers, topic) = location.split_once('/').unwrap_or((location, ""));
+        let is_topic_character =
+            |character: char| character.is_ascii_alphanumeric() || "._-".contains(character);
         ensure!(
             !brokers.is_empty()
                 && !brokers.contains('@')
                 && (1..=249).contains(&topic.len())
-                && topic.chars().all(is_legal),
+                && topic.chars().all(is_topic_character),
             "a Kafka address must be kafka://host:port,host:port/TOPIC, with any credentials as \
              librdkafka settings after a ?"
         );
-        // A plus sign in a password is itself.
+        // Form decoding would turn a plus sign in a password into a space.
         let query = query.replace('+', "%2B");
         let settings = url::form_urlencoded::parse(query.as_bytes()).into_owned().collect();
         let server = Server::Kafka { brokers: brokers.to_owned(), settings };
@@ -106,7 +108,7 @@ mod tests {
 
     #[test]
     fn neither_an_address_nor_its_error_shows_the_password() {
-        for (text, shown) in [
+        for (text, expected) in [
             ("redis://:s3cret@cache?stream=a", "redis://cache:6379/?stream=a"),
             (" rediss://app:s3cret@[::1]:7/2?stream=%E8%8C%85 ", "rediss://[::1]:7/2?stream=茅"),
             ("kafka://a:1,b:2/t.1?sasl.password=s3cret", "kafka://a:1,b:2/t.1"),
@@ -117,8 +119,8 @@ mod tests {
             ("kafka://app:s3cret@a:1/t", "a Kafka address must be"),
             ("amqp://app:s3cret@a", "a queue must be"),
         ] {
-            let said = text.parse::<Queue>().map_or_else(|it| it.to_string(), |it| it.to_string());
-            assert!(said.starts_with(shown) && !said.contains("s3cret"), "{text}: {said}");
+            let shown = text.parse::<Queue>().map_or_else(|it| it.to_string(), |it| it.to_string());
+            assert!(shown.starts_with(expected) && !shown.contains("s3cret"), "{text}: {shown}");
         }
     }
 

@@ -5,10 +5,10 @@ use std::time::Duration;
 use crate::address::{Queue, Server};
 #[cfg(feature = "kafka")]
 use crate::kafka::{KafkaGroupMember, KafkaProducer};
-use crate::queue::{Inbox, Outbox};
+use crate::queue::{GroupMember, Producer};
 use crate::redis::{RedisGroupMember, RedisProducer};
 
-pub fn producer(queue: &Queue) -> anyhow::Result<Box<dyn Outbox>> {
+pub fn producer(queue: &Queue) -> anyhow::Result<Box<dyn Producer>> {
     match &queue.server {
         Server::Redis(url) => Ok(Box::new(RedisProducer::new(queue, url)?)),
         #[cfg(feature = "kafka")]
@@ -24,7 +24,7 @@ pub async fn join_group(
     queue: &Queue,
     group: &str,
     takeover: Duration,
-) -> anyhow::Result<Box<dyn Inbox>> {
+) -> anyhow::Result<Box<dyn GroupMember>> {
     match &queue.server {
         Server::Redis(url) => {
             Ok(Box::new(RedisGroupMember::join(queue, url, group, takeover).await?))

@@ -1,5 +1,5 @@
-//! From a queue into the bulk writer. A message is acknowledged only once its row is durable, or
-//! it is in the dead-letter queue.
+//! Feeds a queue's messages to the bulk writer. A message is acknowledged only after its row is
+//! durable, or after it has been copied to the dead-letter queue.
 
 use std::pin::pin;
 use std::time::{Duration, Instant};
@@ -12,16 +12,17 @@ use rushlane_ingest::{Tally, TypeOptions, json};
 use tokio::sync::mpsc;
 use tokio::time::sleep;
 
-use crate::queue::{Inbox, Incoming, Outbox, Outgoing};
+use crate::queue::{GroupMember, IncomingMessage, OutgoingMessage, Producer};
 use crate::{Queue, connect};
 
-const MESSAGES_PER_READ: usize = 2_000;
-/// A queue can only be asked for a number of messages, so that follows the sizes of the last read.
+const MAX_MESSAGES_PER_READ: usize = 2_000;
+/// The target size of one read. A queue takes a limit only in messages, so that limit is estimated
+/// from the message sizes of the previous read.
 const BYTES_PER_READ: usize = 4 << 20;
-/// A dead letter that its queue finds too large keeps this much.
-const CUT_LETTER_BYTES: usize = 16 << 10;
-/// Reads whose rows may be on their way at once.
-const READS_IN_FLIGHT: usize = 16;
+/// If the dead-letter queue refuses a larger message, the message is truncated to this size.
+const TRUNCATED_DEAD_LETTER_BYTES: usize = 16 << 10;
+/// How many batches may be waiting for their rows to be written.
+const MAX_BATCHES_IN_FLIGHT: usize = 16;
 /// The jitter adds up to 100% to each delay, so the delays grow from 25-50 ms to 1.5-3 s.
 const BACKOFF: ExponentialBuilder = ExponentialBuilder::new()
     .with_min_delay(Duration::from_millis(25))
@@ -31,18 +32,20 @@ const BACKOFF: ExponentialBuilder = ExponentialBuilder::new()
 /// How long a stop waits for the read that is in progress.
 const LAST_READ_TIMEOUT: Duration = Duration::from_secs(3);
 
-/// One member of a consumer group.
+/// A member of a consumer group that writes its messages to a collection.
 pub struct Consumer {
     from: Queue,
-    inbox: Box<dyn Inbox>,
-    dead_letters: Box<dyn Outbox>,
+    member: Box<dyn GroupMember>,
+    dead_letters: Box<dyn Producer>,
 }
 
-/// Messages, each with its row's receipt or the reason that it has no row.
-type Read = (Vec<Incoming>, Vec<Result<Receipt, String>>);
+/// The messages of one read, and for each either its row's receipt or the reason why it could not
+/// become a row.
+type Batch = (Vec<IncomingMessage>, Vec<Result<Receipt, String>>);
 
 impl Consumer {
-    /// Joins `group`. What a member leaves unacknowledged for `takeover` goes to the others.
+    /// Joins the consumer group `group`. Other members may take over a message that this one leaves
+    /// unacknowledged for `takeover`.
     pub async fn join(
         from: &Queue,
         group: &str,
@@ -53,14 +56,15 @@ impl Consumer {
             from.to_string() != dead_letters.to_string(),
             "the dead-letter queue must not be the queue itself"
         );
-        let inbox = connect::join_group(from, group, takeover).await?;
+        let member = connect::join_group(from, group, takeover).await?;
         let dead_letters = connect::producer(dead_letters)?;
         dead_letters.check().await.context("the dead-letter queue")?;
-        Ok(Self { from: from.clone(), inbox, dead_letters })
+        Ok(Self { from: from.clone(), member, dead_letters })
     }
 
-    /// Writes messages until `stop`, or until the queue has been empty for `idle_limit`. It rides
-    /// out any outage of the queue. An error leaves what was not written unacknowledged.
+    /// Writes messages until `stop` completes, or until the queue has been empty for `idle_limit`.
+    /// It retries through any outage of the queue. After an error, the messages that were not
+    /// written stay unacknowledged.
     pub async fn run(
         &self,
         writer: &BulkWriter,
@@ -68,13 +72,15 @@ impl Consumer {
         idle_limit: Option<Duration>,
         stop: impl Future<Output = ()>,
     ) -> anyhow::Result<Tally> {
-        let (reads, mut unsettled) = mpsc::channel::<Read>(READS_IN_FLIGHT);
+        let (batches, mut unacknowledged) = mpsc::channel::<Batch>(MAX_BATCHES_IN_FLIGHT);
         let receive = async move {
             let (mut stop, mut last_busy, mut limit) = (pin!(stop), Instant::now(), 16);
             while idle_limit.is_none_or(|idle| last_busy.elapsed() < idle) {
-                // A read that is dropped leaves its messages to a takeover, so a stop waits for it.
-                let mut read =
-                    pin!(persist(async move || self.receive(limit, idle_limit.is_some()).await));
+                // If the read were cancelled, its messages would stay pending until another member
+                // took them over. So a stop lets the read finish.
+                let mut read = pin!(retry_until_refused(async move || self
+                    .receive(limit, idle_limit.is_some())
+                    .await));
                 let (messages, is_last) = tokio::select! {
                     biased;
                     () = &mut stop => (tokio::time::timeout(LAST_READ_TIMEOUT, read).await.unwrap_or(Ok(None)), true),
@@ -82,8 +88,8 @@ impl Consumer {
                 };
                 if let Some(messages) = messages? {
                     limit = next_limit(limit, &messages);
-                    let receipts = send(writer, types, &messages).await;
-                    _ = reads.send((messages, receipts)).await;
+                    let receipts = send_rows(writer, types, &messages).await;
+                    _ = batches.send((messages, receipts)).await;
                     last_busy = Instant::now();
                 }
                 if is_last {
@@ -92,110 +98,131 @@ impl Consumer {
             }
             Ok(())
         };
-        let settle = async {
+        let finish = async {
             let mut tally = Tally::default();
-            while let Some(read) = unsettled.recv().await {
-                self.settle(read, &mut tally).await?;
+            while let Some(batch) = unacknowledged.recv().await {
+                self.finish_batch(batch, &mut tally).await?;
             }
             anyhow::Ok(tally)
         };
         let ((), tally) = tokio::select! {
-            ended = async { tokio::try_join!(receive, settle) } => ended?,
-            never = self.inbox.keep_alive() => match never {},
+            ended = async { tokio::try_join!(receive, finish) } => ended?,
+            never = self.member.keep_alive() => match never {},
         };
-        self.inbox.leave().await;
+        self.member.leave().await;
         Ok(tally)
     }
 
-    /// `None` if the queue is idle. Whether more is to be expected is asked only if that `matters`.
-    async fn receive(&self, limit: usize, matters: bool) -> Result<Option<Vec<Incoming>>, Failure> {
-        let messages = self.inbox.receive(limit).await?;
-        let is_busy = !messages.is_empty() || matters && self.inbox.expects_more().await?;
+    /// Returns `None` if the queue is idle. With `has_idle_limit`, a queue that may still deliver
+    /// messages does not count as idle. Without it, that extra call is skipped.
+    async fn receive(
+        &self,
+        limit: usize,
+        has_idle_limit: bool,
+    ) -> Result<Option<Vec<IncomingMessage>>, Failure> {
+        let messages = self.member.receive(limit).await?;
+        let is_busy = !messages.is_empty() || has_idle_limit && self.member.expects_more().await?;
         Ok(is_busy.then_some(messages))
     }
 
-    async fn settle(&self, (messages, receipts): Read, tally: &mut Tally) -> anyhow::Result<()> {
-        let mut dead = Vec::new();
+    /// Waits for a batch's rows to be written, sends the rejected messages to the dead-letter
+    /// queue, and then acknowledges the whole batch.
+    async fn finish_batch(
+        &self,
+        (messages, receipts): Batch,
+        tally: &mut Tally,
+    ) -> anyhow::Result<()> {
+        let mut rejected = Vec::new();
         for (message, receipt) in messages.iter().zip(receipts) {
             let outcome = match receipt {
                 Ok(receipt) => receipt.await.with_context(|| {
-                    format!("stopped at message {}, which stays in the queue", message.place)
+                    format!("stopped at message {}, which stays in the queue", message.position)
                 })?,
                 Err(reason) => Outcome::Rejected(reason),
             };
             tally.add(&outcome);
             if let Outcome::Rejected(reason) = outcome {
-                dead.push((message, reason, format!("{} {}", self.from, message.place)));
+                rejected.push((message, reason, format!("{} {}", self.from, message.position)));
             }
         }
-        if let Some((_, reason, origin)) = dead.first() {
+        if let Some((_, reason, origin)) = rejected.first() {
             tracing::warn!(
-                count = dead.len(),
+                count = rejected.len(),
                 first = origin,
                 reason,
                 "sending messages to the dead-letter queue"
             );
         }
-        let mut letters = Vec::from_iter(dead.iter().map(|(message, reason, origin)| {
-            let kept = message.notes.iter().map(|(name, value)| (name.as_str(), value.as_slice()));
+        let mut dead_letters = Vec::from_iter(rejected.iter().map(|(message, reason, origin)| {
+            let kept =
+                message.headers.iter().map(|(name, value)| (name.as_str(), value.as_slice()));
             let kept = kept.filter(|(name, _)| !["reason", "origin"].contains(name));
-            let notes = [("reason", reason.as_bytes()), ("origin", origin.as_bytes())]
+            let headers = [("reason", reason.as_bytes()), ("origin", origin.as_bytes())]
                 .into_iter()
                 .chain(kept);
             let data = message.data.as_deref().unwrap_or_default();
-            Outgoing { key: &message.key, data, notes: notes.collect() }
+            OutgoingMessage { key: &message.key, data, headers: headers.collect() }
         }));
         let mut published = 0;
-        while published < letters.len() {
-            match persist(async || self.dead_letters.publish(&letters[published..]).await).await {
+        while published < dead_letters.len() {
+            match retry_until_refused(async || {
+                self.dead_letters.publish(&dead_letters[published..]).await
+            })
+            .await
+            {
                 Ok(count) => published += count,
-                Err(_) if letters[published].data.len() > CUT_LETTER_BYTES => {
-                    let letter = &mut letters[published];
-                    letter.data = &letter.data[..CUT_LETTER_BYTES];
-                    letter.notes.push(("cut", b"the whole message is at its origin"));
+                Err(_) if dead_letters[published].data.len() > TRUNCATED_DEAD_LETTER_BYTES => {
+                    let dead_letter = &mut dead_letters[published];
+                    dead_letter.data = &dead_letter.data[..TRUNCATED_DEAD_LETTER_BYTES];
+                    dead_letter.headers.push(("cut", b"the whole message is at its origin"));
                 }
                 Err(failure) => return Err(failure).context("the dead-letter queue"),
             }
         }
         if !messages.is_empty() {
-            persist(async || self.inbox.acknowledge(&messages).await).await?;
+            retry_until_refused(async || self.member.acknowledge(&messages).await).await?;
         }
         Ok(())
     }
 }
 
-async fn send(
+/// Converts each message to a row and queues it in the writer.
+async fn send_rows(
     writer: &BulkWriter,
     types: &TypeOptions,
-    messages: &[Incoming],
+    messages: &[IncomingMessage],
 ) -> Vec<Result<Receipt, String>> {
     let mut receipts = Vec::with_capacity(messages.len());
-    for Incoming { data, source, position, .. } in messages {
+    for IncomingMessage { data, row_source, row_position, .. } in messages {
         let data = data.as_deref().ok_or("it has no data".to_owned());
         let text =
             data.and_then(|data| str::from_utf8(data).map_err(|_| "it is not UTF-8".to_owned()));
         receipts.push(match text.and_then(|it| types.apply(json::document(it)?, it.as_bytes())) {
-            Ok(document) => Ok(writer.send(Row::at(*source, *position, document)).await),
+            Ok(document) => Ok(writer.send(Row::at(*row_source, *row_position, document)).await),
             Err(reason) => Err(reason),
         });
     }
     receipts
 }
 
-fn next_limit(limit: usize, messages: &[Incoming]) -> usize {
+/// How many messages to ask for next. The limit grows at most fourfold from one read to the next.
+fn next_limit(limit: usize, messages: &[IncomingMessage]) -> usize {
     let sizes = messages.iter().map(|it| {
-        it.data.iter().chain(it.notes.iter().map(|(_, value)| value)).map(Vec::len).sum::<usize>()
+        it.data.iter().chain(it.headers.iter().map(|(_, value)| value)).map(Vec::len).sum::<usize>()
     });
     match sizes.sum::<usize>() {
         0 => limit,
         bytes => {
-            (messages.len() * BYTES_PER_READ / bytes).clamp(1, MESSAGES_PER_READ.min(limit * 4))
+            (messages.len() * BYTES_PER_READ / bytes).clamp(1, MAX_MESSAGES_PER_READ.min(limit * 4))
         }
     }
 }
 
-/// Tries until it works or is refused, and logs each cause once.
-async fn persist<T>(attempt: impl AsyncFn() -> Result<T, Failure>) -> Result<T, Failure> {
+/// Retries `attempt` until it succeeds or is refused. A failure is logged unless it is the same as
+/// the previous one.
+async fn retry_until_refused<T>(
+    attempt: impl AsyncFn() -> Result<T, Failure>,
+) -> Result<T, Failure> {
     let mut last_logged = None;
     let log = |cause: &Failure, _delay| {
         if last_logged.as_ref() != Some(cause) {

@@ -1,4 +1,4 @@
-//! Kafka, through librdkafka.
+//! Publishes to and consumes from Kafka, through librdkafka.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -21,63 +21,71 @@ use tokio::time::timeout;
 
 use crate::Queue;
 use crate::address::Server;
-use crate::queue::{Inbox, Incoming, Outbox, Outgoing, PATIENCE, Place, source};
+use crate::queue::{
+    GroupMember, IncomingMessage, MessagePosition, OutgoingMessage, Producer, SERVER_TIMEOUT,
+    source_id,
+};
 
 const CHECK_TIMEOUT: Duration = Duration::from_secs(4);
 const POLL_TIMEOUT: Duration = Duration::from_millis(200);
-const BATCH_BYTES: usize = 8 << 20;
-/// Other names of the settings that the guarantees rest on.
-const ALIASES: [&str; 2] = ["delivery.timeout.ms", "request.required.acks"];
+const MAX_BYTES_PER_READ: usize = 8 << 20;
+/// librdkafka's other names for `message.timeout.ms` and `acks`, which an address must not set
+/// either.
+const FIXED_SETTING_ALIASES: [&str; 2] = ["delivery.timeout.ms", "request.required.acks"];
 
-/// librdkafka reports why a broker is out of reach apart from the calls that fail for it.
+/// Records what librdkafka reports through callbacks. The reason why a broker is unreachable comes
+/// only that way, and not with the calls that fail because of it.
 #[derive(Clone, Default)]
-struct Watcher {
-    cause: Arc<Mutex<Option<(KafkaError, String)>>>,
+struct Callbacks {
+    last_error: Arc<Mutex<Option<(KafkaError, String)>>>,
     has_joined: Arc<AtomicBool>,
 }
 
-impl ClientContext for Watcher {
+impl ClientContext for Callbacks {
     fn log(&self, _: RDKafkaLogLevel, facility: &str, message: &str) {
         tracing::debug!(facility, "{message}");
     }
 
     fn error(&self, error: KafkaError, reason: &str) {
         if error.rdkafka_error_code() != Some(RDKafkaErrorCode::AllBrokersDown) {
-            // The end says how long it took, which would make every failure look new.
+            // The suffix holds a duration, which would make each failure differ from the last.
             let reason = reason.split(" (after ").next().unwrap_or(reason);
-            *self.cause.lock() = Some((error, reason.to_owned()));
+            *self.last_error.lock() = Some((error, reason.to_owned()));
         }
     }
 }
 
-impl ConsumerContext for Watcher {
+impl ConsumerContext for Callbacks {
     fn post_rebalance(&self, _: &BaseConsumer<Self>, rebalance: &Rebalance) {
         self.has_joined.store(matches!(rebalance, Rebalance::Assign(_)), Relaxed);
     }
 }
 
-impl Watcher {
-    /// Once a broker has answered, an earlier cause explains no later failure.
-    fn note_contact(&self) {
-        *self.cause.lock() = None;
+impl Callbacks {
+    /// Call this when a broker has answered, because an earlier error cannot explain later
+    /// failures.
+    fn clear_error(&self) {
+        *self.last_error.lock() = None;
     }
 
-    fn failure(&self, queue: &Queue, otherwise: impl ToString) -> Failure {
-        match self.cause.lock().clone() {
+    fn failure(&self, queue: &Queue, fallback_cause: impl ToString) -> Failure {
+        match self.last_error.lock().clone() {
             Some((error, reason))
                 if error.rdkafka_error_code() == Some(RDKafkaErrorCode::Authentication) =>
             {
                 Failure::refused(format!("{queue} refused the login: {reason}"))
             }
             Some((_, reason)) => Failure::unavailable(format!("cannot reach {queue}: {reason}")),
-            None => {
-                Failure::unavailable(format!("cannot reach {queue}: {}", otherwise.to_string()))
-            }
+            None => Failure::unavailable(format!(
+                "cannot reach {queue}: {}",
+                fallback_cause.to_string()
+            )),
         }
     }
 
-    /// Makes a client. The address may set anything but what the guarantees rest on.
-    fn client<T: FromClientConfigAndContext<Self>>(
+    /// Creates a client. The queue's address may override `defaults`. It may not override `fixed`,
+    /// because the delivery guarantees depend on those settings.
+    fn create_client<T: FromClientConfigAndContext<Self>>(
         &self,
         queue: &Queue,
         defaults: &[(&str, &str)],
@@ -90,53 +98,54 @@ impl Watcher {
             config.set("bootstrap.servers", brokers);
             for (name, value) in settings {
                 let is_fixed = fixed.iter().any(|(fixed, _)| fixed == name)
-                    || ALIASES.contains(&name.as_str());
+                    || FIXED_SETTING_ALIASES.contains(&name.as_str());
                 ensure!(!is_fixed, "{queue} cannot set {name}, which the guarantees rest on");
                 config.set(name, value);
             }
         }
         config.create_with_context(self.clone()).map_err(|error| match error {
-            // The whole error would quote the value.
+            // The full error would quote the setting's value, which may be a password.
             KafkaError::ClientConfig(_, cause, ..) => anyhow!("cannot use {queue}: {cause}"),
             error => anyhow!("cannot use {queue}: {error}"),
         })
     }
 }
 
-/// Asks for the topic, and returns the broker's objection to it. This blocks.
-fn look_up(
+/// Fetches the topic's metadata, and returns the broker's error for the topic, if any. This blocks.
+fn topic_error(
     client: &Client<impl ClientContext>,
     topic: &str,
 ) -> Result<Option<RDKafkaErrorCode>, KafkaError> {
     let metadata = client.fetch_metadata(Some(topic), CHECK_TIMEOUT)?;
-    let fault = metadata.topics().first().and_then(|topic| topic.error()).map(Into::into);
+    let code = metadata.topics().first().and_then(|topic| topic.error()).map(Into::into);
     // A topic that is being created has no leader yet.
-    Ok(fault.filter(|fault| *fault != RDKafkaErrorCode::LeaderNotAvailable))
+    Ok(code.filter(|code| *code != RDKafkaErrorCode::LeaderNotAvailable))
 }
 
-async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
+async fn run_blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
     spawn_blocking(work).await.unwrap_or_else(|panic| std::panic::resume_unwind(panic.into_panic()))
 }
 
 pub struct KafkaProducer {
-    producer: FutureProducer<Watcher>,
-    /// Whether messages that were given up on still wait in the client, which will send them.
+    producer: FutureProducer<Callbacks>,
+    /// Whether a publish has timed out. Its messages stay queued in the client, which will still
+    /// send them, so new ones are not accepted until they are gone.
     is_stalled: AtomicBool,
-    watcher: Watcher,
+    callbacks: Callbacks,
     queue: Queue,
 }
 
 impl KafkaProducer {
     pub fn new(queue: &Queue) -> anyhow::Result<Self> {
-        let watcher = Watcher::default();
-        // A message that timed out could be overtaken by the next, so none ever does.
+        let callbacks = Callbacks::default();
+        // Messages never time out in the client, because a later one could then overtake them.
         let fixed = [("enable.idempotence", "true"), ("acks", "all"), ("message.timeout.ms", "0")];
         // Keys go to the partitions that Java's client would choose.
         let defaults = [("partitioner", "murmur2_random"), ("linger.ms", "2")];
         Ok(Self {
-            producer: watcher.client(queue, &defaults, &fixed)?,
+            producer: callbacks.create_client(queue, &defaults, &fixed)?,
             is_stalled: AtomicBool::new(false),
-            watcher,
+            callbacks,
             queue: queue.clone(),
         })
     }
@@ -152,31 +161,31 @@ impl KafkaProducer {
 }
 
 #[async_trait]
-impl Outbox for KafkaProducer {
+impl Producer for KafkaProducer {
     async fn check(&self) -> Result<(), Failure> {
         let (producer, topic) = (self.producer.clone(), self.queue.name.clone());
-        match blocking(move || look_up(producer.client(), &topic)).await {
+        match run_blocking(move || topic_error(producer.client(), &topic)).await {
             Ok(None) => Ok(()),
-            Ok(Some(fault)) => Err(Failure::refused(format!("cannot use {}: {fault}", self.queue))),
-            Err(error) => Err(self.watcher.failure(&self.queue, error)),
+            Ok(Some(code)) => Err(Failure::refused(format!("cannot use {}: {code}", self.queue))),
+            Err(error) => Err(self.callbacks.failure(&self.queue, error)),
         }
     }
 
-    async fn publish(&self, messages: &[Outgoing<'_>]) -> Result<usize, Failure> {
+    async fn publish(&self, messages: &[OutgoingMessage<'_>]) -> Result<usize, Failure> {
         let stalled =
-            || Failure::unavailable(self.watcher.failure(&self.queue, "no broker has answered"));
+            || Failure::unavailable(self.callbacks.failure(&self.queue, "no broker has answered"));
         if self.is_stalled.load(Relaxed) && self.producer.in_flight_count() > 0 {
             return Err(stalled());
         }
         self.is_stalled.store(false, Relaxed);
         let (mut deliveries, mut failure) = (Vec::new(), None);
-        for Outgoing { key, data, notes } in messages {
+        for OutgoingMessage { key, data, headers } in messages {
             let mut record = FutureRecord::to(&self.queue.name).key(*key).payload(*data);
-            if !notes.is_empty() {
+            if !headers.is_empty() {
                 let add = |all: OwnedHeaders, &(key, value): &(&str, &[u8])| {
                     all.insert(Header { key, value: Some(value) })
                 };
-                record = record.headers(notes.iter().fold(OwnedHeaders::new(), add));
+                record = record.headers(headers.iter().fold(OwnedHeaders::new(), add));
             }
             match self.producer.send_result(record) {
                 Ok(delivery) => deliveries.push(delivery),
@@ -188,10 +197,10 @@ impl Outbox for KafkaProducer {
         }
         let mut published = 0;
         for delivery in deliveries {
-            failure = Some(match timeout(PATIENCE, delivery).await {
+            failure = Some(match timeout(SERVER_TIMEOUT, delivery).await {
                 Ok(Ok(Ok(_))) => {
                     published += 1;
-                    self.watcher.note_contact();
+                    self.callbacks.clear_error();
                     continue;
                 }
                 Ok(Ok(Err((error, _)))) => self.failure(&error),
@@ -208,10 +217,10 @@ impl Outbox for KafkaProducer {
 
 #[derive(Clone)]
 pub struct KafkaGroupMember {
-    consumer: Arc<BaseConsumer<Watcher>>,
-    /// The cluster's id and the topic.
+    consumer: Arc<BaseConsumer<Callbacks>>,
+    /// The cluster's id and the topic's name, which distinguish this topic from all others.
     identity: String,
-    watcher: Watcher,
+    callbacks: Callbacks,
     queue: Queue,
 }
 
@@ -231,17 +240,18 @@ impl KafkaGroupMember {
             ("enable.auto.offset.store", "false"),
             ("enable.auto.commit", "true"),
         ];
-        let watcher = Watcher::default();
-        let consumer = Arc::new(watcher.client(queue, &defaults, &fixed)?);
-        let mut member = Self { consumer, identity: String::new(), watcher, queue: queue.clone() };
-        blocking(move || {
-            let Self { consumer, identity, watcher, queue } = &mut member;
-            let fault = look_up(consumer.client(), &queue.name).map_err(|error| {
-                // Polling runs the callback that tells the cause.
+        let callbacks = Callbacks::default();
+        let consumer = Arc::new(callbacks.create_client(queue, &defaults, &fixed)?);
+        let mut member =
+            Self { consumer, identity: String::new(), callbacks, queue: queue.clone() };
+        run_blocking(move || {
+            let Self { consumer, identity, callbacks, queue } = &mut member;
+            let code = topic_error(consumer.client(), &queue.name).map_err(|error| {
+                // Polling runs the error callback, which records the cause.
                 (0..4).for_each(|_| _ = consumer.poll(Duration::from_millis(10)));
-                watcher.failure(queue, error)
+                callbacks.failure(queue, error)
             })?;
-            fault.map_or(Ok(()), |fault| Err(anyhow!("cannot use {queue}: {fault}")))?;
+            code.map_or(Ok(()), |code| Err(anyhow!("cannot use {queue}: {code}")))?;
             let cluster = consumer.client().fetch_cluster_id(CHECK_TIMEOUT).unwrap_or_default();
             *identity = format!("{cluster}/{}", queue.name);
             consumer.subscribe(&[&queue.name])?;
@@ -250,10 +260,10 @@ impl KafkaGroupMember {
         .await
     }
 
-    fn poll(&self, limit: usize) -> Result<Vec<Incoming>, Failure> {
+    fn poll(&self, limit: usize) -> Result<Vec<IncomingMessage>, Failure> {
         let (mut messages, mut bytes, end) = (Vec::new(), 0, Instant::now() + POLL_TIMEOUT);
         let mut sources = HashMap::new();
-        while messages.len() < limit && bytes < BATCH_BYTES {
+        while messages.len() < limit && bytes < MAX_BYTES_PER_READ {
             let wait = if messages.is_empty() {
                 end.saturating_duration_since(Instant::now())
             } else {
@@ -261,17 +271,19 @@ impl KafkaGroupMember {
             };
             match self.consumer.poll(wait) {
                 Some(Ok(message)) => {
-                    self.watcher.note_contact();
-                    // Offsets start again when a topic is made anew, so the time counts too.
+                    self.callbacks.clear_error();
+                    // Offsets restart when a topic is recreated, so the message's time is part of
+                    // its source id.
                     let time = message.timestamp().to_millis().unwrap_or(0).cast_unsigned();
-                    let stretch = [message.partition().cast_unsigned().into(), time];
-                    let source =
-                        *sources.entry(stretch).or_insert_with(|| source(&self.identity, stretch));
+                    let segment = [message.partition().cast_unsigned().into(), time];
+                    let source = *sources
+                        .entry(segment)
+                        .or_insert_with(|| source_id(&self.identity, segment));
                     bytes += message.payload_len();
-                    messages.push(incoming(&message, source));
+                    messages.push(to_incoming(&message, source));
                 }
                 Some(Err(error)) if messages.is_empty() => {
-                    return Err(self.watcher.failure(&self.queue, error));
+                    return Err(self.callbacks.failure(&self.queue, error));
                 }
                 _ => break,
             }
@@ -280,36 +292,42 @@ impl KafkaGroupMember {
     }
 }
 
-fn incoming(message: &BorrowedMessage, source: [u8; 16]) -> Incoming {
+fn to_incoming(message: &BorrowedMessage, source: [u8; 16]) -> IncomingMessage {
     let headers = message.headers().into_iter();
     let headers = headers.flat_map(|all| (0..all.count()).filter_map(|index| all.try_get(index)));
-    Incoming {
-        place: Place::Offset(message.partition(), message.offset()),
-        source,
-        position: message.offset().cast_unsigned(),
+    IncomingMessage {
+        position: MessagePosition::KafkaOffset {
+            partition: message.partition(),
+            offset: message.offset(),
+        },
+        row_source: source,
+        row_position: message.offset().cast_unsigned(),
         key: message.key().unwrap_or_default().to_vec(),
         data: message.payload().map(<[u8]>::to_vec),
-        notes: headers
+        headers: headers
             .map(|it| (it.key.to_owned(), it.value.unwrap_or_default().to_vec()))
             .collect(),
     }
 }
 
 #[async_trait]
-impl Inbox for KafkaGroupMember {
-    async fn receive(&self, limit: usize) -> Result<Vec<Incoming>, Failure> {
+impl GroupMember for KafkaGroupMember {
+    async fn receive(&self, limit: usize) -> Result<Vec<IncomingMessage>, Failure> {
         let member = self.clone();
-        blocking(move || member.poll(limit)).await
+        run_blocking(move || member.poll(limit)).await
     }
 
-    async fn acknowledge(&self, messages: &[Incoming]) -> Result<(), Failure> {
-        let offsets = messages.iter().filter_map(|message| match message.place {
-            Place::Offset(partition, offset) => Some((partition, Offset::Offset(offset + 1))),
-            Place::Entry(_) => None,
+    async fn acknowledge(&self, messages: &[IncomingMessage]) -> Result<(), Failure> {
+        let offsets = messages.iter().filter_map(|message| match message.position {
+            MessagePosition::KafkaOffset { partition, offset } => {
+                Some((partition, Offset::Offset(offset + 1)))
+            }
+            MessagePosition::RedisId(_) => None,
         });
         for (partition, next) in offsets.collect::<HashMap<_, _>>() {
             let mut list = TopicPartitionList::new();
-            // This fails for a partition that has gone to another member, which reads these again.
+            // This fails if the partition was reassigned. Its new owner then reads these messages
+            // again.
             _ = list.add_partition_offset(&self.queue.name, partition, next);
             _ = self.consumer.store_offsets(&list);
         }
@@ -317,12 +335,15 @@ impl Inbox for KafkaGroupMember {
     }
 
     async fn expects_more(&self) -> Result<bool, Failure> {
-        Ok(!self.watcher.has_joined.load(Relaxed))
+        Ok(!self.callbacks.has_joined.load(Relaxed))
     }
 
     async fn leave(&self) {
         let consumer = Arc::clone(&self.consumer);
-        _ = timeout(PATIENCE, blocking(move || consumer.commit_consumer_state(CommitMode::Sync)))
-            .await;
+        _ = timeout(
+            SERVER_TIMEOUT,
+            run_blocking(move || consumer.commit_consumer_state(CommitMode::Sync)),
+        )
+        .await;
     }
 }

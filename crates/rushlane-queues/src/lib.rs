@@ -1,5 +1,8 @@
-//! Where a relay's events go, and where the bulk writer's rows come from. It serves the `rushlane`
-//! binary, and is no stable interface: programs use `rushlane::relay` and `rushlane::collections`.
+//! Targets for a relay's events (webhooks, Redis Streams and Kafka), and a consumer that feeds a
+//! queue's messages to the bulk writer.
+//!
+//! This crate serves the `rushlane` binary and has no stable interface. Programs use
+//! `rushlane::relay` and `rushlane::collections`.
 
 mod address;
 mod connect;

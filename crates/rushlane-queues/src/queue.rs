@@ -1,4 +1,4 @@
-//! What every kind of queue offers.
+//! The traits and message types that each kind of queue implements and uses.
 
 use std::convert::Infallible;
 use std::time::Duration;
@@ -8,81 +8,96 @@ use rushlane::relay::Failure;
 use sha2::{Digest, Sha256};
 
 /// How long a server may take to answer before it counts as down.
-pub const PATIENCE: Duration = Duration::from_secs(10);
+pub const SERVER_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// A message to publish.
-pub struct Outgoing<'a> {
-    /// Messages with one key stay in order.
-    #[cfg_attr(not(feature = "kafka"), expect(dead_code, reason = "a stream has one order"))]
+pub struct OutgoingMessage<'a> {
+    /// Messages with the same key are delivered in order.
+    #[cfg_attr(
+        not(feature = "kafka"),
+        expect(dead_code, reason = "a Redis stream has no partitions")
+    )]
     pub key: &'a [u8],
     pub data: &'a [u8],
-    /// Further fields in Redis, and headers in Kafka.
-    pub notes: Vec<(&'a str, &'a [u8])>,
+    /// These become message headers in Kafka, and extra fields of the message in Redis.
+    pub headers: Vec<(&'a str, &'a [u8])>,
 }
 
+/// Publishes messages to a queue.
 #[async_trait]
-pub trait Outbox: Send + Sync {
-    /// Reaches the server. A refusal means that waiting will not help.
+pub trait Producer: Send + Sync {
+    /// Checks that the server can be reached and the queue can be used. [`Failure::refused`] means
+    /// that a retry will not help.
     async fn check(&self) -> Result<(), Failure>;
 
-    /// Publishes some of `messages`, from the first on and in order, and returns how many.
-    async fn publish(&self, messages: &[Outgoing<'_>]) -> Result<usize, Failure>;
+    /// Publishes a prefix of `messages` in order, and returns its length.
+    async fn publish(&self, messages: &[OutgoingMessage<'_>]) -> Result<usize, Failure>;
 }
 
-/// A message that was read, and is owed an acknowledgment.
-pub struct Incoming {
-    pub place: Place,
-    /// With `position`, it names the message on any delivery to any consumer.
-    pub source: [u8; 16],
-    pub position: u64,
+/// A message that has been received and must still be acknowledged.
+pub struct IncomingMessage {
+    pub position: MessagePosition,
+    /// Together with `row_position`, this identifies the message to the bulk writer. Both stay the
+    /// same when the message is delivered again, to any consumer.
+    pub row_source: [u8; 16],
+    pub row_position: u64,
     pub key: Vec<u8>,
     pub data: Option<Vec<u8>>,
-    /// Whatever else it carries, for the dead-letter queue.
-    pub notes: Vec<(String, Vec<u8>)>,
+    /// The message's headers or extra fields, which are copied to the dead-letter queue.
+    pub headers: Vec<(String, Vec<u8>)>,
 }
 
 /// Where a message is in its queue.
-pub enum Place {
-    Entry(String),
+pub enum MessagePosition {
+    RedisId(String),
     #[cfg(feature = "kafka")]
-    Offset(i32, i64),
+    KafkaOffset {
+        partition: i32,
+        offset: i64,
+    },
 }
 
-impl std::fmt::Display for Place {
+impl std::fmt::Display for MessagePosition {
     fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
         match self {
-            Self::Entry(id) => formatter.write_str(id),
+            Self::RedisId(id) => formatter.write_str(id),
             #[cfg(feature = "kafka")]
-            Self::Offset(partition, offset) => write!(formatter, "{partition}:{offset}"),
+            Self::KafkaOffset { partition, offset } => write!(formatter, "{partition}:{offset}"),
         }
     }
 }
 
 /// One member of a consumer group. One task receives while another acknowledges.
 #[async_trait]
-pub trait Inbox: Send + Sync {
-    /// Up to `limit` messages. It returns none if nothing has come for a moment.
-    async fn receive(&self, limit: usize) -> Result<Vec<Incoming>, Failure>;
+pub trait GroupMember: Send + Sync {
+    /// Returns up to `limit` messages, or an empty list if none arrives within a short wait.
+    async fn receive(&self, limit: usize) -> Result<Vec<IncomingMessage>, Failure>;
 
-    /// Marks messages as done. Each call covers one call of `receive`, in their order.
-    async fn acknowledge(&self, messages: &[Incoming]) -> Result<(), Failure>;
+    /// Marks messages as done. Each call must pass the messages of one call of `receive`, in the
+    /// order of those calls.
+    async fn acknowledge(&self, messages: &[IncomingMessage]) -> Result<(), Failure>;
 
-    /// Keeps the others from taking over what this member has received and is still writing.
+    /// Stops other members from taking over the messages that this member is still writing. It runs
+    /// until it is dropped.
     async fn keep_alive(&self) -> Infallible {
         std::future::pending().await
     }
 
-    /// Whether messages may still come to this member although nothing new is published.
+    /// Whether this member may still receive messages even if nothing new is published, for example
+    /// by taking over those of another member.
     async fn expects_more(&self) -> Result<bool, Failure>;
 
-    /// Leaves the group, once every message is acknowledged.
+    /// Leaves the group. Call it only after every message is acknowledged.
     async fn leave(&self);
 }
 
-/// Names a stretch of a queue, in which positions do not repeat. `identity` must tell the queue from
-/// those of its name on other servers, and outlast a failover, which a host's name does not.
-pub fn source(identity: &str, stretch: [u64; 2]) -> [u8; 16] {
-    let numbers = stretch.map(u64::to_be_bytes);
+/// Derives the bulk writer's source id for one segment of a queue. A segment is a range of messages
+/// in which no row position occurs twice.
+///
+/// `identity` must distinguish the queue from queues of the same name on other servers. It must
+/// also survive a failover, so a host name will not do.
+pub fn source_id(identity: &str, segment: [u64; 2]) -> [u8; 16] {
+    let numbers = segment.map(u64::to_be_bytes);
     let digest =
         Sha256::new().chain_update(numbers.as_flattened()).chain_update(identity).finalize();
     std::array::from_fn(|index| digest[index])

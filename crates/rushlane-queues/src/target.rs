@@ -1,4 +1,4 @@
-//! A relay's handler for each kind of address.
+//! The relay's handler, which delivers events to a webhook or a queue.
 
 use std::fmt;
 
@@ -7,27 +7,27 @@ use rushlane::relay::{Failure, Handler};
 use rushlane::{Event, Timestamp};
 use serde::Serialize;
 
-use crate::queue::{Outbox, Outgoing};
+use crate::queue::{OutgoingMessage, Producer};
 use crate::webhook::Webhook;
 use crate::{Queue, connect};
 
 const EVENTS_PER_CALL: usize = 1_000;
 
-/// A webhook or a queue. It displays without anything secret.
+/// A webhook or a queue. It displays without credentials or tokens.
 pub struct Target(Kind);
 
 enum Kind {
     Webhook(Webhook),
-    Queue(Queue, Box<dyn Outbox>),
+    Queue(Queue, Box<dyn Producer>),
 }
 
-/// An event as it is sent.
+/// The JSON body in which an event is sent.
 #[derive(Serialize)]
 struct Envelope<'a> {
     book: &'a str,
     #[serde(flatten)]
     event: &'a Event,
-    /// What Standard Webhooks calls `at`.
+    /// The event's `at` again, under the name that Standard Webhooks expects.
     #[serde(skip_serializing_if = "Option::is_none")]
     timestamp: Option<Timestamp>,
 }
@@ -41,15 +41,15 @@ impl Envelope<'_> {
 }
 
 impl Target {
-    /// Reads an address. A webhook is signed with each of `secrets`.
+    /// Parses an address. Requests to a webhook are signed with each of `secrets`.
     pub fn new(address: &str, secrets: &[String]) -> anyhow::Result<Self> {
         match address.trim().split_once("://") {
             Some(("http" | "https", _)) => Ok(Self(Kind::Webhook(Webhook::new(address, secrets)?))),
             Some(("redis" | "rediss" | "kafka", _)) => {
                 ensure!(secrets.is_empty(), "only a webhook takes a secret");
                 let queue: Queue = address.parse()?;
-                let outbox = connect::producer(&queue)?;
-                Ok(Self(Kind::Queue(queue, outbox)))
+                let producer = connect::producer(&queue)?;
+                Ok(Self(Kind::Queue(queue, producer)))
             }
             _ => bail!(
                 "a target must be https://host/path, redis://host:port/?stream=NAME or kafka://brokers/TOPIC"
@@ -57,7 +57,8 @@ impl Target {
         }
     }
 
-    /// Tells this target from any other, whatever its credentials.
+    /// A name that distinguishes this target from all others, and does not change with its
+    /// credentials.
     pub fn identity(&self) -> String {
         match &self.0 {
             Kind::Webhook(webhook) => webhook.origin() + &webhook.url[url::Position::BeforePath..],
@@ -65,12 +66,12 @@ impl Target {
         }
     }
 
-    /// Reaches a queue's server. A refusal means that waiting will not help. A webhook is not
-    /// asked, because it takes only events.
+    /// Checks that a queue's server can be reached. [`Failure::refused`] means that a retry will
+    /// not help. A webhook is not checked, because it accepts nothing but events.
     pub async fn check(&self) -> Result<(), Failure> {
         match &self.0 {
             Kind::Webhook(_) => Ok(()),
-            Kind::Queue(_, outbox) => outbox.check().await,
+            Kind::Queue(_, producer) => producer.check().await,
         }
     }
 }
@@ -83,11 +84,14 @@ impl Handler for Target {
                 let body = Envelope { book, event, timestamp: Some(event.at) }.json();
                 webhook.send(&event.id, body).await.map(|()| 1)
             }
-            Kind::Queue(_, outbox) => {
+            Kind::Queue(_, producer) => {
                 let body = |event| Envelope { book, event, timestamp: None }.json();
                 let bodies: Vec<_> = events.iter().take(EVENTS_PER_CALL).map(body).collect();
-                let message = |data| Outgoing { key: book.as_bytes(), data, notes: Vec::new() };
-                outbox.publish(&Vec::from_iter(bodies.iter().map(Vec::as_slice).map(message))).await
+                let message =
+                    |data| OutgoingMessage { key: book.as_bytes(), data, headers: Vec::new() };
+                producer
+                    .publish(&Vec::from_iter(bodies.iter().map(Vec::as_slice).map(message)))
+                    .await
             }
         }
     }

@@ -1,4 +1,4 @@
-//! Webhooks, as the Standard Webhooks specification has them.
+//! Sends signed webhooks that follow the Standard Webhooks specification.
 
 use std::time::{Duration, SystemTime};
 
@@ -15,8 +15,8 @@ use url::Url;
 
 const TIMEOUT: Duration = Duration::from_secs(15);
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
-/// An answer is read this far, so that its connection can be used again.
-const ANSWER_BYTES: usize = 64 << 10;
+/// Up to this much of a response is read, so that its connection can be reused.
+const MAX_RESPONSE_BYTES: usize = 64 << 10;
 
 pub struct Webhook {
     client: Client,
@@ -33,16 +33,17 @@ impl Webhook {
         );
         let mut client = Client::builder().redirect(Policy::none()).no_proxy();
         if url.scheme() == "http" {
-            // It must also work on a machine that has no root certificates.
+            // Plain HTTP must also work on a machine that has no root certificates.
             client = client.tls_certs_only([]);
         }
         let agent = concat!("rushlane/", env!("CARGO_PKG_VERSION"));
         let client = client.timeout(TIMEOUT).connect_timeout(CONNECT_TIMEOUT).user_agent(agent);
-        let keys = secrets.iter().map(|secret| key(secret)).collect::<anyhow::Result<_>>()?;
+        let keys =
+            secrets.iter().map(|secret| signing_key(secret)).collect::<anyhow::Result<_>>()?;
         Ok(Self { client: client.build()?, url, keys })
     }
 
-    /// The path and the query may hold a token.
+    /// The part of the URL that is safe to show. The path and the query may hold a token.
     pub fn origin(&self) -> String {
         self.url.origin().ascii_serialization()
     }
@@ -60,29 +61,30 @@ impl Webhook {
             .header("webhook-id", id)
             .header("webhook-timestamp", &timestamp)
             .header("webhook-signature", self.keys.iter().map(sign).collect::<Vec<_>>().join(" "));
-        let mut answer = request.body(body).send().await.map_err(|error| self.unanswered(error))?;
+        let mut response =
+            request.body(body).send().await.map_err(|error| self.request_failure(error))?;
         let mut bytes = 0;
-        while bytes < ANSWER_BYTES
-            && let Ok(Some(chunk)) = answer.chunk().await
+        while bytes < MAX_RESPONSE_BYTES
+            && let Ok(Some(chunk)) = response.chunk().await
         {
             bytes += chunk.len();
         }
-        if answer.status().is_success() { Ok(()) } else { Err(self.declined(&answer)) }
+        if response.status().is_success() { Ok(()) } else { Err(self.status_failure(&response)) }
     }
 
-    fn unanswered(&self, error: reqwest::Error) -> Failure {
-        let (origin, is_unreached) = (self.origin(), error.is_connect());
+    fn request_failure(&self, error: reqwest::Error) -> Failure {
+        let (origin, is_unreachable) = (self.origin(), error.is_connect());
         let cause = anyhow::Error::from(error.without_url()).root_cause().to_string();
-        match is_unreached {
+        match is_unreachable {
             true => Failure::unavailable(format!("cannot reach {origin}: {cause}")),
-            // This event may be what hangs or crashes the receiver.
+            // This event may be what makes the receiver hang or crash, so it counts as refused.
             false => Failure::refused(format!("{origin} did not answer: {cause}")),
         }
     }
 
-    fn declined(&self, answer: &Response) -> Failure {
-        let cause = format!("{} answered {}", self.origin(), answer.status());
-        let failure = match answer.status() {
+    fn status_failure(&self, response: &Response) -> Failure {
+        let cause = format!("{} answered {}", self.origin(), response.status());
+        let failure = match response.status() {
             status if status.is_redirection() => Failure::unavailable(
                 cause + "; redirects are not followed, so give the final address",
             ),
@@ -90,15 +92,18 @@ impl Webhook {
             StatusCode::GONE | StatusCode::TOO_MANY_REQUESTS | StatusCode::SERVICE_UNAVAILABLE => {
                 Failure::unavailable(cause)
             }
-            // A gateway's 502 or 504 may also be this event's doing.
+            // This includes a gateway's 502 and 504, which this event may also have caused.
             _ => Failure::refused(cause),
         };
-        let pause = answer.headers().get(RETRY_AFTER).and_then(|value| pause(value.to_str().ok()?));
-        failure.retry_after(pause.unwrap_or_default())
+        let delay = response
+            .headers()
+            .get(RETRY_AFTER)
+            .and_then(|value| parse_retry_after(value.to_str().ok()?));
+        failure.retry_after(delay.unwrap_or_default())
     }
 }
 
-fn key(secret: &str) -> anyhow::Result<Hmac<Sha256>> {
+fn signing_key(secret: &str) -> anyhow::Result<Hmac<Sha256>> {
     let secret = secret.trim();
     let key = STANDARD_NO_PAD.decode(secret.trim_start_matches("whsec_").trim_end_matches('='));
     let key =
@@ -106,8 +111,8 @@ fn key(secret: &str) -> anyhow::Result<Hmac<Sha256>> {
     key.context("a secret must be whsec_ and then at least 24 bytes in base64")
 }
 
-/// `Retry-After` holds seconds or a date.
-fn pause(text: &str) -> Option<Duration> {
+/// Parses a `Retry-After` header, which holds either seconds or a date.
+fn parse_retry_after(text: &str) -> Option<Duration> {
     let until = || httpdate::parse_http_date(text).ok()?.duration_since(SystemTime::now()).ok();
     text.trim().parse().ok().map(Duration::from_secs).or_else(until)
 }
@@ -119,7 +124,7 @@ mod tests {
     #[test]
     fn retry_after_holds_seconds_or_a_date() {
         let in_an_hour = httpdate::fmt_http_date(SystemTime::now() + Duration::from_secs(3_630));
-        let minutes = |text| pause(text).map(|pause| pause.as_secs() / 60);
+        let minutes = |text| parse_retry_after(text).map(|delay| delay.as_secs() / 60);
         let texts = ["120", &in_an_hour, "Sun, 06 Nov 1994 08:49:37 GMT", "-1", "soon"];
         assert_eq!(texts.map(minutes), [Some(2), Some(60), None, None, None]);
     }
