@@ -1,7 +1,8 @@
-//! Aborts the transactions of killed imports and repairs.
+//! Aborts the transactions that a killed import or dedupe run has left open.
 //!
-//! The server keeps such a transaction, and its locks, for a minute or more, and the run that takes
-//! over would wait for it. Aborting is always safe: an owner that is alive just tries again.
+//! The server keeps such a transaction, and its locks, for a minute or more, and the next run would
+//! have to wait for it. Aborting is always safe, because a run that is still alive retries its
+//! transaction.
 
 use std::time::Duration;
 
@@ -9,13 +10,16 @@ use futures_util::TryStreamExt;
 use mongodb::Client;
 use mongodb::bson::{Document, doc};
 
-/// The `appName` of clients whose transactions never pause. No other's are touched.
+/// The `appName` of clients that never pause inside a transaction. Only their transactions are
+/// aborted.
 pub const APP_NAME: &str = "rushlane-ingest";
-const IDLE_FOR: Duration = Duration::from_secs(2);
+/// A transaction counts as abandoned if it did no work between two checks this far apart.
+const CHECK_INTERVAL: Duration = Duration::from_secs(2);
 
-/// Runs for ever. Without the right to see or end sessions, it does nothing.
+/// Looks for abandoned transactions and aborts them, until the future is dropped. It does nothing
+/// if the user may not list or kill sessions.
 pub async fn abort_forever(client: Client) {
-    let (admin, mut earlier) = (client.database("admin"), Vec::new());
+    let (admin, mut previously_idle) = (client.database("admin"), Vec::new());
     loop {
         let pipeline = [
             doc! { "$currentOp": { "idleSessions": true } },
@@ -31,13 +35,14 @@ pub async fn abort_forever(client: Client) {
                 .await
         };
         let idle: Vec<Document> = read.await.unwrap_or_default();
-        let orphans = idle.iter().filter(|it| it.contains_key("number") && earlier.contains(*it));
-        let orphans: Vec<_> = orphans.map(|it| doc! { "id": it.get("id") }).collect();
-        // An empty list would end every session of the user.
-        if !orphans.is_empty() {
-            _ = admin.run_command(doc! { "killSessions": orphans }).await;
+        let abandoned =
+            idle.iter().filter(|it| it.contains_key("number") && previously_idle.contains(*it));
+        let abandoned: Vec<_> = abandoned.map(|it| doc! { "id": it.get("id") }).collect();
+        // With an empty list, `killSessions` would kill all of the user's sessions.
+        if !abandoned.is_empty() {
+            _ = admin.run_command(doc! { "killSessions": abandoned }).await;
         }
-        earlier = idle;
-        tokio::time::sleep(IDLE_FOR).await;
+        previously_idle = idle;
+        tokio::time::sleep(CHECK_INTERVAL).await;
     }
 }

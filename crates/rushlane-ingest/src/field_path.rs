@@ -1,21 +1,23 @@
-//! Fields by their dotted names.
+//! Reads and writes a document's nested fields by their dotted names.
 
 use mongodb::bson::{Bson, Document};
 
-/// The parts of a dotted name. One such as `No.` is not a path.
-pub fn path(name: &str) -> impl Iterator<Item = &str> {
+/// Splits a dotted name into its parts. A name with an empty part or with spaces around a part,
+/// such as `No.`, is not a path and stays whole.
+pub fn split_path(name: &str) -> impl Iterator<Item = &str> {
     let is_path = name.split('.').all(|part| !part.is_empty() && part.trim() == part);
-    name.split(move |letter| is_path && letter == '.')
+    name.split(move |character| is_path && character == '.')
 }
 
-pub fn find<'a>(document: &'a Document, name: &str) -> Option<&'a Bson> {
-    let mut parts = path(name);
+pub fn get_field<'a>(document: &'a Document, name: &str) -> Option<&'a Bson> {
+    let mut parts = split_path(name);
     let first = document.get(parts.next()?)?;
     parts.try_fold(first, |value, part| value.as_document()?.get(part))
 }
 
-pub fn slot<'a>(document: &'a mut Document, name: &str) -> &'a mut Bson {
-    let mut parts = path(name);
+/// The field's value, for writing. The field and its parent documents are created as needed.
+pub fn field_mut<'a>(document: &'a mut Document, name: &str) -> &'a mut Bson {
+    let mut parts = split_path(name);
     let first = document.entry(parts.next().unwrap_or(name)).or_insert(Bson::Null);
     parts.fold(first, |value, part| {
         if value.as_document().is_none() {

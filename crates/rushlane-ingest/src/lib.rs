@@ -1,5 +1,7 @@
-//! Files into collections, and duplicates out of them. It serves the `rushlane` binary, and is no
-//! stable interface: programs use `rushlane::collections`.
+//! Imports files into MongoDB collections, and removes duplicate documents from collections.
+//!
+//! This crate serves the `rushlane` binary and has no stable interface. Programs use
+//! `rushlane::collections`.
 
 pub mod abandoned_transactions;
 pub mod dedupe;

@@ -1,4 +1,4 @@
-//! Reduces the documents of some keys to one each.
+//! Reduces each group of documents with the same key to one document.
 
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
@@ -11,17 +11,18 @@ use mongodb::bson::{Bson, Document, RawDocumentBuf, doc, rawdoc};
 use rushlane::collections::{Backoff, Error, Key, Transactions};
 
 use super::settings::Dedupe;
-use crate::field_path::find;
+use crate::field_path::get_field;
 
 type Result<T, E = mongodb::error::Error> = std::result::Result<T, E>;
 
-/// A step ends at either bound, and the rest of its groups wait for the next.
-const STEP_DOCUMENTS: usize = 500;
-const STEP_BYTES: usize = 8 << 20;
+/// A step is one transaction, if the server has transactions. It ends at either of these limits,
+/// and leaves the remaining groups to the next step.
+const MAX_STEP_DOCUMENTS: usize = 500;
+const MAX_STEP_BYTES: usize = 8 << 20;
 const STEP_DEADLINE: Duration = Duration::from_secs(120);
 const BACKOFF: Backoff = Backoff::new(200, Duration::from_millis(10), Duration::from_millis(500));
 
-/// Returns how many documents it removed.
+/// Removes all but one document of each of `keys`, and returns how many it removed.
 pub async fn reduce(
     dedupe: &Arc<Dedupe>,
     mut keys: Vec<Vec<Bson>>,
@@ -29,21 +30,23 @@ pub async fn reduce(
 ) -> Result<u64, Error> {
     let (client, mut removed) = (dedupe.collection.client(), 0);
     if !keys.is_empty() {
-        // A transaction that spans shards cannot create it. If it is there already, this fails.
-        _ = dedupe.database().create_collection(dedupe.removed().name()).await;
+        // A transaction that spans shards cannot create a collection, so it is created here. The
+        // call fails harmlessly if the collection exists.
+        _ = dedupe.database().create_collection(dedupe.removed_collection().name()).await;
     }
     while !keys.is_empty() {
         let (done, count) = if has_transactions {
             let (dedupe, keys) = (Arc::clone(dedupe), keys.clone());
             let transactions = Transactions::new(client).backoff(BACKOFF).deadline(STEP_DEADLINE);
-            let ran = transactions.run(move |session| {
+            let transaction = transactions.run(move |session| {
                 let (dedupe, keys) = (Arc::clone(&dedupe), keys.clone());
-                Box::pin(async move { dedupe.step(session, &keys, true).await })
+                Box::pin(async move { dedupe.reduce_step(session, &keys, true).await })
             });
-            ran.await.result?
+            transaction.await.result?
         } else {
-            // Saving comes before removing, and saving twice changes nothing.
-            dedupe.step(&mut client.start_session().await?, &keys, false).await?
+            // This is safe to interrupt, because documents are copied before they are removed, and
+            // copying one twice changes nothing.
+            dedupe.reduce_step(&mut client.start_session().await?, &keys, false).await?
         };
         keys.drain(..done);
         removed += count;
@@ -51,30 +54,32 @@ pub async fn reduce(
     Ok(removed)
 }
 
-/// A document of a group.
-struct Member {
+/// One of the documents that share a key.
+struct GroupDocument {
     fields: Document,
-    /// What is saved, because decoding can change a document, such as one that repeats a name.
+    /// The original bytes, which are what is copied. Decoding can change a document, for example
+    /// one that has the same field name twice.
     bytes: RawDocumentBuf,
 }
 
-impl Member {
+impl GroupDocument {
     fn id(&self) -> &Bson {
         self.fields.get("_id").unwrap_or(&Bson::Null)
     }
 }
 
-fn ids(members: &[Member]) -> Document {
-    doc! { "$in": Vec::from_iter(members.iter().map(Member::id)) }
+fn id_filter(documents: &[GroupDocument]) -> Document {
+    doc! { "$in": Vec::from_iter(documents.iter().map(GroupDocument::id)) }
 }
 
 impl Dedupe {
-    /// Returns how many of the keys it has finished, and how many documents it has removed.
-    async fn step(
+    /// Runs one step. Returns how many of `keys` it has finished, and how many documents it has
+    /// removed.
+    async fn reduce_step(
         &self,
         session: &mut ClientSession,
         keys: &[Vec<Bson>],
-        is_atomic: bool,
+        in_transaction: bool,
     ) -> Result<(usize, u64)> {
         let direction = if self.keeps_last { -1 } else { 1 };
         let order: Document = self
@@ -84,7 +89,7 @@ impl Dedupe {
             .chain(["_id"])
             .map(|it| (it.to_owned(), direction.into()))
             .collect();
-        let (mut losers, mut removals, mut bytes, mut done) = (Vec::new(), Vec::new(), 0, 0);
+        let (mut duplicates, mut removals, mut bytes, mut done) = (Vec::new(), Vec::new(), 0, 0);
         for values in keys {
             let mut filter: Document = self
                 .key
@@ -92,84 +97,96 @@ impl Dedupe {
                 .zip(values)
                 .map(|(field, it)| (field.clone(), doc! { "$eq": it }.into()))
                 .collect();
-            // Equality also matches an array that holds the value.
-            let usable = doc! { "$and": [&filter], "$nor": self.key_faults() };
-            let find =
-                self.collection.find(usable).sort(order.clone()).limit(STEP_DOCUMENTS as i64 + 1);
+            // `$eq` also matches an array that contains the value, so unusable keys are excluded.
+            let usable = doc! { "$and": [&filter], "$nor": self.unusable_key_filters() };
+            let find = self
+                .collection
+                .find(usable)
+                .sort(order.clone())
+                .limit(MAX_STEP_DOCUMENTS as i64 + 1);
             let mut cursor = find.session(&mut *session).await?;
             let (mut group, mut is_full) = (Vec::new(), false);
             while !is_full && cursor.advance(session).await? {
                 bytes += cursor.current().as_bytes().len();
                 let current = cursor.current();
-                group.push(Member { fields: current.try_into()?, bytes: current.to_owned() });
+                group
+                    .push(GroupDocument { fields: current.try_into()?, bytes: current.to_owned() });
                 is_full = group.len() > 1
-                    && (losers.len() + group.len() > STEP_DOCUMENTS || bytes >= STEP_BYTES);
+                    && (duplicates.len() + group.len() > MAX_STEP_DOCUMENTS
+                        || bytes >= MAX_STEP_BYTES);
             }
             if group.len() > 1 {
-                let keeper = group.remove(0);
-                self.add_up(session, filter.clone(), &keeper, &group).await?;
-                // Another shard may hold the same `_id`. The key includes the shard key, so the
-                // two together name one document.
-                filter.insert("_id", ids(&group));
+                let kept = group.remove(0);
+                self.add_sums(session, filter.clone(), &kept, &group).await?;
+                // Another shard may hold the same `_id`. The key includes the shard key, so the key
+                // and `_id` together identify one document.
+                filter.insert("_id", id_filter(&group));
                 removals.push(filter);
-                losers.extend(group);
+                duplicates.extend(group);
             }
             if is_full {
                 break;
             }
             done += 1;
         }
-        if losers.is_empty() {
+        if duplicates.is_empty() {
             return Ok((done, 0));
         }
-        self.save(session, &losers, is_atomic).await?;
+        self.copy_to_removed(session, &duplicates, in_transaction).await?;
         let removed =
             self.collection.delete_many(doc! { "$or": removals }).session(session).await?;
         Ok((done, removed.deleted_count))
     }
 
-    /// The server adds, so that every type of number stays exact.
-    async fn add_up(
+    /// Adds the duplicates' values to the summed fields of the kept document. The server does the
+    /// arithmetic, so that every numeric type stays exact.
+    async fn add_sums(
         &self,
         session: &mut ClientSession,
         mut filter: Document,
-        keeper: &Member,
-        losers: &[Member],
+        kept: &GroupDocument,
+        duplicates: &[GroupDocument],
     ) -> Result<()> {
         if self.sums.is_empty() {
             return Ok(());
         }
         let sum = |field: &String| {
-            let amounts = losers.iter().filter_map(|loser| find(&loser.fields, field));
+            let amounts =
+                duplicates.iter().filter_map(|duplicate| get_field(&duplicate.fields, field));
             let amounts = doc! { "$literal": Vec::from_iter(amounts) };
             (field.clone(), doc! { "$sum": [format!("${field}"), { "$sum": amounts }] }.into())
         };
-        filter.insert("_id", doc! { "$eq": keeper.id() });
+        filter.insert("_id", doc! { "$eq": kept.id() });
         let sums = vec![doc! { "$set": self.sums.iter().map(sum).collect::<Document>() }];
         self.collection.update_one(filter, sums).session(session).await.map(drop)
     }
 
-    /// Copies documents as they are. One whose `_id` is in use there, by an earlier run's document
-    /// or by one from another shard, goes under `document` in a new one.
-    async fn save(
+    /// Copies documents unchanged to the collection of removed documents. An `_id` may be in use
+    /// there, by a document from an earlier run or from another shard. The copy then goes into the
+    /// field `document` of a new document.
+    async fn copy_to_removed(
         &self,
         session: &mut ClientSession,
-        losers: &[Member],
-        is_atomic: bool,
+        duplicates: &[GroupDocument],
+        in_transaction: bool,
     ) -> Result<()> {
-        let removed = self.removed().clone_with_type::<RawDocumentBuf>();
-        let mut cursor = removed.find(doc! { "_id": ids(losers) }).session(&mut *session).await?;
+        let removed = self.removed_collection().clone_with_type::<RawDocumentBuf>();
+        let mut cursor =
+            removed.find(doc! { "_id": id_filter(duplicates) }).session(&mut *session).await?;
         let mut saved = HashMap::new();
         while let Some(document) = cursor.next(session).await.transpose()? {
             let id = document.get("_id")?.map(Bson::try_from).transpose()?;
             saved.insert(Key::of(&id), document);
         }
-        let copies = losers.iter().filter_map(|loser| match saved.entry(Key::of([loser.id()])) {
-            Entry::Vacant(free) => Some(free.insert(loser.bytes.clone()).clone()),
-            // A run without transactions was stopped between saving and removing it.
-            Entry::Occupied(copy) if !is_atomic && *copy.get() == loser.bytes => None,
-            Entry::Occupied(_) => {
-                Some(rawdoc! { "_id": ObjectId::new(), "document": loser.bytes.clone() })
+        let copies = duplicates.iter().filter_map(|duplicate| {
+            match saved.entry(Key::of([duplicate.id()])) {
+                Entry::Vacant(free) => Some(free.insert(duplicate.bytes.clone()).clone()),
+                // An earlier run without transactions was stopped after it had copied this document,
+                // but before it had removed it.
+                Entry::Occupied(copy) if !in_transaction && *copy.get() == duplicate.bytes => None,
+                Entry::Occupied(_) => {
+                    Some(rawdoc! { "_id": ObjectId::new(), "document": duplicate.bytes.clone() })
+                }
             }
         });
         let copies: Vec<_> = copies.collect();

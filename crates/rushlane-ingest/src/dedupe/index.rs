@@ -1,4 +1,4 @@
-//! Takes the key's index from plain, through blocking new duplicates, to unique.
+//! Finds or creates the index on the key, makes it block new duplicates, and then makes it unique.
 
 use anyhow::Context;
 use futures_util::TryStreamExt;
@@ -7,13 +7,15 @@ use rushlane::collections::Error;
 
 use super::settings::Dedupe;
 
-/// Old servers and shells also store a flag as any type of number.
+/// Whether an index has an option switched on. Old servers and shells may have stored the flag as
+/// any type of number.
 fn is_set(index: &Document, option: &str) -> bool {
     let off = [false.into(), 0.into(), 0_i64.into(), 0.0.into()];
     index.get(option).is_some_and(|value| !off.contains(value))
 }
 
-/// A plain index on exactly the key's fields.
+/// An index on exactly the key's fields that is not partial, sparse or hidden, and has no collation
+/// or special type.
 pub(super) struct KeyIndex {
     pub name: String,
     pub is_unique: bool,
@@ -46,13 +48,14 @@ impl Dedupe {
         }))
     }
 
-    /// Returns the index that blocks them. A refusal leaves no index behind.
+    /// Sets `prepareUnique` on the existing index or creates one with it, and returns that index.
+    /// If the server refuses, no new index is left behind.
     pub(super) async fn block_new_duplicates(
         &self,
         existing: Option<KeyIndex>,
     ) -> anyhow::Result<KeyIndex> {
         if let Some(index) = existing {
-            self.alter_index(&index, "prepareUnique")
+            self.enable_index_option(&index, "prepareUnique")
                 .await
                 .map_err(Error::from)
                 .context("cannot block new duplicates")?;
@@ -71,7 +74,7 @@ impl Dedupe {
         Ok(KeyIndex { name, is_unique: false })
     }
 
-    pub(super) async fn alter_index(
+    pub(super) async fn enable_index_option(
         &self,
         index: &KeyIndex,
         option: &str,

@@ -1,7 +1,8 @@
 //! Finds the documents that share a key, and makes that key unique while writers go on.
 //!
-//! An index that is `prepareUnique` blocks new duplicates and tolerates old ones. Each group is
-//! then reduced in a transaction, so a run that is killed leaves every group whole or done.
+//! An index with the `prepareUnique` option blocks new duplicates and tolerates existing ones. Each
+//! group of documents with the same key is then reduced to one in a transaction, so a run that is
+//! killed leaves no group half changed.
 
 mod groups;
 mod index;
@@ -21,28 +22,31 @@ pub use settings::Dedupe;
 
 use index::KeyIndex;
 
-const EXAMPLES: usize = 5;
+const MAX_EXAMPLES: usize = 5;
 const GROUPS_PER_STEP: usize = 100;
-/// A writer's duplicate may land after a scan, if it began before the block.
-const ROUNDS: usize = 5;
-const STILL_HAS_DUPLICATES: [i32; 2] = [359, 11_000];
+/// A write that began before new duplicates were blocked may add one after the scan. So the scan is
+/// repeated, up to this many times in all.
+const MAX_SCANS: usize = 5;
+/// The server's codes `CannotConvertIndexToUnique` and `DuplicateKey`.
+const DUPLICATES_REMAIN_CODES: [i32; 2] = [359, 11_000];
 
-/// What there was, and what was done.
+/// The duplicates that were found, and what was done about them.
 #[derive(Default, Serialize)]
 pub struct Report {
-    /// Keys that more than one document had.
+    /// How many keys belonged to more than one document.
     pub duplicate_keys: u64,
-    /// Documents beyond one per key.
+    /// How many documents there were beyond one for each key.
     pub extra_documents: u64,
-    /// Documents whose key is missing, null, blank or an array. They are never merged.
+    /// How many documents have a key that is missing, null, blank or an array. They are never
+    /// merged.
     pub without_key: u64,
-    /// The largest groups.
+    /// The keys with the most documents.
     pub examples: Vec<Example>,
-    /// Documents that this run removed.
+    /// How many documents this run removed.
     pub removed: u64,
-    /// The collection that holds them.
+    /// The collection that holds the removed documents.
     pub saved_in: Option<String>,
-    /// The unique index, once this run has built or found it.
+    /// The name of the unique index, once this run has built or found it.
     pub index: Option<String>,
 }
 
@@ -51,23 +55,23 @@ pub struct Report {
 pub struct Example {
     /// The key's values.
     pub key: String,
-    /// How many documents.
+    /// How many documents had this key.
     pub documents: u64,
 }
 
-fn size(group: &Document) -> u64 {
+fn group_size(group: &Document) -> u64 {
     group.get_i32("size").map(i64::from).or(group.get_i64("size")).unwrap_or(0).unsigned_abs()
 }
 
-fn values(group: &Document) -> Vec<Bson> {
+fn key_values(group: &Document) -> Vec<Bson> {
     group.get_array("_id").cloned().unwrap_or_default()
 }
 
 impl Dedupe {
-    /// Changes nothing.
+    /// Counts the duplicates, and changes nothing.
     pub async fn report(&self) -> anyhow::Result<Report> {
         self.check_collection().await?;
-        self.survey().await
+        self.count_duplicates().await
     }
 
     async fn check_collection(&self) -> anyhow::Result<()> {
@@ -79,10 +83,12 @@ impl Dedupe {
             .await
             .map_err(Error::from)?;
         ensure!(!names.is_empty(), "there is no collection {}", self.collection.namespace());
-        // A writer that only pretends has the same demands on names and on the collection.
+        // The field names and the collection must meet the same conditions as for the bulk writer,
+        // so opening one in dry-run mode checks them.
         let order = Vec::from_iter(self.order_by.clone().filter(|field| field != "_id"));
-        // Any index of the key may be the one that is used, and only one that starts with `_id`
-        // can be unique within each shard alone.
+        // Any index on the key's fields may be the one that is used. `_id` goes first for the
+        // check, because only an index that starts with it can be unique within each shard but not
+        // across shards.
         let mut key = self.key.clone();
         key.sort_by_key(|field| field != "_id");
         let with_sums =
@@ -95,23 +101,23 @@ impl Dedupe {
         Ok(())
     }
 
-    async fn survey(&self) -> anyhow::Result<Report> {
+    async fn count_duplicates(&self) -> anyhow::Result<Report> {
         let without_key = self
             .collection
-            .count_documents(doc! { "$or": self.key_faults() })
+            .count_documents(doc! { "$or": self.unusable_key_filters() })
             .await
             .map_err(Error::from)?;
         let (mut report, mut groups) =
-            (Report { without_key, ..Report::default() }, self.groups(false).await?);
+            (Report { without_key, ..Report::default() }, self.duplicate_groups(false).await?);
         while let Some(group) = groups.try_next().await.map_err(Error::from)? {
             report.duplicate_keys += 1;
-            report.extra_documents += size(&group) - 1;
+            report.extra_documents += group_size(&group) - 1;
             report.examples.push(Example {
-                key: Bson::from(values(&group)).to_string(),
-                documents: size(&group),
+                key: Bson::from(key_values(&group)).to_string(),
+                documents: group_size(&group),
             });
             report.examples.sort_by_key(|example| std::cmp::Reverse(example.documents));
-            report.examples.truncate(EXAMPLES);
+            report.examples.truncate(MAX_EXAMPLES);
         }
         Ok(report)
     }
@@ -121,28 +127,29 @@ impl Dedupe {
         self.check_collection().await?;
         let existing = self.find_index().await?;
         self.privileges(existing.as_ref()).check().await?;
-        let mut report = self.survey().await?;
+        let mut report = self.count_duplicates().await?;
         let hello = self.database().run_command(doc! { "hello": 1 }).await.map_err(Error::from)?;
         let has_transactions = hello.contains_key("setName") || hello.get_str("msg").is_ok();
         self.check_applicable(&report, has_transactions).await?;
         let index = self.block_new_duplicates(existing).await?;
         report.index = Some(index.name.clone());
-        for _ in 0..ROUNDS {
-            let (mut groups, mut step) = (self.groups(false).await?, Vec::new());
+        for _ in 0..MAX_SCANS {
+            let (mut groups, mut keys) = (self.duplicate_groups(false).await?, Vec::new());
             loop {
                 let group = groups.try_next().await.map_err(Error::from)?;
-                step.extend(group.as_ref().map(values));
-                if step.len() == GROUPS_PER_STEP || group.is_none() {
+                keys.extend(group.as_ref().map(key_values));
+                if keys.len() == GROUPS_PER_STEP || group.is_none() {
                     report.removed +=
-                        groups::reduce(&self, std::mem::take(&mut step), has_transactions).await?;
+                        groups::reduce(&self, std::mem::take(&mut keys), has_transactions).await?;
                 }
                 if group.is_none() {
                     break;
                 }
             }
-            report.saved_in = (report.removed > 0).then(|| self.removed().name().to_owned());
-            match self.alter_index(&index, "unique").await {
-                Err(error) if matches!(&*error.kind, ErrorKind::Command(it) if STILL_HAS_DUPLICATES.contains(&it.code)) =>
+            report.saved_in =
+                (report.removed > 0).then(|| self.removed_collection().name().to_owned());
+            match self.enable_index_option(&index, "unique").await {
+                Err(error) if matches!(&*error.kind, ErrorKind::Command(it) if DUPLICATES_REMAIN_CODES.contains(&it.code)) =>
                     {}
                 result => {
                     return result
@@ -155,14 +162,15 @@ impl Dedupe {
         bail!("new duplicates are blocked, but some remain; run dedupe without --apply to see them")
     }
 
-    /// What [`Dedupe::apply`] needs. Under a unique index it has nothing to change.
+    /// The privileges that [`Dedupe::apply`] needs. If the index is already unique, it has nothing
+    /// to change and needs none.
     fn privileges(&self, index: Option<&KeyIndex>) -> Privileges {
         let (mut privileges, name) = (Privileges::on(&self.database()), self.collection.name());
         if index.is_none_or(|index| !index.is_unique) {
             privileges.need(name, ["collMod", "remove"]);
             privileges.need(name, index.is_none().then_some("createIndex"));
             privileges.need(name, (!self.sums.is_empty()).then_some("update"));
-            privileges.need(self.removed().name(), ["find", "insert"]);
+            privileges.need(self.removed_collection().name(), ["find", "insert"]);
         }
         privileges
     }
@@ -178,7 +186,7 @@ impl Dedupe {
         );
         if report.without_key > 1 {
             let collides =
-                self.groups(true).await?.try_next().await.map_err(Error::from)?.is_some();
+                self.duplicate_groups(true).await?.try_next().await.map_err(Error::from)?.is_some();
             ensure!(
                 !collides,
                 "{} documents have no usable key, and a unique index would take some of them for \
@@ -187,16 +195,18 @@ impl Dedupe {
             );
         }
         for field in self.sums.iter().chain(&self.order_by).filter(|_| report.duplicate_keys > 0) {
-            let is_known = self
+            let with_field = self
                 .collection
                 .find_one(doc! { field: { "$exists": true } })
                 .await
                 .map_err(Error::from)?;
-            ensure!(is_known.is_some(), "no document has the field {field}. Nothing was changed");
+            ensure!(with_field.is_some(), "no document has the field {field}. Nothing was changed");
         }
         for field in &self.sums {
-            let odd = doc! { field: { "$ne": null }, "$expr": { "$not": { "$isNumber": format!("${field}") } } };
-            if let Some(document) = self.collection.find_one(odd).await.map_err(Error::from)? {
+            let not_a_number = doc! { field: { "$ne": null }, "$expr": { "$not": { "$isNumber": format!("${field}") } } };
+            if let Some(document) =
+                self.collection.find_one(not_a_number).await.map_err(Error::from)?
+            {
                 let id = document.get("_id").unwrap_or(&Bson::Null);
                 bail!(
                     "{field} is not a number in the document {id}, so it cannot be summed. Nothing was changed"
@@ -206,12 +216,14 @@ impl Dedupe {
         Ok(())
     }
 
-    /// The keys that several documents share, among those with a usable key or among the rest.
-    async fn groups(&self, is_unusable: bool) -> Result<Cursor<Document>, Error> {
+    /// The keys that several documents share, each with its number of documents. With
+    /// `among_unusable_keys`, it looks only at documents without a usable key, and otherwise only
+    /// at the others.
+    async fn duplicate_groups(&self, among_unusable_keys: bool) -> Result<Cursor<Document>, Error> {
         let key: Vec<_> = self.key.iter().map(|field| format!("${field}")).collect();
         let pipeline = [
-            doc! { "$match": { if is_unusable { "$or" } else { "$nor" }: self.key_faults() } },
-            // In an array, a missing field is null, as it is in an index.
+            doc! { "$match": { if among_unusable_keys { "$or" } else { "$nor" }: self.unusable_key_filters() } },
+            // Inside an array a missing field becomes null, which is also how an index treats it.
             doc! { "$project": { "_id": 0, "key": key } },
             doc! { "$group": { "_id": "$key", "size": { "$sum": 1 } } },
             doc! { "$match": { "size": { "$gt": 1 } } },

@@ -1,5 +1,5 @@
-//! An import reads its sources up to three times: for the types, for repeated keys, and to write.
-//! It keeps no state of its own, because running it again is always right.
+//! An import reads its sources in up to three main passes: to infer the types, to find repeated
+//! keys, and to write. It saves no progress, because it is always safe to run it again.
 
 mod observer;
 mod repeats;
@@ -19,47 +19,49 @@ use tokio::runtime::Handle;
 pub use observer::{Observer, Reject};
 pub use tally::Tally;
 
-use crate::field_path::find;
+use crate::field_path::get_field;
 use crate::types::{Role, Schema};
 use crate::{Source, TypeOptions};
-use repeats::Repeats;
-use results::{Answer, Origin, Results};
+use repeats::RepeatedRows;
+use results::{OutcomeCollector, RowOrigin, RowOutcome};
 
-/// If this many rows all have keys of the wrong type, the rest will too.
-const PROBED_ROWS: usize = 100;
+/// If this many rows have keys of the wrong type before any row fits, the import assumes that the
+/// rest are wrong too.
+const MAX_MISMATCHED_ROWS: usize = 100;
 
-/// One import.
+/// The settings of one import.
 pub struct Import<'a> {
     /// What to read, in order.
     pub sources: &'a [Source],
     /// Where to write.
     pub collection: Collection<Document>,
-    /// The writer's settings, which hold the next four too.
+    /// The bulk writer's options. They must agree with `mode`, `is_ordered`, `is_dry_run` and
+    /// `key`.
     pub options: BulkOptions,
-    /// What a row does to its key's document.
+    /// What a row does to the document that has its key.
     pub mode: Mode,
     /// Whether to stop at the first rejected row.
     pub is_ordered: bool,
-    /// Whether to change nothing.
+    /// Whether to report what would happen without writing anything.
     pub is_dry_run: bool,
     /// The key's fields.
     pub key: Vec<String>,
     /// The fields that are summed.
     pub sums: Vec<String>,
-    /// The field that names an event.
+    /// The field that holds an event's id.
     pub event_id: Option<String>,
-    /// What is known about the columns.
+    /// The user's settings for the columns' types.
     pub types: TypeOptions,
-    /// Identifies the sources in place of their content.
+    /// A name that identifies the sources. Without it, a hash of each one's content does.
     pub source_name: Option<String>,
     /// Whether to drop the collection first.
-    pub drops: bool,
+    pub drops_collection: bool,
 }
 
 /// What an import did.
 #[derive(Serialize)]
 pub struct Report {
-    /// The rows by result.
+    /// How many rows had each outcome.
     #[serde(flatten)]
     pub tally: Tally,
     /// Each column's type.
@@ -67,70 +69,84 @@ pub struct Report {
 }
 
 impl Import<'_> {
-    /// Runs it. This blocks, and needs `runtime` to have other threads.
+    /// Runs the import. This blocks the calling thread, so `runtime` must have other threads.
     pub fn run(&self, runtime: &Handle, observer: &mut dyn Observer) -> anyhow::Result<Report> {
         let open = |options| runtime.block_on(BulkWriter::open(&self.collection, options));
-        // Until the files have passed, nothing may change: not even an index.
-        let probe = open(self.options.clone().dry_run())?;
-        if self.drops && !self.is_dry_run {
+        // The checks use a dry-run writer, because nothing may change until the files have passed
+        // them, not even an index.
+        let dry_run_writer = open(self.options.clone().dry_run())?;
+        if self.drops_collection && !self.is_dry_run {
             runtime.block_on(BulkWriter::check_may_replace(&self.collection, &self.options))?;
         }
-        let order = self.order().filter(|it| *it != "_id");
-        let by_order = order.map(|it| open(BulkOptions::new(Mode::Insert).key([it]).dry_run()));
-        let by_order = by_order.transpose()?;
-        let stored = |field: &str| match &by_order {
-            _ if self.drops => &[][..],
-            Some(by_order) if order.is_some_and(|it| it == field) => by_order.stored_types(field),
-            _ => probe.stored_types(field),
+        let order = self.order_field().filter(|it| *it != "_id");
+        let order_field_writer =
+            order.map(|it| open(BulkOptions::new(Mode::Insert).key([it]).dry_run()));
+        let order_field_writer = order_field_writer.transpose()?;
+        let stored_types = |field: &str| match &order_field_writer {
+            _ if self.drops_collection => &[][..],
+            Some(order_field_writer) if order.is_some_and(|it| it == field) => {
+                order_field_writer.stored_types(field)
+            }
+            _ => dry_run_writer.stored_types(field),
         };
-        let order_as_text = order.filter(|field| stored(field).contains(&"string"));
-        let sample = order_as_text.map(|field| runtime.block_on(self.stored_text(field)));
+        let order_as_text = order.filter(|field| stored_types(field).contains(&"string"));
+        let sample = order_as_text.map(|field| runtime.block_on(self.sample_stored_string(field)));
         let sample = sample.transpose()?.flatten();
         let schema = Schema::infer(
             self.sources,
             self.types.clone(),
             &self.roles(),
-            stored,
+            stored_types,
             sample.as_deref(),
         )?;
-        self.check_first_rows(&schema, &probe)?;
-        if self.drops && !self.is_dry_run {
+        self.check_first_rows(&schema, &dry_run_writer)?;
+        if self.drops_collection && !self.is_dry_run {
             runtime.block_on(self.collection.drop().into_future())?;
         }
         let writer = open(self.options.clone())?;
         let columns =
             schema.types.iter().map(|(name, kind)| (name.clone(), kind.to_string())).collect();
-        schema.comma_columns.iter().for_each(|column| observer.commas_in(column));
+        schema.comma_columns.iter().for_each(|column| observer.suggest_decimal_comma(column));
         observer.start(&columns, schema.rows);
 
         let repeats = self.find_repeats(&schema, &writer)?;
-        let is_folded = matches!(self.mode, Mode::Merge | Mode::Count(_));
-        let repeated = if is_folded { Outcome::Updated } else { Outcome::Duplicate };
-        let mut results = Results::new(runtime.clone(), observer, self.is_ordered);
-        self.read(&schema, |origin, row| {
+        let combines_rows = matches!(self.mode, Mode::Merge | Mode::Count(_));
+        let outcome_of_repeat = if combines_rows { Outcome::Updated } else { Outcome::Duplicate };
+        let mut collector = OutcomeCollector::new(runtime.clone(), observer, self.is_ordered);
+        self.for_each_row(&schema, |origin, row| {
             let is_malformed = row.is_err();
-            let answer = match row {
-                Err(reason) => Answer::Known(Outcome::Rejected(reason)),
-                Ok(_) if repeats.contains(origin.number) => Answer::Known(repeated.clone()),
-                Ok(row) => Answer::Awaited(runtime.block_on(writer.send(row))),
+            let row_outcome = match row {
+                Err(reason) => RowOutcome::Known(Outcome::Rejected(reason)),
+                Ok(_) if repeats.contains(origin.number) => {
+                    RowOutcome::Known(outcome_of_repeat.clone())
+                }
+                Ok(row) => RowOutcome::Pending(runtime.block_on(writer.send(row))),
             };
-            results.push(origin, answer)?;
-            Ok(!(results.has_stopped() || self.is_ordered && is_malformed))
+            collector.push(origin, row_outcome)?;
+            Ok(!(collector.has_stopped() || self.is_ordered && is_malformed))
         })?;
-        results.finish()?;
-        if !self.is_dry_run && !repeats.is_empty() && !results.refused.is_empty() {
-            self.write_understudies(&schema, &writer, &repeats, runtime, &mut results)?;
+        collector.finish()?;
+        if !self.is_dry_run && !repeats.is_empty() && !collector.rejected_by_server.is_empty() {
+            self.write_skipped_rows_of_rejected_keys(
+                &schema,
+                &writer,
+                &repeats,
+                runtime,
+                &mut collector,
+            )?;
         }
-        Ok(Report { tally: results.tally, columns })
+        Ok(Report { tally: collector.tally, columns })
     }
 
-    fn order(&self) -> Option<&String> {
+    /// The field that decides which of a key's rows is the newest, if the mode has one.
+    fn order_field(&self) -> Option<&String> {
         if let Mode::Newest(field) = &self.mode { Some(field) } else { None }
     }
 
-    async fn stored_text(&self, field: &str) -> Result<Option<String>, Error> {
+    /// One string that the collection holds in `field`, as a sample of its format.
+    async fn sample_stored_string(&self, field: &str) -> Result<Option<String>, Error> {
         let found = self.collection.find_one(doc! { field: { "$type": "string" } }).await?;
-        Ok(found.and_then(|document| Some(find(&document, field)?.as_str()?.to_owned())))
+        Ok(found.and_then(|document| Some(get_field(&document, field)?.as_str()?.to_owned())))
     }
 
     fn roles(&self) -> Vec<(String, Role)> {
@@ -140,106 +156,119 @@ impl Import<'_> {
         let sums = self.sums.iter().map(|field| (field.clone(), Role::Sum));
         keys.map(|field| (field, Role::Key))
             .chain(sums)
-            .chain(self.order().map(|it| (it.clone(), Role::Order)))
+            .chain(self.order_field().map(|it| (it.clone(), Role::Order)))
             .chain(self.event_id.clone().map(|it| (it, Role::Event)))
             .collect()
     }
 
-    /// Gives `each` every row of every source, until it returns `false`.
-    fn read<'s>(
+    /// Calls `each` with every row of every source, until it returns `false`.
+    fn for_each_row<'s>(
         &'s self,
         schema: &Schema,
-        mut each: impl FnMut(Origin<'s>, Result<Row, String>) -> anyhow::Result<bool>,
+        mut each: impl FnMut(RowOrigin<'s>, Result<Row, String>) -> anyhow::Result<bool>,
     ) -> anyhow::Result<()> {
-        let (mut number, mut goes_on) = (0, true);
+        let (mut number, mut should_continue) = (0, true);
         for (index, source) in self.sources.iter().enumerate() {
-            let (mut identity, first) = (source.digest, number);
+            let (mut identity, first_number) = (source.digest, number);
             if let Some(name) = &self.source_name {
                 identity.copy_from_slice(&Sha256::digest(format!("{index} {name}"))[..16]);
             }
-            source.read(|record| {
-                let document = record
+            source.read(|source_row| {
+                let document = source_row
                     .content
-                    .and_then(|content| schema.document(index, content, &record.text));
-                let row = document.map(|document| Row::at(identity, number - first, document));
-                goes_on = each(
-                    Origin { file: &source.name, number, line: record.line, text: record.text },
+                    .and_then(|content| schema.document(index, content, &source_row.text));
+                let row =
+                    document.map(|document| Row::at(identity, number - first_number, document));
+                should_continue = each(
+                    RowOrigin {
+                        file: &source.name,
+                        number,
+                        line: source_row.line,
+                        text: source_row.text,
+                    },
                     row,
                 )?;
                 number += 1;
-                Ok(goes_on)
+                Ok(should_continue)
             })?;
-            if !goes_on {
+            if !should_continue {
                 break;
             }
         }
         Ok(())
     }
 
-    fn check_first_rows(&self, schema: &Schema, probe: &BulkWriter) -> anyhow::Result<()> {
-        let (mut mismatches, mut has_fit) = (Vec::new(), false);
-        self.read(schema, |_, row| {
-            match row.map(|row| probe.check(row)) {
-                Ok(Ok(_)) => has_fit = true,
-                Ok(Err(unfit)) if unfit.is_type_mismatch && self.drops => has_fit = true,
-                Ok(Err(unfit)) if unfit.is_type_mismatch => mismatches.push(unfit),
+    /// Fails if the first rows' keys all have another type than the collection's, or if the
+    /// collection would be dropped although no row can be written.
+    fn check_first_rows(&self, schema: &Schema, dry_run_writer: &BulkWriter) -> anyhow::Result<()> {
+        let (mut mismatches, mut any_row_fits) = (Vec::new(), false);
+        self.for_each_row(schema, |_, row| {
+            match row.map(|row| dry_run_writer.check(row)) {
+                Ok(Ok(_)) => any_row_fits = true,
+                Ok(Err(error)) if error.is_type_mismatch && self.drops_collection => {
+                    any_row_fits = true
+                }
+                Ok(Err(error)) if error.is_type_mismatch => mismatches.push(error),
                 _ => {}
             }
-            Ok(!has_fit && mismatches.len() < PROBED_ROWS)
+            Ok(!any_row_fits && mismatches.len() < MAX_MISMATCHED_ROWS)
         })?;
-        match mismatches.first().filter(|_| !has_fit) {
-            Some(unfit) => bail!(
-                "{unfit}, so every row would be a new document; nothing was written. If they are \
+        match mismatches.first().filter(|_| !any_row_fits) {
+            Some(mismatch) => bail!(
+                "{mismatch}, so every row would be a new document; nothing was written. If they are \
                  the same keys, convert them with --column NAME=TYPE"
             ),
-            None if self.drops && !has_fit => {
+            None if self.drops_collection && !any_row_fits => {
                 bail!("no row can be written, so the collection was not dropped")
             }
             None => Ok(()),
         }
     }
 
-    /// A dry run needs them in every mode, because its batches do not see each other's rows.
-    fn find_repeats(&self, schema: &Schema, writer: &BulkWriter) -> anyhow::Result<Repeats> {
-        let mut repeats = Repeats::new(self.mode != Mode::Upsert);
+    /// Finds the rows whose key another row repeats. An unordered upsert skips those. A dry run
+    /// needs them in every mode, because its batches do not see each other's rows.
+    fn find_repeats(&self, schema: &Schema, writer: &BulkWriter) -> anyhow::Result<RepeatedRows> {
+        let mut repeats = RepeatedRows::new(self.mode != Mode::Upsert);
         if self.is_dry_run || self.mode == Mode::Upsert && !self.is_ordered {
-            self.read(schema, |origin, row| {
+            self.for_each_row(schema, |origin, row| {
                 if let Some(key) = row.ok().and_then(|row| writer.check(row).ok()) {
                     repeats.add(origin.number, &key);
                 }
                 Ok(true)
             })?;
-            repeats.settle();
+            repeats.finish_window();
         }
         Ok(repeats)
     }
 
-    /// Where the server refused a key's last row, the earlier ones get their turn after all.
-    fn write_understudies<'s>(
+    /// If the server rejected the last row of a key, this writes the earlier rows of that key,
+    /// which had been skipped in its favour.
+    fn write_skipped_rows_of_rejected_keys<'s>(
         &'s self,
         schema: &Schema,
         writer: &BulkWriter,
-        repeats: &Repeats,
+        repeats: &RepeatedRows,
         runtime: &Handle,
-        results: &mut Results<'s>,
+        collector: &mut OutcomeCollector<'s>,
     ) -> anyhow::Result<()> {
         let mut keys = HashSet::new();
-        self.read(schema, |origin, row| {
-            let refused = row.ok().filter(|_| results.refused.contains(&origin.number));
-            keys.extend(refused.and_then(|row| writer.check(row).ok()));
+        self.for_each_row(schema, |origin, row| {
+            let rejected_by_server =
+                row.ok().filter(|_| collector.rejected_by_server.contains(&origin.number));
+            keys.extend(rejected_by_server.and_then(|row| writer.check(row).ok()));
             Ok(true)
         })?;
-        self.read(schema, |origin, row| {
+        self.for_each_row(schema, |origin, row| {
             if let Some(row) =
                 row.ok().filter(|_| !keys.is_empty() && repeats.contains(origin.number))
                 && writer.check(row.clone()).is_ok_and(|key| keys.contains(&key))
             {
-                results.tally.read -= 1;
-                results.tally.duplicate -= 1;
-                results.push(origin, Answer::Awaited(runtime.block_on(writer.send(row))))?;
+                collector.tally.read -= 1;
+                collector.tally.duplicate -= 1;
+                collector.push(origin, RowOutcome::Pending(runtime.block_on(writer.send(row))))?;
             }
             Ok(true)
         })?;
-        results.finish()
+        collector.finish()
     }
 }

@@ -6,27 +6,28 @@ use serde::Serialize;
 
 use super::tally::Tally;
 
-/// Hears how an import goes.
+/// Receives an import's progress and its rejected rows.
 pub trait Observer {
-    /// The sources are read and typed, and writing is about to begin.
+    /// Called once the columns' types are known, just before writing begins.
     fn start(&mut self, columns: &BTreeMap<String, String>, rows: u64);
-    /// Before the start: a column would be numbers if its commas were decimal.
-    fn commas_in(&mut self, column: &str);
-    /// Another row has its result.
+    /// Called before `start`, for each column that would be numeric if its commas were read as
+    /// decimal commas.
+    fn suggest_decimal_comma(&mut self, column: &str);
+    /// Called each time a row's outcome is known.
     fn progress(&mut self, tally: &Tally);
-    /// A row was rejected.
+    /// Called for each rejected row. An error stops the import.
     fn reject(&mut self, reject: &Reject) -> anyhow::Result<()>;
 }
 
 /// A row that was not written.
 #[derive(Serialize)]
 pub struct Reject<'a> {
-    /// Its source's name.
+    /// The name of the row's source.
     pub file: &'a str,
-    /// The line that it starts on.
+    /// The line on which the row starts.
     pub line: u64,
-    /// Why.
+    /// Why the row was rejected.
     pub reason: &'a str,
-    /// Its text.
+    /// The row's text.
     pub row: &'a str,
 }

@@ -1,41 +1,45 @@
-//! Finds the rows of a key that another row of the import stands for.
+//! Finds the rows that can be skipped because another row of the import has the same key.
 //!
-//! In an upsert only a key's last row matters. Leaving the others out makes a first import all
-//! inserts, and lets a second one change nothing even for a moment.
+//! In an upsert, only the last row of each key matters. If the others are skipped, a first import
+//! consists only of inserts, and importing the same file again changes nothing, not even briefly.
 
 use std::hash::{BuildHasher, RandomState};
 
 use rushlane::collections::Key;
 
-/// At 16 bytes each. Repeats that lie further apart are simply written twice.
+/// Keys are compared within windows of this many rows, at 16 bytes of memory for each row. If two
+/// rows with the same key fall into different windows, both are written.
 const WINDOW_ROWS: usize = 4 << 20;
 
 #[derive(Default)]
-pub struct Repeats {
+pub struct RepeatedRows {
+    /// Whether the first row of each key is written, rather than the last.
     keeps_first: bool,
     hashers: [RandomState; 2],
-    /// 96 bits of each key's hash, and its row counted from `window_start`.
+    /// For each row of the window, 96 bits of its key's hash and its offset from `window_start`.
     window: Vec<(u64, u32, u32)>,
     window_start: u64,
+    /// A bit for each row of the import, which is set if the row can be skipped.
     bits: Vec<u64>,
 }
 
-impl Repeats {
+impl RepeatedRows {
     pub fn new(keeps_first: bool) -> Self {
         Self { keeps_first, ..Self::default() }
     }
 
-    /// Rows come in order, and [`Repeats::settle`] after the last.
+    /// Add the rows in order, and call [`RepeatedRows::finish_window`] after the last.
     pub fn add(&mut self, row: u64, key: &Key) {
         if row - self.window_start >= WINDOW_ROWS as u64 {
-            self.settle();
+            self.finish_window();
             self.window_start = row;
         }
         let [high, low] = self.hashers.each_ref().map(|hasher| hasher.hash_one(key));
         self.window.push((high, low as u32, (row - self.window_start) as u32));
     }
 
-    pub fn settle(&mut self) {
+    /// Marks the repeated rows of the current window, and empties the window.
+    pub fn finish_window(&mut self) {
         let mut window = std::mem::take(&mut self.window);
         window.sort_unstable();
         for pair in

@@ -1,4 +1,4 @@
-//! Collects the rows' results, in the order of the rows.
+//! Collects the outcomes of an import's rows, in the order of the rows.
 
 use std::collections::{HashSet, VecDeque};
 
@@ -10,73 +10,81 @@ use tokio::runtime::Handle;
 use super::observer::{Observer, Reject};
 use super::tally::Tally;
 
-/// The text of rows without a result is kept for the reject file, up to this much.
-const WAITING_BYTES: usize = 32 << 20;
+/// A row's text is kept until its outcome is known, in case it goes to the reject file. Reading
+/// waits while more than this much is kept.
+const MAX_PENDING_BYTES: usize = 32 << 20;
 const ROW_OVERHEAD_BYTES: usize = 200;
-/// A reject shows this much of a row that is too long to be a document.
-const SHOWN_BYTES: usize = 16 << 20;
+/// The reject file gets only this much of a row that is too long to be a document.
+const MAX_REJECT_TEXT_BYTES: usize = 16 << 20;
 
-pub struct Origin<'a> {
+/// Where a row came from, and its text there.
+pub struct RowOrigin<'a> {
     pub file: &'a str,
-    /// Counted through all sources.
+    /// The row's number, counted from 0 across all sources.
     pub number: u64,
     pub line: u64,
     pub text: Vec<u8>,
 }
 
-pub enum Answer {
+/// A row's outcome, or the receipt that will give it once the row is written.
+pub enum RowOutcome {
     Known(Outcome),
-    Awaited(Receipt),
+    Pending(Receipt),
 }
 
-pub struct Results<'a> {
+pub struct OutcomeCollector<'a> {
     runtime: Handle,
     observer: &'a mut dyn Observer,
-    waiting: VecDeque<(Origin<'a>, Answer)>,
-    waiting_bytes: usize,
+    pending: VecDeque<(RowOrigin<'a>, RowOutcome)>,
+    pending_bytes: usize,
     is_ordered: bool,
     pub tally: Tally,
     /// The numbers of the rows that the server rejected.
-    pub refused: HashSet<u64>,
+    pub rejected_by_server: HashSet<u64>,
 }
 
-impl<'a> Results<'a> {
+impl<'a> OutcomeCollector<'a> {
     pub fn new(runtime: Handle, observer: &'a mut dyn Observer, is_ordered: bool) -> Self {
-        let (waiting, tally, refused) = Default::default();
-        Self { runtime, observer, waiting, waiting_bytes: 0, is_ordered, tally, refused }
+        let (pending, tally, rejected_by_server) = Default::default();
+        Self { runtime, observer, pending, pending_bytes: 0, is_ordered, tally, rejected_by_server }
     }
 
     pub fn has_stopped(&self) -> bool {
         self.is_ordered && self.tally.rejected > 0
     }
 
-    pub fn push(&mut self, mut origin: Origin<'a>, answer: Answer) -> anyhow::Result<()> {
-        origin.text.truncate(SHOWN_BYTES);
-        self.waiting_bytes += origin.text.len() + ROW_OVERHEAD_BYTES;
-        self.waiting.push_back((origin, answer));
-        self.collect(WAITING_BYTES)
+    pub fn push(
+        &mut self,
+        mut origin: RowOrigin<'a>,
+        row_outcome: RowOutcome,
+    ) -> anyhow::Result<()> {
+        origin.text.truncate(MAX_REJECT_TEXT_BYTES);
+        self.pending_bytes += origin.text.len() + ROW_OVERHEAD_BYTES;
+        self.pending.push_back((origin, row_outcome));
+        self.collect(MAX_PENDING_BYTES)
     }
 
     pub fn finish(&mut self) -> anyhow::Result<()> {
         self.collect(0)
     }
 
-    /// Takes the results that are there, and waits for more while over `allowed_bytes`.
+    /// Reports the outcomes that are ready. While the pending rows take more than `allowed_bytes`,
+    /// it also waits for further outcomes.
     fn collect(&mut self, allowed_bytes: usize) -> anyhow::Result<()> {
-        while let Some((origin, answer)) = self.waiting.front_mut() {
-            let result = match answer {
-                Answer::Known(outcome) => Ok(outcome.clone()),
-                Answer::Awaited(receipt) if self.waiting_bytes > allowed_bytes => {
+        while let Some((origin, row_outcome)) = self.pending.front_mut() {
+            let result = match row_outcome {
+                RowOutcome::Known(outcome) => Ok(outcome.clone()),
+                RowOutcome::Pending(receipt) if self.pending_bytes > allowed_bytes => {
                     self.runtime.block_on(receipt)
                 }
-                Answer::Awaited(receipt) => {
+                RowOutcome::Pending(receipt) => {
                     match tokio::task::unconstrained(receipt).now_or_never() {
                         Some(result) => result,
                         None => break,
                     }
                 }
             };
-            let Origin { file, line, number, ref text } = *origin;
+            let RowOrigin { file, line, number, ref text } = *origin;
             let outcome = result.with_context(|| {
                 format!("stopped at line {line} of {file}; run it again to go on")
             })?;
@@ -90,12 +98,13 @@ impl<'a> Results<'a> {
                         reason,
                         row: row.trim_end_matches(['\r', '\n']),
                     })?;
-                    self.refused.extend(matches!(answer, Answer::Awaited(_)).then_some(number));
+                    self.rejected_by_server
+                        .extend(matches!(row_outcome, RowOutcome::Pending(_)).then_some(number));
                 }
                 self.observer.progress(&self.tally);
             }
-            self.waiting_bytes -= text.len() + ROW_OVERHEAD_BYTES;
-            self.waiting.pop_front();
+            self.pending_bytes -= text.len() + ROW_OVERHEAD_BYTES;
+            self.pending.pop_front();
         }
         Ok(())
     }

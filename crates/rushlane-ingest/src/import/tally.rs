@@ -3,9 +3,9 @@
 use rushlane::collections::Outcome;
 use serde::Serialize;
 
-/// What became of the rows. The last five add up to the first.
+/// How many rows had each outcome. The five outcomes add up to `read`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
-#[expect(missing_docs, reason = "they count the outcomes of the same names")]
+#[expect(missing_docs, reason = "each field counts the outcome of the same name")]
 pub struct Tally {
     pub read: u64,
     pub inserted: u64,
@@ -16,7 +16,7 @@ pub struct Tally {
 }
 
 impl Tally {
-    /// Counts one row. A skipped one does not count as read.
+    /// Counts one row. A skipped row is not counted, not even as read.
     pub fn add(&mut self, outcome: &Outcome) {
         *match outcome {
             Outcome::Inserted => &mut self.inserted,

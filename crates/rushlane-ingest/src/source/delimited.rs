@@ -1,39 +1,39 @@
-//! CSV and its kin.
+//! Parses CSV, TSV and other delimited text.
 //!
-//! The usual parsers let one unclosed quote swallow the rest of the file. This one gives up only
-//! the line on which such a quote opens.
+//! In the usual parsers, one unclosed quote makes the rest of the file a single cell. This one
+//! rejects only the line on which such a quote opens.
 
 use std::io;
 
 use super::lines::{Line, Lines, MAX_ROW_BYTES};
-use super::row::{Content, Record, UNDECODABLE};
+use super::row::{RowContent, SourceRow, UNDECODABLE_REASON};
 
-pub struct Delimited {
+pub struct DelimitedReader {
     pub lines: Lines,
     pub delimiter: u8,
-    /// How many cells a row must have. `None` while that is being found out.
+    /// How many cells a row must have. This is `None` while the layout is being detected.
     pub width: Option<usize>,
-    /// Whether spaces around a cell without quotes are only padding.
-    pub is_spaced: bool,
+    /// Whether spaces around an unquoted cell are padding that is trimmed.
+    pub is_padded: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
 enum State {
-    AtCell,
-    Bare,
+    CellStart,
+    Unquoted,
     Quoted,
     AfterQuote,
 }
 
-struct Cells {
+struct CellParser {
     done: Vec<Vec<u8>>,
     current: Vec<u8>,
     state: State,
-    is_spaced: bool,
+    is_padded: bool,
 }
 
-impl Cells {
-    /// Returns `false` if text follows a closing quote.
+impl CellParser {
+    /// Parses one more line of the row. Returns `false` if text follows a closing quote.
     fn feed(&mut self, line: &[u8], delimiter: u8) -> bool {
         for &byte in line {
             match (self.state, byte) {
@@ -41,17 +41,19 @@ impl Cells {
                 (State::Quoted, _) => self.current.push(byte),
                 (_, b'\r' | b'\n') => {}
                 _ if byte == delimiter => self.end_cell(),
-                (State::AtCell, b'"') => (self.state, self.current) = (State::Quoted, Vec::new()),
+                (State::CellStart, b'"') => {
+                    (self.state, self.current) = (State::Quoted, Vec::new())
+                }
                 (State::AfterQuote, b'"') => {
                     self.current.push(byte);
                     self.state = State::Quoted;
                 }
                 (State::AfterQuote, b' ') => {}
                 (State::AfterQuote, _) => return false,
-                (State::AtCell, b' ') => self.current.push(byte),
-                (State::AtCell | State::Bare, _) => {
+                (State::CellStart, b' ') => self.current.push(byte),
+                (State::CellStart | State::Unquoted, _) => {
                     self.current.push(byte);
-                    self.state = State::Bare;
+                    self.state = State::Unquoted;
                 }
             }
         }
@@ -60,82 +62,86 @@ impl Cells {
 
     fn end_cell(&mut self) {
         let cell = std::mem::take(&mut self.current);
-        let is_padded = self.is_spaced && self.state != State::AfterQuote;
-        self.done.push(if is_padded { cell.trim_ascii().to_vec() } else { cell });
-        self.state = State::AtCell;
+        let is_trimmed = self.is_padded && self.state != State::AfterQuote;
+        self.done.push(if is_trimmed { cell.trim_ascii().to_vec() } else { cell });
+        self.state = State::CellStart;
     }
 }
 
-impl Delimited {
-    /// A reader that knows nothing of the table yet.
+impl DelimitedReader {
+    /// Creates a reader that accepts rows of any width and trims no spaces.
     pub fn new(lines: Lines, delimiter: u8) -> Self {
-        Self { lines, delimiter, width: None, is_spaced: false }
+        Self { lines, delimiter, width: None, is_padded: false }
     }
 
     /// The next row that is not blank.
-    pub fn next(&mut self) -> io::Result<Option<Record>> {
+    pub fn next(&mut self) -> io::Result<Option<SourceRow>> {
         while let Some(first) = self.lines.next()? {
-            let mut more = Vec::new();
-            let mut cells = self.read(&first, &mut more)?;
-            if cells.is_err() && !more.is_empty() {
-                self.lines.put_back(std::mem::take(&mut more));
+            let mut continuation = Vec::new();
+            let mut cells = self.read(&first, &mut continuation)?;
+            if cells.is_err() && !continuation.is_empty() {
+                self.lines.put_back(std::mem::take(&mut continuation));
                 cells = self
-                    .read_bare(&first)
+                    .read_unquoted(&first)
                     .ok_or_else(|| "a quote opens and does not close".to_owned());
             }
             if !cells.as_ref().is_ok_and(|cells| cells.iter().all(|cell| cell.trim().is_empty())) {
-                let text = more.into_iter().fold(first.bytes, |mut text, line| {
+                let text = continuation.into_iter().fold(first.bytes, |mut text, line| {
                     text.extend(line.bytes);
                     text
                 });
-                return Ok(Some(Record {
+                return Ok(Some(SourceRow {
                     line: first.number,
                     text,
-                    content: cells.map(Content::Cells),
+                    content: cells.map(RowContent::Cells),
                 }));
             }
         }
         Ok(None)
     }
 
+    /// Parses the row that starts at `first`. If a quoted cell spans lines, the further lines are
+    /// added to `continuation`.
     fn read(
         &mut self,
         first: &Line,
-        more: &mut Vec<Line>,
+        continuation: &mut Vec<Line>,
     ) -> io::Result<Result<Vec<String>, String>> {
         if first.is_too_long() {
             return Ok(Err("it is far over the limit of 16 MiB".to_owned()));
         }
-        let mut cells = Cells {
+        let mut cells = CellParser {
             done: Vec::new(),
             current: Vec::new(),
-            state: State::AtCell,
-            is_spaced: self.is_spaced,
+            state: State::CellStart,
+            is_padded: self.is_padded,
         };
-        let (mut is_sound, mut bytes) = (cells.feed(&first.bytes, self.delimiter), 0);
-        while is_sound && cells.state == State::Quoted && bytes < MAX_ROW_BYTES {
+        let (mut is_well_formed, mut bytes) = (cells.feed(&first.bytes, self.delimiter), 0);
+        while is_well_formed && cells.state == State::Quoted && bytes < MAX_ROW_BYTES {
             let Some(line) = self.lines.next()? else { break };
-            is_sound = cells.feed(&line.bytes, self.delimiter);
+            is_well_formed = cells.feed(&line.bytes, self.delimiter);
             bytes += line.bytes.len() + size_of::<Line>();
-            more.push(line);
+            continuation.push(line);
         }
-        if !is_sound || cells.state == State::Quoted {
-            let bare = self.read_bare(first).filter(|_| more.is_empty());
+        if !is_well_formed || cells.state == State::Quoted {
+            let unquoted = self.read_unquoted(first).filter(|_| continuation.is_empty());
             return Ok(
-                bare.ok_or_else(|| "a quote does not close at the end of its cell".to_owned())
+                unquoted.ok_or_else(|| "a quote does not close at the end of its cell".to_owned())
             );
         }
         cells.end_cell();
         Ok(self.finish(cells.done))
     }
 
-    /// Many programs write tab-separated text without quoting, and then a quote is only a quote.
-    fn read_bare(&self, line: &Line) -> Option<Vec<String>> {
+    /// Parses a tab-separated line with quotes as ordinary characters, because many programs write
+    /// that format without quoting.
+    fn read_unquoted(&self, line: &Line) -> Option<Vec<String>> {
         let end = line.bytes.iter().rposition(|byte| !matches!(byte, b'\r' | b'\n'))?;
         let cells = line.bytes[..=end].split(|&byte| byte == b'\t').map(<[u8]>::to_vec);
         self.finish(cells.collect()).ok().filter(|_| self.delimiter == b'\t')
     }
 
+    /// Checks the number of cells, ignoring blank ones beyond the header's, and decodes them.
     fn finish(&self, mut cells: Vec<Vec<u8>>) -> Result<Vec<String>, String> {
         let width = self.width.unwrap_or(cells.len());
         while cells.len() > width && cells.last().is_some_and(|cell| cell.trim_ascii().is_empty()) {
@@ -146,7 +152,7 @@ impl Delimited {
         }
         cells
             .into_iter()
-            .map(|cell| String::from_utf8(cell).map_err(|_| UNDECODABLE.to_owned()))
+            .map(|cell| String::from_utf8(cell).map_err(|_| UNDECODABLE_REASON.to_owned()))
             .collect()
     }
 }

@@ -1,4 +1,5 @@
-//! From a file's bytes to UTF-8, without ever guessing at a byte that does not decode.
+//! Detects a file's encoding and converts it to UTF-8. Bytes that do not decode are marked, and
+//! never replaced by a guess.
 
 use std::io::{self, BufRead, BufReader, Read};
 
@@ -8,22 +9,22 @@ use sha2::{Digest, Sha256};
 
 const BUFFER_BYTES: usize = 64 << 10;
 const SAMPLE_BYTES: usize = 1 << 20;
-/// Statistics need more Chinese characters than this many bytes hold.
+/// A sample below this size has too few Chinese characters for statistical detection.
 const SMALL_SAMPLE_BYTES: usize = 400;
-/// Stands for bytes that did not decode. It is never UTF-8, so its row is rejected.
-const UNDECODABLE: u8 = 0xff;
+/// Replaces bytes that did not decode. It is never valid in UTF-8, so its row is rejected.
+const UNDECODABLE_BYTE: u8 = 0xff;
 
-/// What one pass over all the bytes shows.
-pub struct Survey {
+/// A file's hash and its detected encoding, which are both found in one pass.
+pub struct FileScan {
     pub digest: [u8; 16],
     pub encoding: &'static Encoding,
 }
 
-pub fn survey(bytes: impl Read) -> io::Result<Survey> {
+pub fn scan(bytes: impl Read) -> io::Result<FileScan> {
     let mut bytes = BufReader::with_capacity(BUFFER_BYTES, bytes);
     let by_start = encoding_by_start(bytes.fill_buf()?);
     let (mut hash, mut line, mut sample) = (Sha256::new(), Vec::new(), Vec::new());
-    // Lines beyond ASCII that are UTF-8, and those that are not.
+    // These count the non-ASCII lines that are valid UTF-8, and those that are not.
     let (mut valid, mut invalid) = (0_u64, 0_u64);
     while bytes.by_ref().take(SAMPLE_BYTES as u64).read_until(b'\n', &mut line)? > 0 {
         hash.update(&line);
@@ -31,9 +32,9 @@ pub fn survey(bytes: impl Read) -> io::Result<Survey> {
             let is_cut_short = line.len() == SAMPLE_BYTES;
             match str::from_utf8(&line) {
                 Ok(_) => valid += 1,
-                Err(fault)
+                Err(error)
                     if is_cut_short
-                        && (fault.error_len().is_none() || fault.valid_up_to() == 0) => {}
+                        && (error.error_len().is_none() || error.valid_up_to() == 0) => {}
                 Err(_) => invalid += 1,
             }
             if sample.len() < SAMPLE_BYTES {
@@ -42,15 +43,15 @@ pub fn survey(bytes: impl Read) -> io::Result<Survey> {
         }
         line.clear();
     }
-    let encoding =
-        by_start.unwrap_or_else(|| if invalid <= valid { UTF_8 } else { legacy_encoding(&sample) });
+    let encoding = by_start
+        .unwrap_or_else(|| if invalid <= valid { UTF_8 } else { guess_legacy_encoding(&sample) });
     let mut digest = [0; 16];
     digest.copy_from_slice(&hash.finalize()[..16]);
-    Ok(Survey { digest, encoding })
+    Ok(FileScan { digest, encoding })
 }
 
 fn encoding_by_start(start: &[u8]) -> Option<&'static Encoding> {
-    // Delimiters and line ends are ASCII, and so half zero in UTF-16.
+    // Delimiters and line ends are ASCII, so one of their two bytes is zero in UTF-16.
     let zeros = |parity: usize| start.iter().skip(parity).step_by(2).filter(|&&it| it == 0).count();
     let (even, odd) = (zeros(0), zeros(1));
     match Encoding::for_bom(start) {
@@ -61,12 +62,13 @@ fn encoding_by_start(start: &[u8]) -> Option<&'static Encoding> {
     }
 }
 
-fn legacy_encoding(sample: &[u8]) -> &'static Encoding {
+/// Guesses the encoding of text that is neither UTF-8 nor UTF-16.
+fn guess_legacy_encoding(sample: &[u8]) -> &'static Encoding {
     let chunks: Vec<_> = sample.chunk_by(|a, b| a.is_ascii() == b.is_ascii()).collect();
     let (mut bytes, mut runs, mut chinese_runs) = (0, 0, 0);
     for (index, run) in chunks.iter().enumerate().filter(|(_, run)| !run.is_ascii()) {
         let is_letter = |byte: Option<&u8>| byte.is_some_and(u8::is_ascii_alphabetic);
-        // Two accented letters within a word, as in Größe, would pass for one character.
+        // Two accented letters inside a word, as in Größe, would look like one Chinese character.
         let is_in_word = run.len() == 2
             && (is_letter(chunks[..index].last().and_then(|it| it.last()))
                 || is_letter(chunks.get(index + 1).and_then(|it| it.first())));
@@ -80,23 +82,27 @@ fn legacy_encoding(sample: &[u8]) -> &'static Encoding {
     let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
     detector.feed(sample, false);
     let guess = detector.guess(None, Utf8Detection::Deny);
-    // One damaged byte rules GBK out for the detector, and every other line would be misread.
+    // One damaged byte makes the detector rule out GBK, and all the other lines would then be
+    // misread.
     if guess.is_single_byte() && chinese_runs * 10 >= runs * 9 { GBK } else { guess }
 }
 
 pub fn decode(bytes: Box<dyn Read>, encoding: &'static Encoding) -> Box<dyn BufRead> {
     let bytes = BufReader::with_capacity(BUFFER_BYTES, bytes);
     let decoder = encoding.new_decoder_with_bom_removal();
-    Box::new(BufReader::with_capacity(BUFFER_BYTES, Decoding { bytes, decoder, has_ended: false }))
+    Box::new(BufReader::with_capacity(
+        BUFFER_BYTES,
+        DecodingReader { bytes, decoder, has_ended: false },
+    ))
 }
 
-struct Decoding {
+struct DecodingReader {
     bytes: BufReader<Box<dyn Read>>,
     decoder: Decoder,
     has_ended: bool,
 }
 
-impl Read for Decoding {
+impl Read for DecodingReader {
     fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
         while !self.has_ended {
             let input = self.bytes.fill_buf()?;
@@ -109,7 +115,7 @@ impl Read for Decoding {
             );
             self.bytes.consume(read);
             if matches!(result, DecoderResult::Malformed(..)) {
-                out[written] = UNDECODABLE;
+                out[written] = UNDECODABLE_BYTE;
                 written += 1;
             }
             if written > 0 {

@@ -1,14 +1,15 @@
-//! Numbered lines, which can be put back so that reading resumes after a broken one.
+//! Reads numbered lines. Lines can be put back, so that reading can resume right after a malformed
+//! row's first line.
 
 use std::collections::VecDeque;
 use std::io::{self, BufRead};
 
-/// Twice a document's limit. The rest of a longer row is skipped unread.
+/// Twice MongoDB's limit for a document. The rest of a longer row is discarded.
 pub const MAX_ROW_BYTES: usize = 32 << 20;
 
 pub struct Line {
     pub number: u64,
-    /// With its LF, CRLF or CR.
+    /// The line, including its LF, CRLF or CR.
     pub bytes: Vec<u8>,
 }
 
@@ -20,6 +21,7 @@ impl Line {
 
 pub struct Lines {
     text: Box<dyn BufRead>,
+    /// Lines that were put back, and are read again first.
     returned: VecDeque<Line>,
     count: u64,
 }

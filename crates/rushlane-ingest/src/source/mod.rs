@@ -1,4 +1,4 @@
-//! A file as people really save it, read any number of times as a series of records.
+//! Opens a file, detects its format, encoding and layout, and reads its rows any number of times.
 
 mod delimited;
 mod encoding;
@@ -22,16 +22,17 @@ use jiff::tz::TimeZone;
 use serde::Serialize;
 
 pub use options::{Format, ReadOptions};
-pub(crate) use row::{Content, Record};
+pub(crate) use row::{RowContent, SourceRow};
 
-use delimited::Delimited;
-use json_rows::Values;
+use delimited::DelimitedReader;
+use json_rows::JsonValueReader;
 use layout::Layout;
 use lines::Lines;
 
-const SNIFFED_BYTES: u64 = 256 << 10;
+/// How much of a file's start is examined to detect its format.
+const DETECTION_BYTES: u64 = 256 << 10;
 
-/// An input, and what was found out about it.
+/// An input file, and what was detected about it.
 #[derive(Serialize)]
 pub struct Source {
     /// The path, or `-`.
@@ -53,30 +54,32 @@ pub struct Source {
     #[serde(skip)]
     pub(crate) digest: [u8; 16],
     #[serde(skip)]
-    bytes: Bytes,
+    bytes: InputFile,
     #[serde(skip)]
-    shape: Shape,
+    structure: Structure,
 }
 
-enum Shape {
+enum Structure {
     Table(Layout),
     JsonLines,
     JsonValues,
 }
 
-struct Bytes {
+/// An open file that can be read from the start any number of times.
+struct InputFile {
     file: File,
-    /// As at opening, so that every pass sees the same rows of a file that grows.
+    /// The length when the file was opened, so that every pass sees the same rows even if the file
+    /// grows.
     length: u64,
     is_gzip: bool,
     encoding: &'static Encoding,
 }
 
-impl Bytes {
+impl InputFile {
     fn new(file: File) -> io::Result<Self> {
         let mut bytes =
             Self { length: file.metadata()?.len(), file, is_gzip: false, encoding: UTF_8 };
-        bytes.is_gzip = start_of(bytes.raw()?)?.starts_with(b"\x1f\x8b");
+        bytes.is_gzip = read_start(bytes.raw()?)?.starts_with(b"\x1f\x8b");
         Ok(bytes)
     }
 
@@ -92,55 +95,56 @@ impl Bytes {
     }
 }
 
-fn start_of(bytes: impl Read) -> io::Result<Vec<u8>> {
+fn read_start(bytes: impl Read) -> io::Result<Vec<u8>> {
     let mut start = Vec::new();
-    bytes.take(SNIFFED_BYTES).read_to_end(&mut start).map(|_| start)
+    bytes.take(DETECTION_BYTES).read_to_end(&mut start).map(|_| start)
 }
 
-fn spool(mut stream: impl Read) -> io::Result<File> {
+fn copy_to_temp_file(mut stream: impl Read) -> io::Result<File> {
     let mut copy = tempfile::tempfile()?;
     io::copy(&mut stream, &mut copy).map(|_| copy)
 }
 
 impl Source {
-    /// Opens a file, or for `-` standard input. Whatever cannot be read twice is first copied to
-    /// a temporary file. `zone` is that of a workbook's dates.
+    /// Opens a file, or standard input if the path is `-`. An input that cannot be read twice is
+    /// first copied to a temporary file. `zone` is the time zone of a workbook's dates.
     pub fn open(path: &Path, options: &ReadOptions, zone: &TimeZone) -> anyhow::Result<Self> {
         let open = || {
             let file = match path.to_str() {
-                Some("-") => spool(io::stdin())?,
+                Some("-") => copy_to_temp_file(io::stdin())?,
                 _ if path.is_file() => File::open(path)?,
-                _ => spool(File::open(path)?)?,
+                _ => copy_to_temp_file(File::open(path)?)?,
             };
-            Self::examine(path.display().to_string(), Bytes::new(file)?, options.clone(), zone)
+            Self::detect(path.display().to_string(), InputFile::new(file)?, options.clone(), zone)
         };
         open().with_context(|| format!("cannot read {}", path.display()))
     }
 
-    fn examine(
+    fn detect(
         name: String,
-        mut bytes: Bytes,
+        mut bytes: InputFile,
         mut options: ReadOptions,
         zone: &TimeZone,
     ) -> anyhow::Result<Self> {
-        let (gzip, start, mut sheet) = (bytes.is_gzip, start_of(bytes.raw()?)?, None);
+        let (gzip, start, mut sheet) = (bytes.is_gzip, read_start(bytes.raw()?)?, None);
         if start.starts_with(b"\xd0\xcf\x11\xe0") {
             bail!("it is an old or a password-protected Excel file; save it as xlsx or CSV");
         }
         if start.starts_with(b"PK\x03\x04") || options.format == Some(Format::Xlsx) {
-            let (copy, name) = xlsx::to_csv(spool(bytes.raw()?)?, options.sheet.as_deref(), zone)?;
-            (bytes, sheet) = (Bytes::new(copy)?, Some(name));
+            let (copy, name) =
+                xlsx::to_csv(copy_to_temp_file(bytes.raw()?)?, options.sheet.as_deref(), zone)?;
+            (bytes, sheet) = (InputFile::new(copy)?, Some(name));
             (options.format, options.delimiter, options.encoding) =
                 (Some(Format::Xlsx), Some(b','), None);
         }
-        let survey = encoding::survey(bytes.raw()?)?;
+        let scan = encoding::scan(bytes.raw()?)?;
         bytes.encoding = match &options.encoding {
             Some(label) => {
                 encoding_named(label).ok_or_else(|| anyhow!("{label:?} is not a known encoding"))?
             }
-            None => survey.encoding,
+            None => scan.encoding,
         };
-        let start = start_of(bytes.text()?)?;
+        let start = read_start(bytes.text()?)?;
         ensure!(
             start.iter().filter(|&&byte| byte == 0).count() * 200 <= start.len().max(400),
             "it is not text"
@@ -150,12 +154,12 @@ impl Source {
         } else {
             Format::Csv
         });
-        let shape = match format {
-            Format::Json if json_rows::has_a_row_per_line(&start) => Shape::JsonLines,
-            Format::Json => Shape::JsonValues,
-            _ => Shape::Table(layout::find(|| bytes.text().map(Lines::new), &options)?),
+        let structure = match format {
+            Format::Json if json_rows::is_json_lines(&start) => Structure::JsonLines,
+            Format::Json => Structure::JsonValues,
+            _ => Structure::Table(layout::detect(|| bytes.text().map(Lines::new), &options)?),
         };
-        let layout = if let Shape::Table(layout) = &shape { Some(layout) } else { None };
+        let layout = if let Structure::Table(layout) = &structure { Some(layout) } else { None };
         Ok(Self {
             name,
             format,
@@ -165,58 +169,59 @@ impl Source {
             header_line: layout.and_then(|layout| layout.header_line),
             sheet,
             has_decimal_comma: options.has_decimal_comma && format == Format::Csv,
-            digest: survey.digest,
+            digest: scan.digest,
             bytes,
-            shape,
+            structure,
         })
     }
 
     /// The columns' names as written. JSON has none.
     pub(crate) fn names(&self) -> &[String] {
-        if let Shape::Table(layout) = &self.shape { &layout.names } else { &[] }
+        if let Structure::Table(layout) = &self.structure { &layout.names } else { &[] }
     }
 
-    /// Reads every row from the start, and gives it to `each` until that returns `false`.
+    /// Reads the rows from the start, and calls `each` with them until it returns `false`.
     pub(crate) fn read(
         &self,
-        mut each: impl FnMut(Record) -> anyhow::Result<bool>,
+        mut each: impl FnMut(SourceRow) -> anyhow::Result<bool>,
     ) -> anyhow::Result<()> {
         let failed = || format!("cannot read {}", self.name);
         let mut next = self.reader().with_context(failed)?;
-        while let Some(mut record) = next().with_context(failed)? {
-            if self.repeats_header(&record) {
-                record.content = Err("it repeats the header".to_owned());
+        while let Some(mut row) = next().with_context(failed)? {
+            if self.repeats_header(&row) {
+                row.content = Err("it repeats the header".to_owned());
             }
-            if !each(record)? {
+            if !each(row)? {
                 break;
             }
         }
         Ok(())
     }
 
-    fn reader(&self) -> io::Result<Box<dyn FnMut() -> io::Result<Option<Record>>>> {
+    fn reader(&self) -> io::Result<Box<dyn FnMut() -> io::Result<Option<SourceRow>>>> {
         let text = self.bytes.text()?;
-        Ok(match &self.shape {
-            Shape::Table(Layout { delimiter, is_spaced, names, leading_rows, .. }) => {
-                let mut rows = Delimited::new(Lines::new(text), *delimiter);
+        Ok(match &self.structure {
+            Structure::Table(Layout { delimiter, is_padded, names, leading_rows, .. }) => {
+                let mut rows = DelimitedReader::new(Lines::new(text), *delimiter);
                 (0..*leading_rows).try_for_each(|_| rows.next().map(drop))?;
-                (rows.width, rows.is_spaced) = (Some(names.len()), *is_spaced);
+                (rows.width, rows.is_padded) = (Some(names.len()), *is_padded);
                 Box::new(move || rows.next())
             }
-            Shape::JsonLines => {
+            Structure::JsonLines => {
                 let mut lines = Lines::new(text);
                 Box::new(move || json_rows::next_line(&mut lines))
             }
-            Shape::JsonValues => {
-                let mut values = Values::new(text);
+            Structure::JsonValues => {
+                let mut values = JsonValueReader::new(text);
                 Box::new(move || values.next())
             }
         })
     }
 
-    /// As in files that were joined with `cat`. In a single column it may well be a value.
-    fn repeats_header(&self, record: &Record) -> bool {
-        let Ok(Content::Cells(cells)) = &record.content else { return false };
+    /// Whether a row repeats the header, as in files that were joined with `cat`. A file with one
+    /// column is exempt, because there the name may well be a value.
+    fn repeats_header(&self, row: &SourceRow) -> bool {
+        let Ok(RowContent::Cells(cells)) = &row.content else { return false };
         cells.len() > 1
             && cells.iter().map(|it| it.trim_start_matches('\u{feff}').trim()).eq(self.names())
     }
@@ -231,8 +236,11 @@ fn encoding_named(label: &str) -> Option<&'static Encoding> {
     Encoding::for_label_no_replacement(label.as_bytes())
 }
 
-/// A header such as `[id],[name]` is no JSON.
+/// Whether the text starts like JSON. A CSV header such as `[id],[name]` does not.
 fn looks_like_json(start: &[u8]) -> bool {
-    let mut marks = start.iter().filter(|byte| !byte.is_ascii_whitespace());
-    matches!((marks.next(), marks.next()), (Some(b'{'), _) | (Some(b'['), Some(b'{' | b']') | None))
+    let mut visible = start.iter().filter(|byte| !byte.is_ascii_whitespace());
+    matches!(
+        (visible.next(), visible.next()),
+        (Some(b'{'), _) | (Some(b'['), Some(b'{' | b']') | None)
+    )
 }

@@ -8,13 +8,13 @@ use serde::Serialize;
 pub enum Format {
     /// Rows of cells with any delimiter.
     Csv,
-    /// JSON Lines, an array, or objects in a row; plain or Extended JSON.
+    /// Plain or Extended JSON, as JSON Lines, an array, or concatenated objects.
     Json,
     /// An Excel workbook.
     Xlsx,
 }
 
-/// What the user has said about the files. The rest is detected.
+/// The user's settings for reading files. Whatever is not set is detected.
 #[derive(Clone, Default)]
 pub struct ReadOptions {
     /// The kind of file.
@@ -29,8 +29,8 @@ pub struct ReadOptions {
     pub sheet: Option<String>,
     /// The columns' names, for a file without a header.
     pub fields: Option<Vec<String>>,
-    /// Whether the first row is the header, however much it looks like a title.
+    /// Whether the first row is the header, even if it looks like a title.
     pub starts_with_header: bool,
-    /// Names that the header holds, which tell it from a title.
-    pub expected: Vec<String>,
+    /// Column names that the header is known to contain. They help to tell it from a title.
+    pub expected_columns: Vec<String>,
 }

@@ -2,15 +2,18 @@
 
 use mongodb::bson::Document;
 
-pub const UNDECODABLE: &str = "it holds bytes that are not valid in the file's encoding";
+pub const UNDECODABLE_REASON: &str = "it holds bytes that are not valid in the file's encoding";
 
-pub(crate) struct Record {
+pub(crate) struct SourceRow {
+    /// The line on which the row starts.
     pub line: u64,
+    /// The row as it is written in the file, converted to UTF-8.
     pub text: Vec<u8>,
-    pub content: Result<Content, String>,
+    /// The parsed row, or the reason why it is malformed.
+    pub content: Result<RowContent, String>,
 }
 
-pub(crate) enum Content {
+pub(crate) enum RowContent {
     Cells(Vec<String>),
     Document(Document),
 }

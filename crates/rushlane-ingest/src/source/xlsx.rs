@@ -1,4 +1,5 @@
-//! A sheet of an xlsx workbook, copied to CSV so that it gives the same documents.
+//! Converts a sheet of an xlsx workbook to CSV, so that it gives the same documents as a CSV file
+//! would.
 
 use std::fs::File;
 use std::io::{BufReader, BufWriter, Write};
@@ -8,7 +9,7 @@ use calamine::{DataRef, Reader, SheetVisible, Xlsx};
 use jiff::civil::DateTime;
 use jiff::tz::TimeZone;
 
-/// The copy, with every row as wide as the widest, and the sheet's name.
+/// Returns a temporary CSV file and the sheet's name. Rows are padded to the width of the widest.
 pub fn to_csv(file: File, name: Option<&str>, zone: &TimeZone) -> anyhow::Result<(File, String)> {
     let mut workbook = Xlsx::new(BufReader::new(file)).context("it is not an xlsx workbook")?;
     let sheets = workbook.sheets_metadata();
@@ -37,7 +38,7 @@ pub fn to_csv(file: File, name: Option<&str>, zone: &TimeZone) -> anyhow::Result
         }
         if (column as usize) < width {
             row.resize(width, String::new());
-            row[column as usize] = text(cell.get_value(), zone);
+            row[column as usize] = cell_text(cell.get_value(), zone);
         }
     }
     write_row(&mut out, &mut row)?;
@@ -50,12 +51,12 @@ fn write_row(out: &mut impl Write, row: &mut Vec<String>) -> std::io::Result<()>
     writeln!(out, "{}", quoted.join(","))
 }
 
-fn text(cell: &DataRef, zone: &TimeZone) -> String {
+fn cell_text(cell: &DataRef, zone: &TimeZone) -> String {
     match cell {
         DataRef::Empty => String::new(),
         DataRef::Int(number) => number.to_string(),
         DataRef::Float(number) => number.to_string(),
-        DataRef::Bool(truth) => truth.to_string(),
+        DataRef::Bool(value) => value.to_string(),
         DataRef::SharedString(text) => (*text).to_owned(),
         DataRef::String(text) | DataRef::DateTimeIso(text) | DataRef::DurationIso(text) => {
             text.clone()

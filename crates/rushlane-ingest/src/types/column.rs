@@ -1,4 +1,4 @@
-//! A column's type, and its cells as values of it.
+//! A column's type, and the conversion of cells to that type.
 
 use std::borrow::Cow;
 use std::fmt;
@@ -10,12 +10,14 @@ use mongodb::bson::{Binary, Bson, DateTime};
 
 use super::dates;
 
-/// What programs write for "no value". In a column of text they stay text: NA is also Namibia.
-const NO_VALUE: [&str; 10] = ["", "NA", "N/A", "#N/A", "n/a", "NaN", "nan", "null", "NULL", "\\N"];
+/// What programs write for a missing value. In a text column these stay text, because NA is also
+/// the code of Namibia.
+const NULL_MARKERS: [&str; 10] =
+    ["", "NA", "N/A", "#N/A", "n/a", "NaN", "nan", "null", "NULL", "\\N"];
 
 /// The BSON type that a column's cells become.
 #[derive(Clone, Debug, PartialEq)]
-#[expect(missing_docs, reason = "they are BSON's own")]
+#[expect(missing_docs, reason = "the variants are BSON's types")]
 pub enum ColumnType {
     String,
     Int,
@@ -25,16 +27,17 @@ pub enum ColumnType {
     Bool,
     ObjectId,
     Base64,
-    /// With a `strptime` format, or else in any spelling that starts with the year.
+    /// A date in the given `strptime` format. Without one, any format that starts with the year is
+    /// accepted.
     Date(Option<String>),
 }
 
-pub fn is_no_value(cell: &str) -> bool {
-    NO_VALUE.contains(&cell.trim())
+pub fn is_null_marker(cell: &str) -> bool {
+    NULL_MARKERS.contains(&cell.trim())
 }
 
-/// A cell of a file with decimal commas, as a file with decimal points would have it. `1.200` may
-/// be either kind's, so it becomes `1,200`, which is no number.
+/// Rewrites a number that has a decimal comma so that it has a decimal point. `1.200` is ambiguous
+/// in such a file, so it becomes `1,200`, which does not parse as a number.
 pub fn with_decimal_point(cell: &str) -> Cow<'_, str> {
     let is_number = |text: &str| text.parse::<f64>().is_ok();
     let Some((whole, fraction)) = cell.trim().split_once(',') else {
@@ -52,11 +55,11 @@ impl ColumnType {
 
     pub(crate) fn convert(&self, cell: &str, zone: &TimeZone) -> Option<Bson> {
         let text = cell.trim();
-        // Tables with gaps write their integers as 17850.0.
+        // Some programs write integers as 17850.0 if their column has missing values.
         let whole = || text.strip_suffix(".0").unwrap_or(text);
         match self {
             Self::String => Some(cell.into()),
-            _ if is_no_value(text) => Some(Bson::Null),
+            _ if is_null_marker(text) => Some(Bson::Null),
             Self::Int => whole().parse().ok().map(Bson::Int32),
             Self::Long => whole().parse().ok().map(Bson::Int64),
             Self::Double => text.parse().ok().filter(|it: &f64| it.is_finite()).map(Bson::Double),
@@ -70,8 +73,8 @@ impl ColumnType {
             Self::Base64 => Binary::from_base64(text, None).ok().map(Bson::Binary),
             Self::Date(format) => {
                 let time = match format {
-                    Some(format) => dates::by_format(text, format, zone),
-                    None => dates::lenient(text, zone),
+                    Some(format) => dates::parse_with_format(text, format, zone),
+                    None => dates::parse_year_first(text, zone),
                 };
                 Some(DateTime::from_millis(time?.as_millisecond()).into())
             }
@@ -79,7 +82,8 @@ impl ColumnType {
     }
 }
 
-/// Reads Rushlane's names and mongoimport's: `long`, `int64()`, `date(%d.%m.%Y)`.
+/// Parses both Rushlane's and mongoimport's type names, such as `long`, `int64()` and
+/// `date(%d.%m.%Y)`.
 impl FromStr for ColumnType {
     type Err = String;
 
@@ -97,7 +101,7 @@ impl FromStr for ColumnType {
             ("binary", "base64") => Self::Base64,
             ("date", "") => Self::Date(None),
             ("date" | "date_go" | "date_ms" | "date_oracle", _) => {
-                Self::Date(Some(dates::strptime_of(name, argument)))
+                Self::Date(Some(dates::to_strptime(name, argument)))
             }
             _ => {
                 return Err(format!(

@@ -1,14 +1,14 @@
-//! Decides a column's type from all its cells, so that no value loses anything.
+//! Infers a column's type from all of its cells, so that no value loses information.
 
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
-use super::column::{ColumnType, is_no_value, with_decimal_point};
-use super::dates::{self, Spelling};
+use super::column::{ColumnType, is_null_marker, with_decimal_point};
+use super::dates::{self, IsoFormat};
 
-/// Any number of up to this many significant digits survives as a double.
+/// A double preserves any number with up to this many significant digits.
 const DOUBLE_DIGITS: usize = 15;
-/// A double that is printed in full has this many.
+/// A double that is printed at full precision has this many significant digits.
 const PRINTED_DIGITS: usize = 17;
 
 /// What the import does with a column.
@@ -22,41 +22,47 @@ pub enum Role {
     Event,
 }
 
-/// How many of a column's cells are of each sort.
+/// How many of a column's cells are of each kind.
 #[derive(Default)]
-pub struct Profile {
+pub struct ColumnProfile {
     pub role: Role,
-    /// Whether the file that is being read has them.
+    /// Whether the file that is being read uses decimal commas.
     pub has_decimal_comma: bool,
+    /// Cells that are neither blank nor a null marker.
     values: u64,
-    /// `NA` and its like, but not blanks.
-    markers: u64,
+    /// Null markers such as `NA`. Blank cells are not counted.
+    null_markers: u64,
     integers: u64,
-    /// Of the integers, those beyond 32 bits.
+    /// Whole numbers that need more than 32 bits.
     longs: u64,
-    /// Numbers that a double would change, and of those the fractions of 16 or 17 digits.
+    /// Numbers that a double would change.
     inexact: u64,
+    /// Those of `inexact` that are fractions with 16 or 17 significant digits.
     nearly_exact: u64,
     fractions: u64,
-    /// Of the fractions, those like `17850.0`.
-    round_fractions: u64,
-    /// Like `1e3`, which is a number only among fractions.
-    powers: u64,
-    /// Like `1,5` or `1,200`, beside which a point may well group thousands.
+    /// Fractions with a whole value, such as `17850.0`.
+    whole_fractions: u64,
+    /// Cells such as `1e3`, which count as numbers only if the column also has fractions.
+    bare_exponents: u64,
+    /// Cells such as `1,5` or `1,200`. If a column has them, a point in its other cells may be a
+    /// thousands separator.
     with_comma: u64,
-    /// Of those, the ones that a decimal comma would explain.
+    /// Those of `with_comma` that would be valid numbers with a decimal comma.
     comma_fractions: u64,
-    /// Digits that no number would give back, such as `007`.
-    lookalikes: u64,
+    /// Strings of digits that would change if they were stored as numbers, such as `007`.
+    digit_strings: u64,
     bools: u64,
     exact_dates: u64,
-    /// Counted only where the role needs them.
+    /// Dates in any format that starts with the year. This count and those below are kept only for
+    /// key and order columns.
     dates: u64,
-    /// Of the dates, those finer than BSON's millisecond, and those that would not sort as text.
-    fine_dates: u64,
+    /// Dates that are more precise than BSON's milliseconds.
+    submillisecond_dates: u64,
+    /// Dates that would not sort correctly as text.
     unsortable_dates: u64,
-    /// That of the first date that has one.
-    pub spelling: Option<Spelling>,
+    /// The format of the first date that is in zero-padded ISO 8601.
+    pub iso_format: Option<IsoFormat>,
+    /// Dates that cannot be parsed unless the user gives their format.
     ambiguous_dates: u64,
     object_ids: u64,
 }
@@ -67,7 +73,8 @@ pub fn is_plain_integer(text: &str) -> bool {
         && (digits == "0" || digits.starts_with(|it| it != '0'))
 }
 
-/// `12E3` is more often a code than a number, so an exponent needs a sign or a point.
+/// Whether the text is a fraction. `12E3` is more often a code than a number, so an exponent counts
+/// only if it has a sign or follows a decimal point.
 fn is_plain_fraction(text: &str) -> bool {
     let (mantissa, exponent) = text.split_once(['e', 'E']).unwrap_or((text, ""));
     let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
@@ -81,10 +88,11 @@ fn significant_digits(number: &str) -> String {
     mantissa.replace(['-', '+', '.'], "").trim_matches('0').to_owned()
 }
 
-/// Whether a double gives other digits back, both in its shortest form and rounded to as many.
+/// Whether the digits change when the number is stored as a double. It is unchanged if they come
+/// back either in the double's shortest form, or rounded to the same number of digits.
 fn is_changed_by_a_double(text: &str) -> bool {
     let Some(number) = text.parse().ok().filter(|it: &f64| it.is_finite()) else { return false };
-    // Only an exponent can take a short number below a double's range.
+    // A short number is exact, unless an exponent makes it too small for a double.
     if text.len() <= DOUBLE_DIGITS && (number.is_normal() || !text.contains(['e', 'E'])) {
         return false;
     }
@@ -95,14 +103,14 @@ fn is_changed_by_a_double(text: &str) -> bool {
         .all(|it| significant_digits(it) != digits)
 }
 
-/// As in 12/1/2010, where only the user knows which is the month.
+/// Whether the text is a date such as 12/1/2010, where only the user knows which part is the month.
 fn ends_in_year(text: &str) -> bool {
     let parts: Vec<_> = text.split(' ').next().unwrap_or_default().split(['/', '.', '-']).collect();
     matches!(parts[..], [a, b, year] if a.len() <= 2 && b.len() <= 2 && year.len() == 4)
         && parts.iter().all(|part| part.parse::<u16>().is_ok())
 }
 
-/// As in 5 Jan 2026 or January 5, 2026.
+/// Whether the text is a date such as 5 Jan 2026 or January 5, 2026.
 fn names_a_month(text: &str) -> bool {
     const MONTHS: &str =
         "january february march april may june july august september october november december";
@@ -114,18 +122,18 @@ fn names_a_month(text: &str) -> bool {
         && text.split(|it: char| !it.is_ascii_alphanumeric()).any(is_month)
 }
 
-impl Profile {
-    /// What the user must settle before the column can play its role.
-    pub fn doubt(&self) -> Option<&'static str> {
+impl ColumnProfile {
+    /// Describes an ambiguity that the user must resolve before the column can be used in its role.
+    pub fn ambiguity(&self) -> Option<&'static str> {
         let is_mixed = self.with_comma > 0 && self.fractions > 0;
         match self.role {
-            Role::Order if self.is_most(self.ambiguous_dates) => Some(
+            Role::Order if self.is_majority(self.ambiguous_dates) => Some(
                 "holds dates that would be ordered as text; give their form, as in \
                  --column 'NAME=date(%m/%d/%Y %H:%M)'",
             ),
             Role::Order
-                if !self.is_most(self.numbers())
-                    && self.is_most(self.numbers() + self.with_comma) =>
+                if !self.is_majority(self.numbers())
+                    && self.is_majority(self.numbers() + self.with_comma) =>
             {
                 Some(
                     "has numbers that would be ordered as text; save them without grouping, and give \
@@ -146,8 +154,8 @@ impl Profile {
     pub fn add(&mut self, cell: &str) {
         let cell = if self.has_decimal_comma { with_decimal_point(cell) } else { cell.into() };
         let text = cell.trim();
-        if is_no_value(text) {
-            return self.markers += u64::from(!text.is_empty());
+        if is_null_marker(text) {
+            return self.null_markers += u64::from(!text.is_empty());
         }
         self.values += 1;
         let (is_inexact, mut whole) = (is_changed_by_a_double(text), None);
@@ -161,9 +169,9 @@ impl Profile {
                 self.fractions += 1;
                 self.nearly_exact +=
                     u64::from(is_inexact && significant_digits(text).len() <= PRINTED_DIGITS);
-                self.round_fractions += u64::from(whole.is_some());
+                self.whole_fractions += u64::from(whole.is_some());
             }
-            _ if is_plain_fraction(&text.replacen(['e', 'E'], "e+", 1)) => self.powers += 1,
+            _ if is_plain_fraction(&text.replacen(['e', 'E'], "e+", 1)) => self.bare_exponents += 1,
             _ if text.contains(',') && text.replace(['.', ','], "").parse::<i64>().is_ok() => {
                 self.with_comma += 1;
                 self.comma_fractions += u64::from(
@@ -173,17 +181,17 @@ impl Profile {
             _ if text.eq_ignore_ascii_case("true") || text.eq_ignore_ascii_case("false") => {
                 self.bools += 1
             }
-            _ if dates::exact(text).is_some() => self.exact_dates += 1,
-            _ => self.lookalikes += u64::from(text.bytes().all(|it| it.is_ascii_digit())),
+            _ if dates::parse_exact(text).is_some() => self.exact_dates += 1,
+            _ => self.digit_strings += u64::from(text.bytes().all(|it| it.is_ascii_digit())),
         }
         self.longs += u64::from(whole.is_some_and(|it| i32::try_from(it).is_err()));
         self.inexact +=
             u64::from(is_inexact || whole.is_some_and(|it| it.unsigned_abs() > 1 << 53));
         if matches!(self.role, Role::Key | Role::Order) {
             if text.contains(['-', '/', '.', '年'])
-                && let Some(time) = dates::lenient(text, &TimeZone::UTC)
+                && let Some(time) = dates::parse_year_first(text, &TimeZone::UTC)
             {
-                self.note_date(text, time);
+                self.add_date(text, time);
             }
             self.ambiguous_dates +=
                 u64::from(ends_in_year(text) || self.role == Role::Order && names_a_month(text));
@@ -192,32 +200,33 @@ impl Profile {
         }
     }
 
-    fn note_date(&mut self, text: &str, time: Timestamp) {
+    fn add_date(&mut self, text: &str, time: Timestamp) {
         self.dates += 1;
         if self.role == Role::Order {
-            let own = Spelling::of(text);
-            self.spelling = self.spelling.take().or_else(|| own.clone());
-            let sorts =
-                own.zip(self.spelling.as_ref()).is_some_and(|(own, first)| own.sorts_with(first));
-            self.unsortable_dates += u64::from(!sorts);
-            self.fine_dates += u64::from(time.subsec_nanosecond() % 1_000_000 != 0);
+            let format = IsoFormat::of(text);
+            self.iso_format = self.iso_format.take().or_else(|| format.clone());
+            let is_sortable = format
+                .zip(self.iso_format.as_ref())
+                .is_some_and(|(format, first)| format.sorts_with(first));
+            self.unsortable_dates += u64::from(!is_sortable);
+            self.submillisecond_dates += u64::from(time.subsec_nanosecond() % 1_000_000 != 0);
         }
     }
 
-    fn is_most(&self, count: u64) -> bool {
+    fn is_majority(&self, count: u64) -> bool {
         count * 2 > self.values
     }
 
     fn numbers(&self) -> u64 {
-        self.integers + self.fractions + if self.fractions > 0 { self.powers } else { 0 }
+        self.integers + self.fractions + if self.fractions > 0 { self.bare_exponents } else { 0 }
     }
 
-    fn integer(&self) -> ColumnType {
+    fn integer_type(&self) -> ColumnType {
         if self.longs > 0 { ColumnType::Long } else { ColumnType::Int }
     }
 
     pub fn is_blank(&self) -> bool {
-        self.values + self.markers == 0
+        self.values + self.null_markers == 0
     }
 
     /// Whether the column would be numbers if its commas were decimal.
@@ -226,34 +235,40 @@ impl Profile {
     }
 
     pub fn orders_by_date(&self) -> bool {
-        self.role == Role::Order && self.is_most(self.dates)
+        self.role == Role::Order && self.is_majority(self.dates)
     }
 
-    /// `stored` are the types that a key or order field has in the collection. An error names the type
-    /// that the column has instead.
-    pub fn decide(&self, stored: &[&str]) -> Result<ColumnType, ColumnType> {
+    /// Chooses the column's type. `stored_types` are the types that a key or order field has in the
+    /// collection. If a key column cannot match any of them, the error holds the type that was
+    /// inferred.
+    pub fn choose_type(&self, stored_types: &[&str]) -> Result<ColumnType, ColumnType> {
         let numbers = self.numbers();
         let inferred = match self.infer() {
-            // Rows that are the odd ones out are rejected, rather than spoiling the column.
-            _ if self.role == Role::Sum => self.number(),
-            // Its type must not depend on the file's other rows.
+            // The column stays numeric, and rows whose cell is not a number are rejected.
+            _ if self.role == Role::Sum => self.number_type(),
+            // An event id's type must not depend on the file's other rows.
             _ if self.role == Role::Event => ColumnType::String,
             ColumnType::String
-                if self.role == Role::Order && self.is_most(numbers) && self.lookalikes == 0 =>
+                if self.role == Role::Order
+                    && self.is_majority(numbers)
+                    && self.digit_strings == 0 =>
             {
-                self.number()
+                self.number_type()
             }
-            // As dates, times within one millisecond would tie.
-            _ if self.orders_by_date() && self.fine_dates > 0 && self.unsortable_dates == 0 => {
+            // As BSON dates, times within the same millisecond would be equal.
+            _ if self.orders_by_date()
+                && self.submillisecond_dates > 0
+                && self.unsortable_dates == 0 =>
+            {
                 ColumnType::String
             }
             _ if self.orders_by_date() => ColumnType::Date(None),
             ColumnType::Double
-                if self.role == Role::Key && numbers == self.integers + self.round_fractions =>
+                if self.role == Role::Key && numbers == self.integers + self.whole_fractions =>
             {
-                self.integer()
+                self.integer_type()
             }
-            // As keys, 1.10 and 1.1 are two.
+            // 1.10 and 1.1 must stay different keys.
             ColumnType::Double | ColumnType::Decimal if self.role == Role::Key => {
                 ColumnType::String
             }
@@ -265,18 +280,19 @@ impl Profile {
             ColumnType::Date(_) => "date",
             _ => "number",
         };
-        let has = |name| stored.contains(&name);
+        let has = |name| stored_types.contains(&name);
         match () {
-            () if stored.is_empty() || has(family) || self.values == 0 => Ok(inferred),
-            // As text, 9 would come after 10.
+            () if stored_types.is_empty() || has(family) || self.values == 0 => Ok(inferred),
+            // As text, 9 would sort after 10.
             () if self.role == Role::Order && family == "number" => Ok(inferred),
             () if has("string") => Ok(ColumnType::String),
-            () if has("number") && self.is_most(numbers) && self.lookalikes == 0 => {
-                Ok(self.number())
+            () if has("number") && self.is_majority(numbers) && self.digit_strings == 0 => {
+                Ok(self.number_type())
             }
-            () if has("date") && self.is_most(self.dates) => Ok(ColumnType::Date(None)),
-            () if has("objectId") && self.is_most(self.object_ids) => Ok(ColumnType::ObjectId),
-            // Only the rows whose own document has another type are rejected.
+            () if has("date") && self.is_majority(self.dates) => Ok(ColumnType::Date(None)),
+            () if has("objectId") && self.is_majority(self.object_ids) => Ok(ColumnType::ObjectId),
+            // The import goes on, and rejects only the rows whose stored document has another type
+            // in this field.
             () if self.role == Role::Order => Ok(inferred),
             () => Err(inferred),
         }
@@ -288,7 +304,7 @@ impl Profile {
             all if all == self.integers
                 || all == self.numbers() && self.inexact == self.nearly_exact =>
             {
-                self.number()
+                self.number_type()
             }
             all if all == self.bools => ColumnType::Bool,
             all if all == self.exact_dates => ColumnType::Date(None),
@@ -296,9 +312,9 @@ impl Profile {
         }
     }
 
-    fn number(&self) -> ColumnType {
+    fn number_type(&self) -> ColumnType {
         match self.fractions {
-            0 => self.integer(),
+            0 => self.integer_type(),
             _ if self.inexact > 0 => ColumnType::Decimal,
             _ => ColumnType::Double,
         }

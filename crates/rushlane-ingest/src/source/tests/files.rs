@@ -1,4 +1,4 @@
-//! Encodings, layouts and broken rows.
+//! Tests of encodings, layouts and malformed rows.
 
 use encoding_rs::{GBK, WINDOWS_1252};
 use flate2::write::GzEncoder;
@@ -6,7 +6,7 @@ use flate2::write::GzEncoder;
 use super::*;
 
 #[test]
-fn files_as_people_save_them_read_like_the_clean_one() {
+fn every_encoding_and_layout_gives_the_same_documents() {
     let clean = "编号,姓名,price\n001,张三,1.5\n002,\"李,四\",2\n";
     let expected = read(clean);
     assert_eq!(expected[1], Ok(doc! { "编号": "002", "姓名": "李,四", "price": 2.0 }));
@@ -50,21 +50,22 @@ fn files_as_people_save_them_read_like_the_clean_one() {
 
 #[test]
 fn a_leading_space_is_text_unless_the_header_has_one_after_each_delimiter() {
-    assert_eq!(column(&read("b,a\n1, x\n")), [" x".into()]);
+    assert_eq!(column_a(&read("b,a\n1, x\n")), [" x".into()]);
     let one_column = ReadOptions { fields: Some(vec!["a".to_owned()]), ..ReadOptions::default() };
-    let rows = read_told(&one_column, Role::Data, b" x \n", &[], ("", &[]));
-    assert_eq!(column(&rows.unwrap()), [" x ".into()]);
-    assert_eq!(column(&read("b, c,a\n1, 2, x\n")), [" x".into()]);
-    assert_eq!(column(&read("\"b\", \"a\"\n1, x\n2, \" y\"\n")), ["x".into(), " y".into()]);
-    assert_eq!(column(&read("b, \"c,d\", a\n1, 2, x\n")), ["x".into()]);
+    let rows = read_with_options(&one_column, Role::Data, b" x \n", &[], ("", &[]));
+    assert_eq!(column_a(&rows.unwrap()), [" x ".into()]);
+    assert_eq!(column_a(&read("b, c,a\n1, 2, x\n")), [" x".into()]);
+    assert_eq!(column_a(&read("\"b\", \"a\"\n1, x\n2, \" y\"\n")), ["x".into(), " y".into()]);
+    assert_eq!(column_a(&read("b, \"c,d\", a\n1, 2, x\n")), ["x".into()]);
     for (text, expected) in [("1, \"x,y\"\n2, z\n", ["x,y", "z"]), ("1,  x\n2,z\n", ["  x", "z"])] {
-        let rows = read_told(&without_header(false), Role::Data, text.as_bytes(), &[], ("", &[]));
-        assert_eq!(column(&rows.unwrap()), expected.map(Bson::from));
+        let rows =
+            read_with_options(&without_header(false), Role::Data, text.as_bytes(), &[], ("", &[]));
+        assert_eq!(column_a(&rows.unwrap()), expected.map(Bson::from));
     }
 }
 
 #[test]
-fn a_broken_row_costs_only_itself() {
+fn a_malformed_row_does_not_affect_other_rows() {
     let csv = b"a,b\n1,\"x\ny\"\n2,\"open\n3,\xe8\x8c\x85\n4\n5,\"fine\"\n6,\xff\na,b\n7,8,9\n8,\xe5\x8f\xb0\n";
     let json = b"{\"a\":1,\n{\"a\":2}\n3\n{\"a\":4,\"a\":5}\n{\"a\":{\"$oid\":\"x\"}}\n{\"a\":6}\n";
     let array = b"[{\"a\":1},\n2,\n{\"a\":x},\n{\"a\":\"]\\\"\"},\n{\"a\":";
@@ -99,22 +100,22 @@ fn a_broken_row_costs_only_itself() {
         (b"[{\"a\":1},", &["", "1 the array does not close"]),
     ] {
         let rows = read(bytes);
-        let faults: Vec<_> = rows
+        let errors: Vec<_> = rows
             .iter()
             .map(|row| {
                 row.clone().map_or_else(|(line, it)| format!("{line} {it}"), |_| String::new())
             })
             .collect();
-        let agrees = |(fault, start): (&String, &&str)| {
-            fault.starts_with(start) && fault.is_empty() == start.is_empty()
+        let agrees = |(error, start): (&String, &&str)| {
+            error.starts_with(start) && error.is_empty() == start.is_empty()
         };
         assert!(
-            faults.len() == expected.len() && faults.iter().zip(expected).all(agrees),
-            "{faults:#?}"
+            errors.len() == expected.len() && errors.iter().zip(expected).all(agrees),
+            "{errors:#?}"
         );
     }
     assert_eq!(
-        column(&read("a\tb\n\"5 inch\t1\n\"x\" y\t2\n")),
+        column_a(&read("a\tb\n\"5 inch\t1\n\"x\" y\t2\n")),
         ["\"5 inch".into(), "\"x\" y".into()]
     );
 }

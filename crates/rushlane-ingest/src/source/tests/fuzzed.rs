@@ -1,4 +1,4 @@
-//! Mutated files and numbers.
+//! Tests with randomly mutated files and numbers.
 
 use super::*;
 
@@ -13,12 +13,19 @@ fn fuzzed_files_are_read_or_refused() {
     ];
     let roles = [Role::Data, Role::Key, Role::Sum, Role::Order, Role::Event];
     let stored = [&[][..], &["string"], &["number"], &["date"]];
-    let stated = [&[][..], &[("n", "decimal")], &[("at", "date")]];
-    for (turn, case) in rushlane_testkit::mutations(&seeds).enumerate() {
-        _ = read_with(&case.0, &[], ("", &[]));
-        let column = (["k", "n", "at"][turn / 60 % 3], stored[turn % 4]);
-        let told = ReadOptions { has_decimal_comma: turn % 7 < 3, ..ReadOptions::default() };
-        _ = read_told(&told, roles[turn % 5], &case.0, stated[turn % 3], column);
+    let explicit_types = [&[][..], &[("n", "decimal")], &[("at", "date")]];
+    for (index, case) in rushlane_testkit::mutations(&seeds).enumerate() {
+        _ = read_with_key(&case.0, &[], ("", &[]));
+        let column = (["k", "n", "at"][index / 60 % 3], stored[index % 4]);
+        let read_options =
+            ReadOptions { has_decimal_comma: index % 7 < 3, ..ReadOptions::default() };
+        _ = read_with_options(
+            &read_options,
+            roles[index % 5],
+            &case.0,
+            explicit_types[index % 3],
+            column,
+        );
     }
 }
 
@@ -40,16 +47,17 @@ fn fuzzed_integers_come_back_as_written() {
 #[test]
 fn fuzzed_numbers_lose_no_digit() {
     let seeds = ["7", "1234567890123456", "17.5", "-98765432109876.54", "0.30000000000000004"];
-    for (turn, case) in rushlane_testkit::mutations(&seeds).enumerate() {
-        let (cell, role) = (case.text(), [Role::Data, Role::Key, Role::Sum][turn % 3]);
+    for (index, case) in rushlane_testkit::mutations(&seeds).enumerate() {
+        let (cell, role) = (case.text(), [Role::Data, Role::Key, Role::Sum][index % 3]);
         if cell.parse::<f64>().is_err() || cell.contains(char::is_alphabetic) {
             continue;
         }
-        let rows = read_as(role, format!("a,b\n{cell},1\n0.5,2\n").as_bytes(), &[], ("a", &[]));
+        let rows =
+            read_with_role(role, format!("a,b\n{cell},1\n0.5,2\n").as_bytes(), &[], ("a", &[]));
         // A row may be rejected, but not changed.
         let Ok(row) = &rows.unwrap()[0] else { continue };
         let places = cell.split_once('.').map_or(0, |(_, it)| it.trim_end_matches('0').len());
-        let spellings = match row.get("a").unwrap() {
+        let renderings = match row.get("a").unwrap() {
             Bson::Double(number) => vec![number.to_string(), format!("{number:.places$}")],
             other => vec![other.to_string()],
         };
@@ -58,8 +66,8 @@ fn fuzzed_numbers_lose_no_digit() {
             mantissa.replace(|it: char| !it.is_ascii_digit(), "").trim_matches('0').to_owned()
         };
         assert!(
-            spellings.iter().any(|it| digits(it) == digits(&cell)),
-            "{cell} became {spellings:?}"
+            renderings.iter().any(|it| digits(it) == digits(&cell)),
+            "{cell} became {renderings:?}"
         );
     }
 }

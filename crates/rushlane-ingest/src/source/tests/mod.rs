@@ -1,4 +1,4 @@
-//! Files in, documents out, with no server.
+//! Tests that turn files into documents, without a server.
 
 mod files;
 mod fuzzed;
@@ -12,59 +12,63 @@ use super::*;
 use crate::types::{Role, Schema};
 use crate::{ColumnType, TypeOptions};
 
-/// Each row's document, or its line and the reason.
+/// For each row, its document, or its line and the reason why it was rejected.
 type Rows = Vec<Result<Document, (u64, String)>>;
 
-fn read_with(
+fn read_with_key(
     bytes: &[u8],
-    stated: &[(&str, &str)],
+    explicit_types: &[(&str, &str)],
     key: (&str, &[&'static str]),
 ) -> anyhow::Result<Rows> {
-    read_as(Role::Key, bytes, stated, key)
+    read_with_role(Role::Key, bytes, explicit_types, key)
 }
 
-/// `key` is the column with the role, and its types in the collection.
-fn read_as(
+/// `column` is the name of the column that has `role`, and its types in the collection.
+fn read_with_role(
     role: Role,
     bytes: &[u8],
-    stated: &[(&str, &str)],
-    key: (&str, &[&'static str]),
+    explicit_types: &[(&str, &str)],
+    column: (&str, &[&'static str]),
 ) -> anyhow::Result<Rows> {
-    read_told(&ReadOptions::default(), role, bytes, stated, key)
+    read_with_options(&ReadOptions::default(), role, bytes, explicit_types, column)
 }
 
-fn read_told(
-    told: &ReadOptions,
+fn read_with_options(
+    read_options: &ReadOptions,
     role: Role,
     bytes: &[u8],
-    stated: &[(&str, &str)],
-    key: (&str, &[&'static str]),
+    explicit_types: &[(&str, &str)],
+    column: (&str, &[&'static str]),
 ) -> anyhow::Result<Rows> {
     let mut file = tempfile::NamedTempFile::new()?;
     file.write_all(bytes)?;
     let zone = TimeZone::get("Asia/Shanghai")?;
-    let sources = [Source::open(file.path(), told, &zone)?];
-    let stated =
-        stated.iter().map(|(name, kind)| ((*name).to_owned(), kind.parse::<ColumnType>().unwrap()));
+    let sources = [Source::open(file.path(), read_options, &zone)?];
+    let explicit_types = explicit_types
+        .iter()
+        .map(|(name, kind)| ((*name).to_owned(), kind.parse::<ColumnType>().unwrap()));
     let names_have_types = bytes.starts_with(b"typed.");
-    let options =
-        TypeOptions { stated: stated.collect(), names_have_types, ignores_blanks: false, zone };
-    let roles = Vec::from_iter((!key.0.is_empty()).then(|| (key.0.to_owned(), role)));
-    let sample = key.1.contains(&"string").then_some("2026-01-05 23:00:00");
+    let options = TypeOptions {
+        explicit_types: explicit_types.collect(),
+        names_have_types,
+        ignores_blanks: false,
+        zone,
+    };
+    let roles = Vec::from_iter((!column.0.is_empty()).then(|| (column.0.to_owned(), role)));
+    let sample = column.1.contains(&"string").then_some("2026-01-05 23:00:00");
     let schema = Schema::infer(
         &sources,
         options,
         &roles,
-        |name| if name == key.0 { key.1 } else { &[] },
+        |name| if name == column.0 { column.1 } else { &[] },
         sample,
     )?;
     let mut rows = Vec::new();
-    sources[0].read(|record| {
+    sources[0].read(|row| {
         rows.push(
-            record
-                .content
-                .and_then(|it| schema.document(0, it, &record.text))
-                .map_err(|reason| (record.line, reason)),
+            row.content
+                .and_then(|it| schema.document(0, it, &row.text))
+                .map_err(|reason| (row.line, reason)),
         );
         Ok(true)
     })?;
@@ -72,14 +76,14 @@ fn read_told(
 }
 
 fn read(bytes: impl AsRef<[u8]>) -> Rows {
-    read_with(bytes.as_ref(), &[], ("", &[])).unwrap()
+    read_with_key(bytes.as_ref(), &[], ("", &[])).unwrap()
 }
 
 fn decimal(text: &str) -> Bson {
     Bson::Decimal128(text.parse().unwrap())
 }
 
-fn column(rows: &Rows) -> Vec<Bson> {
+fn column_a(rows: &Rows) -> Vec<Bson> {
     rows.iter().map(|row| row.as_ref().unwrap().get("a").unwrap().clone()).collect()
 }
 

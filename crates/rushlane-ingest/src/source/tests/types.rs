@@ -1,44 +1,52 @@
-//! What a column's cells become.
+//! Tests of type inference and of the conversion of cells.
 
 use super::*;
 
 #[test]
 fn a_decimal_comma_is_neither_a_delimiter_nor_ordered_as_text() {
     let comma = ReadOptions { has_decimal_comma: true, ..ReadOptions::default() };
-    let cells = |told, role, text: &str| {
-        read_told(told, role, text.as_bytes(), &[], ("a", &[])).map(|rows| column(&rows))
+    let cells = |read_options, role, text: &str| {
+        read_with_options(read_options, role, text.as_bytes(), &[], ("a", &[]))
+            .map(|rows| column_a(&rows))
     };
-    let (headless, untold, plain) =
+    let (headerless_comma, headerless, plain) =
         (without_header(true), without_header(false), ReadOptions::default());
-    for (told, text) in [
+    for (read_options, text) in [
         (&comma, "a\n1,5\n1200,25\n"),
         (&comma, "b, EUR;a\n1;1,5\n2;1.200,25\n"),
         (&comma, "Prices, 2026\nb;a\n1;1,5\n2;1200,25\n"),
         (&comma, "b,a\nx;y,\"1,5\"\nx;z,\"1200,25\"\n"),
-        (&headless, "x\t1,5\ny\t1200,25\n"),
-        (&headless, "1,\"1,5\"\n2,\"1200,25\"\n"),
+        (&headerless_comma, "x\t1,5\ny\t1200,25\n"),
+        (&headerless_comma, "1,\"1,5\"\n2,\"1200,25\"\n"),
     ] {
-        assert_eq!(cells(told, Role::Sum, text).unwrap(), [1.5.into(), 1_200.25.into()], "{text}");
+        assert_eq!(
+            cells(read_options, Role::Sum, text).unwrap(),
+            [1.5.into(), 1_200.25.into()],
+            "{text}"
+        );
     }
-    assert_eq!(cells(&untold, Role::Data, "x;1,5\ny;2,5\n").unwrap(), ["1,5".into(), "2,5".into()]);
-    assert_eq!(cells(&untold, Role::Data, "1,5\n2,6\n").unwrap(), [5.into(), 6.into()]);
+    assert_eq!(
+        cells(&headerless, Role::Data, "x;1,5\ny;2,5\n").unwrap(),
+        ["1,5".into(), "2,5".into()]
+    );
+    assert_eq!(cells(&headerless, Role::Data, "1,5\n2,6\n").unwrap(), [5.into(), 6.into()]);
     assert_eq!(
         cells(&comma, Role::Event, "b;a\n1;17,0\n2;17\n").unwrap(),
         ["17".into(), "17".into()]
     );
-    for (told, role, text, refusal) in [
+    for (read_options, role, text, refusal) in [
         (&comma, Role::Order, "b;a\n1;999.5\n2;1000.5\n", "ordered as text"),
         (&plain, Role::Order, "b;a\n1;9,5\n2;10,5\n", "ordered as text"),
         (&plain, Role::Order, "b;a\n1;999.50\n2;1,200.50\n", "ordered as text"),
         (&comma, Role::Sum, "b;a\n1;1,5\n2;2.5\n", "only a point"),
     ] {
-        let error = cells(told, role, text).unwrap_err().to_string();
+        let error = cells(read_options, role, text).unwrap_err().to_string();
         assert!(error.contains(refusal), "{text}: {error}");
     }
 }
 
 #[test]
-fn a_column_has_the_one_type_that_loses_nothing() {
+fn a_column_gets_a_type_that_preserves_every_value() {
     let date = Bson::from(DateTime::from_millis(1_000));
     for (cells, expected) in [
         (["1", "-20"], [1.into(), (-20).into()]),
@@ -52,7 +60,7 @@ fn a_column_has_the_one_type_that_loses_nothing() {
         (["TRUE", ""], [true.into(), Bson::Null]),
         (["1970-01-01T08:00:01+08:00", "1970-01-01T00:00:01Z"], [date.clone(), date]),
     ] {
-        assert_eq!(column(&read(format!("a,b\n{},1\n{},1", cells[0], cells[1]))), expected);
+        assert_eq!(column_a(&read(format!("a,b\n{},1\n{},1", cells[0], cells[1]))), expected);
     }
     for odd in [
         "010101",
@@ -66,27 +74,28 @@ fn a_column_has_the_one_type_that_loses_nothing() {
         "-",
     ] {
         assert_eq!(
-            column(&read(format!("a,b\n1,1\nNA,1\n{odd},1"))),
+            column_a(&read(format!("a,b\n1,1\nNA,1\n{odd},1"))),
             ["1", "NA", odd].map(Bson::from)
         );
     }
-    assert_eq!(column(&read("a\n0.5\n9007199254740993"))[1], "9007199254740993".into());
+    assert_eq!(column_a(&read("a\n0.5\n9007199254740993"))[1], "9007199254740993".into());
     let json = r#"{"a": 9223372036854775808} {"a": {"$numberLong": "7"}} {"a": {"$date": "1970-01-01T00:00:01Z"}}"#;
     assert_eq!(
-        column(&read(json)),
+        column_a(&read(json)),
         ["9223372036854775808".into(), 7_i64.into(), DateTime::from_millis(1_000).into()]
     );
 }
 
 #[test]
 fn a_key_takes_the_stored_type_or_is_refused() {
-    let key = |cells: &str, stored| read_with(format!("a\n{cells}").as_bytes(), &[], ("a", stored));
-    assert_eq!(column(&key("1001", &["string"]).unwrap()), ["1001".into()]);
-    assert_eq!(column(&key("17850.0\n3", &[]).unwrap()), [17_850.into(), 3.into()]);
-    assert_eq!(column(&key("NULL\nNA\nx", &[]).unwrap()), [Bson::Null, "NA".into(), "x".into()]);
-    assert_eq!(column(&key("1.10\n1.1", &[]).unwrap()), ["1.10".into(), "1.1".into()]);
+    let key =
+        |cells: &str, stored| read_with_key(format!("a\n{cells}").as_bytes(), &[], ("a", stored));
+    assert_eq!(column_a(&key("1001", &["string"]).unwrap()), ["1001".into()]);
+    assert_eq!(column_a(&key("17850.0\n3", &[]).unwrap()), [17_850.into(), 3.into()]);
+    assert_eq!(column_a(&key("NULL\nNA\nx", &[]).unwrap()), [Bson::Null, "NA".into(), "x".into()]);
+    assert_eq!(column_a(&key("1.10\n1.1", &[]).unwrap()), ["1.10".into(), "1.1".into()]);
     assert_eq!(
-        column(&key("1970/1/1 8:00", &["date"]).unwrap()),
+        column_a(&key("1970/1/1 8:00", &["date"]).unwrap()),
         [DateTime::from_millis(0).into()]
     );
     for cells in ["01001\n1002\n1003", "x"] {
@@ -96,9 +105,10 @@ fn a_key_takes_the_stored_type_or_is_refused() {
 }
 
 #[test]
-fn a_column_with_a_role_keeps_odd_cells_from_spoiling_it() {
+fn a_few_invalid_cells_do_not_change_the_type_of_a_column_with_a_role() {
     let values = |role, cells: &str, stored| {
-        let rows = read_as(role, format!("a\n{cells}").as_bytes(), &[], ("a", stored)).unwrap();
+        let rows =
+            read_with_role(role, format!("a\n{cells}").as_bytes(), &[], ("a", stored)).unwrap();
         Vec::from_iter(
             rows.iter().map(|row| row.as_ref().ok().map(|it| it.get("a").unwrap().clone())),
         )
@@ -133,7 +143,7 @@ fn a_column_with_a_role_keeps_odd_cells_from_spoiling_it() {
     );
     for unsortable in ["1/5/2026", "5 Jan 2026 08:30", "05-JAN-26", "\"January 5, 2026\""] {
         let file = format!("a,b\n{unsortable},1");
-        let error = read_as(Role::Order, file.as_bytes(), &[], ("a", &[])).unwrap_err();
+        let error = read_with_role(Role::Order, file.as_bytes(), &[], ("a", &[])).unwrap_err();
         assert!(error.to_string().contains("would be ordered as text"), "{error}");
     }
     let cents = "900000000000000.01";
@@ -141,11 +151,11 @@ fn a_column_with_a_role_keeps_odd_cells_from_spoiling_it() {
 }
 
 #[test]
-fn a_stated_type_reads_every_digit() {
+fn an_explicit_type_preserves_every_digit() {
     let json = br#"{"p": {"a": 1234567890123456.70}}"#;
     let exact = decimal("1234567890123456.70");
     assert_eq!(
-        read_with(json, &[("p.a", "decimal")], ("", &[])).unwrap(),
+        read_with_key(json, &[("p.a", "decimal")], ("", &[])).unwrap(),
         [Ok(doc! { "p": { "a": exact } })]
     );
     for layout in [
@@ -153,15 +163,15 @@ fn a_stated_type_reads_every_digit() {
         "date(2006.01.02 15:04:05.999999999)",
         "date_ms(yyyy.MM.dd HH:mm:ss.ffffff)",
     ] {
-        let rows = read_with(b"a\n1970.01.01 08:00:01.250000", &[("a", layout)], ("", &[]));
-        assert_eq!(column(&rows.unwrap()), [DateTime::from_millis(1_250).into()]);
+        let rows = read_with_key(b"a\n1970.01.01 08:00:01.250000", &[("a", layout)], ("", &[]));
+        assert_eq!(column_a(&rows.unwrap()), [DateTime::from_millis(1_250).into()]);
     }
 }
 
 #[test]
 fn headers_and_flags_give_paths_and_types() {
     let midnight = DateTime::from_millis(86_400_000 - 8 * 3_600_000);
-    let rows = read_with(
+    let rows = read_with_key(
         b"a.b,a.c,No.,d\n007,1.10,1,1970\xe5\xb9\xb41\xe6\x9c\x882\xe6\x97\xa5",
         &[("a.b", "int"), ("a.c", "decimal"), ("d", "date")],
         ("", &[]),
@@ -182,7 +192,8 @@ fn headers_and_flags_give_paths_and_types() {
     for (header, cause) in
         [("a,a", "same field"), ("a,a.b", "same field"), ("b,c", "no column \"a\"")]
     {
-        let error = read_with(format!("{header}\n1,2").as_bytes(), &[], ("a", &[])).unwrap_err();
+        let error =
+            read_with_key(format!("{header}\n1,2").as_bytes(), &[], ("a", &[])).unwrap_err();
         assert!(format!("{error:#}").contains(cause), "{error:#}");
     }
 }
