@@ -4,7 +4,7 @@ use anyhow::{Context, bail, ensure};
 use mongodb::Collection;
 use mongodb::bson::{Document, doc};
 use rushlane::Options;
-use rushlane_ingest::orphans;
+use rushlane_ingest::abandoned_transactions;
 
 use crate::flags::UriFlag;
 
@@ -29,8 +29,8 @@ impl Place {
         let name = self.collection.as_deref().context("name the collection with --collection")?;
         ensure!(!name.starts_with("rushlane_"), "collections named rushlane_… are Rushlane's own");
         let options = self.db.iter().fold(Options::default(), Options::database);
-        // Orphans are known by this name.
-        let uri = self.server.named(orphans::APP_NAME);
+        // Abandoned transactions are recognized by this name.
+        let uri = self.server.named(abandoned_transactions::APP_NAME);
         let database = rushlane::connect_mongodb(&uri, &options).await?;
         if self.db.is_none() && database.client().default_database().is_none() {
             bail!("name the database, with --db or in the URI's path");
@@ -44,7 +44,7 @@ impl Place {
             );
         }
         if uses_transactions {
-            tokio::spawn(orphans::abort_forever(database.client().clone()));
+            tokio::spawn(abandoned_transactions::abort_forever(database.client().clone()));
         }
         Ok(database.collection(name))
     }

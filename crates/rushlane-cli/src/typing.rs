@@ -17,7 +17,7 @@ pub struct Typing {
 impl Typing {
     pub fn options(&self) -> TypeOptions {
         TypeOptions {
-            stated: self.column.iter().cloned().collect(),
+            explicit_types: self.column.iter().cloned().collect(),
             names_have_types: false,
             ignores_blanks: false,
             zone: self.timezone.clone(),

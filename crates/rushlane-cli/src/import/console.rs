@@ -69,7 +69,7 @@ impl Observer for Console {
         }
     }
 
-    fn commas_in(&mut self, column: &str) {
+    fn suggest_decimal_comma(&mut self, column: &str) {
         self.note(&format!(
             "{column} has numbers with commas; if those are decimal, add --decimal-comma"
         ));

@@ -136,7 +136,7 @@ impl Args {
             sheet: sheet.clone(),
             fields: fields.map(|names| names.iter().map(|name| name.trim().to_owned()).collect()),
             starts_with_header: self.reading.headerline,
-            expected: self.rule.key(),
+            expected_columns: self.rule.key(),
         })
     }
 

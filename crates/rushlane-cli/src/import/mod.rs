@@ -47,7 +47,7 @@ pub async fn run(mut args: Args) -> anyhow::Result<Verdict> {
         event_id: args.rule.event_id,
         types,
         source_name: args.source,
-        drops: args.drop,
+        drops_collection: args.drop,
     };
     let report = block_in_place(|| import.run(&tokio::runtime::Handle::current(), &mut console));
     console.finish()?;
