@@ -134,7 +134,7 @@ impl Args {
             sheet: sheet.clone(),
             fields: fields.map(|names| names.iter().map(|name| name.trim().to_owned()).collect()),
             starts_with_header: self.reading.headerline,
-            expected: self.writing.key(),
+            expected_columns: self.writing.key(),
         })
     }
 
