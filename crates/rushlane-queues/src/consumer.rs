@@ -8,7 +8,8 @@ use anyhow::{Context, ensure};
 use backon::{ExponentialBuilder, Retryable};
 use rushlane::collections::{BulkWriter, Outcome, Receipt, Row};
 use rushlane::relay::Failure;
-use rushlane_ingest::{Tally, TypeOptions, json};
+use rushlane_ingest::{Tally, TypeOptions};
+use rushlane_mongo::json;
 use tokio::sync::mpsc;
 use tokio::time::sleep;
 

@@ -5,7 +5,7 @@ mod roles;
 
 use futures_util::TryStreamExt;
 use mongodb::bson::{Document, doc};
-use rushlane_testkit::{Cluster, Server, free_port};
+use rushlane_testkit::{Cluster, Node, Server, free_port};
 use tempfile::TempDir;
 
 use crate::support::*;
@@ -105,4 +105,19 @@ async fn the_servers_own_databases_get_no_new_books_but_keep_their_old_ones() {
     assert!(server.process.output().contains("MongoDB's own database"));
     stop(server).await;
     verified(&cluster.uri("admin"));
+}
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs mongod: run scripts/test"]
+async fn a_replica_set_that_cannot_be_used_gets_its_reason() {
+    let verify = |host: &str, set: &str| {
+        let uri = format!("mongodb://{host}/?replicaSet={set}&serverSelectionTimeoutMS=2000");
+        run(&mut rushlane(&uri, "verify"))
+    };
+    let mut node = Node::mongod(&["--replSet", "rs0"]);
+    node.ready().await;
+    verify(&node.host, "rs0").could_not_run("not initiated");
+
+    let cluster = Cluster::replica_set(1).await;
+    verify(&cluster.nodes[0].host, "another").could_not_run("check replicaSet");
 }
