@@ -3,13 +3,14 @@
 //!
 //! This crate is an implementation detail. Depend on `rushlane`, which re-exports what is stable.
 
-mod bits;
+mod bit_set;
 pub mod body;
 mod book;
 pub mod check;
 pub mod checksum;
 pub mod events;
 pub mod hold;
+mod id_list;
 mod key;
 pub mod ledger;
 mod metadata;
@@ -22,7 +23,6 @@ mod tally;
 #[cfg(test)]
 mod testing;
 mod time;
-mod trail;
 
 pub use book::{Audit, Book, Halt, Kind, Lookup, Record, Source, Totals};
 pub use events::Event;

@@ -2,7 +2,7 @@
 
 use super::records::{AccountRecord, Settings, Shortfall, TransferRecord};
 use super::{Account, Ledger, LedgerBook, NewAccount, NewLedger, Transfer};
-use crate::trail::Trail;
+use crate::id_list::Trail;
 use crate::{Halt, Millis, Page, Rejection, Row, Source, Written, check};
 
 const MAX_FIGURE: i64 = check::MAX_INTEGER as i64;

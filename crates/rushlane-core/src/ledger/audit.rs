@@ -2,9 +2,9 @@
 
 use super::TransferState;
 use super::records::{AccountPage, AccountRecord, RefundRecord, TransferRecord};
+use crate::id_list::TrailPage;
 use crate::key::{pair_key, pair_owner};
 use crate::tally::Tally;
-use crate::trail::TrailPage;
 use crate::{Audit, Kind, Record, Totals};
 use compact_str::CompactString;
 

@@ -4,7 +4,7 @@ use compact_str::CompactString;
 
 use super::{Account, Ledger, NewAccount, NewLedger, NewTransfer, Transfer, TransferRefund};
 use crate::hold::Settlement;
-use crate::trail::Trail;
+use crate::id_list::Trail;
 use crate::{Page, Rejection, Written, check};
 
 /// A request to one ledger. Only the constructors make one, so it is always well formed.

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::TransferState;
 use crate::book::is_zero;
 use crate::check::in_range;
-use crate::trail::{Trail, TrailPage};
+use crate::id_list::{Trail, TrailPage};
 use crate::{Kind, Metadata, Millis, Record};
 
 /// A ledger's settings, keyed by its name.

@@ -7,9 +7,9 @@ use super::records::{
     UsageRecord,
 };
 use super::requests::canonical;
+use crate::id_list::TrailPage;
 use crate::key::{pair_key, pair_owner};
 use crate::tally::Tally;
-use crate::trail::TrailPage;
 use crate::{Audit, Kind, Record, Totals};
 use compact_str::CompactString;
 

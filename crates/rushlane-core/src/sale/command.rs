@@ -8,7 +8,7 @@ use super::{
     NewRefund, NewSale, Refund, Sale, SaleEdit,
 };
 use crate::hold::Settlement;
-use crate::trail::Trail;
+use crate::id_list::Trail;
 use crate::{Page, Rejection, Written, check};
 
 /// A request to one sale. Only the constructors make one, so it is always well formed.

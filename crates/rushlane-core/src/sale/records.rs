@@ -4,10 +4,10 @@ use compact_str::CompactString;
 use serde::{Deserialize, Serialize};
 
 use super::{ClaimState, Delta, RefundLine, SaleState};
-use crate::bits::Bits;
+use crate::bit_set::Bits;
 use crate::book::is_zero;
 use crate::check::{MAX_ELEMENTS, in_range};
-use crate::trail::{Trail, TrailPage};
+use crate::id_list::{Trail, TrailPage};
 use crate::{Kind, Metadata, Millis, Record};
 
 /// A sale's settings, keyed by its name.
