@@ -12,7 +12,6 @@ use serde::de::{MapAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::value::RawValue;
 
-use crate::events::Events;
 use crate::{Kind, checksum};
 
 /// Whether an entry is the first to hold a record.
@@ -56,8 +55,8 @@ impl BodyWriter {
     }
 
     /// Sets the entry's events.
-    pub fn events(&mut self, events: &Events) {
-        self.events.clone_from(&events.encoded);
+    pub(crate) fn events(&mut self, encoded: &[u8]) {
+        encoded.clone_into(&mut self.events);
     }
 
     /// States that the entry is dated before its predecessor on purpose.

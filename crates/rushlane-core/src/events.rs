@@ -12,7 +12,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::value::{RawValue, to_raw_value};
 
-use crate::body::{self, Members, append_member};
+use crate::body::{self, BodyWriter, Members, append_member};
 use crate::{Book, Millis, Record, Row, Table};
 
 /// One change of a book.
@@ -48,7 +48,7 @@ impl Event {
 /// A draft's events, in order.
 #[derive(Default)]
 pub struct Events {
-    pub(crate) encoded: Vec<u8>,
+    encoded: Vec<u8>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -81,6 +81,11 @@ impl Events {
     ) -> &'t mut T {
         self.append(r#type, key, more_data, table.if_changed(row));
         &mut table[row]
+    }
+
+    /// Writes the events to an entry's body.
+    pub(crate) fn write(&self, body: &mut BodyWriter) {
+        body.events(&self.encoded);
     }
 
     fn append(

@@ -3,9 +3,9 @@
 use compact_str::CompactString;
 use serde::{Deserialize, Serialize};
 
-use crate::book::is_zero;
 use crate::check::in_range;
 use crate::key::pair_key;
+use crate::record::is_zero;
 use crate::{Halt, Page, PageBudget, Record, Rejection, Source, Table};
 
 const IDS_PER_PAGE: usize = 32;

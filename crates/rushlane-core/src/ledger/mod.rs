@@ -2,177 +2,20 @@
 
 mod accounts;
 mod audit;
+mod book;
 mod command;
+mod draft;
 pub mod records;
 mod requests;
 mod settling;
+mod states;
 #[cfg(test)]
 mod tests;
 mod transferring;
 mod views;
 
-use compact_str::CompactString;
-
 pub use command::{Command, Reply};
+pub use draft::LedgerBook;
 pub use requests::{NewAccount, NewLedger, NewTransfer};
-pub use views::{Account, Ledger, Transfer, TransferRefund, TransferState};
-
-use crate::body::BodyWriter;
-use crate::events::Events;
-use crate::key::pair_key;
-use crate::{Book, Halt, Kind, Millis, Record, Source, Table, Written};
-use command::Action;
-use records::{AccountPage, AccountRecord, RefundRecord, Settings, TransferRecord};
-
-/// One batch's draft of a ledger.
-#[derive(Default)]
-pub struct LedgerBook {
-    settings: Table<Settings>,
-    accounts: Table<AccountRecord>,
-    account_pages: Table<AccountPage>,
-    transfers: Table<TransferRecord>,
-    refunds: Table<RefundRecord>,
-    events: Events,
-    /// The size of the transfers that histories have read so far.
-    effort: usize,
-}
-
-impl Book for LedgerBook {
-    const FAMILY: &'static str = "ledgers";
-    const NOUN: &'static str = "ledger";
-    const KINDS: &'static [&'static Kind] = &[
-        Settings::KIND,
-        AccountRecord::KIND,
-        AccountPage::KIND,
-        TransferRecord::KIND,
-        RefundRecord::KIND,
-    ];
-    const EVENT_TYPES: &'static [&'static str] = &[
-        "transfer.held",
-        "transfer.confirmed",
-        "transfer.extended",
-        "transfer.released",
-        "transfer.expired",
-        "transfer.refunded",
-        "transfer.refused",
-        "account.created",
-        "ledger.created",
-    ];
-
-    type Command = Command;
-    type Reply = Reply;
-    type Audit = audit::LedgerAudit;
-
-    fn decide(
-        &mut self,
-        source: &mut dyn Source,
-        Command { ledger, action }: &Command,
-        now: Millis,
-    ) -> Result<Reply, Halt> {
-        if let Action::Create(request) = action {
-            return self.create(source, ledger, request, now).map(Reply::Ledger);
-        }
-        let settings = self.settings.require(source, "ledger", ledger)?;
-        Ok(match action {
-            Action::Create(_) | Action::ReadLedger => {
-                Reply::Ledger(Written::replay(self.settings[settings].view(ledger)))
-            }
-            Action::OpenAccount { id, account } => {
-                Reply::Account(self.open_account(source, id, account, now)?)
-            }
-            Action::Transfer { id, transfer } => {
-                Reply::Transfer(self.transfer(source, id, transfer, now)?)
-            }
-            Action::Settle { id, settlement } => {
-                Reply::Transfer(Written::replay(self.settle(source, id, *settlement, now)?))
-            }
-            Action::Expire { id } => {
-                self.current_transfer(source, id, now).map(|_| Reply::Swept)?
-            }
-            Action::Refund { transfer, id, amount } => {
-                Reply::Refund(self.refund(source, (transfer, id), *amount, now)?)
-            }
-            Action::ReadAccount { id } => {
-                let row = self.accounts.require(source, "account", id)?;
-                Reply::Account(Written::replay(self.accounts[row].view(id)))
-            }
-            Action::ReadTransfer { id } => {
-                let row = self.current_transfer(source, id, now)?;
-                Reply::Transfer(Written::replay(self.transfers[row].view(id)))
-            }
-            Action::ReadHistory { account, start, limit } => {
-                Reply::Transfers(self.history(source, account, *start, *limit)?)
-            }
-        })
-    }
-
-    fn look_ahead(&mut self, source: &mut dyn Source, Command { ledger, action }: &Command) {
-        self.settings.hint(source, ledger);
-        match action {
-            Action::Create(_) | Action::ReadLedger => {}
-            Action::OpenAccount { id, .. } | Action::ReadAccount { id } => {
-                self.accounts.hint(source, id);
-            }
-            Action::Transfer { id, transfer } => {
-                self.transfers.hint(source, id);
-                self.accounts.hint(source, &transfer.from);
-                self.accounts.hint(source, &transfer.to);
-            }
-            Action::Settle { id, .. } => self.hint_transfer(source, id),
-            Action::Expire { id } => self.hint_transfer(source, id),
-            Action::Refund { transfer, id, .. } => {
-                self.refunds.hint(source, &pair_key(transfer, id));
-                self.hint_transfer(source, transfer);
-            }
-            Action::ReadTransfer { id } => _ = self.transfers.hint(source, id),
-            Action::ReadHistory { account, start, limit } => {
-                _ = self.history(source, account, *start, *limit);
-            }
-        }
-    }
-
-    fn write(&self, body: &mut BodyWriter) {
-        self.settings.write(body);
-        self.accounts.write(body);
-        self.account_pages.write(body);
-        self.transfers.write(body);
-        self.refunds.write(body);
-        body.events(&self.events);
-    }
-
-    fn weight(command: &Command) -> usize {
-        match command.action {
-            Action::ReadHistory { limit, .. } => limit.div_ceil(10),
-            _ => 1,
-        }
-    }
-
-    fn effort(&self) -> usize {
-        self.effort
-    }
-
-    fn is_urgent(command: &Command) -> bool {
-        use Action::{Create, Expire, OpenAccount, Refund, Settle};
-        matches!(
-            command.action,
-            Create(_) | OpenAccount { .. } | Settle { .. } | Expire { .. } | Refund { .. }
-        )
-    }
-
-    fn is_attempt(command: &Command) -> bool {
-        matches!(command.action, Action::Transfer { .. })
-    }
-
-    fn is_replay(reply: &Reply) -> bool {
-        matches!(reply, Reply::Transfer(Written { replayed: true, .. }))
-    }
-
-    fn expire(name: &str, id: CompactString) -> Command {
-        Command { ledger: name.into(), action: Action::Expire { id } }
-    }
-
-    fn show(id: &str, json: &[u8]) -> Result<String, String> {
-        let transfer = TransferRecord::decode(id, json)?.view(id);
-        serde_json::to_string(&transfer).map_err(|cause| cause.to_string())
-    }
-}
+pub use states::TransferState;
+pub use views::{Account, Ledger, Transfer, TransferRefund};

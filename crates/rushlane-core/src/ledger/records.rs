@@ -4,9 +4,9 @@ use compact_str::CompactString;
 use serde::{Deserialize, Serialize};
 
 use super::TransferState;
-use crate::book::is_zero;
 use crate::check::in_range;
 use crate::id_list::{Trail, TrailPage};
+use crate::record::is_zero;
 use crate::{Kind, Metadata, Millis, Record};
 
 /// A ledger's settings, keyed by its name.

@@ -2,6 +2,7 @@ use super::*;
 use crate::check::MAX_INTEGER;
 use crate::hold::Settlement::{self, Confirm, ConfirmOrReacquire, Release};
 use crate::testing::{Desk, name};
+use crate::{Millis, Written};
 
 /// A ledger in which `ann` has 100.
 fn open() -> Desk<LedgerBook> {

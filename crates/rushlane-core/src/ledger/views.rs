@@ -1,8 +1,9 @@
 //! What a ledger shows to callers.
 
 use jiff::Timestamp;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
+use super::TransferState;
 use super::records::{AccountRecord, RefundRecord, Settings, TransferRecord};
 use crate::Metadata;
 
@@ -71,26 +72,6 @@ pub struct Transfer {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[cfg_attr(feature = "openapi", schema(value_type = Option<String>, format = DateTime))]
     pub expires_at: Option<Timestamp>,
-}
-
-/// Where a transfer is in its life.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
-#[serde(rename_all = "snake_case")]
-#[non_exhaustive]
-pub enum TransferState {
-    /// The amount is set aside in the paying account until `expires_at`.
-    Held,
-    /// The amount has moved. Some of it may be refunded.
-    Confirmed,
-    /// Its hold ran out, and nothing moved.
-    Expired,
-    /// The caller gave it up, and nothing moved.
-    Released,
-    /// All of the amount has moved back.
-    Refunded,
-    /// The funds were short. Its id gives the same refusal for ever.
-    Refused,
 }
 
 /// A refund of a transfer.

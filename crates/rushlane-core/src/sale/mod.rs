@@ -2,251 +2,27 @@
 
 mod allowance;
 mod audit;
+mod book;
 mod catalogue;
 mod claiming;
 mod codes;
 mod command;
+mod draft;
 mod editing;
+mod lines;
 pub mod records;
 mod refunding;
 mod requests;
 mod settling;
+mod states;
 mod stock;
 #[cfg(test)]
 mod tests;
 mod views;
 
-use compact_str::CompactString;
-
 pub use command::{Command, Reply};
-pub use requests::{
-    Delta, ItemEdit, Line, NewClaim, NewCodes, NewItem, NewRefund, NewSale, SaleEdit,
-};
-pub use views::{
-    Adjustment, Claim, ClaimLine, ClaimState, CodesAdded, Item, ItemsAdded, Refund, RefundLine,
-    Sale, SaleState,
-};
-
-use crate::body::BodyWriter;
-use crate::events::Events;
-use crate::hold::Settlement;
-use crate::key::pair_key;
-use crate::{Book, Halt, Kind, Millis, Record, Source, Table, Written};
-use command::Action;
-use records::{
-    AdjustmentRecord, BuyerPage, BuyerRecord, ClaimRecord, CodePage, CodePool, CodeRecord,
-    CodeUpload, ItemRecord, RefundRecord, Settings, UsageRecord,
-};
-
-/// One batch's draft of a sale.
-#[derive(Default)]
-pub struct SaleBook {
-    settings: Table<Settings>,
-    items: Table<ItemRecord>,
-    claims: Table<ClaimRecord>,
-    buyers: Table<BuyerRecord>,
-    buyer_pages: Table<BuyerPage>,
-    usage: Table<UsageRecord>,
-    refunds: Table<RefundRecord>,
-    adjustments: Table<AdjustmentRecord>,
-    code_pools: Table<CodePool>,
-    code_pages: Table<CodePage>,
-    codes: Table<CodeRecord>,
-    code_uploads: Table<CodeUpload>,
-    events: Events,
-    /// Lines and codes handled so far, and the size of large claims that were read.
-    effort: usize,
-}
-
-impl Book for SaleBook {
-    const FAMILY: &'static str = "sales";
-    const NOUN: &'static str = "sale";
-    const KINDS: &'static [&'static Kind] = &[
-        Settings::KIND,
-        ItemRecord::KIND,
-        ClaimRecord::KIND,
-        BuyerRecord::KIND,
-        BuyerPage::KIND,
-        UsageRecord::KIND,
-        RefundRecord::KIND,
-        AdjustmentRecord::KIND,
-        CodePool::KIND,
-        CodePage::KIND,
-        CodeRecord::KIND,
-        CodeUpload::KIND,
-    ];
-    const EVENT_TYPES: &'static [&'static str] = &[
-        "claim.held",
-        "claim.confirmed",
-        "claim.extended",
-        "claim.released",
-        "claim.expired",
-        "claim.refunded",
-        "item.created",
-        "item.adjusted",
-        "item.updated",
-        "item.paused",
-        "item.resumed",
-        "item.closed",
-        "item.low_stock",
-        "item.sold_out",
-        "sale.created",
-        "sale.updated",
-        "sale.paused",
-        "sale.resumed",
-        "sale.closed",
-    ];
-
-    type Command = Command;
-    type Reply = Reply;
-    type Audit = audit::SaleAudit;
-
-    fn decide(
-        &mut self,
-        source: &mut dyn Source,
-        Command { sale, action }: &Command,
-        now: Millis,
-    ) -> Result<Reply, Halt> {
-        if let Action::Create(request) = action {
-            return self.create(source, sale, request, now).map(Reply::Sale);
-        }
-        let settings = self.settings.require(source, "sale", sale)?;
-        Ok(match action {
-            Action::Create(_) | Action::ReadSale => {
-                Reply::Sale(Written::replay(self.settings[settings].view(sale, now)))
-            }
-            Action::AddItems(items) => Reply::ItemsAdded(self.add_items(source, items)?),
-            Action::Edit { edit, version } => {
-                Reply::Sale(Written::replay(self.edit((settings, sale), edit, *version, now)?))
-            }
-            Action::EditItem { sku, edit, version } => {
-                Reply::Item(self.edit_item(source, sku, edit, *version)?)
-            }
-            Action::Adjust { id, lines } => Reply::Adjustment(self.adjust(source, id, lines, now)?),
-            Action::AddCodes { sku, id, order } => {
-                Reply::CodesAdded(self.add_codes(source, (sku, id), order)?)
-            }
-            Action::Claim { id, basket } => {
-                Reply::Claim(self.claim(source, settings, id, basket, now)?)
-            }
-            Action::Settle { id, settlement } => Reply::Claim(Written::replay(self.settle(
-                source,
-                settings,
-                id,
-                *settlement,
-                now,
-            )?)),
-            Action::Expire { id } => self.current_claim(source, id, now).map(|_| Reply::Swept)?,
-            Action::Refund { claim, id, order } => {
-                Reply::Refund(self.refund(source, (claim, id), order, now)?)
-            }
-            Action::ReadItem { sku } => {
-                let row = self.items.require(source, "item", sku)?;
-                Reply::Item(self.items[row].view(sku))
-            }
-            Action::ReadClaim { id } => {
-                let row = self.current_claim(source, id, now)?;
-                Reply::Claim(Written::replay(self.claims[row].view(id)))
-            }
-            Action::ReadClaimsOf { user, start, limit } => {
-                Reply::Claims(self.claims_of(source, user, *start, *limit)?)
-            }
-        })
-    }
-
-    fn look_ahead(&mut self, source: &mut dyn Source, Command { sale, action }: &Command) {
-        self.settings.hint(source, sale);
-        match action {
-            Action::Create(_) | Action::ReadSale | Action::Edit { .. } => {}
-            Action::AddItems(items) => {
-                _ = self.items.find_all(source, items.iter().map(|item| &item.sku));
-            }
-            Action::ReadItem { sku } | Action::EditItem { sku, .. } => {
-                self.items.hint(source, sku);
-            }
-            Action::Adjust { id, lines } => {
-                self.adjustments.hint(source, id);
-                _ = self.items.find_all(source, lines.iter().map(|line| &line.sku));
-            }
-            Action::AddCodes { sku, id, order } => {
-                self.code_uploads.hint(source, &pair_key(sku, id));
-                _ = self.new_codes(source, sku, order);
-            }
-            Action::Claim { id, basket } => {
-                self.hint_claim(source, id, |_| false);
-                self.hint_basket(source, basket);
-            }
-            Action::Settle { id, settlement } => self.hint_claim(source, id, |state| match state {
-                ClaimState::Held => true,
-                ClaimState::Expired => *settlement == Settlement::ConfirmOrReacquire,
-                _ => false,
-            }),
-            Action::Expire { id } => self.hint_claim(source, id, |state| state == ClaimState::Held),
-            Action::Refund { claim, id, order } => {
-                self.refunds.hint(source, &pair_key(claim, id));
-                self.hint_claim(source, claim, |_| order.restock);
-            }
-            Action::ReadClaim { id } => self.hint_claim(source, id, |_| false),
-            Action::ReadClaimsOf { user, start, limit } => {
-                _ = self.claims_of(source, user, *start, *limit);
-            }
-        }
-    }
-
-    fn write(&self, body: &mut BodyWriter) {
-        self.settings.write(body);
-        self.items.write(body);
-        self.claims.write(body);
-        self.buyers.write(body);
-        self.buyer_pages.write(body);
-        self.usage.write(body);
-        self.refunds.write(body);
-        self.adjustments.write(body);
-        self.code_pools.write(body);
-        self.code_pages.write(body);
-        self.codes.write(body);
-        self.code_uploads.write(body);
-        body.events(&self.events);
-    }
-
-    fn weight(command: &Command) -> usize {
-        match &command.action {
-            Action::Create(request) => request.items.len().max(1),
-            Action::AddItems(items) => items.len(),
-            Action::Adjust { lines, .. } => lines.len(),
-            Action::AddCodes { order, .. } => order.codes.len(),
-            Action::Claim { basket, .. } => basket.lines.len(),
-            Action::Refund { order, .. } => order.lines.as_ref().map_or(1, Vec::len),
-            Action::ReadClaimsOf { limit, .. } => limit.div_ceil(10),
-            _ => 1,
-        }
-    }
-
-    fn effort(&self) -> usize {
-        self.effort
-    }
-
-    fn is_urgent(command: &Command) -> bool {
-        use Action::{Claim, ReadClaim, ReadClaimsOf, ReadItem, ReadSale};
-        !matches!(
-            command.action,
-            Claim { .. } | ReadSale | ReadItem { .. } | ReadClaim { .. } | ReadClaimsOf { .. }
-        )
-    }
-
-    fn is_attempt(command: &Command) -> bool {
-        matches!(command.action, Action::Claim { .. })
-    }
-
-    fn is_replay(reply: &Reply) -> bool {
-        matches!(reply, Reply::Claim(Written { replayed: true, .. }))
-    }
-
-    fn expire(name: &str, id: CompactString) -> Command {
-        Command { sale: name.into(), action: Action::Expire { id } }
-    }
-
-    fn show(id: &str, json: &[u8]) -> Result<String, String> {
-        serde_json::to_string(&ClaimRecord::decode(id, json)?.view(id)).map_err(|it| it.to_string())
-    }
-}
+pub use draft::SaleBook;
+pub use lines::{Delta, RefundLine};
+pub use requests::{ItemEdit, Line, NewClaim, NewCodes, NewItem, NewRefund, NewSale, SaleEdit};
+pub use states::{ClaimState, SaleState};
+pub use views::{Adjustment, Claim, ClaimLine, CodesAdded, Item, ItemsAdded, Refund, Sale};

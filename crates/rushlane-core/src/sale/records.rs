@@ -5,9 +5,9 @@ use serde::{Deserialize, Serialize};
 
 use super::{ClaimState, Delta, RefundLine, SaleState};
 use crate::bit_set::Bits;
-use crate::book::is_zero;
 use crate::check::{MAX_ELEMENTS, in_range};
 use crate::id_list::{Trail, TrailPage};
+use crate::record::is_zero;
 use crate::{Kind, Metadata, Millis, Record};
 
 /// A sale's settings, keyed by its name.

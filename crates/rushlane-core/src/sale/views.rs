@@ -2,11 +2,11 @@
 //! [`RefundLine`], so a change here may be a change of the storage format.
 
 use jiff::Timestamp;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
-use super::Delta;
 use super::records::{ClaimRecord, ItemRecord, Settings};
-use crate::book::is_zero;
+use super::{ClaimState, Delta, RefundLine, SaleState};
+use crate::record::is_zero;
 use crate::{Metadata, Millis};
 
 /// A sale's settings.
@@ -36,21 +36,6 @@ pub struct Sale {
     /// The time by the clock that opens and ends the sale, for countdowns.
     #[cfg_attr(feature = "openapi", schema(value_type = String, format = DateTime))]
     pub now: Timestamp,
-}
-
-/// Whether a sale, or one item, takes new claims. Any state may follow any other.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
-#[serde(rename_all = "snake_case")]
-#[non_exhaustive]
-pub enum SaleState {
-    /// It takes claims within its window.
-    #[default]
-    Open,
-    /// Buyers are told to come back.
-    Paused,
-    /// Buyers are told that it is over.
-    Closed,
 }
 
 /// An item and its stock. Always, `total = available + held + sold`.
@@ -119,24 +104,6 @@ pub struct Claim {
     pub expires_at: Option<Timestamp>,
 }
 
-/// Where a claim is in its life.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
-#[serde(rename_all = "snake_case")]
-#[non_exhaustive]
-pub enum ClaimState {
-    /// Its units are set aside until `expires_at`.
-    Held,
-    /// Its units are sold. Some may be refunded.
-    Confirmed,
-    /// Its hold ran out, and its units went back on sale.
-    Expired,
-    /// The caller gave it up.
-    Released,
-    /// All its units are refunded.
-    Refunded,
-}
-
 /// A claim's units of one item.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
@@ -178,20 +145,6 @@ pub struct Refund {
     /// When it was made.
     #[cfg_attr(feature = "openapi", schema(value_type = String, format = DateTime))]
     pub created_at: Timestamp,
-}
-
-/// A refund's units of one item.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
-#[non_exhaustive]
-pub struct RefundLine {
-    /// The item.
-    pub sku: String,
-    /// How many units.
-    pub quantity: u64,
-    /// Their coupon codes. Left out if there are none.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub codes: Vec<String>,
 }
 
 /// A restock or a withdrawal.

@@ -2,9 +2,9 @@
 
 use indexmap::IndexMap;
 use jiff::Timestamp;
-use serde::{Deserialize, Deserializer, Serialize};
+use serde::{Deserialize, Deserializer};
 
-use crate::sale::SaleState;
+use crate::sale::{Delta, SaleState};
 use crate::{Metadata, Rejection, check, hold};
 
 /// Tells a field that is `null` from one that is absent.
@@ -147,25 +147,6 @@ impl ItemEdit {
             return Err(Rejection::VersionRequired);
         }
         Ok(())
-    }
-}
-
-/// Units to add to one item or, if negative, to withdraw from what is available.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
-#[serde(deny_unknown_fields, expecting = "a line as a JSON object")]
-#[non_exhaustive]
-pub struct Delta {
-    /// The item.
-    pub sku: String,
-    /// How many units; not 0.
-    pub delta: i64,
-}
-
-impl Delta {
-    /// Changes the total of `sku` by `delta`.
-    pub fn new(sku: impl Into<String>, delta: i64) -> Self {
-        Self { sku: sku.into(), delta }
     }
 }
 

@@ -12,4 +12,4 @@ pub use claims::{Line, NewClaim, NewRefund};
 pub use codes::NewCodes;
 pub(super) use codes::{CodeOrder, canonical};
 pub(super) use edits::summed_deltas;
-pub use edits::{Delta, ItemEdit, SaleEdit};
+pub use edits::{ItemEdit, SaleEdit};

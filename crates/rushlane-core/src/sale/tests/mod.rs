@@ -7,8 +7,9 @@ use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 
 use super::*;
+use crate::hold::Settlement;
 use crate::testing::{Desk, name};
-use crate::{Rejection, check};
+use crate::{Book, Millis, Rejection, Written, check};
 
 fn open(request: NewSale) -> Desk<SaleBook> {
     let mut desk = Desk::default();

@@ -1,0 +1,18 @@
+//! The records of a ledger that one batch has read or changed.
+
+use super::records::{AccountPage, AccountRecord, RefundRecord, Settings, TransferRecord};
+use crate::Table;
+use crate::events::Events;
+
+/// One batch's draft of a ledger.
+#[derive(Default)]
+pub struct LedgerBook {
+    pub(super) settings: Table<Settings>,
+    pub(super) accounts: Table<AccountRecord>,
+    pub(super) account_pages: Table<AccountPage>,
+    pub(super) transfers: Table<TransferRecord>,
+    pub(super) refunds: Table<RefundRecord>,
+    pub(super) events: Events,
+    /// The size of the transfers that histories have read so far.
+    pub(super) effort: usize,
+}

@@ -1,0 +1,37 @@
+//! The lines of adjustments and refunds. They are both shown to callers and stored, so a change
+//! here changes the storage format.
+
+use serde::{Deserialize, Serialize};
+
+/// Units to add to one item or, if negative, to withdraw from what is available.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[serde(deny_unknown_fields, expecting = "a line as a JSON object")]
+#[non_exhaustive]
+pub struct Delta {
+    /// The item.
+    pub sku: String,
+    /// How many units; not 0.
+    pub delta: i64,
+}
+
+impl Delta {
+    /// Changes the total of `sku` by `delta`.
+    pub fn new(sku: impl Into<String>, delta: i64) -> Self {
+        Self { sku: sku.into(), delta }
+    }
+}
+
+/// A refund's units of one item.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[non_exhaustive]
+pub struct RefundLine {
+    /// The item.
+    pub sku: String,
+    /// How many units.
+    pub quantity: u64,
+    /// Their coupon codes. Left out if there are none.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub codes: Vec<String>,
+}
