@@ -7,6 +7,7 @@ use super::audit::LedgerAudit;
 use super::command::{Action, Command, Reply};
 use super::records::{AccountPage, AccountRecord, RefundRecord, Settings, TransferRecord};
 use crate::body::BodyWriter;
+use crate::hold::HoldBook;
 use crate::key::pair_key;
 use crate::{Book, Halt, Kind, Millis, Record, Source, Written};
 
@@ -57,11 +58,10 @@ impl Book for LedgerBook {
                 Reply::Transfer(self.transfer(source, id, transfer, now)?)
             }
             Action::Settle { id, settlement } => {
-                Reply::Transfer(Written::replay(self.settle(source, id, *settlement, now)?))
+                let row = self.settle(source, id, *settlement, (), now)?;
+                Reply::Transfer(Written::replay(self.transfers[row].view(id)))
             }
-            Action::Expire { id } => {
-                self.current_transfer(source, id, now).map(|_| Reply::Swept)?
-            }
+            Action::Expire { id } => self.current_hold(source, id, now).map(|_| Reply::Swept)?,
             Action::Refund { transfer, id, amount } => {
                 Reply::Refund(self.refund(source, (transfer, id), *amount, now)?)
             }
@@ -70,7 +70,7 @@ impl Book for LedgerBook {
                 Reply::Account(Written::replay(self.accounts[row].view(id)))
             }
             Action::ReadTransfer { id } => {
-                let row = self.current_transfer(source, id, now)?;
+                let row = self.current_hold(source, id, now)?;
                 Reply::Transfer(Written::replay(self.transfers[row].view(id)))
             }
             Action::ReadHistory { account, start, limit } => {

@@ -6,6 +6,7 @@ mod book;
 mod command;
 mod draft;
 pub mod records;
+mod refunding;
 mod requests;
 mod settling;
 mod states;

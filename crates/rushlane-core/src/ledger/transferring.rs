@@ -3,7 +3,8 @@
 use super::accounts::Payment;
 use super::records::TransferRecord;
 use super::{LedgerBook, NewTransfer, Transfer, TransferState};
-use crate::{Halt, Millis, Rejection, Source, Written, check, hold};
+use crate::hold::{self, HoldBook, HoldRecord};
+use crate::{Halt, Millis, Rejection, Source, Written, check};
 
 impl LedgerBook {
     pub(super) fn transfer(
@@ -19,7 +20,7 @@ impl LedgerBook {
             if let Some(shortfall) = self.transfers[row].shortfall {
                 return Err(shortfall.refusal(from, *amount, true).into());
             }
-            self.current_transfer(source, id, now)?;
+            self.expire_if_overdue(source, row, id, now)?;
             return Ok(Written::replay(self.transfers[row].view(id)));
         }
         check::new_id("id", id)?;
@@ -37,7 +38,7 @@ impl LedgerBook {
             from_version: request.from_version,
             shortfall,
             metadata: request.metadata.clone(),
-            ..TransferRecord::released_id(now)
+            ..TransferRecord::tombstone(now)
         };
         // Remembered, so that a delayed copy cannot take the money once the wallet is topped up.
         if let Some(shortfall) = shortfall {
@@ -65,31 +66,13 @@ impl LedgerBook {
 }
 
 impl TransferRecord {
-    /// What keeps a late transfer from happening under an id that the caller has given up.
-    pub(super) fn released_id(now: Millis) -> Self {
-        Self {
-            expires_at: None,
-            from: None,
-            to: None,
-            amount: 0,
-            state: TransferState::Released,
-            created_at: now,
-            refunded: 0,
-            expired_at: None,
-            hold_seconds: None,
-            from_version: None,
-            shortfall: None,
-            metadata: None,
-        }
-    }
-
     /// The paying and the paid account.
     pub(super) fn parties(&self) -> Option<[&str; 2]> {
         Some([self.from.as_deref()?, self.to.as_deref()?])
     }
 
     fn check_made_by(&self, id: &str, request: &NewTransfer) -> Result<(), Rejection> {
-        let parties = self.parties().ok_or_else(|| self.stage().wrong())?;
+        let parties = self.parties().ok_or_else(|| self.hold_state().wrong_state())?;
         let is_same = parties == [&request.from, &request.to]
             && self.amount == request.amount
             && self.hold_seconds == request.hold_seconds

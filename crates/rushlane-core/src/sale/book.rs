@@ -10,7 +10,7 @@ use super::records::{
 };
 use super::{ClaimState, SaleBook};
 use crate::body::BodyWriter;
-use crate::hold::Settlement;
+use crate::hold::{HoldBook, Settlement};
 use crate::key::pair_key;
 use crate::{Book, Halt, Kind, Millis, Record, Source, Written};
 
@@ -85,14 +85,12 @@ impl Book for SaleBook {
             Action::Claim { id, basket } => {
                 Reply::Claim(self.claim(source, settings, id, basket, now)?)
             }
-            Action::Settle { id, settlement } => Reply::Claim(Written::replay(self.settle(
-                source,
-                settings,
-                id,
-                *settlement,
-                now,
-            )?)),
-            Action::Expire { id } => self.current_claim(source, id, now).map(|_| Reply::Swept)?,
+            Action::Settle { id, settlement } => {
+                let per_user = self.settings[settings].per_user;
+                let row = self.settle(source, id, *settlement, per_user, now)?;
+                Reply::Claim(Written::replay(self.claims[row].view(id)))
+            }
+            Action::Expire { id } => self.current_hold(source, id, now).map(|_| Reply::Swept)?,
             Action::Refund { claim, id, order } => {
                 Reply::Refund(self.refund(source, (claim, id), order, now)?)
             }
@@ -101,7 +99,7 @@ impl Book for SaleBook {
                 Reply::Item(self.items[row].view(sku))
             }
             Action::ReadClaim { id } => {
-                let row = self.current_claim(source, id, now)?;
+                let row = self.current_hold(source, id, now)?;
                 Reply::Claim(Written::replay(self.claims[row].view(id)))
             }
             Action::ReadClaimsOf { user, start, limit } => {

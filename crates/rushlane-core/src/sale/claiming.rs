@@ -4,7 +4,8 @@ use super::records::{ClaimRecord, LineRecord, Settings};
 use super::requests::Basket;
 use super::stock::Counter;
 use super::{Claim, ClaimState, SaleBook, SaleState};
-use crate::{Halt, Millis, Page, Rejection, Row, Source, Written, check, hold};
+use crate::hold::{self, HoldBook, HoldRecord};
+use crate::{Halt, Millis, Page, Rejection, Row, Source, Written, check};
 
 impl SaleBook {
     pub(super) fn claim(
@@ -18,7 +19,7 @@ impl SaleBook {
         let Settings { hold_seconds: sale_hold, per_user, .. } = self.settings[settings];
         // A replay comes before every refusal: a winner stays a winner after sell-out and close.
         if let Some(row) = self.claims.find(source, id)? {
-            self.effort += self.claims.effort(row);
+            self.count_read(row);
             self.claims[row].check_made_by(id, basket, sale_hold)?;
             self.expire_if_overdue(source, row, id, now)?;
             return Ok(Written::replay(self.claims[row].view(id)));
@@ -106,22 +107,7 @@ impl ClaimRecord {
             hold_seconds,
             own_hold: basket.hold_seconds.is_some(),
             metadata: basket.metadata.clone(),
-            ..Self::released_id(now)
-        }
-    }
-
-    /// What keeps a late claim from winning under an id that the caller has given up.
-    pub(super) fn released_id(now: Millis) -> Self {
-        Self {
-            expires_at: None,
-            user: None,
-            state: ClaimState::Released,
-            items: Vec::new(),
-            created_at: now,
-            expired_at: None,
-            hold_seconds: None,
-            own_hold: false,
-            metadata: None,
+            ..Self::tombstone(now)
         }
     }
 
@@ -140,7 +126,7 @@ impl ClaimRecord {
             lines
         }
 
-        let Some(user) = &self.user else { return Err(self.stage().wrong()) };
+        let Some(user) = &self.user else { return Err(self.hold_state().wrong_state()) };
         // The sale's default may have been edited since it was filled in.
         let both_inherit = !self.own_hold && basket.hold_seconds.is_none();
         let is_same = *user == basket.user

@@ -7,6 +7,7 @@ use super::records::{ClaimRecord, GivenCode, LineRecord, RefundRecord};
 use super::requests::{RefundOrder, canonical};
 use super::stock::Counter;
 use super::{ClaimState, Refund, RefundLine, SaleBook};
+use crate::hold::{HoldBook, HoldRecord};
 use crate::key::pair_key;
 use crate::{Halt, Millis, Rejection, Source, Written, check};
 
@@ -18,7 +19,7 @@ impl SaleBook {
         order: &RefundOrder,
         now: Millis,
     ) -> Result<Written<Refund>, Halt> {
-        let row = self.current_claim(source, claim_id, now)?;
+        let row = self.current_hold(source, claim_id, now)?;
         let key = pair_key(claim_id, id);
         if let Some(refund) = self.refunds.find(source, &key)? {
             let refund = &self.refunds[refund];
@@ -29,7 +30,7 @@ impl SaleBook {
         }
         check::new_id("id", id)?;
         let claim = &self.claims[row];
-        claim.stage().check_refundable()?;
+        claim.hold_state().check_refundable()?;
         let (indexes, parts): (Vec<_>, Vec<_>) = claim.parts(order)?.into_iter().unzip();
         let is_last = parts.iter().map(|part| part.quantity).sum::<u64>()
             == claim.items.iter().map(LineRecord::refundable).sum::<u64>();

@@ -1,64 +1,74 @@
-//! How a held claim ends: confirmed, released or expired.
+//! How units move when a held claim is settled. The rules for settling are in [`crate::hold`].
 
 use super::records::{ClaimRecord, LineRecord};
 use super::stock::Counter;
-use super::{Claim, ClaimState, SaleBook};
-use crate::hold::{Settlement, Stage, Step};
-use crate::{Halt, Millis, Row, Source, check};
+use super::{ClaimState, SaleBook};
+use crate::events::Events;
+use crate::hold::{HoldBook, HoldEvents, HoldRecord, HoldState, Outcome};
+use crate::{Halt, Millis, Row, Source, Table};
 
-impl SaleBook {
-    pub(super) fn settle(
-        &mut self,
-        source: &mut dyn Source,
-        settings: Row,
-        id: &str,
-        settlement: Settlement,
-        now: Millis,
-    ) -> Result<Claim, Halt> {
-        if settlement == Settlement::Release && self.claims.find(source, id)?.is_none() {
-            check::new_id("id", id)?;
-            self.claims.create(id, ClaimRecord::released_id(now));
-            self.events.push("claim.released", id);
-        }
-        let row = self.current_claim(source, id, now)?;
-        match self.claims[row].stage().step(settlement, now)? {
-            None => {}
-            Some(Step::Confirm) => self.confirm(source, row, id)?,
-            Some(Step::Reacquire) => self.reacquire(source, settings, row, id)?,
-            Some(Step::Release) => self.end_hold(source, row, id, ClaimState::Released)?,
-            Some(Step::Extend(until)) => {
-                self.change_claim("claim.extended", row, id).expires_at = Some(until);
-            }
-        }
-        Ok(self.claims[row].view(id))
+impl HoldBook for SaleBook {
+    type Hold = ClaimRecord;
+    /// The sale's per-user limit.
+    type Limits = Option<u64>;
+
+    fn holds_and_events(&mut self) -> (&mut Table<ClaimRecord>, &mut Events) {
+        (&mut self.claims, &mut self.events)
     }
 
-    /// Finds a claim. If its hold has run out, that takes effect first.
-    pub(super) fn current_claim(
-        &mut self,
-        source: &mut dyn Source,
-        id: &str,
-        now: Millis,
-    ) -> Result<Row, Halt> {
-        let row = self.claims.require(source, "claim", id)?;
+    fn count_read(&mut self, row: Row) {
         self.effort += self.claims.effort(row);
-        self.expire_if_overdue(source, row, id, now)?;
-        Ok(row)
     }
 
-    pub(super) fn expire_if_overdue(
-        &mut self,
-        source: &mut dyn Source,
-        row: Row,
-        id: &str,
-        now: Millis,
-    ) -> Result<(), Halt> {
-        if self.claims[row].stage().is_overdue(now) {
-            self.end_hold(source, row, id, ClaimState::Expired)?;
+    fn confirm_hold(&mut self, source: &mut dyn Source, row: Row, id: &str) -> Result<(), Halt> {
+        let lines = self.claims[row].items.clone();
+        self.effort += lines.len();
+        let items = self.items.follow_all(source, lines.iter().map(|line| &line.sku))?;
+        self.check_counted(&lines, &items, Counter::Held)?;
+        self.record_outcome(row, id, Outcome::Confirmed);
+        for (line, item) in lines.iter().zip(items) {
+            self.change_item(item, &line.sku, None, |item| {
+                item.held -= line.quantity;
+                item.sold += line.quantity;
+            });
         }
         Ok(())
     }
 
+    /// The claim is not new, so the sale's start and end times, a pause and the claim's expected
+    /// versions are not checked again.
+    fn reacquire(
+        &mut self,
+        source: &mut dyn Source,
+        row: Row,
+        id: &str,
+        per_user: Option<u64>,
+    ) -> Result<(), Halt> {
+        let (user, lines) = self.claims[row].contents();
+        let mut plan = self.plan(source, &user, &lines)?;
+        self.plan_taking(source, &mut plan, per_user)?;
+        self.record_outcome(row, id, Outcome::Confirmed);
+        self.take(&mut plan, row, Counter::Sold);
+        Ok(())
+    }
+
+    fn cancel_hold(
+        &mut self,
+        source: &mut dyn Source,
+        row: Row,
+        id: &str,
+        outcome: Outcome,
+    ) -> Result<(), Halt> {
+        let (user, lines) = self.claims[row].contents();
+        let plan = self.plan_return(source, &user, &lines, Counter::Held)?;
+        self.record_outcome(row, id, outcome);
+        self.claims[row].items.iter_mut().for_each(|line| line.codes.clear());
+        self.give_back(plan, Counter::Held);
+        Ok(())
+    }
+}
+
+impl SaleBook {
     /// Asks for a claim and, once it is loaded and if `is_moving`, for what its units touch.
     pub(super) fn hint_claim(
         &mut self,
@@ -73,78 +83,57 @@ impl SaleBook {
             _ = self.plan_return(source, &user, &lines, Counter::Held);
         }
     }
+}
 
-    fn confirm(&mut self, source: &mut dyn Source, row: Row, id: &str) -> Result<(), Halt> {
-        let lines = self.claims[row].items.clone();
-        self.effort += lines.len();
-        let items = self.items.follow_all(source, lines.iter().map(|line| &line.sku))?;
-        self.check_counted(&lines, &items, Counter::Held)?;
-        self.change_claim("claim.confirmed", row, id).enter(ClaimState::Confirmed);
-        for (line, item) in lines.iter().zip(items) {
-            self.change_item(item, &line.sku, None, |item| {
-                item.held -= line.quantity;
-                item.sold += line.quantity;
-            });
+impl HoldRecord for ClaimRecord {
+    const NOUN: &'static str = "claim";
+    const EVENTS: HoldEvents = HoldEvents {
+        confirmed: "claim.confirmed",
+        released: "claim.released",
+        expired: "claim.expired",
+        extended: "claim.extended",
+    };
+
+    fn tombstone(now: Millis) -> Self {
+        Self {
+            expires_at: None,
+            user: None,
+            state: ClaimState::Released,
+            items: Vec::new(),
+            created_at: now,
+            expired_at: None,
+            hold_seconds: None,
+            own_hold: false,
+            metadata: None,
         }
-        Ok(())
     }
 
-    /// The claim is not new, so the window, a pause and its expected versions do not stop it.
-    fn reacquire(
-        &mut self,
-        source: &mut dyn Source,
-        settings: Row,
-        row: Row,
-        id: &str,
-    ) -> Result<(), Halt> {
-        let (user, lines) = self.claims[row].contents();
-        let mut plan = self.plan(source, &user, &lines)?;
-        self.plan_taking(source, &mut plan, self.settings[settings].per_user)?;
-        self.change_claim("claim.confirmed", row, id).enter(ClaimState::Confirmed);
-        self.take(&mut plan, row, Counter::Sold);
-        Ok(())
+    fn hold_state(&self) -> HoldState {
+        match self.state {
+            ClaimState::Held => HoldState::Held(self.expires_at.unwrap_or_default()),
+            ClaimState::Confirmed => HoldState::Confirmed,
+            ClaimState::Expired => HoldState::Expired(self.expired_at.unwrap_or_default()),
+            ClaimState::Released => HoldState::Released,
+            ClaimState::Refunded => HoldState::Refunded,
+        }
     }
 
-    fn end_hold(
-        &mut self,
-        source: &mut dyn Source,
-        row: Row,
-        id: &str,
-        state: ClaimState,
-    ) -> Result<(), Halt> {
-        let (user, lines) = self.claims[row].contents();
-        let plan = self.plan_return(source, &user, &lines, Counter::Held)?;
-        let event = if state == ClaimState::Expired { "claim.expired" } else { "claim.released" };
-        let claim = self.change_claim(event, row, id);
-        claim.enter(state);
-        claim.items.iter_mut().for_each(|line| line.codes.clear());
-        self.give_back(plan, Counter::Held);
-        Ok(())
+    fn set_outcome(&mut self, outcome: Outcome) {
+        self.state = match outcome {
+            Outcome::Confirmed => ClaimState::Confirmed,
+            Outcome::Released => ClaimState::Released,
+            Outcome::Expired => ClaimState::Expired,
+        };
     }
 
-    fn change_claim(&mut self, event: &'static str, row: Row, id: &str) -> &mut ClaimRecord {
-        self.events.change(event, (&mut self.claims, row, id), None)
+    fn expiry_fields(&mut self) -> (&mut Option<Millis>, &mut Option<Millis>) {
+        (&mut self.expires_at, &mut self.expired_at)
     }
 }
 
 impl ClaimRecord {
-    pub(super) fn stage(&self) -> Stage {
-        match self.state {
-            ClaimState::Held => Stage::Held(self.expires_at.unwrap_or_default()),
-            ClaimState::Confirmed => Stage::Confirmed,
-            ClaimState::Expired => Stage::Expired(self.expired_at.unwrap_or_default()),
-            ClaimState::Released => Stage::Released,
-            ClaimState::Refunded => Stage::Refunded,
-        }
-    }
-
     /// The buyer and the lines, copied so that the draft can change meanwhile.
-    pub(super) fn contents(&self) -> (String, Vec<LineRecord>) {
+    fn contents(&self) -> (String, Vec<LineRecord>) {
         (self.user.clone().unwrap_or_default(), self.items.clone())
-    }
-
-    fn enter(&mut self, state: ClaimState) {
-        self.expired_at = self.expires_at.take().filter(|_| state == ClaimState::Expired);
-        self.state = state;
     }
 }

@@ -78,10 +78,10 @@ const BUGS: &[Bug] = &[
     },
     Bug {
         name: "8: a confirm does not notice that the hold has run out",
-        file: "rushlane-core/src/sale/settling.rs",
-        right: "let row = self.current_claim(source, id, now)?;",
-        wrong: r#"let row = if BUG { self.claims.require(source, "claim", id)? }
-                  else { self.current_claim(source, id, now)? };"#,
+        file: "rushlane-core/src/hold.rs",
+        right: "let row = self.current_hold(source, id, now)?;",
+        wrong: r#"let row = if BUG && Self::Hold::NOUN == "claim" { holds.require(source, "claim", id)? }
+                  else { self.current_hold(source, id, now)? };"#,
     },
     Bug {
         name: "8: a wallet spends what it has on hold",
