@@ -5,9 +5,9 @@ use serde::{Deserialize, Serialize};
 /// Digit `i` holds the members `4i` to `4i + 3`, the lowest in its lowest bit.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
-pub(crate) struct Bits(Vec<u8>);
+pub(crate) struct BitSet(Vec<u8>);
 
-impl Bits {
+impl BitSet {
     pub fn contains(&self, member: usize) -> bool {
         self.0.get(member / 4).is_some_and(|digit| digit & (1 << (member % 4)) != 0)
     }
@@ -29,13 +29,13 @@ impl Bits {
     }
 }
 
-impl From<Bits> for String {
-    fn from(bits: Bits) -> Self {
+impl From<BitSet> for String {
+    fn from(bits: BitSet) -> Self {
         bits.0.into_iter().filter_map(|digit| char::from_digit(digit.into(), 16)).collect()
     }
 }
 
-impl TryFrom<String> for Bits {
+impl TryFrom<String> for BitSet {
     type Error = &'static str;
 
     fn try_from(text: String) -> Result<Self, Self::Error> {

@@ -83,7 +83,7 @@ impl BodyWriter {
         let length: usize = parts.iter().map(|part| part.len()).sum();
         let mut body = Vec::with_capacity(length + checksum::LENGTH);
         parts.iter().for_each(|part| body.extend_from_slice(part));
-        checksum::close(body)
+        checksum::append_to(body)
     }
 }
 

@@ -17,13 +17,13 @@ pub const MAX_ID_BYTES: usize = 128;
 /// The longest name of a book.
 pub const MAX_NAME_BYTES: usize = 64;
 
-pub(crate) fn in_range<const N: usize>(numbers: [u64; N]) -> bool {
+pub(crate) fn all_in_range<const N: usize>(numbers: [u64; N]) -> bool {
     numbers.iter().all(|&number| number <= MAX_INTEGER)
 }
 
 /// Checks an id, a user or a SKU.
 pub fn id(field: impl Display, text: &str) -> Result<(), Rejection> {
-    let fault = if text.is_empty() {
+    let reason = if text.is_empty() {
         "must not be empty"
     } else if text.len() > MAX_ID_BYTES {
         "must be at most 128 bytes of UTF-8"
@@ -34,7 +34,7 @@ pub fn id(field: impl Display, text: &str) -> Result<(), Rejection> {
     } else {
         return Ok(());
     };
-    Err(Rejection::invalid(field, fault))
+    Err(Rejection::invalid(field, reason))
 }
 
 /// Checks that a new record's id can be a segment of a URL's path. This is apart from [`id`],
@@ -56,17 +56,17 @@ pub fn book_name(field: impl Display, name: &str) -> Result<(), Rejection> {
     Err(Rejection::invalid(field, "must be 1 to 64 of the characters A-Z, a-z, 0-9, _ and -"))
 }
 
-/// Checks a whole number that must be `least` or more.
-pub fn integer(field: impl Display, value: u64, least: u64) -> Result<(), Rejection> {
-    if (least..=MAX_INTEGER).contains(&value) {
+/// Checks a whole number that must be `min` or more.
+pub fn integer(field: impl Display, value: u64, min: u64) -> Result<(), Rejection> {
+    if (min..=MAX_INTEGER).contains(&value) {
         return Ok(());
     }
     Err(Rejection::invalid(field, format!("must be from {least} to {MAX_INTEGER}, not {value}")))
 }
 
 /// Checks a whole number that may be absent.
-pub fn optional(field: impl Display, value: Option<u64>, least: u64) -> Result<(), Rejection> {
-    value.map_or(Ok(()), |value| integer(field, value, least))
+pub fn optional(field: impl Display, value: Option<u64>, min: u64) -> Result<(), Rejection> {
+    value.map_or(Ok(()), |value| integer(field, value, min))
 }
 
 /// Checks a whole number that may be negative.
@@ -92,8 +92,8 @@ pub(crate) fn version(
 }
 
 /// Checks the length of a list.
-pub fn count(field: impl Display, length: usize, least: usize) -> Result<(), Rejection> {
-    if length < least {
+pub fn count(field: impl Display, length: usize, min: usize) -> Result<(), Rejection> {
+    if length < min {
         return Err(Rejection::invalid(field, "must not be empty"));
     }
     if length > MAX_ELEMENTS {

@@ -6,7 +6,7 @@
 const START: &[u8] = br#","crc32":""#;
 const END: &[u8] = br#""}"#;
 const DIGITS: usize = 8;
-/// The bytes that [`close`] adds.
+/// The bytes that [`append_to`] adds.
 pub(crate) const LENGTH: usize = START.len() + DIGITS + END.len();
 
 /// What a body's checksum says about it.
@@ -23,7 +23,7 @@ pub enum Integrity {
 /// Compares a body with its checksum.
 pub fn check(body: &[u8]) -> Integrity {
     match split(body) {
-        Some((covered, stated)) if stated == digits(covered).as_bytes() => Integrity::Intact,
+        Some((covered, stored)) if stored == digits(covered).as_bytes() => Integrity::Intact,
         // A body without a checksum ends with its list of events.
         None if body.ends_with(b"]}") => Integrity::Unchecked,
         _ => Integrity::Damaged,
@@ -32,12 +32,12 @@ pub fn check(body: &[u8]) -> Integrity {
 
 /// The same body with a checksum that matches it.
 pub fn renew(body: &[u8]) -> Vec<u8> {
-    let unclosed = || body.trim_ascii_end().strip_suffix(b"}").unwrap_or(body);
-    close(split(body).map_or_else(unclosed, |(covered, _)| covered).to_vec())
+    let without_brace = || body.trim_ascii_end().strip_suffix(b"}").unwrap_or(body);
+    append_to(split(body).map_or_else(without_brace, |(covered, _)| covered).to_vec())
 }
 
 /// Ends a body, which still lacks its closing brace, with its checksum.
-pub(crate) fn close(mut body: Vec<u8>) -> Vec<u8> {
+pub(crate) fn append_to(mut body: Vec<u8>) -> Vec<u8> {
     let digits = digits(&body);
     for part in [START, digits.as_bytes(), END] {
         body.extend_from_slice(part);
@@ -63,11 +63,11 @@ mod tests {
 
     #[test]
     fn the_checksum_is_the_crc32_of_zlib() {
-        assert_eq!(close(b"123456789".to_vec()), br#"123456789,"crc32":"cbf43926"}"#);
+        assert_eq!(append_to(b"123456789".to_vec()), br#"123456789,"crc32":"cbf43926"}"#);
     }
 
     #[test]
-    fn every_changed_byte_and_every_cut_is_found() {
+    fn every_changed_byte_and_every_truncation_is_detected() {
         let body = renew(UNCHECKED);
         assert_eq!([check(UNCHECKED), check(&body)], [Integrity::Unchecked, Integrity::Intact]);
         assert_eq!(renew(&body), body);

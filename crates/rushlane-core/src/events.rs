@@ -52,7 +52,7 @@ pub struct Events {
 }
 
 #[derive(Serialize, Deserialize)]
-struct Stored<'a, D, B> {
+struct StoredEvent<'a, D, B> {
     r#type: &'a str,
     key: CompactString,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -68,7 +68,7 @@ impl Events {
     }
 
     /// Adds an event whose `data` says it all.
-    pub(crate) fn push_with(&mut self, r#type: &'static str, key: &str, data: impl Serialize) {
+    pub(crate) fn push_with_data(&mut self, r#type: &'static str, key: &str, data: impl Serialize) {
         self.append(r#type, key, Some(data), None::<()>);
     }
 
@@ -77,9 +77,9 @@ impl Events {
         &mut self,
         r#type: &'static str,
         (table, row, key): (&'t mut Table<T>, Row, &str),
-        more_data: Option<serde_json::Value>,
+        extra_data: Option<serde_json::Value>,
     ) -> &'t mut T {
-        self.append(r#type, key, more_data, table.if_changed(row));
+        self.append(r#type, key, extra_data, table.if_changed(row));
         &mut table[row]
     }
 
@@ -95,7 +95,7 @@ impl Events {
         data: Option<impl Serialize>,
         before: Option<impl Serialize>,
     ) {
-        append_member(&mut self.encoded, &Stored { r#type, key: key.into(), data, before });
+        append_member(&mut self.encoded, &StoredEvent { r#type, key: key.into(), data, before });
     }
 }
 
@@ -109,14 +109,14 @@ pub fn read<B: Book>(
     #[derive(Deserialize)]
     struct Body<'a> {
         #[serde(borrow)]
-        events: Vec<Stored<'a, &'a RawValue, &'a RawValue>>,
+        events: Vec<StoredEvent<'a, &'a RawValue, &'a RawValue>>,
     }
 
     let holds = body::records(body, B::KINDS)?.into_iter().filter(|record| record.kind.expires);
     let mut holds: HashMap<_, _> = holds.map(|record| (record.key, record.json)).collect();
     let Body { events: stored } = serde_json::from_slice(body).map_err(|it| it.to_string())?;
     let mut events = Vec::with_capacity(stored.len().min(last));
-    for (index, Stored { r#type, key, data, before }) in
+    for (index, StoredEvent { r#type, key, data, before }) in
         stored.into_iter().enumerate().rev().take(last)
     {
         let noun = r#type.split('.').next();
@@ -124,9 +124,9 @@ pub fn read<B: Book>(
         let kind = kind.ok_or_else(|| format!("it holds an event of unknown type {type:?}"))?;
         let subject = if kind.expires {
             let record = holds.get_mut(&key).ok_or_else(|| format!("it lacks record {key:?}"))?;
-            let shown = B::show(&key, record)?;
+            let view = B::show(&key, record)?;
             *record = before.map_or(*record, |before| before.get().as_bytes());
-            shown
+            view
         } else {
             serde_json::json!({ kind.key_field: key }).to_string()
         };
@@ -137,10 +137,10 @@ pub fn read<B: Book>(
     Ok(events)
 }
 
-fn merge(object: String, more: Option<&RawValue>) -> serde_json::Result<Box<RawValue>> {
-    let Some(more) = more else { return RawValue::from_string(object) };
+fn merge(object: String, extra: Option<&RawValue>) -> serde_json::Result<Box<RawValue>> {
+    let Some(extra) = extra else { return RawValue::from_string(object) };
     let mut members = IndexMap::new();
-    for text in [&object, more.get()] {
+    for text in [&object, extra.get()] {
         members.extend(serde_json::from_str::<Members<&RawValue>>(text)?.0);
     }
     to_raw_value(&members)

@@ -229,7 +229,7 @@ impl HoldState {
         match (self, settlement) {
             (Self::Held(_), Confirm | ConfirmOrReacquire) => Ok(Some(Transition::Confirm)),
             (Self::Held(_), Release) => Ok(Some(Transition::Release)),
-            (Self::Held(expiry), Extend(until)) => extension(expiry, until.into(), now),
+            (Self::Held(expiry), Extend(until)) => plan_extension(expiry, until.into(), now),
             (Self::Expired(_), ConfirmOrReacquire) => Ok(Some(Transition::Reacquire)),
             (Self::Expired(at), Confirm | Extend(_)) => {
                 Err(Rejection::HoldExpired { expired_at: at.into() })
@@ -262,15 +262,19 @@ impl HoldState {
 }
 
 /// A hold is never shortened, so a delayed copy of an earlier extension does no harm.
-fn extension(expiry: Millis, until: Millis, now: Millis) -> Result<Option<Transition>, Rejection> {
-    if until <= now || until > end(now, MAX_SECONDS) {
+fn plan_extension(
+    expiry: Millis,
+    until: Millis,
+    now: Millis,
+) -> Result<Option<Transition>, Rejection> {
+    if until <= now || until > expiry_after(now, MAX_SECONDS) {
         let reason = format!("must be after {}, by at most 366 days", Timestamp::from(now));
         return Err(Rejection::invalid("expires_at", reason));
     }
     Ok((until > expiry).then_some(Transition::Extend(until)))
 }
 
-pub(crate) fn end(now: Millis, hold_seconds: u64) -> Millis {
+pub(crate) fn expiry_after(now: Millis, hold_seconds: u64) -> Millis {
     now.plus(Duration::from_secs(hold_seconds))
 }
 

@@ -3,7 +3,7 @@
 use compact_str::CompactString;
 use serde::{Deserialize, Serialize};
 
-use crate::check::in_range;
+use crate::check::all_in_range;
 use crate::key::pair_key;
 use crate::record::is_zero;
 use crate::{Halt, Page, PageBudget, Record, Rejection, Source, Table};
@@ -14,27 +14,27 @@ const UNLOADED_EFFORT: usize = 8;
 
 /// The newest ids of a list, kept in its owner's record. Older ones move to immutable pages.
 #[derive(Debug, Default, Serialize, Deserialize)]
-pub(crate) struct Trail {
+pub(crate) struct IdList {
     #[serde(default, skip_serializing_if = "is_zero")]
     pages: usize,
     pub recent: Vec<CompactString>,
 }
 
 /// A full page of a trail. Each kind of book stores them as a kind of its own.
-pub(crate) trait TrailPage: Record {
+pub(crate) trait IdListPage: Record {
     fn new(ids: Vec<CompactString>) -> Self;
     fn ids(&self) -> &[CompactString];
 }
 
 /// Consecutive ids of a trail.
-pub(crate) struct Stretch {
+pub(crate) struct IdRange {
     ids: Vec<CompactString>,
     /// The position of the first.
     start: usize,
-    trail_length: usize,
+    list_length: usize,
 }
 
-impl Stretch {
+impl IdRange {
     /// As many of the records that the ids name as fit a page, as callers see them.
     pub fn view<R: Record, T>(
         self,
@@ -46,7 +46,7 @@ impl Stretch {
         let (mut budget, mut rows) = (PageBudget::new(self.ids.len()), Vec::new());
         while !budget.is_full() {
             let ids = &self.ids[rows.len()..][..budget.next_read_length()];
-            let found = records.follow_all(source, ids);
+            let found = records.find_all_referenced(source, ids);
             for row in found.inspect_err(|_| *effort += ids.len() * UNLOADED_EFFORT)? {
                 *effort += records.effort(row);
                 if budget.take(records.bytes(row)) {
@@ -56,16 +56,16 @@ impl Stretch {
         }
         let end = self.start + rows.len();
         let data = rows.iter().zip(&self.ids).map(|(&row, id)| view(&records[row], id));
-        Ok(Page { data: data.collect(), next: (end < self.trail_length).then(|| end.to_string()) })
+        Ok(Page { data: data.collect(), next: (end < self.list_length).then(|| end.to_string()) })
     }
 }
 
-impl Trail {
+impl IdList {
     pub fn is_in_range(&self) -> bool {
-        in_range([self.pages as u64]) && self.recent.len() <= IDS_PER_PAGE
+        all_in_range([self.pages as u64]) && self.recent.len() <= IDS_PER_PAGE
     }
 
-    pub fn push<P: TrailPage>(&mut self, pages: &mut Table<P>, owner: &str, id: &str) {
+    pub fn push<P: IdListPage>(&mut self, pages: &mut Table<P>, owner: &str, id: &str) {
         if self.recent.len() == IDS_PER_PAGE {
             let page = P::new(std::mem::take(&mut self.recent));
             pages.create(&pair_key(owner, &self.pages.to_string()), page);
@@ -75,14 +75,14 @@ impl Trail {
     }
 
     /// Reads up to `limit` ids, oldest first, skipping the first `start`.
-    pub fn read<P: TrailPage>(
+    pub fn read<P: IdListPage>(
         &self,
         pages: &mut Table<P>,
         source: &mut dyn Source,
         owner: &str,
         start: usize,
         limit: usize,
-    ) -> Result<Stretch, Halt> {
+    ) -> Result<IdRange, Halt> {
         let length = self.pages * IDS_PER_PAGE + self.recent.len();
         if start > length {
             return Err(bad_cursor().into());
@@ -90,14 +90,14 @@ impl Trail {
         let end = length.min(start + limit);
         let numbers = start / IDS_PER_PAGE..end.div_ceil(IDS_PER_PAGE).min(self.pages);
         let keys: Vec<_> = numbers.map(|number| pair_key(owner, &number.to_string())).collect();
-        let rows = pages.follow_all(source, &keys)?;
+        let rows = pages.find_all_referenced(source, &keys)?;
         let paged = rows.iter().flat_map(|&row| pages[row].ids());
         let ids = paged.chain(&self.recent).skip(start % IDS_PER_PAGE).take(end - start);
-        Ok(Stretch { ids: ids.cloned().collect(), start, trail_length: length })
+        Ok(IdRange { ids: ids.cloned().collect(), start, list_length: length })
     }
 
-    /// The position that a cursor from [`Stretch::view`] stands for.
-    pub fn position(after: Option<&str>) -> Result<usize, Rejection> {
+    /// The position that a cursor from [`IdRange::view`] stands for.
+    pub fn parse_cursor(after: Option<&str>) -> Result<usize, Rejection> {
         after.map_or(Ok(0), |cursor| cursor.parse().map_err(|_| bad_cursor()))
     }
 }

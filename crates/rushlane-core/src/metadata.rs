@@ -107,7 +107,7 @@ mod tests {
     }
 
     #[test]
-    fn spelling_does_not_matter_and_digits_are_kept() {
+    fn formatting_is_normalised_and_numbers_keep_their_digits() {
         let spaced =
             read(r#"{ "b": [1.50, {"y": 1, "x": "\u8305"}], "a": 123456789012345678901234 }"#);
         assert_eq!(
@@ -117,7 +117,7 @@ mod tests {
     }
 
     #[test]
-    fn only_shallow_objects_pass() {
+    fn only_objects_within_the_depth_limit_are_accepted() {
         let nested = |depth| format!("{}1{}", r#"{"a":"#.repeat(depth), "}".repeat(depth));
         assert!(read(&nested(32)).is_ok());
         assert!(read(&nested(33)).unwrap_err().contains("at most 32 deep"));

@@ -44,13 +44,13 @@ impl<T: Record> Table<T> {
             Lookup::NotLoaded => Err(Halt::NeedsLoad),
             Lookup::Present(json) => {
                 let record = T::decode(key, json).map_err(Halt::Damaged)?;
-                Ok(Some(self.place(key, record, None, json.len())))
+                Ok(Some(self.insert(key, record, None, json.len())))
             }
         }
     }
 
     /// Finds a record that another record refers to, and that must therefore exist.
-    pub fn follow(&mut self, source: &mut dyn Source, key: &str) -> Result<Row, Halt> {
+    pub fn find_referenced(&mut self, source: &mut dyn Source, key: &str) -> Result<Row, Halt> {
         self.find(source, key)?
             .ok_or_else(|| Halt::Damaged(format!("record {key:?} in {} is missing", T::KIND.name)))
     }
@@ -77,13 +77,13 @@ impl<T: Record> Table<T> {
     }
 
     /// Follows several references with one load.
-    pub fn follow_all(
+    pub fn find_all_referenced(
         &mut self,
         source: &mut dyn Source,
         keys: impl IntoIterator<Item = impl AsRef<str>> + Clone,
     ) -> Result<Vec<Row>, Halt> {
         self.find_all(source, keys.clone())?;
-        keys.into_iter().map(|key| self.follow(source, key.as_ref())).collect()
+        keys.into_iter().map(|key| self.find_referenced(source, key.as_ref())).collect()
     }
 
     /// Finds several records. Unlike a loop over [`Table::find`], it asks for all of them before
@@ -105,12 +105,12 @@ impl<T: Record> Table<T> {
     }
 
     /// Asks for a record without waiting for it. Deciding meets and reports any fault in it.
-    pub fn hint(&mut self, source: &mut dyn Source, key: &str) -> Option<Row> {
+    pub fn preload(&mut self, source: &mut dyn Source, key: &str) -> Option<Row> {
         self.find(source, key).ok().flatten()
     }
 
     /// Asks for a record that a later batch may need, without decoding it.
-    pub fn prefetch(&self, source: &mut dyn Source, key: &str) {
+    pub fn preload_undecoded(&self, source: &mut dyn Source, key: &str) {
         source.get(T::KIND, key);
     }
 
@@ -133,7 +133,7 @@ impl<T: Record> Table<T> {
 
     /// Adds a record under a key that is known to be free.
     pub fn create(&mut self, key: &str, record: T) -> Row {
-        self.place(key, record, Some(Section::Created), 0)
+        self.insert(key, record, Some(Section::Created), 0)
     }
 
     /// Writes the records that were created or changed.
@@ -144,7 +144,7 @@ impl<T: Record> Table<T> {
         }
     }
 
-    fn place(
+    fn insert(
         &mut self,
         key: &str,
         record: T,

@@ -9,31 +9,31 @@ use crate::{Audit, Book, Event, Halt, Kind, Lookup, Millis, Rejection, Source, T
 /// Runs commands as the engine does. Nothing is loaded until it has been asked for, so every
 /// halt is exercised.
 #[derive(Default)]
-pub struct Desk<B> {
+pub struct TestBook<B> {
     pub now: Millis,
     pub records: BTreeMap<(&'static str, String), Vec<u8>>,
     pub events: Vec<Event>,
-    asked: BTreeSet<(&'static str, String)>,
+    requested: BTreeSet<(&'static str, String)>,
     book: PhantomData<B>,
 }
 
-impl<B> Source for Desk<B> {
+impl<B> Source for TestBook<B> {
     fn get(&mut self, kind: &'static Kind, key: &str) -> Lookup<'_> {
         let key = (kind.name, key.to_owned());
-        if self.asked.insert(key.clone()) {
+        if self.requested.insert(key.clone()) {
             return Lookup::NotLoaded;
         }
         self.records.get(&key).map_or(Lookup::Absent, |json| Lookup::Present(json))
     }
 }
 
-impl<B: Book> Desk<B> {
+impl<B: Book> TestBook<B> {
     pub fn run(&mut self, command: B::Command) -> Result<B::Reply, Rejection> {
         self.run_batch(&[command]).remove(0)
     }
 
     pub fn run_batch(&mut self, commands: &[B::Command]) -> Vec<Result<B::Reply, Rejection>> {
-        self.asked.clear();
+        self.requested.clear();
         let mut draft = B::default();
         let replies = commands.iter().map(|command| self.decide(&mut draft, command)).collect();
         let mut writer = BodyWriter::default();
@@ -55,7 +55,8 @@ impl<B: Book> Desk<B> {
     {
         for (command, expected) in steps {
             let step = format!("{command:?}");
-            let outcome = self.run(command).map_or_else(|it| code(&it), |reply| summary(&reply));
+            let outcome =
+                self.run(command).map_or_else(|it| rejection_code(&it), |reply| summary(&reply));
             assert_eq!(outcome, expected, "{step}");
             assert_eq!(self.audit().1, Vec::<String>::new(), "{step}");
         }
@@ -63,7 +64,7 @@ impl<B: Book> Desk<B> {
 
     /// How many records of a kind the last batch asked for.
     pub fn loaded(&self, kind: &str) -> usize {
-        self.asked.iter().filter(|(name, _)| *name == kind).count()
+        self.requested.iter().filter(|(name, _)| *name == kind).count()
     }
 
     /// What `command` adds to a batch's effort once its records are loaded. Nothing is written.
@@ -115,11 +116,11 @@ impl<B: Book> Desk<B> {
     }
 }
 
-pub fn code(rejection: &Rejection) -> String {
+pub fn rejection_code(rejection: &Rejection) -> String {
     serde_json::json!(rejection)["code"].as_str().unwrap().to_owned()
 }
 
 /// The name that a state has in JSON.
-pub fn name(state: impl serde::Serialize) -> String {
+pub fn state_name(state: impl serde::Serialize) -> String {
     serde_json::json!(state).as_str().unwrap().to_owned()
 }

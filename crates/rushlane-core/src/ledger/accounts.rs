@@ -2,10 +2,10 @@
 
 use super::records::{AccountRecord, Settings, Shortfall, TransferRecord};
 use super::{Account, Ledger, LedgerBook, NewAccount, NewLedger, Transfer};
-use crate::id_list::Trail;
+use crate::id_list::IdList;
 use crate::{Halt, Millis, Page, Rejection, Row, Source, Written, check};
 
-const MAX_FIGURE: i64 = check::MAX_INTEGER as i64;
+const MAX_AMOUNT: i64 = check::MAX_INTEGER as i64;
 
 /// An amount between two loaded accounts.
 #[derive(Clone, Copy)]
@@ -33,7 +33,7 @@ impl LedgerBook {
         let settings = Settings { currency: currency.clone(), scale: *scale, created_at: now };
         let ledger = settings.view(name);
         self.settings.create(name, settings);
-        self.events.push_with("ledger.created", name, &ledger);
+        self.events.push_with_data("ledger.created", name, &ledger);
         Ok(Written::first(ledger))
     }
 
@@ -58,11 +58,11 @@ impl LedgerBook {
             floor,
             version: 1,
             created_at: now,
-            transfers: Trail::default(),
+            transfers: IdList::default(),
         };
         let account = record.view(id);
         self.accounts.create(id, record);
-        self.events.push_with("account.created", id, &account);
+        self.events.push_with_data("account.created", id, &account);
         Ok(Written::first(account))
     }
 
@@ -74,9 +74,9 @@ impl LedgerBook {
         limit: usize,
     ) -> Result<Page<Transfer>, Halt> {
         let row = self.accounts.require(source, "account", account)?;
-        let trail = &self.accounts[row].transfers;
-        let stretch = trail.read(&mut self.account_pages, source, account, start, limit)?;
-        stretch.view(&mut self.transfers, source, &mut self.effort, TransferRecord::view)
+        let list = &self.accounts[row].transfers;
+        let ids = list.read(&mut self.account_pages, source, account, start, limit)?;
+        ids.view(&mut self.transfers, source, &mut self.effort, TransferRecord::view)
     }
 
     /// What the payer lacks for a payment, if anything. It fails if a figure would overflow.
@@ -87,10 +87,11 @@ impl LedgerBook {
         if let Some(floor) = from.floor.filter(|&floor| left < floor) {
             return Ok(Some(Shortfall { available, floor }));
         }
-        let promised = to.balance.saturating_add(to.incoming);
-        let sums = [from.held, to.incoming, promised].map(|sum| sum.saturating_add(payment.amount));
-        if left < -MAX_FIGURE || sums.iter().any(|&sum| sum > MAX_FIGURE) {
-            let reason = format!("would take an account beyond ±{MAX_FIGURE}");
+        let balance_with_incoming = to.balance.saturating_add(to.incoming);
+        let sums = [from.held, to.incoming, balance_with_incoming]
+            .map(|sum| sum.saturating_add(payment.amount));
+        if left < -MAX_AMOUNT || sums.iter().any(|&sum| sum > MAX_AMOUNT) {
+            let reason = format!("would take an account beyond ±{MAX_AMOUNT}");
             return Err(Rejection::invalid("amount", reason));
         }
         Ok(None)
@@ -109,14 +110,14 @@ impl LedgerBook {
         self.pay(payment);
     }
 
-    pub(super) fn set_aside(&mut self, Payment { from, to, amount }: Payment) {
+    pub(super) fn hold_funds(&mut self, Payment { from, to, amount }: Payment) {
         self.accounts[from].held += amount;
         self.accounts[from].version += 1;
         self.accounts[to].incoming += amount;
     }
 
-    pub(super) fn set_free(&mut self, payment: Payment) {
-        self.set_aside(Payment { amount: -payment.amount, ..payment });
+    pub(super) fn release_funds(&mut self, payment: Payment) {
+        self.hold_funds(Payment { amount: -payment.amount, ..payment });
     }
 }
 

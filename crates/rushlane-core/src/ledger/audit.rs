@@ -2,7 +2,7 @@
 
 use super::TransferState;
 use super::records::{AccountPage, AccountRecord, RefundRecord, TransferRecord};
-use crate::id_list::TrailPage;
+use crate::id_list::IdListPage;
 use crate::key::{pair_key, pair_owner};
 use crate::tally::Tally;
 use crate::{Audit, Kind, Record, Totals};

@@ -80,24 +80,24 @@ impl Book for LedgerBook {
     }
 
     fn look_ahead(&mut self, source: &mut dyn Source, Command { ledger, action }: &Command) {
-        self.settings.hint(source, ledger);
+        self.settings.preload(source, ledger);
         match action {
             Action::Create(_) | Action::ReadLedger => {}
             Action::OpenAccount { id, .. } | Action::ReadAccount { id } => {
-                self.accounts.hint(source, id);
+                self.accounts.preload(source, id);
             }
             Action::Transfer { id, transfer } => {
-                self.transfers.hint(source, id);
-                self.accounts.hint(source, &transfer.from);
-                self.accounts.hint(source, &transfer.to);
+                self.transfers.preload(source, id);
+                self.accounts.preload(source, &transfer.from);
+                self.accounts.preload(source, &transfer.to);
             }
-            Action::Settle { id, .. } => self.hint_transfer(source, id),
-            Action::Expire { id } => self.hint_transfer(source, id),
+            Action::Settle { id, .. } => self.preload_transfer(source, id),
+            Action::Expire { id } => self.preload_transfer(source, id),
             Action::Refund { transfer, id, .. } => {
-                self.refunds.hint(source, &pair_key(transfer, id));
-                self.hint_transfer(source, transfer);
+                self.refunds.preload(source, &pair_key(transfer, id));
+                self.preload_transfer(source, transfer);
             }
-            Action::ReadTransfer { id } => _ = self.transfers.hint(source, id),
+            Action::ReadTransfer { id } => _ = self.transfers.preload(source, id),
             Action::ReadHistory { account, start, limit } => {
                 _ = self.history(source, account, *start, *limit);
             }

@@ -4,7 +4,7 @@ use compact_str::CompactString;
 
 use super::{Account, Ledger, NewAccount, NewLedger, NewTransfer, Transfer, TransferRefund};
 use crate::hold::Settlement;
-use crate::id_list::Trail;
+use crate::id_list::IdList;
 use crate::{Page, Rejection, Written, check};
 
 /// A request to one ledger. Only the constructors make one, so it is always well formed.
@@ -98,7 +98,7 @@ impl Command {
         limit: usize,
     ) -> Result<Self, Rejection> {
         check::page_limit(limit)?;
-        let (account, start) = (checked_id("account", account)?, Trail::position(after)?);
+        let (account, start) = (checked_id("account", account)?, IdList::parse_cursor(after)?);
         Self::new(ledger, Action::ReadHistory { account, start, limit })
     }
 }

@@ -4,8 +4,8 @@ use compact_str::CompactString;
 use serde::{Deserialize, Serialize};
 
 use super::TransferState;
-use crate::check::in_range;
-use crate::id_list::{Trail, TrailPage};
+use crate::check::all_in_range;
+use crate::id_list::{IdList, IdListPage};
 use crate::record::is_zero;
 use crate::{Kind, Metadata, Millis, Record};
 
@@ -35,15 +35,15 @@ pub struct AccountRecord {
     pub(super) floor: Option<i64>,
     pub(super) version: u64,
     pub(super) created_at: Millis,
-    pub(super) transfers: Trail,
+    pub(super) transfers: IdList,
 }
 
 impl Record for AccountRecord {
     const KIND: &'static Kind = &Kind::new("accounts", "id").resident();
 
     fn is_in_range(&self) -> bool {
-        in_range([self.balance, self.held, self.incoming].map(i64::unsigned_abs))
-            && in_range([self.version])
+        all_in_range([self.balance, self.held, self.incoming].map(i64::unsigned_abs))
+            && all_in_range([self.version])
             && self.transfers.is_in_range()
     }
 }
@@ -58,7 +58,7 @@ impl Record for AccountPage {
     const KIND: &'static Kind = &Kind::new("account_pages", "key");
 }
 
-impl TrailPage for AccountPage {
+impl IdListPage for AccountPage {
     fn new(transfers: Vec<CompactString>) -> Self {
         Self { transfers }
     }
@@ -101,7 +101,7 @@ impl Record for TransferRecord {
     const KIND: &'static Kind = &Kind::new("transfers", "id").expiring();
 
     fn is_in_range(&self) -> bool {
-        in_range([self.amount]) && self.refunded <= self.amount
+        all_in_range([self.amount]) && self.refunded <= self.amount
     }
 }
 

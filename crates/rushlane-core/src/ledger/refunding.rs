@@ -35,18 +35,18 @@ impl LedgerBook {
             return Err(Rejection::ExceedsRefundable { sku: None, requested, refundable }.into());
         }
         let Payment { from, to, .. } = self.payment(source, row)?;
-        let back = Payment { from: to, to: from, amount: amount.cast_signed() };
-        self.check_funds(back, self.transfers[row].to.as_deref())?;
+        let repayment = Payment { from: to, to: from, amount: amount.cast_signed() };
+        self.check_funds(repayment, self.transfers[row].to.as_deref())?;
 
         let record = RefundRecord { amount, is_last: amount == refundable, created_at: now };
         let state = if record.is_last { TransferState::Refunded } else { TransferState::Confirmed };
         let refund = record.view(transfer_id, id, state);
         self.refunds.create(&key, record);
-        let (subject, more_data) =
+        let (subject, extra_data) =
             ((&mut self.transfers, row, transfer_id), json!({ "refund": refund }));
-        let transfer = self.events.change("transfer.refunded", subject, Some(more_data));
+        let transfer = self.events.change("transfer.refunded", subject, Some(extra_data));
         (transfer.state, transfer.refunded) = (state, transfer.refunded + amount);
-        self.pay(back);
+        self.pay(repayment);
         Ok(Written::first(refund))
     }
 }

@@ -51,14 +51,14 @@ impl HoldBook for LedgerBook {
     ) -> Result<(), Halt> {
         let payment = self.payment(source, row)?;
         self.record_outcome(row, id, outcome);
-        self.set_free(payment);
+        self.release_funds(payment);
         Ok(())
     }
 }
 
 impl LedgerBook {
-    pub(super) fn hint_transfer(&mut self, source: &mut dyn Source, id: &str) {
-        if let Some(row) = self.transfers.hint(source, id) {
+    pub(super) fn preload_transfer(&mut self, source: &mut dyn Source, id: &str) {
+        if let Some(row) = self.transfers.preload(source, id) {
             _ = self.payment(source, row);
         }
     }
@@ -69,7 +69,7 @@ impl LedgerBook {
         let parties = transfer.parties();
         let parties =
             parties.ok_or_else(|| Halt::Damaged("a transfer lacks its accounts".into()))?;
-        let rows = self.accounts.follow_all(source, parties)?;
+        let rows = self.accounts.find_all_referenced(source, parties)?;
         Ok(Payment { from: rows[0], to: rows[1], amount: transfer.amount.cast_signed() })
     }
 

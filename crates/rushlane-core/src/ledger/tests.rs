@@ -1,21 +1,21 @@
 use super::*;
 use crate::check::MAX_INTEGER;
 use crate::hold::Settlement::{self, Confirm, ConfirmOrReacquire, Release};
-use crate::testing::{Desk, name};
+use crate::testing::{TestBook, state_name};
 use crate::{Millis, Written};
 
 /// A ledger in which `ann` has 100.
-fn open() -> Desk<LedgerBook> {
-    let mut desk = Desk::default();
-    desk.run(Command::create("l", NewLedger::default()).unwrap()).unwrap();
+fn open() -> TestBook<LedgerBook> {
+    let mut book = TestBook::default();
+    book.run(Command::create("l", NewLedger::default()).unwrap()).unwrap();
     for (id, floor) in
         [("bank", None), ("mint", None), ("ann", Some(0)), ("shop", Some(0)), ("credit", Some(-10))]
     {
-        desk.run(Command::open_account("l", id, NewAccount { floor }).unwrap()).unwrap();
+        book.run(Command::open_account("l", id, NewAccount { floor }).unwrap()).unwrap();
     }
-    desk.run(pay("funding", "bank", "ann", 100)).unwrap();
-    desk.events.clear();
-    desk
+    book.run(pay("funding", "bank", "ann", 100)).unwrap();
+    book.events.clear();
+    book
 }
 
 fn send(id: &str, transfer: NewTransfer) -> Command {
@@ -45,21 +45,21 @@ fn account(id: &str) -> Command {
 /// A transfer is `paid` or shows its state. An account shows balance/held/available.
 fn summary(reply: &Reply) -> String {
     match reply {
-        Reply::Transfer(it) if it.replayed => name(it.value.state),
+        Reply::Transfer(it) if it.replayed => state_name(it.value.state),
         Reply::Account(Written { value: it, .. }) => {
             format!("{}/{}/{}", it.balance, it.held, it.available)
         }
-        Reply::Refund(it) => format!("{} {}", it.value.amount, name(it.value.state)),
+        Reply::Refund(it) => format!("{} {}", it.value.amount, state_name(it.value.state)),
         Reply::Transfers(page) => page.data.iter().map(|it| &*it.id).collect::<Vec<_>>().join(" "),
         _ => "paid".to_owned(),
     }
 }
 
 #[test]
-fn floors_hold_and_a_refusal_is_remembered() {
-    let mut desk = open();
+fn floors_are_enforced_and_a_refusal_is_remembered() {
+    let mut book = open();
     let at_version = |version| send("v", NewTransfer::new("ann", "shop", 1).from_version(version));
-    desk.expect(
+    book.expect(
         summary,
         [
             (pay("1", "ann", "shop", 101), "insufficient_funds"),
@@ -81,15 +81,15 @@ fn floors_hold_and_a_refusal_is_remembered() {
         ],
     );
     assert_eq!(
-        desk.take_event_types()[..3],
+        book.take_event_types()[..3],
         ["transfer.refused", "transfer.refused", "transfer.confirmed"]
     );
 }
 
 #[test]
-fn holds_set_money_aside_and_refunds_need_it_back() {
-    let mut desk = open();
-    desk.expect(
+fn holds_reserve_money_and_a_refund_needs_the_payee_to_have_it() {
+    let mut book = open();
+    book.expect(
         summary,
         [
             (hold("1", "ann", "shop", 60), "paid"),
@@ -103,8 +103,8 @@ fn holds_set_money_aside_and_refunds_need_it_back() {
             (pay("early", "bank", "ann", 1), "wrong_state"),
         ],
     );
-    desk.now = Millis(1_000);
-    desk.expect(
+    book.now = Millis(1_000);
+    book.expect(
         summary,
         [
             (settle("2", Confirm), "hold_expired"),
@@ -124,7 +124,7 @@ fn holds_set_money_aside_and_refunds_need_it_back() {
 }
 
 #[test]
-fn no_figure_can_overflow_and_a_confirm_has_its_room() {
+fn no_amount_can_overflow_and_a_held_transfer_can_always_be_confirmed() {
     open().expect(
         summary,
         [
@@ -139,23 +139,23 @@ fn no_figure_can_overflow_and_a_confirm_has_its_room() {
 }
 
 #[test]
-fn the_audit_sees_money_from_nowhere() {
-    let mut desk = open();
-    let record = desk.records.get_mut(&("accounts", "ann".to_owned())).unwrap();
+fn the_audit_detects_a_balance_that_no_transfer_explains() {
+    let mut book = open();
+    let record = book.records.get_mut(&("accounts", "ann".to_owned())).unwrap();
     *record = str::from_utf8(record).unwrap().replace("100", "107").into();
     let expected = [
         "the balances sum to 7, not to 0",
         r#"transfers and the balance of account "ann" differ by -7"#,
     ];
-    assert_eq!(desk.audit().1, expected);
+    assert_eq!(book.audit().1, expected);
 }
 
 #[test]
 fn a_history_of_large_transfers_counts_as_effort() {
-    let mut desk = open();
+    let mut book = open();
     let metadata = crate::Metadata::new(&serde_json::json!({ "a": "a".repeat(4_000) })).unwrap();
     let transfer = NewTransfer::new("bank", "shop", 1).metadata(metadata);
-    desk.run_batch(&Vec::from_iter((0..200).map(|id| send(&id.to_string(), transfer.clone()))));
+    book.run_batch(&Vec::from_iter((0..200).map(|id| send(&id.to_string(), transfer.clone()))));
     let read = Command::read_history("l", "shop", None, 1_000).unwrap();
-    assert_eq!(desk.effort_of(&read), 200 * (desk.records[&("transfers", "0".into())].len() >> 10));
+    assert_eq!(book.effort_of(&read), 200 * (book.records[&("transfers", "0".into())].len() >> 10));
 }

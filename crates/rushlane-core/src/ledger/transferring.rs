@@ -16,7 +16,7 @@ impl LedgerBook {
     ) -> Result<Written<Transfer>, Halt> {
         let NewTransfer { from, to, amount, .. } = request;
         if let Some(row) = self.transfers.find(source, id)? {
-            self.transfers[row].check_made_by(id, request)?;
+            self.transfers[row].check_same_request(id, request)?;
             if let Some(shortfall) = self.transfers[row].shortfall {
                 return Err(shortfall.refusal(from, *amount, true).into());
             }
@@ -48,8 +48,8 @@ impl LedgerBook {
         }
         if let Some(seconds) = request.hold_seconds {
             (record.state, record.expires_at) =
-                (TransferState::Held, Some(hold::end(now, seconds)));
-            self.set_aside(payment);
+                (TransferState::Held, Some(hold::expiry_after(now, seconds)));
+            self.hold_funds(payment);
             self.events.push("transfer.held", id);
         } else {
             record.state = TransferState::Confirmed;
@@ -71,7 +71,7 @@ impl TransferRecord {
         Some([self.from.as_deref()?, self.to.as_deref()?])
     }
 
-    fn check_made_by(&self, id: &str, request: &NewTransfer) -> Result<(), Rejection> {
+    fn check_same_request(&self, id: &str, request: &NewTransfer) -> Result<(), Rejection> {
         let parties = self.parties().ok_or_else(|| self.hold_state().wrong_state())?;
         let is_same = parties == [&request.from, &request.to]
             && self.amount == request.amount

@@ -14,7 +14,7 @@ pub(super) struct Allowance<'a> {
     user: &'a str,
     buyer: Option<Row>,
     /// Per line, the record that counts its SKU apart from the buyer's. Empty if none can exist.
-    apart: Vec<Option<Row>>,
+    usage_rows: Vec<Option<Row>>,
 }
 
 impl SaleBook {
@@ -25,11 +25,11 @@ impl SaleBook {
         skus: impl Iterator<Item = &'a str>,
     ) -> Result<Allowance<'a>, Halt> {
         let buyer = self.buyers.find(source, user)?;
-        let mut apart = Vec::new();
+        let mut usage_rows = Vec::new();
         if buyer.is_some_and(|row| self.buyers[row].items.len() == INLINE_SKUS) {
-            apart = self.usage.find_all(source, skus.map(|sku| pair_key(user, sku)))?;
+            usage_rows = self.usage.find_all(source, skus.map(|sku| pair_key(user, sku)))?;
         }
-        Ok(Allowance { user, buyer, apart })
+        Ok(Allowance { user, buyer, usage_rows })
     }
 
     /// Checks the limit of the item on line `line`.
@@ -40,7 +40,7 @@ impl SaleBook {
         requested: u64,
         limit: Option<u64>,
     ) -> Result<(), Rejection> {
-        let used = match (allowance.apart.get(line), allowance.buyer) {
+        let used = match (allowance.usage_rows.get(line), allowance.buyer) {
             (Some(&Some(row)), _) => self.usage[row].units,
             (_, Some(row)) => {
                 let counted = self.buyers[row].items.iter().find(|item| item.sku == sku);
@@ -89,22 +89,32 @@ impl SaleBook {
     }
 
     /// Adds a new claim to the buyer's list.
-    pub(super) fn list_claim(&mut self, allowance: &mut Allowance, id: &str) {
+    pub(super) fn add_to_buyer_claims(&mut self, allowance: &mut Allowance, id: &str) {
         let row = self.buyer_row(allowance);
         self.buyers[row].claims.push(&mut self.buyer_pages, allowance.user, id);
     }
 
     /// Counts `units` of the SKU on line `line` against the buyer.
-    pub(super) fn spend(&mut self, allowance: &mut Allowance, line: (usize, &str), units: u64) {
-        self.recount(allowance, line, |count| count + units);
+    pub(super) fn use_allowance(
+        &mut self,
+        allowance: &mut Allowance,
+        line: (usize, &str),
+        units: u64,
+    ) {
+        self.update_counts(allowance, line, |count| count + units);
     }
 
     /// Gives the buyer back the allowance for `units` of the SKU on line `line`.
-    pub(super) fn unspend(&mut self, allowance: &mut Allowance, line: (usize, &str), units: u64) {
-        self.recount(allowance, line, |count| count.saturating_sub(units));
+    pub(super) fn restore_allowance(
+        &mut self,
+        allowance: &mut Allowance,
+        line: (usize, &str),
+        units: u64,
+    ) {
+        self.update_counts(allowance, line, |count| count.saturating_sub(units));
     }
 
-    fn recount(
+    fn update_counts(
         &mut self,
         allowance: &mut Allowance,
         (line, sku): (usize, &str),
@@ -113,7 +123,7 @@ impl SaleBook {
         let row = self.buyer_row(allowance);
         let buyer = &mut self.buyers[row];
         buyer.units = change(buyer.units);
-        if let Some(&Some(row)) = allowance.apart.get(line) {
+        if let Some(&Some(row)) = allowance.usage_rows.get(line) {
             self.usage[row].units = change(self.usage[row].units);
         } else if let Some(item) = buyer.items.iter_mut().find(|item| item.sku == sku) {
             item.units = change(item.units);

@@ -7,7 +7,7 @@ use super::records::{
     UsageRecord,
 };
 use super::requests::canonical;
-use crate::id_list::TrailPage;
+use crate::id_list::IdListPage;
 use crate::key::{pair_key, pair_owner};
 use crate::tally::Tally;
 use crate::{Audit, Kind, Record, Totals};
@@ -24,7 +24,7 @@ pub struct SaleAudit {
     listed: Tally,
     refunded: Tally,
     restocked: Tally,
-    given_codes: Tally,
+    assigned_codes: Tally,
     free_codes: Tally,
     indexed_codes: Tally,
     pooled_codes: Tally,
@@ -69,8 +69,9 @@ impl SaleAudit {
                 self.refunded.add(&pair_key(id, &line.sku), line.refunded);
                 self.restocked.add(&pair_key(id, &line.sku), line.restocked);
             }
-            for given in &line.codes {
-                self.given_codes.add(&code_name(&line.sku, given.place, &given.code), 1);
+            for assigned in &line.codes {
+                self.assigned_codes
+                    .add(&code_label(&line.sku, assigned.position, &assigned.code), 1);
             }
         }
     }
@@ -112,19 +113,19 @@ impl SaleAudit {
         self.free_codes.add(sku, free);
         self.open_pages.add(key, free.min(1));
         for (index, code) in page.codes.iter().enumerate() {
-            let name = code_name(sku, number as usize * CODES_PER_PAGE + index, code);
+            let name = code_label(sku, number as usize * CODES_PER_PAGE + index, code);
             self.indexed_codes.add(&name, 1);
-            self.given_codes.subtract(&name, u8::from(page.taken.contains(index)));
+            self.assigned_codes.subtract(&name, u8::from(page.taken.contains(index)));
         }
         Ok(())
     }
 }
 
 /// Names a code by its place and a digest, so that a report does not give the code away.
-fn code_name(sku: &str, place: usize, code: &str) -> String {
+fn code_label(sku: &str, position: usize, code: &str) -> String {
     use std::hash::BuildHasher;
     let digest = foldhash::quality::FixedState::default().hash_one(canonical(code)) as u16;
-    format!("{sku} #{place} {digest:04x}")
+    format!("{sku} #{position} {digest:04x}")
 }
 
 fn check_item(sku: &str, item: &ItemRecord) -> Result<(), String> {
@@ -138,8 +139,9 @@ fn check_item(sku: &str, item: &ItemRecord) -> Result<(), String> {
 }
 
 fn check_claim(id: &str, claim: &ClaimRecord) -> Result<(), String> {
-    let is_whole = claim.user.is_some() && claim.items.iter().all(|it| it.refunded == it.quantity);
-    if is_whole != (claim.state == ClaimState::Refunded) {
+    let is_fully_refunded =
+        claim.user.is_some() && claim.items.iter().all(|it| it.refunded == it.quantity);
+    if is_fully_refunded != (claim.state == ClaimState::Refunded) {
         return Err(format!("the refunds of claim {id:?} do not fit its lines and its state"));
     }
     if claim.expires_at.is_some() != (claim.state == ClaimState::Held) {
@@ -179,7 +181,7 @@ impl Audit for SaleAudit {
         } else if kind == CodeRecord::KIND {
             let (sku, code) = key.split_once('\t').unwrap_or_default();
             self.indexed_codes
-                .subtract(&code_name(sku, CodeRecord::decode(key, json)?.place, code), 1);
+                .subtract(&code_label(sku, CodeRecord::decode(key, json)?.position, code), 1);
         }
         Ok(())
     }
@@ -196,7 +198,7 @@ impl Audit for SaleAudit {
             self.listed.differences("claims and the list of claims of buyer and id"),
             self.refunded.differences("refunds and the units refunded of claim and item"),
             self.restocked.differences("refunds and the units restocked of claim and item"),
-            self.given_codes.differences("claims and the pool's mark on code"),
+            self.assigned_codes.differences("claims and the pool's mark on code"),
             self.free_codes.differences("free codes and the units available of item"),
             self.indexed_codes.differences("the pool and the index of code"),
             self.pooled_codes.differences("the pool and the total of item"),

@@ -79,11 +79,11 @@ impl Book for SaleBook {
                 Reply::Item(self.edit_item(source, sku, edit, *version)?)
             }
             Action::Adjust { id, lines } => Reply::Adjustment(self.adjust(source, id, lines, now)?),
-            Action::AddCodes { sku, id, order } => {
-                Reply::CodesAdded(self.add_codes(source, (sku, id), order)?)
+            Action::AddCodes { sku, id, request } => {
+                Reply::CodesAdded(self.add_codes(source, (sku, id), request)?)
             }
-            Action::Claim { id, basket } => {
-                Reply::Claim(self.claim(source, settings, id, basket, now)?)
+            Action::Claim { id, request } => {
+                Reply::Claim(self.claim(source, settings, id, request, now)?)
             }
             Action::Settle { id, settlement } => {
                 let per_user = self.settings[settings].per_user;
@@ -91,8 +91,8 @@ impl Book for SaleBook {
                 Reply::Claim(Written::replay(self.claims[row].view(id)))
             }
             Action::Expire { id } => self.current_hold(source, id, now).map(|_| Reply::Swept)?,
-            Action::Refund { claim, id, order } => {
-                Reply::Refund(self.refund(source, (claim, id), order, now)?)
+            Action::Refund { claim, id, request } => {
+                Reply::Refund(self.refund(source, (claim, id), request, now)?)
             }
             Action::ReadItem { sku } => {
                 let row = self.items.require(source, "item", sku)?;
@@ -109,38 +109,42 @@ impl Book for SaleBook {
     }
 
     fn look_ahead(&mut self, source: &mut dyn Source, Command { sale, action }: &Command) {
-        self.settings.hint(source, sale);
+        self.settings.preload(source, sale);
         match action {
             Action::Create(_) | Action::ReadSale | Action::Edit { .. } => {}
             Action::AddItems(items) => {
                 _ = self.items.find_all(source, items.iter().map(|item| &item.sku));
             }
             Action::ReadItem { sku } | Action::EditItem { sku, .. } => {
-                self.items.hint(source, sku);
+                self.items.preload(source, sku);
             }
             Action::Adjust { id, lines } => {
-                self.adjustments.hint(source, id);
+                self.adjustments.preload(source, id);
                 _ = self.items.find_all(source, lines.iter().map(|line| &line.sku));
             }
-            Action::AddCodes { sku, id, order } => {
-                self.code_uploads.hint(source, &pair_key(sku, id));
-                _ = self.new_codes(source, sku, order);
+            Action::AddCodes { sku, id, request } => {
+                self.code_uploads.preload(source, &pair_key(sku, id));
+                _ = self.new_codes(source, sku, request);
             }
-            Action::Claim { id, basket } => {
-                self.hint_claim(source, id, |_| false);
-                self.hint_basket(source, basket);
+            Action::Claim { id, request } => {
+                self.preload_claim(source, id, |_| false);
+                self.preload_claim_request(source, request);
             }
-            Action::Settle { id, settlement } => self.hint_claim(source, id, |state| match state {
-                ClaimState::Held => true,
-                ClaimState::Expired => *settlement == Settlement::ConfirmOrReacquire,
-                _ => false,
-            }),
-            Action::Expire { id } => self.hint_claim(source, id, |state| state == ClaimState::Held),
-            Action::Refund { claim, id, order } => {
-                self.refunds.hint(source, &pair_key(claim, id));
-                self.hint_claim(source, claim, |_| order.restock);
+            Action::Settle { id, settlement } => {
+                self.preload_claim(source, id, |state| match state {
+                    ClaimState::Held => true,
+                    ClaimState::Expired => *settlement == Settlement::ConfirmOrReacquire,
+                    _ => false,
+                })
             }
-            Action::ReadClaim { id } => self.hint_claim(source, id, |_| false),
+            Action::Expire { id } => {
+                self.preload_claim(source, id, |state| state == ClaimState::Held)
+            }
+            Action::Refund { claim, id, request } => {
+                self.refunds.preload(source, &pair_key(claim, id));
+                self.preload_claim(source, claim, |_| request.restock);
+            }
+            Action::ReadClaim { id } => self.preload_claim(source, id, |_| false),
             Action::ReadClaimsOf { user, start, limit } => {
                 _ = self.claims_of(source, user, *start, *limit);
             }
@@ -168,9 +172,9 @@ impl Book for SaleBook {
             Action::Create(request) => request.items.len().max(1),
             Action::AddItems(items) => items.len(),
             Action::Adjust { lines, .. } => lines.len(),
-            Action::AddCodes { order, .. } => order.codes.len(),
-            Action::Claim { basket, .. } => basket.lines.len(),
-            Action::Refund { order, .. } => order.lines.as_ref().map_or(1, Vec::len),
+            Action::AddCodes { request, .. } => request.codes.len(),
+            Action::Claim { request, .. } => request.lines.len(),
+            Action::Refund { request, .. } => request.lines.as_ref().map_or(1, Vec::len),
             Action::ReadClaimsOf { limit, .. } => limit.div_ceil(10),
             _ => 1,
         }

@@ -36,7 +36,7 @@ impl SaleBook {
         };
         let sale = settings.view(name, now);
         self.settings.create(name, settings);
-        self.events.push_with("sale.created", name, &sale);
+        self.events.push_with_data("sale.created", name, &sale);
         // A book without settings has no records, so no SKU can be taken.
         for item in &request.items {
             self.create_item(item);
@@ -70,7 +70,7 @@ impl SaleBook {
             low_stock: item.low_stock,
             metadata: item.metadata.clone(),
         };
-        self.events.push_with("item.created", &item.sku, record.view(&item.sku));
+        self.events.push_with_data("item.created", &item.sku, record.view(&item.sku));
         self.items.create(&item.sku, record);
     }
 }

@@ -1,7 +1,7 @@
 //! Making claims and looking them up.
 
 use super::records::{ClaimRecord, LineRecord, Settings};
-use super::requests::Basket;
+use super::requests::CheckedClaim;
 use super::stock::Counter;
 use super::{Claim, ClaimState, SaleBook, SaleState};
 use crate::hold::{self, HoldBook, HoldRecord};
@@ -13,35 +13,35 @@ impl SaleBook {
         source: &mut dyn Source,
         settings: Row,
         id: &str,
-        basket: &Basket,
+        request: &CheckedClaim,
         now: Millis,
     ) -> Result<Written<Claim>, Halt> {
-        let Settings { hold_seconds: sale_hold, per_user, .. } = self.settings[settings];
+        let Settings { hold_seconds: sale_hold_seconds, per_user, .. } = self.settings[settings];
         // A replay comes before every refusal: a winner stays a winner after sell-out and close.
         if let Some(row) = self.claims.find(source, id)? {
             self.count_read(row);
-            self.claims[row].check_made_by(id, basket, sale_hold)?;
+            self.claims[row].check_same_request(id, request, sale_hold_seconds)?;
             self.expire_if_overdue(source, row, id, now)?;
             return Ok(Written::replay(self.claims[row].view(id)));
         }
         check::new_id("id", id)?;
         self.settings[settings].check_open(now)?;
-        let mut plan = self.plan(source, &basket.user, &basket.lines)?;
-        for (line, &row) in basket.lines.iter().zip(&plan.items) {
+        let mut plan = self.plan_move(source, &request.user, &request.lines)?;
+        for (line, &row) in request.lines.iter().zip(&plan.items) {
             self.items[row].state.check_open(Some(&line.sku))?;
             check::version(("item", &line.sku), self.items[row].version, line.expected_version)?;
         }
-        self.plan_taking(source, &mut plan, per_user)?;
+        self.plan_take(source, &mut plan, per_user)?;
 
-        let record = ClaimRecord::new(basket, sale_hold, now);
+        let record = ClaimRecord::new(request, sale_hold_seconds, now);
         let (event, counter) = match record.state {
             ClaimState::Held => ("claim.held", Counter::Held),
             _ => ("claim.confirmed", Counter::Sold),
         };
         let row = self.claims.create(id, record);
-        self.list_claim(&mut plan.allowance, id);
+        self.add_to_buyer_claims(&mut plan.allowance, id);
         self.events.push(event, id);
-        self.take(&mut plan, row, counter);
+        self.take_units(&mut plan, row, counter);
         let mut claim = self.claims[row].view(id);
         for (line, &row) in claim.items.iter_mut().zip(&plan.items) {
             line.available = Some(self.items[row].available);
@@ -50,10 +50,14 @@ impl SaleBook {
         Ok(Written::first(claim))
     }
 
-    pub(super) fn hint_basket(&mut self, source: &mut dyn Source, basket: &Basket) {
-        _ = self.plan(source, &basket.user, &basket.lines);
-        for line in &basket.lines {
-            _ = self.named_slots(source, line);
+    pub(super) fn preload_claim_request(
+        &mut self,
+        source: &mut dyn Source,
+        request: &CheckedClaim,
+    ) {
+        _ = self.plan_move(source, &request.user, &request.lines);
+        for line in &request.lines {
+            _ = self.load_named_codes(source, line);
         }
     }
 
@@ -67,9 +71,9 @@ impl SaleBook {
         let Some(buyer) = self.buyers.find(source, user)? else {
             return Ok(Page { data: Vec::new(), next: None });
         };
-        let trail = &self.buyers[buyer].claims;
-        let stretch = trail.read(&mut self.buyer_pages, source, user, start, limit)?;
-        stretch.view(&mut self.claims, source, &mut self.effort, ClaimRecord::view)
+        let list = &self.buyers[buyer].claims;
+        let ids = list.read(&mut self.buyer_pages, source, user, start, limit)?;
+        ids.view(&mut self.claims, source, &mut self.effort, ClaimRecord::view)
     }
 }
 
@@ -97,28 +101,28 @@ impl SaleState {
 }
 
 impl ClaimRecord {
-    fn new(basket: &Basket, sale_hold: Option<u64>, now: Millis) -> Self {
-        let hold_seconds = basket.hold_seconds.or(sale_hold);
+    fn new(request: &CheckedClaim, sale_hold_seconds: Option<u64>, now: Millis) -> Self {
+        let hold_seconds = request.hold_seconds.or(sale_hold_seconds);
         Self {
-            expires_at: hold_seconds.map(|seconds| hold::end(now, seconds)),
-            user: Some(basket.user.clone()),
+            expires_at: hold_seconds.map(|seconds| hold::expiry_after(now, seconds)),
+            user: Some(request.user.clone()),
             state: hold_seconds.map_or(ClaimState::Confirmed, |_| ClaimState::Held),
-            items: basket.lines.clone(),
+            items: request.lines.clone(),
             hold_seconds,
-            own_hold: basket.hold_seconds.is_some(),
-            metadata: basket.metadata.clone(),
+            own_hold: request.hold_seconds.is_some(),
+            metadata: request.metadata.clone(),
             ..Self::tombstone(now)
         }
     }
 
-    /// Checks that `basket` asks for the same as the request that made this claim, in any order.
-    fn check_made_by(
+    /// Checks that `request` asks for the same as the request that made this claim, in any order.
+    fn check_same_request(
         &self,
         id: &str,
-        basket: &Basket,
-        sale_hold: Option<u64>,
+        request: &CheckedClaim,
+        sale_hold_seconds: Option<u64>,
     ) -> Result<(), Rejection> {
-        fn meaning(lines: &[LineRecord]) -> Vec<(&str, u64, Option<u64>, &[String])> {
+        fn sorted_lines(lines: &[LineRecord]) -> Vec<(&str, u64, Option<u64>, &[String])> {
             let lines =
                 lines.iter().map(|it| (&*it.sku, it.quantity, it.expected_version, &*it.named));
             let mut lines: Vec<_> = lines.collect();
@@ -128,11 +132,11 @@ impl ClaimRecord {
 
         let Some(user) = &self.user else { return Err(self.hold_state().wrong_state()) };
         // The sale's default may have been edited since it was filled in.
-        let both_inherit = !self.own_hold && basket.hold_seconds.is_none();
-        let is_same = *user == basket.user
-            && (both_inherit || self.hold_seconds == basket.hold_seconds.or(sale_hold))
-            && self.metadata == basket.metadata
-            && meaning(&self.items) == meaning(&basket.lines);
+        let both_inherit = !self.own_hold && request.hold_seconds.is_none();
+        let is_same = *user == request.user
+            && (both_inherit || self.hold_seconds == request.hold_seconds.or(sale_hold_seconds))
+            && self.metadata == request.metadata
+            && sorted_lines(&self.items) == sorted_lines(&request.lines);
         if is_same { Ok(()) } else { Err(Rejection::id_reused(id)) }
     }
 }

@@ -2,13 +2,13 @@
 
 use compact_str::CompactString;
 
-use super::requests::{Basket, CodeOrder, RefundOrder, summed_deltas};
+use super::requests::{CheckedClaim, CheckedCodes, CheckedRefund, merge_deltas};
 use super::{
     Adjustment, Claim, CodesAdded, Delta, Item, ItemEdit, ItemsAdded, NewClaim, NewCodes, NewItem,
     NewRefund, NewSale, Refund, Sale, SaleEdit,
 };
 use crate::hold::Settlement;
-use crate::id_list::Trail;
+use crate::id_list::IdList;
 use crate::{Page, Rejection, Written, check};
 
 /// A request to one sale. Only the constructors make one, so it is always well formed.
@@ -26,11 +26,11 @@ pub(super) enum Action {
     Edit { edit: Box<SaleEdit>, version: Option<u64> },
     EditItem { sku: String, edit: Box<ItemEdit>, version: Option<u64> },
     Adjust { id: String, lines: Vec<Delta> },
-    AddCodes { sku: String, id: String, order: Box<CodeOrder> },
-    Claim { id: String, basket: Basket },
+    AddCodes { sku: String, id: String, request: Box<CheckedCodes> },
+    Claim { id: String, request: CheckedClaim },
     Settle { id: String, settlement: Settlement },
     Expire { id: CompactString },
-    Refund { claim: String, id: String, order: RefundOrder },
+    Refund { claim: String, id: String, request: CheckedRefund },
     ReadSale,
     ReadItem { sku: String },
     ReadClaim { id: String },
@@ -58,7 +58,7 @@ impl Command {
     /// Claims units. Replies with [`Reply::Claim`].
     pub fn claim(sale: &str, id: String, claim: NewClaim) -> Result<Self, Rejection> {
         check::id("id", &id)?;
-        Self::new(sale, Action::Claim { id, basket: claim.checked()? })
+        Self::new(sale, Action::Claim { id, request: claim.checked()? })
     }
 
     /// Confirms, releases or extends a claim. Replies with [`Reply::Claim`].
@@ -72,7 +72,7 @@ impl Command {
         check::id("claim", claim)?;
         check::id("id", id)?;
         let (claim, id) = (claim.to_owned(), id.to_owned());
-        Self::new(sale, Action::Refund { claim, id, order: refund.checked()? })
+        Self::new(sale, Action::Refund { claim, id, request: refund.checked()? })
     }
 
     /// Edits the settings, if they are at `version`. Replies with [`Reply::Sale`].
@@ -96,7 +96,7 @@ impl Command {
     /// Adds or withdraws units. Replies with [`Reply::Adjustment`].
     pub fn adjust(sale: &str, id: &str, lines: Vec<Delta>) -> Result<Self, Rejection> {
         check::id("id", id)?;
-        Self::new(sale, Action::Adjust { id: id.to_owned(), lines: summed_deltas(lines)? })
+        Self::new(sale, Action::Adjust { id: id.to_owned(), lines: merge_deltas(lines)? })
     }
 
     /// Adds codes to an item. Generated ones are derived from `secret`, which must be fresh
@@ -109,8 +109,8 @@ impl Command {
     ) -> Result<Self, Rejection> {
         check::id("sku", sku)?;
         check::id("id", id)?;
-        let order = Box::new(codes.checked(secret)?);
-        Self::new(sale, Action::AddCodes { sku: sku.to_owned(), id: id.to_owned(), order })
+        let request = Box::new(codes.checked(secret)?);
+        Self::new(sale, Action::AddCodes { sku: sku.to_owned(), id: id.to_owned(), request })
     }
 
     /// Reads the settings. Replies with [`Reply::Sale`].
@@ -139,7 +139,7 @@ impl Command {
     ) -> Result<Self, Rejection> {
         check::id("user", user)?;
         check::page_limit(limit)?;
-        let start = Trail::position(after)?;
+        let start = IdList::parse_cursor(after)?;
         Self::new(sale, Action::ReadClaimsOf { user: user.to_owned(), start, limit })
     }
 }

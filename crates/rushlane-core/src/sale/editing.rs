@@ -30,7 +30,7 @@ impl SaleBook {
                 SaleState::Closed => "sale.closed",
             };
             new.version += 1;
-            self.events.push_with(event, name, new.view(name, now));
+            self.events.push_with_data(event, name, new.view(name, now));
             self.settings[row] = new;
         }
         Ok(self.settings[row].view(name, now))
@@ -69,7 +69,7 @@ impl SaleBook {
             let event = adjusted.or(state_event).unwrap_or("item.updated");
             self.change_item(row, sku, Some(event), |item| *item = new);
             if let Some(event) = adjusted.and(state_event) {
-                self.events.push_with(event, sku, self.items[row].view(sku));
+                self.events.push_with_data(event, sku, self.items[row].view(sku));
             }
         }
         Ok(self.items[row].view(sku))

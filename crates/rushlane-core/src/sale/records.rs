@@ -4,9 +4,9 @@ use compact_str::CompactString;
 use serde::{Deserialize, Serialize};
 
 use super::{ClaimState, Delta, RefundLine, SaleState};
-use crate::bit_set::Bits;
-use crate::check::{MAX_ELEMENTS, in_range};
-use crate::id_list::{Trail, TrailPage};
+use crate::bit_set::BitSet;
+use crate::check::{MAX_ELEMENTS, all_in_range};
+use crate::id_list::{IdList, IdListPage};
 use crate::record::is_zero;
 use crate::{Kind, Metadata, Millis, Record};
 
@@ -32,7 +32,7 @@ impl Record for Settings {
     const KIND: &'static Kind = &Kind::new("sales", "name").resident();
 
     fn is_in_range(&self) -> bool {
-        in_range([self.version, self.hold_seconds.unwrap_or(0)])
+        all_in_range([self.version, self.hold_seconds.unwrap_or(0)])
     }
 }
 
@@ -61,7 +61,7 @@ impl Record for ItemRecord {
     const KIND: &'static Kind = &Kind::new("items", "sku").resident();
 
     fn is_in_range(&self) -> bool {
-        in_range([self.total, self.available, self.held, self.sold, self.version])
+        all_in_range([self.total, self.available, self.held, self.sold, self.version])
     }
 }
 
@@ -94,7 +94,7 @@ impl Record for ClaimRecord {
 
     fn is_in_range(&self) -> bool {
         self.items.iter().all(|line| {
-            in_range([line.quantity])
+            all_in_range([line.quantity])
                 && line.restocked <= line.refunded
                 && line.refunded <= line.quantity
         })
@@ -112,7 +112,7 @@ pub(super) struct LineRecord {
     pub named: Vec<String>,
     /// The codes that the line keeps out of the pool.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub codes: Vec<GivenCode>,
+    pub codes: Vec<AssignedCode>,
     #[serde(default, skip_serializing_if = "is_zero")]
     pub refunded: u64,
     /// The part of `refunded` that went back on sale.
@@ -121,10 +121,11 @@ pub(super) struct LineRecord {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(super) struct GivenCode {
+pub(super) struct AssignedCode {
     pub code: String,
     /// Its number among the item's codes.
-    pub place: usize,
+    #[serde(rename = "place")]
+    pub position: usize,
     /// Refunded without restock, so nobody has it.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub refunded: bool,
@@ -160,14 +161,14 @@ impl Record for AdjustmentRecord {
 pub(super) struct CodePool {
     pub count: usize,
     /// The pages that have a free code.
-    pub open_pages: Bits,
+    pub open_pages: BitSet,
 }
 
 impl Record for CodePool {
     const KIND: &'static Kind = &Kind::new("code_pools", "sku").resident();
 
     fn is_in_range(&self) -> bool {
-        in_range([self.count as u64])
+        all_in_range([self.count as u64])
     }
 }
 
@@ -175,7 +176,7 @@ impl Record for CodePool {
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub(super) struct CodePage {
     pub codes: Vec<String>,
-    pub taken: Bits,
+    pub taken: BitSet,
 }
 
 impl Record for CodePage {
@@ -185,7 +186,8 @@ impl Record for CodePage {
 /// Where a code is, keyed by SKU and canonical code. It never changes.
 #[derive(Debug, Serialize, Deserialize)]
 pub(super) struct CodeRecord {
-    pub place: usize,
+    #[serde(rename = "place")]
+    pub position: usize,
 }
 
 impl Record for CodeRecord {
@@ -206,7 +208,7 @@ impl Record for CodeUpload {
     const KIND: &'static Kind = &Kind::new("code_uploads", "key");
 
     fn is_in_range(&self) -> bool {
-        in_range([self.first as u64]) && self.added <= MAX_ELEMENTS
+        all_in_range([self.first as u64]) && self.added <= MAX_ELEMENTS
     }
 }
 
@@ -217,7 +219,7 @@ pub(super) struct BuyerRecord {
     pub units: u64,
     /// The first few SKUs that the buyer took. Further ones each have a [`UsageRecord`].
     pub items: Vec<SkuUnits>,
-    pub claims: Trail,
+    pub claims: IdList,
 }
 
 impl Record for BuyerRecord {
@@ -225,7 +227,7 @@ impl Record for BuyerRecord {
 
     fn is_in_range(&self) -> bool {
         i64::try_from(self.units).is_ok()
-            && self.items.iter().all(|it| in_range([it.units]))
+            && self.items.iter().all(|it| all_in_range([it.units]))
             && self.claims.is_in_range()
     }
 }
@@ -246,7 +248,7 @@ impl Record for BuyerPage {
     const KIND: &'static Kind = &Kind::new("buyer_pages", "key");
 }
 
-impl TrailPage for BuyerPage {
+impl IdListPage for BuyerPage {
     fn new(claims: Vec<CompactString>) -> Self {
         Self { claims }
     }
@@ -266,6 +268,6 @@ impl Record for UsageRecord {
     const KIND: &'static Kind = &Kind::new("buyer_items", "key");
 
     fn is_in_range(&self) -> bool {
-        in_range([self.units])
+        all_in_range([self.units])
     }
 }

@@ -3,8 +3,8 @@
 use foldhash::HashMap;
 use serde_json::json;
 
-use super::records::{ClaimRecord, GivenCode, LineRecord, RefundRecord};
-use super::requests::{RefundOrder, canonical};
+use super::records::{AssignedCode, ClaimRecord, LineRecord, RefundRecord};
+use super::requests::{CheckedRefund, canonical};
 use super::stock::Counter;
 use super::{ClaimState, Refund, RefundLine, SaleBook};
 use crate::hold::{HoldBook, HoldRecord};
@@ -16,14 +16,14 @@ impl SaleBook {
         &mut self,
         source: &mut dyn Source,
         (claim_id, id): (&str, &str),
-        order: &RefundOrder,
+        request: &CheckedRefund,
         now: Millis,
     ) -> Result<Written<Refund>, Halt> {
         let row = self.current_hold(source, claim_id, now)?;
         let key = pair_key(claim_id, id);
         if let Some(refund) = self.refunds.find(source, &key)? {
             let refund = &self.refunds[refund];
-            if !refund.was_made_by(order) {
+            if !refund.matches_request(request) {
                 return Err(Rejection::id_reused(id).into());
             }
             return Ok(Written::replay(refund.view(claim_id, id, self.claims[row].state)));
@@ -31,53 +31,59 @@ impl SaleBook {
         check::new_id("id", id)?;
         let claim = &self.claims[row];
         claim.hold_state().check_refundable()?;
-        let (indexes, parts): (Vec<_>, Vec<_>) = claim.parts(order)?.into_iter().unzip();
-        let is_last = parts.iter().map(|part| part.quantity).sum::<u64>()
+        let (indexes, refunded_parts): (Vec<_>, Vec<_>) =
+            claim.refunded_parts(request)?.into_iter().unzip();
+        let is_last = refunded_parts.iter().map(|part| part.quantity).sum::<u64>()
             == claim.items.iter().map(LineRecord::refundable).sum::<u64>();
         let user = claim.user.clone().unwrap_or_default();
-        let plan = order.restock.then(|| self.plan_return(source, &user, &parts, Counter::Sold));
+        let plan = request
+            .restock
+            .then(|| self.plan_return(source, &user, &refunded_parts, Counter::Sold));
         let plan = plan.transpose()?;
 
-        let items = parts.iter().map(LineRecord::as_refund_line).collect();
-        let record = RefundRecord { items, restock: order.restock, is_last, created_at: now };
+        let items = refunded_parts.iter().map(LineRecord::as_refund_line).collect();
+        let record = RefundRecord { items, restock: request.restock, is_last, created_at: now };
         let state = if is_last { ClaimState::Refunded } else { ClaimState::Confirmed };
         let refund = record.view(claim_id, id, state);
         self.refunds.create(&key, record);
-        let more_data = Some(json!({ "refund": refund }));
+        let extra_data = Some(json!({ "refund": refund }));
         let claim =
-            self.events.change("claim.refunded", (&mut self.claims, row, claim_id), more_data);
+            self.events.change("claim.refunded", (&mut self.claims, row, claim_id), extra_data);
         claim.state = state;
-        for (index, part) in indexes.into_iter().zip(&parts) {
-            claim.items[index].note_refund(part, order.restock);
+        for (index, part) in indexes.into_iter().zip(&refunded_parts) {
+            claim.items[index].record_refund(part, request.restock);
         }
         if let Some(plan) = plan {
-            self.give_back(plan, Counter::Sold);
+            self.return_units(plan, Counter::Sold);
         }
         Ok(Written::first(refund))
     }
 }
 
 impl ClaimRecord {
-    /// What `order` refunds of each line that it touches, with that line's index.
-    fn parts(&self, order: &RefundOrder) -> Result<Vec<(usize, LineRecord)>, Rejection> {
+    /// What `request` refunds of each line that it touches, with that line's index.
+    fn refunded_parts(
+        &self,
+        request: &CheckedRefund,
+    ) -> Result<Vec<(usize, LineRecord)>, Rejection> {
         let lines = self.items.iter().enumerate();
-        let Some(asked) = &order.lines else {
+        let Some(requested) = &request.lines else {
             let left = lines.filter(|(_, line)| line.refundable() > 0);
             return left.map(|(index, it)| Ok((index, it.part(it.refundable(), &[])?))).collect();
         };
         let indexes: HashMap<_, _> = lines.map(|(index, line)| (&line.sku, index)).collect();
-        let part = |asked: &LineRecord| {
-            let missing = || Rejection::not_found("line of this claim for item", &asked.sku);
-            let index = *indexes.get(&asked.sku).ok_or_else(missing)?;
-            Ok((index, self.items[index].part(asked.quantity, &asked.named)?))
+        let part = |requested: &LineRecord| {
+            let missing = || Rejection::not_found("line of this claim for item", &requested.sku);
+            let index = *indexes.get(&requested.sku).ok_or_else(missing)?;
+            Ok((index, self.items[index].part(requested.quantity, &requested.named)?))
         };
-        asked.iter().map(part).collect()
+        requested.iter().map(part).collect()
     }
 }
 
 impl LineRecord {
-    pub(super) fn live_codes(&self) -> impl DoubleEndedIterator<Item = &GivenCode> {
-        self.codes.iter().filter(|given| !given.refunded)
+    pub(super) fn unrefunded_codes(&self) -> impl DoubleEndedIterator<Item = &AssignedCode> {
+        self.codes.iter().filter(|assigned| !assigned.refunded)
     }
 
     fn refundable(&self) -> u64 {
@@ -91,8 +97,9 @@ impl LineRecord {
             let requested = quantity;
             return Err(Rejection::ExceedsRefundable { sku: Some(sku), requested, refundable });
         }
-        let is_named = |given: &&GivenCode| named.binary_search(&canonical(&given.code)).is_ok();
-        let (mut codes, others): (Vec<_>, Vec<_>) = self.live_codes().partition(is_named);
+        let is_named =
+            |assigned: &&AssignedCode| named.binary_search(&canonical(&assigned.code)).is_ok();
+        let (mut codes, others): (Vec<_>, Vec<_>) = self.unrefunded_codes().partition(is_named);
         if codes.len() < named.len() {
             return Err(Rejection::CodeUnavailable { sku });
         }
@@ -101,36 +108,37 @@ impl LineRecord {
         Ok(Self { sku, quantity, codes: codes.into_iter().cloned().collect(), ..Self::default() })
     }
 
-    fn note_refund(&mut self, part: &Self, restock: bool) {
-        let is_in_part = |given: &GivenCode| part.codes.iter().any(|it| it.place == given.place);
+    fn record_refund(&mut self, part: &Self, restock: bool) {
+        let is_in_part =
+            |assigned: &AssignedCode| part.codes.iter().any(|it| it.position == assigned.position);
         self.refunded += part.quantity;
         if restock {
             self.restocked += part.quantity;
-            self.codes.retain(|given| !is_in_part(given));
+            self.codes.retain(|assigned| !is_in_part(assigned));
         }
-        self.codes.iter_mut().for_each(|given| given.refunded |= is_in_part(given));
+        self.codes.iter_mut().for_each(|assigned| assigned.refunded |= is_in_part(assigned));
     }
 
     fn as_refund_line(&self) -> RefundLine {
-        let codes = self.codes.iter().map(|given| given.code.clone()).collect();
+        let codes = self.codes.iter().map(|assigned| assigned.code.clone()).collect();
         RefundLine { sku: self.sku.clone(), quantity: self.quantity, codes }
     }
 }
 
 impl RefundRecord {
-    fn was_made_by(&self, order: &RefundOrder) -> bool {
-        let has_lines = |asked: &Vec<LineRecord>| {
-            let made: HashMap<_, _> = self.items.iter().map(|line| (&line.sku, line)).collect();
-            let is_made = |asked: &LineRecord| {
-                made.get(&asked.sku).is_some_and(|line| {
+    fn matches_request(&self, request: &CheckedRefund) -> bool {
+        let has_lines = |requested: &Vec<LineRecord>| {
+            let stored: HashMap<_, _> = self.items.iter().map(|line| (&line.sku, line)).collect();
+            let is_stored = |requested: &LineRecord| {
+                stored.get(&requested.sku).is_some_and(|line| {
                     let codes: Vec<_> = line.codes.iter().map(|code| canonical(code)).collect();
-                    line.quantity == asked.quantity
-                        && asked.named.iter().all(|code| codes.contains(code))
+                    line.quantity == requested.quantity
+                        && requested.named.iter().all(|code| codes.contains(code))
                 })
             };
-            asked.len() == made.len() && asked.iter().all(is_made)
+            requested.len() == stored.len() && requested.iter().all(is_stored)
         };
-        self.restock == order.restock && order.lines.as_ref().map_or(self.is_last, has_lines)
+        self.restock == request.restock && request.lines.as_ref().map_or(self.is_last, has_lines)
     }
 
     fn view(&self, claim: &str, id: &str, state: ClaimState) -> Refund {

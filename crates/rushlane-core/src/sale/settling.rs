@@ -23,8 +23,8 @@ impl HoldBook for SaleBook {
     fn confirm_hold(&mut self, source: &mut dyn Source, row: Row, id: &str) -> Result<(), Halt> {
         let lines = self.claims[row].items.clone();
         self.effort += lines.len();
-        let items = self.items.follow_all(source, lines.iter().map(|line| &line.sku))?;
-        self.check_counted(&lines, &items, Counter::Held)?;
+        let items = self.items.find_all_referenced(source, lines.iter().map(|line| &line.sku))?;
+        self.check_counter_covers(&lines, &items, Counter::Held)?;
         self.record_outcome(row, id, Outcome::Confirmed);
         for (line, item) in lines.iter().zip(items) {
             self.change_item(item, &line.sku, None, |item| {
@@ -44,11 +44,11 @@ impl HoldBook for SaleBook {
         id: &str,
         per_user: Option<u64>,
     ) -> Result<(), Halt> {
-        let (user, lines) = self.claims[row].contents();
-        let mut plan = self.plan(source, &user, &lines)?;
-        self.plan_taking(source, &mut plan, per_user)?;
+        let (user, lines) = self.claims[row].user_and_lines();
+        let mut plan = self.plan_move(source, &user, &lines)?;
+        self.plan_take(source, &mut plan, per_user)?;
         self.record_outcome(row, id, Outcome::Confirmed);
-        self.take(&mut plan, row, Counter::Sold);
+        self.take_units(&mut plan, row, Counter::Sold);
         Ok(())
     }
 
@@ -59,27 +59,27 @@ impl HoldBook for SaleBook {
         id: &str,
         outcome: Outcome,
     ) -> Result<(), Halt> {
-        let (user, lines) = self.claims[row].contents();
+        let (user, lines) = self.claims[row].user_and_lines();
         let plan = self.plan_return(source, &user, &lines, Counter::Held)?;
         self.record_outcome(row, id, outcome);
         self.claims[row].items.iter_mut().for_each(|line| line.codes.clear());
-        self.give_back(plan, Counter::Held);
+        self.return_units(plan, Counter::Held);
         Ok(())
     }
 }
 
 impl SaleBook {
-    /// Asks for a claim and, once it is loaded and if `is_moving`, for what its units touch.
-    pub(super) fn hint_claim(
+    /// Asks for a claim and, once it is loaded and if `will_move_units`, for what its units touch.
+    pub(super) fn preload_claim(
         &mut self,
         source: &mut dyn Source,
         id: &str,
-        is_moving: impl Fn(ClaimState) -> bool,
+        will_move_units: impl Fn(ClaimState) -> bool,
     ) {
-        let row = self.claims.hint(source, id);
+        let row = self.claims.preload(source, id);
         self.effort += row.map_or(0, |row| self.claims.effort(row));
-        if let Some(row) = row.filter(|&row| is_moving(self.claims[row].state)) {
-            let (user, lines) = self.claims[row].contents();
+        if let Some(row) = row.filter(|&row| will_move_units(self.claims[row].state)) {
+            let (user, lines) = self.claims[row].user_and_lines();
             _ = self.plan_return(source, &user, &lines, Counter::Held);
         }
     }
@@ -133,7 +133,7 @@ impl HoldRecord for ClaimRecord {
 
 impl ClaimRecord {
     /// The buyer and the lines, copied so that the draft can change meanwhile.
-    fn contents(&self) -> (String, Vec<LineRecord>) {
+    fn user_and_lines(&self) -> (String, Vec<LineRecord>) {
         (self.user.clone().unwrap_or_default(), self.items.clone())
     }
 }

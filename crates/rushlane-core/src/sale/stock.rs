@@ -6,17 +6,17 @@ use serde::Serialize;
 
 use super::SaleBook;
 use super::allowance::Allowance;
-use super::codes::Slot;
-use super::records::{GivenCode, ItemRecord, LineRecord};
+use super::codes::LoadedCode;
+use super::records::{AssignedCode, ItemRecord, LineRecord};
 use crate::{Halt, Rejection, Row, Source, check};
 
 /// The records that moving some lines changes.
-pub(super) struct Move<'a> {
+pub(super) struct StockMove<'a> {
     lines: &'a [LineRecord],
     pub items: Vec<Row>,
     pub allowance: Allowance<'a>,
     /// Each with the index of its line.
-    codes: Vec<(usize, Slot)>,
+    codes: Vec<(usize, LoadedCode)>,
 }
 
 /// Where units are while they are not available.
@@ -28,24 +28,24 @@ pub(super) enum Counter {
 
 impl SaleBook {
     /// Loads what moving `lines` needs, but for codes.
-    pub(super) fn plan<'a>(
+    pub(super) fn plan_move<'a>(
         &mut self,
         source: &mut dyn Source,
         user: &'a str,
         lines: &'a [LineRecord],
-    ) -> Result<Move<'a>, Halt> {
+    ) -> Result<StockMove<'a>, Halt> {
         self.effort += lines.iter().map(|line| line.codes.len().max(1)).sum::<usize>();
         let skus = lines.iter().map(|line| line.sku.as_str());
         let items = self.items.require_all(source, "item", skus.clone());
         let allowance = self.allowance(source, user, skus);
-        Ok(Move { lines, items: items?, allowance: allowance?, codes: Vec::new() })
+        Ok(StockMove { lines, items: items?, allowance: allowance?, codes: Vec::new() })
     }
 
     /// Checks that the buyer may have the lines and that they are there, and picks their codes.
-    pub(super) fn plan_taking(
+    pub(super) fn plan_take(
         &mut self,
         source: &mut dyn Source,
-        plan: &mut Move,
+        plan: &mut StockMove,
         sale_limit: Option<u64>,
     ) -> Result<(), Halt> {
         let lines = || plan.lines.iter().zip(&plan.items).enumerate();
@@ -59,7 +59,7 @@ impl SaleBook {
 
         let mut code_count = 0;
         for (index, (line, &row)) in lines() {
-            let mut slots = self.named_slots(source, line)?;
+            let mut codes = self.load_named_codes(source, line)?;
             self.items[row].check_available(&line.sku, line.quantity)?;
             if self.items[row].has_codes {
                 code_count += line.quantity;
@@ -68,23 +68,23 @@ impl SaleBook {
                         Rejection::too_large("items", "must take at most 1000 codes").into()
                     );
                 }
-                self.add_free_slots(source, line, &mut slots)?;
+                self.pick_free_codes(source, line, &mut codes)?;
             }
-            plan.codes.extend(slots.into_iter().map(|slot| (index, slot)));
+            plan.codes.extend(codes.into_iter().map(|loaded| (index, loaded)));
         }
         Ok(())
     }
 
     /// Takes the planned units, and writes their codes into the claim's lines.
-    pub(super) fn take(&mut self, plan: &mut Move, claim: Row, counter: Counter) {
+    pub(super) fn take_units(&mut self, plan: &mut StockMove, claim: Row, counter: Counter) {
         self.effort += plan.codes.len().saturating_sub(plan.lines.len());
-        for &(index, slot) in &plan.codes {
-            let code = self.mark_code(slot, true).to_owned();
-            let given = GivenCode { code, place: slot.place, refunded: false };
-            self.claims[claim].items[index].codes.push(given);
+        for &(index, loaded) in &plan.codes {
+            let code = self.mark_code(loaded, true).to_owned();
+            let assigned = AssignedCode { code, position: loaded.position, refunded: false };
+            self.claims[claim].items[index].codes.push(assigned);
         }
         for (index, (line, &row)) in plan.lines.iter().zip(&plan.items).enumerate() {
-            self.spend(&mut plan.allowance, (index, &line.sku), line.quantity);
+            self.use_allowance(&mut plan.allowance, (index, &line.sku), line.quantity);
             self.change_item(row, &line.sku, None, |item| {
                 item.available -= line.quantity;
                 *item.counter(counter) += line.quantity;
@@ -99,22 +99,23 @@ impl SaleBook {
         user: &'a str,
         lines: &'a [LineRecord],
         counter: Counter,
-    ) -> Result<Move<'a>, Halt> {
-        let plan = self.plan(source, user, lines);
-        let places = lines.iter().flat_map(|it| it.codes.iter().map(|code| (&*it.sku, code.place)));
-        let slots = self.slots(source, places);
+    ) -> Result<StockMove<'a>, Halt> {
+        let plan = self.plan_move(source, user, lines);
+        let positions =
+            lines.iter().flat_map(|it| it.codes.iter().map(|code| (&*it.sku, code.position)));
+        let codes = self.load_codes(source, positions);
         let mut plan = plan?;
-        plan.codes = slots?.into_iter().map(|slot| (0, slot)).collect();
-        self.check_counted(lines, &plan.items, counter)?;
+        plan.codes = codes?.into_iter().map(|loaded| (0, loaded)).collect();
+        self.check_counter_covers(lines, &plan.items, counter)?;
         Ok(plan)
     }
 
-    pub(super) fn give_back(&mut self, mut plan: Move, counter: Counter) {
-        for &(_, slot) in &plan.codes {
-            self.mark_code(slot, false);
+    pub(super) fn return_units(&mut self, mut plan: StockMove, counter: Counter) {
+        for &(_, loaded) in &plan.codes {
+            self.mark_code(loaded, false);
         }
         for (index, (line, &row)) in plan.lines.iter().zip(&plan.items).enumerate() {
-            self.unspend(&mut plan.allowance, (index, &line.sku), line.quantity);
+            self.restore_allowance(&mut plan.allowance, (index, &line.sku), line.quantity);
             self.change_item(row, &line.sku, None, |item| {
                 *item.counter(counter) -= line.quantity;
                 item.available += line.quantity;
@@ -123,7 +124,7 @@ impl SaleBook {
     }
 
     /// Keeps an item that someone has tampered with from taking a counter below zero.
-    pub(super) fn check_counted(
+    pub(super) fn check_counter_covers(
         &self,
         lines: &[LineRecord],
         items: &[Row],
@@ -154,14 +155,14 @@ impl SaleBook {
         change(item);
         item.version += 1;
         if let Some(event) = event {
-            self.events.push_with(event, sku, item.view(sku));
+            self.events.push_with_data(event, sku, item.view(sku));
         }
         let fell_to = |level| before > level && item.available <= level;
         if item.low_stock.is_some_and(fell_to) {
-            self.events.push_with("item.low_stock", sku, item.stock());
+            self.events.push_with_data("item.low_stock", sku, item.stock());
         }
         if fell_to(0) {
-            self.events.push_with("item.sold_out", sku, item.stock());
+            self.events.push_with_data("item.sold_out", sku, item.stock());
         }
     }
 }

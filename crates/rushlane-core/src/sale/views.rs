@@ -220,7 +220,7 @@ impl ClaimRecord {
             sku: line.sku.clone(),
             quantity: line.quantity,
             refunded: line.refunded,
-            codes: line.live_codes().map(|given| given.code.clone()).collect(),
+            codes: line.unrefunded_codes().map(|assigned| assigned.code.clone()).collect(),
             available: None,
             version: None,
         });

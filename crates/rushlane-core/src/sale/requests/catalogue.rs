@@ -125,8 +125,8 @@ impl NewItem {
         Self { metadata: Some(metadata), ..self }
     }
 
-    pub(in crate::sale) fn check_all(items: &[Self], least: usize) -> Result<(), Rejection> {
-        check::count("items", items.len(), least)?;
+    pub(in crate::sale) fn check_all(items: &[Self], min: usize) -> Result<(), Rejection> {
+        check::count("items", items.len(), min)?;
         let mut skus = HashSet::new();
         for (index, item) in items.iter().enumerate() {
             check::id(format_args!("items[{index}].sku"), &item.sku)?;

@@ -28,7 +28,7 @@ pub struct NewClaim {
 
 /// A well-formed [`NewClaim`], with one line per SKU.
 #[derive(Clone, Debug)]
-pub(in crate::sale) struct Basket {
+pub(in crate::sale) struct CheckedClaim {
     pub user: String,
     pub lines: Vec<LineRecord>,
     pub hold_seconds: Option<u64>,
@@ -59,12 +59,12 @@ impl NewClaim {
         Self { metadata: Some(metadata), ..self }
     }
 
-    pub(in crate::sale) fn checked(self) -> Result<Basket, Rejection> {
+    pub(in crate::sale) fn checked(self) -> Result<CheckedClaim, Rejection> {
         let Self { user, items, hold_seconds, metadata } = self;
         check::id("user", &user)?;
         hold::check_seconds(hold_seconds)?;
         Metadata::check(metadata.as_ref(), "metadata")?;
-        Ok(Basket { user, lines: summed(items)?, hold_seconds, metadata })
+        Ok(CheckedClaim { user, lines: merge_lines(items)?, hold_seconds, metadata })
     }
 }
 
@@ -125,7 +125,7 @@ fn one() -> u64 {
 }
 
 /// Checks the lines, and leaves one per SKU.
-fn summed(lines: Vec<Line>) -> Result<Vec<LineRecord>, Rejection> {
+fn merge_lines(lines: Vec<Line>) -> Result<Vec<LineRecord>, Rejection> {
     check::count("items", lines.len(), 1)?;
     if lines.len() == 1 {
         return lines.into_iter().map(|line| line.checked(0)).collect();
@@ -134,7 +134,7 @@ fn summed(lines: Vec<Line>) -> Result<Vec<LineRecord>, Rejection> {
     for (index, line) in lines.into_iter().enumerate() {
         let line = line.checked(index)?;
         match by_sku.get_mut(&line.sku) {
-            Some(first) => absorb(first, line).map_err(|(field, reason)| {
+            Some(first) => merge_line(first, line).map_err(|(field, reason)| {
                 Rejection::invalid(format_args!("items[{index}].{field}"), reason)
             })?,
             None => _ = by_sku.insert(line.sku.clone(), line),
@@ -143,7 +143,10 @@ fn summed(lines: Vec<Line>) -> Result<Vec<LineRecord>, Rejection> {
     Ok(by_sku.into_values().collect())
 }
 
-fn absorb(first: &mut LineRecord, line: LineRecord) -> Result<(), (&'static str, &'static str)> {
+fn merge_line(
+    first: &mut LineRecord,
+    line: LineRecord,
+) -> Result<(), (&'static str, &'static str)> {
     first.quantity += line.quantity;
     if first.quantity > check::MAX_INTEGER {
         return Err(("quantity", "takes the lines of its SKU past 2^53 - 1"));
@@ -154,10 +157,10 @@ fn absorb(first: &mut LineRecord, line: LineRecord) -> Result<(), (&'static str,
     first.expected_version = first.expected_version.or(line.expected_version);
     for code in line.named {
         // Sorted, so that the order of the lines does not count in a replay.
-        let Err(place) = first.named.binary_search(&code) else {
+        let Err(position) = first.named.binary_search(&code) else {
             return Err(("code", "is on an earlier line too"));
         };
-        first.named.insert(place, code);
+        first.named.insert(position, code);
     }
     Ok(())
 }
@@ -177,7 +180,7 @@ pub struct NewRefund {
 
 /// A well-formed [`NewRefund`], with one line per SKU.
 #[derive(Clone, Debug)]
-pub(in crate::sale) struct RefundOrder {
+pub(in crate::sale) struct CheckedRefund {
     pub lines: Option<Vec<LineRecord>>,
     pub restock: bool,
 }
@@ -199,12 +202,12 @@ impl NewRefund {
         Self { items: Some(lines.into_iter().collect()), ..self }
     }
 
-    pub(in crate::sale) fn checked(self) -> Result<RefundOrder, Rejection> {
+    pub(in crate::sale) fn checked(self) -> Result<CheckedRefund, Rejection> {
         let mut lines = self.items.iter().flatten();
         if let Some(index) = lines.position(|line| line.expected_version.is_some()) {
             let field = format!("items[{index}].expected_version");
             return Err(Rejection::invalid(field, "has no meaning in a refund"));
         }
-        Ok(RefundOrder { lines: self.items.map(summed).transpose()?, restock: self.restock })
+        Ok(CheckedRefund { lines: self.items.map(merge_lines).transpose()?, restock: self.restock })
     }
 }

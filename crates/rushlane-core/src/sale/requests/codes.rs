@@ -24,7 +24,7 @@ pub enum NewCodes {
 
 /// Well-formed [`NewCodes`].
 #[derive(Clone, Debug)]
-pub(in crate::sale) struct CodeOrder {
+pub(in crate::sale) struct CheckedCodes {
     /// Each as it is shown, and in its [`canonical`] form.
     pub codes: Vec<(String, String)>,
     pub request_hash: String,
@@ -32,12 +32,12 @@ pub(in crate::sale) struct CodeOrder {
 
 impl NewCodes {
     /// `secret` is fresh randomness, from which generated codes are derived.
-    pub(in crate::sale) fn checked(self, secret: [u8; 32]) -> Result<CodeOrder, Rejection> {
+    pub(in crate::sale) fn checked(self, secret: [u8; 32]) -> Result<CheckedCodes, Rejection> {
         let with_key = |code: String| {
             let key = canonical(&code);
             (code, key)
         };
-        let (codes, meaning): (Vec<_>, _) = match self {
+        let (codes, hashed_text): (Vec<_>, _) = match self {
             Self::Listed(codes) => {
                 check::count("codes", codes.len(), 1)?;
                 for (index, code) in codes.iter().enumerate() {
@@ -47,8 +47,8 @@ impl NewCodes {
                 let codes: Vec<_> = codes.collect();
                 let mut keys: Vec<_> = codes.iter().map(|(_, key)| key.as_str()).collect();
                 keys.sort_unstable();
-                let meaning = format!("codes {}", keys.join(" "));
-                (codes, meaning)
+                let hashed_text = format!("codes {}", keys.join(" "));
+                (codes, hashed_text)
             }
             Self::Generated(count) => {
                 check::integer("generate", count as u64, 1)?;
@@ -60,7 +60,7 @@ impl NewCodes {
                 (codes.collect(), format!("generate {count}"))
             }
         };
-        Ok(CodeOrder { codes, request_hash: format!("{:x}", Sha256::digest(meaning)) })
+        Ok(CheckedCodes { codes, request_hash: format!("{:x}", Sha256::digest(hashed_text)) })
     }
 }
 
@@ -73,7 +73,7 @@ fn generate(secret: &[u8; 32], index: usize) -> String {
 
 pub(super) fn check_code(field: impl Display, code: &str) -> Result<(), Rejection> {
     let code = trimmed(code);
-    let fault = if code.len() > MAX_CODE_BYTES {
+    let reason = if code.len() > MAX_CODE_BYTES {
         "must be at most 64 bytes of UTF-8"
     } else if code.chars().any(char::is_control) {
         "must not contain control characters"
@@ -82,7 +82,7 @@ pub(super) fn check_code(field: impl Display, code: &str) -> Result<(), Rejectio
     } else {
         return Ok(());
     };
-    Err(Rejection::invalid(field, fault))
+    Err(Rejection::invalid(field, reason))
 }
 
 /// A code without what does not count: case, spaces, hyphens, and the full width that a Chinese

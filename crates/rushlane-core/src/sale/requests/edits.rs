@@ -8,7 +8,9 @@ use crate::sale::{Delta, SaleState};
 use crate::{Metadata, Rejection, check, hold};
 
 /// Tells a field that is `null` from one that is absent.
-fn present<'de, T: Deserialize<'de>, D: Deserializer<'de>>(json: D) -> Result<Option<T>, D::Error> {
+fn deserialize_some<'de, T: Deserialize<'de>, D: Deserializer<'de>>(
+    json: D,
+) -> Result<Option<T>, D::Error> {
     T::deserialize(json).map(Some)
 }
 
@@ -19,23 +21,23 @@ fn present<'de, T: Deserialize<'de>, D: Deserializer<'de>>(json: D) -> Result<Op
 #[non_exhaustive]
 pub struct SaleEdit {
     /// Pauses, resumes or closes the sale. This stops new claims only.
-    #[serde(default, deserialize_with = "present")]
+    #[serde(default, deserialize_with = "deserialize_some")]
     #[cfg_attr(feature = "openapi", schema(nullable = false))]
     pub state: Option<SaleState>,
     /// The first moment at which a claim can win.
-    #[serde(default, deserialize_with = "present")]
+    #[serde(default, deserialize_with = "deserialize_some")]
     #[cfg_attr(feature = "openapi", schema(value_type = Option<String>, format = DateTime))]
     pub starts_at: Option<Option<Timestamp>>,
     /// The first moment at which no claim can win any more.
-    #[serde(default, deserialize_with = "present")]
+    #[serde(default, deserialize_with = "deserialize_some")]
     #[cfg_attr(feature = "openapi", schema(value_type = Option<String>, format = DateTime))]
     pub ends_at: Option<Option<Timestamp>>,
     /// The most units that one buyer may have, over all items.
-    #[serde(default, deserialize_with = "present")]
+    #[serde(default, deserialize_with = "deserialize_some")]
     #[cfg_attr(feature = "openapi", schema(value_type = Option<u64>, minimum = 1))]
     pub per_user: Option<Option<u64>>,
     /// How long new claims are held.
-    #[serde(default, deserialize_with = "present")]
+    #[serde(default, deserialize_with = "deserialize_some")]
     #[cfg_attr(feature = "openapi", schema(value_type = Option<u64>, minimum = 1))]
     pub hold_seconds: Option<Option<u64>>,
 }
@@ -86,23 +88,23 @@ impl SaleEdit {
 #[non_exhaustive]
 pub struct ItemEdit {
     /// Pauses, resumes or closes the item. This stops new claims only.
-    #[serde(default, deserialize_with = "present")]
+    #[serde(default, deserialize_with = "deserialize_some")]
     #[cfg_attr(feature = "openapi", schema(nullable = false))]
     pub state: Option<SaleState>,
     /// All units: at least those held and sold. It needs the version that the figure is based on.
-    #[serde(default, deserialize_with = "present")]
+    #[serde(default, deserialize_with = "deserialize_some")]
     #[cfg_attr(feature = "openapi", schema(nullable = false))]
     pub total: Option<u64>,
     /// The most units of this item that one buyer may have.
-    #[serde(default, deserialize_with = "present")]
+    #[serde(default, deserialize_with = "deserialize_some")]
     #[cfg_attr(feature = "openapi", schema(value_type = Option<u64>, minimum = 1))]
     pub per_user: Option<Option<u64>>,
     /// The level of the `item.low_stock` event.
-    #[serde(default, deserialize_with = "present")]
+    #[serde(default, deserialize_with = "deserialize_some")]
     #[cfg_attr(feature = "openapi", schema(value_type = Option<u64>))]
     pub low_stock: Option<Option<u64>>,
     /// The caller's own data, replaced whole.
-    #[serde(default, deserialize_with = "present")]
+    #[serde(default, deserialize_with = "deserialize_some")]
     #[cfg_attr(feature = "openapi", schema(value_type = Option<Metadata>))]
     pub metadata: Option<Option<Metadata>>,
 }
@@ -151,7 +153,7 @@ impl ItemEdit {
 }
 
 /// Checks an adjustment's lines, and leaves one per SKU, ordered by SKU.
-pub(in crate::sale) fn summed_deltas(lines: Vec<Delta>) -> Result<Vec<Delta>, Rejection> {
+pub(in crate::sale) fn merge_deltas(lines: Vec<Delta>) -> Result<Vec<Delta>, Rejection> {
     check::count("items", lines.len(), 1)?;
     let mut by_sku = IndexMap::<String, i64>::new();
     for (index, Delta { sku, delta }) in lines.into_iter().enumerate() {

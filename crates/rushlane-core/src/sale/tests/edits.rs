@@ -14,12 +14,12 @@ fn adjust(id: &str, lines: &[(&str, i64)]) -> Command {
 
 #[test]
 fn pause_and_close_stop_new_claims_only() {
-    let mut desk = open(NewSale::new([NewItem::new("x", 9), NewItem::new("y", 9)]).hold_seconds(9));
+    let mut book = open(NewSale::new([NewItem::new("x", 9), NewItem::new("y", 9)]).hold_seconds(9));
     let state = |state| SaleEdit::default().state(state);
     let window = SaleEdit::default().starts_at(Some(Millis(5).into()));
-    desk.events.clear();
+    book.events.clear();
     expect(
-        &mut desk,
+        &mut book,
         [
             (claim("1", "a", &[("x", 1)]), "won"),
             (edit(state(SaleState::Paused), 1), "version 2"),
@@ -42,20 +42,20 @@ fn pause_and_close_stop_new_claims_only() {
     );
     let expected = "claim.held sale.paused sale.closed claim.confirmed sale.resumed item.paused \
                     claim.held item.adjusted item.resumed sale.updated";
-    assert_eq!(desk.take_event_types().join(" "), expected);
+    assert_eq!(book.take_event_types().join(" "), expected);
 }
 
 #[test]
 fn stock_changes_only_from_a_current_version_or_by_a_delta() {
-    let mut desk = open(NewSale::new([NewItem::new("x", 3), NewItem::new("y", 1)]));
+    let mut book = open(NewSale::new([NewItem::new("x", 3), NewItem::new("y", 1)]));
     let total = |units, version| edit_item(ItemEdit::default().total(units), Some(version));
     let at_version = |id: &str, version| {
         let line = Line::new("x", 1).expected_version(version);
         Command::claim("s", id.into(), NewClaim::basket("a", [line])).unwrap()
     };
-    let most = check::MAX_INTEGER.cast_signed();
+    let max_delta = check::MAX_INTEGER.cast_signed();
     expect(
-        &mut desk,
+        &mut book,
         [
             (at_version("1", 1), "won"),
             (at_version("1", 1), "confirmed"),
@@ -66,7 +66,7 @@ fn stock_changes_only_from_a_current_version_or_by_a_delta() {
             (at_version("2", 3), "sold_out"),
             (adjust("a", &[("x", 5), ("y", -2)]), "sold_out"),
             (adjust("a", &[("x", 5), ("z", 1)]), "not_found"),
-            (adjust("a", &[("y", -1), ("x", most)]), "invalid_request"),
+            (adjust("a", &[("y", -1), ("x", max_delta)]), "invalid_request"),
             (adjust("a", &[("x", 7), ("y", -1), ("x", -2)]), "done"),
             (adjust("a", &[("y", -1), ("x", 5)]), "replayed"),
             (adjust("a", &[("x", 5)]), "id_reused"),
@@ -74,6 +74,6 @@ fn stock_changes_only_from_a_current_version_or_by_a_delta() {
             (stock("y"), "0/0/0"),
         ],
     );
-    let blind = Command::edit_item("s", "x", ItemEdit::default().total(1), None);
-    assert_eq!(blind.unwrap_err(), Rejection::VersionRequired);
+    let without_version = Command::edit_item("s", "x", ItemEdit::default().total(1), None);
+    assert_eq!(without_version.unwrap_err(), Rejection::VersionRequired);
 }

@@ -1,7 +1,7 @@
 use super::*;
 use Settlement::{Confirm, ConfirmOrReacquire, Extend, Release};
 
-fn held_sale(total: u64) -> Desk<SaleBook> {
+fn held_sale(total: u64) -> TestBook<SaleBook> {
     open(NewSale::new([NewItem::new("x", total).per_user(3)]).hold_seconds(10))
 }
 
@@ -10,8 +10,8 @@ fn extend(millis: i64) -> Settlement {
 }
 
 /// A sale in which the claim `1` is in `state`.
-fn sale_with_claim(state: &str) -> Desk<SaleBook> {
-    let mut desk = held_sale(5);
+fn sale_with_claim(state: &str) -> TestBook<SaleBook> {
+    let mut book = held_sale(5);
     let steps = [
         claim("1", "a", &[("x", 2)]),
         settle("1", Confirm),
@@ -23,18 +23,18 @@ fn sale_with_claim(state: &str) -> Desk<SaleBook> {
         "refunded" => 3,
         _ => 1,
     };
-    desk.run_batch(&steps[..count]);
+    book.run_batch(&steps[..count]);
     if state == "released" {
-        desk.run(settle("1", Release)).unwrap();
+        book.run(settle("1", Release)).unwrap();
     }
-    desk.now = Millis(if state == "held" { 9_999 } else { 10_000 });
-    desk
+    book.now = Millis(if state == "held" { 9_999 } else { 10_000 });
+    book
 }
 
 #[test]
-fn every_state_answers_every_verb_by_the_table() {
-    let verbs = [Confirm, ConfirmOrReacquire, Release, extend(20_000)].map(|it| settle("1", it));
-    let verbs = [&verbs[..], &[refund("1", "r", NewRefund::restocking())]].concat();
+fn each_action_has_the_expected_result_in_each_state() {
+    let actions = [Confirm, ConfirmOrReacquire, Release, extend(20_000)].map(|it| settle("1", it));
+    let actions = [&actions[..], &[refund("1", "r", NewRefund::restocking())]].concat();
     let wrong = "wrong_state";
     for (state, answers) in [
         ("unknown", ["not_found", "not_found", "released", "not_found", "not_found"]),
@@ -44,23 +44,23 @@ fn every_state_answers_every_verb_by_the_table() {
         ("released", [wrong, wrong, "released", wrong, wrong]),
         ("refunded", [wrong; 5]),
     ] {
-        for (verb, answer) in verbs.iter().zip(answers) {
-            expect(&mut sale_with_claim(state), [(verb.clone(), answer)]);
+        for (action, answer) in actions.iter().zip(answers) {
+            expect(&mut sale_with_claim(state), [(action.clone(), answer)]);
         }
     }
 }
 
 #[test]
 fn an_expiry_returns_units_and_allowance_and_a_late_confirm_needs_both() {
-    let mut desk = held_sale(4);
-    expect(&mut desk, [(claim("1", "a", &[("x", 3)]), "won"), (stock("x"), "1/3/0")]);
+    let mut book = held_sale(4);
+    expect(&mut book, [(claim("1", "a", &[("x", 3)]), "won"), (stock("x"), "1/3/0")]);
     let sweep = || SaleBook::expire("s", "1".into());
-    desk.now = Millis(9_999);
-    expect(&mut desk, [(sweep(), "done"), (claim("2", "a", &[("x", 1)]), "limit_reached")]);
-    desk.now = Millis(10_000);
+    book.now = Millis(9_999);
+    expect(&mut book, [(sweep(), "done"), (claim("2", "a", &[("x", 1)]), "limit_reached")]);
+    book.now = Millis(10_000);
     let close = Command::edit("s", SaleEdit::default().state(SaleState::Closed), None).unwrap();
     expect(
-        &mut desk,
+        &mut book,
         [
             (sweep(), "done"),
             (sweep(), "done"),
@@ -81,10 +81,10 @@ fn an_expiry_returns_units_and_allowance_and_a_late_confirm_needs_both() {
 
 #[test]
 fn an_extension_only_lengthens() {
-    let mut desk = sale_with_claim("held");
-    desk.events.clear();
+    let mut book = sale_with_claim("held");
+    book.events.clear();
     expect(
-        &mut desk,
+        &mut book,
         [
             (settle("1", extend(30_000)), "held"),
             (settle("1", extend(20_000)), "held"),
@@ -93,26 +93,26 @@ fn an_extension_only_lengthens() {
         ],
     );
     for (now, state) in [(29_999, "held"), (30_000, "expired")] {
-        desk.now = Millis(now);
-        expect(&mut desk, [(Command::read_claim("s", "1").unwrap(), state)]);
+        book.now = Millis(now);
+        expect(&mut book, [(Command::read_claim("s", "1").unwrap(), state)]);
     }
-    assert_eq!(desk.take_event_types(), ["claim.extended", "claim.expired"]);
+    assert_eq!(book.take_event_types(), ["claim.extended", "claim.expired"]);
 }
 
 #[test]
-fn a_replay_is_compared_with_the_hold_that_applied() {
-    let mut desk = held_sale(9);
-    let holding = |id: &str, seconds| {
+fn a_replay_is_compared_with_the_hold_duration_of_the_original() {
+    let mut book = held_sale(9);
+    let claim_with_hold = |id: &str, seconds| {
         Command::claim("s", id.into(), NewClaim::one("a", "x").hold_seconds(seconds)).unwrap()
     };
     let edit = Command::edit("s", SaleEdit::default().hold_seconds(None), None).unwrap();
     expect(
-        &mut desk,
+        &mut book,
         [
             (claim("1", "a", &[("x", 1)]), "won"),
-            (holding("1", 10), "held"),
-            (holding("1", 11), "id_reused"),
-            (holding("2", 11), "won"),
+            (claim_with_hold("1", 10), "held"),
+            (claim_with_hold("1", 11), "id_reused"),
+            (claim_with_hold("2", 11), "won"),
             (claim("2", "a", &[("x", 1)]), "id_reused"),
             (edit, "version 2"),
             (claim("1", "a", &[("x", 1)]), "held"),
@@ -124,26 +124,26 @@ fn a_replay_is_compared_with_the_hold_that_applied() {
 
 #[test]
 fn refunds_never_exceed_what_was_taken() {
-    let mut desk = open(NewSale::new([NewItem::new("x", 5).per_user(3), NewItem::new("y", 5)]));
+    let mut book = open(NewSale::new([NewItem::new("x", 5).per_user(3), NewItem::new("y", 5)]));
     let part = |refund: NewRefund, sku, units| refund.only([Line::new(sku, units)]);
-    let (back, lost) = (NewRefund::restocking, NewRefund::without_restock);
+    let (restocking, without_restock) = (NewRefund::restocking, NewRefund::without_restock);
     expect(
-        &mut desk,
+        &mut book,
         [
             (claim("1", "a", &[("x", 3), ("y", 1)]), "won"),
-            (refund("1", "a", part(lost(), "x", 1)), "done confirmed"),
+            (refund("1", "a", part(without_restock(), "x", 1)), "done confirmed"),
             (claim("2", "a", &[("x", 1)]), "limit_reached"),
-            (refund("1", "a", part(lost(), "x", 1)), "replayed confirmed"),
-            (refund("1", "a", part(back(), "x", 1)), "id_reused"),
-            (refund("1", "a", lost()), "id_reused"),
-            (refund("1", "b", part(back(), "x", 3)), "exceeds_refundable"),
-            (refund("1", "b", part(back(), "z", 1)), "not_found"),
-            (refund("1", "b", back()), "done refunded"),
+            (refund("1", "a", part(without_restock(), "x", 1)), "replayed confirmed"),
+            (refund("1", "a", part(restocking(), "x", 1)), "id_reused"),
+            (refund("1", "a", without_restock()), "id_reused"),
+            (refund("1", "b", part(restocking(), "x", 3)), "exceeds_refundable"),
+            (refund("1", "b", part(restocking(), "z", 1)), "not_found"),
+            (refund("1", "b", restocking()), "done refunded"),
             (
-                refund("1", "b", back().only([Line::new("y", 1), Line::new("x", 2)])),
+                refund("1", "b", restocking().only([Line::new("y", 1), Line::new("x", 2)])),
                 "replayed refunded",
             ),
-            (refund("1", "a", part(lost(), "x", 1)), "replayed refunded"),
+            (refund("1", "a", part(without_restock(), "x", 1)), "replayed refunded"),
             (stock("x"), "4/0/1"),
             (claim("2", "a", &[("x", 3)]), "limit_reached"),
             (claim("2", "a", &[("x", 2)]), "won"),
@@ -152,12 +152,12 @@ fn refunds_never_exceed_what_was_taken() {
 }
 
 #[test]
-fn each_event_of_one_entry_shows_the_claim_as_it_left_it() {
-    let mut desk = held_sale(5);
-    desk.events.clear();
+fn each_event_of_one_entry_shows_the_claim_as_it_was_after_that_event() {
+    let mut book = held_sale(5);
+    book.events.clear();
     let refund = refund("1", "r", NewRefund::restocking());
-    desk.run_batch(&[claim("1", "a", &[("x", 1)]), settle("1", Confirm), refund]);
-    let data: Vec<serde_json::Value> = desk.events.iter().map(|it| it.data().unwrap()).collect();
+    book.run_batch(&[claim("1", "a", &[("x", 1)]), settle("1", Confirm), refund]);
+    let data: Vec<serde_json::Value> = book.events.iter().map(|it| it.data().unwrap()).collect();
     let shown = data.iter().map(|it| [&it["state"], &it["expires_at"], &it["refund"]["id"]]);
     let expected =
         r#"[["held","1970-01-01T00:00:10Z",null],["confirmed",null,null],["refunded",null,"r"]]"#;

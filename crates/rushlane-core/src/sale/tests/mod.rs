@@ -8,13 +8,13 @@ use proptest::test_runner::{Config, RngSeed};
 
 use super::*;
 use crate::hold::Settlement;
-use crate::testing::{Desk, name};
+use crate::testing::{TestBook, state_name};
 use crate::{Book, Millis, Rejection, Written, check};
 
-fn open(request: NewSale) -> Desk<SaleBook> {
-    let mut desk = Desk::default();
-    desk.run(Command::create("s", request).unwrap()).unwrap();
-    desk
+fn open(request: NewSale) -> TestBook<SaleBook> {
+    let mut book = TestBook::default();
+    book.run(Command::create("s", request).unwrap()).unwrap();
+    book
 }
 
 fn claim(id: &str, user: &str, lines: &[(&str, u64)]) -> Command {
@@ -36,32 +36,36 @@ fn stock(sku: &str) -> Command {
 
 /// A claim is `won` or shows its state, then its codes. An item shows available/held/sold.
 fn summary(reply: &Reply) -> String {
-    let once = |replayed| if replayed { "replayed" } else { "done" }.to_owned();
+    let done_or_replayed = |replayed| if replayed { "replayed" } else { "done" }.to_owned();
     match reply {
         Reply::Claim(Written { value, replayed }) => {
-            let start = if *replayed { name(value.state) } else { "won".to_owned() };
+            let start = if *replayed { state_name(value.state) } else { "won".to_owned() };
             value.items.iter().flat_map(|line| &line.codes).fold(start, |text, it| text + " " + it)
         }
         Reply::Item(item) => format!("{}/{}/{}", item.available, item.held, item.sold),
         Reply::Sale(sale) => format!("version {}", sale.value.version),
-        Reply::Refund(it) => format!("{} {}", once(it.replayed), name(it.value.state)),
-        Reply::Adjustment(it) => once(it.replayed),
-        Reply::CodesAdded(it) => format!("{} {}", once(it.replayed), it.value.codes.join(",")),
+        Reply::Refund(it) => {
+            format!("{} {}", done_or_replayed(it.replayed), state_name(it.value.state))
+        }
+        Reply::Adjustment(it) => done_or_replayed(it.replayed),
+        Reply::CodesAdded(it) => {
+            format!("{} {}", done_or_replayed(it.replayed), it.value.codes.join(","))
+        }
         _ => "done".to_owned(),
     }
 }
 
 #[track_caller]
-fn expect(desk: &mut Desk<SaleBook>, steps: impl IntoIterator<Item = (Command, &'static str)>) {
-    desk.expect(summary, steps);
+fn expect(book: &mut TestBook<SaleBook>, steps: impl IntoIterator<Item = (Command, &'static str)>) {
+    book.expect(summary, steps);
 }
 
 #[test]
-fn claims_follow_stock_limits_and_ids() {
+fn claims_respect_stock_and_limits_and_are_idempotent() {
     let items = [NewItem::new("x", 3).per_user(2), NewItem::new("y", 10)];
-    let mut desk = open(NewSale::new(items).per_user(4));
+    let mut book = open(NewSale::new(items).per_user(4));
     expect(
-        &mut desk,
+        &mut book,
         [
             (claim("1", "a", &[("x", 1), ("y", 1), ("x", 1)]), "won"),
             (claim("1", "a", &[("y", 1), ("x", 2)]), "confirmed"),
@@ -77,13 +81,13 @@ fn claims_follow_stock_limits_and_ids() {
             (claim("3", "b", &[("x", 1)]), "confirmed"),
         ],
     );
-    assert_eq!(desk.audit().0["sold"], 5);
+    assert_eq!(book.audit().0["sold"], 5);
 }
 
 #[test]
 fn the_start_is_inclusive_and_the_end_exclusive() {
     let sale = NewSale::new([NewItem::new("x", 9)]);
-    let mut desk = open(sale.starts_at(Millis(100).into()).ends_at(Millis(200).into()));
+    let mut book = open(sale.starts_at(Millis(100).into()).ends_at(Millis(200).into()));
     for (now, id, expected) in [
         (99, "1", "not_started"),
         (100, "1", "won"),
@@ -91,18 +95,18 @@ fn the_start_is_inclusive_and_the_end_exclusive() {
         (200, "3", "ended"),
         (200, "2", "confirmed"),
     ] {
-        desk.now = Millis(now);
-        expect(&mut desk, [(claim(id, "a", &[("x", 1)]), expected)]);
+        book.now = Millis(now);
+        expect(&mut book, [(claim(id, "a", &[("x", 1)]), expected)]);
     }
 }
 
 #[test]
-fn creating_again_compares_the_meaning() {
+fn creating_a_sale_again_ignores_the_order_of_its_items() {
     let [x, y] = [NewItem::new("x", 1), NewItem::new("y", 2)];
     let create = |items: [&NewItem; 2]| Command::create("s", NewSale::new(items.map(Clone::clone)));
-    let mut desk = open(NewSale::new([x.clone(), y.clone()]));
+    let mut book = open(NewSale::new([x.clone(), y.clone()]));
     expect(
-        &mut desk,
+        &mut book,
         [
             (claim("1", "a", &[("x", 1)]), "won"),
             (create([&y, &x]).unwrap(), "version 1"),
@@ -112,35 +116,35 @@ fn creating_again_compares_the_meaning() {
 }
 
 #[test]
-fn alerts_fire_once_per_crossing() {
-    let mut desk = open(NewSale::new([NewItem::new("x", 4).low_stock(2)]));
-    desk.events.clear();
-    desk.run_batch(&["1", "2", "3", "4", "5"].map(|id| claim(id, id, &[("x", 1)])));
+fn stock_alerts_fire_once_each_time_their_level_is_reached() {
+    let mut book = open(NewSale::new([NewItem::new("x", 4).low_stock(2)]));
+    book.events.clear();
+    book.run_batch(&["1", "2", "3", "4", "5"].map(|id| claim(id, id, &[("x", 1)])));
     let expected = "claim.confirmed claim.confirmed item.low_stock claim.confirmed \
                     claim.confirmed item.sold_out";
     let stock = r#"{"sku":"x","total":4,"available":2,"held":0,"sold":2,"version":3}"#;
-    assert_eq!(desk.events[2].data_json(), stock);
-    assert_eq!(desk.take_event_types().join(" "), expected);
+    assert_eq!(book.events[2].data_json(), stock);
+    assert_eq!(book.take_event_types().join(" "), expected);
 
     let adjust = |id, delta| Command::adjust("s", id, vec![Delta::new("x", delta)]).unwrap();
-    desk.run_batch(&[adjust("in", 5), adjust("out", -4), adjust("more", 1), adjust("less", -1)]);
+    book.run_batch(&[adjust("in", 5), adjust("out", -4), adjust("more", 1), adjust("less", -1)]);
     let expected = "item.adjusted item.adjusted item.low_stock item.adjusted item.adjusted";
-    assert_eq!(desk.take_event_types().join(" "), expected);
+    assert_eq!(book.take_event_types().join(" "), expected);
 }
 
 #[test]
-fn a_buyer_of_everything_stays_small_limited_and_listed() {
+fn a_buyer_of_many_skus_has_small_records_and_keeps_limits_and_history() {
     let skus: Vec<_> = (0..100).map(|number| format!("sku{number}")).collect();
-    let mut desk = open(NewSale::new(skus.iter().map(|sku| NewItem::new(sku, 9).per_user(1))));
-    expect(&mut desk, skus.iter().map(|sku| (claim(sku, "a", &[(sku, 1)]), "won")));
-    expect(&mut desk, skus.iter().map(|sku| (claim("again", "a", &[(sku, 1)]), "limit_reached")));
-    assert!(desk.records.values().all(|json| json.len() < 1_000));
+    let mut book = open(NewSale::new(skus.iter().map(|sku| NewItem::new(sku, 9).per_user(1))));
+    expect(&mut book, skus.iter().map(|sku| (claim(sku, "a", &[(sku, 1)]), "won")));
+    expect(&mut book, skus.iter().map(|sku| (claim("again", "a", &[(sku, 1)]), "limit_reached")));
+    assert!(book.records.values().all(|json| json.len() < 1_000));
 
     for limit in [1, 7, 32, 100, 1_000] {
         let (mut ids, mut after) = (Vec::new(), None::<String>);
         loop {
             let read = Command::read_claims_of("s", "a", after.as_deref(), limit).unwrap();
-            let Ok(Reply::Claims(page)) = desk.run(read) else { panic!("no page") };
+            let Ok(Reply::Claims(page)) = book.run(read) else { panic!("no page") };
             ids.extend(page.data.into_iter().map(|claim| claim.id));
             after = page.next;
             if after.is_none() {
@@ -152,11 +156,11 @@ fn a_buyer_of_everything_stays_small_limited_and_listed() {
 }
 
 #[test]
-fn the_audit_sees_a_lost_claim() {
-    let mut desk = open(NewSale::new([NewItem::new("x", 4)]));
-    expect(&mut desk, [(claim("1", "a", &[("x", 3)]), "won")]);
-    desk.records.remove(&("claims", "1".to_owned()));
-    assert_eq!(desk.audit().1[0], r#"claims and the units sold of item "x" differ by -3"#);
+fn the_audit_detects_a_lost_claim() {
+    let mut book = open(NewSale::new([NewItem::new("x", 4)]));
+    expect(&mut book, [(claim("1", "a", &[("x", 3)]), "won")]);
+    book.records.remove(&("claims", "1".to_owned()));
+    assert_eq!(book.audit().1[0], r#"claims and the units sold of item "x" differ by -3"#);
 }
 
 #[test]
@@ -199,10 +203,10 @@ proptest! {
     ) {
         let items = (0..24).map(|sku| NewItem::new(sku.to_string(), sku.min(1) * 6).per_user(3));
         let sale = NewSale::new(items).per_user(45).hold_seconds(60);
-        let commands: Vec<_> = requests.iter().map(|(id, user, lines, verb)| {
+        let commands: Vec<_> = requests.iter().map(|(id, user, lines, action)| {
             let id = id.to_string();
             let lines = lines.iter().map(|(sku, quantity)| Line::new(sku.to_string(), *quantity));
-            match verb {
+            match action {
                 0 | 1 => settle(&id, Settlement::Confirm),
                 2 => settle(&id, Settlement::Release),
                 3 => refund(&id, "r", NewRefund::restocking()),
