@@ -2,7 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-/// Digit `i` holds the members `4i` to `4i + 3`, the lowest in its lowest bit.
+/// Each element is one hexadecimal digit. Digit `i` has the bits for the members `4i` to `4i + 3`,
+/// with the smallest member in its lowest bit.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
 pub(crate) struct BitSet(Vec<u8>);
@@ -18,9 +19,10 @@ impl BitSet {
         *digit = if is_member { *digit | bit } else { *digit & !bit };
     }
 
-    /// The members from `start` on, in rising order.
+    /// The members that are at least `start`, in ascending order.
     pub fn members_from(&self, start: usize) -> impl Iterator<Item = usize> {
-        // A million codes leave thousands of empty digits in front, so whole blocks are skipped.
+        // Once a million codes are sold, the set begins with thousands of zero digits. Skipping
+        // whole blocks of them keeps the search fast.
         const BLOCK: usize = 64;
         let blocks = self.0.chunks(BLOCK).enumerate().skip(start / (4 * BLOCK));
         let used = blocks.filter(|(_, block)| block.iter().fold(0, |any, digit| any | digit) != 0);

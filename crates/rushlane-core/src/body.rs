@@ -54,12 +54,12 @@ impl BodyWriter {
             .expect("records are plain data");
     }
 
-    /// Sets the entry's events.
+    /// Sets the entry's events, given as JSON objects separated by commas.
     pub(crate) fn events(&mut self, encoded: &[u8]) {
         encoded.clone_into(&mut self.events);
     }
 
-    /// States that the entry is dated before its predecessor on purpose.
+    /// Marks the entry as deliberately having an earlier time than the entry before it.
     pub fn reset_clock(&mut self) {
         self.resets_clock = true;
     }
@@ -97,6 +97,7 @@ pub fn resets_clock(body: &[u8]) -> bool {
     serde_json::from_slice(body).is_ok_and(|Flag { clock_reset }| clock_reset)
 }
 
+/// Appends `value` as JSON to a comma-separated list.
 pub(crate) fn append_member(out: &mut Vec<u8>, value: &(impl Serialize + ?Sized)) {
     if !out.is_empty() {
         out.push(b',');

@@ -10,13 +10,13 @@ use crate::{Kind, Millis, Rejection};
 /// A kind of book. A value of this type is one batch's draft: the records that it has read and
 /// changed so far. The engine starts every batch from `default()`.
 pub trait Book: Default + Send + Sync + 'static {
-    /// The first half of every such book's id, as `sales` in `sales/double11`.
+    /// The prefix of every such book's id, such as `sales` in `sales/double11`.
     const FAMILY: &'static str;
-    /// What messages call one such book.
+    /// The word for one such book in messages, such as `sale`.
     const NOUN: &'static str;
     /// Every kind of record that such a book holds.
     const KINDS: &'static [&'static Kind];
-    /// Every type of event that such a book announces.
+    /// Every type of event that such a book records.
     const EVENT_TYPES: &'static [&'static str];
 
     /// A request to one book.
@@ -41,37 +41,41 @@ pub trait Book: Default + Send + Sync + 'static {
     /// Writes the draft's changed records and its events.
     fn write(&self, body: &mut BodyWriter);
 
-    /// Roughly how many records `command` touches. Queues and batches are bounded in this unit.
+    /// Roughly how many records `command` touches. The limits on queues and batches are measured in
+    /// this unit.
     fn weight(command: &Self::Command) -> usize;
 
-    /// A count that rises with the work done on this draft, in the unit of [`Book::weight`]. A
-    /// command that names a record cannot tell how large that is, so batches are also cut by this.
+    /// The work done on this draft so far, in the unit of [`Book::weight`]. A command's weight
+    /// cannot account for the size of the stored records that it names, so a batch also ends when
+    /// this number gets too high.
     fn effort(&self) -> usize {
         0
     }
 
-    /// Whether `command` goes before ordinary ones.
+    /// Whether `command` is decided before ordinary commands that are waiting.
     fn is_urgent(command: &Self::Command) -> bool;
 
-    /// Whether `command` is what the crowd sends: a claim or a transfer. Metrics count these.
+    /// Whether `command` makes a claim or a transfer. The metrics count these as attempts.
     fn is_attempt(command: &Self::Command) -> bool;
 
-    /// Whether such a command had taken effect before.
+    /// Whether `reply` answers an attempt that had already taken effect earlier.
     fn is_replay(reply: &Self::Reply) -> bool;
 
-    /// The command that ends the hold `key` in the book `name`, if its time has run out.
+    /// The command that expires the hold `key` in the book `name`, if it is overdue.
     fn expire(name: &str, key: CompactString) -> Self::Command;
 
-    /// A record of the kind that [expires](Kind::expires), as JSON in the form that callers see.
+    /// Converts a stored record of the kind that [expires](Kind::expires) to the JSON that callers
+    /// see.
     fn show(key: &str, json: &[u8]) -> Result<String, String>;
 }
 
-/// Reading this much of a record counts as one unit of [`Book::effort`].
+/// Reading this many bytes of a record counts as one unit of [`Book::effort`].
 pub(crate) const BYTES_PER_EFFORT: usize = 1 << 10;
 
 /// A book's records as they were before the batch.
 pub trait Source {
-    /// Looks one record up. A source notes what it answered with [`Lookup::NotLoaded`].
+    /// Looks one record up. The source remembers each key for which it returns
+    /// [`Lookup::NotLoaded`], so that the engine can load them together.
     fn get(&mut self, kind: &'static Kind, key: &str) -> Lookup<'_>;
 }
 
@@ -82,17 +86,18 @@ pub enum Lookup<'a> {
     Present(&'a [u8]),
     /// There is no such record.
     Absent,
-    /// Only the store can tell.
+    /// The key is not in memory, so it has to be looked up in the store.
     NotLoaded,
 }
 
-/// Why a command stopped short of its reply.
+/// Why deciding a command produced no reply.
 #[derive(Debug)]
 pub enum Halt {
-    /// The rules say no. This is the command's answer. It may rest on a change in the draft, such
-    /// as an expiry.
+    /// The rules reject the command, and this is its final answer. The rejection may depend on a
+    /// change that is still in the draft, such as an expiry.
     Rejected(Rejection),
-    /// Load what the source noted, then decide the command again.
+    /// A record is not in memory. The engine must load the keys that the source has remembered, and
+    /// then decide the command again.
     NeedsLoad,
     /// A record is unreadable, or missing although another refers to it.
     Damaged(String),
@@ -104,17 +109,17 @@ impl From<Rejection> for Halt {
     }
 }
 
-/// A book's headline figures, by name.
+/// A book's totals by name, such as the units sold.
 pub type Totals = BTreeMap<&'static str, i128>;
 
 /// Recomputes a book's balances from its records, without the rules that wrote them.
 pub trait Audit: Default + Send {
-    /// Checks what must hold for any version of a record, taken alone.
+    /// Checks the conditions that every version of a record must meet on its own.
     fn check_version(kind: &Kind, key: &str, json: &[u8]) -> Result<(), String>;
 
-    /// Counts the last version of a record. Records come in any order, each once.
+    /// Counts the latest version of a record. Each record is added once, in any order.
     fn add(&mut self, kind: &Kind, key: &str, json: &[u8]) -> Result<(), String>;
 
-    /// Returns the totals, and everything that does not balance.
+    /// Returns the totals, and a message for each thing that does not balance.
     fn finish(self) -> (Totals, Vec<String>);
 }

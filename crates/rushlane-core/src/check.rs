@@ -1,4 +1,5 @@
-//! Limits on what a request may hold. `field` names the value in the rejection.
+//! Validation of the values in a request. In each function, `field` is the name that the rejection
+//! gives to the value.
 
 use std::fmt::Display;
 
@@ -6,15 +7,15 @@ use jiff::Timestamp;
 
 use crate::Rejection;
 
-/// The largest integer that every JSON reader holds exactly.
+/// The largest integer that every JSON parser represents exactly.
 pub const MAX_INTEGER: u64 = (1 << 53) - 1;
-/// The most lines, items or claims in one request, and elements in one page.
+/// The maximum number of lines, items or claims in one request, and of elements in one page.
 pub const MAX_ELEMENTS: usize = 1_000;
-/// A page of any list ends early once it holds this much JSON.
+/// A page of any list ends early once it holds this many bytes of JSON.
 pub const PAGE_BYTES: usize = 8 << 20;
-/// The longest id, user or SKU.
+/// The maximum length of an id, a user or a SKU.
 pub const MAX_ID_BYTES: usize = 128;
-/// The longest name of a book.
+/// The maximum length of a book's name.
 pub const MAX_NAME_BYTES: usize = 64;
 
 pub(crate) fn all_in_range<const N: usize>(numbers: [u64; N]) -> bool {
@@ -37,8 +38,9 @@ pub fn id(field: impl Display, text: &str) -> Result<(), Rejection> {
     Err(Rejection::invalid(field, reason))
 }
 
-/// Checks that a new record's id can be a segment of a URL's path. This is apart from [`id`],
-/// because a store may hold records under such ids, and requests about them stay valid.
+/// Checks that a new record's id can be a segment of a URL's path. This check is separate from
+/// [`id`] because a store may already hold records with such ids, and requests about those must
+/// stay valid.
 pub(crate) fn new_id(field: impl Display, id: &str) -> Result<(), Rejection> {
     if matches!(id, "." | "..") {
         let reason = format!("must not be {id:?}, which URL libraries remove from a path");
@@ -77,7 +79,8 @@ pub fn signed(field: impl Display, value: i64) -> Result<(), Rejection> {
     Err(Rejection::invalid(field, format!("must be within ±{MAX_INTEGER}, not {value}")))
 }
 
-/// Checks that the thing `what` named `id` is at the version that the caller expects, if any.
+/// Checks that a sale, item or account is at the version that the caller expects, if it gave one.
+/// `what` and `id` name it in the rejection.
 pub(crate) fn version(
     (what, id): (&'static str, &str),
     version: u64,

@@ -1,22 +1,23 @@
 //! The checksum of an entry's body.
 //!
-//! It is the body's last member, `"crc32":"0badf00d"`, and covers every byte before its comma.
-//! Inside the body it needs no column of its own, and readers that do not know it skip it.
+//! The checksum is the last member of the body's JSON object, as in `"crc32":"0badf00d"`. It covers
+//! every byte before the comma that precedes it. Because it is inside the body, it needs no column
+//! of its own, and a release that does not know about it ignores it.
 
 const START: &[u8] = br#","crc32":""#;
 const END: &[u8] = br#""}"#;
 const DIGITS: usize = 8;
-/// The bytes that [`append_to`] adds.
+/// The number of bytes that [`append_to`] adds.
 pub(crate) const LENGTH: usize = START.len() + DIGITS + END.len();
 
-/// What a body's checksum says about it.
+/// The result of comparing a body with its checksum.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Integrity {
-    /// It is as it was written.
+    /// The body is unchanged since it was written.
     Intact,
-    /// It was written without a checksum.
+    /// The body was written without a checksum.
     Unchecked,
-    /// It has changed since it was written.
+    /// The body has changed since it was written.
     Damaged,
 }
 
@@ -30,13 +31,13 @@ pub fn check(body: &[u8]) -> Integrity {
     }
 }
 
-/// The same body with a checksum that matches it.
+/// Returns a copy of the body with a newly computed checksum.
 pub fn renew(body: &[u8]) -> Vec<u8> {
     let without_brace = || body.trim_ascii_end().strip_suffix(b"}").unwrap_or(body);
     append_to(split(body).map_or_else(without_brace, |(covered, _)| covered).to_vec())
 }
 
-/// Ends a body, which still lacks its closing brace, with its checksum.
+/// Appends the checksum and the closing brace to a body that does not have them yet.
 pub(crate) fn append_to(mut body: Vec<u8>) -> Vec<u8> {
     let digits = digits(&body);
     for part in [START, digits.as_bytes(), END] {
@@ -45,7 +46,7 @@ pub(crate) fn append_to(mut body: Vec<u8>) -> Vec<u8> {
     body
 }
 
-/// The bytes that the checksum covers, and its digits.
+/// Splits a body into the bytes that its checksum covers and the checksum's digits.
 fn split(body: &[u8]) -> Option<(&[u8], &[u8])> {
     let (rest, digits) = body.strip_suffix(END)?.split_last_chunk::<DIGITS>()?;
     Some((rest.strip_suffix(START)?, digits))

@@ -1,8 +1,9 @@
 //! Events: how a draft records them in an entry, and how callers see them.
 //!
-//! An entry already holds each changed claim or transfer, so an event about one adds only its type
-//! and key. If the entry changes that record again, the later event carries the version `before`
-//! it. Walking an entry's events backwards thus gives the record as each of them left it.
+//! An entry already holds each claim or transfer that it changes, so an event about one stores only
+//! its type and key. If one entry changes a record several times, each later event also stores the
+//! record as it was `before` that event. Reading an entry's events backwards therefore gives the
+//! record as it was after each event.
 
 use compact_str::CompactString;
 use foldhash::HashMap;
@@ -20,7 +21,8 @@ use crate::{Book, Millis, Record, Row, Table};
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 #[non_exhaustive]
 pub struct Event {
-    /// Never changes, sorts in the book's order, and is also the cursor just after this event.
+    /// The event's id. It never changes, and ids sort in the order in which the book's events
+    /// happened. It is also the cursor for reading the events after this one.
     pub id: String,
     /// What happened, as `noun.verb`, such as `claim.confirmed`.
     #[serde(rename = "type")]
@@ -28,18 +30,19 @@ pub struct Event {
     /// When it happened.
     #[cfg_attr(feature = "openapi", schema(value_type = String, format = DateTime))]
     pub at: Timestamp,
-    /// The thing that the noun names, as the change left it.
+    /// The object that the event is about, such as the claim or the item, as it was just after the
+    /// change.
     #[cfg_attr(feature = "openapi", schema(value_type = Object))]
     data: Box<RawValue>,
 }
 
 impl Event {
-    /// The thing that the noun names, as the change left it, as a JSON object.
+    /// The object that the event is about, as it was just after the change, as JSON text.
     pub fn data_json(&self) -> &str {
         self.data.get()
     }
 
-    /// Reads [`Event::data_json`] into a type of the caller's.
+    /// Deserialises [`Event::data_json`] into `T`.
     pub fn data<T: DeserializeOwned>(&self) -> serde_json::Result<T> {
         serde_json::from_str(self.data_json())
     }
@@ -62,17 +65,18 @@ struct StoredEvent<'a, D, B> {
 }
 
 impl Events {
-    /// Announces a new claim or transfer.
+    /// Records an event about a new claim or transfer.
     pub(crate) fn push(&mut self, r#type: &'static str, key: &str) {
         self.append(r#type, key, None::<()>, None::<()>);
     }
 
-    /// Adds an event whose `data` says it all.
+    /// Records an event that carries all of its own `data`.
     pub(crate) fn push_with_data(&mut self, r#type: &'static str, key: &str, data: impl Serialize) {
         self.append(r#type, key, Some(data), None::<()>);
     }
 
-    /// Announces a change of a claim or transfer, and hands the record over for that change.
+    /// Records an event about an existing claim or transfer, and returns the record so that the
+    /// caller can make the change.
     pub(crate) fn change<'t, T: Record>(
         &mut self,
         r#type: &'static str,
@@ -99,7 +103,8 @@ impl Events {
     }
 }
 
-/// The `last` so many events in an entry's body. `id` names each by its index.
+/// Decodes up to `last` events from the end of an entry's body, and returns them in order. `id`
+/// makes an event's id from its index in the entry.
 pub fn read<B: Book>(
     body: &[u8],
     at: Millis,
@@ -137,6 +142,7 @@ pub fn read<B: Book>(
     Ok(events)
 }
 
+/// Adds the members of `extra` to a JSON object.
 fn merge(object: String, extra: Option<&RawValue>) -> serde_json::Result<Box<RawValue>> {
     let Some(extra) = extra else { return RawValue::from_string(object) };
     let mut members = IndexMap::new();

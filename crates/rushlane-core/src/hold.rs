@@ -11,14 +11,15 @@ use jiff::Timestamp;
 use crate::events::Events;
 use crate::{Halt, Millis, Record, Rejection, Row, Source, Table, check};
 
-/// The longest that a hold may have left to run: a leap year.
+/// The maximum time that a hold may have left to run, which is 366 days.
 pub const MAX_SECONDS: u64 = 366 * 24 * 3_600;
 
-/// How the stored JSON of a hold begins. Any other record has no `expires_at`.
+/// The start of the stored JSON of a running hold. No other record has an `expires_at` field.
 pub const EXPIRY_PREFIX: &str = r#"{"expires_at":"#;
 
-/// When the hold in a record of an [expiring](crate::Kind::expires) kind runs out. The field comes
-/// first, so lanes and indexes find it without decoding the record.
+/// Reads the expiry time from a record of an [expiring](crate::Kind::expires) kind, if it is a
+/// running hold. The field is stored first, so that lanes and indexes can find it without decoding
+/// the record.
 pub fn expiry(json: &[u8]) -> Option<Millis> {
     let digits = json.strip_prefix(EXPIRY_PREFIX.as_bytes())?.split(|&byte| byte == b',').next()?;
     str::from_utf8(digits).ok()?.parse().ok().map(Millis)
@@ -27,13 +28,13 @@ pub fn expiry(json: &[u8]) -> Option<Millis> {
 /// What a caller wants done with a hold.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Settlement {
-    /// Make it final.
+    /// Make the hold final.
     Confirm,
-    /// Make it final; if it has expired, take what it held again.
+    /// Make the hold final. If it has expired, try to take what it held again.
     ConfirmOrReacquire,
-    /// Give up what it holds.
+    /// Give back what the hold has reserved.
     Release,
-    /// Let it run until this time.
+    /// Move the hold's expiry to this time, if that is later.
     Extend(Timestamp),
 }
 
@@ -219,7 +220,8 @@ pub(crate) trait HoldBook {
 }
 
 impl HoldState {
-    /// What `settlement` does in this stage; `None` if there is nothing left to do.
+    /// The change that `settlement` requires in this state, or `None` if there is nothing to
+    /// change.
     fn transition(
         self,
         settlement: Settlement,

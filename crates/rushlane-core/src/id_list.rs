@@ -1,4 +1,5 @@
-//! An unbounded list of ids kept in bounded records, so that it is read by key and needs no index.
+//! A list of ids that can grow without limit, such as a buyer's claims or an account's transfers.
+//! It is stored in records of bounded size that are read by key, so it needs no index.
 
 use compact_str::CompactString;
 use serde::{Deserialize, Serialize};
@@ -9,10 +10,12 @@ use crate::record::is_zero;
 use crate::{Halt, Page, PageBudget, Record, Rejection, Source, Table};
 
 const IDS_PER_PAGE: usize = 32;
-/// A record that is not loaded yet may be large, so looking ahead must not ask for too many.
+/// The effort charged for each record that still has to be loaded. Its size is unknown and may be
+/// large, so this keeps a batch's look-ahead from requesting too many.
 const UNLOADED_EFFORT: usize = 8;
 
-/// The newest ids of a list, kept in its owner's record. Older ones move to immutable pages.
+/// The part of a list that is kept in its owner's record: the newest ids, and the number of
+/// immutable pages that hold the older ones.
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub(crate) struct IdList {
     #[serde(default, skip_serializing_if = "is_zero")]
@@ -20,22 +23,23 @@ pub(crate) struct IdList {
     pub recent: Vec<CompactString>,
 }
 
-/// A full page of a trail. Each kind of book stores them as a kind of its own.
+/// A record that holds one full page of a list. Each kind of book has its own record kind for
+/// these.
 pub(crate) trait IdListPage: Record {
     fn new(ids: Vec<CompactString>) -> Self;
     fn ids(&self) -> &[CompactString];
 }
 
-/// Consecutive ids of a trail.
+/// Consecutive ids read from a list.
 pub(crate) struct IdRange {
     ids: Vec<CompactString>,
-    /// The position of the first.
+    /// The position of the first id in the whole list.
     start: usize,
     list_length: usize,
 }
 
 impl IdRange {
-    /// As many of the records that the ids name as fit a page, as callers see them.
+    /// Loads the records with these ids, as many as fit in one page, and converts each with `view`.
     pub fn view<R: Record, T>(
         self,
         records: &mut Table<R>,
@@ -96,7 +100,7 @@ impl IdList {
         Ok(IdRange { ids: ids.cloned().collect(), start, list_length: length })
     }
 
-    /// The position that a cursor from [`IdRange::view`] stands for.
+    /// Converts a cursor from [`IdRange::view`] to a position in the list.
     pub fn parse_cursor(after: Option<&str>) -> Result<usize, Rejection> {
         after.map_or(Ok(0), |cursor| cursor.parse().map_err(|_| bad_cursor()))
     }

@@ -1,6 +1,7 @@
 //! Keys of records that belong to another record.
 
-/// Joins two ids into one key. Ids hold no control characters, so the tab is unambiguous.
+/// Joins two ids with a tab to make one key. This is unambiguous because ids contain no control
+/// characters.
 pub(crate) fn pair_key(owner: &str, part: &str) -> String {
     format!("{owner}\t{part}")
 }

@@ -1,4 +1,4 @@
-//! The caller's own JSON, carried on items and claims.
+//! The caller's own JSON, which is stored with items, claims and transfers.
 
 use std::collections::BTreeMap;
 use std::fmt::Display;
@@ -14,8 +14,8 @@ const MAX_DEPTH: usize = 32;
 
 /// A JSON object of at most 4 KiB, nested at most 32 deep.
 ///
-/// Keys are sorted and white space is dropped, so equal objects compare equal. Numbers keep their
-/// digits: an id beyond 2^64 never passes through a float.
+/// Keys are sorted and white space is removed, so equal objects compare equal. Numbers keep their
+/// exact digits: they are never converted to floating point, so even an id beyond 2^64 is safe.
 #[derive(Clone, Debug, Serialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema), schema(value_type = Object))]
 pub struct Metadata(Box<RawValue>);
@@ -33,7 +33,7 @@ impl Metadata {
         self.0.get()
     }
 
-    /// Reads the object into a type of the caller's.
+    /// Deserialises the object into `T`.
     pub fn parse<T: DeserializeOwned>(&self) -> serde_json::Result<T> {
         serde_json::from_str(self.as_json())
     }
@@ -52,7 +52,8 @@ impl Metadata {
         if !raw.get().starts_with('{') {
             return Err(serde_json::Error::custom("must be a JSON object"));
         }
-        // No spelling shrinks to less than a sixth, so `check` refuses this as it is.
+        // Normalising shrinks JSON to a sixth of its size at most (`\u0041` becomes `A`). Anything
+        // larger than this cannot fit, so it is kept as it is, for `check` to reject.
         let significant = raw.get().bytes().filter(|byte| !byte.is_ascii_whitespace()).count();
         if significant > MAX_BYTES * r"\u0041".len() {
             return Ok(Self(raw.to_owned()));

@@ -2,7 +2,8 @@
 
 use crate::check::PAGE_BYTES;
 
-/// A default page takes one read. This many of the largest claims are about 32 MiB.
+/// The number of records in a page's first read. It is enough for a page of the default size, and
+/// this many of the largest possible claims are about 32 MiB.
 const FIRST_READ_LENGTH: usize = 128;
 
 /// Counts the records of a page, which ends at its limit or once it holds [`PAGE_BYTES`].
@@ -14,17 +15,17 @@ pub struct PageBudget {
 }
 
 impl PageBudget {
-    /// For an empty page of at most `limit` records.
+    /// The budget of an empty page that may hold `limit` records.
     pub fn new(limit: usize) -> Self {
         Self { records_left: limit, bytes: 0, largest_bytes: None }
     }
 
-    /// Whether the page takes no further record.
+    /// Whether the page has reached its limit of records or of bytes.
     pub fn is_full(&self) -> bool {
         self.records_left == 0 || self.bytes >= PAGE_BYTES
     }
 
-    /// Counts a record of `bytes`, unless the page is full. Returns whether it did.
+    /// Counts a record of size `bytes`, unless the page is full. Returns whether it was counted.
     pub fn take(&mut self, bytes: usize) -> bool {
         if self.is_full() {
             return false;
@@ -35,7 +36,8 @@ impl PageBudget {
         true
     }
 
-    /// How many records to read next: those that fit if each is like the largest so far.
+    /// How many records to read next: the number that would fit if each were as large as the
+    /// largest so far.
     pub fn next_read_length(&self) -> usize {
         let fitting = |largest| PAGE_BYTES.saturating_sub(self.bytes).div_ceil(largest);
         self.largest_bytes.map_or(FIRST_READ_LENGTH, fitting).min(self.records_left)

@@ -6,18 +6,19 @@ use serde::de::DeserializeOwned;
 /// A kind of record. Each has a collection or table of its own.
 #[derive(Debug, PartialEq, Eq)]
 pub struct Kind {
-    /// Names the kind in entries, and its collection or table.
+    /// The kind's name in journal entries, which also names its collection or table.
     pub name: &'static str,
-    /// The field that shows the record's key in a checkpointed document.
+    /// The field that holds the record's key in a checkpointed document.
     pub key_field: &'static str,
-    /// Whether such records are used again and again, and so stay cached once checkpointed.
+    /// Whether such records are read so often that they stay cached after they are checkpointed.
     pub resident: bool,
-    /// Whether such a record can be a hold: see [`crate::hold::expiry`]. A book has one such kind.
+    /// Whether such a record can be a hold (see [`crate::hold::expiry`]). Each book has one such
+    /// kind.
     pub expires: bool,
 }
 
 impl Kind {
-    /// A kind that is neither resident nor expires.
+    /// A kind that is not resident and does not expire.
     pub const fn new(name: &'static str, key_field: &'static str) -> Self {
         Self { name, key_field, resident: false, expires: false }
     }
@@ -30,7 +31,7 @@ impl Kind {
         Self { expires: true, ..self }
     }
 
-    /// This kind's place in a book's [`crate::Book::KINDS`].
+    /// This kind's index in a book's [`crate::Book::KINDS`].
     pub fn index_in(&self, kinds: &[&Self]) -> usize {
         kinds.iter().position(|kind| kind.name == self.name).expect("a book lists all its kinds")
     }
@@ -41,15 +42,16 @@ impl Kind {
 pub trait Record: Serialize + DeserializeOwned {
     /// The kind that this type stores.
     const KIND: &'static Kind;
-    /// Whether a full page of such records can be far above [`crate::check::PAGE_BYTES`].
+    /// Whether a full page of such records can be much larger than [`crate::check::PAGE_BYTES`].
     const CAN_BE_LARGE: bool = false;
 
-    /// Whether its numbers are ones that the rules can have written. Their arithmetic relies on it.
+    /// Whether the record's numbers are within the range that the rules can have written. The rules
+    /// rely on this to keep their arithmetic from overflowing.
     fn is_in_range(&self) -> bool {
         true
     }
 
-    /// Reads the record stored under `key`.
+    /// Decodes the record stored under `key`, and checks that its numbers are in range.
     fn decode(key: &str, json: &[u8]) -> Result<Self, String> {
         let cause = match serde_json::from_slice::<Self>(json) {
             Ok(record) if record.is_in_range() => return Ok(record),
@@ -60,7 +62,7 @@ pub trait Record: Serialize + DeserializeOwned {
     }
 }
 
-/// For leaving a field out of a record or a view.
+/// Whether a value is its type's default. Serde uses this to omit a field from a record or a view.
 pub(crate) fn is_zero<T: Default + PartialEq>(number: &T) -> bool {
     *number == T::default()
 }

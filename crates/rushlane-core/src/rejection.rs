@@ -1,9 +1,9 @@
-//! The ways in which the rules say no.
+//! The reasons for which the rules reject a request.
 
 use jiff::Timestamp;
 use serde::Serialize;
 
-/// A final answer: what was asked for did not happen. It serialises with its stable `code`.
+/// A final answer that the request was not carried out. It serialises with a stable `code` field.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, thiserror::Error)]
 #[serde(tag = "code", rename_all = "snake_case")]
 #[non_exhaustive]
@@ -12,19 +12,19 @@ pub enum Rejection {
     #[error("{field}: {reason}")]
     #[non_exhaustive]
     InvalidRequest {
-        /// The path of the field at fault, such as `items[0].quantity`.
+        /// The path of the invalid field, such as `items[0].quantity`.
         field: String,
         /// What is wrong with it.
         #[serde(skip)]
         reason: String,
     },
-    /// The request is beyond a stated limit.
+    /// The request exceeds a documented size limit.
     #[error("{field}: {reason}")]
     #[non_exhaustive]
     TooLarge {
-        /// The path of the field at fault.
+        /// The path of the field that is too large.
         field: String,
-        /// The limit.
+        /// A description of the limit.
         #[serde(skip)]
         reason: String,
     },
@@ -32,21 +32,21 @@ pub enum Rejection {
     #[error("there is no {what} {id:?}")]
     #[non_exhaustive]
     NotFound {
-        /// The sort of thing, such as `sale`, `item` or `claim`.
+        /// What was not found, such as `sale`, `item` or `claim`.
         what: &'static str,
         /// Its name or id.
         id: String,
     },
-    /// Something of that name exists, and was created differently.
+    /// Something with that name already exists, and was created by a different request.
     #[error("{what} {id:?} already exists, and was created by a different request")]
     #[non_exhaustive]
     AlreadyExists {
-        /// The sort of thing.
+        /// What already exists, such as `sale` or `account`.
         what: &'static str,
         /// Its name.
         id: String,
     },
-    /// The id belongs to a different request.
+    /// The id was already used for a different request.
     #[error("id {id:?} was already used for a different request")]
     #[non_exhaustive]
     IdReused {
@@ -57,20 +57,20 @@ pub enum Rejection {
     #[error("{sku:?} is sold out: {requested} requested, {available} available")]
     #[non_exhaustive]
     SoldOut {
-        /// The first item of the claim that is short.
+        /// The first item in the claim that has too few units.
         sku: String,
         /// Units that the claim asked for.
         requested: u64,
         /// Units that are on sale.
         available: u64,
-        /// Units that are held, and may come back.
+        /// Units that are held, and may become available again.
         held: u64,
     },
     /// The claim would take the buyer past a per-user limit.
     #[error("the buyer has {used} and asks for {requested} more, but the limit is {limit}")]
     #[non_exhaustive]
     LimitReached {
-        /// The item whose limit applies; none if it is the sale's.
+        /// The item whose limit was reached, or `None` if it was the sale's limit.
         #[serde(skip_serializing_if = "Option::is_none")]
         sku: Option<String>,
         /// The limit, in units.
@@ -100,7 +100,7 @@ pub enum Rejection {
     #[error("{} is paused", sale_or_item(.sku))]
     #[non_exhaustive]
     Paused {
-        /// The item; none if it is the whole sale.
+        /// The item, or `None` if this applies to the whole sale.
         #[serde(skip_serializing_if = "Option::is_none")]
         sku: Option<String>,
     },
@@ -108,15 +108,15 @@ pub enum Rejection {
     #[error("{} is closed", sale_or_item(.sku))]
     #[non_exhaustive]
     Closed {
-        /// The item; none if it is the whole sale.
+        /// The item, or `None` if this applies to the whole sale.
         #[serde(skip_serializing_if = "Option::is_none")]
         sku: Option<String>,
     },
-    /// The hold ran out, and what it held was given back.
+    /// The hold has expired, and what it held was given back.
     #[error("the hold expired at {expired_at}")]
     #[non_exhaustive]
     HoldExpired {
-        /// When it ran out.
+        /// When it expired.
         expired_at: Timestamp,
     },
     /// The claim or transfer is in a state that does not allow this.
@@ -126,7 +126,8 @@ pub enum Rejection {
         /// Its state, such as `refunded`.
         state: &'static str,
     },
-    /// A named code is unknown, or another claim has it. A guesser is not told which.
+    /// A requested code does not exist, or another claim has it. The rejection does not say which,
+    /// so that it does not help anyone guess codes.
     #[error("a code named for {sku:?} is unknown or taken")]
     #[non_exhaustive]
     CodeUnavailable {
@@ -137,7 +138,7 @@ pub enum Rejection {
     #[error("the refund asks for {requested}, but only {refundable} can still be refunded")]
     #[non_exhaustive]
     ExceedsRefundable {
-        /// The item, in a sale.
+        /// The item, or `None` for a refund in a ledger.
         #[serde(skip_serializing_if = "Option::is_none")]
         sku: Option<String>,
         /// What the refund asked for.
@@ -155,7 +156,7 @@ pub enum Rejection {
         account: String,
         /// The amount.
         requested: u64,
-        /// Its balance less its holds, at the time of the refusal.
+        /// The account's balance minus its holds, at the time of the refusal.
         available: i64,
         /// Its floor.
         floor: i64,
@@ -167,7 +168,7 @@ pub enum Rejection {
     #[error("{what} {id:?} is at version {version}, not {expected}")]
     #[non_exhaustive]
     VersionMismatch {
-        /// The sort of thing: `sale`, `item` or `account`.
+        /// What has changed: `sale`, `item` or `account`.
         what: &'static str,
         /// Its name.
         id: String,
@@ -176,7 +177,8 @@ pub enum Rejection {
         /// The version that the caller gave.
         expected: u64,
     },
-    /// The edit is safe only with the version that the caller read.
+    /// The edit must give the version that the caller read, so that it cannot overwrite a newer
+    /// change.
     #[error("this edit needs the version that it is based on, which over HTTP goes in If-Match")]
     VersionRequired,
 }

@@ -1,14 +1,15 @@
-//! Shapes that the replies of every kind of book share.
+//! Reply types that all kinds of book share.
 
 use serde::Serialize;
 
-/// The result of a write that the caller named with an id.
+/// The result of a write that the caller identified with an id or a name.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Written<T> {
-    /// The thing as it is now.
+    /// The current state of what was written.
     pub value: T,
-    /// Whether an earlier request had already made it, so that this one changed nothing.
+    /// Whether an earlier request had already made this write, so that this request changed
+    /// nothing.
     pub replayed: bool,
 }
 
@@ -29,13 +30,14 @@ impl<T> Written<T> {
 pub struct Page<T> {
     /// This page's elements.
     pub data: Vec<T>,
-    /// Pass this as `after` for the next page. Only its absence means that the list has ended.
+    /// The cursor to pass as `after` to get the next page. The list has ended only when there is no
+    /// cursor, however short the page is.
     #[cfg_attr(feature = "openapi", schema(required))]
     pub next: Option<String>,
 }
 
 impl<T> Page<T> {
-    /// A page of `data`, which the page at `next` follows.
+    /// A page of `data`, with `next` as the cursor of the following page.
     pub fn new(data: Vec<T>, next: Option<String>) -> Self {
         Self { data, next }
     }

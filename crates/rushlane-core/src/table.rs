@@ -15,15 +15,15 @@ pub struct Table<T> {
     slots: IndexMap<CompactString, Slot<T>, foldhash::fast::RandomState>,
 }
 
-/// A record's place in its [`Table`].
+/// A record's index in its [`Table`].
 #[derive(Clone, Copy, Debug)]
 pub struct Row(usize);
 
 struct Slot<T> {
     record: T,
-    /// Where the record goes in the entry; `None` while it is only read.
+    /// The section of the entry that the record is written to, or `None` if it is unchanged.
     section: Option<Section>,
-    /// The length of the JSON that it was read from; 0 if this batch created it.
+    /// The length of the JSON that the record was decoded from, or 0 if this batch created it.
     stored_bytes: usize,
 }
 
@@ -55,7 +55,8 @@ impl<T: Record> Table<T> {
             .ok_or_else(|| Halt::Damaged(format!("record {key:?} in {} is missing", T::KIND.name)))
     }
 
-    /// Finds a record that the request names. `what` names its sort in the rejection.
+    /// Finds a record that the request names, or rejects the request with `not_found`. `what` is
+    /// the rejection's word for the record, such as `item`.
     pub fn require(
         &mut self,
         source: &mut dyn Source,
@@ -65,7 +66,7 @@ impl<T: Record> Table<T> {
         Ok(self.find(source, key)?.ok_or_else(|| Rejection::not_found(what, key))?)
     }
 
-    /// Requires several records with one load.
+    /// Like [`Table::require`] for several records, with a single load.
     pub fn require_all<'a>(
         &mut self,
         source: &mut dyn Source,
@@ -76,7 +77,7 @@ impl<T: Record> Table<T> {
         rows.or_else(|halt| self.find_all(source, keys).and(Err(halt)))
     }
 
-    /// Follows several references with one load.
+    /// Like [`Table::find_referenced`] for several records, with a single load.
     pub fn find_all_referenced(
         &mut self,
         source: &mut dyn Source,
@@ -104,7 +105,8 @@ impl<T: Record> Table<T> {
         halt.map_or(Ok(rows), Err)
     }
 
-    /// Asks for a record without waiting for it. Deciding meets and reports any fault in it.
+    /// Asks for a record ahead of time, and returns it if it is already in memory. Errors are
+    /// ignored here, because deciding the command meets them again and reports them.
     pub fn preload(&mut self, source: &mut dyn Source, key: &str) -> Option<Row> {
         self.find(source, key).ok().flatten()
     }
@@ -126,7 +128,8 @@ impl<T: Record> Table<T> {
         self.if_changed(row).map_or(self.slots[row.0].stored_bytes, encode)
     }
 
-    /// What decoding or copying the stored record adds to [`crate::Book::effort`]: 0 for most.
+    /// What decoding or copying the stored record adds to [`crate::Book::effort`]. This is 0 for
+    /// most records.
     pub fn effort(&self, row: Row) -> usize {
         self.slots[row.0].stored_bytes / BYTES_PER_EFFORT
     }

@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use compact_str::CompactString;
 
-/// Sums by key that should all end at zero. Settled keys are dropped, so it stays small.
+/// A sum for each key, all of which should end at zero. A key is removed whenever its sum is zero,
+/// which keeps the map small.
 #[derive(Default)]
 pub(crate) struct Tally(BTreeMap<CompactString, i128>);
 
@@ -20,7 +21,8 @@ impl Tally {
         self.add(key, -amount.into());
     }
 
-    /// One sentence per key that is not at zero. `sides` names what was added and subtracted.
+    /// Returns a message for each key whose sum is not zero. `sides` describes what was added and
+    /// what was subtracted.
     pub fn differences(&self, sides: &str) -> Vec<String> {
         self.0.iter().map(|(key, sum)| format!("{sides} {key:?} differ by {sum}")).collect()
     }

@@ -6,8 +6,8 @@ use std::marker::PhantomData;
 use crate::body::{self, BodyWriter, Section};
 use crate::{Audit, Book, Event, Halt, Kind, Lookup, Millis, Rejection, Source, Totals};
 
-/// Runs commands as the engine does. Nothing is loaded until it has been asked for, so every
-/// halt is exercised.
+/// Runs commands as the engine does. The first request for each record in a batch gets `NotLoaded`,
+/// so the tests exercise every point at which a rule can halt for a load.
 #[derive(Default)]
 pub struct TestBook<B> {
     pub now: Millis,
@@ -44,7 +44,8 @@ impl<B: Book> TestBook<B> {
         replies
     }
 
-    /// Runs commands one by one. Each must end as given, and leave the book balanced.
+    /// Runs commands one at a time. After each, checks that the `summary` of its reply, or its
+    /// rejection's code, is the expected text, and that the audit finds no problem.
     #[track_caller]
     pub fn expect(
         &mut self,

@@ -1,4 +1,4 @@
-//! Time as the rules see it: an input.
+//! The time type of the rules. They receive the time as an argument and never read a clock.
 
 use std::time::Duration;
 
@@ -23,13 +23,13 @@ impl From<Millis> for Timestamp {
 }
 
 impl Millis {
-    /// This time, `span` later.
+    /// The time that is `span` after this one.
     #[must_use]
     pub fn plus(self, span: Duration) -> Self {
         Self(self.0.saturating_add(whole_millis(span)))
     }
 
-    /// This time, `span` earlier.
+    /// The time that is `span` before this one.
     #[must_use]
     pub fn minus(self, span: Duration) -> Self {
         Self(self.0.saturating_sub(whole_millis(span)))

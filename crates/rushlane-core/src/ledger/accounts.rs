@@ -1,4 +1,4 @@
-//! Creating a ledger, opening accounts, and the only ways in which their figures move.
+//! Creating a ledger, opening accounts, and all the code that changes an account's amounts.
 
 use super::records::{AccountRecord, Settings, Shortfall, TransferRecord};
 use super::{Account, Ledger, LedgerBook, NewAccount, NewLedger, Transfer};
@@ -7,7 +7,7 @@ use crate::{Halt, Millis, Page, Rejection, Row, Source, Written, check};
 
 const MAX_AMOUNT: i64 = check::MAX_INTEGER as i64;
 
-/// An amount between two loaded accounts.
+/// An amount to move between two accounts that are already loaded.
 #[derive(Clone, Copy)]
 pub(super) struct Payment {
     pub from: Row,
@@ -79,7 +79,8 @@ impl LedgerBook {
         ids.view(&mut self.transfers, source, &mut self.effort, TransferRecord::view)
     }
 
-    /// What the payer lacks for a payment, if anything. It fails if a figure would overflow.
+    /// Returns a shortfall if the payment would take the payer below its floor. Rejects the payment
+    /// if it would make an amount in either account overflow.
     pub(super) fn shortfall(&self, payment: Payment) -> Result<Option<Shortfall>, Rejection> {
         let (from, to) = (&self.accounts[payment.from], &self.accounts[payment.to]);
         let available = from.available();

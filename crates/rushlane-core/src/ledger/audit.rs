@@ -1,4 +1,4 @@
-//! Recounts a ledger from its transfers.
+//! The audit of a ledger, which recomputes every account from the transfers.
 
 use super::TransferState;
 use super::records::{AccountPage, AccountRecord, RefundRecord, TransferRecord};
@@ -8,7 +8,8 @@ use crate::tally::Tally;
 use crate::{Audit, Kind, Record, Totals};
 use compact_str::CompactString;
 
-/// Transfers add to each tally, and the figures that should equal their sum subtract.
+/// Transfers add to each tally, and the stored amounts that should equal their sum are subtracted
+/// from it. A tally that does not end at zero is a problem.
 #[derive(Default)]
 pub struct LedgerAudit {
     account_count: i128,

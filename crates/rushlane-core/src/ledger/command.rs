@@ -116,6 +116,6 @@ pub enum Reply {
     Transfers(Page<Transfer>),
     /// One refund.
     Refund(Written<TransferRefund>),
-    /// A hold was looked at, and ended if it was overdue.
+    /// The hold was checked, and was expired if it was overdue.
     Swept,
 }

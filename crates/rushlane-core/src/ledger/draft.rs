@@ -13,6 +13,7 @@ pub struct LedgerBook {
     pub(super) transfers: Table<TransferRecord>,
     pub(super) refunds: Table<RefundRecord>,
     pub(super) events: Events,
-    /// The size of the transfers that histories have read so far.
+    /// The value of [`crate::Book::effort`]. It counts the size of the transfers that were read for
+    /// account histories.
     pub(super) effort: usize,
 }

@@ -27,9 +27,10 @@ impl Record for Settings {
 #[derive(Debug, Serialize, Deserialize)]
 pub struct AccountRecord {
     pub(super) balance: i64,
-    /// In held transfers from it.
+    /// The sum of the held transfers from this account.
     pub(super) held: i64,
-    /// In held transfers to it. Room is kept for them, so that a confirm cannot overflow.
+    /// The sum of the held transfers to this account. New payments count it towards the maximum
+    /// balance, so that confirming a hold cannot overflow.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub(super) incoming: i64,
     pub(super) floor: Option<i64>,
@@ -68,10 +69,12 @@ impl IdListPage for AccountPage {
     }
 }
 
-/// A transfer, keyed by its id. An id that was released before any transfer came has no accounts.
+/// A transfer, keyed by its id. If the id was released before any transfer used it, the record is a
+/// tombstone and has no accounts.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct TransferRecord {
-    /// Only while it is held. It must stay the first field: see [`crate::hold::expiry`].
+    /// Set only while the transfer is held. It must stay the first field: see
+    /// [`crate::hold::expiry`].
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) expires_at: Option<Millis>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -83,14 +86,14 @@ pub struct TransferRecord {
     pub(super) created_at: Millis,
     #[serde(default, skip_serializing_if = "is_zero")]
     pub(super) refunded: u64,
-    /// Only while it is expired.
+    /// Set only while the transfer is expired.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) expired_at: Option<Millis>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) hold_seconds: Option<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) from_version: Option<u64>,
-    /// Why it was refused, so that a replay says the same.
+    /// Why the transfer was refused, so that a replay gets the same rejection.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) shortfall: Option<Shortfall>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -105,6 +108,7 @@ impl Record for TransferRecord {
     }
 }
 
+/// The paying account's amounts at the time when a transfer was refused.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(super) struct Shortfall {
     pub available: i64,
@@ -115,7 +119,7 @@ pub(super) struct Shortfall {
 #[derive(Debug, Serialize, Deserialize)]
 pub(super) struct RefundRecord {
     pub amount: u64,
-    /// Whether it took all that was left.
+    /// Whether it refunded all that was left of the transfer.
     pub is_last: bool,
     pub created_at: Millis,
 }

@@ -6,7 +6,8 @@ use crate::{Metadata, Rejection, check, hold};
 
 const MAX_SCALE: u64 = 18;
 
-/// A ledger to create. Its fields only label the amounts, which are whole minor units.
+/// A ledger to create. Amounts are always whole numbers of minor units, and these fields only
+/// describe them.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 #[serde(deny_unknown_fields, expecting = "a ledger as a JSON object")]
@@ -14,7 +15,7 @@ const MAX_SCALE: u64 = 18;
 pub struct NewLedger {
     /// What the amounts count, such as `CNY` or `points`.
     pub currency: Option<String>,
-    /// The decimal places of a major unit: 2 if amounts are in fen or cents.
+    /// The number of decimal places in a major unit, such as 2 if amounts are in fen or cents.
     #[cfg_attr(feature = "openapi", schema(maximum = 18))]
     pub scale: Option<u64>,
 }
@@ -42,8 +43,8 @@ impl NewLedger {
 #[serde(default, deny_unknown_fields, expecting = "an account as a JSON object")]
 #[non_exhaustive]
 pub struct NewAccount {
-    /// No payment may take `available` below this. `null` makes a funding account, which has no
-    /// floor and is where money enters the ledger.
+    /// No payment may take `available` below this amount. `null` makes a funding account, which has
+    /// no floor and is where money enters the ledger.
     pub floor: Option<i64>,
 }
 
@@ -54,7 +55,8 @@ impl Default for NewAccount {
 }
 
 impl NewAccount {
-    /// An account that cannot pay itself below `floor`. A negative one allows an overdraft.
+    /// An account whose payments cannot take it below `floor`. A negative floor allows an
+    /// overdraft.
     pub fn with_floor(floor: i64) -> Self {
         Self { floor: Some(floor) }
     }
@@ -75,13 +77,13 @@ pub struct NewTransfer {
     pub from: String,
     /// The account that is paid.
     pub to: String,
-    /// In minor units.
+    /// The amount, in minor units.
     #[cfg_attr(feature = "openapi", schema(minimum = 1))]
     pub amount: u64,
-    /// How long to hold the amount in `from`. By default it moves at once.
+    /// How many seconds to hold the amount in `from`. By default the amount moves at once.
     #[cfg_attr(feature = "openapi", schema(minimum = 1))]
     pub hold_seconds: Option<u64>,
-    /// Pay only if `from` is still at this version.
+    /// If set, the transfer succeeds only if the account `from` is still at this version.
     pub from_version: Option<u64>,
     /// The caller's own data.
     pub metadata: Option<Metadata>,

@@ -3,7 +3,7 @@
 
 use serde::{Deserialize, Serialize};
 
-/// Where a transfer is in its life.
+/// The state of a transfer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 #[serde(rename_all = "snake_case")]
@@ -13,12 +13,13 @@ pub enum TransferState {
     Held,
     /// The amount has moved. Some of it may be refunded.
     Confirmed,
-    /// Its hold ran out, and nothing moved.
+    /// The hold expired, and no money moved.
     Expired,
-    /// The caller gave it up, and nothing moved.
+    /// The caller released it, and no money moved.
     Released,
     /// All of the amount has moved back.
     Refunded,
-    /// The funds were short. Its id gives the same refusal for ever.
+    /// The paying account had too little money. Repeating the request with this id always gives the
+    /// same refusal.
     Refused,
 }

@@ -42,7 +42,8 @@ fn account(id: &str) -> Command {
     Command::read_account("l", id).unwrap()
 }
 
-/// A transfer is `paid` or shows its state. An account shows balance/held/available.
+/// Summarises a reply. A new transfer is `paid`, any other transfer is its state, and an account is
+/// `balance/held/available`.
 fn summary(reply: &Reply) -> String {
     match reply {
         Reply::Transfer(it) if it.replayed => state_name(it.value.state),

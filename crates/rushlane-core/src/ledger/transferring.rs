@@ -40,7 +40,8 @@ impl LedgerBook {
             metadata: request.metadata.clone(),
             ..TransferRecord::tombstone(now)
         };
-        // Remembered, so that a delayed copy cannot take the money once the wallet is topped up.
+        // The refusal is stored, so that a delayed copy of the request cannot take the money after
+        // the account has been topped up.
         if let Some(shortfall) = shortfall {
             self.transfers.create(id, TransferRecord { state: TransferState::Refused, ..record });
             self.events.push("transfer.refused", id);
@@ -66,11 +67,12 @@ impl LedgerBook {
 }
 
 impl TransferRecord {
-    /// The paying and the paid account.
+    /// The account that pays and the account that is paid. A tombstone has neither.
     pub(super) fn parties(&self) -> Option<[&str; 2]> {
         Some([self.from.as_deref()?, self.to.as_deref()?])
     }
 
+    /// Checks that `request` asks for the same as the request that made this transfer.
     fn check_same_request(&self, id: &str, request: &NewTransfer) -> Result<(), Rejection> {
         let parties = self.parties().ok_or_else(|| self.hold_state().wrong_state())?;
         let is_same = parties == [&request.from, &request.to]

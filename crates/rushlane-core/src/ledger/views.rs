@@ -14,29 +14,30 @@ use crate::Metadata;
 pub struct Ledger {
     /// The ledger's name.
     pub name: String,
-    /// What the amounts count.
+    /// What the amounts count, such as `CNY` or `points`.
     pub currency: Option<String>,
-    /// The decimal places of a major unit.
+    /// The number of decimal places in a major unit.
     pub scale: Option<u64>,
     /// When it was created.
     #[cfg_attr(feature = "openapi", schema(value_type = String, format = DateTime))]
     pub created_at: Timestamp,
 }
 
-/// An account. Always, `available = balance - held`, and a ledger's balances sum to zero.
+/// An account. `available` is always `balance - held`, and the balances of a ledger's accounts
+/// always sum to zero.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 #[non_exhaustive]
 pub struct Account {
     /// The account's name within the ledger.
     pub id: String,
-    /// What it was paid, less what it has paid.
+    /// What the account has received, minus what it has paid.
     pub balance: i64,
     /// The part of the balance that held transfers have set aside.
     pub held: i64,
-    /// The rest of the balance.
+    /// The part of the balance that is not held.
     pub available: i64,
-    /// No payment takes `available` below this. A funding account has none.
+    /// No payment takes `available` below this amount. A funding account has no floor.
     pub floor: Option<i64>,
     /// Starts at 1 and rises with every change of `balance` or `held`.
     pub version: u64,
@@ -52,15 +53,15 @@ pub struct Account {
 pub struct Transfer {
     /// The id that the caller gave it.
     pub id: String,
-    /// The account that pays. There is none if the id was released before any transfer came.
+    /// The account that pays. There is none if the id was released before any transfer used it.
     pub from: Option<String>,
-    /// The account that is paid, likewise.
+    /// The account that is paid. There is none if the id was released before any transfer used it.
     pub to: Option<String>,
-    /// In minor units.
+    /// The amount, in minor units.
     pub amount: u64,
     /// How much of the amount is refunded.
     pub refunded: u64,
-    /// Where it is in its life.
+    /// The transfer's current state.
     pub state: TransferState,
     /// The caller's own data.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -68,7 +69,7 @@ pub struct Transfer {
     /// When it was decided.
     #[cfg_attr(feature = "openapi", schema(value_type = String, format = DateTime))]
     pub created_at: Timestamp,
-    /// When the hold runs out, or ran out. Only while the transfer is held or expired.
+    /// When the hold expires or expired. It is present only while the transfer is held or expired.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[cfg_attr(feature = "openapi", schema(value_type = Option<String>, format = DateTime))]
     pub expires_at: Option<Timestamp>,
@@ -83,9 +84,9 @@ pub struct TransferRefund {
     pub id: String,
     /// The transfer's id.
     pub transfer: String,
-    /// The transfer's state now: `refunded` once nothing of it is left.
+    /// The transfer's current state, which is `refunded` once the whole amount has been refunded.
     pub state: TransferState,
-    /// What this refund moved back.
+    /// The amount that this refund moved back, in minor units.
     pub amount: u64,
     /// When it was made.
     #[cfg_attr(feature = "openapi", schema(value_type = String, format = DateTime))]

@@ -5,15 +5,17 @@ use super::records::{BuyerRecord, SkuUnits, UsageRecord};
 use crate::key::pair_key;
 use crate::{Halt, Rejection, Row, Source};
 
-/// SKUs counted inside the buyer's own record. Nearly every buyer thus costs one record, and one
-/// who takes a whole catalogue still costs only small ones.
+/// The number of SKUs that are counted inside the buyer's own record. Each further SKU gets a
+/// `UsageRecord`. Nearly every buyer therefore needs only one record, and the records stay small
+/// even for a buyer who takes the whole catalogue.
 const INLINE_SKUS: usize = 16;
 
 /// A buyer's records, loaded for the SKUs of one claim.
 pub(super) struct Allowance<'a> {
     user: &'a str,
     buyer: Option<Row>,
-    /// Per line, the record that counts its SKU apart from the buyer's. Empty if none can exist.
+    /// For each line, the `UsageRecord` of its SKU, if there is one. The list is empty while the
+    /// buyer's own record still has space, because no such record can exist then.
     usage_rows: Vec<Option<Row>>,
 }
 
@@ -58,7 +60,8 @@ impl SaleBook {
         limit: Option<u64>,
     ) -> Result<(), Rejection> {
         let used = allowance.buyer.map_or(0, |row| self.buyers[row].units);
-        // The sum over items is not bounded by any one total, and must fit a stored integer.
+        // No item's total limits a buyer's sum over all items, so check that the sum still fits in
+        // a stored integer.
         if used + requested > i64::MAX as u64 {
             return Err(Rejection::invalid("items", "would overflow the buyer's count of units"));
         }

@@ -1,4 +1,4 @@
-//! Recounts a sale from its claims.
+//! The audit of a sale, which recomputes its stock, buyers and codes from the claims.
 
 use super::ClaimState;
 use super::codes::CODES_PER_PAGE;
@@ -13,7 +13,8 @@ use crate::tally::Tally;
 use crate::{Audit, Kind, Record, Totals};
 use compact_str::CompactString;
 
-/// Each tally has two sides that should be equal: one adds, and the other subtracts.
+/// Each tally compares two counts that should be equal, by adding one and subtracting the other. A
+/// tally that does not end at zero is a problem.
 #[derive(Default)]
 pub struct SaleAudit {
     totals: Totals,
@@ -121,7 +122,7 @@ impl SaleAudit {
     }
 }
 
-/// Names a code by its place and a digest, so that a report does not give the code away.
+/// Identifies a code by its position and a short hash, so that a report does not reveal the code.
 fn code_label(sku: &str, position: usize, code: &str) -> String {
     use std::hash::BuildHasher;
     let digest = foldhash::quality::FixedState::default().hash_one(canonical(code)) as u16;

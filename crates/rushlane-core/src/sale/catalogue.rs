@@ -1,4 +1,4 @@
-//! Creating a sale and stocking it.
+//! Creating a sale and adding items to it.
 
 use serde_json::json;
 use sha2::{Digest, Sha256};
@@ -37,7 +37,7 @@ impl SaleBook {
         let sale = settings.view(name, now);
         self.settings.create(name, settings);
         self.events.push_with_data("sale.created", name, &sale);
-        // A book without settings has no records, so no SKU can be taken.
+        // The sale is new and has no other records, so none of these SKUs can exist yet.
         for item in &request.items {
             self.create_item(item);
         }
@@ -79,8 +79,9 @@ fn check_new_sku((index, item): (usize, &NewItem)) -> Result<(), Rejection> {
     check::new_id(format_args!("items[{index}].sku"), &item.sku)
 }
 
-/// Hashes what the request means: neither the order of items nor a time's offset counts.
-/// Absent fields add nothing, so new optional fields leave stored hashes valid.
+/// Hashes the request in a way that ignores the order of the items and the UTC offsets of the
+/// times. An absent field adds nothing, so stored hashes stay valid when an optional field is
+/// introduced.
 fn request_hash(request: &NewSale) -> String {
     let mut hash = Sha256::new();
     let mut field = |name: &str, value: serde_json::Value| {

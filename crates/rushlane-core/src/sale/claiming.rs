@@ -17,7 +17,8 @@ impl SaleBook {
         now: Millis,
     ) -> Result<Written<Claim>, Halt> {
         let Settings { hold_seconds: sale_hold_seconds, per_user, .. } = self.settings[settings];
-        // A replay comes before every refusal: a winner stays a winner after sell-out and close.
+        // Replays are recognised before any other check, so that a claim that won gets the same
+        // answer after the sale has sold out or closed.
         if let Some(row) = self.claims.find(source, id)? {
             self.count_read(row);
             self.claims[row].check_same_request(id, request, sale_hold_seconds)?;
@@ -115,7 +116,8 @@ impl ClaimRecord {
         }
     }
 
-    /// Checks that `request` asks for the same as the request that made this claim, in any order.
+    /// Checks that `request` asks for the same as the request that made this claim. The order of
+    /// the lines does not matter.
     fn check_same_request(
         &self,
         id: &str,
@@ -131,7 +133,8 @@ impl ClaimRecord {
         }
 
         let Some(user) = &self.user else { return Err(self.hold_state().wrong_state()) };
-        // The sale's default may have been edited since it was filled in.
+        // If both requests left the duration to the sale, they match even if the sale's default has
+        // been edited in between.
         let both_inherit = !self.own_hold && request.hold_seconds.is_none();
         let is_same = *user == request.user
             && (both_inherit || self.hold_seconds == request.hold_seconds.or(sale_hold_seconds))

@@ -1,7 +1,8 @@
 //! Coupon codes.
 //!
-//! An item's codes lie in pages, each with a bit per code, and its pool has a bit per page. So
-//! assigning a code touches one small page however many there are, and a whole batch of claims
+//! An item's codes are stored in pages. Each page has a bit per code that says whether it is taken,
+//! and the item's pool has a bit per page that says whether it has a free code. Assigning a code
+//! therefore touches one small page however many codes there are, and a whole batch of claims
 //! changes only a few records.
 
 use foldhash::{HashSet, HashSetExt};
@@ -13,12 +14,13 @@ use crate::key::pair_key;
 use crate::{Halt, Rejection, Row, Source, Written, check};
 
 pub(super) const CODES_PER_PAGE: usize = 64;
-/// This keeps a pool's record under 40 KB.
+/// This limit keeps a pool's record under 40 KB.
 const MAX_CODES_PER_ITEM: usize = 10_000_000;
-/// Enough for a full batch of claims.
+/// The number of pages to request when one has to be loaded. It is enough for a full batch of
+/// claims.
 const PAGES_READ_AHEAD: usize = 64;
 
-/// A code whose records are loaded.
+/// A code whose pool and page are loaded.
 #[derive(Clone, Copy)]
 pub(super) struct LoadedCode {
     pool: Row,
@@ -31,6 +33,7 @@ fn page_key(sku: &str, number: usize) -> String {
 }
 
 impl CodePage {
+    /// The indexes of the codes on this page that are not taken.
     pub(super) fn free(&self) -> impl Iterator<Item = usize> {
         (0..self.codes.len()).filter(|&index| !self.taken.contains(index))
     }
@@ -93,6 +96,7 @@ impl SaleBook {
         self.view_upload(source, row, (sku, id)).map(Written::first)
     }
 
+    /// The codes in `request` that the item does not have yet, without duplicates.
     pub(super) fn new_codes<'a>(
         &mut self,
         source: &mut dyn Source,
@@ -119,7 +123,7 @@ impl SaleBook {
         Ok(CodesAdded { id: id.to_owned(), sku: sku.to_owned(), added, existing, codes })
     }
 
-    /// Loads the codes at these places of these SKUs.
+    /// Loads codes, each given by its SKU and its position among that item's codes.
     pub(super) fn load_codes<'a>(
         &mut self,
         source: &mut dyn Source,
@@ -139,7 +143,7 @@ impl SaleBook {
         pools?.into_iter().zip(pages?).zip(positions).map(loaded).collect()
     }
 
-    /// The codes that a line names, all of which must be free.
+    /// Loads the codes that a line asks for by name. Rejects the line unless all of them are free.
     pub(super) fn load_named_codes(
         &mut self,
         source: &mut dyn Source,
@@ -158,7 +162,8 @@ impl SaleBook {
         if loaded_codes.iter().any(is_taken) { Err(unavailable().into()) } else { Ok(loaded_codes) }
     }
 
-    /// Adds the first free codes to the named ones in `loaded_codes`, until the line has enough.
+    /// Adds the first free codes to the named ones in `loaded_codes`, until there is one for each
+    /// unit of the line.
     pub(super) fn pick_free_codes(
         &mut self,
         source: &mut dyn Source,
@@ -189,7 +194,7 @@ impl SaleBook {
         Ok(())
     }
 
-    /// Takes a code out of the pool or puts it back, and returns it.
+    /// Marks a code as taken or as free, and returns its text.
     pub(super) fn mark_code(&mut self, loaded: LoadedCode, is_taken: bool) -> &str {
         let page = &mut self.code_pages[loaded.page];
         page.taken.set(loaded.position % CODES_PER_PAGE, is_taken);

@@ -49,7 +49,7 @@ impl Command {
         Self::new(sale, Action::Create(Box::new(request)))
     }
 
-    /// Adds the items that the sale lacks. Replies with [`Reply::ItemsAdded`].
+    /// Adds those items that the sale does not have yet. Replies with [`Reply::ItemsAdded`].
     pub fn add_items(sale: &str, items: Vec<NewItem>) -> Result<Self, Rejection> {
         NewItem::check_all(&items, 1)?;
         Self::new(sale, Action::AddItems(items))
@@ -99,8 +99,8 @@ impl Command {
         Self::new(sale, Action::Adjust { id: id.to_owned(), lines: merge_deltas(lines)? })
     }
 
-    /// Adds codes to an item. Generated ones are derived from `secret`, which must be fresh
-    /// randomness. Replies with [`Reply::CodesAdded`].
+    /// Adds codes to an item. Generated codes are derived from `secret`, which must be new random
+    /// bytes for each call. Replies with [`Reply::CodesAdded`].
     pub fn add_codes(
         sale: &str,
         (sku, id): (&str, &str),
@@ -163,6 +163,6 @@ pub enum Reply {
     Adjustment(Written<Adjustment>),
     /// The codes that were new.
     CodesAdded(Written<CodesAdded>),
-    /// A hold was looked at, and ended if it was overdue.
+    /// The hold was checked, and was expired if it was overdue.
     Swept,
 }

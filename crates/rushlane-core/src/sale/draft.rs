@@ -23,6 +23,7 @@ pub struct SaleBook {
     pub(super) codes: Table<CodeRecord>,
     pub(super) code_uploads: Table<CodeUpload>,
     pub(super) events: Events,
-    /// Lines and codes handled so far, and the size of large claims that were read.
+    /// The value of [`crate::Book::effort`]. It counts the lines and codes handled so far, and the
+    /// size of large claims that were read.
     pub(super) effort: usize,
 }

@@ -1,4 +1,5 @@
-//! What operators change while a sale runs.
+//! Changes that operators make while a sale runs: edits of the sale and its items, and adjustments
+//! of stock.
 
 use super::records::{AdjustmentRecord, ItemRecord};
 use super::requests::check_window;

@@ -3,15 +3,15 @@
 
 use serde::{Deserialize, Serialize};
 
-/// Units to add to one item or, if negative, to withdraw from what is available.
+/// A number of units to add to one item or, if negative, to withdraw from its available units.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 #[serde(deny_unknown_fields, expecting = "a line as a JSON object")]
 #[non_exhaustive]
 pub struct Delta {
-    /// The item.
+    /// The item's SKU.
     pub sku: String,
-    /// How many units; not 0.
+    /// The number of units to add, or to withdraw if negative. It must not be 0.
     pub delta: i64,
 }
 
@@ -27,11 +27,11 @@ impl Delta {
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 #[non_exhaustive]
 pub struct RefundLine {
-    /// The item.
+    /// The item's SKU.
     pub sku: String,
-    /// How many units.
+    /// The number of units refunded.
     pub quantity: u64,
-    /// Their coupon codes. Left out if there are none.
+    /// The coupon codes of those units. The field is omitted if there are none.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub codes: Vec<String>,
 }

@@ -24,7 +24,8 @@ pub(super) struct Settings {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub hold_seconds: Option<u64>,
     pub created_at: Millis,
-    /// Recognises the creating request when it comes again, whatever was edited since.
+    /// A hash of the request that created the sale. It identifies a replay of that request even
+    /// after the settings have been edited.
     pub request_hash: String,
 }
 
@@ -65,10 +66,11 @@ impl Record for ItemRecord {
     }
 }
 
-/// A claim that won, or an id that was released before any did. Keyed by the id.
+/// A successful claim, keyed by its id. If the id was released before any claim won under it, the
+/// record is a tombstone and has no user.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct ClaimRecord {
-    /// Only while it is held. It must stay the first field: see [`crate::hold::expiry`].
+    /// Set only while the claim is held. It must stay the first field: see [`crate::hold::expiry`].
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) expires_at: Option<Millis>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -76,7 +78,7 @@ pub struct ClaimRecord {
     pub(super) state: ClaimState,
     pub(super) items: Vec<LineRecord>,
     pub(super) created_at: Millis,
-    /// Only while it is expired.
+    /// Set only while the claim is expired.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) expired_at: Option<Millis>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -101,16 +103,17 @@ impl Record for ClaimRecord {
     }
 }
 
+/// A claim's units of one item.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(super) struct LineRecord {
     pub sku: String,
     pub quantity: u64,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub expected_version: Option<u64>,
-    /// The codes that the request named: canonical and sorted.
+    /// The codes that the request asked for by name, in canonical form and sorted.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub named: Vec<String>,
-    /// The codes that the line keeps out of the pool.
+    /// The codes that are assigned to this line, and so are not free in the pool.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub codes: Vec<AssignedCode>,
     #[serde(default, skip_serializing_if = "is_zero")]
@@ -123,10 +126,11 @@ pub(super) struct LineRecord {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct AssignedCode {
     pub code: String,
-    /// Its number among the item's codes.
+    /// The code's position among the item's codes.
     #[serde(rename = "place")]
     pub position: usize,
-    /// Refunded without restock, so nobody has it.
+    /// Whether it was refunded without restock. The buyer no longer has such a code, but it does
+    /// not return to the pool.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub refunded: bool,
 }
@@ -136,7 +140,7 @@ pub(super) struct AssignedCode {
 pub(super) struct RefundRecord {
     pub items: Vec<RefundLine>,
     pub restock: bool,
-    /// Whether it took all that was left.
+    /// Whether it refunded all that was left of the claim.
     pub is_last: bool,
     pub created_at: Millis,
 }
@@ -156,7 +160,7 @@ impl Record for AdjustmentRecord {
     const KIND: &'static Kind = &Kind::new("adjustments", "id");
 }
 
-/// An item's codes as a whole, keyed by SKU.
+/// The summary of an item's codes, keyed by SKU.
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub(super) struct CodePool {
     pub count: usize,
@@ -183,7 +187,7 @@ impl Record for CodePage {
     const KIND: &'static Kind = &Kind::new("code_pages", "key");
 }
 
-/// Where a code is, keyed by SKU and canonical code. It never changes.
+/// The position of a code, keyed by SKU and canonical code. The record never changes.
 #[derive(Debug, Serialize, Deserialize)]
 pub(super) struct CodeRecord {
     #[serde(rename = "place")]
@@ -194,10 +198,10 @@ impl Record for CodeRecord {
     const KIND: &'static Kind = &Kind::new("codes", "key");
 }
 
-/// One request that added codes, keyed by SKU and its id.
+/// A request that added codes, keyed by SKU and the request's id.
 #[derive(Debug, Serialize, Deserialize)]
 pub(super) struct CodeUpload {
-    /// The place of the first code that it added.
+    /// The position of the first code that it added.
     pub first: usize,
     pub added: usize,
     pub existing: usize,
@@ -215,9 +219,10 @@ impl Record for CodeUpload {
 /// What one buyer has, keyed by user.
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub(super) struct BuyerRecord {
-    /// Over all items.
+    /// The buyer's units, summed over all items.
     pub units: u64,
-    /// The first few SKUs that the buyer took. Further ones each have a [`UsageRecord`].
+    /// The buyer's units of the first few SKUs that they took. Each further SKU has a
+    /// [`UsageRecord`].
     pub items: Vec<SkuUnits>,
     pub claims: IdList,
 }

@@ -61,7 +61,7 @@ impl SaleBook {
 }
 
 impl ClaimRecord {
-    /// What `request` refunds of each line that it touches, with that line's index.
+    /// The part of each line that `request` refunds, with that line's index.
     fn refunded_parts(
         &self,
         request: &CheckedRefund,
@@ -90,7 +90,8 @@ impl LineRecord {
         self.quantity.saturating_sub(self.refunded)
     }
 
-    /// `quantity` units of this line: those with the `named` codes, and otherwise the last ones.
+    /// Picks `quantity` units of this line to refund: first those with the `named` codes, and the
+    /// remainder from the end of the line.
     fn part(&self, quantity: u64, named: &[String]) -> Result<Self, Rejection> {
         let (sku, refundable) = (self.sku.clone(), self.refundable());
         if quantity > refundable {
@@ -126,6 +127,7 @@ impl LineRecord {
 }
 
 impl RefundRecord {
+    /// Whether `request` asks for the same as the request that made this refund.
     fn matches_request(&self, request: &CheckedRefund) -> bool {
         let has_lines = |requested: &Vec<LineRecord>| {
             let stored: HashMap<_, _> = self.items.iter().map(|line| (&line.sku, line)).collect();

@@ -69,7 +69,8 @@ impl HoldBook for SaleBook {
 }
 
 impl SaleBook {
-    /// Asks for a claim and, once it is loaded and if `will_move_units`, for what its units touch.
+    /// Asks for a claim ahead of time. If it is already loaded and `will_move_units` is true for
+    /// its state, also asks for the records that moving its units changes.
     pub(super) fn preload_claim(
         &mut self,
         source: &mut dyn Source,
@@ -132,7 +133,7 @@ impl HoldRecord for ClaimRecord {
 }
 
 impl ClaimRecord {
-    /// The buyer and the lines, copied so that the draft can change meanwhile.
+    /// Copies the buyer and the lines, so that the caller can change the draft while it uses them.
     fn user_and_lines(&self) -> (String, Vec<LineRecord>) {
         (self.user.clone().unwrap_or_default(), self.items.clone())
     }

@@ -3,22 +3,22 @@
 
 use serde::{Deserialize, Serialize};
 
-/// Whether a sale, or one item, takes new claims. Any state may follow any other.
+/// Whether a sale or an item accepts new claims. Any state can be changed to any other.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum SaleState {
-    /// It takes claims within its window.
+    /// It accepts claims between the sale's start and end times.
     #[default]
     Open,
-    /// Buyers are told to come back.
+    /// New claims are rejected with `paused`, which tells buyers to try again later.
     Paused,
-    /// Buyers are told that it is over.
+    /// New claims are rejected with `closed`, which tells buyers that it is over.
     Closed,
 }
 
-/// Where a claim is in its life.
+/// The state of a claim.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 #[serde(rename_all = "snake_case")]
@@ -28,9 +28,9 @@ pub enum ClaimState {
     Held,
     /// Its units are sold. Some may be refunded.
     Confirmed,
-    /// Its hold ran out, and its units went back on sale.
+    /// Its hold expired, and its units went back on sale.
     Expired,
-    /// The caller gave it up.
+    /// The caller released it.
     Released,
     /// All its units are refunded.
     Refunded,

@@ -1,6 +1,7 @@
 //! Moving units between an item's counters, with the codes and the allowance that go with them.
 //!
-//! A move is planned first, which reads and checks, and then carried out, which cannot fail.
+//! A move has two phases. Planning does all the reading and checking, and changes nothing. Carrying
+//! the plan out cannot fail.
 
 use serde::Serialize;
 
@@ -10,16 +11,16 @@ use super::codes::LoadedCode;
 use super::records::{AssignedCode, ItemRecord, LineRecord};
 use crate::{Halt, Rejection, Row, Source, check};
 
-/// The records that moving some lines changes.
+/// The loaded records that will change when the units of some lines are moved.
 pub(super) struct StockMove<'a> {
     lines: &'a [LineRecord],
     pub items: Vec<Row>,
     pub allowance: Allowance<'a>,
-    /// Each with the index of its line.
+    /// The codes to move. When they are being taken, each has the index of its line.
     codes: Vec<(usize, LoadedCode)>,
 }
 
-/// Where units are while they are not available.
+/// The counter of an item that holds units while they are not available.
 #[derive(Clone, Copy)]
 pub(super) enum Counter {
     Held,
@@ -27,7 +28,7 @@ pub(super) enum Counter {
 }
 
 impl SaleBook {
-    /// Loads what moving `lines` needs, but for codes.
+    /// Loads the items and the buyer's records that moving `lines` needs. It does not load codes.
     pub(super) fn plan_move<'a>(
         &mut self,
         source: &mut dyn Source,
@@ -41,7 +42,7 @@ impl SaleBook {
         Ok(StockMove { lines, items: items?, allowance: allowance?, codes: Vec::new() })
     }
 
-    /// Checks that the buyer may have the lines and that they are there, and picks their codes.
+    /// Checks the per-user limits and the stock for the planned lines, and picks their codes.
     pub(super) fn plan_take(
         &mut self,
         source: &mut dyn Source,
@@ -49,7 +50,8 @@ impl SaleBook {
         sale_limit: Option<u64>,
     ) -> Result<(), Halt> {
         let lines = || plan.lines.iter().zip(&plan.items).enumerate();
-        // Limits come before stock: "you already have one" tells a buyer more than "sold out".
+        // Limits are checked before stock, because "you already have one" tells a buyer more than
+        // "sold out".
         for (index, (line, &row)) in lines() {
             let limit = self.items[row].per_user;
             self.check_item_limit(&plan.allowance, (index, &line.sku), line.quantity, limit)?;
@@ -92,7 +94,7 @@ impl SaleBook {
         }
     }
 
-    /// Loads what giving `lines` and their codes back needs.
+    /// Loads the records needed to put `lines` and their codes back on sale.
     pub(super) fn plan_return<'a>(
         &mut self,
         source: &mut dyn Source,
@@ -123,7 +125,8 @@ impl SaleBook {
         }
     }
 
-    /// Keeps an item that someone has tampered with from taking a counter below zero.
+    /// Checks that each item's `counter` holds at least the units of its line. This fails only if
+    /// an item was edited in the store, and keeps the counter from going below zero.
     pub(super) fn check_counter_covers(
         &self,
         lines: &[LineRecord],
@@ -142,7 +145,8 @@ impl SaleBook {
         }
     }
 
-    /// Changes an item, and records `event` and the alerts that the stock then calls for.
+    /// Changes an item and raises its version. Records `event`, and then a low-stock or sold-out
+    /// event if the change took the available units down to that level.
     pub(super) fn change_item(
         &mut self,
         row: Row,

@@ -1,5 +1,5 @@
-//! What a sale shows to callers. Events store some of these, and records the states and
-//! [`RefundLine`], so a change here may be a change of the storage format.
+//! What a sale shows to callers. Events store some of these types, so a change here may change the
+//! storage format.
 
 use jiff::Timestamp;
 use serde::Serialize;
@@ -16,38 +16,38 @@ use crate::{Metadata, Millis};
 pub struct Sale {
     /// The sale's name.
     pub name: String,
-    /// Whether it takes claims, within its window.
+    /// Whether the sale accepts claims between its start and end times.
     pub state: SaleState,
-    /// Starts at 1 and rises with every edit of the settings. Claims do not move it.
+    /// Starts at 1 and rises with every edit of the settings. Claims do not change it.
     pub version: u64,
-    /// The first moment at which a claim can win.
+    /// The time from which claims are accepted.
     #[cfg_attr(feature = "openapi", schema(value_type = Option<String>, format = DateTime))]
     pub starts_at: Option<Timestamp>,
-    /// The first moment at which no claim can win any more.
+    /// The time from which claims are no longer accepted.
     #[cfg_attr(feature = "openapi", schema(value_type = Option<String>, format = DateTime))]
     pub ends_at: Option<Timestamp>,
     /// The most units that one buyer may have, over all items.
     pub per_user: Option<u64>,
-    /// How long a claim is held unless it says otherwise.
+    /// How many seconds a claim is held, unless the claim gives its own duration.
     pub hold_seconds: Option<u64>,
     /// When the sale was created.
     #[cfg_attr(feature = "openapi", schema(value_type = String, format = DateTime))]
     pub created_at: Timestamp,
-    /// The time by the clock that opens and ends the sale, for countdowns.
+    /// The current time on the clock that starts and ends the sale. Use it for countdowns.
     #[cfg_attr(feature = "openapi", schema(value_type = String, format = DateTime))]
     pub now: Timestamp,
 }
 
-/// An item and its stock. Always, `total = available + held + sold`.
+/// An item and its stock. `total` is always `available + held + sold`.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 #[non_exhaustive]
 pub struct Item {
     /// The item's name within the sale.
     pub sku: String,
-    /// Whether it takes claims, while the sale does.
+    /// Whether the item accepts claims. The sale must accept them too.
     pub state: SaleState,
-    /// All units.
+    /// The total number of units.
     pub total: u64,
     /// Units on sale.
     pub available: u64,
@@ -59,7 +59,7 @@ pub struct Item {
     pub version: u64,
     /// The most units of this item that one buyer may have.
     pub per_user: Option<u64>,
-    /// The level of the `item.low_stock` event.
+    /// An `item.low_stock` event is recorded when the available units fall to this level.
     pub low_stock: Option<u64>,
     /// Whether each unit is a coupon code.
     pub has_codes: bool,
@@ -73,9 +73,9 @@ pub struct Item {
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 #[non_exhaustive]
 pub struct ItemsAdded {
-    /// Items that were new.
+    /// The number of items that were new.
     pub added: usize,
-    /// Items that were there already, and were left alone.
+    /// The number of items that already existed, and were not changed.
     pub existing: usize,
 }
 
@@ -88,7 +88,7 @@ pub struct Claim {
     pub id: String,
     /// The buyer. There is none if the id was released before any claim won under it.
     pub user: Option<String>,
-    /// Where it is in its life.
+    /// The claim's current state.
     pub state: ClaimState,
     /// One line per SKU.
     pub items: Vec<ClaimLine>,
@@ -98,7 +98,7 @@ pub struct Claim {
     /// When it won.
     #[cfg_attr(feature = "openapi", schema(value_type = String, format = DateTime))]
     pub created_at: Timestamp,
-    /// When the hold runs out, or ran out. Only while the claim is held or expired.
+    /// When the hold expires or expired. It is present only while the claim is held or expired.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[cfg_attr(feature = "openapi", schema(value_type = Option<String>, format = DateTime))]
     pub expires_at: Option<Timestamp>,
@@ -109,20 +109,22 @@ pub struct Claim {
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 #[non_exhaustive]
 pub struct ClaimLine {
-    /// The item.
+    /// The item's SKU.
     pub sku: String,
-    /// How many units.
+    /// The number of units claimed.
     pub quantity: u64,
-    /// How many of them are refunded. Left out while none is.
+    /// How many of the units are refunded. The field is omitted if none are.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub refunded: u64,
-    /// The coupon codes that the claim has now. Left out if there are none.
+    /// The coupon codes that the claim has now. The field is omitted if there are none.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub codes: Vec<String>,
-    /// The item's availability just after the claim. Only in the answer that made the claim.
+    /// The item's available units just after the claim. It is present only in the response to the
+    /// request that made the claim.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub available: Option<u64>,
-    /// The item's version just after the claim. Only in the answer that made the claim.
+    /// The item's version just after the claim. It is present only in the response to the request
+    /// that made the claim.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub version: Option<u64>,
 }
@@ -136,7 +138,7 @@ pub struct Refund {
     pub id: String,
     /// The claim's id.
     pub claim: String,
-    /// The claim's state now: `refunded` once nothing of it is left.
+    /// The claim's current state, which is `refunded` once all its units have been refunded.
     pub state: ClaimState,
     /// What this refund gave back, one line per SKU.
     pub items: Vec<RefundLine>,
@@ -154,7 +156,7 @@ pub struct Refund {
 pub struct Adjustment {
     /// The id that the caller gave it.
     pub id: String,
-    /// One line per SKU, by SKU.
+    /// One line per SKU, sorted by SKU.
     pub items: Vec<Delta>,
     /// When it was made.
     #[cfg_attr(feature = "openapi", schema(value_type = String, format = DateTime))]
@@ -168,13 +170,13 @@ pub struct Adjustment {
 pub struct CodesAdded {
     /// The id that the caller gave the request.
     pub id: String,
-    /// The item.
+    /// The item's SKU.
     pub sku: String,
-    /// Codes that were new. Each added a unit.
+    /// The number of codes that were new. Each added one unit.
     pub added: usize,
-    /// Codes that were there already, or were listed twice.
+    /// The number of codes that the item already had, or that the request listed twice.
     pub existing: usize,
-    /// The new codes. A replay shows them again.
+    /// The new codes. Repeating the request returns them again.
     pub codes: Vec<String>,
 }
 

@@ -15,22 +15,23 @@ use crate::{Metadata, Millis, Rejection, check, hold};
 pub struct NewSale {
     /// Up to 1,000 items. More can be added later.
     pub items: Vec<NewItem>,
-    /// The first moment at which a claim can win. By default the sale is open at once.
+    /// The time from which claims are accepted. By default the sale is open at once.
     #[cfg_attr(feature = "openapi", schema(value_type = Option<String>, format = DateTime))]
     pub starts_at: Option<Timestamp>,
-    /// The first moment at which no claim can win any more.
+    /// The time from which claims are no longer accepted. By default the sale does not end.
     #[cfg_attr(feature = "openapi", schema(value_type = Option<String>, format = DateTime))]
     pub ends_at: Option<Timestamp>,
     /// The most units that one buyer may have, over all items.
     #[cfg_attr(feature = "openapi", schema(minimum = 1))]
     pub per_user: Option<u64>,
-    /// How long a claim is held unless it says otherwise. By default it is confirmed at once.
+    /// How many seconds a claim is held, unless the claim gives its own duration. By default claims
+    /// are confirmed at once.
     #[cfg_attr(feature = "openapi", schema(minimum = 1))]
     pub hold_seconds: Option<u64>,
 }
 
 impl NewSale {
-    /// A sale of `items` that is open at once and for ever.
+    /// A sale of `items` that is open at once and has no end time.
     pub fn new(items: impl IntoIterator<Item = NewItem>) -> Self {
         let items = items.into_iter().collect();
         Self { items, starts_at: None, ends_at: None, per_user: None, hold_seconds: None }
@@ -95,7 +96,7 @@ pub struct NewItem {
     /// The most units of this item that one buyer may have.
     #[cfg_attr(feature = "openapi", schema(minimum = 1))]
     pub per_user: Option<u64>,
-    /// An `item.low_stock` event is recorded when availability falls to this level.
+    /// An `item.low_stock` event is recorded when the available units fall to this level.
     pub low_stock: Option<u64>,
     /// The caller's own data.
     pub metadata: Option<Metadata>,

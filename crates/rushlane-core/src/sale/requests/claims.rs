@@ -7,19 +7,19 @@ use super::codes::{canonical, check_code};
 use crate::sale::records::LineRecord;
 use crate::{Metadata, Rejection, check, hold};
 
-/// A buyer's request for units. It gets all its lines or none.
+/// A buyer's request for units. Either all of its lines succeed, or none does.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 #[serde(deny_unknown_fields, expecting = "a claim as a JSON object")]
 #[non_exhaustive]
 pub struct NewClaim {
-    /// The buyer. Per-user limits count by this string.
+    /// The buyer. Per-user limits apply to all claims that have the same string here.
     pub user: String,
-    /// 1 to 1,000 lines. Lines of one SKU are summed.
+    /// From 1 to 1,000 lines. The quantities of lines with the same SKU are added up.
     #[cfg_attr(feature = "openapi", schema(min_items = 1))]
     pub items: Vec<Line>,
-    /// How long to hold the units. The default is the sale's; without either, the claim is
-    /// confirmed at once.
+    /// How many seconds to hold the units. The default is the sale's `hold_seconds`. If neither is
+    /// set, the claim is confirmed at once.
     #[cfg_attr(feature = "openapi", schema(minimum = 1))]
     pub hold_seconds: Option<u64>,
     /// The caller's own data.
@@ -74,15 +74,17 @@ impl NewClaim {
 #[serde(deny_unknown_fields, expecting = "a line as a JSON object")]
 #[non_exhaustive]
 pub struct Line {
-    /// The item.
+    /// The item's SKU.
     pub sku: String,
-    /// How many units.
+    /// The number of units.
     #[serde(default = "one")]
     #[cfg_attr(feature = "openapi", schema(minimum = 1, default = 1))]
     pub quantity: u64,
-    /// In a claim: win only if the item is still at this version.
+    /// If set, the claim wins only if the item is still at this version. It is not allowed in a
+    /// refund.
     pub expected_version: Option<u64>,
-    /// This very code of the item, for a quantity of 1. Case, spaces and hyphens do not count.
+    /// A specific coupon code of the item. The quantity must then be 1. Case, spaces and hyphens
+    /// are ignored.
     pub code: Option<String>,
 }
 
@@ -124,7 +126,7 @@ fn one() -> u64 {
     1
 }
 
-/// Checks the lines, and leaves one per SKU.
+/// Checks the lines, and merges those that have the same SKU.
 fn merge_lines(lines: Vec<Line>) -> Result<Vec<LineRecord>, Rejection> {
     check::count("items", lines.len(), 1)?;
     if lines.len() == 1 {
@@ -143,6 +145,7 @@ fn merge_lines(lines: Vec<Line>) -> Result<Vec<LineRecord>, Rejection> {
     Ok(by_sku.into_values().collect())
 }
 
+/// Adds `line` to an earlier line of the same SKU. An error gives the field and the reason.
 fn merge_line(
     first: &mut LineRecord,
     line: LineRecord,
@@ -156,7 +159,7 @@ fn merge_line(
     }
     first.expected_version = first.expected_version.or(line.expected_version);
     for code in line.named {
-        // Sorted, so that the order of the lines does not count in a replay.
+        // The codes are kept sorted, so that a replay matches whatever the order of its lines.
         let Err(position) = first.named.binary_search(&code) else {
             return Err(("code", "is on an earlier line too"));
         };
@@ -174,7 +177,8 @@ pub struct NewRefund {
     /// The units to refund. The default is all that are not refunded yet.
     #[cfg_attr(feature = "openapi", schema(min_items = 1))]
     pub items: Option<Vec<Line>>,
-    /// Whether the units, their codes and the buyer's allowance return. If not, they stay sold.
+    /// Whether the units and their codes go back on sale, and stop counting towards the buyer's
+    /// limits. Otherwise they stay sold.
     pub restock: bool,
 }
 

@@ -1,4 +1,4 @@
-//! Requests that add coupon codes, and how codes are spelled.
+//! Requests that add coupon codes, and how codes are generated and normalised.
 
 use std::fmt::Display;
 
@@ -7,31 +7,31 @@ use sha2::{Digest, Sha256};
 use crate::{Rejection, check};
 
 const MAX_CODE_BYTES: usize = 64;
-/// Without 0, 1, I and O, which people confuse.
+/// The characters of generated codes. 0, 1, I and O are left out because people confuse them.
 const ALPHABET: &[u8; 32] = b"23456789ABCDEFGHJKLMNPQRSTUVWXYZ";
-/// 80 bits.
+/// Each character carries 5 bits, so a generated code has 80.
 const GENERATED_CHARS: usize = 16;
 
 /// Up to 1,000 codes to add to an item. Each new one adds a unit.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum NewCodes {
-    /// These codes, of at most 64 bytes each. Those that the item has already are left alone.
+    /// Adds these codes, of at most 64 bytes each. Codes that the item already has are skipped.
     Listed(Vec<String>),
-    /// So many unguessable codes, such as `7KQM-X2PD-9WRT-HC4N`.
+    /// Generates this many unguessable codes, such as `7KQM-X2PD-9WRT-HC4N`.
     Generated(usize),
 }
 
 /// Well-formed [`NewCodes`].
 #[derive(Clone, Debug)]
 pub(in crate::sale) struct CheckedCodes {
-    /// Each as it is shown, and in its [`canonical`] form.
+    /// Each code as it is shown to callers, and in its [`canonical`] form.
     pub codes: Vec<(String, String)>,
     pub request_hash: String,
 }
 
 impl NewCodes {
-    /// `secret` is fresh randomness, from which generated codes are derived.
+    /// Generated codes are derived from `secret`, which must be new random bytes for each call.
     pub(in crate::sale) fn checked(self, secret: [u8; 32]) -> Result<CheckedCodes, Rejection> {
         let with_key = |code: String| {
             let key = canonical(&code);
@@ -85,8 +85,8 @@ pub(super) fn check_code(field: impl Display, code: &str) -> Result<(), Rejectio
     Err(Rejection::invalid(field, reason))
 }
 
-/// A code without what does not count: case, spaces, hyphens, and the full width that a Chinese
-/// input method gives to Latin letters and digits.
+/// The form in which codes are compared. It is in upper case and has no spaces or hyphens. The
+/// full-width letters and digits that a Chinese input method produces are converted to ASCII.
 pub(in crate::sale) fn canonical(code: &str) -> String {
     const FULL_WIDTH_OFFSET: u32 = '！' as u32 - '!' as u32;
     let narrow = |letter: char| match letter {

@@ -7,7 +7,8 @@ use serde::{Deserialize, Deserializer};
 use crate::sale::{Delta, SaleState};
 use crate::{Metadata, Rejection, check, hold};
 
-/// Tells a field that is `null` from one that is absent.
+/// Wraps any value that is present in `Some`, so that `null` can be told apart from an absent
+/// field.
 fn deserialize_some<'de, T: Deserialize<'de>, D: Deserializer<'de>>(
     json: D,
 ) -> Result<Option<T>, D::Error> {
@@ -24,11 +25,11 @@ pub struct SaleEdit {
     #[serde(default, deserialize_with = "deserialize_some")]
     #[cfg_attr(feature = "openapi", schema(nullable = false))]
     pub state: Option<SaleState>,
-    /// The first moment at which a claim can win.
+    /// The time from which claims are accepted.
     #[serde(default, deserialize_with = "deserialize_some")]
     #[cfg_attr(feature = "openapi", schema(value_type = Option<String>, format = DateTime))]
     pub starts_at: Option<Option<Timestamp>>,
-    /// The first moment at which no claim can win any more.
+    /// The time from which claims are no longer accepted.
     #[serde(default, deserialize_with = "deserialize_some")]
     #[cfg_attr(feature = "openapi", schema(value_type = Option<String>, format = DateTime))]
     pub ends_at: Option<Option<Timestamp>>,
@@ -36,7 +37,7 @@ pub struct SaleEdit {
     #[serde(default, deserialize_with = "deserialize_some")]
     #[cfg_attr(feature = "openapi", schema(value_type = Option<u64>, minimum = 1))]
     pub per_user: Option<Option<u64>>,
-    /// How long new claims are held.
+    /// How many seconds new claims are held.
     #[serde(default, deserialize_with = "deserialize_some")]
     #[cfg_attr(feature = "openapi", schema(value_type = Option<u64>, minimum = 1))]
     pub hold_seconds: Option<Option<u64>>,
@@ -91,7 +92,8 @@ pub struct ItemEdit {
     #[serde(default, deserialize_with = "deserialize_some")]
     #[cfg_attr(feature = "openapi", schema(nullable = false))]
     pub state: Option<SaleState>,
-    /// All units: at least those held and sold. It needs the version that the figure is based on.
+    /// The total number of units, which must be at least the number held and sold. An edit that
+    /// sets it must give the item's version on which the number is based.
     #[serde(default, deserialize_with = "deserialize_some")]
     #[cfg_attr(feature = "openapi", schema(nullable = false))]
     pub total: Option<u64>,
@@ -99,11 +101,11 @@ pub struct ItemEdit {
     #[serde(default, deserialize_with = "deserialize_some")]
     #[cfg_attr(feature = "openapi", schema(value_type = Option<u64>, minimum = 1))]
     pub per_user: Option<Option<u64>>,
-    /// The level of the `item.low_stock` event.
+    /// An `item.low_stock` event is recorded when the available units fall to this level.
     #[serde(default, deserialize_with = "deserialize_some")]
     #[cfg_attr(feature = "openapi", schema(value_type = Option<u64>))]
     pub low_stock: Option<Option<u64>>,
-    /// The caller's own data, replaced whole.
+    /// The caller's own data. It replaces all of the existing metadata.
     #[serde(default, deserialize_with = "deserialize_some")]
     #[cfg_attr(feature = "openapi", schema(value_type = Option<Metadata>))]
     pub metadata: Option<Option<Metadata>>,
@@ -116,7 +118,7 @@ impl ItemEdit {
         Self { state: Some(state), ..self }
     }
 
-    /// Sets the number of all units.
+    /// Sets the total number of units.
     #[must_use]
     pub fn total(self, units: u64) -> Self {
         Self { total: Some(units), ..self }
@@ -152,7 +154,7 @@ impl ItemEdit {
     }
 }
 
-/// Checks an adjustment's lines, and leaves one per SKU, ordered by SKU.
+/// Checks an adjustment's lines, merges those that have the same SKU, and sorts them by SKU.
 pub(in crate::sale) fn merge_deltas(lines: Vec<Delta>) -> Result<Vec<Delta>, Rejection> {
     check::count("items", lines.len(), 1)?;
     let mut by_sku = IndexMap::<String, i64>::new();

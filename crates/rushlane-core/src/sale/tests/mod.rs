@@ -34,7 +34,8 @@ fn stock(sku: &str) -> Command {
     Command::read_item("s", sku).unwrap()
 }
 
-/// A claim is `won` or shows its state, then its codes. An item shows available/held/sold.
+/// Summarises a reply. A new claim is `won` and any other claim is its state, followed in both
+/// cases by its codes. An item is `available/held/sold`.
 fn summary(reply: &Reply) -> String {
     let done_or_replayed = |replayed| if replayed { "replayed" } else { "done" }.to_owned();
     match reply {
