@@ -63,7 +63,7 @@ pub fn integer(field: impl Display, value: u64, min: u64) -> Result<(), Rejectio
     if (min..=MAX_INTEGER).contains(&value) {
         return Ok(());
     }
-    Err(Rejection::invalid(field, format!("must be from {least} to {MAX_INTEGER}, not {value}")))
+    Err(Rejection::invalid(field, format!("must be from {min} to {MAX_INTEGER}, not {value}")))
 }
 
 /// Checks a whole number that may be absent.

@@ -31,17 +31,15 @@ impl SaleBook {
         check::new_id("id", id)?;
         let claim = &self.claims[row];
         claim.hold_state().check_refundable()?;
-        let (indexes, refunded_parts): (Vec<_>, Vec<_>) =
-            claim.refunded_parts(request)?.into_iter().unzip();
-        let is_last = refunded_parts.iter().map(|part| part.quantity).sum::<u64>()
+        let (indexes, parts): (Vec<_>, Vec<_>) =
+            claim.parts_to_refund(request)?.into_iter().unzip();
+        let is_last = parts.iter().map(|part| part.quantity).sum::<u64>()
             == claim.items.iter().map(LineRecord::refundable).sum::<u64>();
         let user = claim.user.clone().unwrap_or_default();
-        let plan = request
-            .restock
-            .then(|| self.plan_return(source, &user, &refunded_parts, Counter::Sold));
+        let plan = request.restock.then(|| self.plan_return(source, &user, &parts, Counter::Sold));
         let plan = plan.transpose()?;
 
-        let items = refunded_parts.iter().map(LineRecord::as_refund_line).collect();
+        let items = parts.iter().map(LineRecord::as_refund_line).collect();
         let record = RefundRecord { items, restock: request.restock, is_last, created_at: now };
         let state = if is_last { ClaimState::Refunded } else { ClaimState::Confirmed };
         let refund = record.view(claim_id, id, state);
@@ -50,7 +48,7 @@ impl SaleBook {
         let claim =
             self.events.change("claim.refunded", (&mut self.claims, row, claim_id), extra_data);
         claim.state = state;
-        for (index, part) in indexes.into_iter().zip(&refunded_parts) {
+        for (index, part) in indexes.into_iter().zip(&parts) {
             claim.items[index].record_refund(part, request.restock);
         }
         if let Some(plan) = plan {
@@ -62,7 +60,7 @@ impl SaleBook {
 
 impl ClaimRecord {
     /// The part of each line that `request` refunds, with that line's index.
-    fn refunded_parts(
+    fn parts_to_refund(
         &self,
         request: &CheckedRefund,
     ) -> Result<Vec<(usize, LineRecord)>, Rejection> {
