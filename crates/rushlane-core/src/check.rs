@@ -1,4 +1,5 @@
-//! Limits on what a request may hold. `field` names the value in the rejection.
+//! Validation of the values in a request. In each function, `field` is the name that the rejection
+//! gives to the value.
 
 use std::fmt::Display;
 
@@ -6,24 +7,24 @@ use jiff::Timestamp;
 
 use crate::Rejection;
 
-/// The largest integer that every JSON reader holds exactly.
+/// The largest integer that every JSON parser represents exactly.
 pub const MAX_INTEGER: u64 = (1 << 53) - 1;
-/// The most lines, items or claims in one request, and elements in one page.
+/// The maximum number of lines, items or claims in one request, and of elements in one page.
 pub const MAX_ELEMENTS: usize = 1_000;
-/// A page of any list ends early once it holds this much JSON.
+/// A page of any list ends early once it holds this many bytes of JSON.
 pub const PAGE_BYTES: usize = 8 << 20;
-/// The longest id, user or SKU.
+/// The maximum length of an id, a user or a SKU.
 pub const MAX_ID_BYTES: usize = 128;
-/// The longest name of a book.
+/// The maximum length of a book's name.
 pub const MAX_NAME_BYTES: usize = 64;
 
-pub(crate) fn in_range<const N: usize>(numbers: [u64; N]) -> bool {
+pub(crate) fn all_in_range<const N: usize>(numbers: [u64; N]) -> bool {
     numbers.iter().all(|&number| number <= MAX_INTEGER)
 }
 
 /// Checks an id, a user or a SKU.
 pub fn id(field: impl Display, text: &str) -> Result<(), Rejection> {
-    let fault = if text.is_empty() {
+    let reason = if text.is_empty() {
         "must not be empty"
     } else if text.len() > MAX_ID_BYTES {
         "must be at most 128 bytes of UTF-8"
@@ -34,11 +35,12 @@ pub fn id(field: impl Display, text: &str) -> Result<(), Rejection> {
     } else {
         return Ok(());
     };
-    Err(Rejection::invalid(field, fault))
+    Err(Rejection::invalid(field, reason))
 }
 
-/// Checks that a new record's id can be a segment of a URL's path. This is apart from [`id`],
-/// because a store may hold records under such ids, and requests about them stay valid.
+/// Checks that a new record's id can be a segment of a URL's path. This check is separate from
+/// [`id`] because a store may already hold records with such ids, and requests about those must
+/// stay valid.
 pub(crate) fn new_id(field: impl Display, id: &str) -> Result<(), Rejection> {
     if matches!(id, "." | "..") {
         let reason = format!("must not be {id:?}, which URL libraries remove from a path");
@@ -56,17 +58,17 @@ pub fn book_name(field: impl Display, name: &str) -> Result<(), Rejection> {
     Err(Rejection::invalid(field, "must be 1 to 64 of the characters A-Z, a-z, 0-9, _ and -"))
 }
 
-/// Checks a whole number that must be `least` or more.
-pub fn integer(field: impl Display, value: u64, least: u64) -> Result<(), Rejection> {
-    if (least..=MAX_INTEGER).contains(&value) {
+/// Checks a whole number that must be `min` or more.
+pub fn integer(field: impl Display, value: u64, min: u64) -> Result<(), Rejection> {
+    if (min..=MAX_INTEGER).contains(&value) {
         return Ok(());
     }
-    Err(Rejection::invalid(field, format!("must be from {least} to {MAX_INTEGER}, not {value}")))
+    Err(Rejection::invalid(field, format!("must be from {min} to {MAX_INTEGER}, not {value}")))
 }
 
 /// Checks a whole number that may be absent.
-pub fn optional(field: impl Display, value: Option<u64>, least: u64) -> Result<(), Rejection> {
-    value.map_or(Ok(()), |value| integer(field, value, least))
+pub fn optional(field: impl Display, value: Option<u64>, min: u64) -> Result<(), Rejection> {
+    value.map_or(Ok(()), |value| integer(field, value, min))
 }
 
 /// Checks a whole number that may be negative.
@@ -77,7 +79,8 @@ pub fn signed(field: impl Display, value: i64) -> Result<(), Rejection> {
     Err(Rejection::invalid(field, format!("must be within ±{MAX_INTEGER}, not {value}")))
 }
 
-/// Checks that the thing `what` named `id` is at the version that the caller expects, if any.
+/// Checks that a sale, item or account is at the version that the caller expects, if it gave one.
+/// `what` and `id` name it in the rejection.
 pub(crate) fn version(
     (what, id): (&'static str, &str),
     version: u64,
@@ -92,8 +95,8 @@ pub(crate) fn version(
 }
 
 /// Checks the length of a list.
-pub fn count(field: impl Display, length: usize, least: usize) -> Result<(), Rejection> {
-    if length < least {
+pub fn count(field: impl Display, length: usize, min: usize) -> Result<(), Rejection> {
+    if length < min {
         return Err(Rejection::invalid(field, "must not be empty"));
     }
     if length > MAX_ELEMENTS {

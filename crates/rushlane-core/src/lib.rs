@@ -3,17 +3,19 @@
 //!
 //! This crate is an implementation detail. Depend on `rushlane`, which re-exports what is stable.
 
-mod bits;
+mod bit_set;
 pub mod body;
 mod book;
 pub mod check;
 pub mod checksum;
 pub mod events;
 pub mod hold;
+mod id_list;
 mod key;
 pub mod ledger;
 mod metadata;
 mod page_budget;
+mod record;
 mod rejection;
 mod reply;
 pub mod sale;
@@ -22,12 +24,12 @@ mod tally;
 #[cfg(test)]
 mod testing;
 mod time;
-mod trail;
 
-pub use book::{Audit, Book, Halt, Kind, Lookup, Record, Source, Totals};
+pub use book::{Audit, Book, Halt, Lookup, Source, Totals};
 pub use events::Event;
 pub use metadata::Metadata;
 pub use page_budget::PageBudget;
+pub use record::{Kind, Record};
 pub use rejection::Rejection;
 pub use reply::{Page, Written};
 use table::{Row, Table};

@@ -1,14 +1,15 @@
-//! Recounts a ledger from its transfers.
+//! The audit of a ledger, which recomputes every account from the transfers.
 
 use super::TransferState;
 use super::records::{AccountPage, AccountRecord, RefundRecord, TransferRecord};
+use crate::id_list::IdListPage;
 use crate::key::{pair_key, pair_owner};
 use crate::tally::Tally;
-use crate::trail::TrailPage;
 use crate::{Audit, Kind, Record, Totals};
 use compact_str::CompactString;
 
-/// Transfers add to each tally, and the figures that should equal their sum subtract.
+/// Transfers add to each tally, and the stored amounts that should equal their sum are subtracted
+/// from it. A tally that does not end at zero is a problem.
 #[derive(Default)]
 pub struct LedgerAudit {
     account_count: i128,

@@ -4,9 +4,9 @@ use compact_str::CompactString;
 use serde::{Deserialize, Serialize};
 
 use super::TransferState;
-use crate::book::is_zero;
-use crate::check::in_range;
-use crate::trail::{Trail, TrailPage};
+use crate::check::all_in_range;
+use crate::id_list::{IdList, IdListPage};
+use crate::record::is_zero;
 use crate::{Kind, Metadata, Millis, Record};
 
 /// A ledger's settings, keyed by its name.
@@ -27,23 +27,24 @@ impl Record for Settings {
 #[derive(Debug, Serialize, Deserialize)]
 pub struct AccountRecord {
     pub(super) balance: i64,
-    /// In held transfers from it.
+    /// The sum of the held transfers from this account.
     pub(super) held: i64,
-    /// In held transfers to it. Room is kept for them, so that a confirm cannot overflow.
+    /// The sum of the held transfers to this account. New payments count it towards the maximum
+    /// balance, so that confirming a hold cannot overflow.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub(super) incoming: i64,
     pub(super) floor: Option<i64>,
     pub(super) version: u64,
     pub(super) created_at: Millis,
-    pub(super) transfers: Trail,
+    pub(super) transfers: IdList,
 }
 
 impl Record for AccountRecord {
     const KIND: &'static Kind = &Kind::new("accounts", "id").resident();
 
     fn is_in_range(&self) -> bool {
-        in_range([self.balance, self.held, self.incoming].map(i64::unsigned_abs))
-            && in_range([self.version])
+        all_in_range([self.balance, self.held, self.incoming].map(i64::unsigned_abs))
+            && all_in_range([self.version])
             && self.transfers.is_in_range()
     }
 }
@@ -58,7 +59,7 @@ impl Record for AccountPage {
     const KIND: &'static Kind = &Kind::new("account_pages", "key");
 }
 
-impl TrailPage for AccountPage {
+impl IdListPage for AccountPage {
     fn new(transfers: Vec<CompactString>) -> Self {
         Self { transfers }
     }
@@ -68,10 +69,12 @@ impl TrailPage for AccountPage {
     }
 }
 
-/// A transfer, keyed by its id. An id that was released before any transfer came has no accounts.
+/// A transfer, keyed by its id. If the id was released before any transfer used it, the record is a
+/// tombstone and has no accounts.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct TransferRecord {
-    /// Only while it is held. It must stay the first field: see [`crate::hold::expiry`].
+    /// Set only while the transfer is held. It must stay the first field: see
+    /// [`crate::hold::expiry`].
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) expires_at: Option<Millis>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -83,14 +86,14 @@ pub struct TransferRecord {
     pub(super) created_at: Millis,
     #[serde(default, skip_serializing_if = "is_zero")]
     pub(super) refunded: u64,
-    /// Only while it is expired.
+    /// Set only while the transfer is expired.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) expired_at: Option<Millis>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) hold_seconds: Option<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) from_version: Option<u64>,
-    /// Why it was refused, so that a replay says the same.
+    /// Why the transfer was refused, so that a replay gets the same rejection.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) shortfall: Option<Shortfall>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -101,10 +104,11 @@ impl Record for TransferRecord {
     const KIND: &'static Kind = &Kind::new("transfers", "id").expiring();
 
     fn is_in_range(&self) -> bool {
-        in_range([self.amount]) && self.refunded <= self.amount
+        all_in_range([self.amount]) && self.refunded <= self.amount
     }
 }
 
+/// The paying account's amounts at the time when a transfer was refused.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(super) struct Shortfall {
     pub available: i64,
@@ -115,7 +119,7 @@ pub(super) struct Shortfall {
 #[derive(Debug, Serialize, Deserialize)]
 pub(super) struct RefundRecord {
     pub amount: u64,
-    /// Whether it took all that was left.
+    /// Whether it refunded all that was left of the transfer.
     pub is_last: bool,
     pub created_at: Millis,
 }

@@ -2,13 +2,16 @@
 
 use indexmap::IndexMap;
 use jiff::Timestamp;
-use serde::{Deserialize, Deserializer, Serialize};
+use serde::{Deserialize, Deserializer};
 
-use crate::sale::SaleState;
+use crate::sale::{Delta, SaleState};
 use crate::{Metadata, Rejection, check, hold};
 
-/// Tells a field that is `null` from one that is absent.
-fn present<'de, T: Deserialize<'de>, D: Deserializer<'de>>(json: D) -> Result<Option<T>, D::Error> {
+/// Wraps any value that is present in `Some`, so that `null` can be told apart from an absent
+/// field.
+fn deserialize_some<'de, T: Deserialize<'de>, D: Deserializer<'de>>(
+    json: D,
+) -> Result<Option<T>, D::Error> {
     T::deserialize(json).map(Some)
 }
 
@@ -19,23 +22,23 @@ fn present<'de, T: Deserialize<'de>, D: Deserializer<'de>>(json: D) -> Result<Op
 #[non_exhaustive]
 pub struct SaleEdit {
     /// Pauses, resumes or closes the sale. This stops new claims only.
-    #[serde(default, deserialize_with = "present")]
+    #[serde(default, deserialize_with = "deserialize_some")]
     #[cfg_attr(feature = "openapi", schema(nullable = false))]
     pub state: Option<SaleState>,
-    /// The first moment at which a claim can win.
-    #[serde(default, deserialize_with = "present")]
+    /// The time from which claims are accepted.
+    #[serde(default, deserialize_with = "deserialize_some")]
     #[cfg_attr(feature = "openapi", schema(value_type = Option<String>, format = DateTime))]
     pub starts_at: Option<Option<Timestamp>>,
-    /// The first moment at which no claim can win any more.
-    #[serde(default, deserialize_with = "present")]
+    /// The time from which claims are no longer accepted.
+    #[serde(default, deserialize_with = "deserialize_some")]
     #[cfg_attr(feature = "openapi", schema(value_type = Option<String>, format = DateTime))]
     pub ends_at: Option<Option<Timestamp>>,
     /// The most units that one buyer may have, over all items.
-    #[serde(default, deserialize_with = "present")]
+    #[serde(default, deserialize_with = "deserialize_some")]
     #[cfg_attr(feature = "openapi", schema(value_type = Option<u64>, minimum = 1))]
     pub per_user: Option<Option<u64>>,
-    /// How long new claims are held.
-    #[serde(default, deserialize_with = "present")]
+    /// How many seconds new claims are held.
+    #[serde(default, deserialize_with = "deserialize_some")]
     #[cfg_attr(feature = "openapi", schema(value_type = Option<u64>, minimum = 1))]
     pub hold_seconds: Option<Option<u64>>,
 }
@@ -86,23 +89,24 @@ impl SaleEdit {
 #[non_exhaustive]
 pub struct ItemEdit {
     /// Pauses, resumes or closes the item. This stops new claims only.
-    #[serde(default, deserialize_with = "present")]
+    #[serde(default, deserialize_with = "deserialize_some")]
     #[cfg_attr(feature = "openapi", schema(nullable = false))]
     pub state: Option<SaleState>,
-    /// All units: at least those held and sold. It needs the version that the figure is based on.
-    #[serde(default, deserialize_with = "present")]
+    /// The total number of units, which must be at least the number held and sold. An edit that
+    /// sets it must give the item's version on which the number is based.
+    #[serde(default, deserialize_with = "deserialize_some")]
     #[cfg_attr(feature = "openapi", schema(nullable = false))]
     pub total: Option<u64>,
     /// The most units of this item that one buyer may have.
-    #[serde(default, deserialize_with = "present")]
+    #[serde(default, deserialize_with = "deserialize_some")]
     #[cfg_attr(feature = "openapi", schema(value_type = Option<u64>, minimum = 1))]
     pub per_user: Option<Option<u64>>,
-    /// The level of the `item.low_stock` event.
-    #[serde(default, deserialize_with = "present")]
+    /// An `item.low_stock` event is recorded when the available units fall to this level.
+    #[serde(default, deserialize_with = "deserialize_some")]
     #[cfg_attr(feature = "openapi", schema(value_type = Option<u64>))]
     pub low_stock: Option<Option<u64>>,
-    /// The caller's own data, replaced whole.
-    #[serde(default, deserialize_with = "present")]
+    /// The caller's own data. It replaces all of the existing metadata.
+    #[serde(default, deserialize_with = "deserialize_some")]
     #[cfg_attr(feature = "openapi", schema(value_type = Option<Metadata>))]
     pub metadata: Option<Option<Metadata>>,
 }
@@ -114,7 +118,7 @@ impl ItemEdit {
         Self { state: Some(state), ..self }
     }
 
-    /// Sets the number of all units.
+    /// Sets the total number of units.
     #[must_use]
     pub fn total(self, units: u64) -> Self {
         Self { total: Some(units), ..self }
@@ -150,27 +154,8 @@ impl ItemEdit {
     }
 }
 
-/// Units to add to one item or, if negative, to withdraw from what is available.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
-#[serde(deny_unknown_fields, expecting = "a line as a JSON object")]
-#[non_exhaustive]
-pub struct Delta {
-    /// The item.
-    pub sku: String,
-    /// How many units; not 0.
-    pub delta: i64,
-}
-
-impl Delta {
-    /// Changes the total of `sku` by `delta`.
-    pub fn new(sku: impl Into<String>, delta: i64) -> Self {
-        Self { sku: sku.into(), delta }
-    }
-}
-
-/// Checks an adjustment's lines, and leaves one per SKU, ordered by SKU.
-pub(in crate::sale) fn summed_deltas(lines: Vec<Delta>) -> Result<Vec<Delta>, Rejection> {
+/// Checks an adjustment's lines, merges those that have the same SKU, and sorts them by SKU.
+pub(in crate::sale) fn merge_deltas(lines: Vec<Delta>) -> Result<Vec<Delta>, Rejection> {
     check::count("items", lines.len(), 1)?;
     let mut by_sku = IndexMap::<String, i64>::new();
     for (index, Delta { sku, delta }) in lines.into_iter().enumerate() {
