@@ -236,9 +236,9 @@ async fn a_standalone_server_counts_only_at_least_once() {
     let mut node = Node::mongod(&[]);
     node.ready().await;
     let database =
-        rushlane::connect_mongodb(&format!("mongodb://{}/d", node.host), &Default::default())
+        rushlane_mongo::connect(&format!("mongodb://{}/d", node.host), Default::default())
             .await
-            .unwrap();
+            .unwrap().database;
     let (collection, rows) =
         (database.collection("c"), [doc! { "k": 1, "v": 2 }, doc! { "k": 1, "v": 3 }]);
     let refusal = BulkWriter::open(&collection, by_k(Mode::Count(summing()))).await.err().unwrap();

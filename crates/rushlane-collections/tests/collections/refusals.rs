@@ -173,7 +173,7 @@ async fn a_refused_sum_rejects_only_its_bad_rows() {
     let ((_store, replicated), ()) = tokio::join!(scratch(), standalone.ready());
     let uri = format!("mongodb://{}/d", standalone.host);
     for database in
-        [replicated, rushlane::connect_mongodb(&uri, &Default::default()).await.unwrap()]
+        [replicated, rushlane_mongo::connect(&uri, Default::default()).await.unwrap().database]
     {
         database.create_collection("c").validator(doc! { "v": { "$gte": 0 } }).await.unwrap();
         let collection = with_one(&database, "c", doc! { "k": "full", "v": i64::MAX }).await;
