@@ -1,7 +1,6 @@
 //! Reports on standard output.
 
 use std::io::{ErrorKind, Write, stdout};
-use std::time::Duration;
 
 use indicatif::HumanCount;
 

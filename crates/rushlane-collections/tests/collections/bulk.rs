@@ -238,7 +238,8 @@ async fn a_standalone_server_counts_only_at_least_once() {
     let database =
         rushlane_mongo::connect(&format!("mongodb://{}/d", node.host), Default::default())
             .await
-            .unwrap().database;
+            .unwrap()
+            .database;
     let (collection, rows) =
         (database.collection("c"), [doc! { "k": 1, "v": 2 }, doc! { "k": 1, "v": 3 }]);
     let refusal = BulkWriter::open(&collection, by_k(Mode::Count(summing()))).await.err().unwrap();

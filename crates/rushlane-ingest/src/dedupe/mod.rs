@@ -29,7 +29,8 @@ const GROUPS_PER_STEP: usize = 100;
 /// repeated, up to this many times in all.
 const MAX_SCANS: usize = 5;
 /// The server's codes `CannotConvertIndexToUnique` and `DuplicateKey`.
-const DUPLICATES_REMAIN_CODES: [i32; 2] = [codes::CANNOT_CONVERT_INDEX_TO_UNIQUE, codes::DUPLICATE_KEY];
+const DUPLICATES_REMAIN_CODES: [i32; 2] =
+    [codes::CANNOT_CONVERT_INDEX_TO_UNIQUE, codes::DUPLICATE_KEY];
 
 /// The duplicates that were found, and what was done about them.
 #[derive(Default, Serialize)]

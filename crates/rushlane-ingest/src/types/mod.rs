@@ -14,11 +14,11 @@ pub use column::ColumnType;
 pub(crate) use profile::Role;
 
 use crate::field_path::{field_mut, get_field, split_path};
-use rushlane_mongo::json;
 use crate::source::{Format, RowContent, Source};
 use column::{is_null_marker, with_decimal_point};
 use dates::IsoFormat;
 use profile::{ColumnProfile, is_plain_integer};
+use rushlane_mongo::json;
 
 /// The user's settings for the columns' types.
 #[derive(Clone)]

@@ -10,9 +10,7 @@ use std::sync::Arc;
 use clap::ValueEnum;
 use futures_util::future::try_join_all;
 use mongodb::bson::{DateTime, Document, doc};
-use mongodb::error::{
-    Error, ErrorKind, TRANSIENT_TRANSACTION_ERROR, UNKNOWN_TRANSACTION_COMMIT_RESULT, WriteFailure,
-};
+use mongodb::error::{Error, TRANSIENT_TRANSACTION_ERROR, UNKNOWN_TRANSACTION_COMMIT_RESULT};
 use mongodb::options::{IndexOptions, ReadConcern};
 use mongodb::{ClientSession, Collection, Database, IndexModel};
 use rushlane::collections::{self, Stock, StockFields, Take, Taken};
