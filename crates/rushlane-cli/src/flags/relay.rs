@@ -71,7 +71,8 @@ impl RelaySettings {
         let mut filters = [&self.books[..], &self.types].concat();
         filters.sort_unstable();
         let digest = Sha256::digest(format!("{identity} {}", filters.join(" ")));
-        Ok(format!("{}-{digest:.8x}", identity.split(':').next().unwrap_or_default()))
+        let scheme = identity.split(':').next().unwrap_or_default();
+        Ok(format!("{scheme}-{}", hex::encode(&digest[..4])))
     }
 
     pub fn relay(&self, rushlane: &Rushlane, name: &str) -> anyhow::Result<Relay> {
@@ -86,4 +87,21 @@ impl RelaySettings {
 
 fn optional_duration<'a, D: Deserializer<'a>>(text: D) -> Result<Option<Duration>, D::Error> {
     parse_duration(&String::deserialize(text)?).map(Some).map_err(de::Error::custom)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// A relay's position is stored under its name, so another name would deliver everything again.
+    #[test]
+    fn the_default_name_is_that_of_the_released_version() -> anyhow::Result<()> {
+        let settings: RelaySettings = toml::from_str(
+            r#"books = ["sales/a"]
+               to = "http://127.0.0.1:19000/hook"
+               secrets = ["whsec_YSBzZWNyZXQgZm9yIHRoZSB0ZXN0cyBhbG9uZQ=="]"#,
+        )?;
+        assert_eq!(settings.name()?, "http-0cf17895");
+        Ok(())
+    }
 }

@@ -102,5 +102,5 @@ fn request_hash(request: &NewSale) -> String {
         field("low_stock", json!(item.low_stock));
         field("metadata", json!(item.metadata.as_ref().map(Metadata::as_json)));
     }
-    format!("{:x}", hash.finalize())
+    hex::encode(hash.finalize())
 }

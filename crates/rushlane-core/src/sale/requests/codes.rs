@@ -60,7 +60,7 @@ impl NewCodes {
                 (codes.collect(), format!("generate {count}"))
             }
         };
-        Ok(CheckedCodes { codes, request_hash: format!("{:x}", Sha256::digest(hashed_text)) })
+        Ok(CheckedCodes { codes, request_hash: hex::encode(Sha256::digest(hashed_text)) })
     }
 }
 
