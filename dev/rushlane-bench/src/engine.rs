@@ -4,8 +4,10 @@ use std::time::Instant;
 
 use rushlane_testkit::Server;
 
+use crate::rig::{Rig, stop};
+use crate::sale::{PLENTY, claim_of, create_sale};
+use crate::stats::{median, number};
 use crate::wrk::Wrk;
-use crate::{PLENTY, Rig, claim_of, create_sale, median, number, stop};
 
 const HTTP_ROUNDS: usize = 9;
 

@@ -5,8 +5,10 @@ use std::time::Duration;
 use rushlane_testkit::Cluster;
 use tokio::time::sleep;
 
+use crate::rig::{Rig, stop};
+use crate::sale::{PLENTY, create_sale};
+use crate::stats::{median, number};
 use crate::wrk::Wrk;
-use crate::{PLENTY, Rig, create_sale, median, number, stop};
 
 const WATCHED_ROUNDS: usize = 9;
 

@@ -8,7 +8,8 @@ use mongodb::bson::{Bson, doc};
 use rushlane_testkit::{Api, Process};
 use tokio::task::JoinSet;
 
-use crate::{PLENTY, Rig, create_sale, stop};
+use crate::rig::{Rig, stop};
+use crate::sale::{PLENTY, create_sale};
 
 const BATCH: u64 = 250;
 /// A rate is taken over this many claims after its mark.

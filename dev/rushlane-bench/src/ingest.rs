@@ -2,7 +2,8 @@
 
 use serde_json::Value;
 
-use crate::{Rig, number};
+use crate::rig::Rig;
+use crate::stats::number;
 
 fn rate(row: &Value) -> f64 {
     number(&row["rows"]) / number(&row["seconds"])

@@ -11,77 +11,23 @@ mod orders;
 mod overload;
 mod peers;
 mod queues;
+mod rig;
+mod sale;
+mod stats;
 mod versus;
 mod wrk;
 
-use std::process::{Command, Stdio};
+use rushlane_testkit::Cluster;
 
-use rushlane_testkit::{Cluster, Server, Signal};
-use serde_json::{Value, json};
+use crate::rig::Rig;
 
 const MEASURES: &str = "burst sustained alone http memory instances holder quiet frozen transfers \
                         pairs lapse catalogue codes take import bulk scale relay dead consume \
                         peers offered members sqlite watched footprint huge";
-const PLENTY: u64 = 1_000_000_000;
 
 /// The peers' clients get the allocator that Rushlane's has.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
-
-/// The binary under test, and its store.
-struct Rig {
-    binary: String,
-    cluster: Cluster,
-}
-
-impl Rig {
-    fn command(&self, arguments: &str) -> Command {
-        let mut command = Command::new(&self.binary);
-        command.args(arguments.split(' ')).env("RUSHLANE_STORE", self.cluster.uri("rushlane"));
-        command
-    }
-
-    /// Runs `rushlane bench`, and returns its rows. It panics unless the audit is clean.
-    fn bench(&self, arguments: &str) -> Vec<Value> {
-        let mut command = self.command(&format!("bench --json {arguments}"));
-        let output = command.stderr(Stdio::inherit()).output().unwrap();
-        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stdout));
-        let mut report: Value = serde_json::from_slice(&output.stdout).unwrap();
-        std::mem::take(report["results"].as_array_mut().unwrap())
-    }
-
-    async fn serve(&self) -> Server {
-        Server::start(&mut self.command("serve")).await
-    }
-
-    fn verify(&self) {
-        assert!(self.command("verify").stdout(Stdio::null()).status().unwrap().success());
-    }
-}
-
-async fn create_sale(server: &Server, name: &str, total: u64) {
-    let sale = json!({ "items": [{ "sku": "moutai", "total": total, "per_user": 1 }] });
-    server.put(&format!("/v1/sales/{name}"), sale).await.expect("201");
-}
-
-/// Stops a server gracefully, so that its checkpoint does not run into the next round.
-async fn stop(mut server: Server) {
-    server.process.signal(Signal::SIGTERM);
-    server.process.exit_status().await;
-}
-
-fn median(mut values: Vec<f64>) -> f64 {
-    values.sort_by(f64::total_cmp);
-    values[values.len() / 2]
-}
-
-fn claim_of(user: &str) -> Value {
-    json!({ "user": user, "items": [{ "sku": "moutai" }] })
-}
-
-fn number(value: &Value) -> f64 {
-    value.as_f64().unwrap()
-}
 
 #[tokio::main]
 async fn main() {

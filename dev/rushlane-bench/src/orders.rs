@@ -7,7 +7,9 @@ use rushlane_testkit::{Server, Signal};
 use serde_json::{Value, json};
 use tokio::time::sleep;
 
-use crate::{PLENTY, Rig, claim_of, create_sale, number};
+use crate::rig::Rig;
+use crate::sale::{PLENTY, claim_of, create_sale};
+use crate::stats::number;
 
 const LAPSING: usize = 100_000;
 /// Long enough to make every hold, and to checkpoint them all.

@@ -7,8 +7,9 @@ use rushlane_testkit::{Server, Signal};
 use tokio::task::JoinSet;
 use tokio::time::sleep;
 
+use crate::rig::{Rig, stop};
+use crate::sale::{PLENTY, create_sale};
 use crate::wrk::{Summary, Wrk};
-use crate::{PLENTY, Rig, create_sale, stop};
 
 const QUIET_BOOKS: usize = 5_000;
 const KILLS: usize = 5;

@@ -8,8 +8,10 @@ use rushlane_testkit::{Process, Redis, Server, eventually, free_port};
 use serde_json::{Value, json};
 use tokio::time::sleep;
 
+use crate::rig::{Rig, stop};
+use crate::sale::{PLENTY, claim_of, create_sale};
+use crate::stats::{median, number};
 use crate::wrk::Wrk;
-use crate::{PLENTY, Rig, claim_of, create_sale, median, number};
 
 const ROWS: usize = 200_000;
 const ROUNDS: usize = 3;
@@ -23,7 +25,7 @@ pub async fn relay(rig: &Rig) -> String {
     let (server, redis) = (rig.serve().await, redis().await);
     create_sale(&server, "s", PLENTY).await;
     let wins = Wrk::claims(&server, "s", 1_000, 15).finish().per_second(201);
-    crate::stop(server).await;
+    stop(server).await;
     let server = rig.serve().await;
     let events = 2 + server.get("/v1/sales/s/items/moutai").await.body["sold"].as_u64().unwrap();
 
@@ -76,7 +78,7 @@ pub async fn dead_receiver(rig: &Rig) -> String {
             create_sale(&server, &sale, PLENTY).await;
             rates[index] = Wrk::claims(&server, &sale, 1_000, 4).finish().per_second(201);
             memory[index] = memory[index].max(server.process.peak_memory_mb().unwrap());
-            crate::stop(server).await;
+            stop(server).await;
         }
         ratios.push(rates[1] / rates[0]);
     }

@@ -3,7 +3,8 @@
 
 use rushlane_testkit::Cluster;
 
-use crate::{Rig, median, number};
+use crate::rig::Rig;
+use crate::stats::{median, number};
 
 const ROUNDS: usize = 15;
 

@@ -17,6 +17,9 @@ use crate::model::{Model, describe_event};
 use crate::network::Network;
 use crate::store::SimStore;
 
+/// An instance reads the store's clock with an error of at most this many milliseconds.
+pub const MAX_SKEW: i64 = 300;
+
 pub struct Instance<M: Model> {
     pub lanes: Lanes<M::Book>,
     /// Its copy of the relay, in a run that has one.

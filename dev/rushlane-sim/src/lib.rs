@@ -2,6 +2,7 @@
 //! independent auditor check the result. One seed always gives the same run.
 
 mod audit;
+mod coverage;
 mod data;
 mod history;
 mod instance;
@@ -9,34 +10,20 @@ mod model;
 mod models;
 mod network;
 mod relays;
+mod require;
 mod store;
 mod world;
 
 use std::cell::RefCell;
-use std::collections::BTreeMap;
 use std::sync::Once;
 
 use parking_lot::Mutex;
 
-/// How often each fault and each kind of answer occurred.
-pub type Coverage = BTreeMap<String, u64>;
-
-/// A run in which every check held.
-#[derive(Debug, PartialEq, Eq)]
-pub struct Run {
-    /// A hash of every request, answer and entry, with their times.
-    pub digest: u64,
-    /// What the run exercised.
-    pub coverage: Coverage,
-}
+pub use coverage::Coverage;
+pub use world::{Run, has_relay};
 
 thread_local! {
     static PANIC: RefCell<Option<String>> = const { RefCell::new(None) };
-}
-
-/// Whether this seed also runs a relay.
-pub fn has_relay(seed: u64) -> bool {
-    seed % 2 == 1
 }
 
 /// Runs one seed: every third on ledgers, and the others on sales. An error says what went wrong.
@@ -81,18 +68,3 @@ pub fn run_seeds(seeds: impl Iterator<Item = u64> + Send) -> Result<Coverage, (u
     });
     failures.into_inner().into_iter().min().map_or(Ok(coverage.into_inner()), Err)
 }
-
-fn count(coverage: &mut Coverage, name: &str) {
-    *coverage.entry(name.to_owned()).or_default() += 1;
-}
-
-/// Returns a finding unless the condition holds.
-macro_rules! require {
-    ($condition:expr, $($finding:tt)+) => {
-        match $condition {
-            true => {}
-            false => return Err(format!($($finding)+)),
-        }
-    };
-}
-use require;

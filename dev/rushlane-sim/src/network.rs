@@ -8,8 +8,8 @@ use fastrand::Rng;
 use parking_lot::Mutex;
 use tokio::sync::oneshot;
 
+use crate::coverage::{Coverage, count};
 use crate::data::{Data, Position, Time};
-use crate::{Coverage, count};
 
 /// The guarantee that a call is given, and no more.
 #[derive(Clone, Copy, PartialEq)]

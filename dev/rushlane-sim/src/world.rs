@@ -8,13 +8,15 @@ use fastrand::Rng;
 use rushlane_engine::Config;
 use tokio::task::AbortHandle;
 
+use crate::audit;
+use crate::coverage::{Coverage, count};
 use crate::data::Time;
 use crate::history::{Ask, Exchange, Heard};
-use crate::instance::Instance;
+use crate::instance::{Instance, MAX_SKEW};
 use crate::model::Model;
 use crate::network::{Faults, Network};
 use crate::relays::Relays;
-use crate::{Coverage, Run, audit, count, has_relay, require};
+use crate::require::require;
 
 const TICK: Time = 5;
 const START: Time = 1_000;
@@ -27,9 +29,22 @@ const SERVICE_BACK_WITHIN: Time = 2_000;
 const CHECKPOINTED_WITHIN: Time = 75_000;
 /// A relay may be in its longest backoff, and then has to set the poison aside.
 const RELAYED_WITHIN: Time = 60_000;
-pub const MAX_SKEW: i64 = 300;
 /// The first is the busy one.
 const BOOKS: [&str; 3] = ["hot", "mild", "rare"];
+
+/// A run in which every check held.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Run {
+    /// A hash of every request, answer and entry, with their times.
+    pub digest: u64,
+    /// What the run exercised.
+    pub coverage: Coverage,
+}
+
+/// Whether this seed also runs a relay.
+pub fn has_relay(seed: u64) -> bool {
+    seed % 2 == 1
+}
 
 struct World<M: Model> {
     rng: Rng,

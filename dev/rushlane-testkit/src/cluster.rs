@@ -8,7 +8,8 @@ use mongodb::Client;
 use mongodb::bson::{Bson, Document, doc};
 use tempfile::TempDir;
 
-use crate::{Process, eventually, free_port};
+use crate::process::{Process, free_port};
+use crate::wait::eventually;
 
 /// One `mongod` or `mongos`.
 pub struct Node {

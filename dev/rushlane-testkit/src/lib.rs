@@ -11,8 +11,7 @@ mod receiver;
 mod redis;
 mod server;
 mod store;
-
-use std::time::{Duration, Instant};
+mod wait;
 
 pub use api::{Answer, Api};
 pub use cluster::{Cluster, Node};
@@ -24,36 +23,4 @@ pub use receiver::{Delivery, Receiver};
 pub use redis::{Redis, StreamEntry};
 pub use server::Server;
 pub use store::TestStore;
-
-/// Polls until `check` gives a value, and panics with `what` after three minutes. Sharding a
-/// new store's collections alone can take one on a busy machine.
-pub async fn eventually<T>(what: &str, mut check: impl AsyncFnMut() -> Option<T>) -> T {
-    let start = Instant::now();
-    loop {
-        if let Some(value) = check().await {
-            return value;
-        }
-        assert!(start.elapsed() < Duration::from_secs(180), "gave up waiting for {what}");
-        tokio::time::sleep(Duration::from_millis(10)).await;
-    }
-}
-
-/// Turns each `async fn(TestStore)` into one test per store. The one on MongoDB is ignored unless
-/// asked for, so that it shows as skipped where there is no `mongod`.
-#[macro_export]
-macro_rules! on_both_stores {
-    ($($test:ident),+ $(,)?) => {$(
-        mod $test {
-            #[tokio::test(flavor = "multi_thread")]
-            async fn sqlite() {
-                super::$test($crate::TestStore::sqlite()).await;
-            }
-
-            #[tokio::test(flavor = "multi_thread")]
-            #[ignore = "needs mongod: run scripts/test"]
-            async fn mongodb() {
-                super::$test($crate::TestStore::mongodb().await).await;
-            }
-        }
-    )+};
-}
+pub use wait::eventually;

@@ -9,7 +9,7 @@ use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 use tempfile::NamedTempFile;
 
-use crate::eventually;
+use crate::wait::eventually;
 
 /// A running program, with its output in a file.
 pub struct Process {

@@ -16,7 +16,7 @@ use serde_json::Value;
 use tokio::net::TcpListener;
 use tokio::task::JoinSet;
 
-use crate::free_port;
+use crate::process::free_port;
 
 /// One request, and the status that it got.
 #[derive(Clone, Debug)]

@@ -6,7 +6,8 @@ use redis::aio::MultiplexedConnection;
 use redis::{AsyncConnectionConfig, Client, FromRedisValue, Pipeline};
 use tempfile::TempDir;
 
-use crate::{Process, eventually, free_port};
+use crate::process::{Process, free_port};
+use crate::wait::eventually;
 
 /// One `redis-server`, with the password `s3cret`.
 pub struct Redis {

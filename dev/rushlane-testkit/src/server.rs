@@ -5,7 +5,9 @@ use std::process::Command;
 
 use serde_json::Value;
 
-use crate::{Api, Process, eventually};
+use crate::api::Api;
+use crate::process::Process;
+use crate::wait::eventually;
 
 /// The server's process, and through `Deref` a client of it.
 pub struct Server {

@@ -6,7 +6,7 @@ use std::sync::{Arc, Weak};
 use tempfile::TempDir;
 use tokio::sync::Mutex;
 
-use crate::Cluster;
+use crate::cluster::Cluster;
 
 /// A SQLite file or a MongoDB database that nothing else uses.
 pub struct TestStore {
@@ -49,4 +49,24 @@ impl TestStore {
             Backing::Database(cluster, name) => Some(cluster.database(name).await),
         }
     }
+}
+
+/// Turns each `async fn(TestStore)` into one test per store. The one on MongoDB is ignored unless
+/// asked for, so that it shows as skipped where there is no `mongod`.
+#[macro_export]
+macro_rules! on_both_stores {
+    ($($test:ident),+ $(,)?) => {$(
+        mod $test {
+            #[tokio::test(flavor = "multi_thread")]
+            async fn sqlite() {
+                super::$test($crate::TestStore::sqlite()).await;
+            }
+
+            #[tokio::test(flavor = "multi_thread")]
+            #[ignore = "needs mongod: run scripts/test"]
+            async fn mongodb() {
+                super::$test($crate::TestStore::mongodb().await).await;
+            }
+        }
+    )+};
 }

@@ -8,9 +8,11 @@ use anyhow::Context;
 use mongodb::bson::{Document, doc};
 use tokio::time::{Instant, sleep};
 
-use super::Severity::Warning;
-use super::catalog::Collection;
-use super::{Exam, filters, fix};
+use super::collection::Collection;
+use super::exam::Exam;
+use super::questions::APP_NAME;
+use super::report::Severity::Warning;
+use super::{filters, fix};
 use crate::server::{self, Fields};
 use crate::status::rate;
 
@@ -21,22 +23,15 @@ const MAX_SHAPES: usize = 200;
 const CONFLICT_RATE: f64 = 20.0;
 const CONFLICT_SHARE: f64 = 0.05;
 
-impl Exam {
-    /// Leaves at least half of the time limit for what follows the watching.
-    fn watch_time(&self) -> Duration {
-        self.questions.watch.min(self.questions.time_limit / 2)
-    }
-
-    async fn current_operations(
-        &self,
-        options: Document,
-        filter: Document,
-    ) -> anyhow::Result<Vec<Document>> {
-        let pipeline =
-            [doc! { "$currentOp": options }, doc! { "$match": filter }, doc! { "$limit": 1_000 }];
-        let command = doc! { "aggregate": 1, "pipeline": pipeline.to_vec(), "cursor": {}, "maxTimeMS": self.millis_left() };
-        server::list(&self.client.database("admin"), command).await
-    }
+async fn current_operations(
+    exam: &Exam,
+    options: Document,
+    filter: Document,
+) -> anyhow::Result<Vec<Document>> {
+    let pipeline =
+        [doc! { "$currentOp": options }, doc! { "$match": filter }, doc! { "$limit": 1_000 }];
+    let command = doc! { "aggregate": 1, "pipeline": pipeline.to_vec(), "cursor": {}, "maxTimeMS": exam.millis_left() };
+    server::list(&exam.client.database("admin"), command).await
 }
 
 /// Collects filters from current operations and from the profiler, and plans each shape once.
@@ -62,8 +57,8 @@ pub async fn check_operations(
     let end = Instant::now() + exam.watch_time();
     while Instant::now() < end {
         // The examination's own reads are no finding.
-        let others = doc! { "active": true, "appName": { "$ne": super::APP_NAME } };
-        match exam.current_operations(doc! { "allUsers": true }, others).await {
+        let others = doc! { "active": true, "appName": { "$ne": APP_NAME } };
+        match current_operations(&exam, doc! { "allUsers": true }, others).await {
             Ok(operations) => note(operations, "seen running"),
             Err(error) => {
                 exam.unchecked("current operations", error);
@@ -76,7 +71,7 @@ pub async fn check_operations(
     for database in databases {
         let find = doc! {
             "find": "system.profile",
-            "filter": { "planSummary": "COLLSCAN", "appName": { "$ne": super::APP_NAME } },
+            "filter": { "planSummary": "COLLSCAN", "appName": { "$ne": APP_NAME } },
             "sort": { "$natural": -1 },
             "limit": PROFILED_OPERATIONS,
             "maxTimeMS": exam.millis_left(),
@@ -133,7 +128,7 @@ pub async fn check_transactions(exam: Arc<Exam>) -> anyhow::Result<()> {
     let options = doc! { "allUsers": true, "idleSessions": true, "localOps": true };
     let micros = exam.questions.max_transaction.as_micros() as i64;
     let long = doc! { "transaction.timeOpenMicros": { "$gte": micros } };
-    for operation in exam.current_operations(options, long).await? {
+    for operation in current_operations(&exam, options, long).await? {
         let seconds = operation.number("transaction.timeOpenMicros").unwrap_or_default() / 1e6;
         let subject = format!("{} {}", operation.text("client"), operation.text("appName"));
         let detail = format!(

@@ -4,9 +4,10 @@ use std::sync::Arc;
 
 use mongodb::bson::doc;
 
-use super::Severity::Serious;
-use super::catalog::{Collection, Index};
-use super::{Exam, fix};
+use super::collection::{Collection, Index};
+use super::exam::Exam;
+use super::fix;
+use super::report::Severity::Serious;
 use crate::server::{self, Fields};
 
 const PREFIX: &str = "rushlane_";

@@ -1,13 +1,12 @@
 //! The collections under examination, with their indexes and shard keys.
 
-use std::fmt;
 use std::sync::Arc;
 
 use futures_util::{StreamExt, stream};
-use mongodb::Database;
 use mongodb::bson::{Document, doc};
 
-use super::Exam;
+use super::collection::{Collection, Index};
+use super::exam::Exam;
 use crate::server::{self, Fields};
 
 const SERVERS_OWN: [&str; 3] = ["admin", "config", "local"];
@@ -17,38 +16,6 @@ pub struct Catalog {
     /// Of every collection, also those whose indexes could not be read.
     pub names: Vec<String>,
     pub collections: Vec<Arc<Collection>>,
-}
-
-pub struct Collection {
-    pub database: Database,
-    pub name: String,
-    pub indexes: Vec<Index>,
-    pub shard_key: Option<Document>,
-    pub is_time_series: bool,
-}
-
-pub struct Index {
-    pub name: String,
-    pub key: Document,
-    /// As `listIndexes` gives it.
-    pub options: Document,
-}
-
-impl Index {
-    pub fn is_unique(&self) -> bool {
-        self.name == "_id_" || self.options.is_set("unique")
-    }
-
-    /// Whether some documents are left out of it.
-    pub fn is_selective(&self) -> bool {
-        self.options.is_set("sparse") || self.options.contains_key("partialFilterExpression")
-    }
-}
-
-impl fmt::Display for Collection {
-    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        write!(formatter, "{}.{}", self.database.name(), self.name)
-    }
 }
 
 pub async fn read(exam: Arc<Exam>) -> anyhow::Result<Catalog> {

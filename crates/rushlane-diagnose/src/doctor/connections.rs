@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use anyhow::Context;
 
-use super::Exam;
-use super::Severity::{Serious, Warning};
+use super::exam::Exam;
+use super::report::Severity::{Serious, Warning};
 use crate::server::{self, Fields};
 use crate::status::CONNECTION_ALARM;
 
@@ -13,15 +13,6 @@ use crate::status::CONNECTION_ALARM;
 const USUAL_POOL: f64 = 100.0;
 /// A driver keeps these beside its pool, to watch the server.
 const MONITORS: f64 = 2.0;
-
-impl Exam {
-    /// An option of the URI. Of a repeated one, the last counts.
-    pub(super) fn option(&self, name: &str) -> Option<&str> {
-        let options = self.questions.uri.trim().split_once('?')?.1.split(['&', ';']);
-        let mut options = options.filter_map(|option| option.split_once('='));
-        options.rfind(|(spelling, _)| spelling.eq_ignore_ascii_case(name)).map(|(_, value)| value)
-    }
-}
 
 pub fn check_uri(exam: &Exam) {
     if let Some(preference) =

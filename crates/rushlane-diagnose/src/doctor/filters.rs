@@ -4,9 +4,10 @@ use std::sync::Arc;
 
 use mongodb::bson::{Bson, Document, doc};
 
-use super::Severity::Warning;
-use super::catalog::Collection;
-use super::{Exam, fix};
+use super::collection::Collection;
+use super::exam::Exam;
+use super::fix;
+use super::report::Severity::Warning;
 use crate::server::{self, Fields};
 
 /// A filter that was only seen in passing is reported from this many documents on.

@@ -3,7 +3,7 @@
 use base64::prelude::{BASE64_STANDARD, Engine};
 use mongodb::bson::{Bson, Document, doc};
 
-use super::catalog::{Collection, Index};
+use super::collection::{Collection, Index};
 use crate::server::Fields;
 
 /// A command for mongosh.

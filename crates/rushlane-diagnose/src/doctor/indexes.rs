@@ -5,9 +5,11 @@ use std::sync::Arc;
 use anyhow::Context;
 use mongodb::bson::{DateTime, Document, doc};
 
-use super::Severity::Warning;
-use super::catalog::{Collection, Index};
-use super::{Exam, fix, megabytes};
+use super::collection::{Collection, Index};
+use super::exam::Exam;
+use super::fix;
+use super::report::Severity::Warning;
+use super::report::megabytes;
 use crate::server::{self, Fields, number};
 
 /// The storage engine starts to evict at this share of its cache.

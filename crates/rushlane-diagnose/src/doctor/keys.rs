@@ -5,9 +5,10 @@ use std::sync::Arc;
 
 use mongodb::bson::{Bson, Document, doc};
 
-use super::Severity::{self, Serious, Warning};
-use super::catalog::{Collection, Index};
-use super::{Exam, fix, sharding};
+use super::collection::{Collection, Index};
+use super::exam::Exam;
+use super::report::Severity::{self, Serious, Warning};
+use super::{fix, sharding};
 use crate::server::Fields;
 
 /// A larger collection is examined only this far, so that the answer comes in time.

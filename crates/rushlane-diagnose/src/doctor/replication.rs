@@ -5,17 +5,13 @@ use std::sync::Arc;
 use anyhow::Context;
 use mongodb::bson::{Bson, doc};
 
-use super::Severity::{Serious, Warning};
-use super::{Exam, fix, megabytes};
+use super::exam::Exam;
+use super::fix;
+use super::report::Severity::{Serious, Warning};
+use super::report::megabytes;
 use crate::server::{self, Fields, number};
 
 const OPLOG_HOURS: f64 = 24.0;
-
-impl Exam {
-    fn is_standalone(&self) -> bool {
-        !server::is_router(&self.hello) && !self.hello.contains_key("setName")
-    }
-}
 
 pub async fn check_write_concern(exam: Arc<Exam>) -> anyhow::Result<()> {
     const LOSS: &str = "so a crash or a failover can take back writes that were acknowledged";

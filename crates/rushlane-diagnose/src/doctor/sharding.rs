@@ -4,9 +4,10 @@ use std::sync::Arc;
 
 use mongodb::bson::{Bson, Document, doc};
 
-use super::Severity::{Serious, Warning};
-use super::catalog::Collection;
-use super::{Exam, fix};
+use super::collection::Collection;
+use super::exam::Exam;
+use super::fix;
+use super::report::Severity::{Serious, Warning};
 use crate::server::{self, Fields};
 
 const SPANNING_SHARE: f64 = 0.05;

@@ -4,9 +4,10 @@ use std::sync::Arc;
 
 use mongodb::bson::{Document, doc};
 
-use super::Severity::Serious;
-use super::catalog::Collection;
-use super::{Exam, fix};
+use super::collection::Collection;
+use super::exam::Exam;
+use super::fix;
+use super::report::Severity::Serious;
 use crate::server::Fields;
 
 pub async fn check(

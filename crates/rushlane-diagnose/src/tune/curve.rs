@@ -2,7 +2,6 @@
 
 use serde::Serialize;
 
-use super::Limit;
 use super::trial::Trial;
 
 /// A gain below this share is not worth more connections, however sure it is.
@@ -51,6 +50,21 @@ impl Point {
             runs: trials.len(),
         }
     }
+}
+
+/// Why no measured setting reaches the target.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case", tag = "cause")]
+pub enum Limit {
+    /// The same writes on many documents are faster.
+    OneDocument {
+        /// Their throughput.
+        spread_per_second: f64,
+    },
+    /// The server, or the machine that runs the sweep, is saturated.
+    Server,
+    /// Throughput was still rising at the largest pool.
+    LargestPool,
 }
 
 /// Points in the order of a rising setting.

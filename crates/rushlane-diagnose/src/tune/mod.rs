@@ -10,7 +10,7 @@ use mongodb::Database;
 use serde::Serialize;
 use tokio_util::task::TaskTracker;
 
-pub use curve::{Curve, Point};
+pub use curve::{Curve, Limit, Point};
 pub use workload::Workload;
 
 use trial::Load;
@@ -48,21 +48,6 @@ pub struct Tuning {
     pub pool_per_instance: u32,
     /// What keeps the target out of reach, if anything.
     pub limit: Option<Limit>,
-}
-
-/// Why no measured setting reaches the target.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
-#[serde(rename_all = "snake_case", tag = "cause")]
-pub enum Limit {
-    /// The same writes on many documents are faster.
-    OneDocument {
-        /// Their throughput.
-        spread_per_second: f64,
-    },
-    /// The server, or the machine that runs the sweep, is saturated.
-    Server,
-    /// Throughput was still rising at the largest pool.
-    LargestPool,
 }
 
 /// Runs sweeps on one scratch database.

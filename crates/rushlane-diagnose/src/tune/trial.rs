@@ -12,7 +12,7 @@ use tokio::sync::Semaphore;
 use tokio::time::{Instant, timeout_at};
 use tokio_util::task::TaskTracker;
 
-use super::Workload;
+use super::workload::Workload;
 use crate::server::explain;
 
 /// What one run gave.

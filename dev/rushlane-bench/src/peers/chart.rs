@@ -1,6 +1,7 @@
 //! The standings as bars, each with its range.
 
-use super::{Setting, Standing, thousands};
+use super::results::{Standing, thousands};
+use super::setting::Setting;
 
 const LEFT: f64 = 290.0;
 const WIDTH: f64 = 420.0;

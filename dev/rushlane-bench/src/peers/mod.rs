@@ -4,40 +4,25 @@
 //! new server each time. Every run is audited.
 
 mod chart;
+mod load;
 mod postgres;
 mod redis;
+mod results;
+mod setting;
 
-use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use rushlane_testkit::Cluster;
-use tokio::task::JoinSet;
-
-use crate::{Rig, median, number};
+use crate::rig::Rig;
+use crate::stats::median;
 use redis::Client::{Multiplexed, Pipelines, Plain};
+use results::{Standing, thousands};
+use setting::Setting;
 
-const WINS: u64 = 200_000;
-const BUYERS: u64 = 1_000;
 const ROUNDS: usize = 5;
 /// PostgreSQL and the recipe would take minutes to reach all the wins.
 const SLOW_RUN: Duration = Duration::from_secs(5);
 const LONGEST_RUN: Duration = Duration::from_secs(60);
 const LONGEST_TRIAL: Duration = Duration::from_secs(1);
-
-#[derive(Clone, Copy)]
-enum Setting {
-    Rushlane { batch: u64 },
-    Recipe { pool: u64 },
-    Redis { is_durable: bool, client: redis::Client },
-    Postgres { pool: u64 },
-}
-
-pub struct Standing {
-    name: &'static str,
-    setting: Setting,
-    rates: Vec<f64>,
-}
 
 fn contenders() -> [(&'static str, Vec<Setting>); 8] {
     let redis = |is_durable, clients: &[_]| {
@@ -100,91 +85,4 @@ pub async fn compare(rig: &Rig) -> String {
     };
     let head = "\n| Method | Best setting | Wins/s, median | Range | Times the recipe |\n|---|---|--:|--:|--:|\n";
     standings.iter().map(row).fold(head.to_owned(), |table, row| table + &row)
-}
-
-impl Standing {
-    /// The lowest rate, the median and the highest.
-    fn spread(&self) -> [f64; 3] {
-        let extreme = |pick| self.rates.iter().copied().reduce(pick).unwrap();
-        [extreme(f64::min as fn(f64, f64) -> f64), median(self.rates.clone()), extreme(f64::max)]
-    }
-}
-
-impl Setting {
-    async fn run(self, rig: &Rig, longest: Duration) -> f64 {
-        let rate = async |arguments: String, row: usize| {
-            let rig = Rig { binary: rig.binary.clone(), cluster: Cluster::replica_set(1).await };
-            number(
-                &rig.bench(&format!("--duration {longest:?} {arguments}"))[row]["wins_per_second"],
-            )
-        };
-        match self {
-            Self::Rushlane { batch } => {
-                rate(
-                    format!(
-                        "--claims {WINS} --batch {batch} --buyers {} --compare",
-                        BUYERS / batch
-                    ),
-                    0,
-                )
-                .await
-            }
-            Self::Recipe { pool } => {
-                rate(format!("--claims 4000 --compare recipe --compare-pool {pool}"), 1).await
-            }
-            Self::Redis { is_durable, client } => redis::run(is_durable, client, longest).await,
-            Self::Postgres { pool } => postgres::run(pool, longest).await,
-        }
-    }
-
-    fn describe(self) -> String {
-        match self {
-            Self::Rushlane { batch: 1 } => "default".to_owned(),
-            Self::Rushlane { batch } => format!("{} calls of {batch}", BUYERS / batch),
-            Self::Recipe { pool }
-            | Self::Postgres { pool }
-            | Self::Redis { client: Plain(pool), .. } => format!("pool of {pool}"),
-            Self::Redis { client: Multiplexed(count), .. } => format!("{count} multiplexed"),
-            Self::Redis { client: Pipelines(count), .. } => {
-                format!("{count} pipelines of {}", BUYERS / count)
-            }
-        }
-    }
-}
-
-/// Hands out the numbers of the buyers, until all have won or the time is up.
-struct Crowd {
-    next: AtomicU64,
-    end: Instant,
-}
-
-impl Crowd {
-    fn take(&self, count: u64) -> Option<std::ops::Range<u64>> {
-        let first = self.next.fetch_add(count, Relaxed);
-        (first < WINS && Instant::now() < self.end).then_some(first..first + count)
-    }
-}
-
-/// Runs each worker as a task. Returns the wins that they report, and their rate.
-async fn race<W, F>(
-    workers: Vec<W>,
-    longest: Duration,
-    work: impl Fn(W, Arc<Crowd>) -> F,
-) -> (u64, f64)
-where
-    F: Future<Output = u64> + Send + 'static,
-{
-    let start = Instant::now();
-    let crowd = Arc::new(Crowd { next: AtomicU64::new(0), end: start + longest });
-    let tasks: JoinSet<_> =
-        workers.into_iter().map(|worker| work(worker, Arc::clone(&crowd))).collect();
-    let wins = tasks.join_all().await.iter().sum();
-    (wins, wins as f64 / start.elapsed().as_secs_f64())
-}
-
-fn thousands(rate: f64) -> String {
-    match rate.round() as u64 {
-        small @ ..1_000 => small.to_string(),
-        large => format!("{},{:03}", large / 1_000, large % 1_000),
-    }
 }

@@ -8,7 +8,7 @@ use std::time::Duration;
 use nix::unistd::geteuid;
 use rushlane_testkit::{Process, Signal, eventually, free_port};
 
-use super::WINS;
+use super::load::WINS;
 
 /// The server refuses to run as root.
 const NOBODY: u32 = 65_534;

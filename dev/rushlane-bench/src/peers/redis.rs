@@ -5,7 +5,7 @@ use std::time::Duration;
 use redis::{Pipeline, cmd};
 use rushlane_testkit::Redis;
 
-use super::{BUYERS, WINS, race};
+use super::load::{BUYERS, WINS, race};
 
 /// A win takes three calls, the fewest that do the work. Only a loser pays for an undo.
 const SCRIPT: &str = "

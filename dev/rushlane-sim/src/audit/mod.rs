@@ -1,41 +1,20 @@
 //! Checks a finished run. It reads the store's data and the clients' history, and calls nothing
 //! of the engine or the rules but their decoders.
 
+mod committed;
 mod relay;
 mod serial;
 mod storage;
 
 use rushlane_engine::Config;
-use rushlane_engine::store::Entry;
-use serde_json::Value;
 
-use crate::Coverage;
-use crate::data::{Data, Position, Time};
+use crate::coverage::Coverage;
+use crate::data::Data;
 use crate::history::Exchange;
 use crate::model::Model;
 use crate::relays::Relays;
 use crate::relays::records::is_relay;
-
-/// An entry, parsed, with when it was written and when it became durable.
-struct Committed<'a> {
-    entry: &'a Entry,
-    body: Value,
-    position: Position,
-    durable_time: Time,
-}
-
-impl Committed<'_> {
-    /// Kind, key and value.
-    fn records(&self) -> impl Iterator<Item = (&str, &str, &Value)> {
-        fn members(value: &Value) -> impl Iterator<Item = (&String, &Value)> {
-            value.as_object().into_iter().flatten()
-        }
-        let kinds = members(&self.body["created"]).chain(members(&self.body["changed"]));
-        kinds.flat_map(|(kind, records)| {
-            members(records).map(move |(key, it)| (&**kind, &**key, it))
-        })
-    }
-}
+use committed::Committed;
 
 pub fn check<M: Model>(
     data: &Data,

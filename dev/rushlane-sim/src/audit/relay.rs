@@ -7,12 +7,13 @@
 use rushlane_core::{Book, Event, events};
 use rushlane_engine::store::BookId;
 
-use super::Committed;
+use super::committed::Committed;
+use crate::coverage::{Coverage, count};
 use crate::data::{Data, Time};
+use crate::instance::MAX_SKEW;
 use crate::relays::log::{Action, Log, Replay, Step};
 use crate::relays::{Relays, Settings, records};
-use crate::world::MAX_SKEW;
-use crate::{Coverage, count, require};
+use crate::require::require;
 
 /// Two copies' clocks differ by at most this.
 const CLOCK_DIFFERENCE: Time = 2 * (MAX_SKEW.unsigned_abs() + 20);

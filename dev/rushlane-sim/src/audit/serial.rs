@@ -9,12 +9,12 @@ use std::collections::BTreeMap;
 
 use rushlane_core::events;
 
-use super::Committed;
+use super::committed::Committed;
 use crate::data::Time;
 use crate::history::{Ask, EVENTS_PER_PAGE, Exchange, Heard};
+use crate::instance::MAX_SKEW;
 use crate::model::{Model, describe_event};
-use crate::require;
-use crate::world::MAX_SKEW;
+use crate::require::require;
 
 /// An instance follows the store's clock to within its skew and one tick.
 const CLOCK_ERROR: i64 = MAX_SKEW + 20;

@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use rushlane_engine::Config;
 use serde_json::Value;
 
-use super::Committed;
+use super::committed::Committed;
 use crate::data::BookData;
-use crate::require;
+use crate::require::require;
 
 pub fn check(
     book: &BookData,

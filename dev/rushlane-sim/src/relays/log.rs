@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use rushlane_core::Event;
 
+use crate::coverage::{Coverage, count};
 use crate::data::Time;
-use crate::{Coverage, count};
 
 #[derive(Default)]
 pub struct Log {

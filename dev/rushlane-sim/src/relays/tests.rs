@@ -6,7 +6,7 @@ use rushlane_engine::Config;
 
 use super::Relays;
 use super::log::Action;
-use crate::Coverage;
+use crate::coverage::Coverage;
 use crate::history::Ask;
 use crate::instance::Instance;
 use crate::model::Model;

@@ -1,5 +1,6 @@
 //! What clients ask of a ledger, and how its real answers read in the model's words.
 
+mod requests;
 mod rules;
 
 use fastrand::Rng;
@@ -12,54 +13,7 @@ pub use rules::LedgerModel;
 
 use super::hold::{Verb, random_number};
 use crate::model::{Decision, Model, describe_rejection, words};
-
-/// Each account's name and floor. Half of all payments go to the shop.
-const ACCOUNTS: [(&str, Option<i64>); 5] =
-    [("bank", None), ("shop", Some(0)), ("ann", Some(0)), ("bo", Some(0)), ("credit", Some(-20))];
-const BANK: usize = 0;
-const SHOP: usize = 1;
-
-#[derive(Clone, Debug, Hash)]
-pub enum Request {
-    Create,
-    Open(usize),
-    Pay { id: String, order: Order },
-    Settle { id: String, verb: Verb },
-    Refund { id: String, amount: Option<u64> },
-    ReadAccount(usize),
-    ReadTransfer(String),
-    ReadHistory(usize),
-}
-
-#[derive(Clone, Copy, Debug, Default, Hash, PartialEq)]
-pub struct Order {
-    from: usize,
-    to: usize,
-    amount: u64,
-    hold_seconds: Option<u64>,
-    from_version: Option<u64>,
-}
-
-fn name(account: usize) -> &'static str {
-    ACCOUNTS[account].0
-}
-
-fn refund_id(amount: Option<u64>) -> String {
-    format!("r{}", amount.unwrap_or(0))
-}
-
-fn random_order(number: u64) -> Order {
-    let mut rng = Rng::with_seed(number);
-    let from = rng.usize(..ACCOUNTS.len());
-    let other = (from + rng.usize(1..ACCOUNTS.len())) % ACCOUNTS.len();
-    Order {
-        from,
-        to: if from > SHOP && rng.bool() { SHOP } else { other },
-        amount: rng.u64(1..if from == BANK { 40 } else { 12 }),
-        hold_seconds: Some(rng.u64(..4)).filter(|seconds| (1..3).contains(seconds)),
-        from_version: (rng.u8(..10) == 0).then(|| rng.u64(1..9)),
-    }
-}
+use requests::{ACCOUNTS, BANK, Order, Request, SHOP, name, random_order, refund_id};
 
 fn describe_transfer(transfer: &Value) -> String {
     words(transfer, &["id", "from", "to", "amount", "refunded", "state", "expires_at"])

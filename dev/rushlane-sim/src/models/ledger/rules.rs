@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use super::{ACCOUNTS, Order, Request, name, refund_id};
+use super::requests::{ACCOUNTS, Order, Request, name, refund_id};
 use crate::model::Decision;
 use crate::models::hold::{Life, Verb};
 

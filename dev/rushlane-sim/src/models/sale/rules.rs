@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
-use super::{
+use super::requests::{
     ADJUSTED, CODED, EDITED, ITEMS, LATE, Order, PER_USER, Request, STARTS_AT, codes, refund_id,
     sku, total_at,
 };

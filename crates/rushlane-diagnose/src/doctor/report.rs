@@ -1,0 +1,51 @@
+//! The output of an examination.
+
+use serde::Serialize;
+
+/// How much a finding matters.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Severity {
+    /// Data is wrong, or can be lost, or a rush will fail.
+    Serious,
+    /// It costs speed or safety margin.
+    Warning,
+}
+
+/// Something that is wrong.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub struct Finding {
+    /// How much it matters.
+    pub severity: Severity,
+    /// A stable name for its kind.
+    pub code: &'static str,
+    /// What it is about.
+    pub subject: String,
+    /// The evidence.
+    pub detail: String,
+    /// Commands for mongosh or a shell, a line each; or else what to change.
+    pub fix: String,
+}
+
+/// A check that could not be made, or not in full.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub struct Unchecked {
+    /// What was to be checked.
+    pub check: String,
+    /// Why it was not.
+    pub reason: String,
+}
+
+/// The result.
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Report {
+    /// Serious ones first.
+    pub findings: Vec<Finding>,
+    /// What the findings are silent about.
+    pub unchecked: Vec<Unchecked>,
+}
+
+/// Formats a size for a finding's text.
+pub fn megabytes(bytes: f64) -> String {
+    format!("{:.1} MB", bytes / 1e6)
+}

@@ -1,0 +1,15 @@
+//! The sale that the HTTP benchmarks claim from.
+
+use rushlane_testkit::Server;
+use serde_json::{Value, json};
+
+pub const PLENTY: u64 = 1_000_000_000;
+
+pub async fn create_sale(server: &Server, name: &str, total: u64) {
+    let sale = json!({ "items": [{ "sku": "moutai", "total": total, "per_user": 1 }] });
+    server.put(&format!("/v1/sales/{name}"), sale).await.expect("201");
+}
+
+pub fn claim_of(user: &str) -> Value {
+    json!({ "user": user, "items": [{ "sku": "moutai" }] })
+}
