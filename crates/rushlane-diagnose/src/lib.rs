@@ -1,5 +1,5 @@
-//! `doctor`, `tune` and `top`, for any MongoDB deployment. It serves the `rushlane` binary, and is
-//! no stable interface.
+//! The logic of `doctor`, `tune` and `top`, which work on any MongoDB deployment. This crate is
+//! internal to the `rushlane` binary, and has no stable interface.
 
 pub mod doctor;
 mod server;

@@ -1,4 +1,5 @@
-//! Asking a server about itself. Versions and routers differ, so every field is optional.
+//! Runs diagnostic commands and reads their replies. Replies differ between versions, and between
+//! mongod and mongos, so every field is treated as optional.
 
 use anyhow::anyhow;
 use futures_util::TryStreamExt;
@@ -42,7 +43,7 @@ impl Fields for Document {
     }
 }
 
-/// A date counts as its milliseconds.
+/// Converts any numeric value. A date becomes its milliseconds since the epoch.
 pub fn number(value: &Bson) -> Option<f64> {
     match *value {
         Bson::Int32(number) => Some(number.into()),
@@ -77,20 +78,21 @@ pub fn is_router(hello: &Document) -> bool {
     hello.text("msg") == "isdbgrid"
 }
 
-/// The most connections that the server takes. `available` is only what is left of them.
+/// The server's connection limit. The reply has no field for it: `available` counts only the unused
+/// connections.
 pub fn connection_limit(status: &Document) -> Option<f64> {
     Some(status.number("connections.current")? + status.number("connections.available")?)
 }
 
 /// Each secondary of a `replSetGetStatus` reply, and its seconds behind the primary.
-pub fn lags(set: &Document) -> Vec<(&str, f64)> {
+pub fn replication_lags(set: &Document) -> Vec<(&str, f64)> {
     let members = |state| set.documents("members").filter(move |it| it.text("stateStr") == state);
     let primary = members("PRIMARY").find_map(|it| it.number("optimeDate"));
     let lag = |member: &Document| Some((primary? - member.number("optimeDate")?).max(0.0) / 1e3);
     members("SECONDARY").filter_map(|member| Some((member.text("name"), lag(member)?))).collect()
 }
 
-/// One line, which for a missing privilege names the role that has it.
+/// Turns a driver error into one line. If a privilege is missing, it names the role to grant.
 pub fn explain(command: &str, database: &Database, error: &Error) -> anyhow::Error {
     match &*error.kind {
         ErrorKind::Command(failure) if failure.code == UNAUTHORIZED => {

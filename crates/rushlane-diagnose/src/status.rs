@@ -1,4 +1,4 @@
-//! What a server is doing, from one `serverStatus` to the next.
+//! Measures a server's activity by comparing consecutive `serverStatus` replies.
 
 use std::time::Duration;
 
@@ -9,10 +9,10 @@ use serde::Serialize;
 
 use crate::server::{self, Fields};
 
-/// From this share of the server's connections on, there is an alarm.
+/// An alarm is raised once this fraction of the server's connection limit is in use.
 pub const CONNECTION_ALARM: f64 = 0.8;
-/// A frozen primary would keep a call waiting for half a minute.
-const PATIENCE: Duration = Duration::from_secs(4);
+/// Without a timeout, a call to a frozen primary would hang for half a minute.
+const READ_TIMEOUT: Duration = Duration::from_secs(4);
 
 /// Watches the primary, whichever member that is, or a router.
 pub struct Monitor {
@@ -20,8 +20,8 @@ pub struct Monitor {
     previous: Option<Document>,
 }
 
-/// One look. A figure that this server does not have is `None`, and so is every rate at the first
-/// look at a server. Rates are per second.
+/// One sample. A figure that this server does not report is `None`, and so is every rate in the
+/// first sample from a server. Rates are per second.
 #[derive(Clone, Debug, Default, Serialize)]
 #[expect(missing_docs, reason = "docs/diagnose.md lists the fields")]
 pub struct Reading {
@@ -41,7 +41,8 @@ pub struct Reading {
     pub unchecked: Vec<String>,
 }
 
-/// `used` is the share of the limit, and `created` counts since the server started.
+/// Connection counts. `used` is the fraction of the limit that is in use, and `created` is the
+/// total since the server started.
 #[derive(Clone, Debug, Default, Serialize)]
 #[expect(missing_docs, reason = "named as in serverStatus")]
 pub struct Connections {
@@ -54,7 +55,7 @@ pub struct Connections {
     pub used: Option<f64>,
 }
 
-/// Rates.
+/// Operations per second.
 #[derive(Clone, Debug, Default, Serialize)]
 #[expect(missing_docs, reason = "named as in serverStatus")]
 pub struct Operations {
@@ -66,7 +67,7 @@ pub struct Operations {
     pub command: Option<f64>,
 }
 
-/// Those that are open, and the rates of the rest.
+/// The number of open transactions, and the commits and aborts per second.
 #[derive(Clone, Debug, Default, Serialize)]
 #[expect(missing_docs, reason = "named as in serverStatus")]
 pub struct Transactions {
@@ -75,7 +76,7 @@ pub struct Transactions {
     pub aborted: Option<f64>,
 }
 
-/// Operations that wait, and the storage engine's tickets that are free.
+/// The number of queued operations, and of the storage engine's free tickets.
 #[derive(Clone, Debug, Default, Serialize)]
 #[expect(missing_docs, reason = "named as in serverStatus")]
 pub struct Queues {
@@ -86,16 +87,17 @@ pub struct Queues {
 }
 
 impl Monitor {
-    /// Asks nothing yet.
+    /// Creates a monitor without contacting the server.
     pub fn new(client: Client) -> Self {
         Self { client, previous: None }
     }
 
-    /// Looks once. After an error, as during an election, just look again.
+    /// Takes one sample. After an error, such as during an election, it is safe to call this again.
     pub async fn read(&mut self) -> anyhow::Result<Reading> {
         let client = self.client.clone();
-        // Driver futures must not be dropped, so only the wait for this one has a limit.
-        let asking = tokio::spawn(async move {
+        // Driver futures are not cancel-safe, so the request runs as a task and the timeout only
+        // stops the wait for it.
+        let request = tokio::spawn(async move {
             let status = server::status(&client).await?;
             let set = match status.text("repl.setName") {
                 "" => None,
@@ -103,13 +105,14 @@ impl Monitor {
             };
             anyhow::Ok((status, set))
         });
-        let answer = tokio::time::timeout(PATIENCE, asking).await;
-        let (status, set) = answer.map_err(|_| anyhow!("no answer within {PATIENCE:?}"))???;
+        let answer = tokio::time::timeout(READ_TIMEOUT, request).await;
+        let (status, set) =
+            answer.map_err(|_| anyhow!("no answer within {READ_TIMEOUT:?}"))???;
         let mut reading = Reading::between(self.previous.as_ref(), &status);
         match set {
             Some(Ok(set)) => {
                 reading.replication_lag_seconds =
-                    server::lags(&set).iter().map(|it| it.1).reduce(f64::max);
+                    server::replication_lags(&set).iter().map(|it| it.1).reduce(f64::max);
                 let down = set.documents("members").filter(|it| it.number("health") == Some(0.0));
                 reading
                     .alarms
@@ -123,7 +126,8 @@ impl Monitor {
     }
 }
 
-/// How fast a counter rose. Counters of another process, as after a failover, give no rate.
+/// A counter's increase per second. It is `None` if the two replies come from different processes,
+/// such as after a failover.
 pub(crate) fn rate(earlier: &Document, later: &Document, path: &str) -> Option<f64> {
     let rise = |path| Some(later.number(path)? - earlier.number(path)?).filter(|rise| *rise >= 0.0);
     let is_same = ["host", "pid"].iter().all(|path| earlier.at(path) == later.at(path));
@@ -133,14 +137,14 @@ pub(crate) fn rate(earlier: &Document, later: &Document, path: &str) -> Option<f
 
 impl Reading {
     fn between(earlier: Option<&Document>, status: &Document) -> Self {
-        let (level, rate) =
+        let (gauge, rate) =
             (|path: &str| status.number(path), |path: &str| rate(earlier?, status, path));
-        let share = |part, whole: Option<f64>| Some((level(part)? / whole? * 1e4).round() / 1e4);
-        let cache = level("wiredTiger.cache.maximum bytes configured");
+        let share = |part, whole: Option<f64>| Some((gauge(part)? / whole? * 1e4).round() / 1e4);
+        let cache = gauge("wiredTiger.cache.maximum bytes configured");
         let tickets = |kind| {
-            // They moved in 8.0.
-            level(&format!("queues.execution.{kind}.available"))
-                .or_else(|| level(&format!("wiredTiger.concurrentTransactions.{kind}.available")))
+            // MongoDB 8.0 moved these fields.
+            gauge(&format!("queues.execution.{kind}.available"))
+                .or_else(|| gauge(&format!("wiredTiger.concurrentTransactions.{kind}.available")))
         };
         let used = share("connections.current", server::connection_limit(status));
         let alarm = used.filter(|used| *used >= CONNECTION_ALARM);
@@ -153,19 +157,19 @@ impl Reading {
             }
             _ => "other",
         };
-        let elsewhere =
+        let only_on_shards =
             "cache, queues, write conflicts and replication lag: only each shard has them";
         Self {
-            time_ms: level("localTime").unwrap_or_default() as i64,
+            time_ms: gauge("localTime").unwrap_or_default() as i64,
             host: status.text("host").to_owned(),
             role,
             version: status.text("version").to_owned(),
             connections: Connections {
-                current: level("connections.current"),
-                available: level("connections.available"),
-                active: level("connections.active"),
-                threaded: level("connections.threaded"),
-                created: level("connections.totalCreated"),
+                current: gauge("connections.current"),
+                available: gauge("connections.available"),
+                active: gauge("connections.active"),
+                threaded: gauge("connections.threaded"),
+                created: gauge("connections.totalCreated"),
                 created_per_second: rate("connections.totalCreated"),
                 used,
             },
@@ -179,13 +183,13 @@ impl Reading {
             },
             write_conflicts: rate("metrics.operation.writeConflicts"),
             transactions: Transactions {
-                open: level("transactions.currentOpen"),
+                open: gauge("transactions.currentOpen"),
                 committed: rate("transactions.totalCommitted"),
                 aborted: rate("transactions.totalAborted"),
             },
             queues: Queues {
-                readers: level("globalLock.currentQueue.readers"),
-                writers: level("globalLock.currentQueue.writers"),
+                readers: gauge("globalLock.currentQueue.readers"),
+                writers: gauge("globalLock.currentQueue.writers"),
                 read_tickets: tickets("read"),
                 write_tickets: tickets("write"),
             },
@@ -195,7 +199,7 @@ impl Reading {
             alarms: Vec::from_iter(
                 alarm.map(|it| format!("connections are at {:.0}% of the limit", it * 100.0)),
             ),
-            unchecked: Vec::from_iter((role == "router").then(|| elsewhere.to_owned())),
+            unchecked: Vec::from_iter((role == "router").then(|| only_on_shards.to_owned())),
         }
     }
 }
@@ -205,16 +209,16 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_rate_needs_two_looks_at_one_process() {
-        let look = |host: &str, pid: i32, millis: i32, count: i32| doc! { "host": host, "pid": pid, "uptimeMillis": millis, "n": count };
-        let laters = [
-            look("a", 1, 3_000, 70),
-            look("b", 1, 3_000, 70),
-            look("a", 2, 3_000, 70),
-            look("a", 1, 500, 70),
+    fn a_rate_needs_two_samples_from_the_same_process() {
+        let sample = |host: &str, pid: i32, millis: i32, count: i32| doc! { "host": host, "pid": pid, "uptimeMillis": millis, "n": count };
+        let later_samples = [
+            sample("a", 1, 3_000, 70),
+            sample("b", 1, 3_000, 70),
+            sample("a", 2, 3_000, 70),
+            sample("a", 1, 500, 70),
         ];
         assert_eq!(
-            laters.map(|later| rate(&look("a", 1, 1_000, 10), &later, "n")),
+            later_samples.map(|later| rate(&sample("a", 1, 1_000, 10), &later, "n")),
             [Some(30.0), None, None, None]
         );
     }

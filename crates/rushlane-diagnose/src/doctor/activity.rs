@@ -1,4 +1,4 @@
-//! What the server is doing: its filters, conflicts and transactions.
+//! Checks the server's current activity: query filters, write conflicts and long transactions.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -16,12 +16,13 @@ use super::{filters, fix};
 use crate::server::{self, Fields};
 use crate::status::rate;
 
-const LOOK_PERIOD: Duration = Duration::from_millis(100);
+const POLL_INTERVAL: Duration = Duration::from_millis(100);
 const PROFILED_OPERATIONS: i32 = 2_000;
 const MAX_SHAPES: usize = 200;
-/// Conflicts are a finding from this many a second, if they are also this share of the writes.
-const CONFLICT_RATE: f64 = 20.0;
-const CONFLICT_SHARE: f64 = 0.05;
+/// Write conflicts are reported only if there are at least this many per second, and they also
+/// amount to at least `MIN_CONFLICT_SHARE` of the writes.
+const MIN_CONFLICT_RATE: f64 = 20.0;
+const MIN_CONFLICT_SHARE: f64 = 0.05;
 
 async fn current_operations(
     exam: &Exam,
@@ -34,13 +35,14 @@ async fn current_operations(
     server::list(&exam.client.database("admin"), command).await
 }
 
-/// Collects filters from current operations and from the profiler, and plans each shape once.
+/// Collects filters from current operations and from the profiler, and checks the query plan of
+/// each filter shape once.
 pub async fn check_operations(
     exam: Arc<Exam>,
     collections: Vec<Arc<Collection>>,
 ) -> anyhow::Result<()> {
     let mut shapes = BTreeMap::new();
-    let mut note = |operations: Vec<Document>, origin| {
+    let mut collect = |operations: Vec<Document>, origin| {
         for operation in &operations {
             let collection = collections.iter().find(|it| it.to_string() == operation.text("ns"));
             if let Some((collection, filter)) = collection.zip(filter_of(operation))
@@ -56,16 +58,16 @@ pub async fn check_operations(
     };
     let end = Instant::now() + exam.watch_time();
     while Instant::now() < end {
-        // The examination's own reads are no finding.
+        // Leave out the examination's own reads.
         let others = doc! { "active": true, "appName": { "$ne": APP_NAME } };
         match current_operations(&exam, doc! { "allUsers": true }, others).await {
-            Ok(operations) => note(operations, "seen running"),
+            Ok(operations) => collect(operations, "seen running"),
             Err(error) => {
-                exam.unchecked("current operations", error);
+                exam.add_unchecked("current operations", error);
                 break;
             }
         }
-        sleep(LOOK_PERIOD).await;
+        sleep(POLL_INTERVAL).await;
     }
     let databases: BTreeSet<_> = collections.iter().map(|it| it.database.name()).collect();
     for database in databases {
@@ -77,22 +79,22 @@ pub async fn check_operations(
             "maxTimeMS": exam.millis_left(),
         };
         match server::list(&exam.client.database(database), find).await {
-            Ok(operations) => note(operations, "recorded by the profiler"),
-            Err(error) => exam.unchecked(format!("the profiler of {database}"), error),
+            Ok(operations) => collect(operations, "recorded by the profiler"),
+            Err(error) => exam.add_unchecked(format!("the profiler of {database}"), error),
         }
     }
     for ((name, shape), (collection, filter, collation, origin)) in shapes {
         if let Err(error) =
             filters::check(Arc::clone(&exam), collection, filter, collation, Some(origin)).await
         {
-            exam.unchecked(format!("{name} {shape}"), error);
+            exam.add_unchecked(format!("{name} {shape}"), error);
         }
     }
     Ok(())
 }
 
-/// The filter of a find, count, update, delete, findAndModify or aggregate. One that is empty reads
-/// everything on purpose.
+/// The filter of a find, count, update, delete, findAndModify or aggregate. An empty filter is left
+/// out, because it reads everything on purpose.
 fn filter_of(operation: &Document) -> Option<&Document> {
     let command =
         operation.document("cursor.originatingCommand").or(operation.document("command"))?;
@@ -112,14 +114,14 @@ pub async fn check_conflicts(exam: Arc<Exam>) -> anyhow::Result<()> {
     let writes =
         ["metrics.document.inserted", "metrics.document.updated", "metrics.document.deleted"];
     let writes: f64 = writes.into_iter().filter_map(rate).sum();
-    if conflicts >= CONFLICT_RATE.max(writes * CONFLICT_SHARE) {
+    if conflicts >= MIN_CONFLICT_RATE.max(writes * MIN_CONFLICT_SHARE) {
         let detail = format!(
             "{conflicts:.0} write conflicts a second beside {writes:.0} written documents, over {:?}. \
              Writers are retrying on the same documents, and a larger pool makes that worse.",
             exam.watch_time()
         );
         let fix = "write the hot document once per batch, with a Rushlane sale or ledger or the library's Stock::take";
-        exam.find(Warning, "write_conflicts", later.text("host"), detail, fix.to_owned());
+        exam.add_finding(Warning, "write_conflicts", later.text("host"), detail, fix.to_owned());
     }
     Ok(())
 }
@@ -136,7 +138,7 @@ pub async fn check_transactions(exam: Arc<Exam>) -> anyhow::Result<()> {
              that it has changed, and pins old versions in the cache. The fix aborts it."
         );
         let fix = fix::admin(&doc! { "killSessions": [operation.document("lsid")] });
-        exam.find(Warning, "long_transaction", subject.trim(), detail, fix);
+        exam.add_finding(Warning, "long_transaction", subject.trim(), detail, fix);
     }
     Ok(())
 }

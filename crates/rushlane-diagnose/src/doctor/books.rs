@@ -1,4 +1,4 @@
-//! What blocks or endangers Rushlane's own collections.
+//! Checks Rushlane's own collections for harmful indexes and validators, and for recorded faults.
 
 use std::sync::Arc;
 
@@ -12,12 +12,13 @@ use crate::server::{self, Fields};
 
 const PREFIX: &str = "rushlane_";
 const BOOKS: &str = "rushlane_books";
-/// Fields that together identify a document. A unique index that has them all refuses nothing.
-const IDENTITIES: [&[&str]; 3] = [&["_id"], &["book", "id"], &["book", "key"]];
+/// Each set of fields identifies a document. A unique index that includes a whole set is harmless,
+/// because it can never refuse a record.
+const IDENTIFYING_FIELDS: [&[&str]; 3] = [&["_id"], &["book", "id"], &["book", "key"]];
 /// Collections that only `import` and `consume` use. No book depends on them.
-const NOT_OF_BOOKS: [&str; 1] = ["rushlane_counted"];
+const NON_BOOK_COLLECTIONS: [&str; 1] = ["rushlane_counted"];
 
-/// Something that a user has added to a collection of Rushlane's.
+/// A harmful index or validator that a user has added to one of Rushlane's collections.
 struct Obstacle<'a> {
     collection: &'a Collection,
     fix: String,
@@ -29,7 +30,7 @@ pub async fn check(exam: Arc<Exam>, collections: Vec<Arc<Collection>>) -> anyhow
         let own = collections.iter().filter(|it| {
             it.database.name() == books.database.name()
                 && it.name.starts_with(PREFIX)
-                && !NOT_OF_BOOKS.contains(&&*it.name)
+                && !NON_BOOK_COLLECTIONS.contains(&&*it.name)
         });
         let mut obstacles = Vec::new();
         for collection in own {
@@ -44,11 +45,11 @@ pub async fn check(exam: Arc<Exam>, collections: Vec<Arc<Collection>>) -> anyhow
 fn check_indexes<'a>(exam: &Exam, collection: &'a Collection) -> Vec<Obstacle<'a>> {
     let harm = |index: &Index| {
         let has = |fields: &&[&str]| fields.iter().all(|field| index.key.contains_key(field));
-        let is_journals = collection.name == "rushlane_journal" && has(&&["book", "n"][..]);
+        let is_journal_key = collection.name == "rushlane_journal" && has(&&["book", "n"][..]);
         let is_unique = index.is_unique() || index.options.is_set("prepareUnique");
         if index.options.contains_key("expireAfterSeconds") {
             Some("This TTL index deletes documents that the books need.")
-        } else if is_unique && !is_journals && !IDENTITIES.iter().any(has) {
+        } else if is_unique && !is_journal_key && !IDENTIFYING_FIELDS.iter().any(has) {
             Some(
                 "This unique index can refuse a record that has been acknowledged. That blocks the \
                  book's checkpoint, and later its claims. Make it again without `unique`.",
@@ -60,7 +61,7 @@ fn check_indexes<'a>(exam: &Exam, collection: &'a Collection) -> Vec<Obstacle<'a
     let obstacles = collection.indexes.iter().filter_map(|index| {
         let (detail, fix) = (harm(index)?.to_owned(), fix::drop_index(collection, &index.name));
         let subject = format!("{collection} {}", index.name);
-        exam.find(Serious, "index_on_books", subject, detail, fix.clone());
+        exam.add_finding(Serious, "index_on_books", subject, detail, fix.clone());
         Some(Obstacle { collection, fix })
     });
     obstacles.collect()
@@ -82,7 +83,7 @@ async fn check_validator<'a>(
                   book's checkpoint, and later its claims.";
     let remove = doc! { "collMod": &collection.name, "validator": {} };
     let fix = fix::command(collection.database.name(), &remove);
-    exam.find(Serious, "validator_on_books", collection, detail.to_owned(), fix.clone());
+    exam.add_finding(Serious, "validator_on_books", collection, detail.to_owned(), fix.clone());
     Ok(Some(Obstacle { collection, fix }))
 }
 
@@ -98,7 +99,7 @@ async fn check_alarms(
         let subject = format!("{} {}", books.database.name(), book.text("_id"));
         if let Ok(cause) = book.get_str("stopped") {
             let fix = format!("rushlane verify --rebuild {}", fix::quoted(book.text("_id")));
-            exam.find(Serious, "book_stopped", &subject, cause.to_owned(), fix);
+            exam.add_finding(Serious, "book_stopped", &subject, cause.to_owned(), fix);
         }
         if let Ok(cause) = book.get_str("checkpoint_refused") {
             let named =
@@ -108,7 +109,7 @@ async fn check_alarms(
                 fix = "remove what refuses the records; the checkpoint then goes on by itself"
                     .to_owned();
             }
-            exam.find(Serious, "checkpoint_blocked", &subject, cause.to_owned(), fix);
+            exam.add_finding(Serious, "checkpoint_blocked", &subject, cause.to_owned(), fix);
         }
     }
     Ok(())

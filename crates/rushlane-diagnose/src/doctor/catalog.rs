@@ -1,4 +1,4 @@
-//! The collections under examination, with their indexes and shard keys.
+//! Lists the collections to examine, and reads their indexes and shard keys.
 
 use std::sync::Arc;
 
@@ -13,7 +13,7 @@ const SERVERS_OWN: [&str; 3] = ["admin", "config", "local"];
 const CONCURRENT_READS: usize = 8;
 
 pub struct Catalog {
-    /// Of every collection, also those whose indexes could not be read.
+    /// The names of all collections, including those whose indexes could not be read.
     pub names: Vec<String>,
     pub collections: Vec<Arc<Collection>>,
 }
@@ -33,7 +33,7 @@ pub async fn read(exam: Arc<Exam>) -> anyhow::Result<Catalog> {
         let find = doc! { "find": "collections", "filter": { "unsplittable": { "$ne": true } } };
         match server::list(&exam.client.database("config"), find).await {
             Ok(collections) => sharded = collections,
-            Err(error) => exam.unchecked("shard keys", error),
+            Err(error) => exam.add_unchecked("shard keys", error),
         }
     }
     let mut collections = Vec::new();
@@ -64,8 +64,9 @@ pub async fn read(exam: Arc<Exam>) -> anyhow::Result<Catalog> {
 async fn read_indexes(exam: &Exam, collection: Collection) -> Option<Arc<Collection>> {
     let list = doc! { "listIndexes": &collection.name, "maxTimeMS": exam.millis_left() };
     let listed = server::list(&collection.database, list).await;
-    let listed =
-        listed.map_err(|error| exam.unchecked(format!("indexes of {collection}"), error)).ok()?;
+    let listed = listed
+        .map_err(|error| exam.add_unchecked(format!("indexes of {collection}"), error))
+        .ok()?;
     let index = |options: Document| Index {
         name: options.text("name").to_owned(),
         key: options.document("key").cloned().unwrap_or_default(),

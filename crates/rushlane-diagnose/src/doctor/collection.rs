@@ -18,7 +18,7 @@ pub struct Collection {
 pub struct Index {
     pub name: String,
     pub key: Document,
-    /// As `listIndexes` gives it.
+    /// The index's whole specification, as `listIndexes` returns it.
     pub options: Document,
 }
 
@@ -28,7 +28,7 @@ impl Index {
     }
 
     /// Whether some documents are left out of it.
-    pub fn is_selective(&self) -> bool {
+    pub fn is_sparse_or_partial(&self) -> bool {
         self.options.is_set("sparse") || self.options.contains_key("partialFilterExpression")
     }
 }

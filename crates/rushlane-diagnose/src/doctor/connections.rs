@@ -1,4 +1,5 @@
-//! The application's URI, and its pools against the server's limit.
+//! Checks the options in the application's URI, and its pool sizes against the server's connection
+//! limit.
 
 use std::sync::Arc;
 
@@ -9,19 +10,19 @@ use super::report::Severity::{Serious, Warning};
 use crate::server::{self, Fields};
 use crate::status::CONNECTION_ALARM;
 
-/// That of the drivers for Java, Node, Python and Go.
-const USUAL_POOL: f64 = 100.0;
-/// A driver keeps these beside its pool, to watch the server.
-const MONITORS: f64 = 2.0;
+/// The default `maxPoolSize` of the drivers for Java, Node, Python and Go.
+const DEFAULT_POOL_SIZE: f64 = 100.0;
+/// A driver opens this many connections outside its pool, to monitor the server.
+const MONITORING_CONNECTIONS: f64 = 2.0;
 
 pub fn check_uri(exam: &Exam) {
     if let Some(preference) =
-        exam.option("readPreference").filter(|it| !it.eq_ignore_ascii_case("primary"))
+        exam.uri_option("readPreference").filter(|it| !it.eq_ignore_ascii_case("primary"))
     {
         let detail = format!(
             "readPreference={preference} lets a read of stock, or of a buyer's orders, miss the latest writes."
         );
-        exam.find(
+        exam.add_finding(
             Warning,
             "secondary_reads",
             "URI",
@@ -31,12 +32,12 @@ pub fn check_uri(exam: &Exam) {
     }
     if ["waitQueueTimeoutMS", "timeoutMS"]
         .iter()
-        .all(|name| exam.option(name).is_none_or(|it| it == "0"))
+        .all(|name| exam.uri_option(name).is_none_or(|it| it == "0"))
     {
         let detail = "It limits no wait for a connection. When the pool is full, requests pile up for 2 minutes \
                       in Java and without end in Node and Python, instead of failing fast.";
         let fix = "set waitQueueTimeoutMS=1000 in the URI";
-        exam.find(Warning, "no_pool_wait_limit", "URI", detail.to_owned(), fix.to_owned());
+        exam.add_finding(Warning, "no_pool_wait_limit", "URI", detail.to_owned(), fix.to_owned());
     }
 }
 
@@ -53,11 +54,14 @@ pub async fn check_limit(exam: Arc<Exam>) -> anyhow::Result<()> {
             "lower the applications' maxPoolSize, or restart the server with --maxConns {} and as many open files",
             limit * 2.0
         );
-        exam.find(Serious, "connections_high", host, detail, fix);
+        exam.add_finding(Serious, "connections_high", host, detail, fix);
     }
     let instances = f64::from(exam.questions.instances);
-    let pool = exam.option("maxPoolSize").and_then(|size| size.parse().ok()).unwrap_or(USUAL_POOL);
-    let needed = instances * (pool + MONITORS);
+    let pool = exam
+        .uri_option("maxPoolSize")
+        .and_then(|size| size.parse().ok())
+        .unwrap_or(DEFAULT_POOL_SIZE);
+    let needed = instances * (pool + MONITORING_CONNECTIONS);
     if needed > limit * CONNECTION_ALARM || pool == 0.0 {
         let detail = match pool {
             0.0 => {
@@ -67,12 +71,14 @@ pub async fn check_limit(exam: Arc<Exam>) -> anyhow::Result<()> {
                 "{instances} instances with a pool of {pool} may open {needed} connections, and the server takes {limit}."
             ),
         };
-        let fitting = (limit * CONNECTION_ALARM / instances - MONITORS).floor().min(USUAL_POOL);
-        let fix = match fitting >= 1.0 {
-            true => format!("set maxPoolSize={fitting} in the URI"),
+        let largest_safe_pool = (limit * CONNECTION_ALARM / instances - MONITORING_CONNECTIONS)
+            .floor()
+            .min(DEFAULT_POOL_SIZE);
+        let fix = match largest_safe_pool >= 1.0 {
+            true => format!("set maxPoolSize={largest_safe_pool} in the URI"),
             false => "run fewer instances, or raise the server's --maxConns".to_owned(),
         };
-        exam.find(
+        exam.add_finding(
             if needed > limit { Serious } else { Warning },
             "pools_exceed_limit",
             "URI",

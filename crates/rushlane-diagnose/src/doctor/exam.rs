@@ -13,9 +13,10 @@ use super::questions::Questions;
 use super::report::{Finding, Report, Severity, Unchecked};
 use crate::server;
 
-/// The server is told to give up this much sooner than the examination does.
+/// The server's time limit ends this much earlier than the examination's.
 const DEADLINE_MARGIN: Duration = Duration::from_millis(200);
 
+/// An examination in progress. Checks run concurrently and add their results to `report`.
 pub struct Exam {
     pub client: Client,
     pub questions: Questions,
@@ -25,8 +26,9 @@ pub struct Exam {
 }
 
 impl Exam {
-    /// Runs one check as a task, because driver futures must not be dropped at the deadline.
-    pub async fn check<T: Send + 'static, F>(
+    /// Runs one check, and reports it as unchecked if it fails or times out. The check runs as a
+    /// task, because driver futures are not cancel-safe and must not be dropped at the deadline.
+    pub async fn run_check<T: Send + 'static, F>(
         self: &Arc<Self>,
         name: impl ToString,
         check: impl FnOnce(Arc<Self>) -> F,
@@ -43,11 +45,11 @@ impl Exam {
                 Err(_) => {}
             }
         }
-        self.unchecked(name, reason);
+        self.add_unchecked(name, reason);
         None
     }
 
-    pub fn find(
+    pub fn add_finding(
         &self,
         severity: Severity,
         code: &'static str,
@@ -59,12 +61,12 @@ impl Exam {
         self.report.lock().findings.push(finding);
     }
 
-    pub fn unchecked(&self, check: impl ToString, reason: impl ToString) {
+    pub fn add_unchecked(&self, check: impl ToString, reason: impl ToString) {
         let unchecked = Unchecked { check: check.to_string(), reason: reason.to_string() };
         self.report.lock().unchecked.push(unchecked);
     }
 
-    /// Fails on a router, for what only a shard knows.
+    /// Fails on a router. Checks call this if they need data that only a shard has.
     pub fn require_mongod(&self) -> anyhow::Result<()> {
         anyhow::ensure!(
             !server::is_router(&self.hello),
@@ -73,7 +75,7 @@ impl Exam {
         Ok(())
     }
 
-    /// For `maxTimeMS`, so that the server stops when the examination does.
+    /// The value for `maxTimeMS`, so that the server stops working when the examination ends.
     pub fn millis_left(&self) -> i64 {
         let left = self.deadline.saturating_duration_since(Instant::now() + DEADLINE_MARGIN);
         (left.as_millis() as i64).max(1)
@@ -94,8 +96,9 @@ impl Exam {
         server::list(&collection.database, command).await
     }
 
-    /// An option of the URI. Of a repeated one, the last counts.
-    pub fn option(&self, name: &str) -> Option<&str> {
+    /// The value of an option in the application's URI. If the option is repeated, the last one
+    /// wins.
+    pub fn uri_option(&self, name: &str) -> Option<&str> {
         let options = self.questions.uri.trim().split_once('?')?.1.split(['&', ';']);
         let mut options = options.filter_map(|option| option.split_once('='));
         options.rfind(|(spelling, _)| spelling.eq_ignore_ascii_case(name)).map(|(_, value)| value)
@@ -105,7 +108,8 @@ impl Exam {
         !server::is_router(&self.hello) && !self.hello.contains_key("setName")
     }
 
-    /// Leaves at least half of the time limit for what follows the watching.
+    /// How long to observe the server. At least half of the time limit is left for the work after
+    /// that.
     pub fn watch_time(&self) -> Duration {
         self.questions.watch.min(self.questions.time_limit / 2)
     }

@@ -1,4 +1,4 @@
-//! Filters that scan a collection, or go to every shard.
+//! Finds filters that scan a whole collection, or that go to every shard.
 
 use std::sync::Arc;
 
@@ -10,17 +10,19 @@ use super::fix;
 use super::report::Severity::Warning;
 use crate::server::{self, Fields};
 
-/// A filter that was only seen in passing is reported from this many documents on.
-const SCAN_MATTERS_FROM: f64 = 1_000.0;
+/// A scan by a filter that the user did not name is reported only if the collection has at least
+/// this many documents.
+const MIN_SCANNED_DOCUMENTS: f64 = 1_000.0;
 
-/// Has the server plan `filter` without running it. `seen` says where one was met that the user did
-/// not name. Planning it again means that a fix shows at once, whatever the profiler remembers.
+/// Asks the server to plan `filter` without running it. For a filter that the user did not name,
+/// `observed_in` says where it was seen. Such a filter is planned again, so that a new index clears
+/// the finding at once, even though the profiler still has the old scans.
 pub async fn check(
     exam: Arc<Exam>,
     collection: Arc<Collection>,
     filter: Document,
     collation: Option<Document>,
-    seen: Option<&'static str>,
+    observed_in: Option<&'static str>,
 ) -> anyhow::Result<()> {
     let options: Document =
         collation.into_iter().map(|it| ("collation".to_owned(), it.into())).collect();
@@ -31,7 +33,7 @@ pub async fn check(
     let explained = server::run(&collection.database, explain).await?;
     let plan = explained.document("queryPlanner.winningPlan").cloned().unwrap_or_default();
     let (subject, origin) =
-        (format!("{collection} {}", shape(&filter)), seen.unwrap_or("given with --filter"));
+        (format!("{collection} {}", shape(&filter)), observed_in.unwrap_or("given with --filter"));
 
     let shards = plan.documents("shards").count();
     if let Some(key) = collection.shard_key.as_ref().filter(|_| shards > 1)
@@ -42,7 +44,7 @@ pub async fn check(
             "This filter, {origin}, lacks the shard key {}, so it goes to {shards} shards.",
             fix::json(key)
         );
-        exam.find(
+        exam.add_finding(
             Warning,
             "broadcast_filter",
             &subject,
@@ -50,15 +52,15 @@ pub async fn check(
             format!("add {first} to the filter"),
         );
     }
-    if scans(&plan) {
+    if has_collection_scan(&plan) {
         let count = doc! { "count": &collection.name, "maxTimeMS": exam.millis_left() };
         let documents =
             server::run(&collection.database, count).await?.number("n").unwrap_or_default();
-        if seen.is_none() || documents >= SCAN_MATTERS_FROM {
+        if observed_in.is_none() || documents >= MIN_SCANNED_DOCUMENTS {
             let detail = format!(
                 "This filter, {origin}, has the plan COLLSCAN: each run may read all {documents} documents."
             );
-            exam.find(
+            exam.add_finding(
                 Warning,
                 "collection_scan",
                 &subject,
@@ -70,10 +72,10 @@ pub async fn check(
     Ok(())
 }
 
-fn scans(plan: &Document) -> bool {
+fn has_collection_scan(plan: &Document) -> bool {
     let within = |value: &Bson| match value {
-        Bson::Document(stage) => scans(stage),
-        Bson::Array(stages) => stages.iter().filter_map(Bson::as_document).any(scans),
+        Bson::Document(stage) => has_collection_scan(stage),
+        Bson::Array(stages) => stages.iter().filter_map(Bson::as_document).any(has_collection_scan),
         _ => false,
     };
     let mut parts = plan
@@ -82,7 +84,7 @@ fn scans(plan: &Document) -> bool {
     plan.text("stage") == "COLLSCAN" || parts.any(|(_, value)| within(value))
 }
 
-/// The fields that every match is tested on, each with whether the test is for equality.
+/// The fields that the filter always tests, each with whether the test is for equality.
 fn fields(filter: &Document) -> Vec<(&String, bool)> {
     let is_equality = |test: &Bson| match test {
         Bson::Document(test) => {
@@ -96,7 +98,8 @@ fn fields(filter: &Document) -> Vec<(&String, bool)> {
         .collect()
 }
 
-/// Equalities come first in an index, and each branch of an `$or` needs its own.
+/// Suggests indexes for the filter. Fields that are tested for equality come first, and each branch
+/// of an `$or` needs its own index.
 fn indexes_for(collection: &Collection, filter: &Document, options: &Document) -> String {
     let mut branches = vec![fields(filter)];
     if branches[0].is_empty() {

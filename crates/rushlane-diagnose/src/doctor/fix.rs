@@ -1,4 +1,5 @@
-//! Fixes as text that can be pasted. Names come from the server, and stay text in it.
+//! Builds fixes as commands that can be pasted. Names come from the server, so they are quoted or
+//! escaped and can never run as code.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use mongodb::bson::{Bson, Document, doc};
@@ -9,7 +10,7 @@ use crate::server::Fields;
 /// A command for mongosh.
 pub fn command(database: &str, command: &Document) -> String {
     let text = json(command);
-    // Only Extended JSON can spell a session's id.
+    // A session id is binary, which only Extended JSON can express.
     let text =
         if text.contains(r#"{"$binary":"#) { format!("EJSON.deserialize({text})") } else { text };
     format!("db.getSiblingDB({}).runCommand({text})", serde_json::json!(database))
@@ -20,12 +21,13 @@ pub fn admin(command: &Document) -> String {
 }
 
 pub fn create_index(collection: &Collection, key: &Document, mut options: Document) -> String {
-    let is_it = |index: &&Index| {
+    let is_hidden_match = |index: &&Index| {
         index.key == *key && index.options.is_set("hidden") && !options.contains_key("unique")
     };
-    if let Some(Index { name, .. }) = collection.indexes.iter().find(is_it) {
-        let show = doc! { "collMod": &collection.name, "index": { "name": name, "hidden": false } };
-        return command(collection.database.name(), &show);
+    if let Some(Index { name, .. }) = collection.indexes.iter().find(is_hidden_match) {
+        let unhide =
+            doc! { "collMod": &collection.name, "index": { "name": name, "hidden": false } };
+        return command(collection.database.name(), &unhide);
     }
     let mut name = key.keys().cloned().collect::<Vec<_>>().join("_");
     name += if options.contains_key("unique") { "_unique" } else { "_1" };
@@ -84,7 +86,7 @@ pub fn json(document: &Document) -> String {
     format!("{{{}}}", members.collect::<Vec<_>>().join(","))
 }
 
-/// One word for a shell.
+/// Quotes the text, if necessary, so that a shell reads it as one argument.
 pub fn quoted(word: &str) -> String {
     match word.chars().all(|letter| letter.is_alphanumeric() || "_-.,".contains(letter)) {
         true => word.to_owned(),

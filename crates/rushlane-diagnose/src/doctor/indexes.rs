@@ -1,4 +1,4 @@
-//! Indexes that are not needed, and indexes that will not fit.
+//! Finds redundant indexes, and indexes that will outgrow the cache.
 
 use std::sync::Arc;
 
@@ -14,31 +14,31 @@ use crate::server::{self, Fields, number};
 
 /// The storage engine starts to evict at this share of its cache.
 const USABLE_CACHE: f64 = 0.8;
-const HORIZON_DAYS: f64 = 30.0;
+const FORECAST_DAYS: f64 = 30.0;
 const DAY_MS: f64 = 86_400_000.0;
 
 pub fn check_redundancy(exam: &Exam, collection: &Collection) {
     let is_plain = |index: &&Index| {
         !index.is_unique()
-            && !index.is_selective()
+            && !index.is_sparse_or_partial()
             && !index.options.contains_key("expireAfterSeconds")
             && !index.options.contains_key("prepareUnique")
             && collection.shard_key.as_ref() != Some(&index.key)
     };
     for plain in collection.indexes.iter().filter(is_plain) {
-        // Of two plain indexes that serve each other, one must stay.
+        // If two plain indexes cover each other, only one of them is redundant.
         let stays =
-            |other: &&Index| !is_plain(other) || !serves(plain, other) || other.name < plain.name;
+            |other: &&Index| !is_plain(other) || !covers(plain, other) || other.name < plain.name;
         let mut others =
             collection.indexes.iter().filter(|other| other.name != plain.name).filter(stays);
-        if let Some(other) = others.find(|other| serves(other, plain)) {
-            let (own, its) = (fix::json(&plain.key), fix::json(&other.key));
+        if let Some(other) = others.find(|other| covers(other, plain)) {
+            let (plain_key, other_key) = (fix::json(&plain.key), fix::json(&other.key));
             let detail = format!(
-                "{own} is a prefix of {} {its}, which serves the same queries. Each write pays for both.",
+                "{plain_key} is a prefix of {} {other_key}, which serves the same queries. Each write pays for both.",
                 other.name
             );
             let subject = format!("{collection} {}", plain.name);
-            exam.find(
+            exam.add_finding(
                 Warning,
                 "redundant_index",
                 subject,
@@ -49,20 +49,25 @@ pub fn check_redundancy(exam: &Exam, collection: &Collection) {
     }
 }
 
-/// Whether `wide` can do all that `narrow` does.
-fn serves(wide: &Index, narrow: &Index) -> bool {
+/// Whether `wide` can serve every query that `narrow` can.
+fn covers(wide: &Index, narrow: &Index) -> bool {
     let is_ordinary = |index: &Index| {
         index.key.iter().all(|(field, it)| number(it).is_some() && !field.contains("$**"))
     };
     let agrees = |sign: f64| {
         let mut pairs = wide.key.iter().zip(&narrow.key);
-        pairs.all(|((a, up), (b, down))| {
-            a == b && number(up).zip(number(down)).is_some_and(|(up, down)| up * down * sign > 0.0)
+        pairs.all(|((a, wide_direction), (b, narrow_direction))| {
+            a == b
+                && number(wide_direction).zip(number(narrow_direction)).is_some_and(
+                    |(wide_direction, narrow_direction)| {
+                        wide_direction * narrow_direction * sign > 0.0
+                    },
+                )
         })
     };
     wide.key.len() >= narrow.key.len()
         && is_ordinary(wide)
-        && !wide.is_selective()
+        && !wide.is_sparse_or_partial()
         && !wide.options.is_set("hidden")
         && wide.options.get("collation") == narrow.options.get("collation")
         && (agrees(1.0) || agrees(-1.0))
@@ -79,7 +84,7 @@ pub async fn check_size(exam: Arc<Exam>, collections: Vec<Arc<Collection>>) -> a
             exam.aggregate(collection, vec![doc! { "$collStats": { "storageStats": {} } }]).await?;
         let bytes: f64 =
             stats.iter().filter_map(|it| it.number("storageStats.totalIndexSize")).sum();
-        // Smaller ones could not change the verdict, and are not worth a read.
+        // Smaller indexes cannot change the result, so their growth is not worth a query.
         if bytes > cache / 1_000.0 {
             daily += age_in_days(&exam, collection).await?.map_or(0.0, |days| bytes / days);
         }
@@ -88,7 +93,7 @@ pub async fn check_size(exam: Arc<Exam>, collections: Vec<Arc<Collection>>) -> a
             largest = (bytes, collection.to_string());
         }
     }
-    let (usable, expected) = (cache * USABLE_CACHE, total + daily * HORIZON_DAYS);
+    let (usable, expected) = (cache * USABLE_CACHE, total + daily * FORECAST_DAYS);
     if expected < usable {
         return Ok(());
     }
@@ -120,7 +125,7 @@ pub async fn check_size(exam: Arc<Exam>, collections: Vec<Arc<Collection>>) -> a
         }
         false => "add memory, shard, or archive old documents: half of this machine's memory is too little".to_owned(),
     };
-    exam.find(
+    exam.add_finding(
         Warning,
         "indexes_exceed_cache",
         exam.questions.database.as_deref().unwrap_or("deployment"),
@@ -130,7 +135,8 @@ pub async fn check_size(exam: Arc<Exam>, collections: Vec<Arc<Collection>>) -> a
     Ok(())
 }
 
-/// The age of the oldest ObjectId. Under a day, it says nothing about a day's growth.
+/// The age of the oldest ObjectId. It is `None` if under a day, which is too short to estimate the
+/// daily growth.
 async fn age_in_days(exam: &Exam, collection: &Collection) -> anyhow::Result<Option<f64>> {
     let pipeline = vec![
         doc! { "$match": { "_id": { "$type": "objectId" } } },
@@ -139,7 +145,8 @@ async fn age_in_days(exam: &Exam, collection: &Collection) -> anyhow::Result<Opt
         doc! { "$project": { "_id": 1 } },
     ];
     let oldest: Option<Document> = exam.aggregate(collection, pipeline).await?.pop();
-    let made = oldest.and_then(|it| it.get_object_id("_id").ok()).map(|id| id.timestamp());
-    let millis = made.map(|made| DateTime::now().timestamp_millis() - made.timestamp_millis());
+    let created = oldest.and_then(|it| it.get_object_id("_id").ok()).map(|id| id.timestamp());
+    let millis =
+        created.map(|created| DateTime::now().timestamp_millis() - created.timestamp_millis());
     Ok(millis.map(|millis| millis as f64 / DAY_MS).filter(|days| *days >= 1.0))
 }

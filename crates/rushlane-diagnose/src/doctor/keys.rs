@@ -1,4 +1,4 @@
-//! Keys that should identify a document.
+//! Checks that a key really identifies a document: its types, its unique index and any duplicates.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -11,11 +11,11 @@ use super::report::Severity::{self, Serious, Warning};
 use super::{fix, sharding};
 use crate::server::Fields;
 
-/// A larger collection is examined only this far, so that the answer comes in time.
+/// At most this many documents are read, so that the check finishes in time.
 const MAX_DOCUMENTS: i64 = 1_000_000;
 
 /// How many documents have each type in one field.
-type Types<'a> = BTreeMap<&'a str, i64>;
+type TypeCounts<'a> = BTreeMap<&'a str, i64>;
 
 pub async fn check(
     exam: Arc<Exam>,
@@ -23,13 +23,13 @@ pub async fn check(
     key: Vec<String>,
 ) -> anyhow::Result<()> {
     let subject = format!("{collection} {}", key.join(","));
-    let types = numbered(&key, |field| doc! { "$type": field }.into());
+    let types = key_expressions(&key, |field| doc! { "$type": field }.into());
     let pipeline = vec![
         doc! { "$limit": MAX_DOCUMENTS },
         doc! { "$group": { "_id": types, "count": { "$sum": 1 } } },
     ];
     let groups = exam.aggregate(&collection, pipeline).await.unwrap_or_else(|error| {
-        exam.unchecked(format!("types of {subject}"), error);
+        exam.add_unchecked(format!("types of {subject}"), error);
         Vec::new()
     });
     let types: Vec<_> = (0..key.len()).map(|index| count_types(&groups, index)).collect();
@@ -37,7 +37,7 @@ pub async fn check(
         anyhow::bail!("no document has the field {field}");
     }
     if types[0].values().sum::<i64>() == MAX_DOCUMENTS {
-        exam.unchecked(
+        exam.add_unchecked(
             &subject,
             "only the first 1,000,000 documents were read; `rushlane dedupe` reads all",
         );
@@ -61,7 +61,7 @@ pub async fn check(
     let covering =
         |index: &&Index| index.is_unique() && index.key.keys().all(|it| key.contains(it));
     let flaws = collection.indexes.iter().filter(covering).map(|index| flaw(&collection, index));
-    // `None` sorts first, and is an index without a flaw.
+    // `None` stands for an index without a flaw, and sorts first.
     let least_flaw =
         flaws.min_by_key(|flaw| flaw.as_ref().map(|(severity, _)| *severity == Serious));
     if is_enforceable && least_flaw == Some(None) {
@@ -70,13 +70,13 @@ pub async fn check(
     let mut fix = dedupe.clone().unwrap_or_else(str::to_owned);
     let has_duplicates = check_duplicates(&exam, &collection, &key, &subject, &fix).await;
     if dedupe.is_ok() && matches!(has_duplicates, Ok(false)) {
-        // The indexes that are there may enforce other rules, so none is dropped.
+        // The existing indexes may enforce other rules, so the fix drops none of them.
         fix = fix::create_index(&collection, &fix::ascending(&indexed), doc! { "unique": true });
     }
     match least_flaw.flatten() {
         _ if !is_enforceable => {}
         Some((severity, detail)) => {
-            exam.find(severity, "unenforced_unique_index", &subject, detail, fix)
+            exam.add_finding(severity, "unenforced_unique_index", &subject, detail, fix)
         }
         None => {
             let names: Vec<_> = collection.indexes.iter().map(|index| &*index.name).collect();
@@ -84,7 +84,7 @@ pub async fn check(
                 "None of its indexes ({}) makes this key unique, so concurrent upserts create duplicates.",
                 names.join(", ")
             );
-            exam.find(Serious, "missing_unique_index", &subject, detail, fix);
+            exam.add_finding(Serious, "missing_unique_index", &subject, detail, fix);
         }
     }
     has_duplicates.map(drop)
@@ -95,7 +95,7 @@ fn flaw(
     Index { name, options, .. }: &Index,
 ) -> Option<(Severity, String)> {
     // The index on _id has the collection's own collation, which filters get by default.
-    let usual = collection
+    let default_collation = collection
         .indexes
         .iter()
         .find(|it| it.name == "_id_")
@@ -105,7 +105,8 @@ fn flaw(
     } else if options.is_set("sparse") {
         (Serious, "is sparse: any number of documents may lack the key".to_owned())
     } else {
-        let collation = options.document("collation").filter(|it| Some(*it) != usual)?;
+        let collation =
+            options.document("collation").filter(|it| Some(*it) != default_collation)?;
         let (locale, strength) =
             (collation.text("locale"), collation.number("strength").unwrap_or(3.0));
         let flaw = format!(
@@ -117,8 +118,9 @@ fn flaw(
     Some((severity, format!("The unique index {name} {flaw}.")))
 }
 
-/// The key's fields, each as `expression` makes it, under names that a pipeline accepts.
-fn numbered(key: &[String], expression: fn(String) -> Bson) -> Document {
+/// Applies `expression` to each field of the key. The results are named `k0`, `k1` and so on,
+/// because a pipeline does not accept every field path as a name.
+fn key_expressions(key: &[String], expression: fn(String) -> Bson) -> Document {
     key.iter()
         .enumerate()
         .map(|(index, it)| (format!("k{index}"), expression(format!("${it}"))))
@@ -137,7 +139,7 @@ async fn check_duplicates(
     let pipeline = vec![
         doc! { "$limit": MAX_DOCUMENTS },
         doc! { "$match": has_key },
-        doc! { "$group": { "_id": numbered(key, Bson::String), "copies": { "$sum": 1 } } },
+        doc! { "$group": { "_id": key_expressions(key, Bson::String), "copies": { "$sum": 1 } } },
         doc! { "$match": { "copies": { "$gt": 1 } } },
         doc! { "$group": { "_id": null, "keys": { "$sum": 1 }, "documents": { "$sum": "$copies" }, "one": { "$first": "$_id" } } },
     ];
@@ -147,12 +149,12 @@ async fn check_duplicates(
     let values = found.document("one").into_iter().flat_map(Document::values).cloned();
     let example = fix::json(&key.iter().cloned().zip(values).collect());
     let detail = format!("{documents} documents share {keys} keys, such as {example:.200}.");
-    exam.find(Serious, "duplicate_keys", subject, detail, fix.to_owned());
+    exam.add_finding(Serious, "duplicate_keys", subject, detail, fix.to_owned());
     Ok(true)
 }
 
-fn count_types(groups: &[Document], index: usize) -> Types<'_> {
-    let mut types = Types::new();
+fn count_types(groups: &[Document], index: usize) -> TypeCounts<'_> {
+    let mut types = TypeCounts::new();
     for group in groups {
         let kind = match group.text(&format!("_id.k{index}")) {
             "int" | "long" | "double" | "decimal" => "number",
@@ -164,8 +166,8 @@ fn count_types(groups: &[Document], index: usize) -> Types<'_> {
     types
 }
 
-/// Returns whether the field has a fault.
-fn check_types(exam: &Exam, collection: &Collection, field: &str, mut types: Types) -> bool {
+/// Reports missing values, mixed types and arrays in the field, and returns whether it found any.
+fn check_types(exam: &Exam, collection: &Collection, field: &str, mut types: TypeCounts) -> bool {
     let (subject, value, missing) =
         (format!("{collection} {field}"), format!("${field}"), types.remove("missing"));
     let common = types.iter().max_by_key(|(_, count)| **count).map_or("string", |(kind, _)| kind);
@@ -183,13 +185,13 @@ fn check_types(exam: &Exam, collection: &Collection, field: &str, mut types: Typ
             "{missing} documents lack this key field or hold null, and a unique index takes those for one key."
         );
         let fix = match common {
-            "string" => set(doc! { field: null }, &sharding::unique_text(collection)),
+            "string" => set(doc! { field: null }, &sharding::unique_string_expression(collection)),
             _ => format!(
                 "set {field} to a {common} in the documents that {} finds",
                 fix::json(&doc! { field: null })
             ),
         };
-        exam.find(Warning, "missing_keys", &subject, detail, fix);
+        exam.add_finding(Warning, "missing_keys", &subject, detail, fix);
     }
     let has_arrays = types.contains_key("array");
     if types.len() > 1 || has_arrays {
@@ -209,7 +211,7 @@ fn check_types(exam: &Exam, collection: &Collection, field: &str, mut types: Typ
             "_id" => format!("insert the documents again whose _id is no {common}"),
             _ => set(others, &converted),
         };
-        exam.find(Serious, "mixed_key_types", &subject, detail, fix);
+        exam.add_finding(Serious, "mixed_key_types", &subject, detail, fix);
     }
     missing.is_some() || types.len() > 1 || has_arrays
 }

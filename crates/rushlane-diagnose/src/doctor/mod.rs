@@ -1,4 +1,4 @@
-//! Finds what will break under load. It only reads, and ends within its time limit.
+//! Finds problems that will show under load. It only reads, and always ends within its time limit.
 
 mod activity;
 mod books;
@@ -33,32 +33,32 @@ pub use fix::quoted;
 pub use questions::{APP_NAME, Questions};
 pub use report::{Finding, Report, Severity, Unchecked};
 
-/// Keeps the examination itself from being a load.
+/// This is low so that the examination itself does not load the server.
 const CONCURRENT_COLLECTIONS: usize = 2;
 
-/// An error means that the examination could not begin, or that it was asked about something that
-/// is not there.
+/// Runs every check. It fails only if the examination cannot begin, or if `questions` names a
+/// collection that does not exist.
 pub async fn examine(client: Client, questions: Questions) -> anyhow::Result<Report> {
     let deadline = Instant::now() + questions.time_limit;
     let hello = timeout_at(deadline, server::admin(&client, doc! { "hello": 1 })).await??;
     let exam = Arc::new(Exam { client, questions, hello, deadline, report: Mutex::default() });
     connections::check_uri(&exam);
     let collections = async {
-        let catalog = exam.check("collections", catalog::read).await;
+        let catalog = exam.run_check("collections", catalog::read).await;
         let Some(Catalog { names, collections: all }) = catalog else { return Ok(()) };
         check_names(&exam.questions, &names)?;
         if let Some(name) = exam.questions.database.as_ref().filter(|_| names.is_empty()) {
-            exam.unchecked("collections", format!("the database {name} has none"));
+            exam.add_unchecked("collections", format!("the database {name} has none"));
         }
-        let activity = exam.check("operations", {
+        let activity = exam.run_check("operations", {
             let all = all.clone();
             |exam| activity::check_operations(exam, all)
         });
-        let sizes = exam.check("indexes against the cache", {
+        let sizes = exam.run_check("indexes against the cache", {
             let all = all.clone();
             |exam| indexes::check_size(exam, all)
         });
-        let books = exam.check("Rushlane's books", {
+        let books = exam.run_check("Rushlane's books", {
             let all = all.clone();
             |exam| books::check(exam, all)
         });
@@ -69,13 +69,13 @@ pub async fn examine(client: Client, questions: Questions) -> anyhow::Result<Rep
     };
     let deployment = async {
         tokio::join!(
-            exam.check("connections", connections::check_limit),
-            exam.check("write concern", replication::check_write_concern),
-            exam.check("replication", replication::check_members),
-            exam.check("oplog window", replication::check_oplog),
-            exam.check("write conflicts", activity::check_conflicts),
-            exam.check("long transactions", activity::check_transactions),
-            exam.check("transactions across shards", sharding::check_transactions),
+            exam.run_check("connections", connections::check_limit),
+            exam.run_check("write concern", replication::check_write_concern),
+            exam.run_check("replication", replication::check_members),
+            exam.run_check("oplog window", replication::check_oplog),
+            exam.run_check("write conflicts", activity::check_conflicts),
+            exam.run_check("long transactions", activity::check_transactions),
+            exam.run_check("transactions across shards", sharding::check_transactions),
         );
         Ok(())
     };
@@ -89,31 +89,32 @@ pub async fn examine(client: Client, questions: Questions) -> anyhow::Result<Rep
 
 async fn check_collection(exam: &Arc<Exam>, collection: Arc<Collection>) {
     indexes::check_redundancy(exam, &collection);
-    let (Questions { keys, stocks, filters, .. }, it) =
+    let (Questions { keys, stocks, filters, .. }, shared) =
         (&exam.questions, || Arc::clone(&collection));
-    let is_own = |name: &String| *name == collection.name;
+    let is_this_collection = |name: &String| *name == collection.name;
     let name = |what: &str| format!("{what} in {collection}");
-    let keys = keys.iter().filter(|it| is_own(&it.0)).map(|(_, key)| {
-        exam.check(name(&format!("key {}", key.join(","))), |exam| {
-            keys::check(exam, it(), key.clone())
+    let keys = keys.iter().filter(|it| is_this_collection(&it.0)).map(|(_, key)| {
+        exam.run_check(name(&format!("key {}", key.join(","))), |exam| {
+            keys::check(exam, shared(), key.clone())
         })
     });
-    let stocks = stocks
-        .iter()
-        .filter(|it| is_own(&it.0))
-        .map(|(_, field)| exam.check(name(field), |exam| stock::check(exam, it(), field.clone())));
-    let filters = filters.iter().filter(|it| is_own(&it.0)).map(|(_, filter)| {
-        exam.check(name("a filter"), |exam| filters::check(exam, it(), filter.clone(), None, None))
+    let stocks = stocks.iter().filter(|it| is_this_collection(&it.0)).map(|(_, field)| {
+        exam.run_check(name(field), |exam| stock::check(exam, shared(), field.clone()))
+    });
+    let filters = filters.iter().filter(|it| is_this_collection(&it.0)).map(|(_, filter)| {
+        exam.run_check(name("a filter"), |exam| {
+            filters::check(exam, shared(), filter.clone(), None, None)
+        })
     });
     tokio::join!(join_all(keys), join_all(stocks), join_all(filters));
 }
 
-/// A misspelt collection would otherwise pass as healthy.
+/// Fails if a named collection does not exist. A misspelt name would otherwise pass as healthy.
 fn check_names(questions: &Questions, existing: &[String]) -> anyhow::Result<()> {
     let Questions { keys, stocks, filters, database, .. } = questions;
     let names = keys.iter().map(|it| &it.0).chain(stocks.iter().map(|it| &it.0));
     let mut names = names.chain(filters.iter().map(|it| &it.0));
     let Some(name) = names.find(|name| !existing.contains(name)) else { return Ok(()) };
-    let place = database.as_deref().unwrap_or("any database");
-    anyhow::bail!("there is no collection {name:?} in {place}")
+    let scope = database.as_deref().unwrap_or("any database");
+    anyhow::bail!("there is no collection {name:?} in {scope}")
 }

@@ -1,4 +1,4 @@
-//! Whether an acknowledged write survives the loss of a server.
+//! Checks whether an acknowledged write survives the loss of a server.
 
 use std::sync::Arc;
 
@@ -11,33 +11,34 @@ use super::report::Severity::{Serious, Warning};
 use super::report::megabytes;
 use crate::server::{self, Fields, number};
 
-const OPLOG_HOURS: f64 = 24.0;
+const MIN_OPLOG_HOURS: f64 = 24.0;
 
 pub async fn check_write_concern(exam: Arc<Exam>) -> anyhow::Result<()> {
     const LOSS: &str = "so a crash or a failover can take back writes that were acknowledged";
-    let find =
-        |subject, detail, fix| exam.find(Serious, "weak_write_concern", subject, detail, fix);
+    let report = |subject, detail, fix| {
+        exam.add_finding(Serious, "weak_write_concern", subject, detail, fix)
+    };
     if exam.is_standalone() {
         return Ok(());
     }
     let set = server::admin(&exam.client, doc! { "replSetGetStatus": 1 }).await.ok();
-    // One member is too few also in a set of one, where `w: 1` does not wait for the disk.
+    // `w: 1` is too weak even in a one-member set, because it does not wait for the disk.
     let majority =
         set.and_then(|set| set.number("writeMajorityCount")).unwrap_or_default().max(2.0);
-    if let Some(w) = exam.option("w") {
+    if let Some(w) = exam.uri_option("w") {
         if w.parse().is_ok_and(|w: f64| w < majority) {
-            find("URI", format!("It has w={w}, {LOSS}."), "set w=majority in the URI".to_owned());
+            report("URI", format!("It has w={w}, {LOSS}."), "set w=majority in the URI".to_owned());
         }
         return Ok(());
     }
     let defaults = server::admin(&exam.client, doc! { "getDefaultRWConcern": 1 }).await?;
-    // With an arbiter, the implicit default is 1, and is not shown.
+    // With an arbiter, the implicit default is `w: 1`, and the reply leaves it out.
     let w = defaults.at("defaultWriteConcern.w").map_or(Some(1.0), number);
     if let Some(w) = w.filter(|w| *w < majority) {
         let fix = fix::admin(
             &doc! { "setDefaultRWConcern": 1, "defaultWriteConcern": { "w": "majority" } },
         );
-        find(
+        report(
             "default write concern",
             format!("The default is w: {w} and the URI sets none, {LOSS}."),
             fix,
@@ -52,13 +53,13 @@ pub async fn check_members(exam: Arc<Exam>) -> anyhow::Result<()> {
         let detail = "It is no replica set, so it has no transactions or retryable writes, and a crash can \
                       lose writes that were acknowledged with w: majority. One member is enough.";
         let fix = "restart mongod with --replSet rs0, then run in mongosh:\nrs.initiate()";
-        exam.find(Serious, "standalone", "deployment", detail.to_owned(), fix.to_owned());
+        exam.add_finding(Serious, "standalone", "deployment", detail.to_owned(), fix.to_owned());
         return Ok(());
     }
     for arbiter in exam.hello.get_array("arbiters").into_iter().flatten().filter_map(Bson::as_str) {
         let detail = "It votes but holds no data. With one data member down, there may be a primary and yet \
                       no majority write. Put a data member in its place.";
-        exam.find(
+        exam.add_finding(
             Warning,
             "arbiter",
             arbiter,
@@ -75,7 +76,7 @@ pub async fn check_members(exam: Arc<Exam>) -> anyhow::Result<()> {
             .documents("members")
             .map(|it| format!("{} is {}", it.text("name"), it.text("stateStr")));
         let detail = format!("Nothing can be written: {}.", states.collect::<Vec<_>>().join(", "));
-        exam.find(
+        exam.add_finding(
             Serious,
             "no_primary",
             set.text("set"),
@@ -86,7 +87,7 @@ pub async fn check_members(exam: Arc<Exam>) -> anyhow::Result<()> {
     for member in set.documents("members").filter(|member| member.number("health") == Some(0.0)) {
         let detail =
             format!("The primary cannot reach it: {:.200}", member.text("lastHeartbeatMessage"));
-        exam.find(
+        exam.add_finding(
             Serious,
             "member_down",
             member.text("name"),
@@ -95,16 +96,16 @@ pub async fn check_members(exam: Arc<Exam>) -> anyhow::Result<()> {
         );
     }
     let config = server::admin(&exam.client, doc! { "replSetGetConfig": 1 }).await?;
-    for (name, seconds) in server::lags(&set) {
+    for (name, seconds) in server::replication_lags(&set) {
         let member = config.documents("config.members").find(|member| member.text("host") == name);
-        let meant =
+        let configured_delay =
             member.and_then(|member| member.number("secondaryDelaySecs")).unwrap_or_default();
-        if seconds > meant + exam.questions.max_lag.as_secs_f64() {
+        if seconds > configured_delay + exam.questions.max_lag.as_secs_f64() {
             let detail = format!(
                 "It is {seconds:.0} s behind the primary. Once a majority lags, every majority write waits for it."
             );
             let fix = "give it the primary's disk and CPU, and take reads and backups off it";
-            exam.find(Serious, "replication_lag", name, detail, fix.to_owned());
+            exam.add_finding(Serious, "replication_lag", name, detail, fix.to_owned());
         }
     }
     Ok(())
@@ -131,16 +132,17 @@ pub async fn check_oplog(exam: Arc<Exam>) -> anyhow::Result<()> {
     let hours = status.number("localTime").zip(oldest).map(|(now, oldest)| (now - oldest) / 3.6e6);
     let hours = hours.context("the oplog is empty")? * (capacity / used).max(1.0);
     let kept = status.number("oplogTruncation.oplogMinRetentionHours").unwrap_or_default();
-    // A young oplog has not shown its pace yet.
-    if used >= capacity / 2.0 && hours.max(kept) < OPLOG_HOURS {
+    // An oplog that is less than half full says too little about the rate of writes.
+    if used >= capacity / 2.0 && hours.max(kept) < MIN_OPLOG_HOURS {
         let detail = format!(
             "Its {} hold {hours:.1} hours of writes. A member or a change stream that is away for longer \
              must start again. Run the fix on each member, if its disk has room for a day's writes.",
             megabytes(capacity)
         );
-        let fix =
-            fix::admin(&doc! { "replSetResizeOplog": 1, "minRetentionHours": OPLOG_HOURS as i32 });
-        exam.find(Warning, "short_oplog", status.text("host"), detail, fix);
+        let fix = fix::admin(
+            &doc! { "replSetResizeOplog": 1, "minRetentionHours": MIN_OPLOG_HOURS as i32 },
+        );
+        exam.add_finding(Warning, "short_oplog", status.text("host"), detail, fix);
     }
     Ok(())
 }

@@ -6,7 +6,7 @@ use serde::Serialize;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Severity {
-    /// Data is wrong, or can be lost, or a rush will fail.
+    /// Data is wrong or can be lost, or a traffic spike will cause failures.
     Serious,
     /// It costs speed or safety margin.
     Warning,
@@ -23,25 +23,25 @@ pub struct Finding {
     pub subject: String,
     /// The evidence.
     pub detail: String,
-    /// Commands for mongosh or a shell, a line each; or else what to change.
+    /// Commands for mongosh or a shell, one per line, or a description of what to change.
     pub fix: String,
 }
 
-/// A check that could not be made, or not in full.
+/// A check that was skipped or did not finish.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub struct Unchecked {
     /// What was to be checked.
     pub check: String,
-    /// Why it was not.
+    /// Why it was not checked.
     pub reason: String,
 }
 
-/// The result.
+/// The result of an examination.
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Report {
-    /// Serious ones first.
+    /// The problems that were found, with the serious ones first.
     pub findings: Vec<Finding>,
-    /// What the findings are silent about.
+    /// The checks that did not finish. There may be further problems in these areas.
     pub unchecked: Vec<Unchecked>,
 }
 

@@ -1,4 +1,4 @@
-//! What sharding takes away: unique keys, and cheap transactions.
+//! Finds unique keys that a sharded collection cannot enforce, and transactions that span shards.
 
 use std::sync::Arc;
 
@@ -10,7 +10,7 @@ use super::fix;
 use super::report::Severity::{Serious, Warning};
 use crate::server::{self, Fields};
 
-const SPANNING_SHARE: f64 = 0.05;
+const MAX_CROSS_SHARD_SHARE: f64 = 0.05;
 
 /// Returns whether an index could make `key` unique.
 pub fn check_unique_key(
@@ -31,7 +31,7 @@ pub fn check_unique_key(
     );
     let reshard =
         doc! { "reshardCollection": collection.to_string(), "key": { &key[0]: "hashed" } };
-    exam.find(Serious, "unenforceable_unique_key", subject, detail, fix::admin(&reshard));
+    exam.add_finding(Serious, "unenforceable_unique_key", subject, detail, fix::admin(&reshard));
     false
 }
 
@@ -43,9 +43,9 @@ pub fn in_index_order(collection: &Collection, key: &[String]) -> Vec<String> {
     key
 }
 
-/// An expression for a text that differs in every document. Two shards may hold one `_id`, so it
-/// includes the shard key.
-pub fn unique_text(collection: &Collection) -> Document {
+/// An expression for a string that differs in every document. It includes the shard key, because
+/// two shards may hold the same `_id`.
+pub fn unique_string_expression(collection: &Collection) -> Document {
     let id = doc! { "$toString": "$_id" };
     let shard_fields = collection.shard_key.iter().flat_map(Document::keys);
     let parts = shard_fields.filter(|field| *field != "_id").flat_map(|field| {
@@ -67,16 +67,22 @@ pub async fn check_transactions(exam: Arc<Exam>) -> anyhow::Result<()> {
     let count = |kind| {
         status.number(&format!("transactions.commitTypes.{kind}.successful")).unwrap_or_default()
     };
-    let spanning = count("twoPhaseCommit") + count("singleWriteShard");
-    let all = spanning + count("singleShard") + count("readOnly");
-    if spanning > all * SPANNING_SHARE {
+    let cross_shard = count("twoPhaseCommit") + count("singleWriteShard");
+    let all = cross_shard + count("singleShard") + count("readOnly");
+    if cross_shard > all * MAX_CROSS_SHARD_SHARE {
         let detail = format!(
-            "{spanning} of the {all} transactions since this router started spanned shards, and {} of \
+            "{cross_shard} of the {all} transactions since this router started spanned shards, and {} of \
              those needed a two-phase commit, which holds its locks for several more round trips.",
             count("twoPhaseCommit")
         );
         let fix = "shard the collections that change together by the same key, and name it in every statement";
-        exam.find(Warning, "cross_shard_transactions", status.text("host"), detail, fix.to_owned());
+        exam.add_finding(
+            Warning,
+            "cross_shard_transactions",
+            status.text("host"),
+            detail,
+            fix.to_owned(),
+        );
     }
     Ok(())
 }

@@ -1,4 +1,4 @@
-//! Stock that has been oversold.
+//! Finds stock that has been oversold.
 
 use std::sync::Arc;
 
@@ -51,6 +51,6 @@ pub async fn check(
         ),
         false => fix::update(&collection, negative, doc! { "$set": { &field: 0 } }.into()),
     };
-    exam.find(Serious, "negative_stock", format!("{collection} {field}"), detail, fix);
+    exam.add_finding(Serious, "negative_stock", format!("{collection} {field}"), detail, fix);
     Ok(())
 }

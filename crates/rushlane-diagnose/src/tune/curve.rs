@@ -1,35 +1,36 @@
-//! From repeated runs to a saturation point, and from that to a pool size.
+//! Finds the saturation point in repeated runs, and derives a pool size from it.
 
 use serde::Serialize;
 
 use super::trial::Trial;
 
-/// A gain below this share is not worth more connections, however sure it is.
+/// A gain below this fraction is not worth more connections, even if it is well above the noise.
 const WORTHWHILE_GAIN: f64 = 0.1;
-/// Beyond this spread between runs, a knee is only a guess.
-const CLEAR_NOISE: f64 = 0.15;
-/// One document is the limit if spreading the same writes gains this share, and more than the noise.
+/// If runs vary by more than this fraction, the knee is unreliable.
+const MAX_CLEAR_NOISE: f64 = 0.15;
+/// Contention on one document counts as the limit if spreading the same writes over many documents
+/// gains at least this fraction, and more than the noise.
 const SPREADING_GAIN: f64 = 0.2;
 const HEADROOM: f64 = 1.2;
 
 /// The medians of the runs at one setting.
 #[derive(Clone, Debug, Serialize)]
 pub struct Point {
-    /// Connections, over all instances.
+    /// The pool size, summed over all instances.
     pub pool: u32,
     /// Rows per request.
     pub batch: u32,
-    /// Requests or, with batches, rows.
+    /// Throughput, in requests per second or, with batches, in rows per second.
     pub per_second: f64,
-    /// How far a typical run was from the median, as a share of it.
+    /// The mean deviation of the runs from their median, as a fraction of the median.
     pub noise: f64,
-    /// A request's time on its connection.
+    /// The 95th percentile of the time that a request used its connection.
     pub p95_ms: f64,
-    /// Its wait for that connection.
+    /// The 95th percentile of the time that a request waited for a connection.
     pub wait_p95_ms: f64,
     /// Failed requests, in all runs.
     pub errors: u64,
-    /// How often it was run.
+    /// The number of runs.
     pub runs: usize,
 }
 
@@ -42,7 +43,7 @@ impl Point {
             pool,
             batch,
             per_second,
-            // The median run's own deviation is zero, and says nothing.
+            // The median run is not counted, because its deviation is always zero.
             noise: deviations / (trials.len() - 1).max(1) as f64 / per_second.max(1.0),
             p95_ms: of(|it| it.p95_ms),
             wait_p95_ms: of(|it| it.wait_p95_ms),
@@ -56,9 +57,9 @@ impl Point {
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case", tag = "cause")]
 pub enum Limit {
-    /// The same writes on many documents are faster.
+    /// Contention on one document is the limit: the same writes are faster on many documents.
     OneDocument {
-        /// Their throughput.
+        /// The throughput on many documents.
         spread_per_second: f64,
     },
     /// The server, or the machine that runs the sweep, is saturated.
@@ -67,10 +68,10 @@ pub enum Limit {
     LargestPool,
 }
 
-/// Points in the order of a rising setting.
+/// Throughput as a function of the pool size or the batch size.
 #[derive(Debug, Serialize)]
 pub struct Curve {
-    /// The points.
+    /// The points, in ascending order of the setting.
     pub points: Vec<Point>,
     /// The index of the first point that no later one beats by more than 10% and the noise.
     pub knee: usize,
@@ -83,7 +84,11 @@ impl Curve {
         let noise = median(points.iter().map(|point| point.noise));
         let enough = best(&points) / (1.0 + noise.max(WORTHWHILE_GAIN));
         let knee = points.iter().position(|point| point.per_second >= enough).unwrap_or(0);
-        Self { is_clear: noise <= CLEAR_NOISE && points.iter().all(|it| it.runs > 1), knee, points }
+        Self {
+            is_clear: noise <= MAX_CLEAR_NOISE && points.iter().all(|it| it.runs > 1),
+            knee,
+            points,
+        }
     }
 
     /// The point at the knee.
@@ -96,7 +101,7 @@ impl Curve {
         self.knee + 1 == self.points.len()
     }
 
-    /// What holds this curve down, given that of the same writes `spread` over many documents.
+    /// Identifies the bottleneck. `spread` is the curve of the same writes on many documents.
     pub(super) fn limit(&self, spread: Option<&Self>) -> Limit {
         let gains = |it: &&Self| {
             it.best() >= self.best() * (1.0 + SPREADING_GAIN.max(it.saturated().noise))
@@ -113,8 +118,8 @@ impl Curve {
         best(&self.points)
     }
 
-    /// The connections that `target` takes by the rule of thumb, and those to give it: as many as
-    /// the rule or the measurement asks for, but none beyond saturation.
+    /// Returns two pool sizes for `target`: that of the rule of thumb, and the recommended one. The
+    /// recommendation is the larger of the rule's and the measured size, capped at saturation.
     pub(super) fn pools_for(&self, target: f64) -> (u32, u32) {
         let reaching = self.points.iter().find(|point| point.per_second >= target);
         let at = reaching.unwrap_or(self.saturated());
@@ -137,7 +142,7 @@ fn median(values: impl Iterator<Item = f64>) -> f64 {
 mod tests {
     use super::*;
 
-    /// Pools of 10, 20, … with these runs each, at a P95 of as many milliseconds.
+    /// A curve over pools of 10, 20 and so on, with three runs each. A pool of n has a P95 of n ms.
     fn curve(runs: &[[f64; 3]]) -> Curve {
         let point = |(step, runs): (u32, &[f64; 3])| {
             let p95_ms = f64::from(step * 10);

@@ -17,17 +17,18 @@ use trial::Load;
 
 /// What to sweep.
 pub struct Plan {
-    /// Connections over all instances, in rising order.
+    /// The pool sizes to try, summed over all instances, in ascending order.
     pub pools: Vec<u32>,
-    /// Rows per request, in rising order.
+    /// The batch sizes to try, in rows per request, in ascending order.
     pub batches: Vec<u32>,
-    /// The time of one run.
+    /// The duration of one run.
     pub duration: Duration,
-    /// The runs of each setting. If they disagree, there are up to twice as many.
+    /// The number of runs per setting. If their results vary too much, up to twice as many are
+    /// made.
     pub repeats: usize,
     /// Requests or rows a second that the application must reach.
     pub target: Option<f64>,
-    /// The application's instances.
+    /// The number of application instances.
     pub instances: u32,
 }
 
@@ -38,9 +39,10 @@ pub struct Tuning {
     pub workload: Workload,
     /// Throughput by pool size.
     pub pools: Curve,
-    /// Throughput by batch size, at the middle pool. The pools then ran at its knee.
+    /// Throughput by batch size, measured at the middle pool size. The sweep of pool sizes then
+    /// used the batch size at this curve's knee.
     pub batches: Option<Curve>,
-    /// The target, or without one the throughput at saturation.
+    /// The requested throughput or, if there was none, the throughput at saturation.
     pub target: f64,
     /// Target × P95 ms / 1000, plus 20%, per instance.
     pub rule_of_thumb_per_instance: u32,
@@ -54,11 +56,11 @@ pub struct Tuning {
 pub struct Tuner<'a, C> {
     /// What to sweep.
     pub plan: &'a Plan,
-    /// Gives the scratch database through a new client with a pool of this size.
+    /// Connects to the scratch database with a new client that has a pool of the given size.
     pub connect: C,
-    /// Hears of each run before it starts.
+    /// Is called with a description of each run before it starts.
     pub progress: &'a dyn Fn(String),
-    /// Holds every write in flight. Close it and wait for it before the database is dropped.
+    /// Tracks every write in flight. Close it and wait for it before dropping the database.
     pub tasks: &'a TaskTracker,
 }
 
@@ -98,14 +100,15 @@ impl<C: AsyncFn(u32) -> anyhow::Result<Database>> Tuner<'_, C> {
         })
     }
 
-    /// Runs the settings in rounds, each in a new order, so that a slow moment spoils no one of them.
+    /// Runs the settings in rounds, each in a new random order, so that a temporary slowdown does
+    /// not affect all the runs of one setting.
     async fn sweep(
         &self,
         workload: Workload,
         settings: impl Iterator<Item = (u32, u32)>,
     ) -> anyhow::Result<Curve> {
         let Plan { pools, duration, repeats, .. } = self.plan;
-        let callers = pools.last().copied().unwrap_or(1);
+        let concurrency = pools.last().copied().unwrap_or(1);
         let mut runs: Vec<_> = settings.map(|setting| (setting, Vec::new())).collect();
         let mut round = 0;
         loop {
@@ -115,7 +118,7 @@ impl<C: AsyncFn(u32) -> anyhow::Result<Database>> Tuner<'_, C> {
                 (self.progress)(format!("round {round}, pool {pool}, batch {batch}"));
                 let (database, load) = (
                     (self.connect)(pool).await?,
-                    Load { workload, pool, batch, callers, duration: *duration },
+                    Load { workload, pool, batch, concurrency, duration: *duration },
                 );
                 trials.push(trial::run(&database, load, self.tasks).await?);
                 database.client().clone().shutdown().await;

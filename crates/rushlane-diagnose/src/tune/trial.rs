@@ -15,7 +15,7 @@ use tokio_util::task::TaskTracker;
 use super::workload::Workload;
 use crate::server::explain;
 
-/// What one run gave.
+/// The measurements of one run.
 pub struct Trial {
     pub per_second: f64,
     pub p95_ms: f64,
@@ -36,14 +36,15 @@ pub struct Load {
     pub pool: u32,
     pub batch: u32,
     /// Requests in flight. Those beyond the pool wait for a connection.
-    pub callers: u32,
+    pub concurrency: u32,
     pub duration: Duration,
 }
 
-/// `database` has a pool of `load.pool`. A request keeps its connection throughout, so the wait for
-/// one can be timed apart. Every task runs in `tasks`.
+/// Runs the load on `database`, whose pool size must be `load.pool`. A request keeps its connection
+/// until it ends, so the wait for a connection can be timed separately. Every task is spawned on
+/// `tasks`.
 pub async fn run(database: &Database, load: Load, tasks: &TaskTracker) -> anyhow::Result<Trial> {
-    let Load { workload, pool, batch, callers, duration } = load;
+    let Load { workload, pool, batch, concurrency, duration } = load;
     let prepare = {
         let database = database.clone();
         async move {
@@ -64,29 +65,29 @@ pub async fn run(database: &Database, load: Load, tasks: &TaskTracker) -> anyhow
             (database.clone(), Arc::clone(&counts), Arc::clone(&connections));
         let tracker = tasks.clone();
         tasks.spawn(async move {
-            let mut asked = Instant::now();
-            while asked < start + duration
+            let mut queued_at = Instant::now();
+            while queued_at < start + duration
                 && let Ok(Ok(_connection)) =
                     timeout_at(start + duration, connections.acquire()).await
                 && !tracker.is_closed()
             {
-                let began = Instant::now();
+                let started_at = Instant::now();
                 let result = workload.request(&database, batch).await;
                 let mut counts = counts.lock();
-                counts.wait_micros.saturating_record((began - asked).as_micros() as u64);
+                counts.wait_micros.saturating_record((started_at - queued_at).as_micros() as u64);
                 match result {
-                    Ok(()) => {
-                        counts.busy_micros.saturating_record(began.elapsed().as_micros() as u64)
-                    }
+                    Ok(()) => counts
+                        .busy_micros
+                        .saturating_record(started_at.elapsed().as_micros() as u64),
                     Err(error) => {
                         (counts.errors, counts.last_error) = (counts.errors + 1, Some(error))
                     }
                 }
-                asked = Instant::now();
+                queued_at = Instant::now();
             }
         })
     };
-    try_join_all((0..callers).map(call)).await?;
+    try_join_all((0..concurrency).map(call)).await?;
     let Counts { busy_micros, wait_micros, errors, last_error } = &*counts.lock();
     if let Some(error) = last_error.as_ref().filter(|_| busy_micros.is_empty()) {
         return Err(explain("a write", database, error));

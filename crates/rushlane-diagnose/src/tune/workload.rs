@@ -1,4 +1,4 @@
-//! The usual ways in which an application writes, each as one request.
+//! Typical write patterns of an application, each as one request.
 
 use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
 
