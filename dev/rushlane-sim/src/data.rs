@@ -7,11 +7,12 @@ use compact_str::CompactString;
 use rushlane_core::hold;
 use rushlane_engine::store::{BookId, Due, Entry, Lease, Stored};
 
+/// A write's place in the store's order of writes, like an oplog position.
 pub type Position = u64;
 /// Simulated milliseconds since the start.
 pub type Time = u64;
 
-/// The number of a version that stands for a record's removal. Only relays remove records.
+/// A record version with this entry number marks the record as removed. Only relays remove records.
 pub const REMOVED: u64 = 0;
 
 /// The versions of one value, oldest first.
@@ -55,10 +56,10 @@ pub struct Data {
     pub applied: Position,
     /// The newest write that cannot be rolled back.
     pub durable: Position,
-    /// When each position became durable, as a rising list.
+    /// When each position became durable, in ascending order.
     durable_since: Vec<(Position, Time)>,
-    /// Breaches of the protocol that show in a single call.
-    pub breaches: Vec<String>,
+    /// Violations of the protocol that the store can detect within a single call.
+    pub violations: Vec<String>,
 }
 
 impl Data {

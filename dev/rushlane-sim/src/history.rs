@@ -1,11 +1,11 @@
-//! What clients asked, and what they heard.
+//! The history of a run: what each client sent, and what it got back.
 
 use crate::data::Time;
 
 pub const EVENTS_PER_PAGE: usize = 20;
 
 #[derive(Clone, Debug, Hash)]
-pub enum Ask<R> {
+pub enum Input<R> {
     Request(R),
     /// Every record of the kind with this name.
     List(&'static str),
@@ -17,26 +17,27 @@ pub enum Ask<R> {
 }
 
 #[derive(Clone, Debug, Hash, PartialEq)]
-pub enum Heard {
+pub enum Output {
     Answer(String),
-    /// Records by key, in the model's words.
+    /// Records by key, in the model's text format.
     List(Vec<(String, String)>),
-    /// Each event's id, and the event in the model's words.
+    /// Each event's id, and the event in the model's text format.
     Events(Vec<(String, String)>),
-    /// A promise that the request did nothing.
-    NothingDone,
+    /// An error which guarantees that the request had no effect.
+    NoEffect,
     /// `outcome_unknown`, or no answer: the caller left or the instance crashed.
     Unknown,
     /// Something that must never happen here, such as a damaged book.
-    Alarm(String),
+    Violation(String),
 }
 
+/// One request and its result.
 #[derive(Debug, Hash)]
 pub struct Exchange<R> {
     pub book: &'static str,
-    pub ask: Ask<R>,
+    pub input: Input<R>,
     pub started: Time,
     /// `Time::MAX` while there is no answer.
     pub finished: Time,
-    pub heard: Heard,
+    pub output: Output,
 }

@@ -1,4 +1,5 @@
-//! One instance of the engine, on a runtime of its own, so that it can be paused or dropped whole.
+//! One instance of the engine. It has its own runtime, so that all its tasks can be paused or
+//! dropped together.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
@@ -12,7 +13,7 @@ use tokio::runtime::{Builder, Runtime};
 use tokio::task::AbortHandle;
 
 use crate::data::Time;
-use crate::history::{Ask, EVENTS_PER_PAGE, Heard};
+use crate::history::{EVENTS_PER_PAGE, Input, Output};
 use crate::model::{Model, describe_event};
 use crate::network::Network;
 use crate::store::SimStore;
@@ -27,8 +28,8 @@ pub struct Instance<M: Model> {
     pub paused_until: Time,
     /// How far its reading of the store's clock is off.
     pub skew: i64,
-    /// Answers that the world has not collected, by number of exchange.
-    pub answers: Arc<Mutex<Vec<(usize, Heard)>>>,
+    /// Results that the simulation has not collected yet, each with its index in the history.
+    pub answers: Arc<Mutex<Vec<(usize, Output)>>>,
     clock: Arc<AtomicI64>,
     ran_until: Time,
     _engine: Engine,
@@ -42,7 +43,7 @@ impl<M: Model> Instance<M> {
         let clock = Arc::new(AtomicI64::new(now.cast_signed() + skew));
         let store = SimStore {
             inbox: Arc::clone(&network.inbox),
-            floor: Arc::default(),
+            min_position: Arc::default(),
             clock: Arc::clone(&clock),
         };
         let (lanes, engine) = runtime.block_on(async {
@@ -85,17 +86,18 @@ impl<M: Model> Instance<M> {
         self.runtime.spawn(task);
     }
 
-    /// Starts an exchange. Aborting the handle is a caller who goes away.
-    pub fn ask(&self, number: usize, book: &'static str, ask: Ask<M::Request>) -> AbortHandle {
+    /// Sends a request. Aborting the handle simulates a client that disconnects.
+    pub fn send(&self, number: usize, book: &'static str, input: Input<M::Request>) -> AbortHandle {
         let (lanes, answers) = (self.lanes.clone(), Arc::clone(&self.answers));
         let task = async move {
-            let heard = perform::<M>(&lanes, book, ask).await.unwrap_or_else(|error| match error {
-                Error::Rejected(rejection) => Heard::Answer(M::describe(Err(rejection))),
-                Error::Overloaded | Error::StoreUnavailable(_) => Heard::NothingDone,
-                Error::OutcomeUnknown => Heard::Unknown,
-                other => Heard::Alarm(other.to_string()),
-            });
-            answers.lock().push((number, heard));
+            let output =
+                perform::<M>(&lanes, book, input).await.unwrap_or_else(|error| match error {
+                    Error::Rejected(rejection) => Output::Answer(M::describe(Err(rejection))),
+                    Error::Overloaded | Error::StoreUnavailable(_) => Output::NoEffect,
+                    Error::OutcomeUnknown => Output::Unknown,
+                    other => Output::Violation(other.to_string()),
+                });
+            answers.lock().push((number, output));
         };
         self.runtime.spawn(task).abort_handle()
     }
@@ -104,14 +106,14 @@ impl<M: Model> Instance<M> {
 async fn perform<M: Model>(
     lanes: &Lanes<M::Book>,
     book: &str,
-    ask: Ask<M::Request>,
-) -> Result<Heard, Error> {
-    match ask {
-        Ask::Request(request) => {
+    input: Input<M::Request>,
+) -> Result<Output, Error> {
+    match input {
+        Input::Request(request) => {
             let command = M::command(book, &request);
-            Ok(Heard::Answer(M::describe(Ok(lanes.submit(book, command).await?))))
+            Ok(Output::Answer(M::describe(Ok(lanes.submit(book, command).await?))))
         }
-        Ask::List(name) => {
+        Input::List(name) => {
             let kind =
                 M::Book::KINDS.iter().find(|kind| kind.name == name).expect("a kind of the book");
             let records = lanes.scan(book, kind, "", usize::MAX).await?.into_iter().map(|record| {
@@ -121,25 +123,27 @@ async fn perform<M: Model>(
                     M::describe_record(name, &record.key, json).unwrap_or_default(),
                 )
             });
-            Ok(Heard::List(records.collect()))
+            Ok(Output::List(records.collect()))
         }
-        Ask::Events(after) => {
+        Input::Events(after) => {
             let page = lanes.events(book, after.as_deref(), EVENTS_PER_PAGE, Duration::ZERO).await;
             let page = match page {
                 Err(Error::Rejected(Rejection::NotFound { .. })) => Vec::new(),
-                Err(Error::Rejected(rejection)) => return Ok(Heard::Alarm(rejection.to_string())),
+                Err(Error::Rejected(rejection)) => {
+                    return Ok(Output::Violation(rejection.to_string()));
+                }
                 page => page?.data,
             };
-            Ok(Heard::Events(
+            Ok(Output::Events(
                 page.iter().map(|it| (it.id.clone(), describe_event::<M>(it))).collect(),
             ))
         }
-        Ask::Verify { rebuild } => {
+        Input::Verify { rebuild } => {
             let mode = if rebuild { VerifyMode::Rebuild } else { VerifyMode::Check };
             match lanes.verify(book, mode).await {
-                Ok(report) if report.is_clean() => Ok(Heard::Answer("verified".to_owned())),
-                Ok(report) => Ok(Heard::Alarm(format!("verify found {:?}", report.problems))),
-                Err(Error::Rejected(Rejection::NotFound { .. })) => Ok(Heard::NothingDone),
+                Ok(report) if report.is_clean() => Ok(Output::Answer("verified".to_owned())),
+                Ok(report) => Ok(Output::Violation(format!("verify found {:?}", report.problems))),
+                Err(Error::Rejected(Rejection::NotFound { .. })) => Ok(Output::NoEffect),
                 Err(error) => Err(error),
             }
         }

@@ -11,8 +11,8 @@ mod models;
 mod network;
 mod relays;
 mod require;
+mod simulation;
 mod store;
-mod world;
 
 use std::cell::RefCell;
 use std::sync::Once;
@@ -20,13 +20,14 @@ use std::sync::Once;
 use parking_lot::Mutex;
 
 pub use coverage::Coverage;
-pub use world::{Run, has_relay};
+pub use simulation::{Run, has_relay};
 
 thread_local! {
     static PANIC: RefCell<Option<String>> = const { RefCell::new(None) };
 }
 
-/// Runs one seed: every third on ledgers, and the others on sales. An error says what went wrong.
+/// Runs one seed. Every third seed simulates ledgers, and the others sales. An error says what went
+/// wrong.
 pub fn run_seed(seed: u64) -> Result<Run, String> {
     // The engine survives a panic in a task, so only a hook can see one.
     static HOOK: Once = Once::new();
@@ -38,8 +39,8 @@ pub fn run_seed(seed: u64) -> Result<Run, String> {
         }));
     });
     let result = match seed % 3 {
-        2 => world::run::<models::LedgerModel>(seed),
-        _ => world::run::<models::SaleModel>(seed),
+        2 => simulation::run::<models::LedgerModel>(seed),
+        _ => simulation::run::<models::SaleModel>(seed),
     };
     PANIC.take().map_or(result, Err)
 }

@@ -1,4 +1,4 @@
-//! The long run, and the replay of one seed.
+//! Runs many seeds from the command line, or replays one.
 
 use std::process::ExitCode;
 

@@ -1,4 +1,6 @@
-//! The auditor's own idea of a kind of book. A model shares no rule with the real one.
+//! A model is an independent implementation of one kind of book, which the auditor compares with
+//! the real one. They share no rules. Both sides' answers, events and records are compared as short
+//! lines of text.
 
 use std::fmt::Debug;
 use std::hash::Hash;
@@ -17,23 +19,24 @@ pub trait Model: Clone + Default + 'static {
     /// Requests that make a new book usable. They may be repeated.
     fn set_up() -> Vec<Self::Request>;
     fn random_request(rng: &mut Rng, now: i64) -> Self::Request;
-    /// A request that must change a usable book. No other request has its `number`.
-    fn sure_write(number: u64) -> Self::Request;
+    /// A request that always changes a usable book. Each `number` gives a different request.
+    fn guaranteed_write(number: u64) -> Self::Request;
     fn command(book: &str, request: &Self::Request) -> <Self::Book as Book>::Command;
 
-    /// The real answer, in the model's words. Its first word names its kind.
+    /// A real answer in the model's text format. Its first word names its kind.
     fn describe(reply: Result<<Self::Book as Book>::Reply, Rejection>) -> String;
-    /// A real event's data, in the model's words. `noun` is the first part of its type.
+    /// A real event's data in the model's text format. `noun` is the first part of the event's
+    /// type.
     fn describe_data(noun: &str, data: &Value) -> String;
-    /// A real record of a listed kind, in the model's words.
+    /// A real record of a listed kind in the model's text format.
     fn describe_record(kind: &str, key: &str, record: Value) -> Option<String>;
 
-    /// What the request must be answered at `now`, and what it must change.
+    /// The answer that the request must get at `now`, and the change that it must make.
     fn decide(&self, request: &Self::Request, now: i64) -> Decision<Self>;
-    /// The change that ends the hold `id`, if its time has run out. It needs no request.
-    fn lapse(&self, id: &str, now: i64) -> Option<(Self, Vec<String>)>;
-    /// The times at which the request's answer can change with no change of the book.
-    fn turning_points(request: &Self::Request) -> Vec<i64>;
+    /// The change that expires the hold `id`, if it is overdue. An expiry needs no request.
+    fn expire(&self, id: &str, now: i64) -> Option<(Self, Vec<String>)>;
+    /// The times at which the request's answer can change even though the book has not.
+    fn answer_change_times(request: &Self::Request) -> Vec<i64>;
     /// The book's records of a kind, by key.
     fn records(&self, kind: &str) -> Vec<(String, String)>;
 }
@@ -54,7 +57,7 @@ impl<M> Decision<M> {
     }
 }
 
-/// A real event, in the model's words.
+/// A real event in the model's text format.
 pub fn describe_event<M: Model>(event: &Event) -> String {
     let noun = event.kind.split('.').next().unwrap_or_default();
     let data: Value = event.data().unwrap_or_default();
@@ -66,11 +69,11 @@ pub fn describe_event<M: Model>(event: &Event) -> String {
 pub fn describe_rejection(rejection: &Rejection, fields: &[&str]) -> String {
     let json = serde_json::json!(rejection);
     let present = fields.iter().filter(|&&field| !json[field].is_null());
-    words(&json, &["code"].iter().chain(present).copied().collect::<Vec<_>>())
+    join_fields(&json, &["code"].iter().chain(present).copied().collect::<Vec<_>>())
 }
 
 /// The named fields of an object, separated by spaces.
-pub fn words(object: &Value, fields: &[&str]) -> String {
+pub fn join_fields(object: &Value, fields: &[&str]) -> String {
     let word = |field: &&str| match &object[field] {
         Value::String(text) => text.clone(),
         other => other.to_string(),

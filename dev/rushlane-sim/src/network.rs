@@ -1,4 +1,4 @@
-//! Calls on their way to the store and back, and everything that can happen to them.
+//! Carries calls to the store and back, and injects faults into them.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -11,20 +11,21 @@ use tokio::sync::oneshot;
 use crate::coverage::{Coverage, count};
 use crate::data::{Data, Position, Time};
 
-/// The guarantee that a call is given, and no more.
+/// The consistency that a call gets. The simulated store never gives more than this.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Access {
-    /// Answered once durable.
+    /// A write that is answered once it is durable.
     Write,
-    /// A write that later reads of this client include.
+    /// A write that this client's later reads are guaranteed to see.
     CausalWrite,
-    /// Durable, but as stale as this client's earlier reads allow.
+    /// A read of durable data, which may be as stale as this client's earlier causal calls allow.
     Read,
-    /// A read that later reads of this client include.
+    /// A read that this client's later reads never fall behind.
     CausalRead,
-    /// Current, and answered once what it saw is durable.
+    /// A read of the newest data, which is answered once that data is durable.
     Linearizable,
-    Advice,
+    /// A call that is answered without waiting for durability, such as for a lease or a ticket.
+    BestEffort,
 }
 
 pub type Operation = Box<dyn FnOnce(&mut Data, Position) + Send>;
@@ -36,13 +37,14 @@ pub struct Call {
 }
 
 pub struct Caller {
-    /// The position that the client's reads may not go behind.
-    pub floor: Arc<AtomicU64>,
+    /// The oldest position that this client's reads may be served from.
+    pub min_position: Arc<AtomicU64>,
     /// Whether the client may use the operation's result.
-    pub verdict: oneshot::Sender<bool>,
+    pub succeeded: oneshot::Sender<bool>,
 }
 
-/// Chances per call, or per tick for the last two. The default is a healthy store.
+/// The probability of each fault: per tick for the last two, and per call for the others. The
+/// default is a healthy store.
 #[derive(Default)]
 pub struct Faults {
     pub lost_request: f64,
@@ -55,7 +57,7 @@ pub struct Faults {
 }
 
 impl Faults {
-    /// Each run leaves some faults out, so that the others get deep.
+    /// Each run turns some faults off, so that it can reach the rare states that the others cause.
     pub fn random(rng: &mut Rng) -> Self {
         let mut up_to = |most: f64| if rng.u8(..3) == 0 { 0.0 } else { rng.f64() * most };
         Self {
@@ -70,10 +72,10 @@ impl Faults {
     }
 }
 
-enum Step {
-    Arrive(Access, Operation, Option<Caller>),
-    /// `Some` position raises the client's floor.
-    Answer(Caller, bool, Option<Position>),
+enum Message {
+    Request(Access, Operation, Option<Caller>),
+    /// Says whether the call succeeded. A position, if any, raises the client's `min_position`.
+    Reply(Caller, bool, Option<Position>),
 }
 
 pub struct Network {
@@ -81,7 +83,7 @@ pub struct Network {
     pub faults: Faults,
     pub inbox: Arc<Mutex<Vec<Call>>>,
     rng: Rng,
-    steps: BTreeMap<(Time, u64), Step>,
+    messages: BTreeMap<(Time, u64), Message>,
     scheduled: u64,
     awaiting_majority: Vec<(Position, Access, Caller)>,
     stalled_until: Time,
@@ -94,7 +96,7 @@ impl Network {
             faults: Faults::default(),
             inbox: Arc::default(),
             rng,
-            steps: BTreeMap::new(),
+            messages: BTreeMap::new(),
             scheduled: 0,
             awaiting_majority: Vec::new(),
             stalled_until: 0,
@@ -110,14 +112,16 @@ impl Network {
         for call in calls {
             self.send(call, now, coverage);
         }
-        while let Some(step) = self.steps.first_entry().filter(|step| step.key().0 <= now) {
-            match step.remove() {
-                Step::Arrive(access, operation, caller) => {
+        while let Some(message) =
+            self.messages.first_entry().filter(|message| message.key().0 <= now)
+        {
+            match message.remove() {
+                Message::Request(access, operation, caller) => {
                     self.execute(access, operation, caller, now, coverage);
                 }
-                Step::Answer(caller, is_ok, seen) => {
-                    caller.floor.fetch_max(seen.unwrap_or(0), Relaxed);
-                    _ = caller.verdict.send(is_ok);
+                Message::Reply(caller, is_ok, seen) => {
+                    caller.min_position.fetch_max(seen.unwrap_or(0), Relaxed);
+                    _ = caller.succeeded.send(is_ok);
                 }
             }
         }
@@ -131,15 +135,15 @@ impl Network {
         coverage: &mut Coverage,
     ) {
         let is_write = matches!(access, Access::Write | Access::CausalWrite);
-        if self.strikes(self.faults.lost_request, "fault: lost request", coverage) {
+        if self.injects(self.faults.lost_request, "fault: lost request", coverage) {
             self.fail(caller, now);
-        } else if is_write && self.strikes(self.faults.late_write, "fault: late write", coverage) {
+        } else if is_write && self.injects(self.faults.late_write, "fault: late write", coverage) {
             self.fail(caller, now);
             let delay = self.rng.u64(..2_500);
-            self.schedule(now + delay, Step::Arrive(access, operation, None));
+            self.schedule(now + delay, Message::Request(access, operation, None));
         } else {
             let delay = self.delay(coverage);
-            self.schedule(now + delay, Step::Arrive(access, operation, Some(caller)));
+            self.schedule(now + delay, Message::Request(access, operation, Some(caller)));
         }
     }
 
@@ -157,18 +161,18 @@ impl Network {
                 self.data.applied
             }
             (Access::Read | Access::CausalRead, Some(caller))
-                if self.strikes(self.faults.stale_read, "fault: stale read", coverage) =>
+                if self.injects(self.faults.stale_read, "fault: stale read", coverage) =>
             {
-                self.rng.u64(caller.floor.load(Relaxed)..=self.data.durable)
+                self.rng.u64(caller.min_position.load(Relaxed)..=self.data.durable)
             }
             (Access::Read | Access::CausalRead, _) => self.data.durable,
-            (Access::Linearizable | Access::Advice, _) => self.data.applied,
+            (Access::Linearizable | Access::BestEffort, _) => self.data.applied,
         };
         operation(&mut self.data, position);
         let Some(caller) = caller else { return };
-        if self.strikes(self.faults.lost_reply, "fault: lost reply", coverage) {
+        if self.injects(self.faults.lost_reply, "fault: lost reply", coverage) {
             self.fail(caller, now);
-        } else if position > self.data.durable && access != Access::Advice {
+        } else if position > self.data.durable && access != Access::BestEffort {
             self.awaiting_majority.push((position, access, caller));
         } else {
             self.succeed(position, access, caller, now, coverage);
@@ -176,13 +180,13 @@ impl Network {
     }
 
     fn replicate(&mut self, now: Time, coverage: &mut Coverage) {
-        if self.strikes(self.faults.majority_stall, "fault: majority held back", coverage) {
+        if self.injects(self.faults.majority_stall, "fault: majority held back", coverage) {
             self.stalled_until = now + self.rng.u64(..2_500);
         }
         if self.data.durable == self.data.applied {
             return;
         }
-        if self.strikes(self.faults.rollback, "fault: rollback", coverage) {
+        if self.injects(self.faults.rollback, "fault: rollback", coverage) {
             self.data.roll_back();
             for (_, _, caller) in std::mem::take(&mut self.awaiting_majority) {
                 self.fail(caller, now);
@@ -209,30 +213,31 @@ impl Network {
     ) {
         let seen = matches!(access, Access::CausalRead | Access::CausalWrite).then_some(position);
         let delay = self.delay(coverage);
-        self.schedule(now + delay, Step::Answer(caller, true, seen));
+        self.schedule(now + delay, Message::Reply(caller, true, seen));
     }
 
-    /// Mostly a prompt error, and sometimes a long silence.
+    /// Fails the call, usually at once and sometimes after a long delay.
     fn fail(&mut self, caller: Caller, now: Time) {
         let delay = if self.rng.u8(..10) == 0 { 20_000 } else { self.rng.u64(..10) };
-        self.schedule(now + delay, Step::Answer(caller, false, None));
+        self.schedule(now + delay, Message::Reply(caller, false, None));
     }
 
     fn delay(&mut self, coverage: &mut Coverage) -> Time {
-        let is_slow = self.strikes(self.faults.slow_call, "fault: slow call", coverage);
+        let is_slow = self.injects(self.faults.slow_call, "fault: slow call", coverage);
         if is_slow { self.rng.u64(..1_500) } else { self.rng.u64(..3) / 2 }
     }
 
-    fn schedule(&mut self, time: Time, step: Step) {
+    fn schedule(&mut self, time: Time, message: Message) {
         self.scheduled += 1;
-        self.steps.insert((time, self.scheduled), step);
+        self.messages.insert((time, self.scheduled), message);
     }
 
-    fn strikes(&mut self, chance: f64, fault: &str, coverage: &mut Coverage) -> bool {
-        let strikes = self.rng.f64() < chance;
-        if strikes {
+    /// Decides at random whether to inject the fault, and counts it if so.
+    fn injects(&mut self, chance: f64, fault: &str, coverage: &mut Coverage) -> bool {
+        let injects = self.rng.f64() < chance;
+        if injects {
             count(coverage, fault);
         }
-        strikes
+        injects
     }
 }

@@ -1,4 +1,5 @@
-//! One run: a storm of faults, a calm in which progress is demanded, and the audit.
+//! One simulation run. It has three phases: random load with faults, a recovery without faults in
+//! which the engine must make progress, and the audit.
 
 use std::collections::BTreeMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -11,7 +12,7 @@ use tokio::task::AbortHandle;
 use crate::audit;
 use crate::coverage::{Coverage, count};
 use crate::data::Time;
-use crate::history::{Ask, Exchange, Heard};
+use crate::history::{Exchange, Input, Output};
 use crate::instance::{Instance, MAX_SKEW};
 use crate::model::Model;
 use crate::network::{Faults, Network};
@@ -20,16 +21,18 @@ use crate::require::require;
 
 const TICK: Time = 5;
 const START: Time = 1_000;
-const STORM: Time = 9_000;
-/// Slow calls that were sent during the storm take this long to end.
-const SETTLING: Time = 1_500;
+const FAULT_PHASE: Time = 9_000;
+/// Slow calls from the fault phase end within this time.
+const SLOW_CALLS_END_WITHIN: Time = 1_500;
 const LATE_WRITES_LAND_WITHIN: Time = 2_500;
 const SERVICE_BACK_WITHIN: Time = 2_000;
-/// A full sweep finds even what a paused instance appended very late.
+/// This allows for a full sweep, which finds even the entries that a paused instance appended very
+/// late.
 const CHECKPOINTED_WITHIN: Time = 75_000;
-/// A relay may be in its longest backoff, and then has to set the poison aside.
+/// This allows for a relay's longest backoff, and then for setting aside the events that are always
+/// refused.
 const RELAYED_WITHIN: Time = 60_000;
-/// The first is the busy one.
+/// The first book gets most of the requests.
 const BOOKS: [&str; 3] = ["hot", "mild", "rare"];
 
 /// A run in which every check held.
@@ -46,7 +49,7 @@ pub fn has_relay(seed: u64) -> bool {
     seed % 2 == 1
 }
 
-struct World<M: Model> {
+struct Simulation<M: Model> {
     rng: Rng,
     now: Time,
     config: Config,
@@ -54,21 +57,21 @@ struct World<M: Model> {
     instances: Vec<Instance<M>>,
     relays: Option<Relays>,
     history: Vec<Exchange<M::Request>>,
-    /// By number of exchange.
-    open: BTreeMap<usize, Open>,
+    /// The exchanges that have no result yet, by index in `history`.
+    pending: BTreeMap<usize, PendingExchange>,
     coverage: Coverage,
 }
 
-struct Open {
+struct PendingExchange {
     instance: usize,
     caller: AbortHandle,
-    /// `None` if nothing is promised: for an audit, or once the instance has been paused.
+    /// It is `None` if no deadline applies: for a `verify`, or once the instance has been paused.
     deadline: Option<Time>,
 }
 
 pub fn run<M: Model>(seed: u64) -> Result<Run, String> {
     let mut rng = Rng::with_seed(seed);
-    let mut world = World::<M> {
+    let mut simulation = Simulation::<M> {
         config: random_config(&mut rng),
         network: Network::new(rng.fork()),
         relays: has_relay(seed).then(|| Relays::random::<M::Book>(rng.fork(), START)),
@@ -76,16 +79,16 @@ pub fn run<M: Model>(seed: u64) -> Result<Run, String> {
         now: START,
         instances: Vec::new(),
         history: Vec::new(),
-        open: BTreeMap::new(),
+        pending: BTreeMap::new(),
         coverage: Coverage::new(),
     };
-    for _ in 0..world.rng.usize(1..=4) {
-        let instance = world.start_instance();
-        world.instances.push(instance);
+    for _ in 0..simulation.rng.usize(1..=4) {
+        let instance = simulation.start_instance();
+        simulation.instances.push(instance);
     }
-    world.storm()?;
-    world.calm()?;
-    let World { network, history, config, instances, relays, coverage, .. } = &mut world;
+    simulation.run_fault_phase()?;
+    simulation.run_recovery_phase()?;
+    let Simulation { network, history, config, instances, relays, coverage, .. } = &mut simulation;
     audit::check::<M>(&network.data, history, config, instances.len(), relays.as_ref(), coverage)?;
     let mut digest = DefaultHasher::new();
     if let Some(relays) = relays.take() {
@@ -95,16 +98,17 @@ pub fn run<M: Model>(seed: u64) -> Result<Run, String> {
             (step.time, step.action, &step.events[0].id, step.events.len()).hash(&mut digest);
         }
     }
-    world.rebuild_from_the_journal_alone()?;
+    simulation.rebuild_from_the_journal_alone()?;
 
-    world.history.hash(&mut digest);
-    for (position, entry) in world.network.data.books.values().flat_map(|book| &book.journal.0) {
+    simulation.history.hash(&mut digest);
+    for (position, entry) in simulation.network.data.books.values().flat_map(|book| &book.journal.0)
+    {
         (position, entry.link.token, &entry.body).hash(&mut digest);
     }
-    Ok(Run { digest: digest.finish(), coverage: world.coverage })
+    Ok(Run { digest: digest.finish(), coverage: simulation.coverage })
 }
 
-/// Tiny bounds half of the time, so that every one of them is met.
+/// Each limit is tiny in half of the runs, so that every limit is reached in some of them.
 fn random_config(rng: &mut Rng) -> Config {
     let usual = Config::default();
     let mut tiny_or =
@@ -127,55 +131,55 @@ fn random_config(rng: &mut Rng) -> Config {
     }
 }
 
-impl<M: Model> World<M> {
-    fn storm(&mut self) -> Result<(), String> {
+impl<M: Model> Simulation<M> {
+    fn run_fault_phase(&mut self) -> Result<(), String> {
         self.network.faults = Faults::random(&mut self.rng);
-        let (load, trouble) = (0.1 + self.rng.f64() * 0.5, self.rng.f64() * 0.012);
+        let (load, disruption_chance) = (0.1 + self.rng.f64() * 0.5, self.rng.f64() * 0.012);
         for book in BOOKS {
             M::set_up()
                 .into_iter()
-                .for_each(|request| _ = self.ask(0, book, Ask::Request(request)));
+                .for_each(|request| _ = self.send(0, book, Input::Request(request)));
         }
-        let end = self.now + STORM;
+        let end = self.now + FAULT_PHASE;
         while self.now < end {
             while self.rng.f64() < load {
-                self.ask_at_random();
+                self.send_random_request();
             }
-            if self.rng.f64() < trouble {
-                self.make_trouble();
+            if self.rng.f64() < disruption_chance {
+                self.inject_instance_fault();
             }
             if let Some(relays) = &mut self.relays {
-                relays.maybe_make_trouble(&self.instances);
+                relays.maybe_disrupt(&self.instances);
             }
             self.tick()?;
         }
         Ok(())
     }
 
-    fn ask_at_random(&mut self) {
+    fn send_random_request(&mut self) {
         let book = BOOKS[[0, 0, 0, 0, 0, 0, 0, 1, 1, 2][self.rng.usize(..10)]];
-        let ask = match self.rng.u8(..200) {
-            0 => Ask::Verify { rebuild: self.rng.bool() },
-            1..8 => Ask::List(M::LISTED[self.rng.usize(..M::LISTED.len())].name),
-            8..20 => Ask::Events(self.random_cursor(book)),
-            _ => Ask::Request(M::random_request(&mut self.rng, self.now.cast_signed())),
+        let input = match self.rng.u8(..200) {
+            0 => Input::Verify { rebuild: self.rng.bool() },
+            1..8 => Input::List(M::LISTED[self.rng.usize(..M::LISTED.len())].name),
+            8..20 => Input::Events(self.random_cursor(book)),
+            _ => Input::Request(M::random_request(&mut self.rng, self.now.cast_signed())),
         };
         let instance = self.rng.usize(..self.instances.len());
-        self.ask(instance, book, ask);
+        self.send(instance, book, input);
     }
 
-    /// Mostly the end of the last page that anyone has read, and else some event on an earlier one.
+    /// Usually the last event that any client has read, and sometimes an earlier one.
     fn random_cursor(&mut self, book: &str) -> Option<String> {
         let pages = self.history.iter().rev().filter(|exchange| exchange.book == book);
-        let mut ids = pages.flat_map(|exchange| match &exchange.heard {
-            Heard::Events(events) => events.iter().rev(),
+        let mut ids = pages.flat_map(|exchange| match &exchange.output {
+            Output::Events(events) => events.iter().rev(),
             _ => [].iter().rev(),
         });
         let back = if self.rng.u8(..4) == 0 { self.rng.usize(..50) } else { 0 };
         ids.nth(back).map(|(id, _)| id.clone())
     }
 
-    fn make_trouble(&mut self) {
+    fn inject_instance_fault(&mut self) {
         let victim = self.rng.usize(..self.instances.len());
         let fault = match self.rng.u8(..10) {
             0..2 => {
@@ -184,7 +188,7 @@ impl<M: Model> World<M> {
             }
             2..4 => {
                 self.instances[victim].paused_until = self.now + self.rng.u64(..3_000);
-                self.open
+                self.pending
                     .values_mut()
                     .filter(|it| it.instance == victim)
                     .for_each(|it| it.deadline = None);
@@ -202,27 +206,29 @@ impl<M: Model> World<M> {
                 "fault: lost lease and ticket counter"
             }
             _ => {
-                self.open.pop_last().inspect(|(_, open)| open.caller.abort());
+                self.pending.pop_last().inspect(|(_, pending)| pending.caller.abort());
                 "fault: caller leaves"
             }
         };
         count(&mut self.coverage, fault);
     }
 
-    fn calm(&mut self) -> Result<(), String> {
+    fn run_recovery_phase(&mut self) -> Result<(), String> {
         self.network.heal();
         self.relays.iter().for_each(Relays::heal);
         self.instances.iter_mut().for_each(|instance| instance.paused_until = 0);
-        let settled = self.now + SETTLING;
-        self.run_until("calm", SETTLING + TICK, |world| world.now >= settled)?;
+        let settled = self.now + SLOW_CALLS_END_WITHIN;
+        self.run_until("calm", SLOW_CALLS_END_WITHIN + TICK, |simulation| {
+            simulation.now >= settled
+        })?;
 
         for instance in 0..self.instances.len() {
             let deadline = self.now + SERVICE_BACK_WITHIN;
-            let sure_write = M::sure_write(instance as u64);
-            for request in M::set_up().into_iter().chain([sure_write]) {
+            let guaranteed_write = M::guaranteed_write(instance as u64);
+            for request in M::set_up().into_iter().chain([guaranteed_write]) {
                 while !matches!(
-                    self.exchange(instance, BOOKS[0], Ask::Request(request.clone()))?,
-                    Heard::Answer(_)
+                    self.exchange(instance, BOOKS[0], Input::Request(request.clone()))?,
+                    Output::Answer(_)
                 ) {}
                 require!(
                     self.now <= deadline,
@@ -230,18 +236,19 @@ impl<M: Model> World<M> {
                 );
             }
         }
-        // What is left to do must get done with no request, also by instances that never saw it.
+        // The remaining work must finish without any request, even on instances that never saw the
+        // book.
         if self.rng.bool() {
             (0..self.instances.len()).for_each(|instance| self.crash(instance));
         }
         self.run_until(
             "every hold to end and every book to be checkpointed",
             CHECKPOINTED_WITHIN,
-            |world| {
-                let data = &world.network.data;
+            |simulation| {
+                let data = &simulation.network.data;
                 let mut books = data.books.values();
-                world.now >= settled + LATE_WRITES_LAND_WITHIN
-                    && world.open.is_empty()
+                simulation.now >= settled + LATE_WRITES_LAND_WITHIN
+                    && simulation.pending.is_empty()
                     && data.durable == data.applied
                     && books.all(|it| {
                         it.watermark.at(data.durable).copied().unwrap_or(0)
@@ -250,14 +257,22 @@ impl<M: Model> World<M> {
                     && M::LISTED.iter().all(|kind| data.holds(kind.name, data.durable).count() == 0)
             },
         )?;
-        self.run_until("the relay to deliver or set aside every event", RELAYED_WITHIN, |world| {
-            world.relays.iter().all(|it| it.is_up_to_date(&world.network.data, &world.instances))
-        })
+        self.run_until(
+            "the relay to deliver or set aside every event",
+            RELAYED_WITHIN,
+            |simulation| {
+                simulation
+                    .relays
+                    .iter()
+                    .all(|it| it.is_up_to_date(&simulation.network.data, &simulation.instances))
+            },
+        )
     }
 
     fn rebuild_from_the_journal_alone(&mut self) -> Result<(), String> {
-        let records = |world: &Self| -> Vec<_> {
-            let books = world.network.data.books.iter().filter(|(id, _)| id.name() == BOOKS[0]);
+        let records = |simulation: &Self| -> Vec<_> {
+            let books =
+                simulation.network.data.books.iter().filter(|(id, _)| id.name() == BOOKS[0]);
             let versions = books.flat_map(|(_, book)| book.records.values());
             versions.filter_map(|it| it.at(u64::MAX)).map(|it| (it.key.clone(), it.n)).collect()
         };
@@ -266,8 +281,11 @@ impl<M: Model> World<M> {
         self.config.sweep = false;
         (0..self.instances.len()).for_each(|instance| self.crash(instance));
         self.network.data.books.values_mut().for_each(|book| book.records.clear());
-        let heard = self.exchange(0, BOOKS[0], Ask::Verify { rebuild: true })?;
-        require!(heard == Heard::Answer("verified".to_owned()), "a rebuild ended with {heard:?}");
+        let output = self.exchange(0, BOOKS[0], Input::Verify { rebuild: true })?;
+        require!(
+            output == Output::Answer("verified".to_owned()),
+            "a rebuild ended with {output:?}"
+        );
         require!(records(self) == before, "a rebuild gave other records");
         Ok(())
     }
@@ -285,23 +303,23 @@ impl<M: Model> World<M> {
     /// Replaces the instance. Its calls that are under way still reach the store.
     fn crash(&mut self, victim: usize) {
         self.instances[victim] = self.start_instance();
-        self.open.retain(|_, open| open.instance != victim);
+        self.pending.retain(|_, pending| pending.instance != victim);
     }
 
-    fn ask(&mut self, instance: usize, book: &'static str, ask: Ask<M::Request>) -> usize {
+    fn send(&mut self, instance: usize, book: &'static str, input: Input<M::Request>) -> usize {
         let number = self.history.len();
-        let is_timed =
-            !matches!(ask, Ask::Verify { .. }) && self.instances[instance].paused_until <= self.now;
+        let is_timed = !matches!(input, Input::Verify { .. })
+            && self.instances[instance].paused_until <= self.now;
         let deadline =
             is_timed.then(|| self.now + self.config.max_wait.as_millis() as Time + TICK * 2);
-        let caller = self.instances[instance].ask(number, book, ask.clone());
-        self.open.insert(number, Open { instance, caller, deadline });
+        let caller = self.instances[instance].send(number, book, input.clone());
+        self.pending.insert(number, PendingExchange { instance, caller, deadline });
         self.history.push(Exchange {
             book,
-            ask,
+            input,
             started: self.now,
             finished: Time::MAX,
-            heard: Heard::Unknown,
+            output: Output::Unknown,
         });
         number
     }
@@ -310,15 +328,17 @@ impl<M: Model> World<M> {
         &mut self,
         instance: usize,
         book: &'static str,
-        ask: Ask<M::Request>,
-    ) -> Result<Heard, String> {
-        let number = self.ask(instance, book, ask);
+        input: Input<M::Request>,
+    ) -> Result<Output, String> {
+        let number = self.send(instance, book, input);
         require!(
             self.now < CHECKPOINTED_WITHIN * 2 + RELAYED_WITHIN,
             "no progress: requests keep failing"
         );
-        self.run_until("an answer", 30_000, |world| !world.open.contains_key(&number))?;
-        Ok(self.history[number].heard.clone())
+        self.run_until("an answer", 30_000, |simulation| {
+            !simulation.pending.contains_key(&number)
+        })?;
+        Ok(self.history[number].output.clone())
     }
 
     fn run_until(
@@ -347,24 +367,28 @@ impl<M: Model> World<M> {
                 instance.lanes.open_lanes() <= self.config.max_lanes,
                 "too many lanes are open"
             );
-            for (number, heard) in instance.answers.lock().drain(..) {
-                let kind = match &heard {
-                    Heard::Answer(answer) => answer.split(' ').next().unwrap_or_default(),
-                    Heard::List(_) => "list",
-                    Heard::Events(_) => "events",
-                    Heard::NothingDone => "nothing done",
-                    Heard::Unknown => "unknown",
-                    Heard::Alarm(alarm) => return Err(alarm.clone()),
+            for (number, output) in instance.answers.lock().drain(..) {
+                let kind = match &output {
+                    Output::Answer(answer) => answer.split(' ').next().unwrap_or_default(),
+                    Output::List(_) => "list",
+                    Output::Events(_) => "events",
+                    Output::NoEffect => "nothing done",
+                    Output::Unknown => "unknown",
+                    Output::Violation(violation) => return Err(violation.clone()),
                 };
                 count(&mut self.coverage, &format!("answer: {kind}"));
-                (self.history[number].finished, self.history[number].heard) = (self.now, heard);
-                self.open.remove(&number);
+                (self.history[number].finished, self.history[number].output) = (self.now, output);
+                self.pending.remove(&number);
             }
         }
-        if let Some(breach) = self.network.data.breaches.pop() {
-            return Err(breach);
+        if let Some(violation) = self.network.data.violations.pop() {
+            return Err(violation);
         }
-        match self.open.iter().find(|(_, open)| open.deadline.is_some_and(|it| it < self.now)) {
+        match self
+            .pending
+            .iter()
+            .find(|(_, pending)| pending.deadline.is_some_and(|it| it < self.now))
+        {
             Some((&number, _)) => Err(format!("past its deadline: {:?}", self.history[number])),
             None => Ok(()),
         }

@@ -22,7 +22,7 @@ use crate::relays::records::is_relay;
 
 pub struct SimStore {
     pub inbox: Arc<Mutex<Vec<Call>>>,
-    pub floor: Arc<AtomicU64>,
+    pub min_position: Arc<AtomicU64>,
     /// The store's clock as this instance reads it, skew included.
     pub clock: Arc<AtomicI64>,
 }
@@ -33,18 +33,18 @@ impl SimStore {
         access: Access,
         operation: impl FnOnce(&mut Data, Position) -> T + Send + 'static,
     ) -> StoreResult<T> {
-        let ((verdict, is_ok), (give, result)) = (oneshot::channel(), oneshot::channel());
+        let ((succeeded, is_ok), (send_result, result)) = (oneshot::channel(), oneshot::channel());
         self.inbox.lock().push(Call {
             access,
-            operation: Box::new(|data, position| _ = give.send(operation(data, position))),
-            caller: Caller { floor: Arc::clone(&self.floor), verdict },
+            operation: Box::new(|data, position| _ = send_result.send(operation(data, position))),
+            caller: Caller { min_position: Arc::clone(&self.min_position), succeeded },
         });
         let result = if is_ok.await == Ok(true) { result.await.ok() } else { None };
         result.ok_or_else(|| StoreError::Unavailable("a simulated fault".to_owned()))
     }
 }
 
-fn repairs_nothing() -> StoreResult<()> {
+fn unexpected_repair() -> StoreResult<()> {
     Err(StoreError::Damaged("a rebuild found a wrong record where there was none".to_owned()))
 }
 
@@ -99,7 +99,7 @@ impl Store for SimStore {
             let predecessor = book.entries_at(durable).find(|it| it.link.n == n - 1);
             let follows = n == 1 || predecessor.is_some_and(|it| it.link.token == entry.previous);
             if !follows || book.watermark.at(durable).is_none() {
-                data.breaches
+                data.violations
                     .push(format!("entry {n} of {id} was sent before what it follows was durable"));
             } else if book.journal.0.len() as u64 == n - 1 {
                 book.journal.0.push((position, entry));
@@ -111,7 +111,7 @@ impl Store for SimStore {
     }
 
     async fn rewrite(&self, _: &BookId, _: &Entry) -> StoreResult<()> {
-        repairs_nothing()
+        unexpected_repair()
     }
 
     async fn entries(&self, book: &BookId, after: u64, limit: usize) -> StoreResult<Vec<Entry>> {
@@ -187,7 +187,7 @@ impl Store for SimStore {
     }
 
     async fn save(&self, shelf: &Shelf, changes: &[Change]) -> StoreResult<()> {
-        // Two writes, so that a fault can leave half of them done.
+        // The changes are saved in two writes, so that a fault can leave half of them done.
         for half in changes.chunks(changes.len().div_ceil(2).max(1)) {
             let (Shelf { book: id, kind }, half) = (shelf.clone(), half.to_vec());
             let write = move |data: &mut Data, position| {
@@ -195,7 +195,7 @@ impl Store for SimStore {
                 let head = data.book(&id).entries_at(durable).count() as u64;
                 for Change { record, .. } in half {
                     if record.n > head && !is_relay(&id) {
-                        data.breaches.push(format!("{record:?} was saved before it was durable"));
+                        data.violations.push(format!("{record:?} was saved before it was durable"));
                     }
                     let key = (kind.name, record.key.clone());
                     let versions = data.book(&id).records.entry(key).or_default();
@@ -217,7 +217,7 @@ impl Store for SimStore {
         record: Option<&Stored>,
     ) -> StoreResult<()> {
         if !is_relay(&shelf.book) || record.is_some() {
-            return repairs_nothing();
+            return unexpected_repair();
         }
         let (book, key) = (shelf.book.clone(), (shelf.kind.name, key.into()));
         self.call(Access::Write, move |data, position| {
@@ -240,8 +240,8 @@ impl Store for SimStore {
 
     /// Nothing damages the simulated store, so every alarm is a false one.
     async fn set_alarm(&self, book: &BookId, _: Alarm, cause: Option<&str>) -> StoreResult<()> {
-        let breach = format!("a false alarm for {book}: {cause:?}");
-        self.call(Access::Advice, |data, _| data.breaches.push(breach)).await
+        let violation = format!("a false alarm for {book}: {cause:?}");
+        self.call(Access::BestEffort, |data, _| data.violations.push(violation)).await
     }
 
     async fn raise_watermark(&self, book: &BookId, n: u64) -> StoreResult<()> {
@@ -256,12 +256,12 @@ impl Store for SimStore {
     }
 
     async fn repair_watermark(&self, _: &BookId, _: u64, _: u64) -> StoreResult<()> {
-        repairs_nothing()
+        unexpected_repair()
     }
 
     async fn lease(&self, book: &BookId, bid: Lease) -> StoreResult<bool> {
         let book = book.clone();
-        self.call(Access::Advice, move |data, _| {
+        self.call(Access::BestEffort, move |data, _| {
             let lease = &mut data.book(&book).lease;
             let is_taken = lease.is_some_and(|it| {
                 it.holder != bid.holder && (bid.now..=bid.horizon).contains(&it.until)
@@ -276,7 +276,7 @@ impl Store for SimStore {
 
     async fn take_ticket(&self, book: &BookId, floor: u64) -> StoreResult<u64> {
         let book = book.clone();
-        self.call(Access::Advice, move |data, _| {
+        self.call(Access::BestEffort, move |data, _| {
             let ticket = &mut data.book(&book).ticket;
             *ticket = floor.max(*ticket) + 1;
             *ticket
@@ -286,6 +286,6 @@ impl Store for SimStore {
 
     async fn last_ticket(&self, book: &BookId) -> StoreResult<u64> {
         let book = book.clone();
-        self.call(Access::Advice, move |data, _| data.book(&book).ticket).await
+        self.call(Access::BestEffort, move |data, _| data.book(&book).ticket).await
     }
 }

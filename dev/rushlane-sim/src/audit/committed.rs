@@ -14,7 +14,7 @@ pub struct Committed<'a> {
 }
 
 impl Committed<'_> {
-    /// Kind, key and value.
+    /// The kind, key and value of each record in the entry.
     pub fn records(&self) -> impl Iterator<Item = (&str, &str, &Value)> {
         fn members(value: &Value) -> impl Iterator<Item = (&String, &Value)> {
             value.as_object().into_iter().flatten()

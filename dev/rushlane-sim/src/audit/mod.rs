@@ -1,5 +1,5 @@
-//! Checks a finished run. It reads the store's data and the clients' history, and calls nothing
-//! of the engine or the rules but their decoders.
+//! Checks a finished run against the store's data and the clients' history. To stay independent, it
+//! uses only the decoders of the engine and the rules.
 
 mod committed;
 mod relay;

@@ -1,9 +1,10 @@
 //! Checks that all answers fit one serial order that respects real time.
 //!
-//! The journal's events give the order of the changes. Replaying the clients' own requests on the
-//! model in that order gives every state that the book went through. Each other answer must then
-//! be what the model says in one of those states: no earlier than any that was shown before the
-//! request began, and durable before it ended. Only an expiry needs no request, and only its time.
+//! The journal's events give the order of the changes. Replaying the clients' requests on the model
+//! in that order gives every state that the book went through. Each answer that changed nothing
+//! must then match the model in one of those states. That state must be durable before the request
+//! ended, and no older than any state that a client saw before the request began. An expiry is the
+//! only change that needs no request, but its hold must be overdue.
 
 use std::collections::BTreeMap;
 
@@ -11,7 +12,7 @@ use rushlane_core::events;
 
 use super::committed::Committed;
 use crate::data::Time;
-use crate::history::{Ask, EVENTS_PER_PAGE, Exchange, Heard};
+use crate::history::{EVENTS_PER_PAGE, Exchange, Input, Output};
 use crate::instance::MAX_SKEW;
 use crate::model::{Model, describe_event};
 use crate::require::require;
@@ -30,7 +31,7 @@ struct State<M> {
 struct Replay<M> {
     states: Vec<State<M>>,
     writers: BTreeMap<usize, usize>,
-    /// Every event, after the start of its id.
+    /// Every event, as the prefix of its id and its description.
     events: Vec<(String, String)>,
 }
 
@@ -57,22 +58,24 @@ pub fn check<M: Model>(
         let floor = earlier.map(|(_, index)| *index).max().unwrap_or(0);
         let durable = replay.states.partition_point(|it| it.durable_time <= exchange.finished);
         let possible = &replay.states[floor..durable.max(floor)];
-        let index = match (replay.writers.get(&number), &exchange.ask, &exchange.heard) {
+        let index = match (replay.writers.get(&number), &exchange.input, &exchange.output) {
             (Some(&index), ..) => Some(index).filter(|&index| index > floor),
-            (None, Ask::Request(request), Heard::Answer(answer)) => {
-                let fits = |state: &State<M>| gives(&state.model, request, exchange, answer);
+            (None, Input::Request(request), Output::Answer(answer)) => {
+                let fits = |state: &State<M>| {
+                    answers_without_change(&state.model, request, exchange, answer)
+                };
                 possible.iter().position(fits).map(|offset| floor + offset)
             }
-            (None, Ask::List(kind), Heard::List(list)) => {
+            (None, Input::List(kind), Output::List(list)) => {
                 list_fits(possible, kind, list).then_some(floor)
             }
-            (None, Ask::Events(after), Heard::Events(page)) => {
+            (None, Input::Events(after), Output::Events(page)) => {
                 page_fits(possible, &replay.events, after.as_deref(), page).then_some(floor)
             }
             _ => continue,
         };
         let index = index.ok_or_else(|| format!("no serial order explains {exchange:?}"))?;
-        if exchange.heard != Heard::Unknown {
+        if exchange.output != Output::Unknown {
             shown.push((exchange.finished, index));
         }
     }
@@ -94,27 +97,28 @@ impl<M: Model> Replay<M> {
         let decoded = events::read::<M::Book>(&entry.body, entry.at, usize::MAX, &id)?;
         let events: Vec<_> = decoded.iter().map(describe_event::<M>).collect();
         self.events.extend(decoded.into_iter().map(|event| event.id).zip(events.clone()));
-        // Those who were told the outcome come first: they cannot be explained otherwise.
+        // Requests with a known outcome are matched first, because nothing else can explain their
+        // answers.
         let mut candidates: Vec<_> =
             exchanges.iter().enumerate().filter(|(_, it)| may_be_in(it, committed)).collect();
-        candidates.sort_by_key(|(_, exchange)| exchange.heard == Heard::Unknown);
+        candidates.sort_by_key(|(_, exchange)| exchange.output == Output::Unknown);
 
         let mut rest = &events[..];
         while !rest.is_empty() {
             let unused = candidates.iter().filter(|(number, _)| !self.writers.contains_key(number));
             let mut causes = unused.filter_map(|(number, exchange)| {
-                let Ask::Request(request) = &exchange.ask else { return None };
+                let Input::Request(request) = &exchange.input else { return None };
                 let decision = self.current().decide(request, entry.at.0);
                 let (model, events) =
                     decision.change.filter(|(_, events)| rest.starts_with(events))?;
                 let agrees =
-                    [Heard::Unknown, Heard::Answer(decision.answer)].contains(&exchange.heard);
+                    [Output::Unknown, Output::Answer(decision.answer)].contains(&exchange.output);
                 agrees.then_some((Some(*number), model, events.len()))
             });
             let subject = rest[0].split(' ').nth(1).unwrap_or_default();
-            let lapse = self.current().lapse(subject, entry.at.0);
-            let lapse = lapse.filter(|(_, events)| rest.starts_with(events));
-            let cause = lapse.map(|(model, it)| (None, model, it.len())).or_else(|| causes.next());
+            let expiry = self.current().expire(subject, entry.at.0);
+            let expiry = expiry.filter(|(_, events)| rest.starts_with(events));
+            let cause = expiry.map(|(model, it)| (None, model, it.len())).or_else(|| causes.next());
             let (writer, model, explained) =
                 cause.ok_or_else(|| format!("nothing may have caused {:?}", rest[0]))?;
             self.writers.extend(writer.map(|writer| (writer, self.states.len())));
@@ -137,18 +141,19 @@ impl<M: Model> Replay<M> {
     }
 }
 
-/// Nobody who heard that nothing was done, or heard an answer too early, is in the entry.
+/// Whether the request may have contributed to the entry. It cannot have if it was told that it had
+/// no effect, or if it was answered before the entry was durable.
 fn may_be_in<R>(exchange: &Exchange<R>, committed: &Committed) -> bool {
     exchange.started < committed.durable_time
-        && match exchange.heard {
-            Heard::Answer(_) => exchange.finished >= committed.durable_time,
-            Heard::Unknown => true,
+        && match exchange.output {
+            Output::Answer(_) => exchange.finished >= committed.durable_time,
+            Output::Unknown => true,
             _ => false,
         }
 }
 
 /// Whether the model gives `answer`, and changes nothing, at some time that a clock could have shown.
-fn gives<M: Model>(
+fn answers_without_change<M: Model>(
     model: &M,
     request: &M::Request,
     exchange: &Exchange<M::Request>,
@@ -157,14 +162,16 @@ fn gives<M: Model>(
     let earliest = exchange.started.cast_signed() - CLOCK_ERROR;
     let latest = exchange.finished.cast_signed() + CLOCK_ERROR;
     let within = earliest..=latest;
-    let turns = M::turning_points(request).into_iter().filter(|time| within.contains(time));
-    [earliest].into_iter().chain(turns).any(|now| {
+    let change_times =
+        M::answer_change_times(request).into_iter().filter(|time| within.contains(time));
+    [earliest].into_iter().chain(change_times).any(|now| {
         let decision = model.decide(request, now);
         decision.change.is_none() && decision.answer == answer
     })
 }
 
-/// A list is no snapshot. It must lack nothing that had been shown, and hold nothing older.
+/// A list is not a snapshot, so its records may come from different states. It must include every
+/// record that a client had already seen, in that version or a newer one.
 fn list_fits<M: Model>(possible: &[State<M>], kind: &str, list: &[(String, String)]) -> bool {
     let Some(oldest) = possible.first() else { return false };
     let mut unexplained: Vec<_> = list.iter().collect();
@@ -179,8 +186,8 @@ fn list_fits<M: Model>(possible: &[State<M>], kind: &str, list: &[(String, Strin
     unexplained.is_empty() && oldest.model.records(kind).iter().all(is_listed)
 }
 
-/// A page of events goes on exactly at its cursor, and holds nothing that was not durable. Unless
-/// it is full, it also lacks nothing that had been shown.
+/// A page of events must start right after its cursor, and hold only durable events. Unless it is
+/// full, it must also reach every event that a client had already seen.
 fn page_fits<M>(
     possible: &[State<M>],
     all: &[(String, String)],

@@ -42,27 +42,30 @@ fn records_come_from_the_journal(book: &BookData, journal: &[Committed]) -> Resu
 fn watermarks_cover_their_records(book: &BookData, journal: &[Committed]) -> Result<(), String> {
     let mut covered = 0;
     for &(position, watermark) in &book.watermark.0 {
-        let mut owed = BTreeMap::new();
+        let mut unsaved = BTreeMap::new();
         for committed in &journal[covered..watermark as usize] {
-            owed.extend(
+            unsaved.extend(
                 committed.records().map(|(kind, key, _)| ((kind, key), committed.entry.link.n)),
             );
         }
         for ((kind, key), versions) in &book.records {
             if let Some(stored) = versions.at(position)
-                && owed.get(&(kind, key)).is_some_and(|&n| n <= stored.n)
+                && unsaved.get(&(kind, key)).is_some_and(|&n| n <= stored.n)
             {
-                owed.remove(&(kind, key));
+                unsaved.remove(&(kind, key));
             }
         }
-        require!(owed.is_empty(), "the watermark rose to {watermark} before {owed:?} were saved");
+        require!(
+            unsaved.is_empty(),
+            "the watermark rose to {watermark} before {unsaved:?} were saved"
+        );
         covered = watermark as usize;
     }
     Ok(())
 }
 
-/// Each instance that was admitted below the bound may add one entry beyond it. The bound is twice
-/// as high for an entry that takes no stock and moves no new amount.
+/// Each instance that starts a batch below the lag's bound may add one entry beyond it. The bound
+/// is twice as high for an entry without a new claim or transfer.
 fn lag_is_bounded(
     book: &BookData,
     journal: &[Committed],

@@ -1,4 +1,4 @@
-//! The life of a claim or a transfer, as the models see it.
+//! The states of a claim or a transfer, and the transitions between them, for both models.
 
 use fastrand::Rng;
 use jiff::Timestamp;
@@ -6,14 +6,14 @@ use rushlane_core::Millis;
 use rushlane_core::hold::Settlement;
 
 #[derive(Clone, Copy, Debug, Hash, PartialEq)]
-pub enum Verb {
+pub enum SettleAction {
     Confirm,
     Reacquire,
     Release,
     Extend(i64),
 }
 
-impl Verb {
+impl SettleAction {
     pub fn random(rng: &mut Rng, now: i64) -> Self {
         let extend = Self::Extend(now + rng.i64(0..3_000));
         [Self::Confirm, Self::Confirm, Self::Reacquire, Self::Release, extend][rng.usize(..5)]
@@ -30,12 +30,12 @@ impl Verb {
 }
 
 #[derive(Clone, Copy)]
-pub struct Life {
+pub struct HoldStatus {
     pub state: &'static str,
     ends_at: i64,
 }
 
-impl Life {
+impl HoldStatus {
     pub fn new(hold_seconds: Option<u64>, now: i64) -> Self {
         match hold_seconds {
             Some(seconds) => Self { state: "held", ends_at: now + seconds.cast_signed() * 1_000 },
@@ -47,7 +47,7 @@ impl Life {
         Self { state, ends_at: 0 }
     }
 
-    /// No answer may show such a hold, or act on it, before it has expired.
+    /// An overdue hold must be expired before any answer shows it or any request acts on it.
     pub fn is_overdue(self, now: i64) -> bool {
         self.state == "held" && self.ends_at <= now
     }
@@ -56,18 +56,25 @@ impl Life {
         Self { state: "expired", ..self }
     }
 
-    /// The next life and the verb of its event, nothing if it stays, or the code of the refusal.
-    pub fn after(self, verb: Verb, now: i64) -> Result<Option<(Self, &'static str)>, &'static str> {
+    /// The next status and the last word of its event's type. It is `None` if nothing changes, and
+    /// an error code if the action is refused.
+    pub fn after(
+        self,
+        action: SettleAction,
+        now: i64,
+    ) -> Result<Option<(Self, &'static str)>, &'static str> {
         let enter = |state| Ok(Some((Self::in_state(state), state)));
-        match (self.state, verb) {
-            ("held", Verb::Confirm) | ("held" | "expired", Verb::Reacquire) => enter("confirmed"),
-            ("held", Verb::Release) => enter("released"),
-            ("held", Verb::Extend(until)) if until <= now => Err("invalid_request"),
-            ("held", Verb::Extend(ends_at)) => {
+        match (self.state, action) {
+            ("held", SettleAction::Confirm) | ("held" | "expired", SettleAction::Reacquire) => {
+                enter("confirmed")
+            }
+            ("held", SettleAction::Release) => enter("released"),
+            ("held", SettleAction::Extend(until)) if until <= now => Err("invalid_request"),
+            ("held", SettleAction::Extend(ends_at)) => {
                 Ok((ends_at > self.ends_at).then_some((Self { ends_at, ..self }, "extended")))
             }
-            ("confirmed", Verb::Confirm | Verb::Reacquire) => Ok(None),
-            ("expired" | "released" | "refused", Verb::Release) => Ok(None),
+            ("confirmed", SettleAction::Confirm | SettleAction::Reacquire) => Ok(None),
+            ("expired" | "released" | "refused", SettleAction::Release) => Ok(None),
             ("expired", _) => Err("hold_expired"),
             _ => Err("wrong_state"),
         }
@@ -83,8 +90,8 @@ impl Life {
     }
 }
 
-/// The number of a claim or transfer: half of the time a new one, and else one of the last seconds.
-/// A number implies its request, so most repeats are retries.
+/// Picks the number of a claim or transfer. Half of the time it is a new one, and otherwise one
+/// from the last few seconds. The number determines the request, so most repeats are retries.
 pub fn random_number(rng: &mut Rng, now: i64) -> u64 {
     let window = if rng.bool() { 10 } else { 80 };
     (now.unsigned_abs() / 40).saturating_sub(rng.u64(..window))

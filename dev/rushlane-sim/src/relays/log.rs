@@ -9,11 +9,11 @@ use crate::data::Time;
 
 #[derive(Default)]
 pub struct Log {
-    /// The world's time. Instances cannot tell it, because their clocks are off.
+    /// The true simulated time. Instances do not know it, because their clocks are skewed.
     pub now: Time,
     /// Whether the faults have stopped.
-    pub is_calm: bool,
-    /// In the order in which they happened, in all instances.
+    pub is_healed: bool,
+    /// The handler calls of all instances, in the order in which they happened.
     pub steps: Vec<Step>,
     pub replays: Vec<Replay>,
     /// The ids of the events that the receiver refuses even after the faults have stopped.
@@ -22,13 +22,13 @@ pub struct Log {
     pub down_until: Time,
     /// The receiver refuses every event until then.
     pub refuses_until: Time,
-    /// Breaches that show at once.
-    pub breaches: Vec<String>,
+    /// Violations that are detected during the run, before the audit.
+    pub violations: Vec<String>,
     pub coverage: Coverage,
 }
 
 impl Log {
-    pub fn note(&mut self, book: &str, events: &[Event], action: Action) {
+    pub fn record(&mut self, book: &str, events: &[Event], action: Action) {
         let (time, book, events) = (self.now, book.to_owned(), events.to_vec());
         self.steps.push(Step { time, book, events, action });
     }
@@ -49,13 +49,13 @@ pub struct Step {
 pub enum Action {
     /// The relay called its handler.
     Offered,
-    Taken,
+    Accepted,
     Refused,
-    /// The operator sent an event that was set aside once more, and it was taken.
+    /// The operator resent an event that was set aside, and the handler accepted it.
     Resent,
 }
 
-/// The operator moves the position in one book.
+/// A replay, in which the operator moves the relay's position in one book.
 #[derive(Debug, Hash)]
 pub struct Replay {
     pub book: String,
@@ -64,6 +64,6 @@ pub struct Replay {
     pub started: Time,
     /// `Time::MAX` until the call returns or its instance crashes.
     pub ended: Time,
-    /// Otherwise it may or may not take effect, at any later time.
+    /// If this is false, the replay may still take effect at any later time, or never.
     pub has_succeeded: bool,
 }

@@ -22,7 +22,7 @@ use crate::model::Model;
 use log::Log;
 use receiver::{Faults, Receiver};
 
-/// What every copy is told.
+/// The settings that all copies of the relay share.
 pub struct Settings {
     pub types: Vec<&'static str>,
     pub set_aside_after: Time,
@@ -35,7 +35,7 @@ pub struct Relays {
     rng: Rng,
     faults: Faults,
     /// The chance per tick of an outage or of an operator's command.
-    trouble: f64,
+    disruption_chance: f64,
     /// No copy runs before then, so the relay starts with a backlog.
     first_start: Time,
 }
@@ -43,7 +43,7 @@ pub struct Relays {
 impl Relays {
     pub fn random<B: Book>(mut rng: Rng, now: Time) -> Self {
         let wants_all = rng.bool();
-        // Never the empty list, which would mean every type.
+        // The list must not be empty, because that would mean every type.
         let types = B::EVENT_TYPES.iter().enumerate();
         let types = types.filter(|(index, _)| wants_all || *index == 0 || rng.bool());
         Self {
@@ -54,13 +54,14 @@ impl Relays {
             },
             log: Arc::new(Mutex::new(Log { now, ..Log::default() })),
             faults: Faults::random(&mut rng),
-            trouble: 0.002 + rng.f64() * 0.008,
+            disruption_chance: 0.002 + rng.f64() * 0.008,
             first_start: now + rng.u64(..2_000),
             rng,
         }
     }
 
-    /// Runs a copy in `instance`. Until the faults stop, it is now and then stopped and run again.
+    /// Runs a copy of the relay in `instance`. During the fault phase, it is restarted at random
+    /// times.
     pub fn start_copy<M: Model>(&mut self, instance: &mut Instance<M>) {
         let relay = Relay::new(records::NAME, vec![instance.lanes.feed()], Arc::new(()))
             .and_then(|relay| relay.types(self.settings.types.iter().copied()))
@@ -77,7 +78,7 @@ impl Relays {
             loop {
                 let stop = async {
                     sleep(Duration::from_millis(rng.u64(..12_000))).await;
-                    if log.lock().is_calm {
+                    if log.lock().is_healed {
                         std::future::pending::<()>().await;
                     }
                     log.lock().count("copy is stopped");
@@ -87,9 +88,9 @@ impl Relays {
         });
     }
 
-    /// Called in every tick of the storm.
-    pub fn maybe_make_trouble<M: Model>(&mut self, instances: &[Instance<M>]) {
-        if self.rng.f64() >= self.trouble {
+    /// May start an outage or an operator's command. It is called in every tick of the fault phase.
+    pub fn maybe_disrupt<M: Model>(&mut self, instances: &[Instance<M>]) {
+        if self.rng.f64() >= self.disruption_chance {
             return;
         }
         let instance = &instances[self.rng.usize(..instances.len())];
@@ -100,7 +101,7 @@ impl Relays {
             1 => log.refuses_until = log.now + self.rng.u64(..2_500),
             2..7 => instance.spawn(operator::resend(relay, shared)),
             _ => {
-                // The latest step may be about a failing event, which a replay passes over.
+                // The latest step may concern a failing event, so that the replay skips that event.
                 let back = if self.rng.bool() { 0 } else { self.rng.usize(..=log.steps.len()) };
                 let Some(step) = log.steps.iter().rev().nth(back) else { return };
                 let cursor = ["0", "now"].get(self.rng.usize(..6)).copied();
@@ -112,10 +113,10 @@ impl Relays {
 
     pub fn heal(&self) {
         let mut log = self.log.lock();
-        (log.is_calm, log.down_until, log.refuses_until) = (true, 0, 0);
+        (log.is_healed, log.down_until, log.refuses_until) = (true, 0, 0);
     }
 
-    /// Whether exactly one copy delivers, and the store says that it owes nothing.
+    /// Whether exactly one copy is active, and the saved positions show that it has caught up.
     pub fn is_up_to_date<M: Model>(&self, data: &Data, instances: &[Instance<M>]) -> bool {
         let mut books = data.books.iter().filter(|(_, book)| !book.journal.0.is_empty());
         active_copies(instances) == 1
@@ -128,14 +129,14 @@ impl Relays {
             })
     }
 
-    /// Called before the instances run. An error is a breach that showed in the tick before.
+    /// Is called before the instances run. It returns any violation from the previous tick.
     pub fn tick<M: Model>(&self, now: Time, instances: &[Instance<M>]) -> Result<(), String> {
         let mut log = self.log.lock();
         log.now = now;
         if active_copies(instances) > 1 {
             log.count("ticks with several active copies");
         }
-        log.breaches.pop().map_or(Ok(()), Err)
+        log.violations.pop().map_or(Ok(()), Err)
     }
 }
 

@@ -9,10 +9,10 @@ use super::log::{Log, Replay};
 use super::receiver::Resender;
 use crate::data::Time;
 
-/// Notes the end of a replay, also when its instance crashes.
-struct Replaying(Arc<Mutex<Log>>, usize);
+/// Records the end of a replay when it is dropped, which also happens if the instance crashes.
+struct ReplayGuard(Arc<Mutex<Log>>, usize);
 
-impl Drop for Replaying {
+impl Drop for ReplayGuard {
     fn drop(&mut self) {
         let mut log = self.0.lock();
         log.replays[self.1].ended = log.now;
@@ -22,16 +22,16 @@ impl Drop for Replaying {
 /// Moves the position in one book, back or forward.
 pub async fn replay(relay: Relay, log: Arc<Mutex<Log>>, book: String, cursor: String) {
     let relay = relay.books([&book]).expect("a book of the relay's family");
-    let replaying = {
+    let guard = {
         let mut entries = log.lock();
         let (cursor, started, ended) = (cursor.clone(), entries.now, Time::MAX);
         entries.replays.push(Replay { book, cursor, started, ended, has_succeeded: false });
-        Replaying(Arc::clone(&log), entries.replays.len() - 1)
+        ReplayGuard(Arc::clone(&log), entries.replays.len() - 1)
     };
     if relay.replay_from(&cursor).await == Ok(1) {
         let mut log = log.lock();
         log.count("replay");
-        log.replays[replaying.1].has_succeeded = true;
+        log.replays[guard.1].has_succeeded = true;
     }
 }
 

@@ -12,12 +12,13 @@ use tokio::time::sleep;
 
 use super::log::{Action, Log};
 
-/// Each one holds its book up for a while, so more would only make a run longer.
+/// A poison event is one that the receiver always refuses. Each blocks its book for a while, so
+/// more of them would only make a run longer.
 const MAX_POISON: usize = 2;
-/// Longer than a relay that stops waits for its handler, so that some calls are dropped.
+/// This is longer than a stopping relay waits for its handler, so that some calls are dropped.
 const LONGEST_HANG_MILLIS: u64 = 7_000;
 
-/// Chances per call.
+/// The probability of each fault, per call.
 #[derive(Clone, Copy)]
 pub struct Faults {
     unavailable: f64,
@@ -33,7 +34,8 @@ impl Faults {
     }
 }
 
-/// The handler of one copy. It takes a few events at a time, and fails, refuses and hangs.
+/// The handler of one copy of the relay. It accepts a few events at a time, and at random it fails,
+/// refuses or hangs.
 #[derive(Clone)]
 pub struct Receiver {
     log: Arc<Mutex<Log>>,
@@ -43,9 +45,9 @@ pub struct Receiver {
 }
 
 /// Marks a book as being in a call, until the call returns or is dropped.
-struct Call<'a>(&'a Receiver, &'a str);
+struct CallGuard<'a>(&'a Receiver, &'a str);
 
-impl Drop for Call<'_> {
+impl Drop for CallGuard<'_> {
     fn drop(&mut self) {
         self.0.books_in_call.lock().remove(self.1);
     }
@@ -56,14 +58,14 @@ impl Receiver {
         Self { log, faults, rng: Arc::new(Mutex::new(rng)), books_in_call: Arc::default() }
     }
 
-    /// Notes the call, and returns how long it takes.
+    /// Records the call, and returns how long it takes.
     fn begin(&self, book: &str, events: &[Event]) -> Duration {
         let (mut log, mut rng) = (self.log.lock(), self.rng.lock());
-        log.note(book, events, Action::Offered);
+        log.record(book, events, Action::Offered);
         if !self.books_in_call.lock().insert(book.to_owned()) {
-            log.breaches.push(format!("one copy of the relay has two calls for {book} at once"));
+            log.violations.push(format!("one copy of the relay has two calls for {book} at once"));
         }
-        if !log.is_calm && rng.f64() < self.faults.hang {
+        if !log.is_healed && rng.f64() < self.faults.hang {
             log.count("handler hangs");
             return Duration::from_millis(rng.u64(..LONGEST_HANG_MILLIS));
         }
@@ -72,22 +74,22 @@ impl Receiver {
 
     fn answer(&self, book: &str, events: &[Event]) -> Result<usize, Failure> {
         let (mut log, mut rng) = (self.log.lock(), self.rng.lock());
-        let is_calm = log.is_calm;
-        let mut strikes = |chance| !is_calm && rng.f64() < chance;
-        if strikes(self.faults.poison) && log.poison.len() < MAX_POISON {
+        let is_healed = log.is_healed;
+        let mut injects = |chance| !is_healed && rng.f64() < chance;
+        if injects(self.faults.poison) && log.poison.len() < MAX_POISON {
             log.poison.insert(events[events.len() - 1].id.clone());
         }
-        if log.now < log.down_until || strikes(self.faults.unavailable) {
+        if log.now < log.down_until || injects(self.faults.unavailable) {
             log.count("handler is unavailable");
             return Err(Failure::unavailable("a simulated outage"));
         }
         let count = events.iter().take_while(|event| !log.poison.contains(&event.id)).count();
-        if count == 0 || log.now < log.refuses_until || strikes(self.faults.refusal) {
+        if count == 0 || log.now < log.refuses_until || injects(self.faults.refusal) {
             log.count("handler refuses");
-            log.note(book, &events[..1], Action::Refused);
+            log.record(book, &events[..1], Action::Refused);
             return Err(Failure::refused("a simulated refusal"));
         }
-        log.note(book, &events[..count], Action::Taken);
+        log.record(book, &events[..count], Action::Accepted);
         Ok(count)
     }
 }
@@ -95,7 +97,7 @@ impl Receiver {
 impl Handler for Receiver {
     async fn handle(&self, book: &str, events: &[Event]) -> Result<usize, Failure> {
         let events = &events[..events.len().min(self.rng.lock().usize(1..24))];
-        let (latency, _call) = (self.begin(book, events), Call(self, book));
+        let (latency, _call) = (self.begin(book, events), CallGuard(self, book));
         if !latency.is_zero() {
             sleep(latency).await;
         }
@@ -103,7 +105,7 @@ impl Handler for Receiver {
     }
 }
 
-/// The handler that the operator resends to. It refuses only the poison.
+/// The handler that the operator resends to. It refuses only poison events.
 pub struct Resender(pub Arc<Mutex<Log>>);
 
 impl Handler for Resender {
@@ -113,7 +115,7 @@ impl Handler for Resender {
             return Err(Failure::refused("a simulated refusal"));
         }
         log.count("resent");
-        log.note(book, &events[..1], Action::Resent);
+        log.record(book, &events[..1], Action::Resent);
         Ok(1)
     }
 }

@@ -15,15 +15,15 @@ pub fn is_relay(book: &BookId) -> bool {
 
 /// A saved position in one book.
 #[derive(Debug)]
-pub struct Saved {
-    /// Every event up to this one is done with.
+pub struct SavedPosition {
+    /// Every event up to this one has been handled.
     pub cursor: String,
-    /// So is every event in the entries up to this one.
+    /// Every event in the entries up to this one has been handled.
     pub through: u64,
     pub is_failing: bool,
 }
 
-impl Saved {
+impl SavedPosition {
     fn read(record: &Stored) -> Self {
         let json: Value = serde_json::from_slice(&record.json).unwrap_or_default();
         Self {
@@ -46,9 +46,14 @@ pub fn begun_at(data: &Data) -> Time {
 }
 
 /// Every position that was saved for `book`, oldest first, with when it became durable.
-pub fn positions(data: &Data, book: &BookId) -> impl DoubleEndedIterator<Item = (Time, Saved)> {
+pub fn positions(
+    data: &Data,
+    book: &BookId,
+) -> impl DoubleEndedIterator<Item = (Time, SavedPosition)> {
     let versions = versions(data, "relay_cursors", book.as_str());
-    versions.iter().map(|(position, record)| (data.durable_time(*position), Saved::read(record)))
+    versions
+        .iter()
+        .map(|(position, record)| (data.durable_time(*position), SavedPosition::read(record)))
 }
 
 /// When an event was first set aside, and whether it is still on the list.

@@ -1,4 +1,4 @@
-//! What takes a longer outage than the storm has.
+//! Tests that need a longer outage than the fault phase has.
 
 use fastrand::Rng;
 use rushlane_core::sale::SaleBook;
@@ -7,7 +7,7 @@ use rushlane_engine::Config;
 use super::Relays;
 use super::log::Action;
 use crate::coverage::Coverage;
-use crate::history::Ask;
+use crate::history::Input;
 use crate::instance::Instance;
 use crate::model::Model;
 use crate::models::SaleModel;
@@ -21,11 +21,12 @@ fn a_position_that_could_not_be_saved_is_saved_after_the_outage() {
     relays.heal();
     let mut instances = [Instance::<SaleModel>::start(&network, Config::default(), 1, 0, 0)];
     relays.start_copy(&mut instances[0]);
-    instances[0].ask(0, "quiet", Ask::Request(SaleModel::set_up().remove(0)));
+    instances[0].send(0, "quiet", Input::Request(SaleModel::set_up().remove(0)));
 
-    // The store goes away between the book's only delivery and its save, until the save gives up.
+    // The store becomes unreachable after the book's only delivery, for so long that saving the
+    // position times out.
     for now in (5..60_000).step_by(5) {
-        let is_delivered = relays.log.lock().steps.iter().any(|it| it.action == Action::Taken);
+        let is_delivered = relays.log.lock().steps.iter().any(|it| it.action == Action::Accepted);
         network.faults.lost_request = f64::from(is_delivered && now < 40_000);
         network.tick(now, &mut Coverage::new());
         instances[0].run(now, 5);

@@ -1,4 +1,4 @@
-//! The simulator's short run, and the proof that its auditor can see a bug.
+//! A short run of the simulator, and a test that its auditor catches planted bugs.
 #![allow(clippy::unwrap_used, reason = "these are tests")]
 
 mod planted;

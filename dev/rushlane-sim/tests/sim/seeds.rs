@@ -1,4 +1,4 @@
-//! The short run.
+//! Runs a few hundred seeds, which is quick enough for every test run.
 
 use rushlane_sim::{run_seed, run_seeds};
 

@@ -1,4 +1,5 @@
-//! What clients ask of a ledger, and how its real answers read in the model's words.
+//! The model of a ledger. This file turns requests into real commands, and real answers into the
+//! model's text format.
 
 mod requests;
 mod rules;
@@ -11,16 +12,16 @@ use serde_json::{Value, from_value, json};
 
 pub use rules::LedgerModel;
 
-use super::hold::{Verb, random_number};
-use crate::model::{Decision, Model, describe_rejection, words};
+use super::hold::{SettleAction, random_number};
+use crate::model::{Decision, Model, describe_rejection, join_fields};
 use requests::{ACCOUNTS, BANK, Order, Request, SHOP, name, random_order, refund_id};
 
 fn describe_transfer(transfer: &Value) -> String {
-    words(transfer, &["id", "from", "to", "amount", "refunded", "state", "expires_at"])
+    join_fields(transfer, &["id", "from", "to", "amount", "refunded", "state", "expires_at"])
 }
 
 fn describe_account(account: &Value) -> String {
-    words(account, &["id", "balance", "held", "available", "version"])
+    join_fields(account, &["id", "balance", "held", "available", "version"])
 }
 
 impl Model for LedgerModel {
@@ -42,13 +43,13 @@ impl Model for LedgerModel {
             13..20 => Request::ReadAccount(account),
             20..25 => Request::ReadTransfer(id),
             25..28 => Request::ReadHistory(account),
-            28..48 => Request::Settle { id, verb: Verb::random(rng, now) },
+            28..48 => Request::Settle { id, action: SettleAction::random(rng, now) },
             48..58 => Request::Refund { id, amount: [None, Some(2), Some(7)][rng.usize(..3)] },
             _ => Request::Pay { id, order },
         }
     }
 
-    fn sure_write(number: u64) -> Request {
+    fn guaranteed_write(number: u64) -> Request {
         let order = Order { from: BANK, to: SHOP, amount: 1, ..Order::default() };
         Request::Pay { id: format!("sure{number}"), order }
     }
@@ -66,7 +67,7 @@ impl Model for LedgerModel {
                 transfer.from_version = order.from_version;
                 Command::transfer(ledger, id.clone(), transfer)
             }
-            Request::Settle { ref id, verb } => Command::settle(ledger, id, verb.settlement()),
+            Request::Settle { ref id, action } => Command::settle(ledger, id, action.settlement()),
             Request::Refund { ref id, amount } => {
                 Command::refund(ledger, id, &refund_id(amount), amount)
             }
@@ -105,7 +106,7 @@ impl Model for LedgerModel {
         match noun {
             "transfer" => describe_transfer(data),
             "account" => describe_account(data),
-            _ => words(data, &["currency"]),
+            _ => join_fields(data, &["currency"]),
         }
     }
 
@@ -122,13 +123,13 @@ impl Model for LedgerModel {
         self.answer(request, now).unwrap_or_else(Decision::unchanged)
     }
 
-    fn lapse(&self, id: &str, now: i64) -> Option<(Self, Vec<String>)> {
-        self.expire(id, now)
+    fn expire(&self, id: &str, now: i64) -> Option<(Self, Vec<String>)> {
+        self.expire_if_overdue(id, now)
     }
 
-    fn turning_points(request: &Request) -> Vec<i64> {
+    fn answer_change_times(request: &Request) -> Vec<i64> {
         match *request {
-            Request::Settle { verb: Verb::Extend(until), .. } => vec![until],
+            Request::Settle { action: SettleAction::Extend(until), .. } => vec![until],
             _ => vec![],
         }
     }

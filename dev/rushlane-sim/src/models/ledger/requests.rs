@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 
-use crate::models::hold::Verb;
+use crate::models::hold::SettleAction;
 
 /// Each account's name and floor. Half of all payments go to the shop.
 pub const ACCOUNTS: [(&str, Option<i64>); 5] =
@@ -15,7 +15,7 @@ pub enum Request {
     Create,
     Open(usize),
     Pay { id: String, order: Order },
-    Settle { id: String, verb: Verb },
+    Settle { id: String, action: SettleAction },
     Refund { id: String, amount: Option<u64> },
     ReadAccount(usize),
     ReadTransfer(String),

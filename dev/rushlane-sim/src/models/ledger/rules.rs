@@ -1,11 +1,12 @@
-//! A ledger, as plainly as it can be written: every figure is counted from the transfers.
+//! The rules of a ledger, written as simply as possible: every figure is computed from the
+//! transfers.
 
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use super::requests::{ACCOUNTS, Order, Request, name, refund_id};
 use crate::model::Decision;
-use crate::models::hold::{Life, Verb};
+use crate::models::hold::{HoldStatus, SettleAction};
 
 /// An error is an answer that changes nothing.
 type Outcome = Result<Decision<LedgerModel>, String>;
@@ -15,24 +16,24 @@ pub struct LedgerModel {
     exists: bool,
     /// The version of each account that is open.
     versions: BTreeMap<usize, u64>,
-    /// Oldest first.
+    /// The transfers, oldest first.
     transfers: Vec<Rc<Transfer>>,
 }
 
 #[derive(Clone)]
 struct Transfer {
     id: String,
-    /// Of amount 0 for an id that was only released.
+    /// Its amount is 0 if the id was released without ever being used for a transfer.
     order: Order,
-    life: Life,
+    status: HoldStatus,
     refusal: Option<String>,
-    /// Amounts by id.
+    /// The amount of each refund, by the refund's id.
     refunds: BTreeMap<String, u64>,
 }
 
 impl Transfer {
-    fn new(id: &str, order: Order, life: Life) -> Self {
-        Self { id: id.to_owned(), order, life, refusal: None, refunds: BTreeMap::new() }
+    fn new(id: &str, order: Order, status: HoldStatus) -> Self {
+        Self { id: id.to_owned(), order, status, refusal: None, refunds: BTreeMap::new() }
     }
 
     fn left(&self) -> u64 {
@@ -43,18 +44,18 @@ impl Transfer {
         let Order { from, to, amount, .. } = self.order;
         let [from, to] = [from, to].map(|account| if amount == 0 { "null" } else { name(account) });
         let refunded = amount - self.left();
-        format!("{} {from} {to} {amount} {refunded} {}", self.id, self.life.describe())
+        format!("{} {from} {to} {amount} {refunded} {}", self.id, self.status.describe())
     }
 }
 
 impl LedgerModel {
     /// An account's balance, and what is held of it.
-    fn figures(&self, account: usize) -> (i64, i64) {
+    fn balance_and_held(&self, account: usize) -> (i64, i64) {
         self.transfers.iter().fold((0, 0), |(balance, held), transfer| {
             let [pays, gets] =
                 [transfer.order.from, transfer.order.to].map(|it| i64::from(it == account));
             let amount = transfer.left().cast_signed();
-            match transfer.life.state {
+            match transfer.status.state {
                 "confirmed" => (balance + (gets - pays) * amount, held),
                 "held" => (balance, held + pays * amount),
                 _ => (balance, held),
@@ -63,7 +64,7 @@ impl LedgerModel {
     }
 
     fn account(&self, account: usize) -> String {
-        let (balance, held) = self.figures(account);
+        let (balance, held) = self.balance_and_held(account);
         format!("{} {balance} {held} {} {}", name(account), balance - held, self.versions[&account])
     }
 
@@ -77,13 +78,13 @@ impl LedgerModel {
 
     fn find(&self, id: &str, now: i64) -> Result<Option<&Transfer>, String> {
         match self.transfers.iter().find(|transfer| transfer.id == id) {
-            Some(transfer) if transfer.life.is_overdue(now) => Err("overdue".to_owned()),
+            Some(transfer) if transfer.status.is_overdue(now) => Err("overdue".to_owned()),
             found => Ok(found.map(|transfer| &**transfer)),
         }
     }
 
     fn check_funds(&self, account: usize, amount: u64) -> Result<(), String> {
-        let (balance, held) = self.figures(account);
+        let (balance, held) = self.balance_and_held(account);
         if ACCOUNTS[account].1.is_some_and(|floor| balance - held - amount.cast_signed() < floor) {
             return Err(format!("insufficient_funds {}", balance - held));
         }
@@ -99,7 +100,7 @@ impl LedgerModel {
             None => next.transfers.push(Rc::new(transfer)),
         }
         for (&account, version) in &self.versions {
-            let has_moved = self.figures(account) != next.figures(account);
+            let has_moved = self.balance_and_held(account) != next.balance_and_held(account);
             next.versions.insert(account, version + u64::from(has_moved));
         }
         (next, vec![event])
@@ -119,32 +120,37 @@ impl LedgerModel {
         if order.from_version.is_some_and(|expected| expected != version) {
             return Err(format!("version_mismatch {version}"));
         }
-        let mut transfer = Transfer::new(id, order, Life::new(order.hold_seconds, now));
+        let mut transfer = Transfer::new(id, order, HoldStatus::new(order.hold_seconds, now));
         let mut answer = format!("paid {}", transfer.describe());
         if let Err(refusal) = self.check_funds(order.from, order.amount) {
-            (transfer.life, transfer.refusal) = (Life::in_state("refused"), Some(refusal.clone()));
+            (transfer.status, transfer.refusal) =
+                (HoldStatus::in_state("refused"), Some(refusal.clone()));
             answer = refusal;
         }
-        let verb = transfer.life.state;
+        let verb = transfer.status.state;
         let (next, events) = self.with(transfer, verb, "");
         Ok(Decision::changed(answer, next, events))
     }
 
-    pub fn expire(&self, id: &str, now: i64) -> Option<(Self, Vec<String>)> {
-        let held = self.transfers.iter().find(|it| it.id == id && it.life.is_overdue(now))?;
-        Some(self.with(Transfer { life: held.life.expired(), ..(**held).clone() }, "expired", ""))
+    pub fn expire_if_overdue(&self, id: &str, now: i64) -> Option<(Self, Vec<String>)> {
+        let held = self.transfers.iter().find(|it| it.id == id && it.status.is_overdue(now))?;
+        Some(self.with(
+            Transfer { status: held.status.expired(), ..(**held).clone() },
+            "expired",
+            "",
+        ))
     }
 
-    fn settle(&self, id: &str, verb: Verb, now: i64) -> Outcome {
-        let unknown = Transfer::new(id, Order::default(), Life::new(Some(1), now));
-        let old = self.find(id, now)?.or((verb == Verb::Release).then_some(&unknown));
+    fn settle(&self, id: &str, action: SettleAction, now: i64) -> Outcome {
+        let unknown = Transfer::new(id, Order::default(), HoldStatus::new(Some(1), now));
+        let old = self.find(id, now)?.or((action == SettleAction::Release).then_some(&unknown));
         let old = old.ok_or("not_found")?;
         let answer = |transfer: &Transfer| format!("transfer {}", transfer.describe());
-        let (life, verb) = old.life.after(verb, now)?.ok_or_else(|| answer(old))?;
-        if old.life.state == "expired" {
+        let (status, verb) = old.status.after(action, now)?.ok_or_else(|| answer(old))?;
+        if old.status.state == "expired" {
             self.check_funds(old.order.from, old.order.amount)?;
         }
-        let new = Transfer { life, ..old.clone() };
+        let new = Transfer { status, ..old.clone() };
         let (next, events) = self.with(new.clone(), verb, "");
         Ok(Decision::changed(answer(&new), next, events))
     }
@@ -153,7 +159,7 @@ impl LedgerModel {
         let id = refund_id(amount);
         let amount = match amount.unwrap_or(transfer.left()) {
             _ if transfer.refunds.contains_key(&id) => return Err("replayed".to_owned()),
-            _ if transfer.life.state != "confirmed" => return Err("wrong_state".to_owned()),
+            _ if transfer.status.state != "confirmed" => return Err("wrong_state".to_owned()),
             amount if amount > transfer.left() => return Err("exceeds_refundable".to_owned()),
             amount => amount,
         };
@@ -161,7 +167,7 @@ impl LedgerModel {
         let mut transfer = transfer.clone();
         transfer.refunds.insert(id.clone(), amount);
         if transfer.left() == 0 {
-            transfer.life = Life::in_state("refunded");
+            transfer.status = HoldStatus::in_state("refunded");
         }
         let (next, events) = self.with(transfer, "refunded", &format!(" by {id}"));
         Ok(Decision::changed("repaid", next, events))
@@ -191,7 +197,7 @@ impl LedgerModel {
                 Err(format!("account {}", self.account(account)))
             }
             Request::Pay { ref id, order } => self.pay(id, order, now),
-            Request::Settle { ref id, verb } => self.settle(id, verb, now),
+            Request::Settle { ref id, action } => self.settle(id, action, now),
             Request::Refund { ref id, amount } => {
                 self.refund(self.find(id, now)?.ok_or("not_found")?, amount)
             }

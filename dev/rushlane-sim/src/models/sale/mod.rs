@@ -1,4 +1,5 @@
-//! What clients ask of a sale, and how its real answers read in the model's words.
+//! The model of a sale. This file turns requests into real commands, and real answers into the
+//! model's text format.
 
 mod requests;
 mod rules;
@@ -14,8 +15,8 @@ use serde_json::{Value, from_value, json};
 
 pub use rules::SaleModel;
 
-use super::hold::{Verb, random_number};
-use crate::model::{Decision, Model, describe_rejection, words};
+use super::hold::{SettleAction, random_number};
+use crate::model::{Decision, Model, describe_rejection, join_fields};
 use requests::{
     ADJUSTED, CODED, EDITED, ITEMS, LATE, Order, PER_USER, Request, STARTS_AT, codes, random_order,
     refund_id, sku, total_at,
@@ -27,13 +28,13 @@ fn new_item(item: usize) -> NewItem {
 
 fn describe_claim(claim: &Value) -> String {
     let lines = claim["items"].as_array().into_iter().flatten();
-    let lines =
-        lines.map(|line| format!(" {}", words(line, &["sku", "quantity", "refunded", "codes"])));
-    words(claim, &["id", "user", "state", "expires_at"]) + &lines.collect::<String>()
+    let lines = lines
+        .map(|line| format!(" {}", join_fields(line, &["sku", "quantity", "refunded", "codes"])));
+    join_fields(claim, &["id", "user", "state", "expires_at"]) + &lines.collect::<String>()
 }
 
 fn describe_item(item: &Value) -> String {
-    words(item, &["sku", "total", "available", "held", "sold", "version"])
+    join_fields(item, &["sku", "total", "available", "held", "sold", "version"])
 }
 
 fn claim_command(sale: &str, id: &str, order: &Order) -> Result<Command, Rejection> {
@@ -70,7 +71,7 @@ impl Model for SaleModel {
             17..22 => Request::ReadItem(rng.usize(..ITEMS.len())),
             22..27 => Request::ReadClaim(id),
             27..30 => Request::ReadClaimsOf(order.user),
-            30..50 => Request::Settle { id, verb: Verb::random(rng, now) },
+            30..50 => Request::Settle { id, action: SettleAction::random(rng, now) },
             50..60 => {
                 let item = order.lines.keys().next().copied().filter(|_| rng.bool());
                 Request::Refund { id, item, restock: rng.bool() }
@@ -79,7 +80,7 @@ impl Model for SaleModel {
         }
     }
 
-    fn sure_write(number: u64) -> Request {
+    fn guaranteed_write(number: u64) -> Request {
         let id = format!("sure{number}");
         let order = Order { user: id.clone(), lines: [(0, 1)].into(), ..Order::default() };
         Request::Claim { order, id }
@@ -93,7 +94,7 @@ impl Model for SaleModel {
             }
             Request::AddItem => Command::add_items(sale, vec![new_item(LATE)]),
             Request::Claim { ref id, ref order } => claim_command(sale, id, order),
-            Request::Settle { ref id, verb } => Command::settle(sale, id, verb.settlement()),
+            Request::Settle { ref id, action } => Command::settle(sale, id, action.settlement()),
             Request::Refund { ref id, item, restock } => {
                 let mut refund = NewRefund::restocking();
                 refund.restock = restock;
@@ -135,8 +136,9 @@ impl Model for SaleModel {
             }
             Ok(Reply::Claim(claim)) => {
                 let stock = claim.value.items.iter();
-                let stock = stock
-                    .map(|line| format!(" {}", words(&json!(line), &["available", "version"])));
+                let stock = stock.map(|line| {
+                    format!(" {}", join_fields(&json!(line), &["available", "version"]))
+                });
                 format!("won {}{}", describe_claim(&json!(claim.value)), stock.collect::<String>())
             }
             Ok(Reply::Claims(page)) => {
@@ -153,7 +155,7 @@ impl Model for SaleModel {
         match noun {
             "claim" => describe_claim(data),
             "item" => describe_item(data),
-            _ => words(data, &["version"]),
+            _ => join_fields(data, &["version"]),
         }
     }
 
@@ -168,13 +170,13 @@ impl Model for SaleModel {
         self.answer(request, now).unwrap_or_else(Decision::unchanged)
     }
 
-    fn lapse(&self, id: &str, now: i64) -> Option<(Self, Vec<String>)> {
-        self.expire(id, now)
+    fn expire(&self, id: &str, now: i64) -> Option<(Self, Vec<String>)> {
+        self.expire_if_overdue(id, now)
     }
 
-    fn turning_points(request: &Request) -> Vec<i64> {
+    fn answer_change_times(request: &Request) -> Vec<i64> {
         match *request {
-            Request::Settle { verb: Verb::Extend(until), .. } => vec![until],
+            Request::Settle { action: SettleAction::Extend(until), .. } => vec![until],
             _ => vec![STARTS_AT],
         }
     }

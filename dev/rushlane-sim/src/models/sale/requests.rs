@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use fastrand::Rng;
 
-use crate::models::hold::Verb;
+use crate::models::hold::SettleAction;
 
 pub const STARTS_AT: i64 = 1_400;
 pub const PER_USER: u64 = 12;
@@ -21,7 +21,8 @@ pub const EDITED: usize = 2;
 pub const CODED: usize = 3;
 pub const LATE: usize = 4;
 
-/// Requests of one sort under one number are equal, and different ones have different events.
+/// Requests of the same kind with the same number are equal, and different requests cause different
+/// events. That lets the auditor match each event to its request.
 #[derive(Clone, Debug, Hash)]
 pub enum Request {
     Create,
@@ -32,7 +33,7 @@ pub enum Request {
     },
     Settle {
         id: String,
-        verb: Verb,
+        action: SettleAction,
     },
     /// Refunds one unit of the item, or else all that is left.
     Refund {
@@ -58,11 +59,11 @@ pub enum Request {
 #[derive(Clone, Debug, Default, Hash, PartialEq)]
 pub struct Order {
     pub user: String,
-    /// Quantities by index into [`ITEMS`]. That of the coded item is 1.
+    /// Quantities by index into [`ITEMS`]. The quantity of the item with codes is always 1.
     pub lines: BTreeMap<usize, u64>,
     pub hold_seconds: Option<u64>,
     pub code: Option<String>,
-    /// Of the edited item.
+    /// The version that the `EDITED` item must have.
     pub expected_version: Option<u64>,
 }
 
@@ -82,13 +83,13 @@ pub fn refund_id(item: Option<usize>, restock: bool) -> String {
     format!("{}-{restock}", item.map_or("rest", sku))
 }
 
-pub fn random_order(number: u64, is_rival: bool) -> Order {
-    let mut rng = Rng::with_seed(number * 2 + u64::from(is_rival));
+pub fn random_order(number: u64, is_conflicting: bool) -> Order {
+    let mut rng = Rng::with_seed(number * 2 + u64::from(is_conflicting));
     let lines = (0..rng.u8(1..3)).map(|_| rng.usize(..ITEMS.len())).collect::<Vec<_>>();
     let lines = lines.into_iter().map(|item| (item, if item == CODED { 1 } else { rng.u64(1..3) }));
     let lines: BTreeMap<_, _> = lines.collect();
     Order {
-        user: format!("{}{}", if is_rival { "v" } else { "u" }, rng.u8(..15)),
+        user: format!("{}{}", if is_conflicting { "v" } else { "u" }, rng.u8(..15)),
         hold_seconds: Some(rng.u64(..4)).filter(|seconds| (1..3).contains(seconds)),
         code: (lines.contains_key(&CODED) && rng.bool()).then(|| format!("K62-{}", rng.u8(..8))),
         expected_version: (lines.contains_key(&EDITED) && rng.u8(..4) == 0).then(|| rng.u64(1..9)),

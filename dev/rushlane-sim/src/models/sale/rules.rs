@@ -1,4 +1,4 @@
-//! A sale, as plainly as it can be written: every figure is counted from the claims.
+//! The rules of a sale, written as simply as possible: every figure is computed from the claims.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
@@ -8,19 +8,19 @@ use super::requests::{
     sku, total_at,
 };
 use crate::model::Decision;
-use crate::models::hold::{Life, Verb};
+use crate::models::hold::{HoldStatus, SettleAction};
 
 /// An error is an answer that changes nothing.
 type Outcome = Result<Decision<SaleModel>, String>;
 
 #[derive(Clone, Default)]
 pub struct SaleModel {
-    /// 0 until the sale exists.
+    /// It is 0 until the sale exists.
     version: u64,
     is_paused: bool,
     /// The total and the version of each item that exists.
     items: BTreeMap<usize, (u64, u64)>,
-    /// Oldest first.
+    /// The claims, oldest first.
     claims: Vec<Rc<Claim>>,
     adjustments: BTreeSet<i64>,
     /// How many codes each upload had, oldest first.
@@ -30,18 +30,18 @@ pub struct SaleModel {
 #[derive(Clone)]
 struct Claim {
     id: String,
-    /// Empty for an id that was only released.
+    /// It has no lines if the id was released without ever being claimed.
     order: Order,
-    life: Life,
-    /// The code that it keeps from others.
+    status: HoldStatus,
+    /// The code that is assigned to this claim.
     code: Option<String>,
     /// Each refund's id, item, units, and whether it restocked.
     refunds: Vec<(String, usize, u64, bool)>,
 }
 
 impl Claim {
-    fn new(id: &str, order: Order, life: Life) -> Self {
-        Self { id: id.to_owned(), order, life, code: None, refunds: Vec::new() }
+    fn new(id: &str, order: Order, status: HoldStatus) -> Self {
+        Self { id: id.to_owned(), order, status, code: None, refunds: Vec::new() }
     }
 
     fn refunded(&self, item: usize, only_restocked: bool) -> u64 {
@@ -51,7 +51,7 @@ impl Claim {
 
     /// The units of an item that are not on sale because of this claim.
     fn units(&self, item: usize) -> u64 {
-        match (self.life.state, self.order.lines.get(&item)) {
+        match (self.status.state, self.order.lines.get(&item)) {
             ("held" | "confirmed" | "refunded", Some(units)) => units - self.refunded(item, true),
             _ => 0,
         }
@@ -66,7 +66,7 @@ impl Claim {
             let refunded = if refunded == 0 { "null".to_owned() } else { refunded.to_string() };
             format!(" {} {quantity} {refunded} {code}", sku(item))
         });
-        format!("{} {user} {}{}", self.id, self.life.describe(), lines.collect::<String>())
+        format!("{} {user} {}{}", self.id, self.status.describe(), lines.collect::<String>())
     }
 }
 
@@ -81,7 +81,7 @@ impl SaleModel {
 
     fn item(&self, item: usize) -> String {
         let ((total, version), available) = (self.items[&item], self.available(item));
-        let held = self.units(item, |claim| claim.life.state == "held");
+        let held = self.units(item, |claim| claim.status.state == "held");
         format!("{} {total} {available} {held} {} {version}", sku(item), total - available - held)
     }
 
@@ -95,7 +95,7 @@ impl SaleModel {
 
     fn find(&self, id: &str, now: i64) -> Result<Option<&Claim>, String> {
         match self.claims.iter().find(|claim| claim.id == id) {
-            Some(claim) if claim.life.is_overdue(now) => Err("overdue".to_owned()),
+            Some(claim) if claim.status.is_overdue(now) => Err("overdue".to_owned()),
             found => Ok(found.map(|claim| &**claim)),
         }
     }
@@ -110,7 +110,7 @@ impl SaleModel {
         let mut events = vec![event];
         for &item in moved {
             next.items.entry(item).and_modify(|(_, version)| *version += 1);
-            events.extend(self.alert(&next, item));
+            events.extend(self.sold_out_event(&next, item));
         }
         (next, events)
     }
@@ -119,7 +119,7 @@ impl SaleModel {
         let mut next = self.clone();
         next.items.insert(item, (total, self.items[&item].1 + 1));
         let mut events = vec![format!("item.adjusted {}", next.item(item))];
-        events.extend(self.alert(&next, item));
+        events.extend(self.sold_out_event(&next, item));
         (next, events)
     }
 
@@ -130,7 +130,7 @@ impl SaleModel {
         Ok(Decision::changed(answer, next, events))
     }
 
-    fn alert(&self, next: &Self, item: usize) -> Option<String> {
+    fn sold_out_event(&self, next: &Self, item: usize) -> Option<String> {
         let sells_out = self.available(item) > 0 && next.available(item) == 0;
         sells_out.then(|| format!("item.sold_out {}", next.item(item)))
     }
@@ -143,7 +143,7 @@ impl SaleModel {
     }
 
     /// Checks limits and stock, and returns the code that the order would get.
-    fn check_taking(&self, order: &Order) -> Result<Option<String>, String> {
+    fn check_limits_and_stock(&self, order: &Order) -> Result<Option<String>, String> {
         let has = |item| self.units(item, |claim| claim.order.user == order.user);
         let in_all: u64 = (0..ITEMS.len()).map(has).chain(order.lines.values().copied()).sum();
         if order.lines.iter().any(|(&item, units)| has(item) + units > ITEMS[item].2)
@@ -183,10 +183,10 @@ impl SaleModel {
             return Err("not_found".to_owned());
         }
         self.check_version(order.expected_version)?;
-        let claim = Claim::new(id, order.clone(), Life::new(order.hold_seconds, now));
-        let claim = Claim { code: self.check_taking(order)?, ..claim };
+        let claim = Claim::new(id, order.clone(), HoldStatus::new(order.hold_seconds, now));
+        let claim = Claim { code: self.check_limits_and_stock(order)?, ..claim };
         let mut answer = format!("won {}", claim.describe());
-        let event = format!("claim.{} {}", claim.life.state, claim.describe());
+        let event = format!("claim.{} {}", claim.status.state, claim.describe());
         let (next, events) = self.with_claim(claim, event, &items);
         for item in items {
             answer += &format!(" {} {}", next.available(item), next.items[&item].1);
@@ -194,36 +194,36 @@ impl SaleModel {
         Ok(Decision::changed(answer, next, events))
     }
 
-    fn with_life(
+    fn with_status(
         &self,
         claim: &Claim,
-        life: Life,
+        status: HoldStatus,
         verb: &str,
     ) -> Result<(Self, Vec<String>), String> {
-        let code = match (claim.life.state, life.state) {
-            ("expired", _) => self.check_taking(&claim.order)?,
+        let code = match (claim.status.state, status.state) {
+            ("expired", _) => self.check_limits_and_stock(&claim.order)?,
             (_, "released" | "expired") => None,
             _ => claim.code.clone(),
         };
         let moved: Vec<_> =
             claim.order.lines.keys().copied().filter(|_| verb != "extended").collect();
-        let claim = Claim { life, code, ..claim.clone() };
+        let claim = Claim { status, code, ..claim.clone() };
         let event = format!("claim.{verb} {}", claim.describe());
         Ok(self.with_claim(claim, event, &moved))
     }
 
-    pub fn expire(&self, id: &str, now: i64) -> Option<(Self, Vec<String>)> {
-        let claim = self.claims.iter().find(|it| it.id == id && it.life.is_overdue(now))?;
-        self.with_life(claim, claim.life.expired(), "expired").ok()
+    pub fn expire_if_overdue(&self, id: &str, now: i64) -> Option<(Self, Vec<String>)> {
+        let claim = self.claims.iter().find(|it| it.id == id && it.status.is_overdue(now))?;
+        self.with_status(claim, claim.status.expired(), "expired").ok()
     }
 
-    fn settle(&self, id: &str, verb: Verb, now: i64) -> Outcome {
-        let unknown = Claim::new(id, Order::default(), Life::new(Some(1), now));
-        let claim = self.find(id, now)?.or((verb == Verb::Release).then_some(&unknown));
+    fn settle(&self, id: &str, action: SettleAction, now: i64) -> Outcome {
+        let unknown = Claim::new(id, Order::default(), HoldStatus::new(Some(1), now));
+        let claim = self.find(id, now)?.or((action == SettleAction::Release).then_some(&unknown));
         let claim = claim.ok_or("not_found")?;
         let unchanged = || format!("claim {}", claim.describe());
-        let (life, verb) = claim.life.after(verb, now)?.ok_or_else(unchanged)?;
-        let (next, events) = self.with_life(claim, life, verb)?;
+        let (status, verb) = claim.status.after(action, now)?.ok_or_else(unchanged)?;
+        let (next, events) = self.with_status(claim, status, verb)?;
         let answer = next.find(id, now)?.map(Claim::describe).unwrap_or_default();
         Ok(Decision::changed(format!("claim {answer}"), next, events))
     }
@@ -234,7 +234,7 @@ impl SaleModel {
         let lines = claim.order.lines.keys().copied();
         let parts: Vec<_> = match item {
             _ if claim.refunds.iter().any(|it| it.0 == id) => return Err("replayed".to_owned()),
-            _ if claim.life.state != "confirmed" => return Err("wrong_state".to_owned()),
+            _ if claim.status.state != "confirmed" => return Err("wrong_state".to_owned()),
             Some(item) if !claim.order.lines.contains_key(&item) => {
                 return Err("not_found".to_owned());
             }
@@ -247,7 +247,7 @@ impl SaleModel {
         let mut claim = claim.clone();
         claim.refunds.extend(parts.iter().map(|&(item, units)| (id.clone(), item, units, restock)));
         if lines.clone().all(|item| left(&claim, item) == 0) {
-            claim.life = Life::in_state("refunded");
+            claim.status = HoldStatus::in_state("refunded");
         }
         let moved: Vec<_> = parts.iter().map(|part| part.0).filter(|_| restock).collect();
         claim.code.take_if(|_| moved.contains(&CODED));
@@ -287,7 +287,7 @@ impl SaleModel {
             Request::AddItem if self.items.contains_key(&LATE) => Err("added 0".to_owned()),
             Request::AddItem => self.with_items("added 1", Vec::new(), &[LATE]),
             Request::Claim { ref id, ref order } => self.claim(id, order, now),
-            Request::Settle { ref id, verb } => self.settle(id, verb, now),
+            Request::Settle { ref id, action } => self.settle(id, action, now),
             Request::Refund { ref id, item, restock } => {
                 self.refund(self.find(id, now)?.ok_or("not_found")?, item, restock)
             }
