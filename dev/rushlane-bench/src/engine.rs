@@ -1,11 +1,11 @@
-//! One instance on a healthy store.
+//! Benchmarks of one instance on a healthy store.
 
 use std::time::Instant;
 
 use rushlane_testkit::Server;
 
 use crate::rig::{Rig, stop};
-use crate::sale::{PLENTY, claim_of, create_sale};
+use crate::sale::{LARGE_STOCK, claim_of, create_sale};
 use crate::stats::{median, number};
 use crate::wrk::Wrk;
 
@@ -32,7 +32,7 @@ pub fn burst(rig: &Rig) -> String {
 }
 
 pub fn sustained(rig: &Rig) -> String {
-    let rows = rig.bench(&format!("--stock {PLENTY} --duration 60s --compare recipe"));
+    let rows = rig.bench(&format!("--stock {LARGE_STOCK} --duration 60s --compare recipe"));
     let own = number(&rows[0]["sustained_wins_per_second"]);
     let recipe = number(&rows[1]["wins_per_second"]);
     format!(
@@ -42,7 +42,7 @@ pub fn sustained(rig: &Rig) -> String {
     )
 }
 
-pub fn alone(rig: &Rig) -> String {
+pub fn single_buyer(rig: &Rig) -> String {
     let rows = rig.bench("--buyers 1 --compare recipe");
     let [own, recipe] = [0, 1].map(|row| {
         let [p50, p99] = ["p50_ms", "p99_ms"].map(|it| number(&rows[row]["win_latency"][it]));
@@ -51,16 +51,16 @@ pub fn alone(rig: &Rig) -> String {
     format!("{own}; the recipe {recipe}")
 }
 
-/// Refusals come first, because each waits for a flush, and wins leave the disk busy.
+/// Refusals are measured first, because each waits for a disk flush, and wins leave the disk busy.
 pub async fn http(rig: &Rig) -> String {
-    let refusals = beside_health(rig, 0, 409).await;
-    let wins = beside_health(rig, PLENTY, 201).await;
+    let refusals = compare_with_healthz(rig, 0, 409).await;
+    let wins = compare_with_healthz(rig, LARGE_STOCK, 201).await;
     rig.verify();
     format!("\n  wins: {wins}\n  sold out: {refusals}")
 }
 
 /// Alternates `/healthz` with claims for `total` units, and counts the answers with `status`.
-async fn beside_health(rig: &Rig, total: u64, status: u64) -> String {
+async fn compare_with_healthz(rig: &Rig, total: u64, status: u64) -> String {
     let (mut rates, mut shares) = (Vec::new(), Vec::new());
     for round in 0..HTTP_ROUNDS {
         let (server, sale) = (rig.serve().await, format!("of{total}-{round}"));
@@ -75,10 +75,10 @@ async fn beside_health(rig: &Rig, total: u64, status: u64) -> String {
     format!("{:.0}/s, {:.2} of /healthz; by round {rounds}", median(rates), median(shares))
 }
 
-/// The server is killed while its checkpoint is as far behind as it can be.
+/// Measures peak memory, and the recovery after a kill while the checkpoint is at its maximum lag.
 pub async fn memory(rig: &Rig) -> String {
     let mut server = rig.serve().await;
-    create_sale(&server, "big", PLENTY).await;
+    create_sale(&server, "big", LARGE_STOCK).await;
     let mut load = Wrk::claims(&server, "big", 1_000, 3_600);
     while sold(&server).await < 2_000_000.0 {
         tokio::time::sleep(std::time::Duration::from_millis(250)).await;

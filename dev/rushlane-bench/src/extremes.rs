@@ -1,4 +1,4 @@
-//! A very large crowd, other stores, and a sale that is being watched.
+//! Benchmarks of a very high request rate, of other stores, and of a sale that is being monitored.
 
 use std::time::Duration;
 
@@ -6,13 +6,13 @@ use rushlane_testkit::Cluster;
 use tokio::time::sleep;
 
 use crate::rig::{Rig, stop};
-use crate::sale::{PLENTY, create_sale};
+use crate::sale::{LARGE_STOCK, create_sale};
 use crate::stats::{median, number};
 use crate::wrk::Wrk;
 
 const WATCHED_ROUNDS: usize = 9;
 
-pub async fn offered(rig: &Rig) -> String {
+pub async fn fixed_request_rate(rig: &Rig) -> String {
     let server = rig.serve().await;
     let row = rig
         .bench(&format!(
@@ -51,14 +51,15 @@ pub fn sqlite(rig: &Rig) -> String {
     format!("{burst:.0} wins/s; {saved:.0} until checkpointed")
 }
 
-/// Each second, the requests of an open console and a scrape. The browser itself would run elsewhere.
+/// Measures the cost of an open web console and a metrics scrape, by sending their requests once a
+/// second. No browser runs, because a real one would be on another machine.
 pub async fn watched(rig: &Rig) -> String {
     let mut ratios = Vec::new();
     for round in 0..WATCHED_ROUNDS {
         let mut rates = [0.0; 2];
         for is_watched in [round % 2 == 0, round % 2 == 1] {
             let (server, sale) = (rig.serve().await, format!("s{round}{is_watched}"));
-            create_sale(&server, &sale, PLENTY).await;
+            create_sale(&server, &sale, LARGE_STOCK).await;
             let load = Wrk::claims(&server, &sale, 1_000, 3);
             for _ in (0..3).filter(|_| is_watched) {
                 sleep(Duration::from_millis(800)).await;

@@ -1,4 +1,4 @@
-//! What a book costs as it grows.
+//! Benchmarks of a book's storage, memory and speed as it grows.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -9,20 +9,20 @@ use rushlane_testkit::{Api, Process};
 use tokio::task::JoinSet;
 
 use crate::rig::{Rig, stop};
-use crate::sale::{PLENTY, create_sale};
+use crate::sale::{LARGE_STOCK, create_sale};
 
 const BATCH: u64 = 250;
-/// A rate is taken over this many claims after its mark.
+/// Each rate is measured over this many claims.
 const WINDOW: u64 = 500_000;
 
 pub async fn footprint(rig: &Rig) -> String {
     let (server, next) = (rig.serve().await, Arc::new(AtomicU64::new(0)));
-    create_sale(&server, "huge", PLENTY).await;
-    // Too few and too quick for the checkpoint to begin.
+    create_sale(&server, "huge", LARGE_STOCK).await;
+    // These claims are too few, and arrive too quickly, for a checkpoint to begin.
     sell_until(&server, &next, 100_000).await;
     let metrics = server.get("/metrics").await.text;
     let share = metrics.lines().find_map(|it| it.strip_prefix("rushlane_checkpoint_lag_ratio "));
-    let room = 100_000.0 / share.unwrap().parse::<f64>().unwrap();
+    let wins_at_lag_bound = 100_000.0 / share.unwrap().parse::<f64>().unwrap();
     sell_until(&server, &next, 1_000_000).await;
     stop(server).await;
 
@@ -40,15 +40,16 @@ pub async fn footprint(rig: &Rig) -> String {
     }
     assert!(audit.exit_status().await.success());
     format!(
-        "the lag's bound holds {room:.0} wins; bytes a win: {}; verify of 1,000,000 takes {peak:.0} MB",
+        "the lag's bound holds {wins_at_lag_bound:.0} wins; bytes a win: {}; verify of 1,000,000 takes {peak:.0} MB",
         bytes.join(", ")
     )
 }
 
-/// 1,000 claims in flight through `/batch`, without a pause from the first to the last.
-pub async fn huge(rig: &Rig) -> String {
+/// Compares the rate at 1,000,000 and at 10,000,000 claims. It keeps 1,000 claims in flight through
+/// `/batch` for the whole run.
+pub async fn large_book(rig: &Rig) -> String {
     let server = rig.serve().await;
-    create_sale(&server, "huge", PLENTY).await;
+    create_sale(&server, "huge", LARGE_STOCK).await;
     let (next, mut rates) = (Arc::new(AtomicU64::new(0)), Vec::new());
     for mark in [1_000_000, 10_000_000] {
         sell_until(&server, &next, mark).await;

@@ -1,4 +1,5 @@
-//! The user's own collections. `import` compares with mongoimport, if that is on PATH.
+//! Benchmarks of writes to the user's own collections. `import` compares with mongoimport, which
+//! must be on PATH.
 
 use serde_json::Value;
 
@@ -22,14 +23,14 @@ pub fn take(rig: &Rig) -> String {
 pub fn import(rig: &Rig) -> String {
     let rows = rig.bench("--workload import");
     let step = |rows: &[Value]| {
-        let (own, rival) = (&rows[0], rows.get(1).expect("mongoimport is not on PATH"));
-        let seconds = [own, rival].map(|row| number(&row["seconds"]));
+        let (own, mongoimport) = (&rows[0], rows.get(1).expect("mongoimport is not on PATH"));
+        let seconds = [own, mongoimport].map(|row| number(&row["seconds"]));
         format!(
             "\n  {}: {:.1} s against {:.1} s, {:.1} times",
             own["step"],
             seconds[0],
             seconds[1],
-            rate(own) / rate(rival)
+            rate(own) / rate(mongoimport)
         )
     };
     rows.chunk_by(|a, b| a["step"] == b["step"]).map(step).collect()

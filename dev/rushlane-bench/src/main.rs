@@ -1,6 +1,7 @@
 //! Measures the figures in docs/benchmarks.md. `scripts/bench` builds and runs it.
 //!
-//! Usage: `rushlane-bench RUSHLANE_BINARY [MEASURE...]`. Each measure gets a fresh one-member replica set.
+//! Usage: `rushlane-bench RUSHLANE_BINARY [MEASURE...]`. Each benchmark gets a fresh one-member
+//! replica set.
 #![allow(clippy::unwrap_used, reason = "a failed set-up should end the run")]
 
 mod engine;
@@ -21,11 +22,11 @@ use rushlane_testkit::Cluster;
 
 use crate::rig::Rig;
 
-const MEASURES: &str = "burst sustained alone http memory instances holder quiet frozen transfers \
+const BENCHMARKS: &str = "burst sustained alone http memory instances holder quiet frozen transfers \
                         pairs lapse catalogue codes take import bulk scale relay dead consume \
                         peers offered members sqlite watched footprint huge";
 
-/// The peers' clients get the allocator that Rushlane's has.
+/// The Redis clients run in this process, so it uses the same allocator as Rushlane's binary.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
@@ -33,30 +34,31 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 async fn main() {
     let mut arguments = std::env::args().skip(1);
     let binary = arguments.next().expect("usage: rushlane-bench RUSHLANE_BINARY [MEASURE...]");
-    let mut measures: Vec<_> = arguments.collect();
-    if measures.is_empty() {
-        measures = MEASURES.split(' ').map(str::to_owned).collect();
+    let mut benchmarks: Vec<_> = arguments.collect();
+    if benchmarks.is_empty() {
+        benchmarks = BENCHMARKS.split(' ').map(str::to_owned).collect();
     }
-    for measure in measures {
-        // It starts servers of its own, and needs a second binary, so it runs only when named.
-        if measure == "versus" {
-            println!("{measure}: {}", versus::burst(&binary).await);
+    for benchmark in benchmarks {
+        // `versus` starts its own servers and needs a second binary, so it runs only when it is
+        // named.
+        if benchmark == "versus" {
+            println!("{benchmark}: {}", versus::burst(&binary).await);
             continue;
         }
         let rig = Rig { binary: binary.clone(), cluster: Cluster::replica_set(1).await };
-        let result = match measure.as_str() {
+        let result = match benchmark.as_str() {
             "burst" => engine::burst(&rig),
             "sustained" => engine::sustained(&rig),
-            "alone" => engine::alone(&rig),
+            "alone" => engine::single_buyer(&rig),
             "http" => engine::http(&rig).await,
             "memory" => engine::memory(&rig).await,
             "instances" => overload::instances(&rig).await,
-            "holder" => overload::killed_holder(&rig).await,
+            "holder" => overload::killed_ticket_holder(&rig).await,
             "quiet" => overload::quiet_books(&rig).await,
             "frozen" => overload::frozen_store(&rig).await,
             "transfers" => orders::transfers(&rig),
-            "pairs" => orders::pairs(&rig),
-            "lapse" => orders::lapse(&rig).await,
+            "pairs" => orders::holds_and_confirms(&rig),
+            "lapse" => orders::mass_expiry(&rig).await,
             "catalogue" => orders::catalogue(&rig),
             "codes" => orders::codes(&rig),
             "take" => ingest::take(&rig),
@@ -67,14 +69,14 @@ async fn main() {
             "dead" => queues::dead_receiver(&rig).await,
             "consume" => queues::consume(&rig).await,
             "peers" => peers::compare(&rig).await,
-            "offered" => extremes::offered(&rig).await,
+            "offered" => extremes::fixed_request_rate(&rig).await,
             "members" => extremes::three_members(&rig).await,
             "sqlite" => extremes::sqlite(&rig),
             "watched" => extremes::watched(&rig).await,
             "footprint" => growth::footprint(&rig).await,
-            "huge" => growth::huge(&rig).await,
-            _ => panic!("{measure} is not one of {MEASURES} versus"),
+            "huge" => growth::large_book(&rig).await,
+            _ => panic!("{benchmark} is not one of {BENCHMARKS} versus"),
         };
-        println!("{measure}: {result}");
+        println!("{benchmark}: {result}");
     }
 }

@@ -1,4 +1,4 @@
-//! Holds, catalogues, codes and transfers.
+//! Benchmarks of holds, catalogues, codes and transfers.
 
 use std::time::{Duration, Instant, SystemTime};
 
@@ -8,12 +8,12 @@ use serde_json::{Value, json};
 use tokio::time::sleep;
 
 use crate::rig::Rig;
-use crate::sale::{PLENTY, claim_of, create_sale};
+use crate::sale::{LARGE_STOCK, claim_of, create_sale};
 use crate::stats::number;
 
-const LAPSING: usize = 100_000;
-/// Long enough to make every hold, and to checkpoint them all.
-const LAPSE_AFTER: Duration = Duration::from_secs(25);
+const EXPIRING_HOLDS: usize = 100_000;
+/// This is long enough to create every hold and to checkpoint them all.
+const EXPIRE_AFTER: Duration = Duration::from_secs(25);
 const ROUNDS: usize = 3;
 
 fn rate(row: &Value) -> f64 {
@@ -37,12 +37,13 @@ pub fn transfers(rig: &Rig) -> String {
     against_baseline(&rig.bench("--workload transfers --claims 200000 --duration 60s"))
 }
 
-pub fn pairs(rig: &Rig) -> String {
+pub fn holds_and_confirms(rig: &Rig) -> String {
     against_baseline(&rig.bench("--workload holds --claims 100000 --duration 60s --compare recipe"))
 }
 
-/// The cost of a claim is the inverse of the rate. Small and large alternate, and medians count.
-fn cost_of(rig: &Rig, small: &str, large: &str) -> String {
+/// Compares the cost of a claim, which is the inverse of the rate, in a small and a large sale. The
+/// runs alternate, and their medians are compared.
+fn compare_claim_cost(rig: &Rig, small: &str, large: &str) -> String {
     let mut rates = [Vec::new(), Vec::new()];
     for _ in 0..ROUNDS {
         for (rates, sale) in rates.iter_mut().zip([small, large]) {
@@ -59,18 +60,19 @@ fn cost_of(rig: &Rig, small: &str, large: &str) -> String {
 }
 
 pub fn catalogue(rig: &Rig) -> String {
-    cost_of(rig, "--skus 10", "--skus 100000")
+    compare_claim_cost(rig, "--skus 10", "--skus 100000")
 }
 
 pub fn codes(rig: &Rig) -> String {
-    cost_of(rig, "--stock 100000", "--workload codes --stock 1000000")
+    compare_claim_cost(rig, "--stock 100000", "--workload codes --stock 1000000")
 }
 
-/// The holds lapse under an instance that has never seen them, while one buyer keeps claiming.
-pub async fn lapse(rig: &Rig) -> String {
+/// Many holds expire at once on an instance that has never seen them, while one buyer keeps
+/// claiming.
+pub async fn mass_expiry(rig: &Rig) -> String {
     let mut server = rig.serve().await;
-    create_sale(&server, "s", PLENTY).await;
-    hold_until(&server, Instant::now() + LAPSE_AFTER).await;
+    create_sale(&server, "s", LARGE_STOCK).await;
+    create_holds(&server, Instant::now() + EXPIRE_AFTER).await;
     server.process.signal(Signal::SIGTERM);
     server.process.exit_status().await;
     let claims = rig.cluster.database("rushlane").await.collection::<Document>("rushlane_claims");
@@ -86,21 +88,21 @@ pub async fn lapse(rig: &Rig) -> String {
         .await;
     let (mut answered, mut slowest) = (0, Duration::ZERO);
     while server.get("/v1/sales/s/items/moutai").await.expect("200")["held"] != 0 {
-        let (asked, id) = (Instant::now(), format!("late{answered}"));
+        let (sent_at, id) = (Instant::now(), format!("late{answered}"));
         server.put(&format!("/v1/sales/s/claims/{id}"), claim_of(&id)).await.expect("201");
-        (answered, slowest) = (answered + 1, slowest.max(asked.elapsed()));
+        (answered, slowest) = (answered + 1, slowest.max(sent_at.elapsed()));
     }
     let seconds = (now() - first) as f64 / 1_000.0;
     rig.verify();
     format!(
-        "{LAPSING} holds that ran out within {} ms were all back {seconds:.2} s after the first; \
+        "{EXPIRING_HOLDS} holds that ran out within {} ms were all back {seconds:.2} s after the first; \
          {answered} claims meanwhile, the slowest {slowest:.0?}",
         last - first
     )
 }
 
-async fn hold_until(server: &Server, end: Instant) {
-    for first in (0..LAPSING).step_by(1_000) {
+async fn create_holds(server: &Server, end: Instant) {
+    for first in (0..EXPIRING_HOLDS).step_by(1_000) {
         let seconds = (end - Instant::now()).as_secs();
         let claims = (first..first + 1_000).map(|number| {
             let mut claim = claim_of(&format!("user-{number}"));

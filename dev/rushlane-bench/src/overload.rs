@@ -1,4 +1,4 @@
-//! Several instances, many books, and a store that does not answer.
+//! Benchmarks of several instances, many books, and a store that does not answer.
 
 use std::time::{Duration, Instant};
 
@@ -8,13 +8,14 @@ use tokio::task::JoinSet;
 use tokio::time::sleep;
 
 use crate::rig::{Rig, stop};
-use crate::sale::{PLENTY, create_sale};
+use crate::sale::{LARGE_STOCK, create_sale};
 use crate::wrk::{Summary, Wrk};
 
 const QUIET_BOOKS: usize = 5_000;
 const KILLS: usize = 5;
 
-/// Long enough to spend most of the run at the bound of the checkpoint's lag.
+/// Compares three instances with one. The runs are long enough to spend most of their time at the
+/// checkpoint's maximum lag.
 pub async fn instances(rig: &Rig) -> String {
     let one = saturate(rig, "one", 1).await[0].per_second(201);
     let three = saturate(rig, "three", 3).await;
@@ -26,7 +27,7 @@ pub async fn instances(rig: &Rig) -> String {
          instance's {one:.0}",
         shares.collect::<Vec<_>>().join(" / "),
         three.iter().map(|it| it.max_seconds).fold(0.0, f64::max),
-        three.iter().map(|it| it.all_but(201)).sum::<u64>(),
+        three.iter().map(|it| it.count_other_than(201)).sum::<u64>(),
         total / one
     )
 }
@@ -46,12 +47,14 @@ async fn start(rig: &Rig, sale: &str, instances: usize) -> Vec<Server> {
     for _ in 0..instances {
         servers.push(rig.serve().await);
     }
-    create_sale(&servers[0], sale, PLENTY).await;
+    create_sale(&servers[0], sale, LARGE_STOCK).await;
     servers
 }
 
-/// A saturated instance nearly always holds a ticket. The journal's times show the longest pause.
-pub async fn killed_holder(rig: &Rig) -> String {
+/// Kills one of three instances. A saturated instance nearly always holds a ticket (its place in
+/// the queue to append), so the others have to wait for it. The entries' times show the longest
+/// pause.
+pub async fn killed_ticket_holder(rig: &Rig) -> String {
     let journal = rig.cluster.database("rushlane").await.collection::<Document>("rushlane_journal");
     let mut pauses = Vec::new();
     for round in 0..KILLS {
@@ -98,10 +101,10 @@ pub async fn quiet_books(rig: &Rig) -> String {
         rates.push(Wrk::claims(&server, sale, 1_000, 5).finish().per_second(201));
         stop(server).await;
     }
-    let (alone, beside) = (rates[0], rates[1]);
+    let (without_books, with_books) = (rates[0], rates[1]);
     format!(
-        "{beside:.0} wins/s beside {QUIET_BOOKS} open books, {:.2} of {alone:.0}",
-        beside / alone
+        "{with_books:.0} wins/s beside {QUIET_BOOKS} open books, {:.2} of {without_books:.0}",
+        with_books / without_books
     )
 }
 
@@ -113,9 +116,9 @@ pub async fn frozen_store(rig: &Rig) -> String {
     store.signal(Signal::SIGSTOP);
     let (frozen, mut slowest_health) = (Instant::now(), Duration::ZERO);
     while frozen.elapsed() < Duration::from_secs(30) {
-        let asked = Instant::now();
+        let sent_at = Instant::now();
         server.get("/healthz").await.expect("200");
-        slowest_health = slowest_health.max(asked.elapsed());
+        slowest_health = slowest_health.max(sent_at.elapsed());
         sleep(Duration::from_millis(100)).await;
     }
     store.signal(Signal::SIGCONT);

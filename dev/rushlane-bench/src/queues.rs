@@ -1,4 +1,4 @@
-//! The relay and the consumer, on a Redis that syncs once a second.
+//! Benchmarks of the relay and the consumer, on a Redis that syncs to disk once a second.
 
 use std::process::Stdio;
 use std::time::{Duration, Instant};
@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use tokio::time::sleep;
 
 use crate::rig::{Rig, stop};
-use crate::sale::{PLENTY, claim_of, create_sale};
+use crate::sale::{LARGE_STOCK, claim_of, create_sale};
 use crate::stats::{median, number};
 use crate::wrk::Wrk;
 
@@ -20,10 +20,10 @@ async fn redis() -> Redis {
     Redis::start(&["--appendonly", "yes"]).await
 }
 
-/// A relay works off the backlog of a sale, and then delivers single wins from another process.
+/// A relay delivers a sale's backlog, and then single wins that another process commits.
 pub async fn relay(rig: &Rig) -> String {
     let (server, redis) = (rig.serve().await, redis().await);
-    create_sale(&server, "s", PLENTY).await;
+    create_sale(&server, "s", LARGE_STOCK).await;
     let wins = Wrk::claims(&server, "s", 1_000, 15).finish().per_second(201);
     stop(server).await;
     let server = rig.serve().await;
@@ -75,7 +75,7 @@ pub async fn dead_receiver(rig: &Rig) -> String {
             std::fs::write(&config, text).unwrap();
             let server = Server::start(rig.command("serve --config").arg(config.path())).await;
             let sale = format!("s{round}-{index}");
-            create_sale(&server, &sale, PLENTY).await;
+            create_sale(&server, &sale, LARGE_STOCK).await;
             rates[index] = Wrk::claims(&server, &sale, 1_000, 4).finish().per_second(201);
             memory[index] = memory[index].max(server.process.peak_memory_mb().unwrap());
             stop(server).await;
@@ -90,7 +90,8 @@ pub async fn dead_receiver(rig: &Rig) -> String {
     )
 }
 
-/// The same rows, as JSON Lines and from a stream. Each time is that of the whole process.
+/// Loads the same rows from a JSON Lines file and from a stream, and times each process from start
+/// to exit.
 pub async fn consume(rig: &Rig) -> String {
     let (redis, file) = (redis().await, tempfile::NamedTempFile::new().unwrap());
     let row = |it: usize| json!({ "station": format!("S{:04}", it % 400), "hour": it / 400, "temperature": 21.5, "sky": "clear" });

@@ -36,7 +36,7 @@ impl Rig {
     }
 }
 
-/// Stops a server gracefully, so that its checkpoint does not run into the next round.
+/// Stops a server gracefully, so that its checkpoint does not slow down the next round.
 pub async fn stop(mut server: Server) {
     server.process.signal(Signal::SIGTERM);
     server.process.exit_status().await;

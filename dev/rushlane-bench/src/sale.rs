@@ -3,7 +3,8 @@
 use rushlane_testkit::Server;
 use serde_json::{Value, json};
 
-pub const PLENTY: u64 = 1_000_000_000;
+/// No benchmark can sell this many units.
+pub const LARGE_STOCK: u64 = 1_000_000_000;
 
 pub async fn create_sale(server: &Server, name: &str, total: u64) {
     let sale = json!({ "items": [{ "sku": "moutai", "total": total, "per_user": 1 }] });

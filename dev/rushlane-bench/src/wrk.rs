@@ -1,4 +1,4 @@
-//! Load from `wrk`.
+//! Generates HTTP load with `wrk`.
 
 use std::collections::BTreeMap;
 use std::io::Write;
@@ -81,7 +81,7 @@ impl Summary {
         self.statuses.get(&status).copied().unwrap_or(0) as f64 / self.seconds
     }
 
-    pub fn all_but(&self, status: u64) -> u64 {
+    pub fn count_other_than(&self, status: u64) -> u64 {
         let others = self.statuses.iter().filter(|(other, _)| **other != status);
         self.lost + others.map(|(_, count)| count).sum::<u64>()
     }

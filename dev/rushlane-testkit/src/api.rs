@@ -15,7 +15,7 @@ pub struct Api {
     headers: HeaderMap,
 }
 
-/// What the server said.
+/// An HTTP response.
 #[derive(Debug)]
 pub struct Answer {
     /// The HTTP status.
@@ -24,7 +24,7 @@ pub struct Answer {
     pub headers: HeaderMap,
     /// The body, or null if it is not JSON.
     pub body: Value,
-    /// The body as it came.
+    /// The raw body.
     pub text: String,
 }
 
@@ -49,7 +49,8 @@ impl Api {
         api
     }
 
-    /// Sends any bytes, and reports a failure to get an answer.
+    /// Sends a request with any body. It returns an error, and does not panic, if no response
+    /// arrives.
     pub async fn try_send(
         &self,
         method: &str,
@@ -64,7 +65,7 @@ impl Api {
         Ok(Answer { status, headers, body: serde_json::from_str(&text).unwrap_or_default(), text })
     }
 
-    /// Sends any bytes.
+    /// Sends a request with any body.
     pub async fn send(&self, method: &str, path: &str, body: impl Into<Vec<u8>>) -> Answer {
         self.try_send(method, path, body).await.unwrap()
     }
@@ -98,7 +99,7 @@ impl Api {
 }
 
 impl Answer {
-    /// The status, and for a problem its code: `201` or `409 sold_out`.
+    /// The status, followed by the error code if there is one: `201` or `409 sold_out`.
     pub fn summary(&self) -> String {
         match self.body["code"].as_str().filter(|_| self.status >= 400) {
             Some(code) => format!("{} {code}", self.status),

@@ -22,7 +22,7 @@ pub struct Node {
 }
 
 impl Node {
-    /// Starts a `mongod` that belongs to nothing yet.
+    /// Starts a `mongod` that is not yet part of a replica set or cluster.
     pub fn mongod(arguments: &[&str]) -> Self {
         let data = TempDir::with_prefix("rushlane-mongod").unwrap();
         let mut command = Command::new("mongod");
@@ -44,7 +44,7 @@ impl Node {
         self.process = Process::spawn(&mut self.command);
     }
 
-    /// Runs an admin command on this very server.
+    /// Runs an admin command on this server, over a direct connection.
     pub async fn admin(&self, command: Document) -> mongodb::error::Result<Document> {
         let uri =
             format!("mongodb://{}/?directConnection=true&serverSelectionTimeoutMS=300", self.host);
@@ -76,7 +76,8 @@ impl Node {
 
 /// A replica set or a sharded cluster.
 pub struct Cluster {
-    /// A replica set's members; or the router, the config server and the shards.
+    /// The members of a replica set. For a sharded cluster: the router, the config server, then the
+    /// shards.
     pub nodes: Vec<Node>,
     credentials: String,
     hosts: String,
@@ -125,7 +126,7 @@ impl Cluster {
         Self::new(hosts, "", nodes.collect())
     }
 
-    /// One member that takes TLS and wants a password. The user `app`, with the password
+    /// A one-member replica set with TLS and authentication. The user `app`, with the password
     /// `s3cret@!`, may read and write the database `shop` and nothing else.
     pub async fn secured() -> Self {
         let files = TempDir::new().unwrap();
@@ -136,7 +137,7 @@ impl Cluster {
             path.display().to_string()
         };
         let identity = rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap();
-        let authority = write("ca.pem", &identity.cert.pem());
+        let ca_file = write("ca.pem", &identity.cert.pem());
         let pem =
             write("server.pem", &(identity.cert.pem() + &identity.signing_key.serialize_pem()));
         let key_file = write("key", "sharedbythemembers");
@@ -145,7 +146,7 @@ impl Cluster {
             ["--keyFile", &key_file],
             ["--tlsMode", "allowTLS"],
             ["--tlsCertificateKeyFile", &pem],
-            ["--tlsCAFile", &authority],
+            ["--tlsCAFile", &ca_file],
             ["--tlsAllowConnectionsWithoutCertificates", "--auth"],
         ];
         let mut nodes = vec![Node::mongod(arguments.as_flattened())];
@@ -158,7 +159,7 @@ impl Cluster {
             .unwrap();
         let root = Client::with_uri_str(format!("mongodb://root:root@{}", nodes[0].host)).await;
         root.unwrap().database("admin").run_command(user).await.unwrap();
-        let options = format!("authSource=admin&tls=true&tlsCAFile={authority}");
+        let options = format!("authSource=admin&tls=true&tlsCAFile={ca_file}");
         let plain = Self::new(nodes[0].host.clone(), &options, nodes);
         Self { credentials: "app:s3cret%40!@".to_owned(), _files: Some(files), ..plain }
     }
@@ -199,7 +200,7 @@ impl Cluster {
 
     /// The index of a replica set's primary in [`Cluster::nodes`].
     pub async fn primary(&self) -> usize {
-        settled(&self.nodes).await
+        wait_for_primary(&self.nodes).await
     }
 }
 
@@ -212,11 +213,11 @@ async fn initiate(name: &str, nodes: &mut [Node], mut config: Document) {
     let settings = doc! { "electionTimeoutMillis": 2_000, "heartbeatIntervalMillis": 500 };
     config.extend(doc! { "_id": name, "members": members, "settings": settings });
     nodes[0].admin(doc! { "replSetInitiate": config }).await.unwrap();
-    settled(nodes).await;
+    wait_for_primary(nodes).await;
 }
 
-/// Waits for one primary with only secondaries beside it.
-async fn settled(nodes: &[Node]) -> usize {
+/// Waits until one node is primary and all others are secondaries, and returns the primary's index.
+async fn wait_for_primary(nodes: &[Node]) -> usize {
     eventually("a replica set to settle", async || {
         let mut primary = None;
         for (index, node) in nodes.iter().enumerate() {

@@ -1,12 +1,12 @@
-//! Inputs for parsers: right ones, damaged at random.
+//! Fuzzing for parsers: valid inputs with random mutations.
 
 use std::time::{Duration, Instant};
 
 use fastrand::Rng;
 
 const QUICK_CASES: usize = 1_500;
-/// Values at the edges, and characters that mean something to some parser.
-const PIECES: [&str; 30] = [
+/// Boundary values, and characters that are special to some parser.
+const FRAGMENTS: [&str; 30] = [
     "0",
     "-1",
     "1e999",
@@ -39,14 +39,15 @@ const PIECES: [&str; 30] = [
     "-",
 ];
 
-/// Mutations of `seeds`. They are few and always the same, unless `RUSHLANE_FUZZ_SECONDS` asks for
-/// new ones for that long.
+/// Mutations of `seeds`. By default they are a small, fixed set. If `RUSHLANE_FUZZ_SECONDS` is set,
+/// random ones are generated for that many seconds.
 pub fn mutations(seeds: &[impl AsRef<[u8]>]) -> impl Iterator<Item = Case> {
     let seconds = std::env::var("RUSHLANE_FUZZ_SECONDS").ok().map(|it| it.parse().unwrap());
     let end = seconds.map(|seconds| Instant::now() + Duration::from_secs(seconds));
     let mut rng = if end.is_some() { Rng::new() } else { Rng::with_seed(8) };
-    let goes_on = move |case: &usize| end.map_or(*case < QUICK_CASES, |end| Instant::now() < end);
-    (0..).take_while(goes_on).map(move |_| {
+    let should_continue =
+        move |case: &usize| end.map_or(*case < QUICK_CASES, |end| Instant::now() < end);
+    (0..).take_while(should_continue).map(move |_| {
         let mut bytes = seeds[rng.usize(..seeds.len())].as_ref().to_vec();
         (0..rng.usize(1..4)).for_each(|_| mutate(&mut bytes, &mut rng));
         Case(bytes)
@@ -74,17 +75,18 @@ impl Drop for Case {
 fn mutate(bytes: &mut Vec<u8>, rng: &mut Rng) {
     let mut start = rng.usize(..=bytes.len());
     let mut end = bytes.len().min(start + rng.usize(..6));
-    let piece = match rng.u8(..8) {
+    let fragment = match rng.u8(..8) {
         0 => vec![rng.u8(..)],
         1 => Vec::new(),
         2 => bytes[rng.usize(..=start)..end].to_vec(),
-        // A whole number is replaced, which leaves the syntax right and reaches what lies behind it.
+        // Replacing a whole number keeps the syntax valid, so the input reaches the checks after
+        // parsing.
         3..6 => {
             start += bytes[start..].iter().take_while(|it| !it.is_ascii_digit()).count();
             end = start + bytes[start..].iter().take_while(|it| it.is_ascii_digit()).count();
-            PIECES[rng.usize(..11)].into()
+            FRAGMENTS[rng.usize(..11)].into()
         }
-        _ => PIECES[rng.usize(..PIECES.len())].into(),
+        _ => FRAGMENTS[rng.usize(..FRAGMENTS.len())].into(),
     };
-    bytes.splice(start..end, piece);
+    bytes.splice(start..end, fragment);
 }

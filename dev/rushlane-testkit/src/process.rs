@@ -58,7 +58,7 @@ impl Process {
         String::from_utf8_lossy(&fs::read(self.output.path()).unwrap()).into_owned()
     }
 
-    /// The most resident memory that it has had, in megabytes, while it runs. Linux only.
+    /// Its peak resident memory in megabytes. This works only on Linux, and only while it runs.
     pub fn peak_memory_mb(&self) -> Option<f64> {
         let status = fs::read_to_string(format!("/proc/{}/status", self.id())).ok()?;
         let line = status.lines().find_map(|line| line.strip_prefix("VmHWM:"))?;

@@ -1,4 +1,5 @@
-//! A TCP proxy that loses replies: the server has done the work, and the client never hears.
+//! A TCP proxy that loses replies, so that the server does the work but the client never learns the
+//! result.
 
 use std::net::Ipv4Addr;
 use std::sync::Arc;
@@ -13,18 +14,18 @@ use tokio::task::JoinSet;
 pub struct Proxy {
     /// Its own address, as `127.0.0.1:port`.
     pub host: String,
-    losses: Arc<Losses>,
+    state: Arc<State>,
     _accepting: JoinSet<()>,
 }
 
 #[derive(Default)]
-struct Losses {
-    /// Zero for none.
-    one_in: AtomicU64,
+struct State {
+    /// One in this many replies is lost. Zero turns that off.
+    lose_one_in: AtomicU64,
     replies: AtomicU64,
     lost: AtomicU64,
-    next: AtomicU64,
-    gate: RwLock<()>,
+    lose_next: AtomicU64,
+    hold: RwLock<()>,
 }
 
 impl Proxy {
@@ -32,8 +33,8 @@ impl Proxy {
     pub async fn start(upstream: &str) -> Self {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await.unwrap();
         let host = listener.local_addr().unwrap().to_string();
-        let losses = Arc::<Losses>::default();
-        let (upstream, shared) = (upstream.to_owned(), Arc::clone(&losses));
+        let state = Arc::<State>::default();
+        let (upstream, shared) = (upstream.to_owned(), Arc::clone(&state));
         let mut accepting = JoinSet::new();
         accepting.spawn(async move {
             let mut connections = JoinSet::new();
@@ -41,39 +42,40 @@ impl Proxy {
                 connections.spawn(forward(client, upstream.clone(), Arc::clone(&shared)));
             }
         });
-        Self { host, losses, _accepting: accepting }
+        Self { host, state, _accepting: accepting }
     }
 
-    /// From now on, closes the connection in place of one reply in `replies`. Zero stops that.
+    /// From now on, loses one in every `replies` replies by closing the connection. Zero turns that
+    /// off.
     pub fn lose_one_reply_in(&self, replies: u64) {
-        self.losses.one_in.store(replies, Relaxed);
+        self.state.lose_one_in.store(replies, Relaxed);
     }
 
-    /// Closes the connection in place of each of the next `replies`.
+    /// Loses each of the next `replies` replies by closing the connection.
     pub fn lose_next(&self, replies: u64) {
-        self.losses.next.store(replies, Relaxed);
+        self.state.lose_next.store(replies, Relaxed);
     }
 
-    /// Keeps replies back until the guard is dropped.
+    /// Delays all replies until the guard is dropped.
     pub async fn hold_replies(&self) -> RwLockWriteGuard<'_, ()> {
-        self.losses.gate.write().await
+        self.state.hold.write().await
     }
 
     /// How many times the server has sent something or closed.
     pub fn replies(&self) -> u64 {
-        self.losses.replies.load(Relaxed)
+        self.state.replies.load(Relaxed)
     }
 
     /// How many replies it has lost.
     pub fn lost(&self) -> u64 {
-        self.losses.lost.load(Relaxed)
+        self.state.lost.load(Relaxed)
     }
 }
 
 async fn forward(
     mut client: TcpStream,
     upstream: String,
-    losses: Arc<Losses>,
+    state: Arc<State>,
 ) -> std::io::Result<()> {
     let mut server = TcpStream::connect(upstream).await?;
     client.set_nodelay(true)?;
@@ -84,17 +86,17 @@ async fn forward(
         let mut buffer = vec![0; 1 << 16];
         loop {
             let length = from_server.read(&mut buffer).await?;
-            let number = losses.replies.fetch_add(1, Relaxed) + 1;
+            let number = state.replies.fetch_add(1, Relaxed) + 1;
             if length == 0 {
                 return Ok(());
             }
-            let is_next =
-                losses.next.try_update(Relaxed, Relaxed, |left| left.checked_sub(1)).is_ok();
-            if is_next || number.is_multiple_of(losses.one_in.load(Relaxed)) {
-                losses.lost.fetch_add(1, Relaxed);
+            let must_lose =
+                state.lose_next.try_update(Relaxed, Relaxed, |left| left.checked_sub(1)).is_ok();
+            if must_lose || number.is_multiple_of(state.lose_one_in.load(Relaxed)) {
+                state.lost.fetch_add(1, Relaxed);
                 return Ok(());
             }
-            drop(losses.gate.read().await);
+            drop(state.hold.read().await);
             to_client.write_all(&buffer[..length]).await?;
         }
     };

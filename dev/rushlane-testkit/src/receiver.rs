@@ -25,20 +25,20 @@ pub struct Delivery {
     pub path: String,
     /// Its headers.
     pub headers: HeaderMap,
-    /// Its body as it came.
+    /// Its raw body.
     pub bytes: Vec<u8>,
-    /// Its body, read.
+    /// Its body, parsed as JSON.
     pub event: Value,
-    /// When it came.
+    /// When it arrived.
     pub at: Instant,
-    /// The answer.
+    /// The status of the response.
     pub status: u16,
 }
 
-/// Gives a status and headers for an event, given the number of its earlier attempts.
+/// Chooses the response's status and headers from the event and the number of earlier attempts.
 type Policy = fn(&Value, usize) -> (u16, &'static [(&'static str, &'static str)]);
 
-/// An HTTP server that keeps what it is sent.
+/// An HTTP server that records every request.
 pub struct Receiver {
     /// Where to send events.
     pub url: String,
@@ -50,12 +50,12 @@ pub struct Receiver {
 struct State {
     policy: Policy,
     deliveries: Vec<Delivery>,
-    /// How often each body has come.
+    /// The number of earlier attempts, by body.
     attempts: HashMap<Vec<u8>, usize>,
 }
 
 impl Receiver {
-    /// A receiver that takes everything.
+    /// Starts a receiver that accepts every event.
     pub async fn start() -> Self {
         let (port, policy): (_, Policy) = (free_port(), |_, _| (204, &[]));
         let state = State { policy, deliveries: Vec::new(), attempts: HashMap::new() };
@@ -65,7 +65,7 @@ impl Receiver {
         receiver
     }
 
-    /// From now on, `policy` answers.
+    /// From now on, `policy` chooses the responses.
     pub fn answer(&self, policy: Policy) {
         self.state.lock().unwrap().policy = policy;
     }
@@ -80,12 +80,12 @@ impl Receiver {
         self.state.lock().unwrap().deliveries.len()
     }
 
-    /// The events that it has taken, repeats included.
+    /// The events that it has accepted, including duplicates.
     pub fn taken(&self) -> Vec<Value> {
         self.deliveries().into_iter().filter(|it| it.status < 300).map(|it| it.event).collect()
     }
 
-    /// Whether it has taken an event that is `wanted`.
+    /// Whether it has accepted an event that matches `wanted`.
     pub fn has_taken(&self, wanted: impl Fn(&Value) -> bool) -> bool {
         let deliveries = &self.state.lock().unwrap().deliveries;
         deliveries.iter().rev().any(|it| it.status < 300 && wanted(&it.event))
@@ -104,7 +104,7 @@ impl Receiver {
             let mut connections = JoinSet::new();
             while let Ok((stream, _)) = listener.accept().await {
                 let state = Arc::clone(&state);
-                let service = service_fn(move |request| take(Arc::clone(&state), request));
+                let service = service_fn(move |request| handle(Arc::clone(&state), request));
                 connections
                     .spawn(http1::Builder::new().serve_connection(TokioIo::new(stream), service));
             }
@@ -112,12 +112,12 @@ impl Receiver {
     }
 }
 
-async fn take(
+async fn handle(
     state: Arc<Mutex<State>>,
     request: Request<Incoming>,
 ) -> Result<Response<String>, Infallible> {
     let (parts, body) = request.into_parts();
-    // A sender that is killed leaves half a request.
+    // A sender that is killed can leave an incomplete request.
     let Ok(body) = body.collect().await else { return Ok(Response::default()) };
     let bytes = body.to_bytes().to_vec();
     let event: Value = serde_json::from_slice(&bytes).unwrap_or_default();

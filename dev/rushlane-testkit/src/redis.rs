@@ -19,7 +19,7 @@ pub struct Redis {
     _data: TempDir,
 }
 
-/// A stream entry's id, and its fields' names and values in turn.
+/// A stream entry's id, and a list that alternates between field names and values.
 pub type StreamEntry = (String, Vec<Vec<u8>>);
 
 impl Redis {
@@ -75,7 +75,7 @@ impl Redis {
         .await
     }
 
-    /// Runs a command whose words hold no spaces.
+    /// Runs a command whose arguments are separated by spaces.
     pub async fn run<T: FromRedisValue>(&self, words: &str) -> T {
         let words: Vec<_> = words.split(' ').collect();
         redis::Cmd::new().arg(words).query_async(&mut self.connect().await).await.unwrap()

@@ -9,7 +9,7 @@ use crate::api::Api;
 use crate::process::Process;
 use crate::wait::eventually;
 
-/// The server's process, and through `Deref` a client of it.
+/// The server's process. It dereferences to an [`Api`] client for that server.
 pub struct Server {
     /// The process.
     pub process: Process,

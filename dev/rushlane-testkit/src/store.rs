@@ -51,8 +51,8 @@ impl TestStore {
     }
 }
 
-/// Turns each `async fn(TestStore)` into one test per store. The one on MongoDB is ignored unless
-/// asked for, so that it shows as skipped where there is no `mongod`.
+/// Turns each `async fn(TestStore)` into one test per store. The MongoDB test is marked as ignored,
+/// so that it shows as skipped on a machine without `mongod`.
 #[macro_export]
 macro_rules! on_both_stores {
     ($($test:ident),+ $(,)?) => {$(

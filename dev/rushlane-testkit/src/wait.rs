@@ -2,8 +2,8 @@
 
 use std::time::{Duration, Instant};
 
-/// Polls until `check` gives a value, and panics with `what` after three minutes. Sharding a
-/// new store's collections alone can take one on a busy machine.
+/// Polls until `check` returns a value, and panics with `what` after three minutes. The limit is
+/// generous because sharding a new store's collections can take a minute on a busy machine.
 pub async fn eventually<T>(what: &str, mut check: impl AsyncFnMut() -> Option<T>) -> T {
     let start = Instant::now();
     loop {

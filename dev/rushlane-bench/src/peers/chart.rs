@@ -1,19 +1,19 @@
-//! The standings as bars, each with its range.
+//! Draws the results as an SVG bar chart of medians and ranges.
 
-use super::results::{Standing, thousands};
+use super::results::{Measurement, thousands};
 use super::setting::Setting;
 
 const LEFT: f64 = 290.0;
 const WIDTH: f64 = 420.0;
 const ROW: usize = 30;
 
-pub fn bars(standings: &[Standing]) -> String {
-    let mut sorted: Vec<_> = standings.iter().collect();
-    sorted.sort_by(|a, b| b.spread()[1].total_cmp(&a.spread()[1]));
-    let most = sorted.iter().map(|it| it.spread()[2]).fold(0.0, f64::max);
-    let bar = |(index, it): (usize, &&Standing)| {
+pub fn bars(measurements: &[Measurement]) -> String {
+    let mut sorted: Vec<_> = measurements.iter().collect();
+    sorted.sort_by(|a, b| b.min_median_max()[1].total_cmp(&a.min_median_max()[1]));
+    let most = sorted.iter().map(|it| it.min_median_max()[2]).fold(0.0, f64::max);
+    let bar = |(index, it): (usize, &&Measurement)| {
         let ([low, middle, high], y) =
-            (it.spread().map(|rate| rate / most * WIDTH), 56 + index * ROW);
+            (it.min_median_max().map(|rate| rate / most * WIDTH), 56 + index * ROW);
         let fill = match it.setting {
             Setting::Rushlane { .. } => "#ff5a3c",
             Setting::Redis { is_durable: false, .. } => "#d5dae3",
@@ -24,7 +24,7 @@ pub fn bars(standings: &[Standing]) -> String {
             it.name,
             middle.max(1.0),
             high + 8.0,
-            thousands(it.spread()[1])
+            thousands(it.min_median_max()[1])
         )
     };
     format!(

@@ -1,7 +1,8 @@
-//! The first 200,000 wins of one item with a limit per buyer, on Rushlane and on its peers.
+//! Compares Rushlane with other systems on the first 200,000 wins of one item that has a limit per
+//! buyer.
 //!
-//! Each contender first tries its settings, and then runs at its best in alternating rounds, on a
-//! new server each time. Every run is audited.
+//! A short trial finds each system's best setting. The systems then run at that setting in
+//! alternating rounds, on a new server each time. Every run is audited.
 
 mod chart;
 mod load;
@@ -15,16 +16,16 @@ use std::time::Duration;
 use crate::rig::Rig;
 use crate::stats::median;
 use redis::Client::{Multiplexed, Pipelines, Plain};
-use results::{Standing, thousands};
+use results::{Measurement, thousands};
 use setting::Setting;
 
 const ROUNDS: usize = 5;
 /// PostgreSQL and the recipe would take minutes to reach all the wins.
 const SLOW_RUN: Duration = Duration::from_secs(5);
-const LONGEST_RUN: Duration = Duration::from_secs(60);
-const LONGEST_TRIAL: Duration = Duration::from_secs(1);
+const MAX_RUN: Duration = Duration::from_secs(60);
+const MAX_TRIAL: Duration = Duration::from_secs(1);
 
-fn contenders() -> [(&'static str, Vec<Setting>); 8] {
+fn systems() -> [(&'static str, Vec<Setting>); 8] {
     let redis = |is_durable, clients: &[_]| {
         clients.iter().map(|&client| Setting::Redis { is_durable, client }).collect()
     };
@@ -51,32 +52,34 @@ fn contenders() -> [(&'static str, Vec<Setting>); 8] {
 
 /// Returns the table for the docs, and saves the chart where `RUSHLANE_CHART` says.
 pub async fn compare(rig: &Rig) -> String {
-    let mut standings = Vec::new();
-    for (name, settings) in contenders() {
+    let mut measurements = Vec::new();
+    for (name, settings) in systems() {
         let mut best = (0.0, settings[0]);
         for &setting in settings.iter().filter(|_| settings.len() > 1) {
-            // Redis is the one to beat, so a slow moment must not cost it its best setting.
+            // Redis is the closest competitor, so it gets three trials. A temporary slowdown must
+            // not hide its best setting.
             let mut rates = Vec::new();
             for _ in 0..if matches!(setting, Setting::Redis { .. }) { 3 } else { 1 } {
-                rates.push(setting.run(rig, LONGEST_TRIAL).await);
+                rates.push(setting.run(rig, MAX_TRIAL).await);
             }
             let rate = median(rates);
             best = if rate > best.0 { (rate, setting) } else { best };
         }
-        standings.push(Standing { name, setting: best.1, rates: Vec::new() });
+        measurements.push(Measurement { name, setting: best.1, rates: Vec::new() });
     }
     for _ in 0..ROUNDS {
-        for Standing { setting, rates, .. } in &mut standings {
+        for Measurement { setting, rates, .. } in &mut measurements {
             let is_slow = matches!(setting, Setting::Postgres { .. } | Setting::Recipe { .. });
-            rates.push(setting.run(rig, if is_slow { SLOW_RUN } else { LONGEST_RUN }).await);
+            rates.push(setting.run(rig, if is_slow { SLOW_RUN } else { MAX_RUN }).await);
         }
     }
     if let Some(path) = std::env::var_os("RUSHLANE_CHART") {
-        std::fs::write(path, chart::bars(&standings)).unwrap();
+        std::fs::write(path, chart::bars(&measurements)).unwrap();
     }
-    let recipe = standings.last().unwrap().spread()[1];
-    let row = |it: &Standing| {
-        let ([low, middle, high], times) = (it.spread().map(thousands), it.spread()[1] / recipe);
+    let recipe = measurements.last().unwrap().min_median_max()[1];
+    let row = |it: &Measurement| {
+        let ([low, middle, high], times) =
+            (it.min_median_max().map(thousands), it.min_median_max()[1] / recipe);
         format!(
             "| {} | {} | {middle} | {low} to {high} | {times:.0} |\n",
             it.name,
@@ -84,5 +87,5 @@ pub async fn compare(rig: &Rig) -> String {
         )
     };
     let head = "\n| Method | Best setting | Wins/s, median | Range | Times the recipe |\n|---|---|--:|--:|--:|\n";
-    standings.iter().map(row).fold(head.to_owned(), |table, row| table + &row)
+    measurements.iter().map(row).fold(head.to_owned(), |table, row| table + &row)
 }

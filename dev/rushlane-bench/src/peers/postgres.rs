@@ -1,5 +1,5 @@
-//! PostgreSQL: a guarded update and an insert in one prepared statement, committed durably. The
-//! load is pgbench's.
+//! The claim on PostgreSQL: a guarded update and an insert in one prepared statement, committed
+//! durably. pgbench generates the load.
 
 use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};
@@ -18,7 +18,7 @@ WITH taken AS (UPDATE stock SET units = units - 1 WHERE sku = 'moutai' AND units
 INSERT INTO orders SELECT 'order-' || :buyer, sku, 'user-' || :buyer FROM taken;
 ";
 
-pub async fn run(pool: u64, longest: Duration) -> f64 {
+pub async fn run(pool: u64, time_limit: Duration) -> f64 {
     let (folder, port) = (tempfile::tempdir().unwrap(), free_port());
     let program = |name: &str, arguments: &str| {
         let mut command = Command::new(name);
@@ -35,7 +35,7 @@ pub async fn run(pool: u64, longest: Duration) -> f64 {
         format!("-h 127.0.0.1 -p {port} --unix-socket-directories= --shared-buffers=1GB");
     let mut server = Process::spawn(&mut program("postgres", &settings));
     let address = format!("host=127.0.0.1 port={port} user=bench dbname=postgres");
-    let ask = |sql: &str| {
+    let query = |sql: &str| {
         let output = Command::new("psql").args(["-qAtX", "-c", sql, &address]).output().unwrap();
         output.status.success().then(|| String::from_utf8(output.stdout).unwrap())
     };
@@ -44,19 +44,21 @@ pub async fn run(pool: u64, longest: Duration) -> f64 {
          CREATE TABLE orders (id text PRIMARY KEY, sku text, buyer text, UNIQUE (sku, buyer));
          INSERT INTO stock VALUES ('moutai', {WINS})"
     );
-    eventually("PostgreSQL", async || ask(&tables)).await;
+    eventually("PostgreSQL", async || query(&tables)).await;
     let script = folder.path().join("claim.sql");
     std::fs::write(&script, CLAIM).unwrap();
     let mut load = Command::new("pgbench");
-    load.args(format!("-n -M prepared -D sent=0 -c {pool} -T {} -f", longest.as_secs()).split(' '));
+    load.args(
+        format!("-n -M prepared -D sent=0 -c {pool} -T {} -f", time_limit.as_secs()).split(' '),
+    );
     let report =
         String::from_utf8(load.arg(script).arg(&address).output().unwrap().stdout).unwrap();
     let figure = |label| {
         report.split(label).nth(1).and_then(|it| it.split_whitespace().next()?.parse::<f64>().ok())
     };
     let (wins, rate) = figure("actually processed: ").zip(figure("tps = ")).expect(&report);
-    let books = ask(&format!("SELECT {WINS} - units, (SELECT count(*) FROM orders) FROM stock"));
-    assert_eq!(books, Some(format!("{wins}|{wins}\n")));
+    let counts = query(&format!("SELECT {WINS} - units, (SELECT count(*) FROM orders) FROM stock"));
+    assert_eq!(counts, Some(format!("{wins}|{wins}\n")));
     // Unlike a kill, this also ends the server's other processes.
     server.signal(Signal::SIGINT);
     server.exit_status().await;

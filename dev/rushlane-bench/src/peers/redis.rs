@@ -1,13 +1,14 @@
-//! Redis + Lua: dedup by user, a guarded decrement and a stream entry.
+//! The claim on Redis: a Lua script that checks for a repeated user, makes a guarded decrement and
+//! adds a stream entry.
 
 use std::time::Duration;
 
 use redis::{Pipeline, cmd};
 use rushlane_testkit::Redis;
 
-use super::load::{BUYERS, WINS, race};
+use super::load::{BUYERS, WINS, run_workers};
 
-/// A win takes three calls, the fewest that do the work. Only a loser pays for an undo.
+/// A win takes three calls, which is the minimum. Only a claim that loses has to undo anything.
 const SCRIPT: &str = "
     if redis.call('HSETNX', KEYS[2], ARGV[2], ARGV[1]) == 0 then return 0 end
     if redis.call('DECR', KEYS[1]) < 0 then
@@ -18,19 +19,20 @@ const SCRIPT: &str = "
     redis.call('XADD', KEYS[3], '*', 'order', ARGV[1], 'user', ARGV[2], 'sku', 'moutai')
     return 1";
 
-/// How the buyers reach the server, over this many connections.
+/// How the buyers' requests are sent. The number is that of the connections.
 #[derive(Clone, Copy)]
 pub enum Client {
-    /// One request at a time on each.
+    /// Each connection carries one request at a time.
     Plain(u64),
     /// A task per buyer, whose requests the client pipelines.
     Multiplexed(u64),
-    /// Each sends its share of the buyers as one pipeline.
+    /// Each connection sends its share of the buyers as one pipeline.
     Pipelines(u64),
 }
 
-pub async fn run(is_durable: bool, client: Client, longest: Duration) -> f64 {
-    // A rewrite of the log in mid-run would only slow it.
+pub async fn run(is_durable: bool, client: Client, time_limit: Duration) -> f64 {
+    // Rewriting the append-only file is turned off, because it would slow Redis down during the
+    // run.
     let durable =
         ["--appendonly", "yes", "--appendfsync", "always", "--auto-aof-rewrite-percentage", "0"];
     let server = Redis::start(if is_durable { &durable } else { &[] }).await;
@@ -52,21 +54,26 @@ pub async fn run(is_durable: bool, client: Client, longest: Duration) -> f64 {
     }
     let workers =
         pool.iter().cycle().take(tasks as usize).map(|it| (it.clone(), digest.clone())).collect();
-    let (wins, rate) = race(workers, longest, move |(mut connection, digest), crowd| async move {
-        let mut wins = 0;
-        while let Some(buyers) = crowd.take(depth) {
-            let mut calls = Pipeline::with_capacity(depth as usize);
-            for buyer in buyers {
-                let call =
-                    calls.cmd("EVALSHA").arg(&digest).arg(3).arg(&["stock", "buyers", "wins"]);
-                call.arg(format!("order-{buyer}")).arg(format!("user-{buyer}"));
+    let (wins, rate) =
+        run_workers(workers, time_limit, move |(mut connection, digest), queue| async move {
+            let mut wins = 0;
+            while let Some(buyers) = queue.take(depth) {
+                let mut calls = Pipeline::with_capacity(depth as usize);
+                for buyer in buyers {
+                    let call =
+                        calls.cmd("EVALSHA").arg(&digest).arg(3).arg(&["stock", "buyers", "wins"]);
+                    call.arg(format!("order-{buyer}")).arg(format!("user-{buyer}"));
+                }
+                wins += calls
+                    .query_async::<Vec<u64>>(&mut connection)
+                    .await
+                    .unwrap()
+                    .iter()
+                    .sum::<u64>();
             }
-            wins +=
-                calls.query_async::<Vec<u64>>(&mut connection).await.unwrap().iter().sum::<u64>();
-        }
-        wins
-    })
-    .await;
+            wins
+        })
+        .await;
     let left: u64 = server.run("GET stock").await;
     assert_eq!(
         [WINS - left, server.run("HLEN buyers").await, server.run("XLEN wins").await],

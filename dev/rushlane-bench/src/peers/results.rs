@@ -3,15 +3,15 @@
 use super::setting::Setting;
 use crate::stats::median;
 
-pub struct Standing {
+pub struct Measurement {
     pub name: &'static str,
     pub setting: Setting,
     pub rates: Vec<f64>,
 }
 
-impl Standing {
+impl Measurement {
     /// The lowest rate, the median and the highest.
-    pub fn spread(&self) -> [f64; 3] {
+    pub fn min_median_max(&self) -> [f64; 3] {
         let extreme = |pick| self.rates.iter().copied().reduce(pick).unwrap();
         [extreme(f64::min as fn(f64, f64) -> f64), median(self.rates.clone()), extreme(f64::max)]
     }

@@ -19,11 +19,11 @@ pub enum Setting {
 }
 
 impl Setting {
-    pub async fn run(self, rig: &Rig, longest: Duration) -> f64 {
+    pub async fn run(self, rig: &Rig, time_limit: Duration) -> f64 {
         let rate = async |arguments: String, row: usize| {
             let rig = Rig { binary: rig.binary.clone(), cluster: Cluster::replica_set(1).await };
             number(
-                &rig.bench(&format!("--duration {longest:?} {arguments}"))[row]["wins_per_second"],
+                &rig.bench(&format!("--duration {time_limit:?} {arguments}"))[row]["wins_per_second"],
             )
         };
         match self {
@@ -40,8 +40,8 @@ impl Setting {
             Self::Recipe { pool } => {
                 rate(format!("--claims 4000 --compare recipe --compare-pool {pool}"), 1).await
             }
-            Self::Redis { is_durable, client } => redis::run(is_durable, client, longest).await,
-            Self::Postgres { pool } => postgres::run(pool, longest).await,
+            Self::Redis { is_durable, client } => redis::run(is_durable, client, time_limit).await,
+            Self::Postgres { pool } => postgres::run(pool, time_limit).await,
         }
     }
 
