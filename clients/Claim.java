@@ -1,6 +1,6 @@
-// Claims one unit from Rushlane, and ends with a definite answer whatever fails on the way.
+// Claims one unit from Rushlane, and retries after failures until it has a definite answer.
 // Usage: java Claim.java URL SALE ORDER USER SKU [resumed]
-// RUSHLANE_KEY, if the server has keys, needs the scopes claim and settle.
+// If the server has API keys, set RUSHLANE_KEY to one with the scopes claim and settle.
 
 import java.io.IOException;
 import java.net.URI;
@@ -18,7 +18,7 @@ public class Claim {
     static final Set<Integer> TRY_AGAIN = Set.of(408, 429, 502, 503, 504);
     static final HttpClient HTTP = HttpClient.newBuilder().version(HttpClient.Version.HTTP_1_1).build();
 
-    /** An answer, and whether an earlier attempt's fate is unknown. */
+    /** An answer, and whether an earlier attempt's outcome is unknown. */
     record Answer(int status, String json, boolean inDoubt) {
         /** The JDK has no JSON parser. In an application, use your own here and in quoted(). */
         String word(String name) {
@@ -41,7 +41,7 @@ public class Claim {
                 var response = HTTP.send(request.build(), HttpResponse.BodyHandlers.ofString());
                 int status = response.statusCode();
                 if (!TRY_AGAIN.contains(status)) return new Answer(status, response.body(), inDoubt);
-                // Rushlane's 503 did nothing, but a proxy's may have.
+                // A 503 from Rushlane means that nothing was done, but one from a proxy may not.
                 inDoubt |= status != 429;
                 var seconds = response.headers().firstValue("Retry-After").filter(it -> it.matches("\\d+"));
                 pause += 1000 * Long.parseLong(seconds.orElse("0"));
@@ -59,14 +59,15 @@ public class Claim {
      */
     static String claim(String server, String sale, String order, String user, String sku, boolean resumed)
             throws IOException, InterruptedException {
-        // The order id names the claim, so it is made once, before the first attempt.
+        // The order id identifies the claim, so create it once, before the first attempt.
         var id = URLEncoder.encode(order, StandardCharsets.UTF_8).replace("+", "%20");
         var url = server + "/v1/sales/" + sale + "/claims/" + id;
         var answer = send("PUT", url, "{\"user\":" + quoted(user) + ",\"items\":[{\"sku\":" + quoted(sku) + "}]}");
         if (answer.status() < 300) return answer.word("state");
         if (answer.status() != 409) throw new IllegalArgumentException(answer.json());
         if (answer.inDoubt() || resumed) {
-            // A delayed attempt could still win. Releasing the id rules that out, or shows that it has.
+            // An earlier attempt may be delayed and could still win. Releasing the id either
+            // prevents that, or reveals that the attempt has won.
             var released = send("POST", url + "/release", "{}");
             if (released.status() == 409) return released.word("state");
             if (released.status() != 200) throw new IllegalArgumentException(released.json());

@@ -1,6 +1,6 @@
-// Claims one unit from Rushlane, and ends with a definite answer whatever fails on the way.
+// Claims one unit from Rushlane, and retries after failures until it has a definite answer.
 // Usage: node claim.js URL SALE ORDER USER SKU [resumed]
-// RUSHLANE_KEY, if the server has keys, needs the scopes claim and settle.
+// If the server has API keys, set RUSHLANE_KEY to one with the scopes claim and settle.
 
 import { setTimeout as sleep } from "node:timers/promises";
 
@@ -8,7 +8,7 @@ const ATTEMPTS = 20;
 const TRY_AGAIN = [408, 429, 502, 503, 504];
 
 /**
- * Sends the same request until it is answered. Also says whether an attempt's fate is unknown.
+ * Sends the same request until it is answered. Also says if an attempt's outcome is unknown.
  * @param {string} method
  * @param {string} url
  * @param {object} body
@@ -26,7 +26,7 @@ async function send(method, url, body) {
       if (!TRY_AGAIN.includes(status)) {
         return { status, answer: await response.json(), inDoubt };
       }
-      // Rushlane's 503 did nothing, but a proxy's may have.
+      // A 503 from Rushlane means that nothing was done, but one from a proxy may not.
       inDoubt ||= status !== 429;
       pause += 1000 * (Number(response.headers.get("retry-after")) || 0);
       await response.body?.cancel();
@@ -41,7 +41,7 @@ async function send(method, url, body) {
 /**
  * @param {string} server
  * @param {string} sale
- * @param {string} order Names the claim, so it is made once, before the first attempt.
+ * @param {string} order Identifies the claim, so create it once, before the first attempt.
  * @param {string} user
  * @param {string} sku
  * @param {boolean} resumed Whether an earlier call for this order may have ended without an answer.
@@ -53,7 +53,8 @@ async function claim(server, sale, order, user, sku, resumed) {
   if (status < 300) return answer.state;
   if (status !== 409) throw new Error(answer.detail);
   if (inDoubt || resumed) {
-    // A delayed attempt could still win. Releasing the id rules that out, or shows that it has.
+    // An earlier attempt may be delayed and could still win. Releasing the id either
+    // prevents that, or reveals that the attempt has won.
     const released = await send("POST", `${url}/release`, {});
     if (released.status === 409) return released.answer.state;
     if (released.status !== 200) throw new Error(released.answer.detail);

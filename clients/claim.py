@@ -1,7 +1,7 @@
-"""Claims one unit from Rushlane, and ends with a definite answer whatever fails on the way.
+"""Claims one unit from Rushlane, and retries after failures until it has a definite answer.
 
 Usage: python3 claim.py URL SALE ORDER USER SKU [resumed]
-RUSHLANE_KEY, if the server has keys, needs the scopes claim and settle.
+If the server has API keys, set RUSHLANE_KEY to one with the scopes claim and settle.
 """
 
 import json
@@ -20,7 +20,7 @@ TRY_AGAIN = {408, 429, 502, 503, 504}
 
 
 def send(method: str, url: str, body: object) -> tuple[int, dict[str, Any], bool]:
-    """Sends the same request until it is answered. Also says whether an attempt's fate is unknown."""
+    """Sends the same request until it is answered. Also says if an attempt's outcome is unknown."""
     headers = {"Content-Type": "application/json"}
     if key := os.environ.get("RUSHLANE_KEY"):
         headers["Authorization"] = f"Bearer {key}"
@@ -36,7 +36,7 @@ def send(method: str, url: str, body: object) -> tuple[int, dict[str, Any], bool
             with response:
                 if response.status not in TRY_AGAIN:
                     return response.status, json.load(response), in_doubt
-                # Rushlane's 503 did nothing, but a proxy's may have.
+                # A 503 from Rushlane means that nothing was done, but one from a proxy may not.
                 in_doubt |= response.status != 429
                 seconds = response.headers.get("Retry-After", "")
                 pause += int(seconds) if seconds.isdigit() else 0
@@ -51,7 +51,7 @@ def claim(server: str, sale: str, order: str, user: str, sku: str, resumed: bool
 
     Pass `resumed` if an earlier call for this order may have ended without an answer.
     """
-    # The order id names the claim, so it is made once, before the first attempt.
+    # The order id identifies the claim, so create it once, before the first attempt.
     url = f"{server}/v1/sales/{sale}/claims/{quote(order, safe='')}"
     status, answer, in_doubt = send("PUT", url, {"user": user, "items": [{"sku": sku}]})
     if status < 300:
@@ -59,7 +59,8 @@ def claim(server: str, sale: str, order: str, user: str, sku: str, resumed: bool
     if status != 409:
         raise ValueError(answer["detail"])
     if in_doubt or resumed:
-        # A delayed attempt could still win. Releasing the id rules that out, or shows that it has.
+        # An earlier attempt may be delayed and could still win. Releasing the id either
+        # prevents that, or reveals that the attempt has won.
         status, released, _ = send("POST", f"{url}/release", {})
         if status == 409:
             return str(released["state"])

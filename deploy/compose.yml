@@ -1,4 +1,4 @@
-# Rushlane on a replica set of three, for trying it on one machine. MongoDB has no password here,
+# Runs Rushlane on a three-member replica set, to try it on one machine. MongoDB has no password,
 # and no port outside the Compose network.
 #
 #   export ADMIN_KEY=$(openssl rand -hex 32); echo "$ADMIN_KEY"

@@ -57,7 +57,8 @@ def describe(tree: Path, target: Path, is_copy: bool = False) -> Interface:
 
     variables = {"CARGO_TARGET_DIR": str(target), "RUSTDOC": str(Path(__file__).with_name("rustdoc-json"))}
     if is_copy:
-        # cargo would take one tree's crates for the other's. It keeps a wrapper's output apart.
+        # Without this, cargo would confuse the two trees' crates. It caches a wrapper's output
+        # separately.
         variables["RUSTC_WORKSPACE_WRAPPER"] = "env"
     # With the whole workspace, the dependencies have the features that clippy has checked them with.
     command = ["cargo", "doc", "--quiet", "--locked", "--workspace", "--lib", "--no-deps"]
@@ -68,7 +69,8 @@ def describe(tree: Path, target: Path, is_copy: bool = False) -> Interface:
 
 def semver_checks(old: Json, new: Json) -> list[str]:
     tool = subprocess.check_output([release.ROOT / "scripts/find-semver-checks"], text=True).strip()
-    # As a minor release: additions pass and breaks fail, whatever the two versions are.
+    # Checking it as a minor release lets additions pass and breaks fail, whatever the version
+    # numbers are.
     command = [tool, "semver-checks", "--release-type", "minor", "--color", "never"]
     with tempfile.TemporaryDirectory() as folder:
         for side, document in (("baseline", old), ("current", new)):

@@ -1,7 +1,7 @@
 """Compares two OpenAPI documents.
 
 Each is flattened into its parts: routes, parameters, bodies, statuses, headers and fields. Schemas
-are followed through their references, so renaming one is no break.
+are followed through their references, so renaming one is not a breaking change.
 """
 
 import re
@@ -11,7 +11,7 @@ from math import inf
 from typing import Any
 
 Json = dict[str, Any]
-# The way to a part, such as ("PUT /v1/sales/{}", "request", "application/json", "field items").
+# A part's location, such as ("PUT /v1/sales/{}", "request", "application/json", "field items").
 Way = tuple[str, ...]
 
 METHODS = ("get", "put", "post", "patch", "delete", "head", "options")

@@ -14,7 +14,7 @@ LOCAL_CRATE = 0
 
 
 def merge(documents: list[Json]) -> Json:
-    """The first document is the public crate's."""
+    """Merges the documents. The first must be that of the public crate."""
     merger = Merger([name_of(document) for document in documents])
     roots = [merger.add(document) for document in documents]
     for root in roots[1:]:
@@ -46,7 +46,8 @@ class Merger:
         name = name_of(document)
 
         def new_id(old: int | str) -> int:
-            # Ids count within one document. Between documents, an item is known by its path.
+            # Ids are unique only within one document. Across documents, an item is identified by
+            # its path.
             summary = document["paths"].get(str(old))
             key = (summary["kind"], *summary["path"]) if summary else (name, int(old))
             return self.ids.setdefault(key, next(self.unused_ids))
@@ -56,7 +57,8 @@ class Merger:
         for old, item in document["index"].items():
             merged = {**item, "id": new_id(old), "crate_id": crate_ids[item["crate_id"]]}
             merged |= {key: renumber(item[key], new_id) for key in ("inner", "links", "visibility")}
-            # A document may hold a copy of another crate's item, and the original is the whole one.
+            # A document may hold a partial copy of another crate's item, so the original takes
+            # priority.
             if item["crate_id"] == LOCAL_CRATE or str(merged["id"]) not in self.index:
                 self.index[str(merged["id"])] = merged
         return new_id(document["root"])
@@ -83,7 +85,8 @@ def foreign_exports(document: Json, module: int | None = None, path: str = "") -
         own_path = path if export["is_glob"] else f"{path}::{export['name']}"
         target = index.get(str(export["id"]))
         if "extern_crate" in inner or target is None or target["crate_id"] != LOCAL_CRATE:
-            # Otherwise a change in rustdoc's format could hide the re-exported types in silence.
+            # Without this check, a change in rustdoc's format could silently hide the re-exported
+            # types.
             if document["paths"].get(str(export["id"]), {}).get("crate_id") == LOCAL_CRATE and not target:
                 raise SystemExit(f"{own_path} was not found in the crate that defines it")
             yield own_path

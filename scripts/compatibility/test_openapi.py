@@ -15,7 +15,7 @@ SCHEMAS = ("components", "schemas")
 NEW_CLAIM = (*SCHEMAS, "NewClaim", "properties")
 REMOVE = object()
 
-# Where, the new value, and the end of the finding.
+# Each case has a location, the new value, and the end of the expected finding.
 BREAKS: list[tuple[tuple[str | int, ...], Any, str]] = [
     (CLAIM, REMOVE, "PUT /v1/sales/{}/claims/{}: is removed"),
     ((*LIST, "parameters", 1), REMOVE, "query parameter user: is removed"),
@@ -62,7 +62,7 @@ class OpenApiTest(unittest.TestCase):
 
     def test_additions_and_looser_inputs_pass(self) -> None:
         for way, value, finding in BREAKS:
-            # Undone, these two are breaks too.
+            # Reversing these two changes is also a breaking change.
             if not finding.endswith(("is new and required", "may be integer")):
                 with self.subTest(finding):
                     self.assertEqual(openapi.breaks(with_change(way, value), DOCUMENT), [])

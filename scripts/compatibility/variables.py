@@ -1,4 +1,4 @@
-"""Environment variables. This also sees those that belong to no flag, such as RUSHLANE_LOG."""
+"""Finds removed environment variables, including those without a flag, such as RUSHLANE_LOG."""
 
 import re
 import tomllib
