@@ -129,7 +129,7 @@ fn edit(path: &Path, change: impl FnOnce(String) -> String) {
 fn every_planted_bug_is_caught() {
     let (root, workspace) =
         (Path::new(env!("CARGO_MANIFEST_DIR")).join("../.."), tempfile::tempdir().unwrap());
-    for part in ["Cargo.toml", "Cargo.lock", "crates"] {
+    for part in ["Cargo.toml", "Cargo.lock", "crates", "dev"] {
         copy(&root.join(part), &workspace.path().join(part));
     }
     // Each bug shows within a few seeds, which is quicker than optimising.
