@@ -4,7 +4,7 @@ use anyhow::{Context, bail, ensure};
 use mongodb::Collection;
 use mongodb::bson::{Document, doc};
 use rushlane::Options;
-use rushlane_ingest::orphans;
+use rushlane_ingest::abandoned_transactions;
 
 use super::UriFlag;
 use rushlane_mongo::{SYSTEM_DATABASES, with_app_name};
@@ -27,8 +27,8 @@ impl CollectionFlags {
         let name = self.collection.as_deref().context("name the collection with --collection")?;
         ensure!(!name.starts_with("rushlane_"), "collections named rushlane_… are Rushlane's own");
         let options = self.db.iter().fold(Options::default(), Options::database);
-        // Orphans are known by this name.
-        let uri = with_app_name(&self.server.uri, orphans::APP_NAME);
+        // Abandoned transactions are recognized by this name.
+        let uri = with_app_name(&self.server.uri, abandoned_transactions::APP_NAME);
         let database = rushlane::connect_mongodb(&uri, &options).await?;
         if self.db.is_none() && database.client().default_database().is_none() {
             bail!("name the database, with --db or in the URI's path");
@@ -42,7 +42,7 @@ impl CollectionFlags {
             );
         }
         if uses_transactions {
-            tokio::spawn(orphans::abort_forever(database.client().clone()));
+            tokio::spawn(abandoned_transactions::abort_forever(database.client().clone()));
         }
         Ok(database.collection(name))
     }

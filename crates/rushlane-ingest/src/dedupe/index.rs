@@ -1,18 +1,21 @@
-//! Takes the key's index from plain, through blocking new duplicates, to unique.
+//! Finds or creates the index on the key, makes it block new duplicates, and then makes it unique.
 
 use anyhow::Context;
 use futures_util::TryStreamExt;
 use mongodb::bson::{Bson, Document, doc};
+use rushlane_collections::Error;
 
-use super::{Dedupe, tidy};
+use super::settings::Dedupe;
 
-/// Old servers and shells also store a flag as any type of number.
+/// Whether an index has an option switched on. Old servers and shells may have stored the flag as
+/// any type of number.
 fn is_set(index: &Document, option: &str) -> bool {
     let off = [false.into(), 0.into(), 0_i64.into(), 0.0.into()];
     index.get(option).is_some_and(|value| !off.contains(value))
 }
 
-/// A plain index on exactly the key's fields.
+/// An index on exactly the key's fields that is not partial, sparse or hidden, and has no collation
+/// or special type.
 pub(super) struct KeyIndex {
     pub name: String,
     pub is_unique: bool,
@@ -20,12 +23,12 @@ pub(super) struct KeyIndex {
 
 impl Dedupe {
     pub(super) async fn find_index(&self) -> anyhow::Result<Option<KeyIndex>> {
-        let listed = tidy(
-            self.database()
-                .run_cursor_command(doc! { "listIndexes": self.collection.name() })
-                .await,
-        )?;
-        let mut indexes: Vec<Document> = tidy(listed.try_collect().await)?;
+        let listed = self
+            .database()
+            .run_cursor_command(doc! { "listIndexes": self.collection.name() })
+            .await
+            .map_err(Error::from)?;
+        let mut indexes: Vec<Document> = listed.try_collect().await.map_err(Error::from)?;
         indexes.retain(|index| {
             let is_plain = ["partialFilterExpression", "collation", "sparse", "hidden"]
                 .iter()
@@ -45,13 +48,16 @@ impl Dedupe {
         }))
     }
 
-    /// Returns the index that blocks them. A refusal leaves no index behind.
+    /// Sets `prepareUnique` on the existing index or creates one with it, and returns that index.
+    /// If the server refuses, no new index is left behind.
     pub(super) async fn block_new_duplicates(
         &self,
         existing: Option<KeyIndex>,
     ) -> anyhow::Result<KeyIndex> {
         if let Some(index) = existing {
-            tidy(self.alter_index(&index, "prepareUnique").await)
+            self.enable_index_option(&index, "prepareUnique")
+                .await
+                .map_err(Error::from)
                 .context("cannot block new duplicates")?;
             return Ok(index);
         }
@@ -60,11 +66,15 @@ impl Dedupe {
             self.key.iter().map(|field| (field.clone(), Bson::Int32(1))).collect();
         let index = doc! { "name": &name, "key": pattern, "prepareUnique": true };
         let command = doc! { "createIndexes": self.collection.name(), "indexes": [index] };
-        tidy(self.database().run_command(command).await).context("cannot index the key")?;
+        self.database()
+            .run_command(command)
+            .await
+            .map_err(Error::from)
+            .context("cannot index the key")?;
         Ok(KeyIndex { name, is_unique: false })
     }
 
-    pub(super) async fn alter_index(
+    pub(super) async fn enable_index_option(
         &self,
         index: &KeyIndex,
         option: &str,
