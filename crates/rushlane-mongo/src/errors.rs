@@ -9,7 +9,8 @@ use mongodb::error::{
 
 use crate::codes::{DUPLICATE_KEY, USER_WRITES_BLOCKED, is_transient_code};
 
-pub(crate) const NO_PRIMARY: &str = "no primary answered in time";
+/// The description of a server selection that timed out without any server's error.
+pub const NO_PRIMARY: &str = "no primary answered in time";
 
 /// Whether the server answered, and refused for a transient reason.
 pub fn is_transient_refusal(error: &Error) -> bool {
