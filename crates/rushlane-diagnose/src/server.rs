@@ -6,8 +6,9 @@ use futures_util::TryStreamExt;
 use mongodb::bson::{Bson, Document, doc};
 use mongodb::error::{Error, ErrorKind};
 use mongodb::{Client, Database};
-
-const UNAUTHORIZED: i32 = 13;
+use rushlane_mongo::SYSTEM_DATABASES;
+use rushlane_mongo::codes::UNAUTHORIZED;
+use rushlane_mongo::errors::NO_PRIMARY;
 
 /// Reads a reply by dotted paths.
 pub trait Fields {
@@ -74,10 +75,6 @@ pub async fn status(client: &Client) -> anyhow::Result<Document> {
     admin(client, doc! { "serverStatus": 1 }).await
 }
 
-pub fn is_router(hello: &Document) -> bool {
-    hello.text("msg") == "isdbgrid"
-}
-
 /// The server's connection limit. The reply has no field for it: `available` counts only the unused
 /// connections.
 pub fn connection_limit(status: &Document) -> Option<f64> {
@@ -97,7 +94,7 @@ pub fn explain(command: &str, database: &Database, error: &Error) -> anyhow::Err
     match &*error.kind {
         ErrorKind::Command(failure) if failure.code == UNAUTHORIZED => {
             let role = match database.name() {
-                "admin" | "config" | "local" => "clusterMonitor".to_owned(),
+                name if SYSTEM_DATABASES.contains(&name) => "clusterMonitor".to_owned(),
                 name if name.starts_with("rushlane_tune") => {
                     "readWriteAnyDatabase and dbAdminAnyDatabase".to_owned()
                 }
@@ -106,7 +103,7 @@ pub fn explain(command: &str, database: &Database, error: &Error) -> anyhow::Err
             anyhow!("this user may not run {command} on {}; grant it {role}", database.name())
         }
         ErrorKind::Command(failure) => anyhow!("{command}: {:.300}", failure.message),
-        ErrorKind::ServerSelection { .. } => anyhow!("no primary answered in time"),
+        ErrorKind::ServerSelection { .. } => anyhow!(NO_PRIMARY),
         other => anyhow!("{command}: {:.300}", other.to_string()),
     }
 }

@@ -4,12 +4,12 @@ use std::sync::Arc;
 
 use futures_util::{StreamExt, stream};
 use mongodb::bson::{Document, doc};
+use rushlane_mongo::{SYSTEM_DATABASES, is_router};
 
 use super::collection::{Collection, Index};
 use super::exam::Exam;
 use crate::server::{self, Fields};
 
-const SERVERS_OWN: [&str; 3] = ["admin", "config", "local"];
 const CONCURRENT_READS: usize = 8;
 
 pub struct Catalog {
@@ -25,11 +25,11 @@ pub async fn read(exam: Arc<Exam>) -> anyhow::Result<Catalog> {
             let list = doc! { "listDatabases": 1, "nameOnly": true, "authorizedDatabases": true };
             let listed = server::admin(&exam.client, list).await?;
             let names = listed.documents("databases").map(|database| database.text("name"));
-            names.filter(|name| !SERVERS_OWN.contains(name)).map(str::to_owned).collect()
+            names.filter(|name| !SYSTEM_DATABASES.contains(name)).map(str::to_owned).collect()
         }
     };
     let mut sharded = Vec::new();
-    if server::is_router(&exam.hello) {
+    if is_router(&exam.hello) {
         let find = doc! { "find": "collections", "filter": { "unsplittable": { "$ne": true } } };
         match server::list(&exam.client.database("config"), find).await {
             Ok(collections) => sharded = collections,

@@ -6,6 +6,7 @@ use std::time::Duration;
 use mongodb::Client;
 use mongodb::bson::{Document, doc};
 use parking_lot::Mutex;
+use rushlane_mongo::is_router;
 use tokio::time::{Instant, timeout_at};
 
 use super::collection::Collection;
@@ -69,7 +70,7 @@ impl Exam {
     /// Fails on a router. Checks call this if they need data that only a shard has.
     pub fn require_mongod(&self) -> anyhow::Result<()> {
         anyhow::ensure!(
-            !server::is_router(&self.hello),
+            !is_router(&self.hello),
             "a router does not know; run doctor on each shard too"
         );
         Ok(())
@@ -105,7 +106,7 @@ impl Exam {
     }
 
     pub fn is_standalone(&self) -> bool {
-        !server::is_router(&self.hello) && !self.hello.contains_key("setName")
+        !is_router(&self.hello) && !self.hello.contains_key("setName")
     }
 
     /// How long to observe the server. At least half of the time limit is left for the work after

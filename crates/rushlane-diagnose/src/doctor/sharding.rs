@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use mongodb::bson::{Bson, Document, doc};
+use rushlane_mongo::is_router;
 
 use super::collection::Collection;
 use super::exam::Exam;
@@ -60,7 +61,7 @@ pub fn unique_string_expression(collection: &Collection) -> Document {
 }
 
 pub async fn check_transactions(exam: Arc<Exam>) -> anyhow::Result<()> {
-    if !server::is_router(&exam.hello) {
+    if !is_router(&exam.hello) {
         return Ok(());
     }
     let status = server::status(&exam.client).await?;
