@@ -1,8 +1,9 @@
 //! Events: how a draft records them in an entry, and how callers see them.
 //!
-//! An entry already holds each changed claim or transfer, so an event about one adds only its type
-//! and key. If the entry changes that record again, the later event carries the version `before`
-//! it. Walking an entry's events backwards thus gives the record as each of them left it.
+//! An entry already holds each claim or transfer that it changes, so an event about one stores only
+//! its type and key. If one entry changes a record several times, each later event also stores the
+//! record as it was `before` that event. Reading an entry's events backwards therefore gives the
+//! record as it was after each event.
 
 use compact_str::CompactString;
 use foldhash::HashMap;
@@ -12,7 +13,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::value::{RawValue, to_raw_value};
 
-use crate::body::{self, Members, append_member};
+use crate::body::{self, BodyWriter, Members, append_member};
 use crate::{Book, Millis, Record, Row, Table};
 
 /// One change of a book.
@@ -20,7 +21,8 @@ use crate::{Book, Millis, Record, Row, Table};
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 #[non_exhaustive]
 pub struct Event {
-    /// Never changes, sorts in the book's order, and is also the cursor just after this event.
+    /// The event's id. It never changes, and ids sort in the order in which the book's events
+    /// happened. It is also the cursor for reading the events after this one.
     pub id: String,
     /// What happened, as `noun.verb`, such as `claim.confirmed`.
     #[serde(rename = "type")]
@@ -28,18 +30,19 @@ pub struct Event {
     /// When it happened.
     #[cfg_attr(feature = "openapi", schema(value_type = String, format = DateTime))]
     pub at: Timestamp,
-    /// The thing that the noun names, as the change left it.
+    /// The object that the event is about, such as the claim or the item, as it was just after the
+    /// change.
     #[cfg_attr(feature = "openapi", schema(value_type = Object))]
     data: Box<RawValue>,
 }
 
 impl Event {
-    /// The thing that the noun names, as the change left it, as a JSON object.
+    /// The object that the event is about, as it was just after the change, as JSON text.
     pub fn data_json(&self) -> &str {
         self.data.get()
     }
 
-    /// Reads [`Event::data_json`] into a type of the caller's.
+    /// Deserialises [`Event::data_json`] into `T`.
     pub fn data<T: DeserializeOwned>(&self) -> serde_json::Result<T> {
         serde_json::from_str(self.data_json())
     }
@@ -48,11 +51,11 @@ impl Event {
 /// A draft's events, in order.
 #[derive(Default)]
 pub struct Events {
-    pub(crate) encoded: Vec<u8>,
+    encoded: Vec<u8>,
 }
 
 #[derive(Serialize, Deserialize)]
-struct Stored<'a, D, B> {
+struct StoredEvent<'a, D, B> {
     r#type: &'a str,
     key: CompactString,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -62,25 +65,31 @@ struct Stored<'a, D, B> {
 }
 
 impl Events {
-    /// Announces a new claim or transfer.
+    /// Records an event about a new claim or transfer.
     pub(crate) fn push(&mut self, r#type: &'static str, key: &str) {
         self.append(r#type, key, None::<()>, None::<()>);
     }
 
-    /// Adds an event whose `data` says it all.
-    pub(crate) fn push_with(&mut self, r#type: &'static str, key: &str, data: impl Serialize) {
+    /// Records an event that carries all of its own `data`.
+    pub(crate) fn push_with_data(&mut self, r#type: &'static str, key: &str, data: impl Serialize) {
         self.append(r#type, key, Some(data), None::<()>);
     }
 
-    /// Announces a change of a claim or transfer, and hands the record over for that change.
+    /// Records an event about an existing claim or transfer, and returns the record so that the
+    /// caller can make the change.
     pub(crate) fn change<'t, T: Record>(
         &mut self,
         r#type: &'static str,
         (table, row, key): (&'t mut Table<T>, Row, &str),
-        more_data: Option<serde_json::Value>,
+        extra_data: Option<serde_json::Value>,
     ) -> &'t mut T {
-        self.append(r#type, key, more_data, table.if_changed(row));
+        self.append(r#type, key, extra_data, table.if_changed(row));
         &mut table[row]
+    }
+
+    /// Writes the events to an entry's body.
+    pub(crate) fn write(&self, body: &mut BodyWriter) {
+        body.events(&self.encoded);
     }
 
     fn append(
@@ -90,11 +99,12 @@ impl Events {
         data: Option<impl Serialize>,
         before: Option<impl Serialize>,
     ) {
-        append_member(&mut self.encoded, &Stored { r#type, key: key.into(), data, before });
+        append_member(&mut self.encoded, &StoredEvent { r#type, key: key.into(), data, before });
     }
 }
 
-/// The `last` so many events in an entry's body. `id` names each by its index.
+/// Decodes up to `last` events from the end of an entry's body, and returns them in order. `id`
+/// makes an event's id from its index in the entry.
 pub fn read<B: Book>(
     body: &[u8],
     at: Millis,
@@ -104,14 +114,14 @@ pub fn read<B: Book>(
     #[derive(Deserialize)]
     struct Body<'a> {
         #[serde(borrow)]
-        events: Vec<Stored<'a, &'a RawValue, &'a RawValue>>,
+        events: Vec<StoredEvent<'a, &'a RawValue, &'a RawValue>>,
     }
 
     let holds = body::records(body, B::KINDS)?.into_iter().filter(|record| record.kind.expires);
     let mut holds: HashMap<_, _> = holds.map(|record| (record.key, record.json)).collect();
     let Body { events: stored } = serde_json::from_slice(body).map_err(|it| it.to_string())?;
     let mut events = Vec::with_capacity(stored.len().min(last));
-    for (index, Stored { r#type, key, data, before }) in
+    for (index, StoredEvent { r#type, key, data, before }) in
         stored.into_iter().enumerate().rev().take(last)
     {
         let noun = r#type.split('.').next();
@@ -119,9 +129,9 @@ pub fn read<B: Book>(
         let kind = kind.ok_or_else(|| format!("it holds an event of unknown type {type:?}"))?;
         let subject = if kind.expires {
             let record = holds.get_mut(&key).ok_or_else(|| format!("it lacks record {key:?}"))?;
-            let shown = B::show(&key, record)?;
+            let view = B::show(&key, record)?;
             *record = before.map_or(*record, |before| before.get().as_bytes());
-            shown
+            view
         } else {
             serde_json::json!({ kind.key_field: key }).to_string()
         };
@@ -132,10 +142,11 @@ pub fn read<B: Book>(
     Ok(events)
 }
 
-fn merge(object: String, more: Option<&RawValue>) -> serde_json::Result<Box<RawValue>> {
-    let Some(more) = more else { return RawValue::from_string(object) };
+/// Adds the members of `extra` to a JSON object.
+fn merge(object: String, extra: Option<&RawValue>) -> serde_json::Result<Box<RawValue>> {
+    let Some(extra) = extra else { return RawValue::from_string(object) };
     let mut members = IndexMap::new();
-    for text in [&object, more.get()] {
+    for text in [&object, extra.get()] {
         members.extend(serde_json::from_str::<Members<&RawValue>>(text)?.0);
     }
     to_raw_value(&members)

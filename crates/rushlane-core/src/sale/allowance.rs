@@ -5,16 +5,18 @@ use super::records::{BuyerRecord, SkuUnits, UsageRecord};
 use crate::key::pair_key;
 use crate::{Halt, Rejection, Row, Source};
 
-/// SKUs counted inside the buyer's own record. Nearly every buyer thus costs one record, and one
-/// who takes a whole catalogue still costs only small ones.
+/// The number of SKUs that are counted inside the buyer's own record. Each further SKU gets a
+/// `UsageRecord`. Nearly every buyer therefore needs only one record, and the records stay small
+/// even for a buyer who takes the whole catalogue.
 const INLINE_SKUS: usize = 16;
 
 /// A buyer's records, loaded for the SKUs of one claim.
 pub(super) struct Allowance<'a> {
     user: &'a str,
     buyer: Option<Row>,
-    /// Per line, the record that counts its SKU apart from the buyer's. Empty if none can exist.
-    apart: Vec<Option<Row>>,
+    /// For each line, the `UsageRecord` of its SKU, if there is one. The list is empty while the
+    /// buyer's own record still has space, because no such record can exist then.
+    usage_rows: Vec<Option<Row>>,
 }
 
 impl SaleBook {
@@ -25,11 +27,11 @@ impl SaleBook {
         skus: impl Iterator<Item = &'a str>,
     ) -> Result<Allowance<'a>, Halt> {
         let buyer = self.buyers.find(source, user)?;
-        let mut apart = Vec::new();
+        let mut usage_rows = Vec::new();
         if buyer.is_some_and(|row| self.buyers[row].items.len() == INLINE_SKUS) {
-            apart = self.usage.find_all(source, skus.map(|sku| pair_key(user, sku)))?;
+            usage_rows = self.usage.find_all(source, skus.map(|sku| pair_key(user, sku)))?;
         }
-        Ok(Allowance { user, buyer, apart })
+        Ok(Allowance { user, buyer, usage_rows })
     }
 
     /// Checks the limit of the item on line `line`.
@@ -40,7 +42,7 @@ impl SaleBook {
         requested: u64,
         limit: Option<u64>,
     ) -> Result<(), Rejection> {
-        let used = match (allowance.apart.get(line), allowance.buyer) {
+        let used = match (allowance.usage_rows.get(line), allowance.buyer) {
             (Some(&Some(row)), _) => self.usage[row].units,
             (_, Some(row)) => {
                 let counted = self.buyers[row].items.iter().find(|item| item.sku == sku);
@@ -58,7 +60,8 @@ impl SaleBook {
         limit: Option<u64>,
     ) -> Result<(), Rejection> {
         let used = allowance.buyer.map_or(0, |row| self.buyers[row].units);
-        // The sum over items is not bounded by any one total, and must fit a stored integer.
+        // No item's total limits a buyer's sum over all items, so check that the sum still fits in
+        // a stored integer.
         if used + requested > i64::MAX as u64 {
             return Err(Rejection::invalid("items", "would overflow the buyer's count of units"));
         }
@@ -89,22 +92,32 @@ impl SaleBook {
     }
 
     /// Adds a new claim to the buyer's list.
-    pub(super) fn list_claim(&mut self, allowance: &mut Allowance, id: &str) {
+    pub(super) fn add_to_buyer_claims(&mut self, allowance: &mut Allowance, id: &str) {
         let row = self.buyer_row(allowance);
         self.buyers[row].claims.push(&mut self.buyer_pages, allowance.user, id);
     }
 
     /// Counts `units` of the SKU on line `line` against the buyer.
-    pub(super) fn spend(&mut self, allowance: &mut Allowance, line: (usize, &str), units: u64) {
-        self.recount(allowance, line, |count| count + units);
+    pub(super) fn use_allowance(
+        &mut self,
+        allowance: &mut Allowance,
+        line: (usize, &str),
+        units: u64,
+    ) {
+        self.update_counts(allowance, line, |count| count + units);
     }
 
     /// Gives the buyer back the allowance for `units` of the SKU on line `line`.
-    pub(super) fn unspend(&mut self, allowance: &mut Allowance, line: (usize, &str), units: u64) {
-        self.recount(allowance, line, |count| count.saturating_sub(units));
+    pub(super) fn restore_allowance(
+        &mut self,
+        allowance: &mut Allowance,
+        line: (usize, &str),
+        units: u64,
+    ) {
+        self.update_counts(allowance, line, |count| count.saturating_sub(units));
     }
 
-    fn recount(
+    fn update_counts(
         &mut self,
         allowance: &mut Allowance,
         (line, sku): (usize, &str),
@@ -113,7 +126,7 @@ impl SaleBook {
         let row = self.buyer_row(allowance);
         let buyer = &mut self.buyers[row];
         buyer.units = change(buyer.units);
-        if let Some(&Some(row)) = allowance.apart.get(line) {
+        if let Some(&Some(row)) = allowance.usage_rows.get(line) {
             self.usage[row].units = change(self.usage[row].units);
         } else if let Some(item) = buyer.items.iter_mut().find(|item| item.sku == sku) {
             item.units = change(item.units);

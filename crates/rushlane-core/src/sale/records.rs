@@ -4,10 +4,10 @@ use compact_str::CompactString;
 use serde::{Deserialize, Serialize};
 
 use super::{ClaimState, Delta, RefundLine, SaleState};
-use crate::bits::Bits;
-use crate::book::is_zero;
-use crate::check::{MAX_ELEMENTS, in_range};
-use crate::trail::{Trail, TrailPage};
+use crate::bit_set::BitSet;
+use crate::check::{MAX_ELEMENTS, all_in_range};
+use crate::id_list::{IdList, IdListPage};
+use crate::record::is_zero;
 use crate::{Kind, Metadata, Millis, Record};
 
 /// A sale's settings, keyed by its name.
@@ -24,7 +24,8 @@ pub(super) struct Settings {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub hold_seconds: Option<u64>,
     pub created_at: Millis,
-    /// Recognises the creating request when it comes again, whatever was edited since.
+    /// A hash of the request that created the sale. It identifies a replay of that request even
+    /// after the settings have been edited.
     pub request_hash: String,
 }
 
@@ -32,7 +33,7 @@ impl Record for Settings {
     const KIND: &'static Kind = &Kind::new("sales", "name").resident();
 
     fn is_in_range(&self) -> bool {
-        in_range([self.version, self.hold_seconds.unwrap_or(0)])
+        all_in_range([self.version, self.hold_seconds.unwrap_or(0)])
     }
 }
 
@@ -61,14 +62,15 @@ impl Record for ItemRecord {
     const KIND: &'static Kind = &Kind::new("items", "sku").resident();
 
     fn is_in_range(&self) -> bool {
-        in_range([self.total, self.available, self.held, self.sold, self.version])
+        all_in_range([self.total, self.available, self.held, self.sold, self.version])
     }
 }
 
-/// A claim that won, or an id that was released before any did. Keyed by the id.
+/// A successful claim, keyed by its id. If the id was released before any claim won under it, the
+/// record is a tombstone and has no user.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct ClaimRecord {
-    /// Only while it is held. It must stay the first field: see [`crate::hold::expiry`].
+    /// Set only while the claim is held. It must stay the first field: see [`crate::hold::expiry`].
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) expires_at: Option<Millis>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -76,7 +78,7 @@ pub struct ClaimRecord {
     pub(super) state: ClaimState,
     pub(super) items: Vec<LineRecord>,
     pub(super) created_at: Millis,
-    /// Only while it is expired.
+    /// Set only while the claim is expired.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) expired_at: Option<Millis>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -94,25 +96,26 @@ impl Record for ClaimRecord {
 
     fn is_in_range(&self) -> bool {
         self.items.iter().all(|line| {
-            in_range([line.quantity])
+            all_in_range([line.quantity])
                 && line.restocked <= line.refunded
                 && line.refunded <= line.quantity
         })
     }
 }
 
+/// A claim's units of one item.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(super) struct LineRecord {
     pub sku: String,
     pub quantity: u64,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub expected_version: Option<u64>,
-    /// The codes that the request named: canonical and sorted.
+    /// The codes that the request asked for by name, in canonical form and sorted.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub named: Vec<String>,
-    /// The codes that the line keeps out of the pool.
+    /// The codes that are assigned to this line, and so are not free in the pool.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub codes: Vec<GivenCode>,
+    pub codes: Vec<AssignedCode>,
     #[serde(default, skip_serializing_if = "is_zero")]
     pub refunded: u64,
     /// The part of `refunded` that went back on sale.
@@ -121,11 +124,13 @@ pub(super) struct LineRecord {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(super) struct GivenCode {
+pub(super) struct AssignedCode {
     pub code: String,
-    /// Its number among the item's codes.
-    pub place: usize,
-    /// Refunded without restock, so nobody has it.
+    /// The code's position among the item's codes.
+    #[serde(rename = "place")]
+    pub position: usize,
+    /// Whether it was refunded without restock. The buyer no longer has such a code, but it does
+    /// not return to the pool.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub refunded: bool,
 }
@@ -135,7 +140,7 @@ pub(super) struct GivenCode {
 pub(super) struct RefundRecord {
     pub items: Vec<RefundLine>,
     pub restock: bool,
-    /// Whether it took all that was left.
+    /// Whether it refunded all that was left of the claim.
     pub is_last: bool,
     pub created_at: Millis,
 }
@@ -155,19 +160,19 @@ impl Record for AdjustmentRecord {
     const KIND: &'static Kind = &Kind::new("adjustments", "id");
 }
 
-/// An item's codes as a whole, keyed by SKU.
+/// The summary of an item's codes, keyed by SKU.
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub(super) struct CodePool {
     pub count: usize,
     /// The pages that have a free code.
-    pub open_pages: Bits,
+    pub open_pages: BitSet,
 }
 
 impl Record for CodePool {
     const KIND: &'static Kind = &Kind::new("code_pools", "sku").resident();
 
     fn is_in_range(&self) -> bool {
-        in_range([self.count as u64])
+        all_in_range([self.count as u64])
     }
 }
 
@@ -175,27 +180,28 @@ impl Record for CodePool {
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub(super) struct CodePage {
     pub codes: Vec<String>,
-    pub taken: Bits,
+    pub taken: BitSet,
 }
 
 impl Record for CodePage {
     const KIND: &'static Kind = &Kind::new("code_pages", "key");
 }
 
-/// Where a code is, keyed by SKU and canonical code. It never changes.
+/// The position of a code, keyed by SKU and canonical code. The record never changes.
 #[derive(Debug, Serialize, Deserialize)]
 pub(super) struct CodeRecord {
-    pub place: usize,
+    #[serde(rename = "place")]
+    pub position: usize,
 }
 
 impl Record for CodeRecord {
     const KIND: &'static Kind = &Kind::new("codes", "key");
 }
 
-/// One request that added codes, keyed by SKU and its id.
+/// A request that added codes, keyed by SKU and the request's id.
 #[derive(Debug, Serialize, Deserialize)]
 pub(super) struct CodeUpload {
-    /// The place of the first code that it added.
+    /// The position of the first code that it added.
     pub first: usize,
     pub added: usize,
     pub existing: usize,
@@ -206,18 +212,19 @@ impl Record for CodeUpload {
     const KIND: &'static Kind = &Kind::new("code_uploads", "key");
 
     fn is_in_range(&self) -> bool {
-        in_range([self.first as u64]) && self.added <= MAX_ELEMENTS
+        all_in_range([self.first as u64]) && self.added <= MAX_ELEMENTS
     }
 }
 
 /// What one buyer has, keyed by user.
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub(super) struct BuyerRecord {
-    /// Over all items.
+    /// The buyer's units, summed over all items.
     pub units: u64,
-    /// The first few SKUs that the buyer took. Further ones each have a [`UsageRecord`].
+    /// The buyer's units of the first few SKUs that they took. Each further SKU has a
+    /// [`UsageRecord`].
     pub items: Vec<SkuUnits>,
-    pub claims: Trail,
+    pub claims: IdList,
 }
 
 impl Record for BuyerRecord {
@@ -225,7 +232,7 @@ impl Record for BuyerRecord {
 
     fn is_in_range(&self) -> bool {
         i64::try_from(self.units).is_ok()
-            && self.items.iter().all(|it| in_range([it.units]))
+            && self.items.iter().all(|it| all_in_range([it.units]))
             && self.claims.is_in_range()
     }
 }
@@ -246,7 +253,7 @@ impl Record for BuyerPage {
     const KIND: &'static Kind = &Kind::new("buyer_pages", "key");
 }
 
-impl TrailPage for BuyerPage {
+impl IdListPage for BuyerPage {
     fn new(claims: Vec<CompactString>) -> Self {
         Self { claims }
     }
@@ -266,6 +273,6 @@ impl Record for UsageRecord {
     const KIND: &'static Kind = &Kind::new("buyer_items", "key");
 
     fn is_in_range(&self) -> bool {
-        in_range([self.units])
+        all_in_range([self.units])
     }
 }

@@ -7,19 +7,19 @@ use super::codes::{canonical, check_code};
 use crate::sale::records::LineRecord;
 use crate::{Metadata, Rejection, check, hold};
 
-/// A buyer's request for units. It gets all its lines or none.
+/// A buyer's request for units. Either all of its lines succeed, or none does.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 #[serde(deny_unknown_fields, expecting = "a claim as a JSON object")]
 #[non_exhaustive]
 pub struct NewClaim {
-    /// The buyer. Per-user limits count by this string.
+    /// The buyer. Per-user limits apply to all claims that have the same string here.
     pub user: String,
-    /// 1 to 1,000 lines. Lines of one SKU are summed.
+    /// From 1 to 1,000 lines. The quantities of lines with the same SKU are added up.
     #[cfg_attr(feature = "openapi", schema(min_items = 1))]
     pub items: Vec<Line>,
-    /// How long to hold the units. The default is the sale's; without either, the claim is
-    /// confirmed at once.
+    /// How many seconds to hold the units. The default is the sale's `hold_seconds`. If neither is
+    /// set, the claim is confirmed at once.
     #[cfg_attr(feature = "openapi", schema(minimum = 1))]
     pub hold_seconds: Option<u64>,
     /// The caller's own data.
@@ -28,7 +28,7 @@ pub struct NewClaim {
 
 /// A well-formed [`NewClaim`], with one line per SKU.
 #[derive(Clone, Debug)]
-pub(in crate::sale) struct Basket {
+pub(in crate::sale) struct CheckedClaim {
     pub user: String,
     pub lines: Vec<LineRecord>,
     pub hold_seconds: Option<u64>,
@@ -59,12 +59,12 @@ impl NewClaim {
         Self { metadata: Some(metadata), ..self }
     }
 
-    pub(in crate::sale) fn checked(self) -> Result<Basket, Rejection> {
+    pub(in crate::sale) fn checked(self) -> Result<CheckedClaim, Rejection> {
         let Self { user, items, hold_seconds, metadata } = self;
         check::id("user", &user)?;
         hold::check_seconds(hold_seconds)?;
         Metadata::check(metadata.as_ref(), "metadata")?;
-        Ok(Basket { user, lines: summed(items)?, hold_seconds, metadata })
+        Ok(CheckedClaim { user, lines: merge_lines(items)?, hold_seconds, metadata })
     }
 }
 
@@ -74,15 +74,17 @@ impl NewClaim {
 #[serde(deny_unknown_fields, expecting = "a line as a JSON object")]
 #[non_exhaustive]
 pub struct Line {
-    /// The item.
+    /// The item's SKU.
     pub sku: String,
-    /// How many units.
+    /// The number of units.
     #[serde(default = "one")]
     #[cfg_attr(feature = "openapi", schema(minimum = 1, default = 1))]
     pub quantity: u64,
-    /// In a claim: win only if the item is still at this version.
+    /// If set, the claim wins only if the item is still at this version. It is not allowed in a
+    /// refund.
     pub expected_version: Option<u64>,
-    /// This very code of the item, for a quantity of 1. Case, spaces and hyphens do not count.
+    /// A specific coupon code of the item. The quantity must then be 1. Case, spaces and hyphens
+    /// are ignored.
     pub code: Option<String>,
 }
 
@@ -124,8 +126,8 @@ fn one() -> u64 {
     1
 }
 
-/// Checks the lines, and leaves one per SKU.
-fn summed(lines: Vec<Line>) -> Result<Vec<LineRecord>, Rejection> {
+/// Checks the lines, and merges those that have the same SKU.
+fn merge_lines(lines: Vec<Line>) -> Result<Vec<LineRecord>, Rejection> {
     check::count("items", lines.len(), 1)?;
     if lines.len() == 1 {
         return lines.into_iter().map(|line| line.checked(0)).collect();
@@ -134,7 +136,7 @@ fn summed(lines: Vec<Line>) -> Result<Vec<LineRecord>, Rejection> {
     for (index, line) in lines.into_iter().enumerate() {
         let line = line.checked(index)?;
         match by_sku.get_mut(&line.sku) {
-            Some(first) => absorb(first, line).map_err(|(field, reason)| {
+            Some(first) => merge_line(first, line).map_err(|(field, reason)| {
                 Rejection::invalid(format_args!("items[{index}].{field}"), reason)
             })?,
             None => _ = by_sku.insert(line.sku.clone(), line),
@@ -143,7 +145,11 @@ fn summed(lines: Vec<Line>) -> Result<Vec<LineRecord>, Rejection> {
     Ok(by_sku.into_values().collect())
 }
 
-fn absorb(first: &mut LineRecord, line: LineRecord) -> Result<(), (&'static str, &'static str)> {
+/// Adds `line` to an earlier line of the same SKU. An error gives the field and the reason.
+fn merge_line(
+    first: &mut LineRecord,
+    line: LineRecord,
+) -> Result<(), (&'static str, &'static str)> {
     first.quantity += line.quantity;
     if first.quantity > check::MAX_INTEGER {
         return Err(("quantity", "takes the lines of its SKU past 2^53 - 1"));
@@ -153,11 +159,11 @@ fn absorb(first: &mut LineRecord, line: LineRecord) -> Result<(), (&'static str,
     }
     first.expected_version = first.expected_version.or(line.expected_version);
     for code in line.named {
-        // Sorted, so that the order of the lines does not count in a replay.
-        let Err(place) = first.named.binary_search(&code) else {
+        // The codes are kept sorted, so that a replay matches whatever the order of its lines.
+        let Err(position) = first.named.binary_search(&code) else {
             return Err(("code", "is on an earlier line too"));
         };
-        first.named.insert(place, code);
+        first.named.insert(position, code);
     }
     Ok(())
 }
@@ -171,13 +177,14 @@ pub struct NewRefund {
     /// The units to refund. The default is all that are not refunded yet.
     #[cfg_attr(feature = "openapi", schema(min_items = 1))]
     pub items: Option<Vec<Line>>,
-    /// Whether the units, their codes and the buyer's allowance return. If not, they stay sold.
+    /// Whether the units and their codes go back on sale, and stop counting towards the buyer's
+    /// limits. Otherwise they stay sold.
     pub restock: bool,
 }
 
 /// A well-formed [`NewRefund`], with one line per SKU.
 #[derive(Clone, Debug)]
-pub(in crate::sale) struct RefundOrder {
+pub(in crate::sale) struct CheckedRefund {
     pub lines: Option<Vec<LineRecord>>,
     pub restock: bool,
 }
@@ -199,12 +206,12 @@ impl NewRefund {
         Self { items: Some(lines.into_iter().collect()), ..self }
     }
 
-    pub(in crate::sale) fn checked(self) -> Result<RefundOrder, Rejection> {
+    pub(in crate::sale) fn checked(self) -> Result<CheckedRefund, Rejection> {
         let mut lines = self.items.iter().flatten();
         if let Some(index) = lines.position(|line| line.expected_version.is_some()) {
             let field = format!("items[{index}].expected_version");
             return Err(Rejection::invalid(field, "has no meaning in a refund"));
         }
-        Ok(RefundOrder { lines: self.items.map(summed).transpose()?, restock: self.restock })
+        Ok(CheckedRefund { lines: self.items.map(merge_lines).transpose()?, restock: self.restock })
     }
 }
