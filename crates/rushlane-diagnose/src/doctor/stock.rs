@@ -1,12 +1,13 @@
-//! Stock that has been oversold.
+//! Finds stock that has been oversold.
 
 use std::sync::Arc;
 
 use mongodb::bson::{Document, doc};
 
-use super::Severity::Serious;
-use super::catalog::Collection;
-use super::{Exam, fix};
+use super::collection::Collection;
+use super::exam::Exam;
+use super::fix;
+use super::report::Severity::Serious;
 use crate::server::Fields;
 
 pub async fn check(
@@ -50,6 +51,6 @@ pub async fn check(
         ),
         false => fix::update(&collection, negative, doc! { "$set": { &field: 0 } }.into()),
     };
-    exam.find(Serious, "negative_stock", format!("{collection} {field}"), detail, fix);
+    exam.add_finding(Serious, "negative_stock", format!("{collection} {field}"), detail, fix);
     Ok(())
 }

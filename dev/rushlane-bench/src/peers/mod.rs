@@ -1,45 +1,31 @@
-//! The first 200,000 wins of one item with a limit per buyer, on Rushlane and on its peers.
+//! Compares Rushlane with other systems on the first 200,000 wins of one item that has a limit per
+//! buyer.
 //!
-//! Each contender first tries its settings, and then runs at its best in alternating rounds, on a
-//! new server each time. Every run is audited.
+//! A short trial finds each system's best setting. The systems then run at that setting in
+//! alternating rounds, on a new server each time. Every run is audited.
 
 mod chart;
+mod load;
 mod postgres;
 mod redis;
+mod results;
+mod setting;
 
-use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use rushlane_testkit::Cluster;
-use tokio::task::JoinSet;
-
-use crate::{Rig, median, number};
+use crate::rig::Rig;
+use crate::stats::median;
 use redis::Client::{Multiplexed, Pipelines, Plain};
+use results::{Measurement, thousands};
+use setting::Setting;
 
-const WINS: u64 = 200_000;
-const BUYERS: u64 = 1_000;
 const ROUNDS: usize = 5;
 /// PostgreSQL and the recipe would take minutes to reach all the wins.
 const SLOW_RUN: Duration = Duration::from_secs(5);
-const LONGEST_RUN: Duration = Duration::from_secs(60);
-const LONGEST_TRIAL: Duration = Duration::from_secs(1);
+const MAX_RUN: Duration = Duration::from_secs(60);
+const MAX_TRIAL: Duration = Duration::from_secs(1);
 
-#[derive(Clone, Copy)]
-enum Setting {
-    Rushlane { batch: u64 },
-    Recipe { pool: u64 },
-    Redis { is_durable: bool, client: redis::Client },
-    Postgres { pool: u64 },
-}
-
-pub struct Standing {
-    name: &'static str,
-    setting: Setting,
-    rates: Vec<f64>,
-}
-
-fn contenders() -> [(&'static str, Vec<Setting>); 8] {
+fn systems() -> [(&'static str, Vec<Setting>); 8] {
     let redis = |is_durable, clients: &[_]| {
         clients.iter().map(|&client| Setting::Redis { is_durable, client }).collect()
     };
@@ -66,32 +52,34 @@ fn contenders() -> [(&'static str, Vec<Setting>); 8] {
 
 /// Returns the table for the docs, and saves the chart where `RUSHLANE_CHART` says.
 pub async fn compare(rig: &Rig) -> String {
-    let mut standings = Vec::new();
-    for (name, settings) in contenders() {
+    let mut measurements = Vec::new();
+    for (name, settings) in systems() {
         let mut best = (0.0, settings[0]);
         for &setting in settings.iter().filter(|_| settings.len() > 1) {
-            // Redis is the one to beat, so a slow moment must not cost it its best setting.
+            // Redis is the closest competitor, so it gets three trials. A temporary slowdown must
+            // not hide its best setting.
             let mut rates = Vec::new();
             for _ in 0..if matches!(setting, Setting::Redis { .. }) { 3 } else { 1 } {
-                rates.push(setting.run(rig, LONGEST_TRIAL).await);
+                rates.push(setting.run(rig, MAX_TRIAL).await);
             }
             let rate = median(rates);
             best = if rate > best.0 { (rate, setting) } else { best };
         }
-        standings.push(Standing { name, setting: best.1, rates: Vec::new() });
+        measurements.push(Measurement { name, setting: best.1, rates: Vec::new() });
     }
     for _ in 0..ROUNDS {
-        for Standing { setting, rates, .. } in &mut standings {
+        for Measurement { setting, rates, .. } in &mut measurements {
             let is_slow = matches!(setting, Setting::Postgres { .. } | Setting::Recipe { .. });
-            rates.push(setting.run(rig, if is_slow { SLOW_RUN } else { LONGEST_RUN }).await);
+            rates.push(setting.run(rig, if is_slow { SLOW_RUN } else { MAX_RUN }).await);
         }
     }
     if let Some(path) = std::env::var_os("RUSHLANE_CHART") {
-        std::fs::write(path, chart::bars(&standings)).unwrap();
+        std::fs::write(path, chart::bars(&measurements)).unwrap();
     }
-    let recipe = standings.last().unwrap().spread()[1];
-    let row = |it: &Standing| {
-        let ([low, middle, high], times) = (it.spread().map(thousands), it.spread()[1] / recipe);
+    let recipe = measurements.last().unwrap().min_median_max()[1];
+    let row = |it: &Measurement| {
+        let ([low, middle, high], times) =
+            (it.min_median_max().map(thousands), it.min_median_max()[1] / recipe);
         format!(
             "| {} | {} | {middle} | {low} to {high} | {times:.0} |\n",
             it.name,
@@ -99,92 +87,5 @@ pub async fn compare(rig: &Rig) -> String {
         )
     };
     let head = "\n| Method | Best setting | Wins/s, median | Range | Times the recipe |\n|---|---|--:|--:|--:|\n";
-    standings.iter().map(row).fold(head.to_owned(), |table, row| table + &row)
-}
-
-impl Standing {
-    /// The lowest rate, the median and the highest.
-    fn spread(&self) -> [f64; 3] {
-        let extreme = |pick| self.rates.iter().copied().reduce(pick).unwrap();
-        [extreme(f64::min as fn(f64, f64) -> f64), median(self.rates.clone()), extreme(f64::max)]
-    }
-}
-
-impl Setting {
-    async fn run(self, rig: &Rig, longest: Duration) -> f64 {
-        let rate = async |arguments: String, row: usize| {
-            let rig = Rig { binary: rig.binary.clone(), cluster: Cluster::replica_set(1).await };
-            number(
-                &rig.bench(&format!("--duration {longest:?} {arguments}"))[row]["wins_per_second"],
-            )
-        };
-        match self {
-            Self::Rushlane { batch } => {
-                rate(
-                    format!(
-                        "--claims {WINS} --batch {batch} --buyers {} --compare",
-                        BUYERS / batch
-                    ),
-                    0,
-                )
-                .await
-            }
-            Self::Recipe { pool } => {
-                rate(format!("--claims 4000 --compare recipe --compare-pool {pool}"), 1).await
-            }
-            Self::Redis { is_durable, client } => redis::run(is_durable, client, longest).await,
-            Self::Postgres { pool } => postgres::run(pool, longest).await,
-        }
-    }
-
-    fn describe(self) -> String {
-        match self {
-            Self::Rushlane { batch: 1 } => "default".to_owned(),
-            Self::Rushlane { batch } => format!("{} calls of {batch}", BUYERS / batch),
-            Self::Recipe { pool }
-            | Self::Postgres { pool }
-            | Self::Redis { client: Plain(pool), .. } => format!("pool of {pool}"),
-            Self::Redis { client: Multiplexed(count), .. } => format!("{count} multiplexed"),
-            Self::Redis { client: Pipelines(count), .. } => {
-                format!("{count} pipelines of {}", BUYERS / count)
-            }
-        }
-    }
-}
-
-/// Hands out the numbers of the buyers, until all have won or the time is up.
-struct Crowd {
-    next: AtomicU64,
-    end: Instant,
-}
-
-impl Crowd {
-    fn take(&self, count: u64) -> Option<std::ops::Range<u64>> {
-        let first = self.next.fetch_add(count, Relaxed);
-        (first < WINS && Instant::now() < self.end).then_some(first..first + count)
-    }
-}
-
-/// Runs each worker as a task. Returns the wins that they report, and their rate.
-async fn race<W, F>(
-    workers: Vec<W>,
-    longest: Duration,
-    work: impl Fn(W, Arc<Crowd>) -> F,
-) -> (u64, f64)
-where
-    F: Future<Output = u64> + Send + 'static,
-{
-    let start = Instant::now();
-    let crowd = Arc::new(Crowd { next: AtomicU64::new(0), end: start + longest });
-    let tasks: JoinSet<_> =
-        workers.into_iter().map(|worker| work(worker, Arc::clone(&crowd))).collect();
-    let wins = tasks.join_all().await.iter().sum();
-    (wins, wins as f64 / start.elapsed().as_secs_f64())
-}
-
-fn thousands(rate: f64) -> String {
-    match rate.round() as u64 {
-        small @ ..1_000 => small.to_string(),
-        large => format!("{},{:03}", large / 1_000, large % 1_000),
-    }
+    measurements.iter().map(row).fold(head.to_owned(), |table, row| table + &row)
 }

@@ -1,8 +1,8 @@
-//! What clients ask of a sale, and how its real answers read in the model's words.
+//! The model of a sale. This file turns requests into real commands, and real answers into the
+//! model's text format.
 
+mod requests;
 mod rules;
-
-use std::collections::BTreeMap;
 
 use fastrand::Rng;
 use rushlane_core::sale::records::{ClaimRecord, ItemRecord};
@@ -15,112 +15,26 @@ use serde_json::{Value, from_value, json};
 
 pub use rules::SaleModel;
 
-use super::hold::{Verb, random_number};
-use crate::model::{Decision, Model, describe_rejection, words};
-
-const STARTS_AT: i64 = 1_400;
-const PER_USER: u64 = 12;
-/// Each item's SKU, first total, and limit per user. All but the last come with the sale.
-const ITEMS: [(&str, u64, u64); 5] = [
-    ("endless", 1 << 40, 99),
-    ("adjusted", 12, 4),
-    ("edited", 8, 2),
-    ("coded", 0, 2),
-    ("late", 3, 1),
-];
-const ADJUSTED: usize = 1;
-const EDITED: usize = 2;
-const CODED: usize = 3;
-const LATE: usize = 4;
-
-/// Requests of one sort under one number are equal, and different ones have different events.
-#[derive(Clone, Debug, Hash)]
-pub enum Request {
-    Create,
-    AddItem,
-    Claim {
-        id: String,
-        order: Order,
-    },
-    Settle {
-        id: String,
-        verb: Verb,
-    },
-    /// Refunds one unit of the item, or else all that is left.
-    Refund {
-        id: String,
-        item: Option<usize>,
-        restock: bool,
-    },
-    Adjust {
-        delta: i64,
-    },
-    SetTotal {
-        version: u64,
-    },
-    Pause(bool),
-    AddCodes {
-        count: usize,
-    },
-    ReadItem(usize),
-    ReadClaim(String),
-    ReadClaimsOf(String),
-}
-
-#[derive(Clone, Debug, Default, Hash, PartialEq)]
-pub struct Order {
-    user: String,
-    /// Quantities by index into [`ITEMS`]. That of the coded item is 1.
-    lines: BTreeMap<usize, u64>,
-    hold_seconds: Option<u64>,
-    code: Option<String>,
-    /// Of the edited item.
-    expected_version: Option<u64>,
-}
-
-fn sku(item: usize) -> &'static str {
-    ITEMS[item].0
-}
+use super::hold::{SettleAction, random_number};
+use crate::model::{Decision, Model, describe_rejection, join_fields};
+use requests::{
+    ADJUSTED, CODED, EDITED, ITEMS, LATE, Order, PER_USER, Request, STARTS_AT, codes, random_order,
+    refund_id, sku, total_at,
+};
 
 fn new_item(item: usize) -> NewItem {
     NewItem::new(sku(item), ITEMS[item].1).per_user(ITEMS[item].2)
 }
 
-fn total_at(version: u64) -> u64 {
-    version % 7 * 3
-}
-
-fn codes(count: usize) -> impl Iterator<Item = String> {
-    (0..count).map(move |index| format!("K{count}-{index}"))
-}
-
-fn refund_id(item: Option<usize>, restock: bool) -> String {
-    format!("{}-{restock}", item.map_or("rest", sku))
-}
-
-fn random_order(number: u64, is_rival: bool) -> Order {
-    let mut rng = Rng::with_seed(number * 2 + u64::from(is_rival));
-    let lines = (0..rng.u8(1..3)).map(|_| rng.usize(..ITEMS.len())).collect::<Vec<_>>();
-    let lines = lines.into_iter().map(|item| (item, if item == CODED { 1 } else { rng.u64(1..3) }));
-    let lines: BTreeMap<_, _> = lines.collect();
-    Order {
-        user: format!("{}{}", if is_rival { "v" } else { "u" }, rng.u8(..15)),
-        hold_seconds: Some(rng.u64(..4)).filter(|seconds| (1..3).contains(seconds)),
-        code: (lines.contains_key(&CODED) && rng.bool()).then(|| format!("K62-{}", rng.u8(..8))),
-        expected_version: (lines.contains_key(&EDITED) && rng.u8(..4) == 0).then(|| rng.u64(1..9)),
-        lines,
-    }
-}
-
 fn describe_claim(claim: &Value) -> String {
     let lines = claim["items"].as_array().into_iter().flatten();
-    let lines =
-        lines.map(|line| format!(" {}", words(line, &["sku", "quantity", "refunded", "codes"])));
-    words(claim, &["id", "user", "state", "expires_at"]) + &lines.collect::<String>()
+    let lines = lines
+        .map(|line| format!(" {}", join_fields(line, &["sku", "quantity", "refunded", "codes"])));
+    join_fields(claim, &["id", "user", "state", "expires_at"]) + &lines.collect::<String>()
 }
 
 fn describe_item(item: &Value) -> String {
-    words(item, &["sku", "total", "available", "held", "sold", "version"])
+    join_fields(item, &["sku", "total", "available", "held", "sold", "version"])
 }
 
 fn claim_command(sale: &str, id: &str, order: &Order) -> Result<Command, Rejection> {
@@ -157,7 +71,7 @@ impl Model for SaleModel {
             17..22 => Request::ReadItem(rng.usize(..ITEMS.len())),
             22..27 => Request::ReadClaim(id),
             27..30 => Request::ReadClaimsOf(order.user),
-            30..50 => Request::Settle { id, verb: Verb::random(rng, now) },
+            30..50 => Request::Settle { id, action: SettleAction::random(rng, now) },
             50..60 => {
                 let item = order.lines.keys().next().copied().filter(|_| rng.bool());
                 Request::Refund { id, item, restock: rng.bool() }
@@ -166,7 +80,7 @@ impl Model for SaleModel {
         }
     }
 
-    fn sure_write(number: u64) -> Request {
+    fn guaranteed_write(number: u64) -> Request {
         let id = format!("sure{number}");
         let order = Order { user: id.clone(), lines: [(0, 1)].into(), ..Order::default() };
         Request::Claim { order, id }
@@ -180,7 +94,7 @@ impl Model for SaleModel {
             }
             Request::AddItem => Command::add_items(sale, vec![new_item(LATE)]),
             Request::Claim { ref id, ref order } => claim_command(sale, id, order),
-            Request::Settle { ref id, verb } => Command::settle(sale, id, verb.settlement()),
+            Request::Settle { ref id, action } => Command::settle(sale, id, action.settlement()),
             Request::Refund { ref id, item, restock } => {
                 let mut refund = NewRefund::restocking();
                 refund.restock = restock;
@@ -222,8 +136,9 @@ impl Model for SaleModel {
             }
             Ok(Reply::Claim(claim)) => {
                 let stock = claim.value.items.iter();
-                let stock = stock
-                    .map(|line| format!(" {}", words(&json!(line), &["available", "version"])));
+                let stock = stock.map(|line| {
+                    format!(" {}", join_fields(&json!(line), &["available", "version"]))
+                });
                 format!("won {}{}", describe_claim(&json!(claim.value)), stock.collect::<String>())
             }
             Ok(Reply::Claims(page)) => {
@@ -240,7 +155,7 @@ impl Model for SaleModel {
         match noun {
             "claim" => describe_claim(data),
             "item" => describe_item(data),
-            _ => words(data, &["version"]),
+            _ => join_fields(data, &["version"]),
         }
     }
 
@@ -255,13 +170,13 @@ impl Model for SaleModel {
         self.answer(request, now).unwrap_or_else(Decision::unchanged)
     }
 
-    fn lapse(&self, id: &str, now: i64) -> Option<(Self, Vec<String>)> {
-        self.expire(id, now)
+    fn expire(&self, id: &str, now: i64) -> Option<(Self, Vec<String>)> {
+        self.expire_if_overdue(id, now)
     }
 
-    fn turning_points(request: &Request) -> Vec<i64> {
+    fn answer_change_times(request: &Request) -> Vec<i64> {
         match *request {
-            Request::Settle { verb: Verb::Extend(until), .. } => vec![until],
+            Request::Settle { action: SettleAction::Extend(until), .. } => vec![until],
             _ => vec![STARTS_AT],
         }
     }
