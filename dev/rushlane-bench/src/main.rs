@@ -39,10 +39,15 @@ async fn main() {
         benchmarks = BENCHMARKS.split(' ').map(str::to_owned).collect();
     }
     for benchmark in benchmarks {
-        // `versus` starts its own servers and needs a second binary, so it runs only when it is
-        // named.
-        if benchmark == "versus" {
-            println!("{benchmark}: {}", versus::burst(&binary).await);
+        // The comparisons start their own servers and need a second binary, so they run only when
+        // they are named.
+        let comparison = match benchmark.as_str() {
+            "versus" => Some(versus::burst(&binary).await),
+            "versus-http" => Some(versus::http(&binary).await),
+            _ => None,
+        };
+        if let Some(result) = comparison {
+            println!("{benchmark}: {result}");
             continue;
         }
         let rig = Rig { binary: binary.clone(), cluster: Cluster::replica_set(1).await };
@@ -75,7 +80,7 @@ async fn main() {
             "watched" => extremes::watched(&rig).await,
             "footprint" => growth::footprint(&rig).await,
             "huge" => growth::large_book(&rig).await,
-            _ => panic!("{benchmark} is not one of {BENCHMARKS} versus"),
+            _ => panic!("{benchmark} is not one of {BENCHMARKS} versus versus-http"),
         };
         println!("{benchmark}: {result}");
     }

@@ -82,6 +82,7 @@ async fn run_page(name: &str, store: TestStore) {
     let [folder, results] = [(); 2].map(|()| TempDir::new().unwrap());
     let mut shell = Command::new("bash");
     shell.env_clear().env("PATH", path_with_binary()).env("RUSHLANE_STORE", &store.location);
+    shell.env("RUSHLANE_MAX_WAIT", "15s");
     shell.env("RESULTS", results.path()).current_dir(&folder).args(["-c", &script]);
     let mut shell = Process::spawn(&mut shell);
     assert!(shell.exit_status().await.success(), "{}", shell.output());
