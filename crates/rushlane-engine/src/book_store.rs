@@ -6,8 +6,8 @@ use std::time::Duration;
 use compact_str::CompactString;
 use rushlane_core::Kind;
 
-use crate::engine::Shared;
 use crate::retry::Patience;
+use crate::shared::Shared;
 use crate::store::{
     Alarm, BookId, Change, Entry, Lease, Shelf, Status, StoreError, StoreResult, Stored,
 };

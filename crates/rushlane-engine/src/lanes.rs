@@ -1,7 +1,5 @@
 //! The way in: finds or opens a book's lane, and queues requests for it.
 
-use std::collections::BTreeMap;
-use std::ops::Bound;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -9,19 +7,16 @@ use parking_lot::{Mutex, RwLock};
 use rushlane_core::{Book, Kind, Millis, Rejection};
 use tokio::time::{Instant, sleep};
 
+use crate::activity::Scoreboard;
 use crate::book_store::BookStore;
-use crate::engine::Shared;
 use crate::feed::Feed;
 use crate::mailbox::{Answer, Chores, Job, Mailbox, Receipt, Request};
-use crate::scoreboard::Scoreboard;
+use crate::registry::Registry;
+use crate::shared::Shared;
 use crate::store::{BookId, Shelf, Stored};
-use crate::{Error, Metrics, Second, lane, sweeper};
+use crate::{Error, Metrics, Second, lane};
 
-/// How many lanes to try when one must make room.
-const EVICTION_CANDIDATES: usize = 64;
 const FLUSH_POLL: Duration = Duration::from_millis(20);
-
-type Registry<B> = BTreeMap<String, Arc<Mailbox<B>>>;
 
 /// An instance's lanes for books of kind `B`.
 pub struct Lanes<B: Book> {
@@ -45,15 +40,10 @@ impl<B: Book> Clone for Lanes<B> {
 }
 
 impl<B: Book> Lanes<B> {
-    pub(crate) fn start(shared: Arc<Shared>) -> Self {
+    pub(crate) fn new(shared: Arc<Shared>) -> Self {
         let feed = Arc::new(Feed::new::<B>(Arc::clone(&shared)));
         let swept_until = Arc::new(Mutex::new(shared.clock.now()));
-        let lanes = Self { feed, swept_until, shared, open: Arc::default() };
-        if lanes.shared.config.sweep {
-            lanes.shared.spawn_until_closing(sweeper::checkpoints::run(lanes.clone()));
-            lanes.shared.spawn_until_closing(sweeper::holds::run(lanes.clone()));
-        }
-        lanes
+        Self { feed, swept_until, shared, open: Arc::new(RwLock::new(Registry::new())) }
     }
 
     /// Runs a command on the book `name`. Dropping the future cancels nothing that is in flight.
@@ -167,7 +157,7 @@ impl<B: Book> Lanes<B> {
         let now = self.shared.clock.now();
         let mut overdue_since =
             if self.shared.config.sweep { *self.swept_until.lock() } else { now };
-        for mailbox in self.open.read().values() {
+        for mailbox in self.open.read().mailboxes() {
             let Chores { unsaved_since, next_expiry } = *mailbox.chores.lock();
             metrics.open_books += 1;
             metrics.queued += mailbox.weights().iter().sum::<usize>() as u64;
@@ -201,15 +191,6 @@ impl<B: Book> Lanes<B> {
         self.open.read().get(name).cloned()
     }
 
-    /// Removes `mailbox` if its lane is idle, or in any case if `force`d.
-    pub(crate) fn retire(&self, name: &str, mailbox: &Arc<Mailbox<B>>, force: bool) {
-        let mut open = self.open.write();
-        let is_current = open.get(name).is_some_and(|current| Arc::ptr_eq(current, mailbox));
-        if is_current && (force || mailbox.dismiss_if_idle()) {
-            open.remove(name);
-        }
-    }
-
     async fn read(&self, name: &str, request: Request<B>) -> Result<Answer<B>, Error> {
         self.request(name, request).await.unwrap_or_else(|_| Err(Error::store_is_slow()))
     }
@@ -233,15 +214,15 @@ impl<B: Book> Lanes<B> {
         if let Some(mailbox) = open.get(name) {
             return mailbox.push(jobs, max_weight);
         }
-        if open.len() >= self.shared.config.max_lanes && !evict_near(&mut open, name) {
+        if open.len() >= self.shared.config.max_lanes && !open.evict_near(name) {
             return jobs.for_each(|mut job| job.answer(Err(Error::Overloaded)));
         }
         let mailbox =
             Arc::new(Mailbox::new(Arc::clone(&self.shared.metrics), self.shared.config.max_wait));
         mailbox.push(jobs, max_weight);
-        open.insert(name.to_owned(), Arc::clone(&mailbox));
+        open.insert(name, Arc::clone(&mailbox));
         drop(open);
-        self.shared.spawn(lane::run(self.clone(), name.to_owned(), mailbox));
+        self.shared.spawn(lane::run(Arc::clone(&self.open), self.store(name), mailbox));
     }
 }
 
@@ -251,12 +232,4 @@ async fn reply<B: Book>(receipt: Receipt<B>) -> Result<B::Reply, Error> {
         Answer::Reply(reply) => Ok(reply),
         _ => unreachable!("the lane answers in kind"),
     }
-}
-
-/// Closes an idle lane. Starting the search at `name` spreads the evictions.
-fn evict_near<B: Book>(open: &mut Registry<B>, name: &str) -> bool {
-    let following = open.range::<str, _>((Bound::Included(name), Bound::Unbounded));
-    let mut candidates = following.chain(open.iter()).take(EVICTION_CANDIDATES);
-    let idle = candidates.find(|(_, mailbox)| mailbox.dismiss_if_idle());
-    idle.map(|(name, _)| name.clone()).and_then(|name| open.remove(&name)).is_some()
 }

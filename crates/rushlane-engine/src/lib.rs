@@ -3,11 +3,13 @@
 //!
 //! This crate is an implementation detail. Depend on `rushlane`, which re-exports what is stable.
 
+mod activity;
 mod book_store;
 mod budget;
 mod cache;
 mod clock;
 mod config;
+mod distribution;
 mod engine;
 mod error;
 mod faults;
@@ -18,23 +20,25 @@ mod lane;
 mod lanes;
 mod mailbox;
 mod metrics;
+mod poll_schedule;
 mod read_limit;
+mod registry;
 pub mod relay;
 mod retry;
-mod schedule;
-mod scoreboard;
+mod shared;
 pub mod store;
 mod sweeper;
 mod timers;
 mod verify;
 
+pub use activity::Second;
 pub use config::Config;
+pub use distribution::Distribution;
 pub use engine::Engine;
 pub use error::Error;
 pub use faults::{Fault, FaultKind};
 pub use feed::Feed;
 pub use lanes::Lanes;
-pub use metrics::{Distribution, Metrics};
-pub use scoreboard::Second;
+pub use metrics::Metrics;
 pub use store::Store;
 pub use verify::{Report, VerifyMode};

@@ -9,7 +9,7 @@ use rushlane_core::{Book, Kind, Millis};
 use tokio::sync::{Notify, oneshot};
 use tokio::time::Instant;
 
-use crate::scoreboard::Scoreboard;
+use crate::activity::Scoreboard;
 use crate::store::Stored;
 use crate::{Error, Metrics};
 

@@ -17,8 +17,8 @@ use tokio::time::Instant;
 
 use crate::Error;
 use crate::budget::Meter;
-use crate::engine::Shared;
 use crate::filter::Filter;
+use crate::shared::Shared;
 use crate::store::{Change, Entry, Link, Stored};
 use crate::timers::Timers;
 use pins::{InStore, Pins, Version};

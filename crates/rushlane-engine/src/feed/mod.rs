@@ -19,8 +19,8 @@ pub(crate) use cursor::Cursor;
 
 use crate::Error;
 use crate::book_store::BookStore;
-use crate::engine::Shared;
 use crate::journal::gap;
+use crate::shared::Shared;
 use crate::store::{BookId, Entry, STALE_READ_PAUSE};
 
 const EVENT_OVERHEAD_BYTES: usize = 160;

@@ -10,7 +10,7 @@
 
 use rushlane_core::Book;
 
-use super::Lane;
+use super::state::Lane;
 use crate::Error;
 use crate::mailbox::{Class, Job};
 
@@ -18,7 +18,7 @@ impl<B: Book> Lane<B> {
     /// Whether a new batch takes claims and transfers. Otherwise they wait in the mailbox.
     pub(super) fn takes_attempts(&self) -> bool {
         // A batch that is refused must still be decided, so that its replays get their answers.
-        !self.cache.lag.is_full() || self.checkpointer.is_failing()
+        !self.cache.lag.is_full() || self.checkpointer.is_failing
     }
 
     /// Says whether the batch, which changes something, may be appended. If not, this has changed
@@ -30,7 +30,7 @@ impl<B: Book> Lane<B> {
         if !self.cache.lag.is_full() {
             return Ok(true);
         }
-        let is_failing = self.checkpointer.is_failing();
+        let is_failing = self.checkpointer.is_failing;
         let (mailbox, batch) = (&self.callers.mailbox, &mut self.callers.batch);
         let is_attempt = |job: &Job<B>| job.class() == Class::Attempt;
         let mut is_replay = replies.iter().map(|it| matches!(it, Some(Ok(it)) if B::is_replay(it)));

@@ -8,8 +8,8 @@ use rushlane_core::body::BodyWriter;
 use rushlane_core::{Audit, Book, Halt};
 use tokio::time::Instant;
 
-use super::Lane;
-use super::callers::Wait;
+use super::requests::Wait;
+use super::state::Lane;
 use crate::Error;
 use crate::journal::Outcome;
 use crate::mailbox::{Answer, Job, Request};

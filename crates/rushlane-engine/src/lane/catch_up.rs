@@ -1,15 +1,23 @@
 //! Keeping a lane's head up with the journal.
 
+use std::time::Duration;
+
 use rushlane_core::{Book, Millis};
 use tokio::time::{Instant, sleep};
 
-use super::callers::Wait;
-use super::{Lane, Phase};
+use super::requests::Wait;
+use super::state::{Lane, Phase};
+use super::tickets::COUNTER_PATIENCE;
 use crate::store::{BASE_FORMAT, Entry, Link, STALE_READ_PAUSE};
 use crate::{Error, FaultKind};
 
 /// A lane that is further behind than this fraction of the lag bound jumps to the watermark.
 const SKIP_AFTER_LAG_FRACTION: usize = 4;
+/// How long a silent predecessor is waited for. Holders further back wait a multiple, so that
+/// they do not all barge in at once.
+const TURN_TIMEOUT: Duration = Duration::from_millis(100);
+const MAX_TIMEOUT_MULTIPLE: u64 = 3;
+const TICKET_POLL: Duration = Duration::from_millis(2);
 
 impl<B: Book> Lane<B> {
     /// Opens the book unless it is open. A stopped book is tried again now and then, so that it
@@ -102,6 +110,32 @@ impl<B: Book> Lane<B> {
                  run `rushlane verify --rebuild`",
                 self.head.n
             )));
+        }
+        Ok(())
+    }
+
+    /// Takes a ticket, and follows the journal until the one before it is served or overdue.
+    pub(super) async fn await_turn(&mut self) -> Result<(), Error> {
+        let floor = self.turns.served;
+        let take = self.store.call(COUNTER_PATIENCE, |store, book| async move {
+            store.take_ticket(&book, floor).await
+        });
+        let ticket = self.callers.during(Wait::Store, take).await.unwrap_or(floor);
+        self.turns.held = Some(ticket);
+
+        let mut last_progress = Instant::now();
+        while ticket > self.turns.served + 1 {
+            let served = self.turns.served;
+            self.catch_up().await?;
+            if self.turns.served > served {
+                last_progress = Instant::now();
+                continue;
+            }
+            let ahead = (ticket - served - 1).min(MAX_TIMEOUT_MULTIPLE) as u32;
+            if last_progress.elapsed() >= TURN_TIMEOUT * ahead {
+                break;
+            }
+            self.callers.during(Wait::Others, sleep(TICKET_POLL)).await;
         }
         Ok(())
     }

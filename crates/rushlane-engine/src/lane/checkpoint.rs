@@ -1,22 +1,14 @@
-//! Copying entries' records into plain collections, beside the lane and behind it.
-//!
-//! Any instance may checkpoint at any time (invariant 4). The lease only keeps several from doing
-//! the same work, which would turn cheap inserts into dear duplicates.
+//! Decides when a lane checkpoints, and updates its cache with the results.
 
-use std::convert::Infallible;
 use std::time::Duration;
 
 use futures_util::FutureExt;
-use futures_util::future::try_join_all;
 use rushlane_core::Book;
-use tokio::time::{Instant, sleep};
-use tokio_util::task::AbortOnDropHandle;
+use tokio::time::Instant;
 
-use super::callers::Wait;
-use super::{Lane, Phase, sleep_until_some};
-use crate::book_store::BookStore;
-use crate::cache::Round;
-use crate::store::{Alarm, Link, Status, StoreError};
+use super::checkpointer::{Checkpointer, Step, bid, save};
+use super::requests::Wait;
+use super::state::{Lane, Phase, sleep_until_some};
 use crate::{Error, FaultKind};
 
 /// Entries wait this long, so that one round serves many.
@@ -26,64 +18,8 @@ const BURST_DELAY: Duration = Duration::from_secs(10);
 const BURST_LAG_BYTES: usize = 512 << 10;
 const BURST_ENDS_AFTER: Duration = Duration::from_millis(100);
 
-/// Short, because at the lag bound every instance waits for the holder.
-const LEASE: Duration = Duration::from_millis(350);
-const LEASE_RENEWAL: Duration = Duration::from_millis(100);
 const PAUSE_AFTER_DENIAL: Duration = Duration::from_millis(40);
 const PAUSE_AFTER_ERROR: Duration = Duration::from_millis(500);
-
-pub(super) struct Checkpointer {
-    holder: i64,
-    running: Option<AbortOnDropHandle<Result<Step, Error>>>,
-    finished: Option<Result<Step, Error>>,
-    not_before: Instant,
-    last_append: Instant,
-    is_failing: bool,
-}
-
-enum Step {
-    Bid { won: bool, status: Status },
-    Saved(Round),
-}
-
-impl Checkpointer {
-    pub fn new(holder: i64) -> Self {
-        let now = Instant::now();
-        Self {
-            holder,
-            running: None,
-            finished: None,
-            not_before: now,
-            last_append: now,
-            is_failing: false,
-        }
-    }
-
-    pub fn note_append(&mut self) {
-        self.last_append = Instant::now();
-    }
-
-    pub fn is_failing(&self) -> bool {
-        self.is_failing
-    }
-
-    pub fn cancel(&mut self) {
-        (self.running, self.finished) = (None, None);
-    }
-
-    /// Resolves when the running step ends, and never if none is running.
-    pub async fn step_done(&mut self) {
-        let Some(running) = &mut self.running else { return std::future::pending().await };
-        let result = running.await;
-        self.running = None;
-        self.finished =
-            Some(result.unwrap_or_else(|panic| Err(Error::StoreUnavailable(panic.to_string()))));
-    }
-
-    fn start(&mut self, step: impl Future<Output = Result<Step, Error>> + Send + 'static) {
-        self.running = Some(AbortOnDropHandle::new(tokio::spawn(step)));
-    }
-}
 
 impl<B: Book> Lane<B> {
     pub(super) fn has_unsaved_entries(&self) -> bool {
@@ -176,56 +112,5 @@ impl<B: Book> Lane<B> {
             }
         }
         Ok(true)
-    }
-}
-
-async fn bid(store: BookStore, holder: i64) -> Result<Step, Error> {
-    let won = store.lease(holder, LEASE).await?;
-    let status = match store.status_unless_stopped().await? {
-        Some(status) => status,
-        None => store.register().await.map(|()| Status::default())?,
-    };
-    Ok(Step::Bid { won, status })
-}
-
-async fn save(
-    store: BookStore,
-    holder: i64,
-    head: Link,
-    round: Round,
-    was_refused: bool,
-) -> Result<Step, Error> {
-    let write = async {
-        // The watermark must not pass a gap, which a lane that opens later would then not meet.
-        store.check_chain(&round.links).await?;
-        if head.n > round.through {
-            // The round has each record's newest version, whose entry a restore may have removed.
-            store.check_chain(&[head]).await?;
-        }
-        let saves = round.changes.iter().map(|(kind, changes)| store.save(kind, changes));
-        let saved = try_join_all(saves).await;
-        match &saved {
-            Err(StoreError::Refused(cause)) => {
-                store.set_alarm(Alarm::CheckpointRefused, Some(cause)).await?;
-            }
-            Ok(_) if was_refused => store.set_alarm(Alarm::CheckpointRefused, None).await?,
-            _ => {}
-        }
-        saved?;
-        store.raise_watermark(round.through).await
-    };
-    tokio::select! {
-        biased;
-        written = write => written?,
-        never = keep_lease(&store, holder) => match never {},
-    }
-    Ok(Step::Saved(round))
-}
-
-async fn keep_lease(store: &BookStore, holder: i64) -> Infallible {
-    loop {
-        sleep(LEASE_RENEWAL).await;
-        // Losing the lease costs only double work, so the round goes on either way.
-        _ = store.lease(holder, LEASE).await;
     }
 }

@@ -6,7 +6,7 @@ use rushlane_core::{Book, Millis};
 use tokio::sync::oneshot::error::TryRecvError;
 use tokio::time::Instant;
 
-use super::Lane;
+use super::state::Lane;
 use crate::FaultKind;
 use crate::mailbox::{Job, Request};
 

@@ -9,8 +9,8 @@ use std::time::Duration;
 use rushlane_core::Book;
 use tokio::time::{Instant, sleep_until};
 
-use super::Lane;
-use super::callers::Wait;
+use super::requests::Wait;
+use super::state::Lane;
 use crate::mailbox::Mailbox;
 
 /// A batch is a crowd from this fraction of the largest on.

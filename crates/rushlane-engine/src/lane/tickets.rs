@@ -7,32 +7,24 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::FutureExt;
-use rushlane_core::Book;
-use tokio::time::{Instant, sleep};
+use tokio::time::Instant;
 use tokio_util::task::AbortOnDropHandle;
 
-use super::Lane;
-use super::callers::Wait;
 use crate::book_store::BookStore;
 use crate::retry::Patience;
 use crate::{Error, Store};
 
 /// A lane takes tickets for this long after the last sign of a rival.
 const RIVAL_REMEMBERED_FOR: Duration = Duration::from_secs(2);
-/// How long a silent predecessor is waited for. Holders further back wait a multiple, so that
-/// they do not all barge in at once.
-const TURN_TIMEOUT: Duration = Duration::from_millis(100);
-const MAX_TIMEOUT_MULTIPLE: u64 = 3;
-const POLL: Duration = Duration::from_millis(2);
-const COUNTER_PATIENCE: Patience = Patience::within(Duration::from_millis(200));
+pub(super) const COUNTER_PATIENCE: Patience = Patience::within(Duration::from_millis(200));
 /// A busy writer that wins every race never meets a rival's entry, so it looks at the counter.
 const PEEK_PERIOD: Duration = Duration::from_millis(100);
 
 #[derive(Default)]
 pub(super) struct Turns {
     /// The highest ticket in the journal.
-    served: u64,
-    held: Option<u64>,
+    pub served: u64,
+    pub held: Option<u64>,
     rival_seen: Option<Instant>,
     peeked: Option<Instant>,
     peek: Option<AbortOnDropHandle<Result<u64, Error>>>,
@@ -90,33 +82,5 @@ impl Turns {
 
     fn has_rival(&self) -> bool {
         self.rival_seen.is_some_and(|seen| seen.elapsed() < RIVAL_REMEMBERED_FOR)
-    }
-}
-
-impl<B: Book> Lane<B> {
-    /// Takes a ticket, and follows the journal until the one before it is served or overdue.
-    pub(super) async fn await_turn(&mut self) -> Result<(), Error> {
-        let floor = self.turns.served;
-        let take = self.store.call(COUNTER_PATIENCE, |store, book| async move {
-            store.take_ticket(&book, floor).await
-        });
-        let ticket = self.callers.during(Wait::Store, take).await.unwrap_or(floor);
-        self.turns.held = Some(ticket);
-
-        let mut last_progress = Instant::now();
-        while ticket > self.turns.served + 1 {
-            let served = self.turns.served;
-            self.catch_up().await?;
-            if self.turns.served > served {
-                last_progress = Instant::now();
-                continue;
-            }
-            let ahead = (ticket - served - 1).min(MAX_TIMEOUT_MULTIPLE) as u32;
-            if last_progress.elapsed() >= TURN_TIMEOUT * ahead {
-                break;
-            }
-            self.callers.during(Wait::Others, sleep(POLL)).await;
-        }
-        Ok(())
     }
 }

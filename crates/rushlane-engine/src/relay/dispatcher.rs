@@ -12,11 +12,11 @@ use tokio::time::{Instant, sleep, timeout};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
 
+use super::delivery::{Rest, Turn};
 use super::records::Position;
-use super::turn::{Rest, Turn};
 use super::{Failure, Handler, Relay};
 use crate::Error;
-use crate::schedule::{Every, Reach, scope};
+use crate::poll_schedule::{Every, Reach, scope};
 use crate::store::{BookId, Progress};
 
 /// An idle relay delivers this long after a win, at most.

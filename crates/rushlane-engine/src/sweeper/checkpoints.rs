@@ -9,8 +9,8 @@ use tokio::time::{Instant, sleep};
 
 use super::CONCURRENT_BOOKS;
 use crate::Lanes;
+use crate::poll_schedule::{Every, Reach, scope};
 use crate::retry::Patience;
-use crate::schedule::{Every, Reach, scope};
 use crate::store::{BookId, Progress};
 
 /// Such entries may hold holds of one second, which only a lane can end in time.

@@ -3,12 +3,12 @@
 //! It takes no lock. Each record is compared with the journal at the record's own entry number,
 //! so a checkpoint that runs meanwhile causes no false alarm (invariant 7).
 
-mod accept;
 mod history;
 mod reader;
 mod rebuild;
 mod report;
-mod salvage;
+mod trust_journal;
+mod trust_records;
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -105,9 +105,9 @@ async fn run<B: Book>(
     }
     let (replacements, losses) = match mode {
         VerifyMode::RebuildTrustingRecords => {
-            salvage::from_records::<B>(store, status.watermark).await?
+            trust_records::from_records::<B>(store, status.watermark).await?
         }
-        VerifyMode::RebuildTrustingJournal => (accept::entries(store).await?, Vec::new()),
+        VerifyMode::RebuildTrustingJournal => (trust_journal::entries(store).await?, Vec::new()),
         _ => (Replacements::new(), Vec::new()),
     };
     let journal = Journal { store, replacements: &replacements };

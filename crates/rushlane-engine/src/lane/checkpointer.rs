@@ -1,0 +1,120 @@
+//! Copying entries' records into plain collections, beside the lane and behind it.
+//!
+//! Any instance may checkpoint at any time (invariant 4). The lease only keeps several from doing
+//! the same work, which would turn cheap inserts into dear duplicates.
+
+use std::convert::Infallible;
+use std::time::Duration;
+
+use futures_util::future::try_join_all;
+use tokio::time::{Instant, sleep};
+use tokio_util::task::AbortOnDropHandle;
+
+use crate::Error;
+use crate::book_store::BookStore;
+use crate::cache::Round;
+use crate::store::{Alarm, Link, Status, StoreError};
+
+/// Short, because at the lag bound every instance waits for the holder.
+const LEASE: Duration = Duration::from_millis(350);
+const LEASE_RENEWAL: Duration = Duration::from_millis(100);
+
+pub(super) struct Checkpointer {
+    pub holder: i64,
+    pub running: Option<AbortOnDropHandle<Result<Step, Error>>>,
+    pub finished: Option<Result<Step, Error>>,
+    pub not_before: Instant,
+    pub last_append: Instant,
+    pub is_failing: bool,
+}
+
+pub(super) enum Step {
+    Bid { won: bool, status: Status },
+    Saved(Round),
+}
+
+impl Checkpointer {
+    pub fn new(holder: i64) -> Self {
+        let now = Instant::now();
+        Self {
+            holder,
+            running: None,
+            finished: None,
+            not_before: now,
+            last_append: now,
+            is_failing: false,
+        }
+    }
+
+    pub fn note_append(&mut self) {
+        self.last_append = Instant::now();
+    }
+
+    pub fn cancel(&mut self) {
+        (self.running, self.finished) = (None, None);
+    }
+
+    /// Resolves when the running step ends, and never if none is running.
+    pub async fn step_done(&mut self) {
+        let Some(running) = &mut self.running else { return std::future::pending().await };
+        let result = running.await;
+        self.running = None;
+        self.finished =
+            Some(result.unwrap_or_else(|panic| Err(Error::StoreUnavailable(panic.to_string()))));
+    }
+
+    pub fn start(&mut self, step: impl Future<Output = Result<Step, Error>> + Send + 'static) {
+        self.running = Some(AbortOnDropHandle::new(tokio::spawn(step)));
+    }
+}
+
+pub(super) async fn bid(store: BookStore, holder: i64) -> Result<Step, Error> {
+    let won = store.lease(holder, LEASE).await?;
+    let status = match store.status_unless_stopped().await? {
+        Some(status) => status,
+        None => store.register().await.map(|()| Status::default())?,
+    };
+    Ok(Step::Bid { won, status })
+}
+
+pub(super) async fn save(
+    store: BookStore,
+    holder: i64,
+    head: Link,
+    round: Round,
+    was_refused: bool,
+) -> Result<Step, Error> {
+    let write = async {
+        // The watermark must not pass a gap, which a lane that opens later would then not meet.
+        store.check_chain(&round.links).await?;
+        if head.n > round.through {
+            // The round has each record's newest version, whose entry a restore may have removed.
+            store.check_chain(&[head]).await?;
+        }
+        let saves = round.changes.iter().map(|(kind, changes)| store.save(kind, changes));
+        let saved = try_join_all(saves).await;
+        match &saved {
+            Err(StoreError::Refused(cause)) => {
+                store.set_alarm(Alarm::CheckpointRefused, Some(cause)).await?;
+            }
+            Ok(_) if was_refused => store.set_alarm(Alarm::CheckpointRefused, None).await?,
+            _ => {}
+        }
+        saved?;
+        store.raise_watermark(round.through).await
+    };
+    tokio::select! {
+        biased;
+        written = write => written?,
+        never = keep_lease(&store, holder) => match never {},
+    }
+    Ok(Step::Saved(round))
+}
+
+async fn keep_lease(store: &BookStore, holder: i64) -> Infallible {
+    loop {
+        sleep(LEASE_RENEWAL).await;
+        // Losing the lease costs only double work, so the round goes on either way.
+        _ = store.lease(holder, LEASE).await;
+    }
+}

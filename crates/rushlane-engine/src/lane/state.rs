@@ -1,0 +1,132 @@
+//! A lane's state. The other files of this folder each add one group of methods to [`Lane`].
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::RwLock;
+use rushlane_core::{Book, Millis};
+use tokio::time::{Instant, sleep_until};
+use tokio_util::task::AbortOnDropHandle;
+
+use super::checkpointer::Checkpointer;
+use super::requests::Callers;
+use super::tickets::Turns;
+use crate::book_store::BookStore;
+use crate::cache::Cache;
+use crate::filter::Filter;
+use crate::mailbox::{Mailbox, Receipt};
+use crate::registry::Registry;
+use crate::store::{BASE_FORMAT, Link};
+use crate::timers::Timer;
+use crate::{Error, FaultKind};
+
+/// A stopped book is opened again after this time, to see whether it has been repaired.
+const MIN_STOP: Duration = Duration::from_secs(1);
+/// A book that takes long to open stays stopped for this many times as long.
+const STOP_PER_OPENING: u32 = 10;
+
+pub(super) struct Lane<B: Book> {
+    pub registry: Arc<RwLock<Registry<B>>>,
+    pub store: BookStore,
+    pub callers: Callers<B>,
+    pub phase: Phase,
+    pub opening_took: Duration,
+    pub is_registered: bool,
+    /// The newest entry that the lane knows. It is durable.
+    pub head: Link,
+    pub head_time: Millis,
+    /// A book's format never goes down.
+    pub head_format: u32,
+    /// The highest watermark that the lane knows.
+    pub watermark: u64,
+    /// The latest time of an entry or a decision, so that time never runs backwards.
+    pub time: Millis,
+    /// When the store last showed that the head is in the journal.
+    pub head_seen: Instant,
+    pub cache: Cache,
+    pub filter_fill: Option<AbortOnDropHandle<Result<Filter, Error>>>,
+    pub checkpointer: Checkpointer,
+    pub turns: Turns,
+    /// Set by a crowd that changed nothing.
+    pub gather_until: Option<Instant>,
+    /// Expiries that wait in the lane's own mailbox.
+    pub expiring: Vec<(Timer, Receipt<B>)>,
+}
+
+pub(super) enum Phase {
+    Unopened,
+    Open,
+    /// The journal is damaged. The lane decides nothing, and gives everyone this error.
+    Stopped {
+        error: Error,
+        until: Instant,
+    },
+}
+
+impl<B: Book> Lane<B> {
+    pub fn new(
+        registry: Arc<RwLock<Registry<B>>>,
+        store: BookStore,
+        mailbox: Arc<Mailbox<B>>,
+    ) -> Self {
+        let shared = &store.shared;
+        Self {
+            callers: Callers::new(mailbox, &shared.config),
+            phase: Phase::Unopened,
+            opening_took: Duration::ZERO,
+            is_registered: false,
+            head: Link::default(),
+            head_time: Millis::default(),
+            head_format: BASE_FORMAT,
+            watermark: 0,
+            time: Millis::default(),
+            head_seen: Instant::now(),
+            cache: Cache::new(B::KINDS, shared, 0),
+            filter_fill: None,
+            checkpointer: Checkpointer::new(shared.token()),
+            turns: Turns::default(),
+            gather_until: None,
+            expiring: Vec::new(),
+            registry,
+            store,
+        }
+    }
+
+    pub fn stop_if_damaged(&mut self, error: Error) {
+        let (Error::Damaged(cause), Phase::Open | Phase::Unopened) = (&error, &self.phase) else {
+            return;
+        };
+        let shared = &self.store.shared;
+        shared.faults.report(&self.store.book, FaultKind::Stopped, cause);
+        // If one of these was deleted, this may be the only copy of acknowledged writes.
+        let (store, unsaved) = (self.store.clone(), self.cache.unsaved_entries());
+        shared.spawn(
+            async move { store.shared.persist(|| store.put_back(&unsaved, B::KINDS)).await },
+        );
+        self.restart_at(0);
+        let until = Instant::now() + MIN_STOP.max(self.opening_took * STOP_PER_OPENING);
+        self.phase = Phase::Stopped { error, until };
+    }
+
+    /// Forgets every record, as for a book that is checkpointed up to `watermark`.
+    pub fn restart_at(&mut self, watermark: u64) {
+        self.watermark = watermark;
+        self.cache = Cache::new(B::KINDS, &self.store.shared, watermark);
+        self.filter_fill = None;
+        self.checkpointer.cancel();
+    }
+}
+
+impl<B: Book> Drop for Lane<B> {
+    /// Also after a panic or a halt, the next request must find no dead lane.
+    fn drop(&mut self) {
+        self.registry.write().remove(self.store.book.name(), &self.callers.mailbox);
+    }
+}
+
+pub(super) async fn sleep_until_some(time: Option<Instant>) {
+    match time {
+        Some(time) => sleep_until(time).await,
+        None => std::future::pending().await,
+    }
+}

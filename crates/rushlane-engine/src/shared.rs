@@ -1,0 +1,168 @@
+//! What all lanes and background tasks of one instance share: the store, the clock, randomness,
+//! memory budgets and metrics.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::sync::atomic::AtomicU32;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use tokio::runtime::Handle;
+use tokio::sync::Semaphore;
+use tokio::time::{sleep, timeout};
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+
+use crate::budget::Budget;
+use crate::clock::{Clock, Reading};
+use crate::faults::Faults;
+use crate::read_limit::{ListId, ReadLimit};
+use crate::retry::{Patience, Retrier};
+use crate::store::{BookId, StoreResult};
+use crate::{Config, Error, Metrics, Store};
+
+const PAUSE_AFTER_FAILED_WRITE: Duration = Duration::from_secs(1);
+const CONCURRENT_PINGS: usize = 2;
+
+pub(crate) struct Shared {
+    pub store: Arc<dyn Store>,
+    retrier: Retrier,
+    rng: Mutex<fastrand::Rng>,
+    pub tasks: TaskTracker,
+    /// Lanes run where the instance was opened, whoever calls them.
+    runtime: Handle,
+    pub halted: CancellationToken,
+    pub config: Config,
+    pub clock: Clock,
+    pub lag: Arc<Budget>,
+    pub cache: Arc<Budget>,
+    pub filters: Arc<Budget>,
+    reads: ReadLimit,
+    pub pings: Semaphore,
+    /// The name of the book that the last ping asked about.
+    pub ping_target: AtomicU32,
+    pub faults: Faults,
+    /// The books that this instance has stopped, with the cause, until the store has the alarm.
+    pub unsaved_stops: Mutex<BTreeMap<BookId, String>>,
+    pub metrics: Arc<Mutex<Metrics>>,
+    /// Cancelled once new requests are refused.
+    pub closing: CancellationToken,
+}
+
+impl Shared {
+    /// Fails if the store's clock cannot be read.
+    pub async fn new(store: Arc<dyn Store>, config: Config, seed: u64) -> Result<Self, Error> {
+        let mut rng = fastrand::Rng::with_seed(seed);
+        let retrier = Retrier::new(rng.fork());
+        let host_clock = config.host_clock;
+        let read_clock = |_| {
+            let store = Arc::clone(&store);
+            async move { Reading::take(&*store, host_clock).await }
+        };
+        let clock = Clock::new(retrier.run(Patience::LANE, read_clock).await?);
+        Ok(Self {
+            store,
+            retrier,
+            rng: Mutex::new(rng),
+            tasks: TaskTracker::new(),
+            runtime: Handle::current(),
+            halted: CancellationToken::new(),
+            clock,
+            lag: Budget::new(config.lag_bytes),
+            cache: Budget::new(config.cache_bytes),
+            filters: Budget::new(config.filter_bytes),
+            reads: ReadLimit::new(),
+            pings: Semaphore::new(CONCURRENT_PINGS),
+            ping_target: AtomicU32::new(0),
+            faults: Faults::default(),
+            unsaved_stops: Mutex::default(),
+            metrics: Arc::default(),
+            closing: CancellationToken::new(),
+            config,
+        })
+    }
+
+    /// Calls the store, retrying as `patience` allows.
+    pub async fn call<T, F>(
+        &self,
+        patience: Patience,
+        attempt: impl Fn(Arc<dyn Store>, u32) -> F,
+    ) -> StoreResult<T>
+    where
+        T: Send + 'static,
+        F: Future<Output = StoreResult<T>> + Send + 'static,
+    {
+        let attempt = |earlier| {
+            if earlier > 0 {
+                self.metrics.lock().store_retries += 1;
+            }
+            attempt(Arc::clone(&self.store), earlier)
+        };
+        self.retrier.run(patience, attempt).await
+    }
+
+    /// Reads the store for a caller, outside any lane and within the deadline.
+    pub async fn list<T, F>(
+        &self,
+        list: ListId,
+        read: impl Fn(Arc<dyn Store>) -> F,
+    ) -> Result<T, Error>
+    where
+        T: Send + 'static,
+        F: Future<Output = StoreResult<T>> + Send + 'static,
+    {
+        let read = async { Ok(self.call(Patience::LANE, |store, _| read(store)).await?) };
+        // A read that has waited longer would have no time left to succeed.
+        let max_wait = self.config.max_wait * 3 / 4;
+        self.within_deadline(self.reads.run(list, max_wait, read)).await
+    }
+
+    /// Repeats `write` until it succeeds or the instance closes.
+    pub async fn persist<F: Future<Output = Result<(), Error>>>(&self, write: impl Fn() -> F) {
+        while write().await.is_err() && !self.closing.is_cancelled() {
+            sleep(PAUSE_AFTER_FAILED_WRITE).await;
+        }
+    }
+
+    /// Abandons `read`, which must change nothing, at the deadline.
+    pub async fn within_deadline<T>(
+        &self,
+        read: impl Future<Output = Result<T, Error>>,
+    ) -> Result<T, Error> {
+        timeout(self.config.max_wait, read).await.unwrap_or_else(|_| Err(Error::store_is_slow()))
+    }
+
+    pub fn check_open(&self) -> Result<(), Error> {
+        if self.closing.is_cancelled() {
+            return Err(Error::StoreUnavailable("this instance is shutting down".to_owned()));
+        }
+        Ok(())
+    }
+
+    /// A positive random number.
+    pub fn token(&self) -> i64 {
+        self.rng.lock().i64(1..)
+    }
+
+    /// A random part of `span`, from a half to the whole.
+    pub fn jitter(&self, span: Duration) -> Duration {
+        span.mul_f64(0.5 + self.rng.lock().f64() / 2.0)
+    }
+
+    /// Runs a task that [`Engine::close`] waits for.
+    pub fn spawn(&self, task: impl Future<Output = ()> + Send + 'static) {
+        self.tasks.spawn_on(until(self.halted.clone(), task), &self.runtime);
+    }
+
+    pub fn spawn_until_closing(&self, task: impl Future<Output = ()> + Send + 'static) {
+        self.tasks.spawn_on(until(self.closing.clone(), task), &self.runtime);
+    }
+}
+
+async fn until(stop: CancellationToken, task: impl Future<Output = ()>) {
+    tokio::select! {
+        biased;
+        () = stop.cancelled() => {}
+        () = task => {}
+    }
+}
