@@ -29,7 +29,7 @@ pub struct Second {
     pub p99_ms: f32,
 }
 
-pub(crate) struct Scoreboard {
+pub(crate) struct ActivityLog {
     started: Instant,
     /// Only the seconds in which something happened, each with its number.
     seconds: VecDeque<(u64, Second)>,
@@ -37,7 +37,7 @@ pub(crate) struct Scoreboard {
     micros: Option<Histogram<u32>>,
 }
 
-impl Scoreboard {
+impl ActivityLog {
     pub fn new() -> Self {
         Self { started: Instant::now(), seconds: VecDeque::new(), micros: None }
     }
@@ -98,21 +98,21 @@ mod tests {
     use super::*;
 
     #[tokio::test(start_paused = true)]
-    async fn a_second_shows_once_it_is_over_and_for_two_minutes() {
-        let mut board = Scoreboard::new();
+    async fn a_second_is_reported_once_it_is_over_and_kept_for_two_minutes() {
+        let mut log = ActivityLog::new();
         for millis in 1..=100 {
-            board.add(Instant::now(), Ok(false), Duration::from_millis(millis));
+            log.add(Instant::now(), Ok(false), Duration::from_millis(millis));
         }
-        let mut places = Vec::new();
+        let mut indexes = Vec::new();
         for step in [0, 1, 119, 1] {
             advance(Duration::from_secs(step)).await;
-            let history = board.history();
-            let place = history.iter().position(|it| it.won == 100);
-            assert!(place.is_none_or(
+            let history = log.history();
+            let index = history.iter().position(|it| it.won == 100);
+            assert!(index.is_none_or(
                 |it| (50.0..54.0).contains(&history[it].p50_ms) && history[it].p99_ms >= 99.0
             ));
-            places.push(place);
+            indexes.push(index);
         }
-        assert_eq!(places, [None, Some(119), Some(0), None]);
+        assert_eq!(indexes, [None, Some(119), Some(0), None]);
     }
 }

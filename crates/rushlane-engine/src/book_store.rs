@@ -6,7 +6,7 @@ use std::time::Duration;
 use compact_str::CompactString;
 use rushlane_core::Kind;
 
-use crate::retry::Patience;
+use crate::retry::RetryPolicy;
 use crate::shared::Shared;
 use crate::store::{
     Alarm, BookId, Change, Entry, Lease, Shelf, Status, StoreError, StoreResult, Stored,
@@ -25,14 +25,14 @@ pub(crate) struct BookStore {
 impl BookStore {
     pub async fn call<T, F>(
         &self,
-        patience: Patience,
+        policy: RetryPolicy,
         attempt: impl Fn(Arc<dyn Store>, BookId) -> F,
     ) -> Result<T, Error>
     where
         T: Send + 'static,
         F: Future<Output = StoreResult<T>> + Send + 'static,
     {
-        let result = self.shared.call(patience, |store, _| attempt(store, self.book.clone())).await;
+        let result = self.shared.call(policy, |store, _| attempt(store, self.book.clone())).await;
         Ok(result.inspect_err(|error| self.report_if_refused(error))?)
     }
 
@@ -57,7 +57,10 @@ impl BookStore {
         if self.shared.unsaved_stops.lock().insert(self.book.clone(), cause.clone()).is_none() {
             let (store, cause) = (self.clone(), cause.clone());
             self.shared.spawn(async move {
-                store.shared.persist(|| store.set_alarm(Alarm::Stopped, Some(&cause))).await;
+                store
+                    .shared
+                    .retry_until_closing(|| store.set_alarm(Alarm::Stopped, Some(&cause)))
+                    .await;
                 store.shared.unsaved_stops.lock().remove(&store.book);
             });
         }
@@ -65,7 +68,7 @@ impl BookStore {
     }
 
     pub async fn set_alarm(&self, alarm: Alarm, cause: Option<&str>) -> Result<(), Error> {
-        self.call(Patience::LANE, |store, book| {
+        self.call(RetryPolicy::LANE, |store, book| {
             let cause = cause.map(str::to_owned);
             async move { store.set_alarm(&book, alarm, cause.as_deref()).await }
         })
@@ -73,11 +76,11 @@ impl BookStore {
     }
 
     pub async fn register(&self) -> Result<(), Error> {
-        self.call(Patience::LANE, |store, book| async move { store.register(&book).await }).await
+        self.call(RetryPolicy::LANE, |store, book| async move { store.register(&book).await }).await
     }
 
     pub async fn status(&self) -> Result<Option<Status>, Error> {
-        self.call(Patience::LANE, |store, book| async move { store.status(&book).await }).await
+        self.call(RetryPolicy::LANE, |store, book| async move { store.status(&book).await }).await
     }
 
     /// Like [`BookStore::status`], but it fails if the book is stopped.
@@ -97,7 +100,7 @@ impl BookStore {
 
     pub async fn raise_watermark(&self, n: u64) -> Result<(), Error> {
         self.call(
-            Patience::LANE,
+            RetryPolicy::LANE,
             |store, book| async move { store.raise_watermark(&book, n).await },
         )
         .await
@@ -105,16 +108,21 @@ impl BookStore {
 
     /// Takes or renews the book's advisory lease, and says whether it did.
     pub async fn lease(&self, holder: i64, span: Duration) -> Result<bool, Error> {
-        self.bid(holder, span, span * 4).await
+        self.request_lease(holder, span, span * 4).await
     }
 
     /// Ends a lease that was taken for `span`, so that the next holder need not wait.
     pub async fn end_lease(&self, holder: i64, span: Duration) -> Result<bool, Error> {
-        self.bid(holder, Duration::ZERO, span * 4).await
+        self.request_lease(holder, Duration::ZERO, span * 4).await
     }
 
-    async fn bid(&self, holder: i64, span: Duration, longest: Duration) -> Result<bool, Error> {
-        self.call(Patience::LANE, |store, book| {
+    async fn request_lease(
+        &self,
+        holder: i64,
+        span: Duration,
+        longest: Duration,
+    ) -> Result<bool, Error> {
+        self.call(RetryPolicy::LANE, |store, book| {
             let now = self.shared.clock.now();
             let lease = Lease { holder, now, until: now.plus(span), horizon: now.plus(longest) };
             async move { store.lease(&book, lease).await }
@@ -123,10 +131,9 @@ impl BookStore {
     }
 
     pub async fn entries(&self, after: u64, limit: usize) -> Result<Vec<Entry>, Error> {
-        self.call(
-            Patience::LANE,
-            |store, book| async move { store.entries(&book, after, limit).await },
-        )
+        self.call(RetryPolicy::LANE, |store, book| async move {
+            store.entries(&book, after, limit).await
+        })
         .await
     }
 
@@ -135,7 +142,7 @@ impl BookStore {
         kind: &'static Kind,
         keys: Arc<[CompactString]>,
     ) -> Result<Vec<Stored>, Error> {
-        self.call(Patience::LANE, |store, book| {
+        self.call(RetryPolicy::LANE, |store, book| {
             let keys = Arc::clone(&keys);
             async move { store.load(&Shelf { book, kind }, &keys).await }
         })
@@ -148,7 +155,7 @@ impl BookStore {
         after: &str,
         limit: usize,
     ) -> Result<Vec<Stored>, Error> {
-        self.call(Patience::BULK, |store, book| {
+        self.call(RetryPolicy::BULK, |store, book| {
             let after = after.to_owned();
             async move { store.scan(&Shelf { book, kind }, &after, limit).await }
         })
@@ -161,7 +168,7 @@ impl BookStore {
         after: &str,
         limit: usize,
     ) -> Result<Vec<CompactString>, Error> {
-        self.call(Patience::BULK, |store, book| {
+        self.call(RetryPolicy::BULK, |store, book| {
             let after = after.to_owned();
             async move { store.keys(&Shelf { book, kind }, &after, limit).await }
         })
@@ -175,7 +182,7 @@ impl BookStore {
                 let (chunk, book) = (Arc::clone(&chunk), self.book.clone());
                 async move { store.save(&Shelf { book, kind }, &chunk).await }
             };
-            let saved = self.shared.call(Patience::BULK, save).await;
+            let saved = self.shared.call(RetryPolicy::BULK, save).await;
             saved.inspect_err(|error| self.report_if_refused(error))?;
         }
         Ok(())

@@ -59,7 +59,7 @@ impl Clock {
 
     /// Whether `time` lies too far in the future to be explained by drift. This machine's clock must
     /// say so too, or it may be the store's clock that is behind.
-    pub fn is_far_behind(&self, time: Millis) -> bool {
+    pub fn is_far_in_future(&self, time: Millis) -> bool {
         let Reading { store_time, host_time, taken, .. } = *self.0.lock();
         let latest = host_time.map_or(store_time, |host_time| host_time.max(store_time));
         time.since(latest.plus(taken.elapsed())) > MAX_DRIFT
@@ -118,13 +118,13 @@ mod tests {
 
     #[tokio::test(start_paused = true)]
     async fn a_time_is_in_the_future_only_if_both_clocks_say_so() {
-        let is_future = |clocks| Clock::new(reading(clocks)).is_far_behind(Millis(HOUR * 1_000));
+        let is_future = |clocks| Clock::new(reading(clocks)).is_far_in_future(Millis(HOUR * 1_000));
         assert_eq!([[0, 0], [0, HOUR], [HOUR, 0]].map(is_future), [true, false, false]);
     }
 
     #[tokio::test(start_paused = true)]
-    async fn a_large_step_is_followed_only_if_this_machine_confirms_it() {
-        for (case, first, second, followed, is_reported) in [
+    async fn a_large_step_is_adopted_only_if_this_machine_confirms_it() {
+        for (case, first, second, adopted, is_reported) in [
             ("drift", [0, 0], [59, 0], 59, false),
             ("the store jumps ahead", [0, 0], [YEAR, 0], 0, true),
             ("the store jumps back", [0, 0], [-61, 0], 0, true),
@@ -135,7 +135,7 @@ mod tests {
         ] {
             let clock = Clock::new(reading(first));
             let is_wrong = clock.adjust(reading(second)).is_err();
-            assert_eq!((clock.now().0 / 1_000, is_wrong), (followed, is_reported), "{case}");
+            assert_eq!((clock.now().0 / 1_000, is_wrong), (adopted, is_reported), "{case}");
         }
     }
 }

@@ -8,7 +8,7 @@ use rushlane_core::Book;
 use tokio::time::{sleep, timeout};
 
 use crate::clock::Reading;
-use crate::retry::Patience;
+use crate::retry::RetryPolicy;
 use crate::shared::Shared;
 use crate::store::BookId;
 use crate::{Config, Error, FaultKind, Lanes, Metrics, Store, sweeper};
@@ -23,7 +23,7 @@ impl Engine {
     /// instances, because it makes the tokens that tell their entries apart.
     pub async fn start(store: Arc<dyn Store>, config: Config, seed: u64) -> Result<Self, Error> {
         let shared = Arc::new(Shared::new(store, config, seed).await?);
-        shared.spawn_until_closing(follow_clock(Arc::clone(&shared)));
+        shared.spawn_until_closing(sync_clock(Arc::clone(&shared)));
         Ok(Self(shared))
     }
 
@@ -49,7 +49,7 @@ impl Engine {
         };
         let ping = async {
             let _permit = shared.pings.acquire().await;
-            Ok(shared.call(Patience::PING, read).await.map(drop)?)
+            Ok(shared.call(RetryPolicy::PING, read).await.map(drop)?)
         };
         shared.within_deadline(ping).await
     }
@@ -80,19 +80,19 @@ impl Drop for Engine {
     }
 }
 
-async fn follow_clock(shared: Arc<Shared>) {
+async fn sync_clock(shared: Arc<Shared>) {
     let (no_book, host_clock) = (BookId::from(""), shared.config.host_clock);
-    let mut verdict = shared.clock.compare_with_host();
+    let mut comparison = shared.clock.compare_with_host();
     loop {
-        match &verdict {
+        match &comparison {
             Ok(()) => shared.faults.clear(&no_book, FaultKind::Clock),
             Err(cause) => shared.faults.report(&no_book, FaultKind::Clock, cause),
         }
         sleep(CLOCK_ADJUSTMENT_PERIOD).await;
         let read =
             |store: Arc<dyn Store>, _| async move { Reading::take(&*store, host_clock).await };
-        if let Ok(reading) = shared.call(Patience::LANE, read).await {
-            verdict = shared.clock.adjust(reading);
+        if let Ok(reading) = shared.call(RetryPolicy::LANE, read).await {
+            comparison = shared.clock.adjust(reading);
         }
     }
 }

@@ -48,12 +48,12 @@ impl Filter {
         Ok(self)
     }
 
-    pub fn empty_twin(&self) -> Self {
+    pub fn new_mergeable(&self) -> Self {
         Self::new(self.seed, self.memory.sibling())
     }
 
-    /// Adds the keys of a filter made by [`Filter::empty_twin`].
-    pub fn absorb(&mut self, mut other: Self) {
+    /// Adds the keys of a filter made by [`Filter::new_mergeable`].
+    pub fn merge(&mut self, mut other: Self) {
         if other.room > self.room {
             std::mem::swap(self, &mut other);
         }
@@ -109,13 +109,13 @@ mod tests {
     const KIND: Kind = Kind { name: "claims", key_field: "id", resident: false, expires: false };
 
     #[test]
-    fn it_forgets_nothing_and_rarely_errs() {
+    fn there_are_no_false_negatives_and_few_false_positives() {
         let mut filter = Filter::new(7, Budget::new(usize::MAX).meter());
-        let mut scanned = filter.empty_twin();
+        let mut scanned = filter.new_mergeable();
         let key = |number| format!("order-{number}");
         (0..5_000).for_each(|number| filter.insert(&KIND, &key(number)));
         (5_000..80_000).for_each(|number| scanned.insert(&KIND, &key(number)));
-        filter.absorb(scanned);
+        filter.merge(scanned);
         (80_000..90_000).for_each(|number| filter.insert(&KIND, &key(number)));
 
         assert!((0..90_000).all(|number| filter.may_contain(&KIND, &key(number))));
@@ -124,7 +124,7 @@ mod tests {
     }
 
     #[test]
-    fn filters_stay_within_their_budget_and_still_forget_nothing() {
+    fn filters_stay_within_their_budget_without_false_negatives() {
         const LIMIT: usize = 100_000;
         let budget = Budget::new(LIMIT);
         let keys = || (0..20_000).map(|number| format!("order-{number}"));

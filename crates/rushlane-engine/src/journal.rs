@@ -7,7 +7,7 @@ use rushlane_core::body::{self, BodyRecord};
 use rushlane_core::checksum::{self, Integrity};
 
 use crate::book_store::BookStore;
-use crate::retry::Patience;
+use crate::retry::RetryPolicy;
 use crate::store::{Appended, ENTRY_PAGE_BYTES, Entry, FORMAT, Link, StoreError};
 use crate::{Error, Store};
 
@@ -91,7 +91,7 @@ impl BookStore {
     /// The numbers and tokens of up to `limit` entries, from entry `from` on. Never stale.
     pub async fn links(&self, from: u64, limit: usize) -> Result<Vec<Link>, Error> {
         self.call(
-            Patience::LANE,
+            RetryPolicy::LANE,
             |store, book| async move { store.links(&book, from, limit).await },
         )
         .await
@@ -102,7 +102,7 @@ impl BookStore {
         let limit = self.shared.config.page_length.max(2);
         let links = self.links(head.n, limit).await?;
         if !begins_with(&links, head) {
-            return Err(self.stop(&departure(head)));
+            return Err(self.stop(&lost_entry(head)));
         }
         Ok(Newest { n: links.last().map_or(0, |link| link.n), is_last: links.len() < limit })
     }
@@ -116,12 +116,14 @@ impl BookStore {
             let length = page_length.min((last.n + 1 - next) as usize);
             let links = self.links(next, length).await?;
             for index in 0..length {
-                let Some(link) = links.get(index) else { return Err(self.stop(&departure(*last))) };
+                let Some(link) = links.get(index) else {
+                    return Err(self.stop(&lost_entry(*last)));
+                };
                 if link.n != next {
                     return Err(self.stop(&gap(next)));
                 }
                 if next >= first.n && *link != known[(next - first.n) as usize] {
-                    return Err(self.stop(&departure(*link)));
+                    return Err(self.stop(&lost_entry(*link)));
                 }
                 next += 1;
             }
@@ -131,18 +133,22 @@ impl BookStore {
 
     /// Inserts those of the consecutive `entries` that have been deleted from the journal. If the
     /// last of them has gone too, which is what a restore looks like, it only logs what they held.
-    pub async fn put_back(&self, entries: &[Entry], kinds: &[&'static Kind]) -> Result<(), Error> {
+    pub async fn restore_deleted(
+        &self,
+        entries: &[Entry],
+        kinds: &[&'static Kind],
+    ) -> Result<(), Error> {
         let Some(last) = entries.last() else { return Ok(()) };
         let has_head = begins_with(&self.links(last.link.n, 1).await?, last.link);
         for page in entries.chunks(self.shared.config.page_length) {
             let present = self.links(page[0].link.n, page.len()).await?;
             for entry in page {
                 let (book, n) = (&self.book, entry.link.n);
-                let rival = present.binary_search_by_key(&n, |link| link.n).map(|it| present[it]);
-                if rival.is_err() && has_head {
+                let found = present.binary_search_by_key(&n, |link| link.n).map(|it| present[it]);
+                if found.is_err() && has_head {
                     self.insert(entry).await?;
                     tracing::warn!(%book, entry = n, "put a deleted entry back");
-                } else if rival != Ok(entry.link) {
+                } else if found != Ok(entry.link) {
                     let records = entry.records(kinds)?.into_iter().filter(|it| it.kind.expires);
                     let ids: Vec<_> = records.map(|record| record.key).collect();
                     tracing::error!(%book, entry = n, ?ids, "acknowledged writes have left the journal");
@@ -154,7 +160,7 @@ impl BookStore {
 
     /// Inserts an entry into a gap, unless another has filled it.
     pub async fn insert(&self, entry: &Entry) -> Result<(), Error> {
-        self.call(Patience::BULK, |store, book| {
+        self.call(RetryPolicy::BULK, |store, book| {
             let entry = entry.clone();
             async move { store.append(&book, &entry).await.map(drop) }
         })
@@ -189,9 +195,9 @@ impl BookStore {
                 }
             }
         };
-        let outcome = self.shared.call(Patience::LANE, attempt).await;
+        let outcome = self.shared.call(RetryPolicy::LANE, attempt).await;
         let outcome = outcome.inspect_err(|error| self.report_if_refused(error))?;
-        outcome.ok_or_else(|| self.stop(&departure(head)))
+        outcome.ok_or_else(|| self.stop(&lost_entry(head)))
     }
 }
 
@@ -199,7 +205,7 @@ fn begins_with(links: &[Link], head: Link) -> bool {
     head.n == 0 || links.first() == Some(&head)
 }
 
-fn departure(entry: Link) -> String {
+fn lost_entry(entry: Link) -> String {
     format!(
         "entry {} has left the journal, with the writes that it acknowledged; if the store was \
          restored, restart every instance",

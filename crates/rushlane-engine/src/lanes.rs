@@ -7,10 +7,10 @@ use parking_lot::{Mutex, RwLock};
 use rushlane_core::{Book, Kind, Millis, Rejection};
 use tokio::time::{Instant, sleep};
 
-use crate::activity::Scoreboard;
+use crate::activity::ActivityLog;
 use crate::book_store::BookStore;
 use crate::feed::Feed;
-use crate::mailbox::{Answer, Chores, Job, Mailbox, Receipt, Request};
+use crate::mailbox::{Answer, AnswerReceiver, Backlog, Job, Mailbox, Request};
 use crate::registry::Registry;
 use crate::shared::Shared;
 use crate::store::{BookId, Shelf, Stored};
@@ -58,19 +58,19 @@ impl<B: Book> Lanes<B> {
         commands: impl Iterator<Item = Result<B::Command, Rejection>>,
     ) -> Vec<Result<B::Reply, Error>> {
         let deadline = Instant::now() + self.shared.config.max_wait;
-        let (mut jobs, mut receipts) = (Vec::new(), Vec::new());
+        let (mut jobs, mut receivers) = (Vec::new(), Vec::new());
         for command in commands {
-            receipts.push(command.map(|command| {
-                let (job, receipt) = Job::new(Request::Command(command), deadline);
+            receivers.push(command.map(|command| {
+                let (job, receiver) = Job::new(Request::Command(command), deadline);
                 jobs.push(job);
-                receipt
+                receiver
             }));
         }
         self.enqueue(name, jobs.into_iter());
-        let mut replies = Vec::with_capacity(receipts.len());
-        for receipt in receipts {
-            replies.push(match receipt {
-                Ok(receipt) => reply(receipt).await,
+        let mut replies = Vec::with_capacity(receivers.len());
+        for receiver in receivers {
+            replies.push(match receiver {
+                Ok(receiver) => reply(receiver).await,
                 Err(rejection) => Err(rejection.into()),
             });
         }
@@ -149,7 +149,7 @@ impl<B: Book> Lanes<B> {
     /// The book's last two minutes on this instance, oldest first. A lane that closes forgets them.
     pub fn activity(&self, name: &str) -> Vec<Second> {
         self.mailbox(name)
-            .map_or_else(|| Scoreboard::new().history(), |it| it.scoreboard.lock().history())
+            .map_or_else(|| ActivityLog::new().history(), |it| it.activity.lock().history())
     }
 
     /// Adds these lanes' levels to `metrics`.
@@ -158,7 +158,7 @@ impl<B: Book> Lanes<B> {
         let mut overdue_since =
             if self.shared.config.sweep { *self.swept_until.lock() } else { now };
         for mailbox in self.open.read().mailboxes() {
-            let Chores { unsaved_since, next_expiry } = *mailbox.chores.lock();
+            let Backlog { unsaved_since, next_expiry } = *mailbox.backlog.lock();
             metrics.open_books += 1;
             metrics.queued += mailbox.weights().iter().sum::<usize>() as u64;
             metrics.checkpoint_lag = unsaved_since
@@ -195,10 +195,10 @@ impl<B: Book> Lanes<B> {
         self.request(name, request).await.unwrap_or_else(|_| Err(Error::store_is_slow()))
     }
 
-    fn request(&self, name: &str, request: Request<B>) -> Receipt<B> {
-        let (job, receipt) = Job::new(request, Instant::now() + self.shared.config.max_wait);
+    fn request(&self, name: &str, request: Request<B>) -> AnswerReceiver<B> {
+        let (job, receiver) = Job::new(request, Instant::now() + self.shared.config.max_wait);
         self.enqueue(name, std::iter::once(job));
-        receipt
+        receiver
     }
 
     /// Pushes under the registry's lock, so that a lane cannot retire in between.
@@ -226,9 +226,9 @@ impl<B: Book> Lanes<B> {
     }
 }
 
-async fn reply<B: Book>(receipt: Receipt<B>) -> Result<B::Reply, Error> {
+async fn reply<B: Book>(receiver: AnswerReceiver<B>) -> Result<B::Reply, Error> {
     // A lane that was halted may have had the command on its way to the store.
-    match receipt.await.unwrap_or(Err(Error::OutcomeUnknown))? {
+    match receiver.await.unwrap_or(Err(Error::OutcomeUnknown))? {
         Answer::Reply(reply) => Ok(reply),
         _ => unreachable!("the lane answers in kind"),
     }

@@ -9,7 +9,7 @@ use rushlane_core::{Book, Kind, Millis};
 use tokio::sync::{Notify, oneshot};
 use tokio::time::Instant;
 
-use crate::activity::Scoreboard;
+use crate::activity::ActivityLog;
 use crate::store::Stored;
 use crate::{Error, Metrics};
 
@@ -38,12 +38,12 @@ pub(crate) enum Answer<B: Book> {
     Pinned(Vec<Stored>),
 }
 
-pub(crate) type Receipt<B> = oneshot::Receiver<Result<Answer<B>, Error>>;
+pub(crate) type AnswerReceiver<B> = oneshot::Receiver<Result<Answer<B>, Error>>;
 
 impl<B: Book> Job<B> {
-    pub fn new(request: Request<B>, deadline: Instant) -> (Self, Receipt<B>) {
-        let (caller, receipt) = oneshot::channel();
-        (Self { request, deadline, caller: Some(caller) }, receipt)
+    pub fn new(request: Request<B>, deadline: Instant) -> (Self, AnswerReceiver<B>) {
+        let (caller, receiver) = oneshot::channel();
+        (Self { request, deadline, caller: Some(caller) }, receiver)
     }
 
     pub fn answer(&mut self, answer: Result<Answer<B>, Error>) {
@@ -93,15 +93,15 @@ pub(crate) struct Mailbox<B: Book> {
     pub arrival: Notify,
     /// Wakes those who wait for events.
     pub head_moved: Notify,
-    pub scoreboard: Mutex<Scoreboard>,
-    pub chores: Mutex<Chores>,
+    pub activity: Mutex<ActivityLog>,
+    pub backlog: Mutex<Backlog>,
     metrics: Arc<Mutex<Metrics>>,
     max_wait: Duration,
 }
 
 /// How far the lane's own work is behind, for the metrics.
 #[derive(Clone, Copy, Default)]
-pub(crate) struct Chores {
+pub(crate) struct Backlog {
     pub unsaved_since: Option<Instant>,
     pub next_expiry: Option<Millis>,
 }
@@ -109,11 +109,11 @@ pub(crate) struct Chores {
 struct State<B: Book> {
     /// One per [`Class`], in the same order.
     queues: [Queue<B>; 3],
-    lane: LaneIs,
+    lane: LaneState,
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum LaneIs {
+enum LaneState {
     Working,
     Idle,
     Dismissed,
@@ -135,10 +135,10 @@ impl<B: Book> Queue<B> {
 impl<B: Book> Mailbox<B> {
     pub fn new(metrics: Arc<Mutex<Metrics>>, max_wait: Duration) -> Self {
         let queues = [(); 3].map(|()| Queue { jobs: VecDeque::new(), weight: 0 });
-        let state = Mutex::new(State { queues, lane: LaneIs::Working });
-        let (arrival, head_moved, chores) = Default::default();
-        let scoreboard = Mutex::new(Scoreboard::new());
-        Self { state, arrival, head_moved, scoreboard, chores, metrics, max_wait }
+        let state = Mutex::new(State { queues, lane: LaneState::Working });
+        let (arrival, head_moved, backlog) = Default::default();
+        let activity = Mutex::new(ActivityLog::new());
+        Self { state, arrival, head_moved, activity, backlog, metrics, max_wait }
     }
 
     /// Gives jobs their answers, and counts those to claims and transfers.
@@ -146,13 +146,13 @@ impl<B: Book> Mailbox<B> {
         &self,
         answers: impl Iterator<Item = (&'a mut Job<B>, Result<Answer<B>, Error>)>,
     ) {
-        let (now, mut scoreboard) = (Instant::now(), self.scoreboard.lock());
+        let (now, mut activity) = (Instant::now(), self.activity.lock());
         let mut outcomes = Vec::<(&'static str, u64)>::new();
         for (job, answer) in answers {
             if job.caller.is_some() && job.class() == Class::Attempt {
                 let is_replay = |it: &_| matches!(it, Answer::Reply(reply) if B::is_replay(reply));
                 let waited = (now + self.max_wait).saturating_duration_since(job.deadline);
-                let outcome = scoreboard.add(now, answer.as_ref().map(is_replay), waited);
+                let outcome = activity.add(now, answer.as_ref().map(is_replay), waited);
                 match outcomes.iter_mut().find(|(known, _)| *known == outcome) {
                     Some((_, count)) => *count += 1,
                     None => outcomes.push((outcome, 1)),
@@ -178,7 +178,7 @@ impl<B: Book> Mailbox<B> {
     /// Queues jobs in order. Those that find `max_weight` waiting are refused at once.
     pub fn push(&self, jobs: impl Iterator<Item = Job<B>>, max_weight: usize) {
         let mut state = self.state.lock();
-        state.lane = LaneIs::Working;
+        state.lane = LaneState::Working;
         for mut job in jobs {
             let queue = &mut state.queues[job.class() as usize];
             if queue.weight >= max_weight {
@@ -230,8 +230,8 @@ impl<B: Book> Mailbox<B> {
     /// Notes that the lane has nothing to do, unless jobs are waiting.
     pub fn mark_idle(&self) {
         let mut state = self.state.lock();
-        if state.lane == LaneIs::Working && state.queues.iter().all(|it| it.jobs.is_empty()) {
-            state.lane = LaneIs::Idle;
+        if state.lane == LaneState::Working && state.queues.iter().all(|it| it.jobs.is_empty()) {
+            state.lane = LaneState::Idle;
         }
     }
 
@@ -239,16 +239,16 @@ impl<B: Book> Mailbox<B> {
     /// registry's write lock and remove the mailbox, so that no job can follow.
     pub fn dismiss_if_idle(&self) -> bool {
         let mut state = self.state.lock();
-        if state.lane == LaneIs::Working {
+        if state.lane == LaneState::Working {
             return false;
         }
-        state.lane = LaneIs::Dismissed;
+        state.lane = LaneState::Dismissed;
         self.arrival.notify_one();
         true
     }
 
     pub fn is_dismissed(&self) -> bool {
-        self.state.lock().lane == LaneIs::Dismissed
+        self.state.lock().lane == LaneState::Dismissed
     }
 }
 
@@ -265,12 +265,13 @@ mod tests {
         let confirm = Command::settle("s", "1", Settlement::Confirm).unwrap();
         let job = |command| Job::<SaleBook>::new(Request::Command(command), Instant::now());
         let commands = [claim.clone(), claim.clone(), claim, confirm];
-        let (jobs, mut receipts): (Vec<_>, Vec<_>) = commands.into_iter().map(job).unzip();
+        let (jobs, mut receivers): (Vec<_>, Vec<_>) = commands.into_iter().map(job).unzip();
         let mailbox = Mailbox::new(Arc::default(), Duration::ZERO);
         mailbox.push(jobs.into_iter(), 2);
-        let is_refused = |it: &mut Receipt<_>| matches!(it.try_recv(), Ok(Err(Error::Overloaded)));
+        let is_refused =
+            |it: &mut AnswerReceiver<_>| matches!(it.try_recv(), Ok(Err(Error::Overloaded)));
         assert_eq!(
-            Vec::from_iter(receipts.iter_mut().map(is_refused)),
+            Vec::from_iter(receivers.iter_mut().map(is_refused)),
             [false, false, true, false]
         );
 

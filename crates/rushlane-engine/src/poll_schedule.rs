@@ -10,18 +10,18 @@ use crate::clock::MAX_DRIFT;
 use crate::store::Scope;
 
 /// Most polls cost little, because they look only at the books with an entry as recent as this.
-const USUAL_REACH: Duration = Duration::from_millis(1_500);
+const USUAL_LOOKBACK: Duration = Duration::from_millis(1_500);
 /// A wider look finds an entry that landed late.
-const WIDE_REACH: Duration = Duration::from_secs(20);
+const WIDE_LOOKBACK: Duration = Duration::from_secs(20);
 
 /// Due at once, and then after each period.
 #[derive(Clone, Copy)]
-pub(crate) struct Every {
+pub(crate) struct Periodic {
     period: Duration,
     last: Option<Instant>,
 }
 
-impl Every {
+impl Periodic {
     pub const fn millis(period: u64) -> Self {
         Self { period: Duration::from_millis(period), last: None }
     }
@@ -35,23 +35,25 @@ impl Every {
 
 /// How often a poll of the journals' heads looks further back, and how often at every book.
 #[derive(Clone, Copy)]
-pub(crate) struct Reach {
-    pub wide: Every,
-    pub whole: Every,
+pub(crate) struct LookbackSchedule {
+    pub wide: Periodic,
+    pub all_books: Periodic,
 }
 
-impl Reach {
+impl LookbackSchedule {
     /// How old a book's newest entry may be in the poll at `time`. `None` is for every book.
     pub fn at(&mut self, time: Instant) -> Option<Duration> {
-        let reach = if self.wide.take_if_due(time) { WIDE_REACH } else { USUAL_REACH };
-        (!self.whole.take_if_due(time)).then_some(reach)
+        let lookback = if self.wide.take_if_due(time) { WIDE_LOOKBACK } else { USUAL_LOOKBACK };
+        (!self.all_books.take_if_due(time)).then_some(lookback)
     }
 }
 
-/// The books of a poll at `now`, given its result of [`Reach::at`]. Entries that a clock's jump has
+/// The books of a poll at `now`, given its result of [`LookbackSchedule::at`]. Entries that a clock's jump has
 /// dated in the future are left out, or they would hide their book's real head in every poll.
-pub(crate) fn scope(reach: Option<Duration>, now: Millis) -> Scope {
-    reach.map_or(Scope::Reachable, |reach| Scope::Active(now.minus(reach)..=now.plus(MAX_DRIFT)))
+pub(crate) fn scope(lookback: Option<Duration>, now: Millis) -> Scope {
+    lookback.map_or(Scope::Reachable, |lookback| {
+        Scope::Active(now.minus(lookback)..=now.plus(MAX_DRIFT))
+    })
 }
 
 #[cfg(test)]
@@ -59,14 +61,20 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_minute_has_the_same_wider_looks_at_any_pace() {
+    fn the_number_of_wider_polls_does_not_depend_on_the_polling_rate() {
         for pause in [20, 250] {
-            let mut reach = Reach { wide: Every::millis(1_000), whole: Every::millis(30_000) };
+            let mut lookback = LookbackSchedule {
+                wide: Periodic::millis(1_000),
+                all_books: Periodic::millis(30_000),
+            };
             let start = Instant::now();
             let times = (0..60_000).step_by(pause).map(|it| start + Duration::from_millis(it));
-            let polls: Vec<_> = times.map(|time| reach.at(time)).collect();
-            let reaching = |reach| polls.iter().filter(|poll| **poll == reach).count();
-            assert_eq!((polls[0], reaching(None), reaching(Some(WIDE_REACH))), (None, 2, 58));
+            let polls: Vec<_> = times.map(|time| lookback.at(time)).collect();
+            let polls_with = |lookback| polls.iter().filter(|poll| **poll == lookback).count();
+            assert_eq!(
+                (polls[0], polls_with(None), polls_with(Some(WIDE_LOOKBACK))),
+                (None, 2, 58)
+            );
         }
     }
 }

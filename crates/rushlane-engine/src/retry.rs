@@ -20,23 +20,25 @@ const WARNING_PERIOD: Duration = Duration::from_secs(1);
 
 /// How long to try.
 #[derive(Clone, Copy)]
-pub(crate) struct Patience {
+pub(crate) struct RetryPolicy {
     /// Start another attempt when one has been silent for this long.
-    attempt: Duration,
+    hedge_after: Duration,
     total: Duration,
 }
 
-impl Patience {
+impl RetryPolicy {
     /// For calls that callers wait for.
-    pub const LANE: Self = Self { attempt: Duration::from_secs(1), total: Duration::from_secs(10) };
+    pub const LANE: Self =
+        Self { hedge_after: Duration::from_secs(1), total: Duration::from_secs(10) };
     /// For larger reads and writes in the background.
-    pub const BULK: Self = Self { attempt: Duration::from_secs(2), total: Duration::from_secs(30) };
+    pub const BULK: Self =
+        Self { hedge_after: Duration::from_secs(2), total: Duration::from_secs(30) };
     /// For a call whose attempts go to different shards, of which any one will do.
-    pub const PING: Self = Self { attempt: Duration::from_millis(250), ..Self::LANE };
+    pub const PING: Self = Self { hedge_after: Duration::from_millis(250), ..Self::LANE };
 
     /// For calls that are worth only a short wait.
     pub const fn within(total: Duration) -> Self {
-        Self { attempt: total, total }
+        Self { hedge_after: total, total }
     }
 }
 
@@ -57,13 +59,13 @@ impl Retrier {
     /// Each attempt is a task of its own and is never cancelled, because driver futures are not
     /// cancel-safe. A silent attempt stays in the race beside its successors: after a failover the
     /// new one wins, and on a store that is merely slow the old one does.
-    pub async fn run<T, F>(&self, patience: Patience, attempt: impl Fn(u32) -> F) -> StoreResult<T>
+    pub async fn run<T, F>(&self, policy: RetryPolicy, attempt: impl Fn(u32) -> F) -> StoreResult<T>
     where
         T: Send + 'static,
         F: Future<Output = StoreResult<T>> + Send + 'static,
     {
         let mut next_start = Instant::now();
-        let give_up = next_start + patience.total;
+        let give_up = next_start + policy.total;
         let mut running = FuturesUnordered::new();
         let mut started = 0;
         let mut cause = "it did not answer in time".to_owned();
@@ -86,7 +88,7 @@ impl Retrier {
                     call.await
                 }));
                 started += 1;
-                next_start = now + patience.attempt;
+                next_start = now + policy.hedge_after;
             }
             let finished = tokio::select! {
                 biased;
@@ -135,7 +137,7 @@ mod tests {
                 sleep(Duration::from_millis(millis)).await;
                 Ok(earlier)
             };
-            assert_eq!(retrier().run(Patience::LANE, attempt).await.unwrap(), winner);
+            assert_eq!(retrier().run(RetryPolicy::LANE, attempt).await.unwrap(), winner);
         }
     }
 
@@ -146,7 +148,7 @@ mod tests {
             starts.lock().push(Instant::now());
             async { Err::<(), _>(StoreError::Unavailable("no primary".to_owned())) }
         };
-        let error = retrier().run(Patience::LANE, attempt).await.unwrap_err();
+        let error = retrier().run(RetryPolicy::LANE, attempt).await.unwrap_err();
         assert_eq!(error.to_string(), "no primary");
         let pauses: Vec<_> = starts.lock().windows(2).map(|pair| pair[1] - pair[0]).collect();
         assert!((30..60).contains(&pauses.len()), "{pauses:?}");

@@ -17,7 +17,7 @@ use crate::budget::Budget;
 use crate::clock::{Clock, Reading};
 use crate::faults::Faults;
 use crate::read_limit::{ListId, ReadLimit};
-use crate::retry::{Patience, Retrier};
+use crate::retry::{Retrier, RetryPolicy};
 use crate::store::{BookId, StoreResult};
 use crate::{Config, Error, Metrics, Store};
 
@@ -59,7 +59,7 @@ impl Shared {
             let store = Arc::clone(&store);
             async move { Reading::take(&*store, host_clock).await }
         };
-        let clock = Clock::new(retrier.run(Patience::LANE, read_clock).await?);
+        let clock = Clock::new(retrier.run(RetryPolicy::LANE, read_clock).await?);
         Ok(Self {
             store,
             retrier,
@@ -82,10 +82,10 @@ impl Shared {
         })
     }
 
-    /// Calls the store, retrying as `patience` allows.
+    /// Calls the store, retrying as `policy` allows.
     pub async fn call<T, F>(
         &self,
-        patience: Patience,
+        policy: RetryPolicy,
         attempt: impl Fn(Arc<dyn Store>, u32) -> F,
     ) -> StoreResult<T>
     where
@@ -98,7 +98,7 @@ impl Shared {
             }
             attempt(Arc::clone(&self.store), earlier)
         };
-        self.retrier.run(patience, attempt).await
+        self.retrier.run(policy, attempt).await
     }
 
     /// Reads the store for a caller, outside any lane and within the deadline.
@@ -111,14 +111,17 @@ impl Shared {
         T: Send + 'static,
         F: Future<Output = StoreResult<T>> + Send + 'static,
     {
-        let read = async { Ok(self.call(Patience::LANE, |store, _| read(store)).await?) };
+        let read = async { Ok(self.call(RetryPolicy::LANE, |store, _| read(store)).await?) };
         // A read that has waited longer would have no time left to succeed.
         let max_wait = self.config.max_wait * 3 / 4;
         self.within_deadline(self.reads.run(list, max_wait, read)).await
     }
 
     /// Repeats `write` until it succeeds or the instance closes.
-    pub async fn persist<F: Future<Output = Result<(), Error>>>(&self, write: impl Fn() -> F) {
+    pub async fn retry_until_closing<F: Future<Output = Result<(), Error>>>(
+        &self,
+        write: impl Fn() -> F,
+    ) {
         while write().await.is_err() && !self.closing.is_cancelled() {
             sleep(PAUSE_AFTER_FAILED_WRITE).await;
         }
@@ -151,15 +154,15 @@ impl Shared {
 
     /// Runs a task that [`Engine::close`] waits for.
     pub fn spawn(&self, task: impl Future<Output = ()> + Send + 'static) {
-        self.tasks.spawn_on(until(self.halted.clone(), task), &self.runtime);
+        self.tasks.spawn_on(run_until(self.halted.clone(), task), &self.runtime);
     }
 
     pub fn spawn_until_closing(&self, task: impl Future<Output = ()> + Send + 'static) {
-        self.tasks.spawn_on(until(self.closing.clone(), task), &self.runtime);
+        self.tasks.spawn_on(run_until(self.closing.clone(), task), &self.runtime);
     }
 }
 
-async fn until(stop: CancellationToken, task: impl Future<Output = ()>) {
+async fn run_until(stop: CancellationToken, task: impl Future<Output = ()>) {
     tokio::select! {
         biased;
         () = stop.cancelled() => {}

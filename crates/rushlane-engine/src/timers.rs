@@ -13,7 +13,7 @@ pub(crate) struct Timers(BTreeSet<Timer>);
 
 impl Timers {
     /// Follows a record from its `old` JSON to its `new`.
-    pub fn follow(&mut self, key: &CompactString, old: Option<&[u8]>, new: Option<&[u8]>) {
+    pub fn update(&mut self, key: &CompactString, old: Option<&[u8]>, new: Option<&[u8]>) {
         if let Some(expiry) = old.and_then(hold::expiry) {
             self.0.remove(&(expiry, key.clone()));
         }
@@ -23,7 +23,7 @@ impl Timers {
     }
 
     /// Leaves a saved record to the sweeper, if it runs out after `horizon`.
-    pub fn hand_over(&mut self, key: &CompactString, json: &[u8], horizon: Millis) {
+    pub fn leave_to_sweeper(&mut self, key: &CompactString, json: &[u8], horizon: Millis) {
         if let Some(expiry) = hold::expiry(json).filter(|&expiry| expiry > horizon) {
             self.0.remove(&(expiry, key.clone()));
         }

@@ -112,7 +112,7 @@ impl Cache {
             let timed = record.kind.expires.then(|| record.key.clone());
             let old = self.pins.pin(index, record);
             if let Some(key) = timed {
-                self.timers.follow(&key, old.map(|old| self.pins.json(old)), Some(json));
+                self.timers.update(&key, old.map(|old| self.pins.json(old)), Some(json));
             }
         }
         // The entry may hold a key that was absent or wanted. The store's answer for it is stale.
@@ -123,27 +123,27 @@ impl Cache {
 
     /// Undoes the last [`Cache::apply`]. The filter keeps the entry's keys and the clean copies are
     /// gone, which costs a few bytes a key, and loads.
-    pub fn retract(&mut self) {
+    pub fn roll_back(&mut self) {
         let restore = |version: &Version, json: &[u8], old: Option<&[u8]>| {
             if self.kinds[usize::from(version.shelf)].expires {
-                self.timers.follow(&version.key, Some(json), old);
+                self.timers.update(&version.key, Some(json), old);
             }
         };
-        self.lag.remove(self.pins.retract(restore).map_or(0, |entry| entry.bytes()));
+        self.lag.remove(self.pins.roll_back(restore).map_or(0, |entry| entry.bytes()));
     }
 
     /// Unpins what the store has, now that its watermark is known to be `watermark`.
-    pub fn release(&mut self, watermark: u64, now: Millis) {
-        let mut hand_over = |Version { key, shelf, .. }: &Version, json: &[u8]| {
+    pub fn unpin_through(&mut self, watermark: u64, now: Millis) {
+        let mut on_unpinned = |Version { key, shelf, .. }: &Version, json: &[u8]| {
             let index = usize::from(*shelf);
             if self.kinds[index].expires {
-                self.timers.hand_over(key, json, now.plus(TIMER_KEPT_WITHIN));
+                self.timers.leave_to_sweeper(key, json, now.plus(TIMER_KEPT_WITHIN));
             }
             if self.kinds[index].resident {
                 self.shelves[index].keep(&mut self.clean_bytes, key.clone(), json);
             }
         };
-        while let Some(entry) = self.pins.release_one(watermark, &mut hand_over) {
+        while let Some(entry) = self.pins.unpin_oldest(watermark, &mut on_unpinned) {
             self.lag.remove(entry.bytes());
         }
     }
@@ -186,10 +186,8 @@ impl Cache {
     pub fn mark_saved(&mut self, round: &Round) {
         for (index, (_, changes)) in round.changes.iter().enumerate() {
             for Change { record, .. } in changes.iter().filter(|it| it.record.n > round.through) {
-                if let Some(place) =
-                    self.pins.find(index, &record.key).filter(|it| it.0 == record.n)
-                {
-                    self.pins.set_in_store(place, InStore::ThisVersion);
+                if let Some(id) = self.pins.find(index, &record.key).filter(|it| it.n == record.n) {
+                    self.pins.set_in_store(id, InStore::ThisVersion);
                 }
             }
         }
@@ -197,9 +195,9 @@ impl Cache {
 
     /// The first `limit` pinned records of a kind whose key sorts after `after`.
     pub fn pinned_after(&mut self, kind: &Kind, after: &str, limit: usize) -> Vec<Stored> {
-        let places = self.pins.places_after(kind.index_in(self.kinds), after);
-        let places: Vec<_> = places.take(limit).collect();
-        places.into_iter().map(|place| self.pins.stored(place)).collect()
+        let ids = self.pins.ids_after(kind.index_in(self.kinds), after);
+        let ids: Vec<_> = ids.take(limit).collect();
+        ids.into_iter().map(|id| self.pins.stored(id)).collect()
     }
 
     /// Hands over the keys that must be loaded, in chunks of at most `limit`.
@@ -255,8 +253,8 @@ impl Source for Cache {
         }
         let index = kind.index_in(self.kinds);
         let CachedShelf { clean, absent, wanted } = &mut self.shelves[index];
-        if let Some(place) = self.pins.find(index, key) {
-            Lookup::Present(self.pins.json(place))
+        if let Some(id) = self.pins.find(index, key) {
+            Lookup::Present(self.pins.json(id))
         } else if let Some(json) = clean.to_back(key) {
             Lookup::Present(json)
         } else if absent.contains(key) {
@@ -302,7 +300,7 @@ mod tests {
     }
 
     #[test]
-    fn pages_of_pinned_records_follow_new_entries_and_the_watermark() {
+    fn pages_of_pinned_records_reflect_new_entries_and_the_watermark() {
         let mut cache = cache();
         let page = |cache: &mut Cache, after| {
             let records = cache.pinned_after(KIND, after, 3);
@@ -311,11 +309,11 @@ mod tests {
         cache.apply(&entry(2, "dbf")).unwrap();
         assert_eq!(page(&mut cache, ""), "b2 d2 f2");
         cache.apply(&entry(3, "z")).unwrap();
-        cache.retract();
+        cache.roll_back();
         cache.apply(&entry(3, "cd")).unwrap();
         assert_eq!([page(&mut cache, ""), page(&mut cache, "d")], ["b2 c3 d3", "f2"]);
         cache.apply(&entry(4, "b")).unwrap();
-        cache.release(3, Millis(0));
+        cache.unpin_through(3, Millis(0));
         assert_eq!(page(&mut cache, ""), "b4");
     }
 }

@@ -27,7 +27,7 @@ pub(super) struct Pins {
     sorted: Vec<SortedKeys>,
     hasher: RandomState,
     /// The places that the newest entry took over, by the index of the record that did.
-    displaced: Vec<(u32, Place)>,
+    displaced: Vec<(u32, VersionId)>,
 }
 
 /// The pinned keys of one kind in order, for lists. Only a list adds to it, so a win costs nothing
@@ -63,7 +63,10 @@ pub(super) enum InStore {
 
 /// An entry's number, and an index of its versions.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) struct Place(pub u64, pub u32);
+pub(super) struct VersionId {
+    pub n: u64,
+    index: u32,
+}
 
 /// The hash lets the index grow without touching the entries.
 struct Slot {
@@ -73,8 +76,8 @@ struct Slot {
 }
 
 impl Slot {
-    fn place(&self) -> Place {
-        Place(self.n, self.index)
+    fn id(&self) -> VersionId {
+        VersionId { n: self.n, index: self.index }
     }
 }
 
@@ -109,15 +112,15 @@ impl Pins {
     }
 
     /// Where the newest version of a record is, if it is pinned.
-    pub fn find(&self, shelf: usize, key: &str) -> Option<Place> {
+    pub fn find(&self, shelf: usize, key: &str) -> Option<VersionId> {
         let hash = self.hash(key);
-        let is_it = |slot: &Slot| slot.hash == hash && self.version(slot.place()).key == key;
-        self.indexes[shelf].find(widen(hash), is_it).map(Slot::place)
+        let is_match = |slot: &Slot| slot.hash == hash && self.version(slot.id()).key == key;
+        self.indexes[shelf].find(widen(hash), is_match).map(Slot::id)
     }
 
     /// The newest versions of one kind's records whose key sorts after `after`, in order. Every
-    /// entry must be durable: [`Pins::retract`] does not take keys out of the order again.
-    pub fn places_after(&mut self, shelf: usize, after: &str) -> impl Iterator<Item = Place> {
+    /// entry must be durable: [`Pins::roll_back`] does not take keys out of the order again.
+    pub fn ids_after(&mut self, shelf: usize, after: &str) -> impl Iterator<Item = VersionId> {
         let SortedKeys { keys, through } = &mut self.sorted[shelf];
         let unsorted = self.entries.iter().rev().take_while(|entry| entry.n() > *through);
         let versions = unsorted.flat_map(|entry| &entry.versions);
@@ -135,22 +138,22 @@ impl Pins {
         keys.filter_map(move |key| pins.find(shelf, key))
     }
 
-    pub fn version(&self, place: Place) -> &Version {
-        &self.entry(place).versions[place.1 as usize]
+    pub fn version(&self, id: VersionId) -> &Version {
+        &self.entry(id).versions[id.index as usize]
     }
 
-    pub fn set_in_store(&mut self, Place(n, index): Place, in_store: InStore) {
+    pub fn set_in_store(&mut self, VersionId { n, index }: VersionId, in_store: InStore) {
         let position = (n - self.entries[0].n()) as usize;
         self.entries[position].versions[index as usize].in_store = in_store;
     }
 
-    pub fn json(&self, place: Place) -> &[u8] {
-        self.entry(place).json(self.version(place))
+    pub fn json(&self, id: VersionId) -> &[u8] {
+        self.entry(id).json(self.version(id))
     }
 
-    pub fn stored(&self, place: Place) -> Stored {
-        let json = self.entry(place).entry.body.slice_ref(self.json(place));
-        Stored { key: self.version(place).key.clone(), n: place.0, json }
+    pub fn stored(&self, id: VersionId) -> Stored {
+        let json = self.entry(id).entry.body.slice_ref(self.json(id));
+        Stored { key: self.version(id).key.clone(), n: id.n, json }
     }
 
     /// Starts `entry`, which follows the newest. [`Pins::pin`] adds its `count` records.
@@ -161,7 +164,7 @@ impl Pins {
     }
 
     /// Pins a record of the newest entry, and returns the place of the version that it replaces.
-    pub fn pin(&mut self, shelf: usize, record: BodyRecord) -> Option<Place> {
+    pub fn pin(&mut self, shelf: usize, record: BodyRecord) -> Option<VersionId> {
         let (hash, old) = (self.hash(&record.key), self.find(shelf, &record.key));
         let is_unsaved = |old| self.version(old).in_store == InStore::Nothing;
         let is_new = record.section == Section::Created || old.is_some_and(is_unsaved);
@@ -171,16 +174,16 @@ impl Pins {
         let start = (record.json.as_ptr().addr() - entry.entry.body.as_ptr().addr()) as u32;
         let (json, index) = (start..start + record.json.len() as u32, entry.versions.len() as u32);
         entry.versions.push(Version { key: record.key, json, shelf: shelf as u8, in_store });
-        let place = Place(entry.n(), index);
+        let id = VersionId { n: entry.n(), index };
         self.displaced.extend(old.map(|old| (index, old)));
-        self.repoint(shelf, hash, old, Some(place));
+        self.repoint(shelf, hash, old, Some(id));
         old
     }
 
-    /// Undoes the newest entry. `restored` hears of each record's JSON, and of that before it.
-    pub fn retract(
+    /// Undoes the newest entry. `on_restored` hears of each record's JSON, and of that before it.
+    pub fn roll_back(
         &mut self,
-        mut restored: impl FnMut(&Version, &[u8], Option<&[u8]>),
+        mut on_restored: impl FnMut(&Version, &[u8], Option<&[u8]>),
     ) -> Option<PinnedEntry> {
         let entry = self.entries.pop_back()?;
         for (index, version) in entry.versions.iter().enumerate().rev() {
@@ -188,30 +191,30 @@ impl Pins {
             self.repoint(
                 version.shelf.into(),
                 self.hash(&version.key),
-                Some(Place(entry.n(), index as u32)),
+                Some(VersionId { n: entry.n(), index: index as u32 }),
                 old,
             );
-            restored(version, entry.json(version), old.map(|old| self.json(old)));
+            on_restored(version, entry.json(version), old.map(|old| self.json(old)));
         }
         Some(entry)
     }
 
-    /// Drops the oldest entry if the store has it. `unpinned` hears of each record that has not
+    /// Drops the oldest entry if the store has it. `on_unpinned` hears of each record that has not
     /// changed since.
-    pub fn release_one(
+    pub fn unpin_oldest(
         &mut self,
         watermark: u64,
-        mut unpinned: impl FnMut(&Version, &[u8]),
+        mut on_unpinned: impl FnMut(&Version, &[u8]),
     ) -> Option<PinnedEntry> {
         let oldest = self.entries.front().filter(|entry| entry.n() <= watermark)?;
         let n = oldest.n();
-        for own in (0..oldest.versions.len() as u32).map(|index| Place(n, index)) {
+        for own in (0..oldest.versions.len() as u32).map(|index| VersionId { n, index }) {
             let version = self.version(own);
             let (shelf, hash) = (usize::from(version.shelf), self.hash(&version.key));
             let Some(newest) = self.find(shelf, &version.key) else { continue };
             if newest == own {
-                unpinned(version, self.json(own));
-                self.sorted[shelf].keys.remove(&self.entries[0].versions[own.1 as usize].key);
+                on_unpinned(version, self.json(own));
+                self.sorted[shelf].keys.remove(&self.entries[0].versions[own.index as usize].key);
                 self.repoint(shelf, hash, Some(newest), None);
             } else if self.version(newest).in_store == InStore::Nothing {
                 self.set_in_store(newest, InStore::OlderVersion);
@@ -224,18 +227,17 @@ impl Pins {
     }
 
     /// Makes the index lead to `new` where it led to `old`.
-    fn repoint(&mut self, shelf: usize, hash: u32, old: Option<Place>, new: Option<Place>) {
+    fn repoint(&mut self, shelf: usize, hash: u32, old: Option<VersionId>, new: Option<VersionId>) {
         let table = &mut self.indexes[shelf];
-        if let Some(Ok(slot)) = old.map(|old| table.find_entry(widen(hash), |it| it.place() == old))
-        {
+        if let Some(Ok(slot)) = old.map(|old| table.find_entry(widen(hash), |it| it.id() == old)) {
             slot.remove();
         }
-        if let Some(Place(n, index)) = new {
+        if let Some(VersionId { n, index }) = new {
             table.insert_unique(widen(hash), Slot { n, index, hash }, |slot| widen(slot.hash));
         }
     }
 
-    fn entry(&self, Place(n, _): Place) -> &PinnedEntry {
+    fn entry(&self, VersionId { n, .. }: VersionId) -> &PinnedEntry {
         &self.entries[(n - self.entries[0].n()) as usize]
     }
 

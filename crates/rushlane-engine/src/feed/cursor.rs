@@ -29,10 +29,10 @@ impl Cursor {
             let entry = Link { n: n.parse().ok().filter(|n| ENTRY_NUMBERS.contains(n))?, token };
             Some(Self { entry, index: index.parse().ok()? })
         };
-        if text == Self::START { Ok(Self::default()) } else { read().ok_or_else(Self::foreign) }
+        if text == Self::START { Ok(Self::default()) } else { read().ok_or_else(Self::invalid) }
     }
 
-    pub fn foreign() -> Error {
+    pub fn invalid() -> Error {
         Rejection::invalid("after", "is not a cursor of this book's events").into()
     }
 }

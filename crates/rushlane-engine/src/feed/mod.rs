@@ -35,12 +35,12 @@ pub struct Feed {
     pub(crate) shared: Arc<Shared>,
     decode: Decode,
     /// Entries that were read lately. One may hold thousands of events, and so serve many pages.
-    recent: Mutex<Recent>,
+    cache: Mutex<EntryCache>,
     started: Instant,
 }
 
 #[derive(Default)]
-struct Recent {
+struct EntryCache {
     entries: LinkedHashMap<(BookId, u64), Arc<Decoded>>,
     bytes: usize,
 }
@@ -53,7 +53,7 @@ struct Decoded {
 }
 
 /// Consecutive events.
-pub(crate) struct Stretch {
+pub(crate) struct EventRange {
     pub events: Vec<Event>,
     /// No event is left in the entries up to this one.
     pub through: u64,
@@ -61,13 +61,13 @@ pub(crate) struct Stretch {
 
 impl Feed {
     pub(crate) fn new<B: Book>(shared: Arc<Shared>) -> Self {
-        let (recent, started) = (Mutex::default(), Instant::now());
+        let (cache, started) = (Mutex::default(), Instant::now());
         Self {
             family: B::FAMILY,
             event_types: B::EVENT_TYPES,
             shared,
             decode: events::read::<B>,
-            recent,
+            cache,
             started,
         }
     }
@@ -80,9 +80,9 @@ impl Feed {
         cursor: Cursor,
         head: u64,
         limit: usize,
-    ) -> Result<Stretch, Error> {
+    ) -> Result<EventRange, Error> {
         if cursor.entry.n > head {
-            return Err(Cursor::foreign());
+            return Err(Cursor::invalid());
         }
         let (mut events, mut previous) = (Vec::new(), cursor.entry);
         let mut fetched = Vec::new().into_iter();
@@ -92,8 +92,8 @@ impl Feed {
         let (mut bytes, mut uses_cache) = (0, true);
         while n <= head && events.len() < limit && bytes < check::PAGE_BYTES {
             let decoded = if let Some(entry) = fetched.next() {
-                self.remember(book, entry)?
-            } else if let Some(decoded) = self.recall(book, n).filter(|_| uses_cache) {
+                self.decode_and_cache(book, entry)?
+            } else if let Some(decoded) = self.cached(book, n).filter(|_| uses_cache) {
                 decoded
             } else {
                 fetched = self.fetch(book, n..n + read_length).await?.into_iter();
@@ -119,26 +119,26 @@ impl Feed {
             } else if entry.link == cursor.entry && cursor.index < all.len() {
                 &all[cursor.index + 1..]
             } else {
-                return Err(Cursor::foreign());
+                return Err(Cursor::invalid());
             };
             for event in unread {
                 if events.len() == limit || bytes >= check::PAGE_BYTES {
-                    return Ok(Stretch { events, through: n - 1 });
+                    return Ok(EventRange { events, through: n - 1 });
                 }
                 bytes += event.data_json().len();
                 events.push(event.clone());
             }
             (previous, n) = (entry.link, n + 1);
         }
-        Ok(Stretch { events, through: n - 1 })
+        Ok(EventRange { events, through: n - 1 })
     }
 
     /// The event whose id is `cursor`.
     pub(crate) async fn event(&self, book: &BookId, cursor: Cursor) -> Result<Event, Error> {
         let n = cursor.entry.n.max(1);
         let entry = self.fetch(book, n..n + 1).await?.pop().filter(|it| it.link == cursor.entry);
-        let decoded = self.remember(book, entry.ok_or_else(Cursor::foreign)?)?;
-        decoded.events.get(cursor.index).cloned().ok_or_else(Cursor::foreign)
+        let decoded = self.decode_and_cache(book, entry.ok_or_else(Cursor::invalid)?)?;
+        decoded.events.get(cursor.index).cloned().ok_or_else(Cursor::invalid)
     }
 
     /// The last events in the `depth` entries up to `head`. It decodes no more than it returns,
@@ -208,11 +208,11 @@ impl Feed {
         BookStore { shared: Arc::clone(&self.shared), book: book.clone() }
     }
 
-    fn recall(&self, book: &BookId, n: u64) -> Option<Arc<Decoded>> {
-        self.recent.lock().entries.to_back(&(book.clone(), n)).cloned()
+    fn cached(&self, book: &BookId, n: u64) -> Option<Arc<Decoded>> {
+        self.cache.lock().entries.to_back(&(book.clone(), n)).cloned()
     }
 
-    fn remember(&self, book: &BookId, entry: Entry) -> Result<Arc<Decoded>, Error> {
+    fn decode_and_cache(&self, book: &BookId, entry: Entry) -> Result<Arc<Decoded>, Error> {
         let events = self.decode(book, &entry, usize::MAX)?;
         let data_bytes: usize = events.iter().map(|event| event.data_json().len()).sum();
         let bytes = data_bytes + (events.len() + 1) * EVENT_OVERHEAD_BYTES;
@@ -220,13 +220,13 @@ impl Feed {
         let entry = Entry { body: bytes::Bytes::new(), ..entry };
         let decoded = Arc::new(Decoded { entry, events, bytes });
 
-        let mut recent = self.recent.lock();
-        let replaced = recent.entries.insert(key, Arc::clone(&decoded));
-        recent.bytes = recent.bytes + bytes - replaced.map_or(0, |it| it.bytes);
-        while recent.bytes > self.shared.config.cache_bytes / 4
-            && let Some((_, oldest)) = recent.entries.pop_front()
+        let mut cache = self.cache.lock();
+        let replaced = cache.entries.insert(key, Arc::clone(&decoded));
+        cache.bytes = cache.bytes + bytes - replaced.map_or(0, |it| it.bytes);
+        while cache.bytes > self.shared.config.cache_bytes / 4
+            && let Some((_, oldest)) = cache.entries.pop_front()
         {
-            recent.bytes -= oldest.bytes;
+            cache.bytes -= oldest.bytes;
         }
         Ok(decoded)
     }

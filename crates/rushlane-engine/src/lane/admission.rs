@@ -31,7 +31,7 @@ impl<B: Book> Lane<B> {
             return Ok(true);
         }
         let is_failing = self.checkpointer.is_failing;
-        let (mailbox, batch) = (&self.callers.mailbox, &mut self.callers.batch);
+        let (mailbox, batch) = (&self.requests.mailbox, &mut self.requests.batch);
         let is_attempt = |job: &Job<B>| job.class() == Class::Attempt;
         let mut is_replay = replies.iter().map(|it| matches!(it, Some(Ok(it)) if B::is_replay(it)));
         let mut removed: Vec<_> = batch
@@ -45,14 +45,14 @@ impl<B: Book> Lane<B> {
                 return Ok(true);
             }
             if !is_failing {
-                return self.await_room().await;
+                return self.wait_for_checkpoint().await;
             }
             removed = batch.extract_if(.., |job| job.is_urgent()).collect();
         }
         if removed.is_empty() {
             // Some read has met an overdue hold. Halving the batch finds out which.
             if batch.len() > 1 {
-                self.callers.cut(replies.len() / 2);
+                self.requests.cut_batch(replies.len() / 2);
                 return Ok(false);
             }
             removed.append(batch);

@@ -38,44 +38,44 @@ impl<B: Book> Lane<B> {
         let mut is_current = false;
         let mut is_admitted = !self.cache.lag.is_full();
         // Every instance ends the same holds. If a rival has, a ticket would only hold others up.
-        let mut may_be_done = self.callers.batch.iter().all(Job::is_urgent);
+        let mut may_be_done = self.requests.batch.iter().all(Job::is_urgent);
         // Any wait may move the head or outlast a caller, so the batch is then decided again.
         loop {
             let Some(Decisions { replies, body, draft }) = self.decide().await? else { continue };
-            if self.callers.batch.is_empty() {
+            if self.requests.batch.is_empty() {
                 break;
             }
             let Some(body) = body else {
                 let (decided_at, began) = (self.head, Instant::now());
                 is_current = is_current || self.confirm_head().await?;
                 if is_current && self.head == decided_at {
-                    self.note_check(began);
-                    self.callers.grow(0.0);
+                    self.plan_linger(began);
+                    self.requests.raise_batch_limit(0.0);
                     self.answer_commands(replies);
-                    self.answer_rest();
+                    self.answer_queries();
                     break;
                 }
                 continue;
             };
             let share = body.len() as f64 / self.store.shared.config.entry_bytes as f64;
             if share > 1.0 && replies.len() > 1 {
-                self.callers.shrink(share);
+                self.requests.shrink_batch(share);
                 continue;
             }
-            self.callers.grow(share);
+            self.requests.raise_batch_limit(share);
             if !is_admitted {
                 is_admitted = self.admit(&replies).await?;
             } else if !is_current && self.head_seen.elapsed() > HEAD_TRUSTED_FOR {
                 is_current = self.confirm_head().await?;
-            } else if self.turns.needs_ticket() && may_be_done {
+            } else if self.tickets.needs_ticket() && may_be_done {
                 self.catch_up().await?;
                 may_be_done = false;
-            } else if self.turns.needs_ticket() {
-                self.await_turn().await?;
-                self.callers.take_more(!self.cache.lag.is_full());
+            } else if self.tickets.needs_ticket() {
+                self.wait_for_ticket().await?;
+                self.requests.take_more(!self.cache.lag.is_full());
                 is_current = false;
             } else if self.head.n == 0 && !self.is_registered {
-                self.callers.during(Wait::Store, self.store.register()).await?;
+                self.requests.wait_for(Wait::Store, self.store.register()).await?;
                 self.is_registered = true;
             } else if self.commit(body, replies, draft).await? {
                 break;
@@ -86,14 +86,14 @@ impl<B: Book> Lane<B> {
 
     /// Decides the batch in order, loading what it needs. `None` means: start again.
     async fn decide(&mut self) -> Result<Option<Decisions<B>>, Error> {
-        self.callers.drop_departed();
+        self.requests.drop_abandoned();
         let now = self.now();
         let mut draft = B::default();
-        let mut replies = Vec::with_capacity(self.callers.batch.len());
+        let mut replies = Vec::with_capacity(self.requests.batch.len());
         let (mut effort, max_effort) = (0, self.store.shared.config.batch_weight * 2);
-        while let Some(job) = self.callers.batch.get(replies.len()) {
+        while let Some(job) = self.requests.batch.get(replies.len()) {
             if effort >= max_effort {
-                self.callers.cut(replies.len());
+                self.requests.cut_batch(replies.len());
                 break;
             }
             let Request::Command(command) = &job.request else {
@@ -106,7 +106,7 @@ impl<B: Book> Lane<B> {
                 Err(Halt::Rejected(rejection)) => replies.push(Some(Err(rejection.into()))),
                 Err(Halt::Damaged(cause)) => replies.push(Some(Err(self.store.unreadable(&cause)))),
                 Err(Halt::NeedsLoad) => {
-                    for job in &self.callers.batch[replies.len()..] {
+                    for job in &self.requests.batch[replies.len()..] {
                         if let Request::Command(command) = &job.request
                             && draft.effort() - effort_before <= max_effort
                         {
@@ -114,7 +114,7 @@ impl<B: Book> Lane<B> {
                         }
                     }
                     // A caller who was told "nothing happened" must not stay in the draft.
-                    if !self.load_wanted().await? || self.callers.drop_departed() {
+                    if !self.load_wanted().await? || self.requests.drop_abandoned() {
                         return Ok(None);
                     }
                     continue;
@@ -137,7 +137,7 @@ impl<B: Book> Lane<B> {
         let loads: Vec<_> =
             wanted.iter().map(|(kind, keys)| store.load(kind, keys.clone())).collect();
         let loads = stream::iter(loads).buffered(CONCURRENT_LOADS).try_collect();
-        let loaded: Vec<Vec<_>> = self.callers.during(Wait::Store, loads).await?;
+        let loaded: Vec<Vec<_>> = self.requests.wait_for(Wait::Store, loads).await?;
 
         let newest = loaded.iter().flatten().map(|record| record.n).max().unwrap_or(0);
         if newest > self.head.n {
@@ -165,7 +165,7 @@ impl<B: Book> Lane<B> {
             link: Link { n: self.head.n + 1, token: self.store.shared.token() },
             previous: self.head.token,
             at: self.time,
-            ticket: self.turns.ticket_to_record(),
+            ticket: self.tickets.ticket_to_record(),
             body,
         };
         let sent = Instant::now();
@@ -176,9 +176,9 @@ impl<B: Book> Lane<B> {
             self.cache.apply(&entry)
         };
         let both = async { tokio::join!(biased; self.store.append(&entry), apply) };
-        let (outcome, applied) = self.callers.during(Wait::Append, both).await;
+        let (outcome, applied) = self.requests.wait_for(Wait::Append, both).await;
         if applied.is_ok() && !matches!(outcome, Ok(Outcome::Mine)) {
-            self.cache.retract();
+            self.cache.roll_back();
         }
         match outcome {
             Ok(Outcome::Mine) => {
@@ -190,34 +190,34 @@ impl<B: Book> Lane<B> {
                 self.answer_commands(replies);
                 applied?;
                 self.set_head(&entry);
-                self.answer_rest();
+                self.answer_queries();
                 self.checkpointer.note_append();
-                self.turns.note_append(&self.store);
+                self.tickets.note_append(&self.store);
                 Ok(true)
             }
             Ok(Outcome::Taken(entries)) => {
                 self.store.shared.metrics.lock().conflicts += 1;
-                self.follow(entries).await?;
+                self.apply_pages(entries).await?;
                 Ok(false)
             }
             // If the entry lands after all, this lane meets it like any rival's.
             Err(error) => {
-                self.callers.fail_batch(&Error::OutcomeUnknown);
+                self.requests.fail_batch(&Error::OutcomeUnknown);
                 Err(error)
             }
         }
     }
 
     fn answer_commands(&mut self, replies: Replies<B>) {
-        let jobs = self.callers.batch.iter_mut().zip(replies);
-        self.callers
+        let jobs = self.requests.batch.iter_mut().zip(replies);
+        self.requests
             .mailbox
             .answer(jobs.filter_map(|(job, reply)| Some((job, reply?.map(Answer::Reply)))));
     }
 
     /// Answers the jobs that ask about the lane itself, and ends the batch.
-    fn answer_rest(&mut self) {
-        for mut job in self.callers.batch.drain(..) {
+    fn answer_queries(&mut self) {
+        for mut job in self.requests.batch.drain(..) {
             let answer = match &job.request {
                 Request::Command(_) => continue,
                 Request::Head => Answer::Head(self.head.n),

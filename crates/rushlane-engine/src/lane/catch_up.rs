@@ -7,7 +7,7 @@ use tokio::time::{Instant, sleep};
 
 use super::requests::Wait;
 use super::state::{Lane, Phase};
-use super::tickets::COUNTER_PATIENCE;
+use super::tickets::COUNTER_POLICY;
 use crate::store::{BASE_FORMAT, Entry, Link, STALE_READ_PAUSE};
 use crate::{Error, FaultKind};
 
@@ -15,7 +15,7 @@ use crate::{Error, FaultKind};
 const SKIP_AFTER_LAG_FRACTION: usize = 4;
 /// How long a silent predecessor is waited for. Holders further back wait a multiple, so that
 /// they do not all barge in at once.
-const TURN_TIMEOUT: Duration = Duration::from_millis(100);
+const TICKET_TIMEOUT: Duration = Duration::from_millis(100);
 const MAX_TIMEOUT_MULTIPLE: u64 = 3;
 const TICKET_POLL: Duration = Duration::from_millis(2);
 
@@ -26,7 +26,7 @@ impl<B: Book> Lane<B> {
         match &self.phase {
             // A reader or a relay of this instance has met a gap.
             Phase::Open if self.store.shared.faults.has(&self.store.book, FaultKind::Stopped) => {
-                self.callers.during(Wait::Store, self.store.status_unless_stopped()).await?;
+                self.requests.wait_for(Wait::Store, self.store.status_unless_stopped()).await?;
                 self.store.shared.faults.clear(&self.store.book, FaultKind::Stopped);
                 Ok(())
             }
@@ -44,7 +44,8 @@ impl<B: Book> Lane<B> {
 
     /// Recovers the book: its checkpointed records, with the entries past the watermark on top.
     async fn open(&mut self) -> Result<(), Error> {
-        let status = self.callers.during(Wait::Store, self.store.status_unless_stopped()).await?;
+        let status =
+            self.requests.wait_for(Wait::Store, self.store.status_unless_stopped()).await?;
         self.is_registered = status.is_some();
         self.jump_to(status.map_or(0, |status| status.watermark)).await?;
         self.catch_up().await?;
@@ -52,24 +53,24 @@ impl<B: Book> Lane<B> {
         self.store.shared.faults.clear(&self.store.book, FaultKind::Stopped);
         self.head_seen = Instant::now();
         // What was there before the lane opened is no sign of a rival.
-        self.turns.forget_rivals();
+        self.tickets.forget_other_writers();
         Ok(())
     }
 
     /// Reads the entries beyond the head. The store may still hold newer ones.
     pub(super) async fn catch_up(&mut self) -> Result<(), Error> {
         let page = self.next_page().await?;
-        self.follow(page).await
+        self.apply_pages(page).await
     }
 
     /// Applies `page`, which begins after the head, and the pages that follow it.
-    pub(super) async fn follow(&mut self, mut page: Vec<Entry>) -> Result<(), Error> {
+    pub(super) async fn apply_pages(&mut self, mut page: Vec<Entry>) -> Result<(), Error> {
         let skip_after = self.store.shared.config.lag_bytes / SKIP_AFTER_LAG_FRACTION;
         let mut bytes_read = 0;
         loop {
             for entry in &page {
                 self.apply(entry)?;
-                self.turns.note_rival();
+                self.tickets.note_other_writer();
                 self.head_seen = Instant::now();
                 bytes_read += entry.body.len();
             }
@@ -77,7 +78,7 @@ impl<B: Book> Lane<B> {
                 self.note_watermark(self.watermark);
                 return Ok(());
             }
-            let watermark = self.callers.during(Wait::Store, self.store.watermark()).await?;
+            let watermark = self.requests.wait_for(Wait::Store, self.store.watermark()).await?;
             self.note_watermark(watermark);
             if self.watermark > self.head.n && bytes_read > skip_after {
                 self.jump_to(self.watermark).await?;
@@ -89,13 +90,13 @@ impl<B: Book> Lane<B> {
     /// Makes the head include everything that was acknowledged before this call. Returns `false`
     /// if it has not come that far yet.
     pub(super) async fn confirm_head(&mut self) -> Result<bool, Error> {
-        let newest = self.callers.during(Wait::Store, self.store.newest(self.head)).await?;
+        let newest = self.requests.wait_for(Wait::Store, self.store.newest(self.head)).await?;
         self.head_seen = Instant::now();
         if newest.n > self.head.n {
             self.catch_up().await?;
         }
         if newest.n > self.head.n {
-            self.callers.during(Wait::Store, sleep(STALE_READ_PAUSE)).await;
+            self.requests.wait_for(Wait::Store, sleep(STALE_READ_PAUSE)).await;
         }
         Ok(newest.is_last && newest.n <= self.head.n)
     }
@@ -115,27 +116,27 @@ impl<B: Book> Lane<B> {
     }
 
     /// Takes a ticket, and follows the journal until the one before it is served or overdue.
-    pub(super) async fn await_turn(&mut self) -> Result<(), Error> {
-        let floor = self.turns.served;
-        let take = self.store.call(COUNTER_PATIENCE, |store, book| async move {
+    pub(super) async fn wait_for_ticket(&mut self) -> Result<(), Error> {
+        let floor = self.tickets.served;
+        let take = self.store.call(COUNTER_POLICY, |store, book| async move {
             store.take_ticket(&book, floor).await
         });
-        let ticket = self.callers.during(Wait::Store, take).await.unwrap_or(floor);
-        self.turns.held = Some(ticket);
+        let ticket = self.requests.wait_for(Wait::Store, take).await.unwrap_or(floor);
+        self.tickets.held = Some(ticket);
 
         let mut last_progress = Instant::now();
-        while ticket > self.turns.served + 1 {
-            let served = self.turns.served;
+        while ticket > self.tickets.served + 1 {
+            let served = self.tickets.served;
             self.catch_up().await?;
-            if self.turns.served > served {
+            if self.tickets.served > served {
                 last_progress = Instant::now();
                 continue;
             }
             let ahead = (ticket - served - 1).min(MAX_TIMEOUT_MULTIPLE) as u32;
-            if last_progress.elapsed() >= TURN_TIMEOUT * ahead {
+            if last_progress.elapsed() >= TICKET_TIMEOUT * ahead {
                 break;
             }
-            self.callers.during(Wait::Others, sleep(TICKET_POLL)).await;
+            self.requests.wait_for(Wait::Queueing, sleep(TICKET_POLL)).await;
         }
         Ok(())
     }
@@ -152,7 +153,7 @@ impl<B: Book> Lane<B> {
 
     pub(super) fn note_watermark(&mut self, watermark: u64) {
         self.watermark = self.watermark.max(watermark);
-        self.cache.release(self.watermark, self.store.shared.clock.now());
+        self.cache.unpin_through(self.watermark, self.store.shared.clock.now());
     }
 
     /// Starts afresh, with a cold filter, from the entry at the watermark.
@@ -162,7 +163,7 @@ impl<B: Book> Lane<B> {
             self.head_format = BASE_FORMAT;
         } else {
             let page =
-                self.callers.during(Wait::Store, self.store.entries(watermark - 1, 1)).await?;
+                self.requests.wait_for(Wait::Store, self.store.entries(watermark - 1, 1)).await?;
             let entry =
                 page.first().filter(|entry| entry.link.n == watermark).ok_or_else(|| {
                     Error::Damaged(format!(
@@ -172,7 +173,7 @@ impl<B: Book> Lane<B> {
             entry.check_format()?;
             self.set_head(entry);
         }
-        self.restart_at(watermark);
+        self.reset_cache(watermark);
         Ok(())
     }
 
@@ -180,12 +181,12 @@ impl<B: Book> Lane<B> {
         (self.head, self.head_time) = (entry.link, entry.at);
         self.head_format = entry.format.max(BASE_FORMAT);
         self.time = self.time.max(entry.at);
-        self.turns.note_served(entry.ticket);
-        self.callers.mailbox.head_moved.notify_waiters();
+        self.tickets.note_served(entry.ticket);
+        self.requests.mailbox.head_moved.notify_waiters();
     }
 
     async fn next_page(&mut self) -> Result<Vec<Entry>, Error> {
         let read = self.store.entries(self.head.n, self.store.shared.config.page_length);
-        self.callers.during(Wait::Store, read).await
+        self.requests.wait_for(Wait::Store, read).await
     }
 }

@@ -6,7 +6,7 @@ use futures_util::FutureExt;
 use rushlane_core::Book;
 use tokio::time::Instant;
 
-use super::checkpointer::{Checkpointer, Step, bid, save};
+use super::checkpointer::{CheckpointStep, Checkpointer, request_lease, save};
 use super::requests::Wait;
 use super::state::{Lane, Phase, sleep_until_some};
 use crate::{Error, FaultKind};
@@ -49,7 +49,7 @@ impl<B: Book> Lane<B> {
         let holder = self.checkpointer.holder;
         match self.checkpointer.finished.take() {
             None => {}
-            Some(Ok(Step::Bid { won, status })) => {
+            Some(Ok(CheckpointStep::LeaseRequested { won, status })) => {
                 if status.watermark > self.watermark {
                     self.note_checkpoint_works();
                 }
@@ -64,7 +64,7 @@ impl<B: Book> Lane<B> {
                     self.checkpointer.start(save(store, holder, self.head, round, was_refused));
                 }
             }
-            Some(Ok(Step::Saved(round))) => {
+            Some(Ok(CheckpointStep::Saved(round))) => {
                 self.note_checkpoint_works();
                 self.cache.mark_saved(&round);
                 self.note_watermark(round.through);
@@ -79,7 +79,7 @@ impl<B: Book> Lane<B> {
             }
         }
         if self.checkpoint_due().is_some_and(|due| due <= Instant::now()) {
-            self.checkpointer.start(bid(self.store.clone(), holder));
+            self.checkpointer.start(request_lease(self.store.clone(), holder));
         }
     }
 
@@ -90,7 +90,7 @@ impl<B: Book> Lane<B> {
 
     /// Waits until the checkpoint has made room for urgent writes. Returns `false` if it fails, or
     /// if every caller leaves first.
-    pub(super) async fn await_room(&mut self) -> Result<bool, Error> {
+    pub(super) async fn wait_for_checkpoint(&mut self) -> Result<bool, Error> {
         while self.cache.lag.is_twice_full() {
             let due = self.checkpoint_due();
             let checkpointer = &mut self.checkpointer;
@@ -101,13 +101,13 @@ impl<B: Book> Lane<B> {
                     () = sleep_until_some(due) => {}
                 }
             };
-            self.callers.during(Wait::Others, step).await;
+            self.requests.wait_for(Wait::Queueing, step).await;
             self.advance_checkpoint();
             if let Phase::Stopped { error, .. } = &self.phase {
                 return Err(error.clone());
             }
-            self.callers.drop_departed();
-            if self.callers.batch.is_empty() || self.checkpointer.is_failing {
+            self.requests.drop_abandoned();
+            if self.requests.batch.is_empty() || self.checkpointer.is_failing {
                 return Ok(false);
             }
         }

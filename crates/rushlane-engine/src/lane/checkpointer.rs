@@ -21,15 +21,15 @@ const LEASE_RENEWAL: Duration = Duration::from_millis(100);
 
 pub(super) struct Checkpointer {
     pub holder: i64,
-    pub running: Option<AbortOnDropHandle<Result<Step, Error>>>,
-    pub finished: Option<Result<Step, Error>>,
+    pub running: Option<AbortOnDropHandle<Result<CheckpointStep, Error>>>,
+    pub finished: Option<Result<CheckpointStep, Error>>,
     pub not_before: Instant,
     pub last_append: Instant,
     pub is_failing: bool,
 }
 
-pub(super) enum Step {
-    Bid { won: bool, status: Status },
+pub(super) enum CheckpointStep {
+    LeaseRequested { won: bool, status: Status },
     Saved(Round),
 }
 
@@ -63,18 +63,21 @@ impl Checkpointer {
             Some(result.unwrap_or_else(|panic| Err(Error::StoreUnavailable(panic.to_string()))));
     }
 
-    pub fn start(&mut self, step: impl Future<Output = Result<Step, Error>> + Send + 'static) {
+    pub fn start(
+        &mut self,
+        step: impl Future<Output = Result<CheckpointStep, Error>> + Send + 'static,
+    ) {
         self.running = Some(AbortOnDropHandle::new(tokio::spawn(step)));
     }
 }
 
-pub(super) async fn bid(store: BookStore, holder: i64) -> Result<Step, Error> {
+pub(super) async fn request_lease(store: BookStore, holder: i64) -> Result<CheckpointStep, Error> {
     let won = store.lease(holder, LEASE).await?;
     let status = match store.status_unless_stopped().await? {
         Some(status) => status,
         None => store.register().await.map(|()| Status::default())?,
     };
-    Ok(Step::Bid { won, status })
+    Ok(CheckpointStep::LeaseRequested { won, status })
 }
 
 pub(super) async fn save(
@@ -83,7 +86,7 @@ pub(super) async fn save(
     head: Link,
     round: Round,
     was_refused: bool,
-) -> Result<Step, Error> {
+) -> Result<CheckpointStep, Error> {
     let write = async {
         // The watermark must not pass a gap, which a lane that opens later would then not meet.
         store.check_chain(&round.links).await?;
@@ -108,7 +111,7 @@ pub(super) async fn save(
         written = write => written?,
         never = keep_lease(&store, holder) => match never {},
     }
-    Ok(Step::Saved(round))
+    Ok(CheckpointStep::Saved(round))
 }
 
 async fn keep_lease(store: &BookStore, holder: i64) -> Infallible {

@@ -16,7 +16,7 @@ impl<B: Book> Lane<B> {
     pub(super) fn now(&mut self) -> Millis {
         let (shared, book) = (&self.store.shared, &self.store.book);
         let now = shared.clock.now();
-        if self.time > now && shared.clock.is_far_behind(self.time) {
+        if self.time > now && shared.clock.is_far_in_future(self.time) {
             let cause = format!(
                 "the book's time was {}, which is in the future, and is back at the store's clock; \
                  `rushlane verify {book}` lists the holds that were dated by the wrong clock",
@@ -39,19 +39,22 @@ impl<B: Book> Lane<B> {
         if !self.expiring.is_empty() {
             return Some(Instant::now());
         }
-        let expiry = self.cache.timers.next().filter(|_| self.ends_holds())?;
+        let expiry = self.cache.timers.next().filter(|_| self.may_expire_holds())?;
         Some(Instant::now() + expiry.since(self.now()))
     }
 
     pub(super) fn advance_expiry(&mut self) {
-        self.expiring.retain_mut(|(timer, receipt)| {
-            let answer = receipt.try_recv();
+        self.expiring.retain_mut(|(timer, receiver)| {
+            let answer = receiver.try_recv();
             if matches!(&answer, Ok(Err(error)) if error.is_retryable()) {
                 self.cache.timers.put_back(timer.clone());
             }
             matches!(answer, Err(TryRecvError::Empty))
         });
-        if !self.expiring.is_empty() || self.cache.timers.next().is_none() || !self.ends_holds() {
+        if !self.expiring.is_empty()
+            || self.cache.timers.next().is_none()
+            || !self.may_expire_holds()
+        {
             return;
         }
         let now = self.now();
@@ -63,16 +66,16 @@ impl<B: Book> Lane<B> {
             && let Some(timer) = self.cache.timers.pop_due(now)
         {
             let command = B::expire(self.store.book.name(), timer.1.clone());
-            let (job, receipt) = Job::new(Request::Command(command), deadline);
+            let (job, receiver) = Job::new(Request::Command(command), deadline);
             jobs.push(job);
-            self.expiring.push((timer, receipt));
+            self.expiring.push((timer, receiver));
         }
         if !jobs.is_empty() {
-            self.callers.mailbox.push(jobs.into_iter(), config.queue_weight);
+            self.requests.mailbox.push(jobs.into_iter(), config.queue_weight);
         }
     }
 
-    fn ends_holds(&self) -> bool {
+    fn may_expire_holds(&self) -> bool {
         let shared = &self.store.shared;
         shared.config.sweep && !shared.closing.is_cancelled() && !self.cache.lag.is_twice_full()
     }

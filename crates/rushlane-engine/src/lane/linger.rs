@@ -14,31 +14,33 @@ use super::state::Lane;
 use crate::mailbox::Mailbox;
 
 /// A batch is a crowd from this fraction of the largest on.
-const CROWD_FRACTION: usize = 256;
+const LARGE_BATCH_FRACTION: usize = 256;
 /// The longest time from one check to the next.
 const PERIOD: Duration = Duration::from_millis(16);
 /// Gathering ends once nobody has come for this long.
-const LULL: Duration = Duration::from_millis(2);
+const QUIET_PERIOD: Duration = Duration::from_millis(2);
 
 impl<B: Book> Lane<B> {
     /// Notes that the batch has changed nothing, by the check that `began` then.
-    pub(super) fn note_check(&mut self, began: Instant) {
+    pub(super) fn plan_linger(&mut self, began: Instant) {
         let config = &self.store.shared.config;
-        let is_crowd = self.callers.batch.len() >= config.batch_weight / CROWD_FRACTION;
-        self.gather_until = is_crowd.then(|| began + PERIOD.min(config.max_wait / 16));
+        let is_large = self.requests.batch.len() >= config.batch_weight / LARGE_BATCH_FRACTION;
+        self.linger_until = is_large.then(|| began + PERIOD.min(config.max_wait / 16));
     }
 
-    pub(super) async fn gather(&mut self) {
-        if let Some(until) = self.gather_until.take() {
+    pub(super) async fn linger(&mut self) {
+        if let Some(until) = self.linger_until.take() {
             let (mailbox, full) =
-                (Arc::clone(&self.callers.mailbox), self.store.shared.config.batch_weight);
-            self.callers.during(Wait::Others, await_lull(&mailbox, full, until)).await;
+                (Arc::clone(&self.requests.mailbox), self.store.shared.config.batch_weight);
+            self.requests
+                .wait_for(Wait::Queueing, wait_while_jobs_arrive(&mailbox, full, until))
+                .await;
         }
     }
 }
 
 /// Waits for as long as ordinary jobs keep arriving, and there is room for them in a batch.
-async fn await_lull<B: Book>(mailbox: &Mailbox<B>, full: usize, until: Instant) {
+async fn wait_while_jobs_arrive<B: Book>(mailbox: &Mailbox<B>, full: usize, until: Instant) {
     let mut before = 0;
     while Instant::now() < until {
         let [urgent, waiting] = mailbox.weights();
@@ -46,7 +48,7 @@ async fn await_lull<B: Book>(mailbox: &Mailbox<B>, full: usize, until: Instant) 
             break;
         }
         before = waiting;
-        sleep_until(until.min(Instant::now() + LULL)).await;
+        sleep_until(until.min(Instant::now() + QUIET_PERIOD)).await;
     }
 }
 
@@ -61,7 +63,7 @@ mod tests {
 
     /// Each letter is a millisecond in which a claim, a settlement or nothing arrives.
     #[tokio::test(start_paused = true)]
-    async fn it_ends_at_a_lull_a_settlement_a_full_batch_or_its_time() {
+    async fn lingering_ends_at_a_pause_a_settlement_a_full_batch_or_the_time_limit() {
         let stream = "c".repeat(30);
         for (arrivals, full, millis) in [
             (".c", 99, 0),
@@ -85,11 +87,11 @@ mod tests {
                     sleep(Duration::from_millis(1)).await;
                 }
             };
-            let gather = async {
-                await_lull(&mailbox, full, start + Duration::from_millis(15)).await;
+            let linger = async {
+                wait_while_jobs_arrive(&mailbox, full, start + Duration::from_millis(15)).await;
                 start.elapsed().as_millis()
             };
-            assert_eq!(tokio::join!(biased; arrive, gather).1, millis, "{arrivals}");
+            assert_eq!(tokio::join!(biased; arrive, linger).1, millis, "{arrivals}");
         }
     }
 }

@@ -22,7 +22,7 @@ use tokio_util::task::AbortOnDropHandle;
 
 use crate::Error;
 use crate::book_store::BookStore;
-use crate::mailbox::{Chores, Mailbox};
+use crate::mailbox::{Backlog, Mailbox};
 use crate::registry::Registry;
 use state::{Lane, Phase, sleep_until_some};
 
@@ -38,42 +38,42 @@ pub(crate) async fn run<B: Book>(
 ) {
     let mut lane = Lane::new(registry, store, mailbox);
     let mut last_served = Instant::now();
-    while !lane.callers.mailbox.is_dismissed() {
-        lane.gather().await;
-        lane.tend();
-        if lane.callers.take_more(lane.takes_attempts()) {
+    while !lane.requests.mailbox.is_dismissed() {
+        lane.linger().await;
+        lane.run_maintenance();
+        if lane.requests.take_more(lane.takes_attempts()) {
             if let Err(error) = lane.serve_batch().await {
                 lane.fail(error);
             }
-            lane.turns.end_batch();
+            lane.tickets.end_batch();
             last_served = Instant::now();
         } else {
-            lane.rest(last_served).await;
+            lane.wait_for_work(last_served).await;
         }
     }
 }
 
 impl<B: Book> Lane<B> {
     /// Does the chores that must not happen in the middle of a batch.
-    fn tend(&mut self) {
+    fn run_maintenance(&mut self) {
         self.advance_checkpoint();
         self.advance_filter_fill();
         self.advance_expiry();
         self.cache.trim();
         let (unsaved_since, next_expiry) = (self.cache.unsaved_since(), self.cache.timers.next());
-        *self.callers.mailbox.chores.lock() = Chores { unsaved_since, next_expiry };
+        *self.requests.mailbox.backlog.lock() = Backlog { unsaved_since, next_expiry };
     }
 
     /// Waits for a request or a chore, or retires the lane.
-    async fn rest(&mut self, last_served: Instant) {
+    async fn wait_for_work(&mut self, last_served: Instant) {
         let expiry = self.expiry_due();
         let shared = &self.store.shared;
-        let mailbox = &self.callers.mailbox;
+        let mailbox = &self.requests.mailbox;
         let is_closing = shared.closing.is_cancelled();
-        let times = [self.checkpoint_due(), expiry, self.callers.next_deadline_check()];
+        let times = [self.checkpoint_due(), expiry, self.requests.next_deadline_check()];
         let mut wake = times.into_iter().flatten().min();
-        let has_chores = self.has_unsaved_entries() || expiry.is_some();
-        if !has_chores || is_closing && self.checkpointer.is_failing {
+        let has_backlog = self.has_unsaved_entries() || expiry.is_some();
+        if !has_backlog || is_closing && self.checkpointer.is_failing {
             mailbox.mark_idle();
             let timeout = match self.head.n {
                 0 => EMPTY_IDLE_TIMEOUT.min(shared.config.idle_timeout),
@@ -95,7 +95,7 @@ impl<B: Book> Lane<B> {
 
     /// Ends the current batch, none of which is on its way to the store, with `error`.
     fn fail(&mut self, error: Error) {
-        self.callers.fail_batch(&error);
+        self.requests.fail_batch(&error);
         self.stop_if_damaged(error);
     }
 
@@ -104,7 +104,7 @@ impl<B: Book> Lane<B> {
         if let Some(fill) = self.filter_fill.take_if(|fill| fill.is_finished()) {
             self.cache.misses = 0;
             if let Some(Ok(Ok(scanned))) = tokio::task::unconstrained(fill).now_or_never() {
-                self.cache.filter.absorb(scanned);
+                self.cache.filter.merge(scanned);
                 self.cache.filter_is_complete = true;
             }
         }
@@ -113,7 +113,7 @@ impl<B: Book> Lane<B> {
             && self.cache.misses >= self.store.shared.config.misses_before_fill
             && matches!(self.phase, Phase::Open)
         {
-            let fill = self.cache.filter.empty_twin().fill(self.store.clone(), B::KINDS);
+            let fill = self.cache.filter.new_mergeable().fill(self.store.clone(), B::KINDS);
             self.filter_fill = Some(AbortOnDropHandle::new(tokio::spawn(fill)));
         }
     }

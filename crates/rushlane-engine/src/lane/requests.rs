@@ -25,10 +25,10 @@ pub(super) enum Wait {
     /// The batch's entry.
     Append,
     /// Room, or its turn.
-    Others,
+    Queueing,
 }
 
-pub(super) struct Callers<B: Book> {
+pub(super) struct PendingRequests<B: Book> {
     pub mailbox: Arc<Mailbox<B>>,
     pub batch: Vec<Job<B>>,
     /// The weight that a batch is filled to. It falls while large records make entries too large.
@@ -39,7 +39,7 @@ pub(super) struct Callers<B: Book> {
     next_tick: Instant,
 }
 
-impl<B: Book> Callers<B> {
+impl<B: Book> PendingRequests<B> {
     pub fn new(mailbox: Arc<Mailbox<B>>, config: &Config) -> Self {
         Self {
             mailbox,
@@ -54,34 +54,34 @@ impl<B: Book> Callers<B> {
 
     /// Fills the batch with what is waiting, and says whether it holds anything.
     pub fn take_more(&mut self, takes_attempts: bool) -> bool {
-        self.mailbox.expire(self.horizon(), &Error::Overloaded);
+        self.mailbox.expire(self.expiry_cutoff(), &Error::Overloaded);
         self.mailbox.fill(&mut self.batch, self.batch_weight, takes_attempts);
         !self.batch.is_empty()
     }
 
     /// Drops the jobs that nobody waits for, and says whether there were any.
-    pub fn drop_departed(&mut self) -> bool {
+    pub fn drop_abandoned(&mut self) -> bool {
         let before = self.batch.len();
         self.batch.retain(Job::is_awaited);
         self.batch.len() < before
     }
 
     /// Returns all but the first `kept` jobs of the batch to the mailbox.
-    pub fn cut(&mut self, kept: usize) {
+    pub fn cut_batch(&mut self, kept: usize) {
         self.mailbox.put_back(self.batch.split_off(kept));
     }
 
     /// Cuts a batch whose entry would be `excess` times as large as allowed. Later batches start
     /// at the size that is left, so that they need not be decided twice.
-    pub fn shrink(&mut self, excess: f64) {
+    pub fn shrink_batch(&mut self, excess: f64) {
         let fitting = self.batch.len() as f64 / excess * SHRINK_MARGIN;
-        self.cut((fitting as usize).max(1));
+        self.cut_batch((fitting as usize).max(1));
         self.batch_weight = self.batch.iter().map(Job::weight).sum::<usize>().max(1);
     }
 
     /// Lets later batches be larger again, if the entry of this one, which takes `share` of the
     /// allowed size, shows that they will fit.
-    pub fn grow(&mut self, share: f64) {
+    pub fn raise_batch_limit(&mut self, share: f64) {
         if self.batch_weight < self.max_batch_weight {
             let weight: usize = self.batch.iter().map(Job::weight).sum();
             let fitting = (weight as f64 / share * SHRINK_MARGIN) as usize;
@@ -102,7 +102,7 @@ impl<B: Book> Callers<B> {
 
     /// Awaits `work`, and meanwhile answers the callers whose time is up. They keep their place
     /// in the batch.
-    pub async fn during<T>(&mut self, wait: Wait, work: impl Future<Output = T>) -> T {
+    pub async fn wait_for<T>(&mut self, wait: Wait, work: impl Future<Output = T>) -> T {
         let started = Instant::now();
         let mut work = pin!(work);
         loop {
@@ -116,16 +116,16 @@ impl<B: Book> Callers<B> {
 
     fn expire(&mut self, wait: Wait, started: Instant) {
         self.next_tick = Instant::now() + self.tick;
-        let horizon = self.horizon();
-        let store_is_slow = wait != Wait::Others && started.elapsed() >= self.max_wait / 4;
+        let cutoff = self.expiry_cutoff();
+        let store_is_slow = wait != Wait::Queueing && started.elapsed() >= self.max_wait / 4;
         let unsent = if store_is_slow { Error::store_is_slow() } else { Error::Overloaded };
-        self.mailbox.expire(horizon, &unsent);
+        self.mailbox.expire(cutoff, &unsent);
         let error = if wait == Wait::Append { Error::OutcomeUnknown } else { unsent };
-        self.mailbox.fail(self.batch.iter_mut().filter(|job| job.deadline < horizon), &error);
+        self.mailbox.fail(self.batch.iter_mut().filter(|job| job.deadline < cutoff), &error);
     }
 
     /// A deadline before this time could pass before the next tick has delivered its answers.
-    fn horizon(&self) -> Instant {
+    fn expiry_cutoff(&self) -> Instant {
         Instant::now() + self.tick * 2
     }
 }

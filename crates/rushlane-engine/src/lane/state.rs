@@ -9,12 +9,12 @@ use tokio::time::{Instant, sleep_until};
 use tokio_util::task::AbortOnDropHandle;
 
 use super::checkpointer::Checkpointer;
-use super::requests::Callers;
-use super::tickets::Turns;
+use super::requests::PendingRequests;
+use super::tickets::Tickets;
 use crate::book_store::BookStore;
 use crate::cache::Cache;
 use crate::filter::Filter;
-use crate::mailbox::{Mailbox, Receipt};
+use crate::mailbox::{AnswerReceiver, Mailbox};
 use crate::registry::Registry;
 use crate::store::{BASE_FORMAT, Link};
 use crate::timers::Timer;
@@ -23,12 +23,12 @@ use crate::{Error, FaultKind};
 /// A stopped book is opened again after this time, to see whether it has been repaired.
 const MIN_STOP: Duration = Duration::from_secs(1);
 /// A book that takes long to open stays stopped for this many times as long.
-const STOP_PER_OPENING: u32 = 10;
+const STOP_TO_OPENING_RATIO: u32 = 10;
 
 pub(super) struct Lane<B: Book> {
     pub registry: Arc<RwLock<Registry<B>>>,
     pub store: BookStore,
-    pub callers: Callers<B>,
+    pub requests: PendingRequests<B>,
     pub phase: Phase,
     pub opening_took: Duration,
     pub is_registered: bool,
@@ -46,11 +46,11 @@ pub(super) struct Lane<B: Book> {
     pub cache: Cache,
     pub filter_fill: Option<AbortOnDropHandle<Result<Filter, Error>>>,
     pub checkpointer: Checkpointer,
-    pub turns: Turns,
+    pub tickets: Tickets,
     /// Set by a crowd that changed nothing.
-    pub gather_until: Option<Instant>,
+    pub linger_until: Option<Instant>,
     /// Expiries that wait in the lane's own mailbox.
-    pub expiring: Vec<(Timer, Receipt<B>)>,
+    pub expiring: Vec<(Timer, AnswerReceiver<B>)>,
 }
 
 pub(super) enum Phase {
@@ -71,7 +71,7 @@ impl<B: Book> Lane<B> {
     ) -> Self {
         let shared = &store.shared;
         Self {
-            callers: Callers::new(mailbox, &shared.config),
+            requests: PendingRequests::new(mailbox, &shared.config),
             phase: Phase::Unopened,
             opening_took: Duration::ZERO,
             is_registered: false,
@@ -84,8 +84,8 @@ impl<B: Book> Lane<B> {
             cache: Cache::new(B::KINDS, shared, 0),
             filter_fill: None,
             checkpointer: Checkpointer::new(shared.token()),
-            turns: Turns::default(),
-            gather_until: None,
+            tickets: Tickets::default(),
+            linger_until: None,
             expiring: Vec::new(),
             registry,
             store,
@@ -100,16 +100,16 @@ impl<B: Book> Lane<B> {
         shared.faults.report(&self.store.book, FaultKind::Stopped, cause);
         // If one of these was deleted, this may be the only copy of acknowledged writes.
         let (store, unsaved) = (self.store.clone(), self.cache.unsaved_entries());
-        shared.spawn(
-            async move { store.shared.persist(|| store.put_back(&unsaved, B::KINDS)).await },
-        );
-        self.restart_at(0);
-        let until = Instant::now() + MIN_STOP.max(self.opening_took * STOP_PER_OPENING);
+        shared.spawn(async move {
+            store.shared.retry_until_closing(|| store.restore_deleted(&unsaved, B::KINDS)).await
+        });
+        self.reset_cache(0);
+        let until = Instant::now() + MIN_STOP.max(self.opening_took * STOP_TO_OPENING_RATIO);
         self.phase = Phase::Stopped { error, until };
     }
 
     /// Forgets every record, as for a book that is checkpointed up to `watermark`.
-    pub fn restart_at(&mut self, watermark: u64) {
+    pub fn reset_cache(&mut self, watermark: u64) {
         self.watermark = watermark;
         self.cache = Cache::new(B::KINDS, &self.store.shared, watermark);
         self.filter_fill = None;
@@ -120,7 +120,7 @@ impl<B: Book> Lane<B> {
 impl<B: Book> Drop for Lane<B> {
     /// Also after a panic or a halt, the next request must find no dead lane.
     fn drop(&mut self) {
-        self.registry.write().remove(self.store.book.name(), &self.callers.mailbox);
+        self.registry.write().remove(self.store.book.name(), &self.requests.mailbox);
     }
 }
 

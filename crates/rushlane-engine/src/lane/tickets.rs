@@ -11,28 +11,28 @@ use tokio::time::Instant;
 use tokio_util::task::AbortOnDropHandle;
 
 use crate::book_store::BookStore;
-use crate::retry::Patience;
+use crate::retry::RetryPolicy;
 use crate::{Error, Store};
 
 /// A lane takes tickets for this long after the last sign of a rival.
-const RIVAL_REMEMBERED_FOR: Duration = Duration::from_secs(2);
-pub(super) const COUNTER_PATIENCE: Patience = Patience::within(Duration::from_millis(200));
+const CONTENTION_REMEMBERED_FOR: Duration = Duration::from_secs(2);
+pub(super) const COUNTER_POLICY: RetryPolicy = RetryPolicy::within(Duration::from_millis(200));
 /// A busy writer that wins every race never meets a rival's entry, so it looks at the counter.
-const PEEK_PERIOD: Duration = Duration::from_millis(100);
+const COUNTER_READ_PERIOD: Duration = Duration::from_millis(100);
 
 #[derive(Default)]
-pub(super) struct Turns {
+pub(super) struct Tickets {
     /// The highest ticket in the journal.
     pub served: u64,
     pub held: Option<u64>,
-    rival_seen: Option<Instant>,
-    peeked: Option<Instant>,
-    peek: Option<AbortOnDropHandle<Result<u64, Error>>>,
+    other_writer_seen: Option<Instant>,
+    counter_read_at: Option<Instant>,
+    counter_read: Option<AbortOnDropHandle<Result<u64, Error>>>,
 }
 
-impl Turns {
+impl Tickets {
     pub fn needs_ticket(&self) -> bool {
-        self.held.is_none() && self.has_rival()
+        self.held.is_none() && self.has_other_writer()
     }
 
     pub fn ticket_to_record(&self) -> u64 {
@@ -49,38 +49,42 @@ impl Turns {
         self.served = self.served.max(ticket);
     }
 
-    pub fn note_rival(&mut self) {
-        self.rival_seen = Some(Instant::now());
+    pub fn note_other_writer(&mut self) {
+        self.other_writer_seen = Some(Instant::now());
     }
 
-    pub fn forget_rivals(&mut self) {
-        self.rival_seen = None;
+    pub fn forget_other_writers(&mut self) {
+        self.other_writer_seen = None;
     }
 
     pub fn note_append(&mut self, store: &BookStore) {
-        if let Some(peek) = self.peek.take_if(|peek| peek.is_finished())
-            && let Some(Ok(Ok(taken))) = tokio::task::unconstrained(peek).now_or_never()
+        if let Some(counter_read) =
+            self.counter_read.take_if(|counter_read| counter_read.is_finished())
+            && let Some(Ok(Ok(taken))) = tokio::task::unconstrained(counter_read).now_or_never()
             && taken > self.served
         {
-            self.note_rival();
+            self.note_other_writer();
         }
-        let since_peek = self.peeked.get_or_insert_with(Instant::now).elapsed();
-        if since_peek < PEEK_PERIOD || self.peek.is_some() || self.has_rival() {
+        let since_read = self.counter_read_at.get_or_insert_with(Instant::now).elapsed();
+        if since_read < COUNTER_READ_PERIOD
+            || self.counter_read.is_some()
+            || self.has_other_writer()
+        {
             return;
         }
-        self.peeked = Some(Instant::now());
+        self.counter_read_at = Some(Instant::now());
         // After a longer pause, any rival has had its chance.
-        if since_peek < PEEK_PERIOD * 3 {
+        if since_read < COUNTER_READ_PERIOD * 3 {
             let store = store.clone();
-            self.peek = Some(AbortOnDropHandle::new(tokio::spawn(async move {
+            self.counter_read = Some(AbortOnDropHandle::new(tokio::spawn(async move {
                 let read =
                     |store: Arc<dyn Store>, book| async move { store.last_ticket(&book).await };
-                store.call(COUNTER_PATIENCE, read).await
+                store.call(COUNTER_POLICY, read).await
             })));
         }
     }
 
-    fn has_rival(&self) -> bool {
-        self.rival_seen.is_some_and(|seen| seen.elapsed() < RIVAL_REMEMBERED_FOR)
+    fn has_other_writer(&self) -> bool {
+        self.other_writer_seen.is_some_and(|seen| seen.elapsed() < CONTENTION_REMEMBERED_FOR)
     }
 }

@@ -7,8 +7,8 @@ use jiff::Timestamp;
 use rushlane_core::Rejection;
 use serde::Serialize;
 
-use super::handler::offer;
-use super::records::{Aside, Position, Settings};
+use super::handler::call_handler;
+use super::records::{Position, SetAsideRecord, Settings};
 use super::{Failure, Handler, Relay};
 use crate::Error;
 use crate::feed::Cursor;
@@ -116,7 +116,7 @@ impl Relay {
     ///
     /// A slow copy may get here after another has begun, and must not pass over what that one owes.
     /// So it reads the heads before it makes sure that none has, and it replaces no position.
-    async fn start_now(&self) -> Result<(), Error> {
+    async fn skip_existing_events(&self) -> Result<(), Error> {
         let heads = self.all_heads().await?;
         self.records.catch_up().await?;
         if !self.has_begun().await? {
@@ -129,9 +129,9 @@ impl Relay {
     }
 
     /// What a copy does before it delivers.
-    pub(super) async fn begin(&self) -> Result<(), Error> {
+    pub(super) async fn prepare_to_deliver(&self) -> Result<(), Error> {
         if self.starts_now && !self.has_begun().await? {
-            self.start_now().await?;
+            self.skip_existing_events().await?;
         }
         self.records.save_settings(&Settings { books: self.books.to_vec() }).await
     }
@@ -141,10 +141,10 @@ impl Relay {
         let (mut all, limit) = (Vec::<SetAside>::new(), self.records.0.shared.config.page_length);
         loop {
             let after = all.last().map(|last| (&*last.book, &*last.id));
-            let page = self.records.asides(after, limit).await?;
+            let page = self.records.set_aside_page(after, limit).await?;
             let is_last = page.len() < limit;
             all.extend(page.into_iter().map(
-                |(book, id, Aside { r#type, cause, set_aside_at })| SetAside {
+                |(book, id, SetAsideRecord { r#type, cause, set_aside_at })| SetAside {
                     book,
                     id,
                     kind: r#type,
@@ -167,8 +167,8 @@ impl Relay {
     ) -> Result<Result<(), Failure>, Error> {
         let source = BookId::from(book.as_str());
         let event = self.feed_of(&source)?.event(&source, Cursor::parse(id)?).await?;
-        Ok(match offer(handler, book, &[event]).await {
-            Ok(_) => Ok(self.records.forget_aside(book, id).await?),
+        Ok(match call_handler(handler, book, &[event]).await {
+            Ok(_) => Ok(self.records.remove_set_aside(book, id).await?),
             Err(failure) => Err(failure),
         })
     }

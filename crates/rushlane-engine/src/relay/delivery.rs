@@ -7,21 +7,21 @@ use rushlane_core::{Event, Millis};
 use tokio::time::{Instant, timeout};
 use tokio_util::sync::CancellationToken;
 
-use super::handler::offer;
-use super::records::{Aside, Position};
+use super::handler::call_handler;
+use super::records::{Position, SetAsideRecord};
 use super::{Failure, Handler, Relay};
 use crate::Error;
-use crate::feed::{Cursor, Stretch};
+use crate::feed::{Cursor, EventRange};
 use crate::store::BookId;
 
 const MAX_DOUBLINGS: u32 = 4;
-const EVENTS_PER_TURN: usize = 8_192;
+const EVENTS_PER_DELIVERY: usize = 8_192;
 /// A slow handler makes way for other books after this long. It also bounds what a crash repeats.
-const TURN_TIME: Duration = Duration::from_millis(250);
+const TIME_PER_DELIVERY: Duration = Duration::from_millis(250);
 /// A save that takes longer goes on by itself, and is repeated later in case it fails.
-const SAVE_TIME: Duration = Duration::from_secs(1);
+const SAVE_TIMEOUT: Duration = Duration::from_secs(1);
 
-pub(super) struct Turn<H> {
+pub(super) struct Delivery<H> {
     pub relay: Relay,
     pub handler: Arc<H>,
     pub book: BookId,
@@ -34,66 +34,66 @@ pub(super) struct Turn<H> {
 
 /// What a turn leaves to do.
 #[derive(Default)]
-pub(super) struct Rest {
+pub(super) struct DeliveryOutcome {
     /// The time of the first event that is still owed.
-    pub owed_since: Option<Millis>,
+    pub undelivered_since: Option<Millis>,
     pub failure: Option<Failure>,
     pub has_advanced: bool,
 }
 
-impl<H: Handler> Turn<H> {
+impl<H: Handler> Delivery<H> {
     /// After an error, the position is still right: it only ever covers what was handed over.
-    pub async fn run(&mut self) -> Result<Rest, Error> {
+    pub async fn run(&mut self) -> Result<DeliveryOutcome, Error> {
         let (feed, cursor) =
             (self.relay.feed_of(&self.book)?, Cursor::parse(&self.position.cursor)?);
         let read = async {
             let Some((failing, _)) = &self.position.failure else {
-                return feed.read(&self.book, cursor, self.head, EVENTS_PER_TURN).await;
+                return feed.read(&self.book, cursor, self.head, EVENTS_PER_DELIVERY).await;
             };
             // A retry reads only its own event, so a dead receiver costs next to nothing.
             let failing = Cursor::parse(failing)?;
             let events = vec![feed.event(&self.book, failing).await?];
-            Ok(Stretch { events, through: failing.entry.n - 1 })
+            Ok(EventRange { events, through: failing.entry.n - 1 })
         };
-        let Stretch { mut events, through } = feed.shared.within_deadline(read).await?;
+        let EventRange { mut events, through } = feed.shared.within_deadline(read).await?;
         let end = events.last().map_or(&self.position.cursor, |event| &event.id).clone();
         events.retain(|event| self.relay.wants_type(&event.kind));
 
-        let (taken, failure) = self.hand_over(&events).await;
+        let (taken, failure) = self.send_to_handler(&events).await;
         match taken.checked_sub(1) {
             _ if taken == events.len() => self.position.advance(&end, through),
-            Some(last) => self.pass(&events[last])?,
+            Some(last) => self.advance_past(&events[last])?,
             None => {}
         }
-        let mut rest = Rest { has_advanced: taken > 0, ..Rest::default() };
+        let mut outcome = DeliveryOutcome { has_advanced: taken > 0, ..DeliveryOutcome::default() };
         let mut has_changed = taken > 0 || events.is_empty();
         if let Some(event) = events.get(taken) {
-            rest.owed_since = Some(event.at.into());
+            outcome.undelivered_since = Some(event.at.into());
             if let Some(failure) = failure {
                 let before = (self.position.refused_at, self.position.failure.clone());
                 if self.note_failure(event, &failure).await? {
-                    rest.has_advanced = true;
+                    outcome.has_advanced = true;
                 } else {
-                    rest.failure = Some(failure);
+                    outcome.failure = Some(failure);
                 }
                 has_changed |= before != (self.position.refused_at, self.position.failure.clone());
             }
         } else if through < self.head {
-            rest.owed_since = events.last().map(|event| event.at.into());
+            outcome.undelivered_since = events.last().map(|event| event.at.into());
         }
-        if has_changed || rest.has_advanced || self.is_unsaved {
+        if has_changed || outcome.has_advanced || self.is_unsaved {
             // The relay's own records may be on a shard that is down. Delivery goes on without them.
             let save = self.relay.records.save(&self.book, &mut self.position);
-            self.is_unsaved = timeout(SAVE_TIME, save).await != Ok(Ok(()));
+            self.is_unsaved = timeout(SAVE_TIMEOUT, save).await != Ok(Ok(()));
         }
-        Ok(rest)
+        Ok(outcome)
     }
 
     /// Returns how many events the handler took, and its failure with the next.
-    async fn hand_over(&self, events: &[Event]) -> (usize, Option<Failure>) {
-        let (mut taken, end) = (0, Instant::now() + TURN_TIME);
+    async fn send_to_handler(&self, events: &[Event]) -> (usize, Option<Failure>) {
+        let (mut taken, end) = (0, Instant::now() + TIME_PER_DELIVERY);
         while taken < events.len() && Instant::now() < end && !self.stop.is_cancelled() {
-            match offer(&*self.handler, self.book.as_str(), &events[taken..]).await {
+            match call_handler(&*self.handler, self.book.as_str(), &events[taken..]).await {
                 Ok(count) => {
                     self.relay.gauges.lock().delivered += count as u64;
                     taken += count;
@@ -114,22 +114,26 @@ impl<H: Handler> Turn<H> {
         self.position.failure = Some((event.id.clone(), failure.cause.clone()));
         // If nothing gets through, the fault is more likely the receiver's, so patience doubles.
         let in_a_row = self.position.set_aside_in_a_row;
-        let patience = self.relay.set_aside_after.saturating_mul(1 << in_a_row.min(MAX_DOUBLINGS));
-        if refused_at.is_none_or(|since| now.since(since) < patience) {
+        let time_limit =
+            self.relay.set_aside_after.saturating_mul(1 << in_a_row.min(MAX_DOUBLINGS));
+        if refused_at.is_none_or(|since| now.since(since) < time_limit) {
             return Ok(false);
         }
-        let aside =
-            Aside { r#type: event.kind.clone(), cause: failure.cause.clone(), set_aside_at: now };
-        self.relay.records.set_aside(&self.book, &event.id, &aside).await?;
+        let record = SetAsideRecord {
+            r#type: event.kind.clone(),
+            cause: failure.cause.clone(),
+            set_aside_at: now,
+        };
+        self.relay.records.set_aside(&self.book, &event.id, &record).await?;
         self.relay.gauges.lock().set_aside += 1;
         let (relay, book, cause) = (self.relay.name(), &self.book, &failure.cause);
         tracing::error!(relay, %book, event = event.id, cause, "set an event aside");
-        self.pass(event)?;
+        self.advance_past(event)?;
         self.position.set_aside_in_a_row = in_a_row + 1;
         Ok(true)
     }
 
-    fn pass(&mut self, event: &Event) -> Result<(), Error> {
+    fn advance_past(&mut self, event: &Event) -> Result<(), Error> {
         self.position.advance(&event.id, Cursor::parse(&event.id)?.entry.n - 1);
         Ok(())
     }

@@ -12,22 +12,23 @@ use tokio::time::{Instant, sleep, timeout};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
 
-use super::delivery::{Rest, Turn};
+use super::delivery::{Delivery, DeliveryOutcome};
 use super::records::Position;
 use super::{Failure, Handler, Relay};
 use crate::Error;
-use crate::poll_schedule::{Every, Reach, scope};
+use crate::poll_schedule::{LookbackSchedule, Periodic, scope};
 use crate::store::{BookId, Progress};
 
 /// An idle relay delivers this long after a win, at most.
 const POLL: Duration = Duration::from_millis(40);
 /// While the receiver is out, promptness is not worth the store's time.
 const OUTAGE_POLL: Duration = Duration::from_millis(250);
-const REACH: Reach = Reach { wide: Every::millis(1_000), whole: Every::millis(30_000) };
+const LOOKBACK: LookbackSchedule =
+    LookbackSchedule { wide: Periodic::millis(1_000), all_books: Periodic::millis(30_000) };
 /// Stored positions are read this often, to notice a replay.
-const REREAD: Duration = Duration::from_millis(1_500);
+const POSITION_POLL: Duration = Duration::from_millis(1_500);
 /// A position that could not be saved is tried again after this time, or with the next event.
-const RESAVE: Duration = Duration::from_secs(5);
+const SAVE_RETRY_PAUSE: Duration = Duration::from_secs(5);
 const CONCURRENT_BOOKS: usize = 16;
 const BACKOFF_BASE: Duration = Duration::from_millis(100);
 const BACKOFF_CAP: Duration = Duration::from_secs(15);
@@ -36,29 +37,29 @@ const WARNING_PERIOD: Duration = Duration::from_secs(60);
 const STOPPING_GRACE: Duration = Duration::from_secs(5);
 
 #[derive(Default)]
-struct Follower {
+struct BookState {
     position: Position,
     /// A hint: the entry may not be durable yet.
     head: u64,
-    is_in_turn: bool,
+    is_delivering: bool,
     is_unsaved: bool,
     failures: u32,
     /// Whether the last failure was about one event, and so says nothing about other books.
     was_refused: bool,
     /// Also orders the books, so that each gets its turn.
     due: Option<Instant>,
-    owed_since: Option<Millis>,
+    undelivered_since: Option<Millis>,
 }
 
-impl Follower {
+impl BookState {
     fn is_behind(&self) -> bool {
         self.position.through < self.head
     }
 
-    fn wants_turn(&self, now: Instant) -> bool {
-        let pause = if self.is_behind() { Duration::ZERO } else { RESAVE };
+    fn needs_delivery(&self, now: Instant) -> bool {
+        let pause = if self.is_behind() { Duration::ZERO } else { SAVE_RETRY_PAUSE };
         (self.is_behind() || self.is_unsaved)
-            && !self.is_in_turn
+            && !self.is_delivering
             && self.due.is_none_or(|due| due + pause <= now)
     }
 }
@@ -66,24 +67,24 @@ impl Follower {
 /// A read of the store that runs beside the turns.
 type Poll<T> = AbortOnDropHandle<Result<T, Error>>;
 
-pub(super) struct Leader<H> {
+pub(super) struct Dispatcher<H> {
     relay: Relay,
     handler: Arc<H>,
-    books: BTreeMap<BookId, Follower>,
-    turns: JoinSet<(Turn<H>, Result<Rest, Error>)>,
+    books: BTreeMap<BookId, BookState>,
+    deliveries: JoinSet<(Delivery<H>, Result<DeliveryOutcome, Error>)>,
     last_warning: Option<(String, Instant)>,
-    reach: Reach,
+    lookback: LookbackSchedule,
 }
 
-impl<H: Handler> Leader<H> {
+impl<H: Handler> Dispatcher<H> {
     pub fn new(relay: Relay, handler: Arc<H>) -> Self {
         Self {
             relay,
             handler,
             books: BTreeMap::new(),
-            turns: JoinSet::new(),
+            deliveries: JoinSet::new(),
             last_warning: None,
-            reach: REACH,
+            lookback: LOOKBACK,
         }
     }
 
@@ -96,8 +97,8 @@ impl<H: Handler> Leader<H> {
             tokio::select! {
                 biased;
                 () = stop.cancelled() => break,
-                Some(ended) = self.turns.join_next() => match ended {
-                    Ok((turn, rest)) => self.end_turn(turn, rest),
+                Some(ended) = self.deliveries.join_next() => match ended {
+                    Ok((delivery, outcome)) => self.finish_delivery(delivery, outcome),
                     Err(panic) => std::panic::resume_unwind(panic.into_panic()),
                 },
                 seen = &mut heads => {
@@ -106,11 +107,11 @@ impl<H: Handler> Leader<H> {
                         Err(error) => {
                             self.warn(None, &error.to_string());
                             // Any book may have moved meanwhile.
-                            self.reach = REACH;
+                            self.lookback = LOOKBACK;
                         }
                     }
-                    let is_out = self.books.values().any(|it| it.failures > 0 && !it.was_refused);
-                    heads = self.poll_heads(if is_out { OUTAGE_POLL } else { POLL });
+                    let is_receiver_down = self.books.values().any(|it| it.failures > 0 && !it.was_refused);
+                    heads = self.poll_heads(if is_receiver_down { OUTAGE_POLL } else { POLL });
                 }
                 seen = &mut positions => {
                     match seen.unwrap_or_else(|it| Err(Error::Damaged(it.to_string()))) {
@@ -120,22 +121,22 @@ impl<H: Handler> Leader<H> {
                         }
                         Err(error) => self.warn(None, &error.to_string()),
                     }
-                    positions = self.poll_positions(REREAD);
+                    positions = self.poll_positions(POSITION_POLL);
                 }
             }
             if has_positions {
-                self.start_turns(&stop);
+                self.start_deliveries(&stop);
             }
         }
-        _ = timeout(STOPPING_GRACE, async { while self.turns.join_next().await.is_some() {} })
+        _ = timeout(STOPPING_GRACE, async { while self.deliveries.join_next().await.is_some() {} })
             .await;
     }
 
     fn poll_heads(&mut self, pause: Duration) -> Poll<Vec<Progress>> {
-        let (relay, reach) = (self.relay.clone(), self.reach.at(Instant::now() + pause));
+        let (relay, lookback) = (self.relay.clone(), self.lookback.at(Instant::now() + pause));
         AbortOnDropHandle::new(tokio::spawn(async move {
             sleep(pause).await;
-            let scope = scope(reach, relay.records.0.shared.clock.now());
+            let scope = scope(lookback, relay.records.0.shared.clock.now());
             let heads = relay.feeds.iter().map(|feed| relay.heads(feed, scope.clone()));
             Ok(try_join_all(heads).await?.concat())
         }))
@@ -151,14 +152,14 @@ impl<H: Handler> Leader<H> {
 
     fn note_positions(&mut self, positions: BTreeMap<BookId, Position>) {
         for (book, stored) in positions {
-            let follower = self.books.entry(book).or_default();
+            let state = self.books.entry(book).or_default();
             // During a turn, a higher number may be that turn's own save.
-            let is_newer = match follower.is_in_turn {
-                true => stored.is_replay_of(&follower.position),
-                false => stored.overrides(&follower.position),
+            let is_newer = match state.is_delivering {
+                true => stored.is_replay_of(&state.position),
+                false => stored.overrides(&state.position),
             };
             if is_newer {
-                (follower.position, follower.failures, follower.due) = (stored, 0, None);
+                (state.position, state.failures, state.due) = (stored, 0, None);
             }
         }
     }
@@ -167,61 +168,62 @@ impl<H: Handler> Leader<H> {
         for Progress { book, head, .. } in heads {
             self.books.entry(book).or_default().head = head;
         }
-        let owed_since = self.behind().filter_map(|(_, it)| it.owed_since).min();
-        self.relay.gauges.lock().owed_since = owed_since;
+        let undelivered_since = self.behind().filter_map(|(_, it)| it.undelivered_since).min();
+        self.relay.gauges.lock().undelivered_since = undelivered_since;
     }
 
-    fn behind(&self) -> impl Iterator<Item = (&BookId, &Follower)> {
-        self.books.iter().filter(|(_, follower)| follower.is_behind())
+    fn behind(&self) -> impl Iterator<Item = (&BookId, &BookState)> {
+        self.books.iter().filter(|(_, state)| state.is_behind())
     }
 
-    fn start_turns(&mut self, stop: &CancellationToken) {
+    fn start_deliveries(&mut self, stop: &CancellationToken) {
         let now = Instant::now();
-        let ready = self.books.iter().filter(|(_, it)| it.wants_turn(now));
+        let ready = self.books.iter().filter(|(_, it)| it.needs_delivery(now));
         let mut ready: Vec<_> = ready.map(|(book, it)| (it.due, book.clone())).collect();
         ready.sort_unstable();
-        for (_, book) in ready.into_iter().take(CONCURRENT_BOOKS - self.turns.len()) {
-            let follower = self.books.entry(book.clone()).or_default();
-            follower.is_in_turn = true;
+        for (_, book) in ready.into_iter().take(CONCURRENT_BOOKS - self.deliveries.len()) {
+            let state = self.books.entry(book.clone()).or_default();
+            state.is_delivering = true;
             // Until the turn tells better: a handler that hangs must show as lag.
-            follower.owed_since.get_or_insert(self.relay.records.0.shared.clock.now());
-            let mut turn = Turn {
+            state.undelivered_since.get_or_insert(self.relay.records.0.shared.clock.now());
+            let mut delivery = Delivery {
                 relay: self.relay.clone(),
                 handler: Arc::clone(&self.handler),
-                position: follower.position.clone(),
-                head: follower.head,
-                is_unsaved: follower.is_unsaved,
+                position: state.position.clone(),
+                head: state.head,
+                is_unsaved: state.is_unsaved,
                 stop: stop.clone(),
                 book,
             };
-            self.turns.spawn(async move {
-                let rest = turn.run().await;
-                (turn, rest)
+            self.deliveries.spawn(async move {
+                let outcome = delivery.run().await;
+                (delivery, outcome)
             });
         }
     }
 
-    fn end_turn(
+    fn finish_delivery(
         &mut self,
-        Turn { book, position, is_unsaved, .. }: Turn<H>,
-        rest: Result<Rest, Error>,
+        Delivery { book, position, is_unsaved, .. }: Delivery<H>,
+        outcome: Result<DeliveryOutcome, Error>,
     ) {
-        let follower = self.books.entry(book.clone()).or_default();
-        follower.is_in_turn = false;
-        if follower.position.is_replay_of(&position) {
+        let state = self.books.entry(book.clone()).or_default();
+        state.is_delivering = false;
+        if state.position.is_replay_of(&position) {
             return;
         }
-        let Rest { owed_since, failure, has_advanced } = rest.unwrap_or_else(|error| Rest {
-            owed_since: follower.owed_since,
-            failure: Some(Failure::unavailable(error)),
-            has_advanced: false,
-        });
-        (follower.position, follower.owed_since) = (position, owed_since);
-        follower.is_unsaved = is_unsaved;
+        let DeliveryOutcome { undelivered_since, failure, has_advanced } =
+            outcome.unwrap_or_else(|error| DeliveryOutcome {
+                undelivered_since: state.undelivered_since,
+                failure: Some(Failure::unavailable(error)),
+                has_advanced: false,
+            });
+        (state.position, state.undelivered_since) = (position, undelivered_since);
+        state.is_unsaved = is_unsaved;
         if has_advanced || failure.is_none() {
-            follower.failures = 0;
+            state.failures = 0;
         }
-        follower.due = Some(Instant::now());
+        state.due = Some(Instant::now());
         let Some(failure) = failure else {
             if has_advanced
                 && self.behind().all(|(_, it)| it.failures == 0)
@@ -231,10 +233,10 @@ impl<H: Handler> Leader<H> {
             }
             return;
         };
-        let backoff = BACKOFF_CAP.min(BACKOFF_BASE * (1 << follower.failures.min(10)));
+        let backoff = BACKOFF_CAP.min(BACKOFF_BASE * (1 << state.failures.min(10)));
         let pause = self.relay.records.0.shared.jitter(backoff).max(failure.retry_after);
-        (follower.failures, follower.due) = (follower.failures + 1, Some(Instant::now() + pause));
-        follower.was_refused = failure.is_refusal;
+        (state.failures, state.due) = (state.failures + 1, Some(Instant::now() + pause));
+        state.was_refused = failure.is_refusal;
         self.relay.gauges.lock().failures += 1;
         self.warn(Some(&book), &failure.cause);
     }

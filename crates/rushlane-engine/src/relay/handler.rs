@@ -31,7 +31,7 @@ where
 }
 
 /// Calls `handler`, and holds it to its promise: a count of at least one, and at most all.
-pub(super) async fn offer(
+pub(super) async fn call_handler(
     handler: &impl Handler,
     book: &str,
     events: &[Event],

@@ -7,7 +7,7 @@ use std::time::Duration;
 use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
 
-use super::dispatcher::Leader;
+use super::dispatcher::Dispatcher;
 use super::{Handler, Relay};
 
 const LEASE: Duration = Duration::from_secs(2);
@@ -25,10 +25,10 @@ impl Relay {
                 tracing::info!(relay = self.name(), "this copy delivers");
                 self.gauges.lock().is_active = true;
                 let lost = stopping.child_token();
-                let leader = Leader::new(self.clone(), Arc::clone(&handler));
-                tokio::join!(biased; leader.run(lost.clone()), self.keep_lease(holder, &lost));
+                let dispatcher = Dispatcher::new(self.clone(), Arc::clone(&handler));
+                tokio::join!(biased; dispatcher.run(lost.clone()), self.keep_lease(holder, &lost));
                 let mut gauges = self.gauges.lock();
-                (gauges.is_active, gauges.owed_since) = (false, None);
+                (gauges.is_active, gauges.undelivered_since) = (false, None);
             }
         });
         tokio::select! {
@@ -47,7 +47,9 @@ impl Relay {
         while store.register().await.is_err() {
             sleep(LEASE_RENEWAL).await;
         }
-        while store.lease(holder, LEASE).await != Ok(true) || self.begin().await.is_err() {
+        while store.lease(holder, LEASE).await != Ok(true)
+            || self.prepare_to_deliver().await.is_err()
+        {
             sleep(LEASE_RENEWAL / 2).await;
         }
     }

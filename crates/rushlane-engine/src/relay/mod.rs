@@ -25,7 +25,7 @@ pub use handler::{Failure, Handler};
 pub use records::KINDS;
 
 use crate::book_store::BookStore;
-use crate::retry::Patience;
+use crate::retry::RetryPolicy;
 use crate::store::{BookId, Progress, Scope};
 use crate::{Error, Feed, Store};
 use records::Records;
@@ -60,7 +60,7 @@ pub struct Gauges {
     pub set_aside: u64,
     /// The age of the oldest event that this copy owes.
     pub lag: Duration,
-    owed_since: Option<Millis>,
+    undelivered_since: Option<Millis>,
 }
 
 impl Relay {
@@ -145,7 +145,7 @@ impl Relay {
     /// What this copy has done, and how far it is behind. This costs no call to the store.
     pub fn gauges(&self) -> Gauges {
         let gauges = self.gauges.lock().clone();
-        Gauges { lag: gauges.owed_since.map_or(Duration::ZERO, |it| self.age(it)), ..gauges }
+        Gauges { lag: gauges.undelivered_since.map_or(Duration::ZERO, |it| self.age(it)), ..gauges }
     }
 
     /// The heads of this relay's books in one family.
@@ -157,7 +157,7 @@ impl Relay {
                 let scope = scope.clone();
                 async move { store.progress(family, scope).await }
             };
-            heads = shared.call(Patience::BULK, read).await?;
+            heads = shared.call(RetryPolicy::BULK, read).await?;
         }
         heads.retain(|progress| self.wants_book(progress.book.as_str()));
         Ok(heads)

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::book_store::BookStore;
 use crate::feed::Cursor;
-use crate::retry::Patience;
+use crate::retry::RetryPolicy;
 use crate::store::{BookId, Change, Shelf, Stored};
 use crate::{Error, Store};
 
@@ -87,7 +87,7 @@ impl Position {
 
 /// An event that was given up, keyed by its book, a tab and its id.
 #[derive(Serialize, Deserialize)]
-pub(super) struct Aside {
+pub(super) struct SetAsideRecord {
     pub r#type: String,
     pub cause: String,
     pub set_aside_at: Millis,
@@ -143,16 +143,21 @@ impl Records {
         self.put(CURSORS, book.as_str(), position.version, position).await
     }
 
-    pub async fn set_aside(&self, book: &BookId, id: &str, aside: &Aside) -> Result<(), Error> {
-        self.put(SET_ASIDE, &format!("{book}\t{id}"), 1, aside).await
+    pub async fn set_aside(
+        &self,
+        book: &BookId,
+        id: &str,
+        record: &SetAsideRecord,
+    ) -> Result<(), Error> {
+        self.put(SET_ASIDE, &format!("{book}\t{id}"), 1, record).await
     }
 
     /// A page of the events that are set aside, each with its book and id.
-    pub async fn asides(
+    pub async fn set_aside_page(
         &self,
         after: Option<(&str, &str)>,
         limit: usize,
-    ) -> Result<Vec<(String, String, Aside)>, Error> {
+    ) -> Result<Vec<(String, String, SetAsideRecord)>, Error> {
         let after = after.map(|(book, id)| format!("{book}\t{id}")).unwrap_or_default();
         let read = |record: &Stored| {
             let (book, id) = record.key.split_once('\t').unwrap_or_default();
@@ -161,12 +166,12 @@ impl Records {
         self.0.scan(SET_ASIDE, &after, limit).await?.iter().map(read).collect()
     }
 
-    pub async fn forget_aside(&self, book: &str, id: &str) -> Result<(), Error> {
+    pub async fn remove_set_aside(&self, book: &str, id: &str) -> Result<(), Error> {
         let remove = |store: Arc<dyn Store>, relay| {
             let (shelf, key) = (Shelf { book: relay, kind: SET_ASIDE }, format!("{book}\t{id}"));
             async move { store.repair(&shelf, &key, 1, None).await }
         };
-        self.0.call(Patience::LANE, remove).await
+        self.0.call(RetryPolicy::LANE, remove).await
     }
 
     async fn put(

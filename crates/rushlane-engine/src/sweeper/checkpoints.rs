@@ -9,26 +9,27 @@ use tokio::time::{Instant, sleep};
 
 use super::CONCURRENT_BOOKS;
 use crate::Lanes;
-use crate::poll_schedule::{Every, Reach, scope};
-use crate::retry::Patience;
+use crate::poll_schedule::{LookbackSchedule, Periodic, scope};
+use crate::retry::RetryPolicy;
 use crate::store::{BookId, Progress};
 
 /// Such entries may hold holds of one second, which only a lane can end in time.
 const PERIOD: Duration = Duration::from_millis(250);
 /// Longer than a live lane leaves both its head and its watermark where they are.
 const ABANDONED_AFTER: Duration = Duration::from_millis(450);
-const REACH: Reach = Reach { wide: Every::millis(5_000), whole: Every::millis(60_000) };
+const LOOKBACK: LookbackSchedule =
+    LookbackSchedule { wide: Periodic::millis(5_000), all_books: Periodic::millis(60_000) };
 
 pub(crate) async fn run<B: Book>(lanes: Lanes<B>) {
     let shared = &lanes.shared;
     // Books whose watermark is behind: their head and watermark, and since when.
     let mut behind = BTreeMap::<BookId, ([u64; 2], Instant)>::new();
-    let (mut reach, mut is_first) = (REACH, true);
+    let (mut lookback, mut is_first) = (LOOKBACK, true);
     loop {
         // A sweep that fails is repeated as far back.
-        let mut next_reach = reach;
-        let scope = scope(next_reach.at(Instant::now()), shared.clock.now());
-        let read = shared.call(Patience::BULK, |store, _| {
+        let mut next_lookback = lookback;
+        let scope = scope(next_lookback.at(Instant::now()), shared.clock.now());
+        let read = shared.call(RetryPolicy::BULK, |store, _| {
             let scope = scope.clone();
             async move { store.progress(B::FAMILY, scope).await }
         });
@@ -48,7 +49,7 @@ pub(crate) async fn run<B: Book>(lanes: Lanes<B>) {
             // These were behind when they were last within reach.
             abandoned.extend(earlier.into_keys());
             wake(&lanes, abandoned).await;
-            (reach, is_first) = (next_reach, false);
+            (lookback, is_first) = (next_lookback, false);
         }
         sleep(PERIOD).await;
     }

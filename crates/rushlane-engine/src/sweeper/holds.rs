@@ -12,7 +12,7 @@ use tokio::time::{Instant, sleep};
 use tokio_util::task::AbortOnDropHandle;
 
 use super::CONCURRENT_BOOKS;
-use crate::retry::Patience;
+use crate::retry::RetryPolicy;
 use crate::store::{BookId, Due};
 use crate::{Error, Lanes, Store};
 
@@ -57,7 +57,7 @@ async fn sweep<B: Book>(
     // The rest of each batch stays free for claims.
     let limit = (lanes.shared.config.batch_weight * 3 / 4).max(1);
     let read = |after: Due| {
-        lanes.shared.call(Patience::BULK, move |store: Arc<dyn Store>, _| {
+        lanes.shared.call(RetryPolicy::BULK, move |store: Arc<dyn Store>, _| {
             let after = after.clone();
             async move { store.due(kind, &after, until, limit).await }
         })
@@ -69,9 +69,9 @@ async fn sweep<B: Book>(
     }
     while !page.is_empty() {
         let last = page.last().filter(|_| page.len() == limit).cloned();
-        let read_on =
+        let read_next =
             async { if let Some(last) = last { read(last).await } else { Ok(Vec::new()) } };
-        let (failed, next) = tokio::join!(biased; expire(lanes, page, retries), read_on);
+        let (failed, next) = tokio::join!(biased; expire(lanes, page, retries), read_next);
         resume_at = failed.into_iter().fold(resume_at, Millis::min);
         page = next?;
     }

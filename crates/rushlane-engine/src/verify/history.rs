@@ -16,11 +16,11 @@ use crate::Error;
 use crate::store::{Entry, Stored};
 
 /// Each one that is kept costs a rebuild another pass over the journal.
-const MAX_DISPUTES_KEPT: usize = 10;
+const MAX_AMBIGUOUS_RECORDS: usize = 10;
 
 /// How a checkpointed record differs from the journal.
 #[derive(Clone, Copy)]
-pub(super) enum Drift {
+pub(super) enum Mismatch {
     /// It is behind, as it may be past the watermark.
     Pending,
     Missing,
@@ -33,12 +33,12 @@ pub(super) struct History<'a, B> {
     reader: Reader<'a>,
     watermark: u64,
     /// Whether no entry has broken a rule.
-    pub is_sound: bool,
+    pub is_valid: bool,
     /// The time of the newest entry.
     pub time: Millis,
     /// Stored records that differ from an entry without a checksum, so that either may be the
     /// damaged one. `None` once there are too many to look into.
-    pub disputes: Option<Vec<(&'static Kind, Stored)>>,
+    pub ambiguous_records: Option<Vec<(&'static Kind, Stored)>>,
     hasher: RandomState,
     /// One per kind, in the same order.
     shelves: Vec<ShelfHistory>,
@@ -51,14 +51,14 @@ struct ShelfHistory {
     /// Hashes of earlier versions that a record may still have, because the next version lies
     /// past the watermark.
     superseded: HashMap<(CompactString, u64), u64>,
-    drifted: BTreeMap<CompactString, Drift>,
+    mismatched: BTreeMap<CompactString, Mismatch>,
 }
 
 struct Latest {
     n: u64,
     hash: u64,
     /// Created at or before the watermark, and not yet met in the store.
-    is_owed: bool,
+    is_missing: bool,
     /// Whether the store has exactly this version.
     is_saved: bool,
     has_checksum: bool,
@@ -69,9 +69,9 @@ impl<'a, B: Book> History<'a, B> {
         Self {
             reader: Reader::new(journal),
             watermark,
-            is_sound: true,
+            is_valid: true,
             time: Millis(i64::MIN),
-            disputes: Some(Vec::new()),
+            ambiguous_records: Some(Vec::new()),
             hasher: RandomState::new(),
             shelves: B::KINDS.iter().map(|_| ShelfHistory::default()).collect(),
             book: PhantomData,
@@ -83,13 +83,13 @@ impl<'a, B: Book> History<'a, B> {
     }
 
     /// Reads to the journal's present end.
-    pub async fn read_on(&mut self, report: &mut Report) -> Result<(), Error> {
+    pub async fn read_to_end(&mut self, report: &mut Report) -> Result<(), Error> {
         loop {
             let page = self.reader.next_page().await?;
             for entry in &page {
                 let problems = report.problem_count;
                 self.add_entry(entry, report)?;
-                self.is_sound &= report.problem_count == problems;
+                self.is_valid &= report.problem_count == problems;
             }
             if self.reader.is_at_end {
                 return Ok(());
@@ -98,12 +98,12 @@ impl<'a, B: Book> History<'a, B> {
     }
 
     pub fn compare(&mut self, shelf: usize, record: &Stored, report: &mut Report) {
-        let ShelfHistory { latest, superseded, drifted } = &mut self.shelves[shelf];
+        let ShelfHistory { latest, superseded, mismatched } = &mut self.shelves[shelf];
         let Stored { key, n, json } = record;
         let fault = match latest.get_mut(key) {
             None => "is not in the journal".to_owned(),
             Some(latest) => {
-                latest.is_owed = false;
+                latest.is_missing = false;
                 let expected = match latest.n == *n {
                     true => Some(latest.hash),
                     false => superseded.get(&(key.clone(), *n)).copied(),
@@ -115,8 +115,9 @@ impl<'a, B: Book> History<'a, B> {
                     }
                     Some(_) => {
                         if latest.n == *n && !latest.has_checksum {
-                            self.disputes.take_if(|kept| kept.len() == MAX_DISPUTES_KEPT);
-                            if let Some(kept) = &mut self.disputes {
+                            self.ambiguous_records
+                                .take_if(|kept| kept.len() == MAX_AMBIGUOUS_RECORDS);
+                            if let Some(kept) = &mut self.ambiguous_records {
                                 kept.push((B::KINDS[shelf], record.clone()));
                             }
                         }
@@ -126,57 +127,62 @@ impl<'a, B: Book> History<'a, B> {
                 }
             }
         };
-        drifted.insert(key.clone(), Drift::Wrong { n: *n });
+        mismatched.insert(key.clone(), Mismatch::Wrong { n: *n });
         report.add_problem(format!("record {key:?} in {} {fault}", B::KINDS[shelf].name));
     }
 
     /// Call once every stored record of the shelf has been compared.
     pub fn find_missing(&mut self, shelf: usize, report: &mut Report) {
-        let ShelfHistory { latest, drifted, .. } = &mut self.shelves[shelf];
-        let mut missing: Vec<_> = latest.iter().filter(|(_, latest)| latest.is_owed).collect();
+        let ShelfHistory { latest, mismatched, .. } = &mut self.shelves[shelf];
+        let mut missing: Vec<_> = latest.iter().filter(|(_, latest)| latest.is_missing).collect();
         missing.sort_unstable_by_key(|(key, _)| *key);
         for (key, _) in missing {
-            drifted.insert(key.clone(), Drift::Missing);
+            mismatched.insert(key.clone(), Mismatch::Missing);
             report.add_problem(format!("record {key:?} in {} is missing", B::KINDS[shelf].name));
         }
     }
 
     /// If entry `n` holds the record's last version: its shelf, and how the store differs.
-    pub fn if_last(&self, record: &BodyRecord, n: u64) -> Option<(usize, Option<Drift>)> {
+    pub fn if_last_version(
+        &self,
+        record: &BodyRecord,
+        n: u64,
+    ) -> Option<(usize, Option<Mismatch>)> {
         let shelf = record.kind.index_in(B::KINDS);
-        let ShelfHistory { latest, drifted, .. } = &self.shelves[shelf];
+        let ShelfHistory { latest, mismatched, .. } = &self.shelves[shelf];
         let latest = latest.get(&record.key).filter(|latest| latest.n == n)?;
-        let drift = drifted.get(&record.key).copied();
-        Some((shelf, drift.or((!latest.is_saved).then_some(Drift::Pending))))
+        let mismatch = mismatched.get(&record.key).copied();
+        Some((shelf, mismatch.or((!latest.is_saved).then_some(Mismatch::Pending))))
     }
 
     /// Whether a stored record comes from an entry beyond the journal's end.
-    pub fn is_outrun(&self) -> bool {
-        let mut drifts = self.shelves.iter().flat_map(|shelf| shelf.drifted.values());
-        drifts.any(|drift| matches!(drift, Drift::Wrong { n } if *n > self.head()))
+    pub fn has_records_past_head(&self) -> bool {
+        let mut mismatches = self.shelves.iter().flat_map(|shelf| shelf.mismatched.values());
+        mismatches.any(|mismatch| matches!(mismatch, Mismatch::Wrong { n } if *n > self.head()))
     }
 
     /// Whether an entry without a checksum has a record that the store lacks, while the store has
     /// one from that entry under another key. The key in the entry may then be the damaged one.
     pub fn may_have_damaged_key(&self) -> bool {
-        let strays: HashSet<_> = self.strays().iter().map(|(kind, _, n)| (kind.name, *n)).collect();
+        let unknown_records: HashSet<_> =
+            self.unknown_records().iter().map(|(kind, _, n)| (kind.name, *n)).collect();
         B::KINDS.iter().zip(&self.shelves).any(|(kind, shelf)| {
             let mut unsaved = shelf.latest.values().filter(|it| !it.has_checksum && !it.is_saved);
-            unsaved.any(|latest| strays.contains(&(kind.name, latest.n)))
+            unsaved.any(|latest| unknown_records.contains(&(kind.name, latest.n)))
         })
     }
 
     /// Stored records that the journal never held, each with the number that it claims.
-    pub fn strays(&self) -> Vec<(&'static Kind, &str, u64)> {
-        let mut strays = Vec::new();
+    pub fn unknown_records(&self) -> Vec<(&'static Kind, &str, u64)> {
+        let mut unknown_records = Vec::new();
         for (&kind, shelf) in B::KINDS.iter().zip(&self.shelves) {
-            for (key, drift) in &shelf.drifted {
-                if let (Drift::Wrong { n }, false) = (drift, shelf.latest.contains_key(key)) {
-                    strays.push((kind, key.as_str(), *n));
+            for (key, mismatch) in &shelf.mismatched {
+                if let (Mismatch::Wrong { n }, false) = (mismatch, shelf.latest.contains_key(key)) {
+                    unknown_records.push((kind, key.as_str(), *n));
                 }
             }
         }
-        strays
+        unknown_records
     }
 
     fn add_entry(&mut self, entry: &Entry, report: &mut Report) -> Result<(), Error> {
@@ -184,10 +190,10 @@ impl<'a, B: Book> History<'a, B> {
         let integrity = checksum::check(&entry.body);
         let has_checksum = integrity != Integrity::Unchecked;
         if integrity == Integrity::Damaged {
-            report.add_grave_problem(entry.checksum_mismatch());
+            report.add_journal_problem(entry.checksum_mismatch());
         }
         if let Err(cause) = check_events::<B>(entry) {
-            report.add_grave_problem(entry.unreadable(&cause));
+            report.add_journal_problem(entry.unreadable(&cause));
         }
         if entry.at < self.time && !body::resets_clock(&entry.body) {
             report.add_problem(format!("entry {n} is dated before entry {}", n - 1));
@@ -212,8 +218,8 @@ impl<'a, B: Book> History<'a, B> {
                 (earlier.n, earlier.hash, earlier.is_saved) = (n, hash, false);
                 earlier.has_checksum = has_checksum;
             } else {
-                let is_owed = n <= self.watermark;
-                latest.insert(key, Latest { n, hash, is_owed, is_saved: false, has_checksum });
+                let is_missing = n <= self.watermark;
+                latest.insert(key, Latest { n, hash, is_missing, is_saved: false, has_checksum });
             }
         }
         Ok(())

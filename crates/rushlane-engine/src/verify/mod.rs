@@ -19,14 +19,14 @@ use rushlane_core::{Audit, Book, Kind, Rejection, hold};
 pub use report::Report;
 
 use crate::book_store::BookStore;
-use crate::retry::Patience;
+use crate::retry::RetryPolicy;
 use crate::store::{BookId, Scope, Stored};
 use crate::{Error, Lanes, Store};
 use history::History;
 use reader::{Journal, Reader, Replacements};
 
 const PAGES_PER_SCAN: usize = 5;
-const WAY_BACK: &str = "to mend a journal, copy the missing or damaged entries from a backup, or add \
+const REPAIR_HINT: &str = "to mend a journal, copy the missing or damaged entries from a backup, or add \
                         --trust-records or --trust-journal; see docs/repair.md";
 
 /// What to do about records that differ from the journal.
@@ -54,7 +54,7 @@ impl<B: Book> Lanes<B> {
     pub async fn all_books(&self) -> Result<Vec<BookId>, Error> {
         let read =
             |store: Arc<dyn Store>, _| async move { store.progress(B::FAMILY, Scope::All).await };
-        let journals = self.shared.call(Patience::BULK, read).await?;
+        let journals = self.shared.call(RetryPolicy::BULK, read).await?;
         let mut books: BTreeSet<_> = journals.into_iter().map(|progress| progress.book).collect();
         let limit = self.shared.config.page_length;
         let mut page = self.books("", limit).await?;
@@ -80,11 +80,11 @@ impl<B: Book> Lanes<B> {
 async fn verify<B: Book>(store: &BookStore, mode: VerifyMode) -> Result<Report, Error> {
     let mut report = Report::new(&store.book);
     match run::<B>(store, mode, &mut report).await {
-        Err(Error::Damaged(cause)) => report.add_grave_problem(cause),
+        Err(Error::Damaged(cause)) => report.add_journal_problem(cause),
         result => result?,
     }
     if mode != VerifyMode::Check && report.repaired == 0 && !report.is_clean() {
-        report.add_warning(WAY_BACK.to_owned());
+        report.add_warning(REPAIR_HINT.to_owned());
     }
     Ok(report)
 }
@@ -112,14 +112,14 @@ async fn run<B: Book>(
     };
     let journal = Journal { store, replacements: &replacements };
     let mut history = History::<B>::new(journal, report.watermark);
-    history.read_on(report).await?;
+    history.read_to_end(report).await?;
 
     let limit = store.shared.config.page_length * PAGES_PER_SCAN;
     for (shelf, kind) in B::KINDS.iter().enumerate() {
         let mut page = store.scan(kind, "", limit).await?;
         while let Some(last) = page.last() {
             if page.iter().any(|record| record.n > history.head()) {
-                history.read_on(report).await?;
+                history.read_to_end(report).await?;
             }
             report.records += page.len() as u64;
             page.iter().for_each(|record| history.compare(shelf, record, report));
@@ -149,7 +149,7 @@ async fn run<B: Book>(
         ));
     }
 
-    if store.shared.clock.is_far_behind(history.time) {
+    if store.shared.clock.is_far_in_future(history.time) {
         let time = Timestamp::from(history.time);
         report.add_warning(format!("the newest entry is dated {time}, which is in the future"));
     }
@@ -157,8 +157,8 @@ async fn run<B: Book>(
     let balances = recount::<B>(journal, &history, None, report).await?;
     let refusal = match mode {
         VerifyMode::Check => return Ok(()),
-        _ if !balances || !history.is_sound => "the journal itself is wrong",
-        _ if mode != VerifyMode::RebuildDiscardingNewer && history.is_outrun() => {
+        _ if !balances || !history.is_valid => "the journal itself is wrong",
+        _ if mode != VerifyMode::RebuildDiscardingNewer && history.has_records_past_head() => {
             "records are newer than the journal, which may have lost its end; restore it, or \
              give those records up with --discard-newer"
         }
@@ -184,11 +184,11 @@ async fn journal_may_be_damaged<B: Book>(
     journal: Journal<'_>,
     history: &History<'_, B>,
 ) -> Result<bool, Error> {
-    let Some(disputes) = &history.disputes else { return Ok(true) };
+    let Some(ambiguous_records) = &history.ambiguous_records else { return Ok(true) };
     if history.may_have_damaged_key() {
         return Ok(true);
     }
-    for (kind, record) in disputes {
+    for (kind, record) in ambiguous_records {
         let mut unused = Report::new(&journal.store.book);
         if B::Audit::check_version(kind, &record.key, &record.json).is_ok()
             && recount(journal, history, Some((kind, record)), &mut unused).await?
@@ -212,16 +212,16 @@ async fn recount<B: Book>(
     while let Some(page) = reader.next_page_to(history.head()).await? {
         for entry in &page {
             let (n, is_in_future) =
-                (entry.link.n, journal.store.shared.clock.is_far_behind(entry.at));
+                (entry.link.n, journal.store.shared.clock.is_far_in_future(entry.at));
             for record in entry.records(B::KINDS)? {
-                if history.if_last(&record, n).is_none() {
+                if history.if_last_version(&record, n).is_none() {
                     continue;
                 }
                 let (kind, key) = (record.kind, &record.key);
                 let stored = substitute.filter(|(its_kind, it)| *its_kind == kind && it.key == key);
                 let json = stored.map_or(record.json, |(_, stored)| &stored.json);
                 if let Err(problem) = audit.add(kind, key, json) {
-                    report.add_grave_problem(format!("entry {n}: {problem}"));
+                    report.add_journal_problem(format!("entry {n}: {problem}"));
                 }
                 if is_in_future
                     && kind.expires
@@ -238,6 +238,6 @@ async fn recount<B: Book>(
     }
     let (totals, problems) = audit.finish();
     report.totals = totals;
-    problems.into_iter().rev().for_each(|problem| report.add_grave_problem(problem));
+    problems.into_iter().rev().for_each(|problem| report.add_journal_problem(problem));
     Ok(report.problem_count == earlier_problems)
 }

@@ -6,10 +6,10 @@ use rushlane_core::body::Section;
 use rushlane_core::{Book, Kind};
 
 use super::Report;
-use super::history::{Drift, History};
+use super::history::{History, Mismatch};
 use super::reader::{Journal, Reader};
 use crate::book_store::BookStore;
-use crate::retry::Patience;
+use crate::retry::RetryPolicy;
 use crate::store::{Alarm, Change, Shelf, Status, Stored};
 use crate::{Error, Store};
 
@@ -21,7 +21,7 @@ pub(super) async fn entries(journal: Journal<'_>, report: &mut Report) -> Result
             let entry = entry.clone();
             async move { store.rewrite(&book, &entry).await }
         };
-        journal.store.call(Patience::BULK, rewrite).await?;
+        journal.store.call(RetryPolicy::BULK, rewrite).await?;
         report.repaired += 1;
     }
     Ok(())
@@ -39,14 +39,16 @@ pub(super) async fn records<B: Book>(
         for entry in &page {
             let n = entry.link.n;
             for record in entry.records(B::KINDS)? {
-                let Some((shelf, Some(drift))) = history.if_last(&record, n) else { continue };
+                let Some((shelf, Some(mismatch))) = history.if_last_version(&record, n) else {
+                    continue;
+                };
                 let stored = Stored { key: record.key, n, json: entry.body.slice_ref(record.json) };
-                report.repaired += u64::from(!matches!(drift, Drift::Pending));
-                if let Drift::Wrong { n: seen } = drift {
+                report.repaired += u64::from(!matches!(mismatch, Mismatch::Pending));
+                if let Mismatch::Wrong { n: seen } = mismatch {
                     repair(store, record.kind, &stored.key, seen, Some(&stored)).await?;
                 }
-                let is_new =
-                    !matches!(drift, Drift::Wrong { .. }) && record.section == Section::Created;
+                let is_new = !matches!(mismatch, Mismatch::Wrong { .. })
+                    && record.section == Section::Created;
                 unsaved[shelf].push(Change { record: stored, is_new });
             }
         }
@@ -54,7 +56,7 @@ pub(super) async fn records<B: Book>(
             store.save(kind, changes).await?;
         }
     }
-    for (kind, key, seen) in history.strays() {
+    for (kind, key, seen) in history.unknown_records() {
         repair(store, kind, key, seen, None).await?;
         report.repaired += 1;
     }
@@ -73,7 +75,7 @@ async fn repair(
         let (key, record) = (key.to_owned(), record.cloned());
         async move { store.repair(&Shelf { book, kind }, &key, seen, record.as_ref()).await }
     };
-    store.call(Patience::BULK, attempt).await
+    store.call(RetryPolicy::BULK, attempt).await
 }
 
 pub(super) async fn watermark(
@@ -89,7 +91,7 @@ pub(super) async fn watermark(
         let lower = |store: Arc<dyn Store>, book| async move {
             store.repair_watermark(&book, seen, head).await
         };
-        store.call(Patience::BULK, lower).await?;
+        store.call(RetryPolicy::BULK, lower).await?;
         report.repaired += 1;
     }
     store.raise_watermark(head).await

@@ -55,7 +55,7 @@ impl Report {
     }
 
     /// Adds a problem of the journal, which goes before the many that it may cause in records.
-    pub(super) fn add_grave_problem(&mut self, problem: String) {
+    pub(super) fn add_journal_problem(&mut self, problem: String) {
         self.problem_count += 1;
         self.problems.insert(0, problem);
         self.problems.truncate(MAX_LISTED_PROBLEMS);

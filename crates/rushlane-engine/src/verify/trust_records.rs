@@ -100,7 +100,7 @@ impl<B: Book> Salvage<'_, B> {
             for entry in page {
                 entry.check_format()?;
                 self.fill_gap(entry.link.n - 1, Some(&entry)).await?;
-                self.take(entry).await?;
+                self.add_existing(entry).await?;
             }
         }
         // The journal may also have lost its end.
@@ -127,7 +127,7 @@ impl<B: Book> Salvage<'_, B> {
     }
 
     /// Goes on to an entry that is in the journal.
-    async fn take(&mut self, mut entry: Entry) -> Result<(), Error> {
+    async fn add_existing(&mut self, mut entry: Entry) -> Result<(), Error> {
         if !self.is_good(&entry) {
             let Some(corrected) = self.correct(&entry).await? else {
                 // An entry that has lost its time reads as dated 1970.
