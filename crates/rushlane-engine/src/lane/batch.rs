@@ -22,70 +22,94 @@ const CONCURRENT_LOADS: usize = 4;
 /// One per job; `None` for a job that is not a command.
 type Replies<B> = Vec<Option<Result<<B as Book>::Reply, Error>>>;
 
-/// A batch's decisions. Nobody hears them before the journal has confirmed them (invariant 1).
+/// The result of deciding a batch. No caller gets a reply before the journal has confirmed it
+/// (invariant 1).
 struct Decisions<B: Book> {
     replies: Replies<B>,
-    body: Option<Bytes>,
-    /// Kept only so that freeing it can wait until the entry is on its way.
+    /// This is kept only so that it can be freed after the entry has been sent.
     draft: B,
 }
 
+/// What the lane does next for a batch. The numbers are those of "A lane's loop" in
+/// ARCHITECTURE.md, whose step 1 has filled the batch.
+enum Step<B: Book> {
+    /// Step 2: decide every command, and load the records that this needs.
+    Decide,
+    /// Before step 3: the batch changes something, but cannot be appended yet. While the lane
+    /// waits, the head may move or a caller may time out, so the batch is then decided again.
+    Prepare(Precondition, Decisions<B>),
+    /// Step 3: append an entry with this body, and answer once it is durable.
+    Append(Bytes, Decisions<B>),
+    /// Step 4: the batch changes nothing. Answer once the head is known to be current.
+    Confirm(Decisions<B>),
+    /// The batch is empty: every job has been answered, abandoned or returned to the mailbox.
+    Done,
+}
+
+/// What may have to happen before an append, in the order in which it happens.
+enum Precondition {
+    /// The checkpoint is too far behind, so some jobs may have to wait or be refused.
+    Admission,
+    /// The head has not been seen in the store lately, so it must be checked.
+    RecentHead,
+    /// Another instance may have done this batch's work already, so its entries must be read.
+    CatchUp,
+    /// Another instance writes to the book, so the lane must take a ticket and wait for it.
+    Ticket,
+    /// This is the book's first entry, so the book must be registered.
+    Registration,
+}
+
+/// The checks that a batch has passed. They stay passed when the batch is decided again.
+struct Checks {
+    /// The checkpoint's lag allows the batch to be appended.
+    admission: Check,
+    /// The head includes everything that was acknowledged before the batch's jobs arrived.
+    head: Check,
+    /// The lane has looked for entries in which another instance did the same work. Only a batch of
+    /// urgent jobs needs this, because every instance expires the same holds. If another instance
+    /// has done so already, taking a ticket would only delay the other writers.
+    duplicate_work: Check,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Check {
+    Pending,
+    Passed,
+}
+
+impl Check {
+    fn passed_if(condition: bool) -> Self {
+        if condition { Self::Passed } else { Self::Pending }
+    }
+}
+
 impl<B: Book> Lane<B> {
-    /// Answers the whole batch. After an error, none of it is on its way to the store.
+    /// Answers the whole batch. After an error, no job that is left in the batch has been sent to
+    /// the store.
     pub(super) async fn serve_batch(&mut self) -> Result<(), Error> {
         self.ensure_open().await?;
-        // Whether the head includes everything that was acknowledged before the batch arrived.
-        let mut is_current = false;
-        let mut is_admitted = !self.cache.lag.is_full();
-        // Every instance ends the same holds. If a rival has, a ticket would only hold others up.
-        let mut may_be_done = self.requests.batch.iter().all(Job::is_urgent);
-        // Any wait may move the head or outlast a caller, so the batch is then decided again.
+        let mut checks = Checks {
+            admission: Check::passed_if(!self.cache.lag.is_full()),
+            head: Check::Pending,
+            duplicate_work: Check::passed_if(!self.requests.batch.iter().all(Job::is_urgent)),
+        };
+        let mut step = Step::Decide;
         loop {
-            let Some(Decisions { replies, body, draft }) = self.decide().await? else { continue };
-            if self.requests.batch.is_empty() {
-                break;
-            }
-            let Some(body) = body else {
-                let (decided_at, began) = (self.head, Instant::now());
-                is_current = is_current || self.confirm_head().await?;
-                if is_current && self.head == decided_at {
-                    self.plan_linger(began);
-                    self.requests.raise_batch_limit(0.0);
-                    self.answer_commands(replies);
-                    self.answer_queries();
-                    break;
+            step = match step {
+                Step::Decide => self.decide(&checks).await?,
+                Step::Prepare(unmet, decisions) => {
+                    self.prepare(unmet, decisions, &mut checks).await?
                 }
-                continue;
+                Step::Append(body, decisions) => self.append(body, decisions).await?,
+                Step::Confirm(decisions) => self.confirm(decisions, &mut checks).await?,
+                Step::Done => return Ok(()),
             };
-            let share = body.len() as f64 / self.store.shared.config.entry_bytes as f64;
-            if share > 1.0 && replies.len() > 1 {
-                self.requests.shrink_batch(share);
-                continue;
-            }
-            self.requests.raise_batch_limit(share);
-            if !is_admitted {
-                is_admitted = self.admit(&replies).await?;
-            } else if !is_current && self.head_seen.elapsed() > HEAD_TRUSTED_FOR {
-                is_current = self.confirm_head().await?;
-            } else if self.tickets.needs_ticket() && may_be_done {
-                self.catch_up().await?;
-                may_be_done = false;
-            } else if self.tickets.needs_ticket() {
-                self.wait_for_ticket().await?;
-                self.requests.take_more(!self.cache.lag.is_full());
-                is_current = false;
-            } else if self.head.n == 0 && !self.is_registered {
-                self.requests.wait_for(Wait::Store, self.store.register()).await?;
-                self.is_registered = true;
-            } else if self.commit(body, replies, draft).await? {
-                break;
-            }
         }
-        Ok(())
     }
 
-    /// Decides the batch in order, loading what it needs. `None` means: start again.
-    async fn decide(&mut self) -> Result<Option<Decisions<B>>, Error> {
+    /// Decides the batch in order, and loads the records that it needs.
+    async fn decide(&mut self, checks: &Checks) -> Result<Step<B>, Error> {
         self.requests.drop_abandoned();
         let now = self.now();
         let mut draft = B::default();
@@ -115,7 +139,7 @@ impl<B: Book> Lane<B> {
                     }
                     // A caller who was told "nothing happened" must not stay in the draft.
                     if !self.load_wanted().await? || self.requests.drop_abandoned() {
-                        return Ok(None);
+                        return Ok(Step::Decide);
                     }
                     continue;
                 }
@@ -127,7 +151,34 @@ impl<B: Book> Lane<B> {
         if self.resets_clock() {
             body.reset_clock();
         }
-        Ok(Some(Decisions { replies, body: body.finish().map(Bytes::from), draft }))
+        Ok(self.step_after_deciding(
+            body.finish().map(Bytes::from),
+            Decisions { replies, draft },
+            checks,
+        ))
+    }
+
+    /// `body` is `None` if the batch changes nothing. If it is too large, this cuts the batch.
+    fn step_after_deciding(
+        &mut self,
+        body: Option<Bytes>,
+        decisions: Decisions<B>,
+        checks: &Checks,
+    ) -> Step<B> {
+        if self.requests.batch.is_empty() {
+            return Step::Done;
+        }
+        let Some(body) = body else { return Step::Confirm(decisions) };
+        let share = body.len() as f64 / self.store.shared.config.entry_bytes as f64;
+        if share > 1.0 && decisions.replies.len() > 1 {
+            self.requests.shrink_batch(share);
+            return Step::Decide;
+        }
+        self.requests.raise_batch_limit(share);
+        match self.unmet_precondition(checks) {
+            Some(unmet) => Step::Prepare(unmet, decisions),
+            None => Step::Append(body, decisions),
+        }
     }
 
     /// Loads what deciding asked for. Returns `false` if the head had to move first.
@@ -157,8 +208,56 @@ impl<B: Book> Lane<B> {
         Ok(true)
     }
 
-    /// Appends the batch's entry. Returns `false` if a rival took its number.
-    async fn commit(&mut self, body: Bytes, replies: Replies<B>, draft: B) -> Result<bool, Error> {
+    fn unmet_precondition(&self, checks: &Checks) -> Option<Precondition> {
+        if checks.admission == Check::Pending {
+            Some(Precondition::Admission)
+        } else if checks.head == Check::Pending && self.head_seen.elapsed() > HEAD_TRUSTED_FOR {
+            Some(Precondition::RecentHead)
+        } else if self.tickets.needs_ticket() && checks.duplicate_work == Check::Pending {
+            Some(Precondition::CatchUp)
+        } else if self.tickets.needs_ticket() {
+            Some(Precondition::Ticket)
+        } else if self.head.n == 0 && !self.is_registered {
+            Some(Precondition::Registration)
+        } else {
+            None
+        }
+    }
+
+    /// Tries to meet one precondition of the append.
+    async fn prepare(
+        &mut self,
+        unmet: Precondition,
+        decisions: Decisions<B>,
+        checks: &mut Checks,
+    ) -> Result<Step<B>, Error> {
+        match unmet {
+            Precondition::Admission => {
+                checks.admission = Check::passed_if(self.admit(&decisions.replies).await?);
+            }
+            Precondition::RecentHead => checks.head = Check::passed_if(self.confirm_head().await?),
+            Precondition::CatchUp => {
+                self.catch_up().await?;
+                checks.duplicate_work = Check::Passed;
+            }
+            Precondition::Ticket => {
+                self.wait_for_ticket().await?;
+                self.requests.take_more(!self.cache.lag.is_full());
+                // The jobs that were just added may have arrived after the head was confirmed.
+                checks.head = Check::Pending;
+            }
+            Precondition::Registration => {
+                self.requests.wait_for(Wait::Store, self.store.register()).await?;
+                self.is_registered = true;
+            }
+        }
+        Ok(Step::Decide)
+    }
+
+    /// Appends the batch's entry and answers the batch. If another instance took the entry's
+    /// number, the lane applies that instance's entries and decides again.
+    async fn append(&mut self, body: Bytes, decisions: Decisions<B>) -> Result<Step<B>, Error> {
+        let Decisions { replies, draft } = decisions;
         let entry = Entry {
             // An earlier release would keep the later time, and take every new hold for overdue.
             format: if self.resets_clock() { FORMAT } else { self.head_format },
@@ -193,12 +292,12 @@ impl<B: Book> Lane<B> {
                 self.answer_queries();
                 self.checkpointer.note_append();
                 self.tickets.note_append(&self.store);
-                Ok(true)
+                Ok(Step::Done)
             }
             Ok(Outcome::Taken(entries)) => {
                 self.store.shared.metrics.lock().conflicts += 1;
                 self.apply_pages(entries).await?;
-                Ok(false)
+                Ok(Step::Decide)
             }
             // If the entry lands after all, this lane meets it like any rival's.
             Err(error) => {
@@ -206,6 +305,26 @@ impl<B: Book> Lane<B> {
                 Err(error)
             }
         }
+    }
+
+    /// Answers a batch that changes nothing, if it was decided at the current head.
+    async fn confirm(
+        &mut self,
+        decisions: Decisions<B>,
+        checks: &mut Checks,
+    ) -> Result<Step<B>, Error> {
+        let (decided_at, began) = (self.head, Instant::now());
+        if checks.head == Check::Pending {
+            checks.head = Check::passed_if(self.confirm_head().await?);
+        }
+        if checks.head == Check::Pending || self.head != decided_at {
+            return Ok(Step::Decide);
+        }
+        self.plan_linger(began);
+        self.requests.raise_batch_limit(0.0);
+        self.answer_commands(decisions.replies);
+        self.answer_queries();
+        Ok(Step::Done)
     }
 
     fn answer_commands(&mut self, replies: Replies<B>) {
