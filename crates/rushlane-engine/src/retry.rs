@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use backon::{BackoffBuilder, ExponentialBuilder};
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
 use parking_lot::Mutex;
@@ -11,8 +12,13 @@ use tokio::time::{Instant, sleep_until};
 
 use crate::store::{StoreError, StoreResult};
 
-const BACKOFF_BASE: Duration = Duration::from_millis(10);
-const BACKOFF_CAP: Duration = Duration::from_millis(500);
+const MIN_PAUSE: Duration = Duration::from_millis(1);
+const MAX_PAUSE: Duration = Duration::from_millis(500);
+/// The longest pause after 0, 1, 2 and more failures.
+const PAUSE_LIMITS: ExponentialBuilder = ExponentialBuilder::new()
+    .with_min_delay(Duration::from_millis(10))
+    .with_max_delay(MAX_PAUSE)
+    .without_max_times();
 /// Bounds the attempts that a frozen store leaves hanging.
 const MAX_IN_FLIGHT: usize = 4_096;
 /// An outage fails every call, and the log needs only a few of them.
@@ -112,10 +118,11 @@ impl Retrier {
         }
     }
 
-    /// Exponential, capped, with full jitter.
+    /// A random pause between [`MIN_PAUSE`] and the limit for this many failures. The jitter of
+    /// `backon` never picks less than half of the limit, which would slow recovery from a failover.
     fn backoff(&self, failures: u32) -> Duration {
-        let ceiling = BACKOFF_CAP.min(BACKOFF_BASE * (1 << failures.min(10)));
-        ceiling.mul_f64(self.rng.lock().f64()).max(Duration::from_millis(1))
+        let limit = PAUSE_LIMITS.build().nth(failures as usize).unwrap_or(MAX_PAUSE);
+        limit.mul_f64(self.rng.lock().f64()).max(MIN_PAUSE)
     }
 }
 
@@ -152,6 +159,6 @@ mod tests {
         assert_eq!(error.to_string(), "no primary");
         let pauses: Vec<_> = starts.lock().windows(2).map(|pair| pair[1] - pair[0]).collect();
         assert!((30..60).contains(&pauses.len()), "{pauses:?}");
-        assert!(pauses.iter().all(|&pause| pause <= BACKOFF_CAP + Duration::from_millis(1)));
+        assert!(pauses.iter().all(|&pause| pause <= MAX_PAUSE + Duration::from_millis(1)));
     }
 }

@@ -147,11 +147,6 @@ impl Shared {
         self.rng.lock().i64(1..)
     }
 
-    /// A random part of `span`, from a half to the whole.
-    pub fn jitter(&self, span: Duration) -> Duration {
-        span.mul_f64(0.5 + self.rng.lock().f64() / 2.0)
-    }
-
     /// Runs a task that [`Engine::close`] waits for.
     pub fn spawn(&self, task: impl Future<Output = ()> + Send + 'static) {
         self.tasks.spawn_on(run_until(self.halted.clone(), task), &self.runtime);

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
+use backon::{BackoffBuilder, ExponentialBackoff, ExponentialBuilder};
 use futures_util::future::try_join_all;
 use rushlane_core::Millis;
 use tokio::task::JoinSet;
@@ -30,8 +31,8 @@ const POSITION_POLL: Duration = Duration::from_millis(1_500);
 /// A position that could not be saved is tried again after this time, or with the next event.
 const SAVE_RETRY_PAUSE: Duration = Duration::from_secs(5);
 const CONCURRENT_BOOKS: usize = 16;
-const BACKOFF_BASE: Duration = Duration::from_millis(100);
-const BACKOFF_CAP: Duration = Duration::from_secs(15);
+const MIN_PAUSE: Duration = Duration::from_millis(50);
+const MAX_PAUSE: Duration = Duration::from_secs(15);
 /// A failure with the same cause is logged again after this long.
 const WARNING_PERIOD: Duration = Duration::from_secs(60);
 const STOPPING_GRACE: Duration = Duration::from_secs(5);
@@ -43,7 +44,8 @@ struct BookState {
     head: u64,
     is_delivering: bool,
     is_unsaved: bool,
-    failures: u32,
+    /// The pauses before further attempts. It is `None` unless the last delivery failed.
+    backoff: Option<ExponentialBackoff>,
     /// Whether the last failure was about one event, and so says nothing about other books.
     was_refused: bool,
     /// Also orders the books, so that each gets its turn.
@@ -110,7 +112,7 @@ impl<H: Handler> Dispatcher<H> {
                             self.lookback = LOOKBACK;
                         }
                     }
-                    let is_receiver_down = self.books.values().any(|it| it.failures > 0 && !it.was_refused);
+                    let is_receiver_down = self.books.values().any(|it| it.backoff.is_some() && !it.was_refused);
                     heads = self.poll_heads(if is_receiver_down { OUTAGE_POLL } else { POLL });
                 }
                 seen = &mut positions => {
@@ -159,7 +161,7 @@ impl<H: Handler> Dispatcher<H> {
                 false => stored.overrides(&state.position),
             };
             if is_newer {
-                (state.position, state.failures, state.due) = (stored, 0, None);
+                (state.position, state.backoff, state.due) = (stored, None, None);
             }
         }
     }
@@ -221,21 +223,22 @@ impl<H: Handler> Dispatcher<H> {
         (state.position, state.undelivered_since) = (position, undelivered_since);
         state.is_unsaved = is_unsaved;
         if has_advanced || failure.is_none() {
-            state.failures = 0;
+            state.backoff = None;
         }
         state.due = Some(Instant::now());
         let Some(failure) = failure else {
             if has_advanced
-                && self.behind().all(|(_, it)| it.failures == 0)
+                && self.behind().all(|(_, it)| it.backoff.is_none())
                 && self.last_warning.take().is_some()
             {
                 tracing::info!(relay = self.relay.name(), "delivering again");
             }
             return;
         };
-        let backoff = BACKOFF_CAP.min(BACKOFF_BASE * (1 << state.failures.min(10)));
-        let pause = self.relay.records.0.shared.jitter(backoff).max(failure.retry_after);
-        (state.failures, state.due) = (state.failures + 1, Some(Instant::now() + pause));
+        let shared = &self.relay.records.0.shared;
+        let backoff = state.backoff.get_or_insert_with(|| backoff(shared.token().unsigned_abs()));
+        let pause = backoff.next().unwrap_or(MAX_PAUSE).max(failure.retry_after);
+        state.due = Some(Instant::now() + pause);
         state.was_refused = failure.is_refusal;
         self.relay.gauges.lock().failures += 1;
         self.warn(Some(&book), &failure.cause);
@@ -249,5 +252,35 @@ impl<H: Handler> Dispatcher<H> {
             let (relay, book) = (self.relay.name(), book.map(BookId::as_str));
             tracing::warn!(relay, book, cause, "cannot deliver; retrying");
         }
+    }
+}
+
+/// The pauses between failed deliveries of one book. `seed` must come from the engine's random
+/// numbers, so that the simulator can replay a run.
+fn backoff(seed: u64) -> ExponentialBackoff {
+    ExponentialBuilder::new()
+        .with_min_delay(MIN_PAUSE)
+        // Jitter is added after this limit is applied, and can double a pause.
+        .with_max_delay(MAX_PAUSE / 2)
+        .with_jitter()
+        .with_jitter_seed(seed)
+        .without_max_times()
+        .build()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn pauses_stay_within_their_bounds_and_depend_only_on_the_seed() {
+        let pauses = |seed| Vec::from_iter(backoff(seed).take(100));
+        for seed in 0..20 {
+            let pauses = pauses(seed);
+            assert!((MIN_PAUSE..=MIN_PAUSE * 2).contains(&pauses[0]), "{pauses:?}");
+            assert!(pauses[8..].iter().all(|it| (MAX_PAUSE / 2..=MAX_PAUSE).contains(it)));
+        }
+        assert_eq!(pauses(1), pauses(1));
+        assert_ne!(pauses(1), pauses(2));
     }
 }
