@@ -1,4 +1,4 @@
-//! One book's claims or transfers, second by second, as one instance has answered them.
+//! Counts, second by second, how one instance has answered one book's claims or transfers.
 
 use std::collections::VecDeque;
 use std::time::Duration;
@@ -15,13 +15,13 @@ const SECONDS_KEPT: u64 = 120;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Second {
-    /// They took effect.
+    /// Requests that took effect.
     pub won: u32,
-    /// They had taken effect before.
+    /// Repeats of requests that had taken effect before.
     pub replayed: u32,
-    /// The rules said no.
+    /// Requests that the book's rules refused.
     pub refused: u32,
-    /// They met an overload or an outage.
+    /// Requests that failed because of an overload or an outage.
     pub failed: u32,
     /// The median time from a request's arrival in the library to its answer.
     pub p50_ms: f32,
@@ -31,9 +31,9 @@ pub struct Second {
 
 pub(crate) struct ActivityLog {
     started: Instant,
-    /// Only the seconds in which something happened, each with its number.
+    /// The seconds in which something was answered, each with its number counted from `started`.
     seconds: VecDeque<(u64, Second)>,
-    /// The waits in the last of those, until it is over.
+    /// The latencies in the newest of those seconds. It is `None` once that second is over.
     micros: Option<Histogram<u32>>,
 }
 

@@ -1,4 +1,4 @@
-//! The store as one book uses it, with retries.
+//! The store's methods for one book, with retries.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -13,7 +13,8 @@ use crate::store::{
 };
 use crate::{Error, FaultKind, Store};
 
-/// Records per write: small enough that an attempt which takes seconds has hung.
+/// The number of records in one write. It is small enough that an attempt which takes seconds can
+/// be treated as hung.
 const SAVE_CHUNK: usize = 2_000;
 
 #[derive(Clone)]
@@ -42,7 +43,8 @@ impl BookStore {
         }
     }
 
-    /// Reports damage that fails only the requests that meet it, and returns their error.
+    /// Reports damage that affects only the requests that need the damaged data, and returns the
+    /// error for those requests.
     pub fn unreadable(&self, cause: &str) -> Error {
         let cause = format!("{cause}; run `rushlane verify --rebuild {}`", self.book);
         self.shared.faults.report(&self.book, FaultKind::Unreadable, &cause);
@@ -85,7 +87,8 @@ impl BookStore {
 
     /// Like [`BookStore::status`], but it fails if the book is stopped.
     pub async fn status_unless_stopped(&self) -> Result<Option<Status>, Error> {
-        // In this order, a stop that is being saved shows in one of the two.
+        // A stop that is being saved right now shows in at least one of these two reads, provided
+        // that they happen in this order.
         let unsaved = self.shared.unsaved_stops.lock().get(&self.book).cloned();
         let status = self.status().await?;
         match unsaved.or_else(|| status.as_ref()?.stopped.clone()) {

@@ -1,11 +1,11 @@
-//! Memory that all lanes share.
+//! Memory limits that all lanes share.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-/// A number of bytes to share. A lane may use any amount while the total is within the limit, and
-/// an equal share always, so a hot book cannot starve quiet ones. The total can thus pass the
-/// limit, by the shares of the lanes that were within theirs.
+/// A number of bytes that lanes share. A lane may use any amount while the total is within the
+/// limit. It may always use an equal share, so that a busy book cannot starve quiet ones. The total
+/// can therefore exceed the limit, by the shares of the lanes that were below theirs.
 pub(crate) struct Budget {
     limit: usize,
     used: AtomicUsize,

@@ -1,7 +1,7 @@
-//! The store's clock, followed locally, so that instances agree on when a sale opens.
+//! A local copy of the store's clock, so that instances agree on when a sale opens.
 //!
-//! A clock that jumps ahead would end every sale and every hold, and that cannot be undone. So a
-//! large step is followed only if this machine's own clock confirms it.
+//! A clock that jumps ahead would end every sale and every hold, and that cannot be undone. A large
+//! step of the store's clock is therefore adopted only if this machine's own clock confirms it.
 
 use std::time::Duration;
 
@@ -17,7 +17,8 @@ use crate::store::StoreResult;
 pub(crate) const MAX_DRIFT: Duration = Duration::from_secs(60);
 /// This machine's clock may step this far, as after a suspend, and still confirm the store's.
 const MAX_HOST_STEP: Duration = Duration::from_secs(24 * 3_600);
-/// A reading is only as exact as its round trip is short.
+/// A reading can be off by its round trip. A slower one is ignored, unless the current reading was
+/// at least as slow.
 const MAX_ROUND_TRIP: Duration = Duration::from_millis(250);
 
 pub(crate) struct Clock(Mutex<Reading>);
@@ -38,7 +39,8 @@ impl Reading {
         Ok(Self { store_time, host_time, taken: Instant::now(), round_trip: asked.elapsed() })
     }
 
-    /// Whether this machine's clock agrees with the store's, without a wild jump of its own.
+    /// Whether this machine's clock agrees with the store's, and has not jumped implausibly far
+    /// itself since `earlier`.
     fn is_confirmed(&self, earlier: &Self) -> bool {
         self.host_time.zip(earlier.host_time).is_some_and(|(host_time, before)| {
             distance(host_time, self.store_time) <= MAX_DRIFT
@@ -57,15 +59,15 @@ impl Clock {
         reading.store_time.plus(reading.taken.elapsed())
     }
 
-    /// Whether `time` lies too far in the future to be explained by drift. This machine's clock must
-    /// say so too, or it may be the store's clock that is behind.
+    /// Whether `time` lies too far in the future to be explained by drift. It must do so by this
+    /// machine's clock too, because otherwise the store's clock may simply be behind.
     pub fn is_far_in_future(&self, time: Millis) -> bool {
         let Reading { store_time, host_time, taken, .. } = *self.0.lock();
         let latest = host_time.map_or(store_time, |host_time| host_time.max(store_time));
         time.since(latest.plus(taken.elapsed())) > MAX_DRIFT
     }
 
-    /// Follows a new reading. An error says what is wrong with the clocks.
+    /// Adopts a new reading if it is plausible. An error says what is wrong with the clocks.
     pub fn adjust(&self, reading: Reading) -> Result<(), String> {
         let mut current = self.0.lock();
         let expected = current.store_time.plus(reading.taken - current.taken);
@@ -84,7 +86,7 @@ impl Clock {
         self.compare_with_host()
     }
 
-    /// An error says that this machine's clock disagrees with the one that is followed.
+    /// Returns an error if this machine's clock disagrees with the adopted reading of the store's.
     pub fn compare_with_host(&self) -> Result<(), String> {
         let Reading { store_time, host_time, .. } = *self.0.lock();
         match host_time.filter(|&host_time| distance(host_time, store_time) > MAX_DRIFT) {

@@ -9,11 +9,12 @@ use rushlane_core::Millis;
 pub struct Config {
     /// Every request is answered within this time.
     pub max_wait: Duration,
-    /// The weight that may wait in one lane. Urgent commands have this much room of their own.
+    /// The total weight that may wait in one lane. Urgent commands have a separate queue with the
+    /// same limit.
     pub queue_weight: usize,
-    /// The weight of one batch.
+    /// The maximum weight of one batch.
     pub batch_weight: usize,
-    /// The body of one entry. Only a batch of a single command may exceed it.
+    /// The maximum size of an entry's body. Only a batch of a single command may exceed it.
     pub entry_bytes: usize,
     /// Memory for records that are not checkpointed yet. Once it is used up, claims and transfers
     /// wait. Other writes go on until twice as much is in use.
@@ -23,17 +24,17 @@ pub struct Config {
     /// Memory for the filters of keys. Once it is used up they stop growing, and more keys are
     /// looked up in the store.
     pub filter_bytes: usize,
-    /// The records of one checkpoint round.
+    /// The number of records at which a checkpoint round takes no further entries.
     pub round_records: usize,
-    /// The elements of one read of entries or records.
+    /// The number of entries or records in one read.
     pub page_length: usize,
-    /// A cold lane fills its filter once it has looked up this many keys in vain.
+    /// A lane whose filter is incomplete fills it once this many look-ups have found no record.
     pub misses_before_fill: usize,
-    /// The lanes of one kind of book that may be open.
+    /// The maximum number of open lanes for one kind of book.
     pub max_lanes: usize,
     /// A lane with nothing to do closes after this time.
     pub idle_timeout: Duration,
-    /// Whether to look for work that no request asks for, such as a hold that has run out.
+    /// Whether to look for work that no request triggers, such as expiring a hold that has run out.
     pub sweep: bool,
     /// This machine's clock. It serves only to tell whether a jump of the store's clock is right.
     pub host_clock: Option<fn() -> Millis>,

@@ -1,11 +1,11 @@
 //! A histogram with fixed buckets, for the metrics.
 
-/// A histogram. The default is one for seconds.
+/// A histogram. The default one has buckets for durations in seconds.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Distribution {
-    /// Each bucket's upper bound, and the values that fell in it and in none before. The last bound
-    /// is [`f64::INFINITY`].
+    /// Each bucket's upper bound and its count of values. The counts are not cumulative. The last
+    /// bound is [`f64::INFINITY`].
     pub buckets: Vec<(f64, u64)>,
     /// The sum of all values.
     pub sum: f64,

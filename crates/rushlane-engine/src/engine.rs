@@ -15,7 +15,7 @@ use crate::{Config, Error, FaultKind, Lanes, Metrics, Store, sweeper};
 
 const CLOCK_ADJUSTMENT_PERIOD: Duration = Duration::from_secs(10);
 
-/// One instance. Dropping it lets its lanes finish in the background.
+/// One instance of the engine. When it is dropped, its lanes finish their work in the background.
 pub struct Engine(Arc<Shared>);
 
 impl Engine {
@@ -54,7 +54,7 @@ impl Engine {
         shared.within_deadline(ping).await
     }
 
-    /// The instance's counters. [`Lanes::gauge`] adds each family's levels.
+    /// The instance's counters. [`Lanes::gauge`] adds the gauges of each family of books.
     pub fn metrics(&self) -> Metrics {
         let counted = self.0.metrics.lock().clone();
         let (pool_wait_seconds, checkpoint_lag_share) =

@@ -11,7 +11,7 @@ pub enum Error {
     /// The request was refused and changed nothing. Take it as the answer.
     #[error(transparent)]
     Rejected(#[from] Rejection),
-    /// There was no room or no time for the request, and it did nothing. Retry after a pause.
+    /// The queue was full or the deadline passed, and the request did nothing. Retry after a pause.
     #[error("too many requests are waiting; this one did nothing")]
     Overloaded,
     /// The store could not be used, and the request did nothing. Retry after a pause.

@@ -9,13 +9,13 @@ use tokio::time::Instant;
 
 use crate::store::BookId;
 
-/// The newest faults that are kept.
+/// Only this many of the most recent faults are kept.
 const MAX_FAULTS: usize = 100;
-/// A fault that is met again and again is logged this often.
+/// A fault that keeps occurring is logged this often.
 const LOG_PERIOD: Duration = Duration::from_secs(60);
 const FORGOTTEN_AFTER: Duration = Duration::from_secs(300);
 
-/// A fault that an instance has met, and that needs an operator.
+/// A fault that an instance has found, and that needs an operator.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Fault {
@@ -35,7 +35,7 @@ pub enum FaultKind {
     Stopped,
     /// An entry or a record is damaged. Only the requests that need it fail.
     Unreadable,
-    /// The store refuses a write for a reason that will not pass, such as a user's unique index.
+    /// The store refuses a write for a permanent reason, such as a user's unique index.
     WriteRefused,
     /// A clock has jumped, or two clocks disagree.
     Clock,
@@ -62,13 +62,13 @@ impl FaultKind {
     }
 }
 
-/// The faults of one instance, least recently met first.
+/// The faults of one instance, ordered by when they last occurred, oldest first.
 #[derive(Default)]
 pub(crate) struct Faults(Mutex<LinkedHashMap<(BookId, FaultKind), Occurrence>>);
 
 struct Occurrence {
     cause: String,
-    met: Instant,
+    last_seen: Instant,
     logged: Instant,
 }
 
@@ -80,7 +80,7 @@ impl Faults {
             tracing::error!(%book, fault = kind.code(), cause, "{}", kind.summary());
         }
         let logged = logged.unwrap_or(now);
-        faults.insert(key, Occurrence { cause: cause.to_owned(), met: now, logged });
+        faults.insert(key, Occurrence { cause: cause.to_owned(), last_seen: now, logged });
         if faults.len() > MAX_FAULTS {
             faults.pop_front();
         }
@@ -88,7 +88,7 @@ impl Faults {
 
     pub fn clear(&self, book: &BookId, kind: FaultKind) {
         if self.0.lock().remove(&(book.clone(), kind)).is_some() {
-            tracing::info!(%book, fault = kind.code(), "the fault is mended");
+            tracing::info!(%book, fault = kind.code(), "the fault is resolved");
         }
     }
 
@@ -98,7 +98,7 @@ impl Faults {
 
     pub fn current(&self) -> Vec<Fault> {
         let faults = self.0.lock();
-        let recent = faults.iter().filter(|(_, it)| it.met.elapsed() < FORGOTTEN_AFTER);
+        let recent = faults.iter().filter(|(_, it)| it.last_seen.elapsed() < FORGOTTEN_AFTER);
         recent
             .map(|((book, kind), it)| Fault {
                 book: book.to_string(),

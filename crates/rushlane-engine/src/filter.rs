@@ -1,4 +1,4 @@
-//! Knows that a key is new without asking the store.
+//! A Bloom filter of a book's keys, which shows that a key is new without a read from the store.
 
 use std::hash::BuildHasher;
 
@@ -10,21 +10,23 @@ use crate::Error;
 use crate::book_store::BookStore;
 use crate::budget::Meter;
 
-/// One false "maybe" costs a whole batch a load, so they must be rare: about 4 in 100,000 keys
-/// for a full layer.
+/// One false positive makes a whole batch wait for a load, so they must be rare. This gives about 4
+/// in 100,000 keys for a full layer.
 const BITS_PER_KEY: usize = 24;
 const HASHES: u32 = 8;
 const FIRST_LAYER_KEYS: usize = 256;
-/// Small layers grow faster, to keep their number down where unused room costs little.
+/// Layers below this size grow faster. That keeps the number of layers low while unused capacity is
+/// still cheap.
 const FAST_GROWTH_BELOW: usize = 1 << 20;
 const PAGES_PER_SCAN: usize = 20;
 
-/// A Bloom filter that grows by adding layers. Without memory for another, it overfills the last.
-/// It then says "maybe" more often, which costs loads but is never wrong.
+/// A Bloom filter that grows by adding layers. If there is no memory for another layer, it
+/// overfills the last one. False positives then become more frequent, which costs loads but never
+/// gives a wrong result.
 pub(crate) struct Filter {
     seed: u64,
     layers: Vec<BloomFilter>,
-    /// The keys that the last layer is sized for, and how many more it takes.
+    /// The number of keys that the last layer is sized for. `room` is how many more it takes.
     capacity: usize,
     room: usize,
     memory: Meter,
@@ -87,7 +89,7 @@ impl Filter {
             let sizes = [self.capacity * growth, self.capacity * 2];
             sizes.into_iter().find(|&keys| self.memory.try_add(bytes(keys)))
         };
-        // Without a new layer, it tries again after a few more keys.
+        // If there was no memory for a new layer, the filter tries again after a few more keys.
         self.room = capacity.unwrap_or(FIRST_LAYER_KEYS);
         if let Some(capacity) = capacity {
             self.capacity = capacity;

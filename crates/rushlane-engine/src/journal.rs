@@ -1,4 +1,4 @@
-//! Reading and extending a journal without ever accepting a gap or a fork (invariant 2).
+//! Reads and appends to a journal without ever accepting a gap or a fork (invariant 2).
 
 use std::sync::Arc;
 
@@ -11,18 +11,19 @@ use crate::retry::RetryPolicy;
 use crate::store::{Appended, ENTRY_PAGE_BYTES, Entry, FORMAT, Link, StoreError};
 use crate::{Error, Store};
 
-/// A check of the chain starts this fraction of a page early. That finds an entry that was deleted
-/// just after its own check.
+/// A check of the chain starts this fraction of a page before the entries that it is about. This
+/// finds an entry that was deleted just after it was checked.
 const RECHECKED_FRACTION: usize = 10;
 
-/// Whose entry has the number that an append was for.
+/// The result of an append: which entry has the number that it tried to take.
 pub(crate) enum Outcome {
+    /// The entry that was sent has the number, and is durable.
     Mine,
-    /// A rival's. These are the entries from that number on.
+    /// Another entry has the number. The value holds the entries from that number on.
     Taken(Vec<Entry>),
 }
 
-/// What a never-stale read found beyond an entry.
+/// The end of the journal, as a linearizable read has found it.
 #[derive(Clone, Copy)]
 pub(crate) struct Newest {
     /// The newest entry seen.
@@ -132,7 +133,8 @@ impl BookStore {
     }
 
     /// Inserts those of the consecutive `entries` that have been deleted from the journal. If the
-    /// last of them has gone too, which is what a restore looks like, it only logs what they held.
+    /// last one is missing too, the store has probably been restored from a backup. In that case
+    /// this only logs what the lost entries held.
     pub async fn restore_deleted(
         &self,
         entries: &[Entry],
@@ -167,16 +169,17 @@ impl BookStore {
         .await
     }
 
-    /// Sends the same entry until the store says whose the number is. After an error, the entry
-    /// may be in the journal or may yet arrive there.
+    /// Sends the same entry until the store shows which entry has its number. After an error, the
+    /// entry may be in the journal, or may still arrive there later.
     pub async fn append(&self, entry: &Entry) -> Result<Outcome, Error> {
         let limit = self.shared.config.page_length;
         let head = Link { n: entry.link.n - 1, token: entry.previous };
-        // It gives `None` if the head has left the journal.
+        // An attempt returns `None` if the head is no longer in the journal.
         let attempt = |store: Arc<dyn Store>, earlier_attempts| {
             let (book, entry) = (self.book.clone(), entry.clone());
             async move {
-                // The outage may have been a restore, and appending would then leave a gap.
+                // The store may have been restored during the outage. Appending would then leave a
+                // gap.
                 if earlier_attempts > 0 && !begins_with(&store.links(&book, head.n, 1).await?, head)
                 {
                     return Ok(None);

@@ -1,4 +1,4 @@
-//! The way in: finds or opens a book's lane, and queues requests for it.
+//! The entry point for requests. It finds or opens a book's lane, and queues requests for it.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -51,7 +51,8 @@ impl<B: Book> Lanes<B> {
         reply(self.request(name, Request::Command(command))).await
     }
 
-    /// Runs several commands, in order and each alone. A malformed one keeps its place.
+    /// Runs several commands in order. Each succeeds or fails independently. A malformed command
+    /// gets its error at its own position in the result.
     pub async fn submit_all(
         &self,
         name: &str,
@@ -87,7 +88,8 @@ impl<B: Book> Lanes<B> {
         limit: usize,
     ) -> Result<Vec<Stored>, Error> {
         let scan = async {
-            // This order matters: a record that is not pinned now is in the store from now on.
+            // The lane must be asked before the store. A record that is not pinned when the lane
+            // answers is already in the store.
             let request = Request::Pinned { kind, after: after.to_owned(), limit };
             let Answer::Pinned(mut records) = self.read(name, request).await? else {
                 unreachable!("the lane answers in kind")
@@ -135,7 +137,8 @@ impl<B: Book> Lanes<B> {
         let store = self.store(name);
         while store.watermark().await? < head {
             sleep(FLUSH_POLL).await;
-            // A lane that has stopped will never get there.
+            // This fails if the book has been stopped, in which case the watermark would never
+            // reach the head.
             self.head(name).await?;
         }
         Ok(())
@@ -146,13 +149,14 @@ impl<B: Book> Lanes<B> {
         Arc::clone(&self.feed)
     }
 
-    /// The book's last two minutes on this instance, oldest first. A lane that closes forgets them.
+    /// The book's activity on this instance in the last two minutes, oldest first. It is lost when
+    /// the lane closes.
     pub fn activity(&self, name: &str) -> Vec<Second> {
         self.mailbox(name)
             .map_or_else(|| ActivityLog::new().history(), |it| it.activity.lock().history())
     }
 
-    /// Adds these lanes' levels to `metrics`.
+    /// Adds the gauges of these lanes to `metrics`.
     pub fn gauge(&self, metrics: &mut Metrics) {
         let now = self.shared.clock.now();
         let mut overdue_since =
@@ -201,7 +205,8 @@ impl<B: Book> Lanes<B> {
         receiver
     }
 
-    /// Pushes under the registry's lock, so that a lane cannot retire in between.
+    /// Queues the jobs while it holds the registry's lock, so that the lane cannot close between
+    /// the look-up and the push.
     fn enqueue(&self, name: &str, jobs: impl Iterator<Item = Job<B>>) {
         if let Err(error) = self.shared.check_open() {
             return jobs.for_each(|mut job| job.answer(Err(error.clone())));
@@ -227,7 +232,7 @@ impl<B: Book> Lanes<B> {
 }
 
 async fn reply<B: Book>(receiver: AnswerReceiver<B>) -> Result<B::Reply, Error> {
-    // A lane that was halted may have had the command on its way to the store.
+    // If the lane was shut down by force, it may already have sent the command to the store.
     match receiver.await.unwrap_or(Err(Error::OutcomeUnknown))? {
         Answer::Reply(reply) => Ok(reply),
         _ => unreachable!("the lane answers in kind"),

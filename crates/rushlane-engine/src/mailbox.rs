@@ -13,6 +13,7 @@ use crate::activity::ActivityLog;
 use crate::store::Stored;
 use crate::{Error, Metrics};
 
+/// A request with its deadline and the channel for its answer.
 pub(crate) struct Job<B: Book> {
     pub request: Request<B>,
     pub deadline: Instant,
@@ -78,7 +79,7 @@ impl<B: Book> Job<B> {
     }
 }
 
-/// Each class of jobs has a queue of its own, so that one cannot take another's room.
+/// Each class of jobs has its own queue, so that one class cannot use up the capacity of another.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Class {
     /// Confirms, refunds and admin calls. They go first.
@@ -91,7 +92,7 @@ pub(crate) enum Class {
 pub(crate) struct Mailbox<B: Book> {
     state: Mutex<State<B>>,
     pub arrival: Notify,
-    /// Wakes those who wait for events.
+    /// This wakes the readers that are waiting for new events.
     pub head_moved: Notify,
     pub activity: Mutex<ActivityLog>,
     pub backlog: Mutex<Backlog>,
@@ -99,7 +100,7 @@ pub(crate) struct Mailbox<B: Book> {
     max_wait: Duration,
 }
 
-/// How far the lane's own work is behind, for the metrics.
+/// How far the lane's checkpoint and expiries are behind, for the metrics.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Backlog {
     pub unsaved_since: Option<Instant>,
@@ -141,7 +142,7 @@ impl<B: Book> Mailbox<B> {
         Self { state, arrival, head_moved, activity, backlog, metrics, max_wait }
     }
 
-    /// Gives jobs their answers, and counts those to claims and transfers.
+    /// Sends jobs their answers, and counts the answers to claims and transfers in the metrics.
     pub fn answer<'a>(
         &self,
         answers: impl Iterator<Item = (&'a mut Job<B>, Result<Answer<B>, Error>)>,
@@ -175,7 +176,7 @@ impl<B: Book> Mailbox<B> {
         [urgent.weight, reads.weight + attempts.weight]
     }
 
-    /// Queues jobs in order. Those that find `max_weight` waiting are refused at once.
+    /// Queues jobs in order. A job is refused at once if its queue already weighs `max_weight`.
     pub fn push(&self, jobs: impl Iterator<Item = Job<B>>, max_weight: usize) {
         let mut state = self.state.lock();
         state.lane = LaneState::Working;

@@ -1,4 +1,4 @@
-//! What an instance counts about itself. Lanes add to it once per batch, not once per request.
+//! An instance's metrics. Lanes update them once per batch, not once per request.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -7,7 +7,7 @@ use crate::{Distribution, Fault};
 
 const BATCH_BOUNDS: &[f64] = &[1.0, 4.0, 16.0, 64.0, 256.0, 1_024.0, 4_096.0];
 
-/// An instance's counters since it opened, and its levels now.
+/// An instance's counters since it opened, and the current values of its gauges.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Metrics {
@@ -34,8 +34,8 @@ pub struct Metrics {
     pub checkpoint_lag_share: f64,
     /// How long a hold may be overdue and not yet ended.
     pub expiry_lag: Duration,
-    /// The faults that need an operator: up to 100, each until it is mended or has not been met
-    /// for five minutes.
+    /// Up to 100 faults that need an operator. Each is listed until it is resolved or has not
+    /// occurred for five minutes.
     pub faults: Vec<Fault>,
 }
 

@@ -1,5 +1,5 @@
-//! What a polling loop does only now and then. Periods count in time, so slow polls do not stretch
-//! them.
+//! Decides how far back each poll of the journals' heads looks. The schedule is based on elapsed
+//! time and not on a count of polls, so slow polls do not stretch it.
 
 use std::time::Duration;
 
@@ -11,10 +11,11 @@ use crate::store::Scope;
 
 /// Most polls cost little, because they look only at the books with an entry as recent as this.
 const USUAL_LOOKBACK: Duration = Duration::from_millis(1_500);
-/// A wider look finds an entry that landed late.
+/// An occasional poll looks back this far, to find an entry that reached the store long after its
+/// date.
 const WIDE_LOOKBACK: Duration = Duration::from_secs(20);
 
-/// Due at once, and then after each period.
+/// Something that is due immediately, and then once per period.
 #[derive(Clone, Copy)]
 pub(crate) struct Periodic {
     period: Duration,
@@ -33,7 +34,7 @@ impl Periodic {
     }
 }
 
-/// How often a poll of the journals' heads looks further back, and how often at every book.
+/// How often a poll looks further back, and how often it covers every book.
 #[derive(Clone, Copy)]
 pub(crate) struct LookbackSchedule {
     pub wide: Periodic,
@@ -41,15 +42,17 @@ pub(crate) struct LookbackSchedule {
 }
 
 impl LookbackSchedule {
-    /// How old a book's newest entry may be in the poll at `time`. `None` is for every book.
+    /// The poll at `time` covers the books whose newest entry is at most this old. `None` means
+    /// every book.
     pub fn at(&mut self, time: Instant) -> Option<Duration> {
         let lookback = if self.wide.take_if_due(time) { WIDE_LOOKBACK } else { USUAL_LOOKBACK };
         (!self.all_books.take_if_due(time)).then_some(lookback)
     }
 }
 
-/// The books of a poll at `now`, given its result of [`LookbackSchedule::at`]. Entries that a clock's jump has
-/// dated in the future are left out, or they would hide their book's real head in every poll.
+/// The scope of a poll at `now`, given the result of [`LookbackSchedule::at`]. Entries that a jump
+/// of the clock has dated in the future are left out, because they would hide their book's real
+/// head in every poll.
 pub(crate) fn scope(lookback: Option<Duration>, now: Millis) -> Scope {
     lookback.map_or(Scope::Reachable, |lookback| {
         Scope::Active(now.minus(lookback)..=now.plus(MAX_DRIFT))

@@ -1,5 +1,5 @@
-//! Bounds the reads that go to the store outside any lane, so that they take neither the lanes'
-//! connections nor each other's.
+//! Limits the concurrent reads that go to the store outside any lane. They then cannot use up the
+//! connections that the lanes or other readers need.
 
 use std::collections::HashMap;
 use std::pin::pin;
@@ -32,7 +32,7 @@ impl ReadLimit {
         Self { all: Semaphore::new(CONCURRENT_READS), lists: Mutex::default() }
     }
 
-    /// Runs `read` when its turn comes, if that is within `max_wait`.
+    /// Runs `read` once the limits allow it. Fails if that takes longer than `max_wait`.
     pub async fn run<T>(
         &self,
         list: ListId,

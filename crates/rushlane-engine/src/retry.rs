@@ -1,4 +1,4 @@
-//! Calls to the store, with the timeouts and retries that drivers lack.
+//! Adds the timeouts and retries that drivers lack to calls to the store.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -19,21 +19,21 @@ const PAUSE_LIMITS: ExponentialBuilder = ExponentialBuilder::new()
     .with_min_delay(Duration::from_millis(10))
     .with_max_delay(MAX_PAUSE)
     .without_max_times();
-/// Bounds the attempts that a frozen store leaves hanging.
+/// This limits how many attempts can hang while the store is frozen.
 const MAX_IN_FLIGHT: usize = 4_096;
 /// An outage fails every call, and the log needs only a few of them.
 const WARNING_PERIOD: Duration = Duration::from_secs(1);
 
-/// How long to try.
+/// When to start another attempt, and when to give up.
 #[derive(Clone, Copy)]
 pub(crate) struct RetryPolicy {
-    /// Start another attempt when one has been silent for this long.
+    /// Another attempt is started when one has not answered for this long.
     hedge_after: Duration,
     total: Duration,
 }
 
 impl RetryPolicy {
-    /// For calls that callers wait for.
+    /// For calls that a request is waiting for.
     pub const LANE: Self =
         Self { hedge_after: Duration::from_secs(1), total: Duration::from_secs(10) };
     /// For larger reads and writes in the background.
@@ -63,8 +63,8 @@ impl Retrier {
     /// Runs `attempt`, which is given the number of earlier attempts, until one succeeds.
     ///
     /// Each attempt is a task of its own and is never cancelled, because driver futures are not
-    /// cancel-safe. A silent attempt stays in the race beside its successors: after a failover the
-    /// new one wins, and on a store that is merely slow the old one does.
+    /// cancel-safe. An attempt that has not answered keeps running beside the later ones. After a
+    /// failover a new attempt finishes first, and on a store that is merely slow the old one does.
     pub async fn run<T, F>(&self, policy: RetryPolicy, attempt: impl Fn(u32) -> F) -> StoreResult<T>
     where
         T: Send + 'static,

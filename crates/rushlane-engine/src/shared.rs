@@ -29,8 +29,9 @@ pub(crate) struct Shared {
     retrier: Retrier,
     rng: Mutex<fastrand::Rng>,
     pub tasks: TaskTracker,
-    /// Lanes run where the instance was opened, whoever calls them.
+    /// Lanes run on the runtime on which the instance was started, whichever runtime calls them.
     runtime: Handle,
+    /// This is cancelled when closing takes too long, and ends the tasks that are still running.
     pub halted: CancellationToken,
     pub config: Config,
     pub clock: Clock,
@@ -42,10 +43,11 @@ pub(crate) struct Shared {
     /// The name of the book that the last ping asked about.
     pub ping_target: AtomicU32,
     pub faults: Faults,
-    /// The books that this instance has stopped, with the cause, until the store has the alarm.
+    /// The books that this instance has stopped, each with the cause. A book is listed until its
+    /// alarm has been saved in the store.
     pub unsaved_stops: Mutex<BTreeMap<BookId, String>>,
     pub metrics: Arc<Mutex<Metrics>>,
-    /// Cancelled once new requests are refused.
+    /// This is cancelled when the instance starts to close and refuses new requests.
     pub closing: CancellationToken,
 }
 
@@ -127,7 +129,7 @@ impl Shared {
         }
     }
 
-    /// Abandons `read`, which must change nothing, at the deadline.
+    /// Abandons `read` at the request deadline. It must not change anything.
     pub async fn within_deadline<T>(
         &self,
         read: impl Future<Output = Result<T, Error>>,

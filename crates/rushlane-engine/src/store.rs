@@ -37,13 +37,13 @@ pub trait Store: Send + Sync + 'static {
     /// The store's clock.
     async fn now(&self) -> StoreResult<Millis>;
 
-    /// Lists a book, with watermark 0, unless it is listed already.
+    /// Adds a book to the list of books with watermark 0, unless it is there already.
     async fn register(&self, book: &BookId) -> StoreResult<()>;
 
     /// The registered books of `family` whose name sorts after `after`. Never stale.
     async fn books(&self, family: &str, after: &str, limit: usize) -> StoreResult<Vec<BookId>>;
 
-    /// How far the books of `family` that are in `scope` have come.
+    /// The head and the watermark of each book of `family` that is in `scope`.
     async fn progress(&self, family: &str, scope: Scope) -> StoreResult<Vec<Progress>>;
 
     /// Inserts an entry unless its number is in use. This is the only lock that books have.
@@ -166,12 +166,14 @@ pub struct Shelf {
     pub kind: &'static Kind,
 }
 
-/// An entry's place in its journal. The default stands before the first entry.
+/// Identifies an entry in its journal. The default value stands for the position before the first
+/// entry.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Link {
     /// Entries count from 1, without gaps.
     pub n: u64,
-    /// A random number that tells this entry from any rival for its place.
+    /// A random number that distinguishes this entry from any other attempt to append the same
+    /// number.
     pub token: i64,
 }
 
@@ -197,7 +199,7 @@ pub struct Entry {
 pub enum Appended {
     /// The entry is in the journal, and durable.
     Durable,
-    /// Some entry has the number: perhaps this one, and perhaps not yet durably.
+    /// An entry with this number exists. It may be this entry, and it may not be durable yet.
     Duplicate,
 }
 
@@ -221,7 +223,7 @@ pub struct Change {
     pub is_new: bool,
 }
 
-/// A hold's place in the order of expiry. Each store breaks ties in its own way.
+/// A hold's position in the order of expiry. Each store breaks ties in its own way.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Due {
     /// When it runs out.
@@ -233,23 +235,24 @@ pub struct Due {
 }
 
 impl Due {
-    /// The place before every hold that runs out at `at`.
+    /// The position before every hold that runs out at `at`.
     pub fn before(at: Millis) -> Self {
         Self { at, book: "".into(), key: CompactString::default() }
     }
 }
 
-/// A bid for the right to checkpoint. It succeeds if the current lease is the bidder's own, or
-/// if that lease does not end within `now..=horizon`: it has lapsed, or came from a wild clock.
+/// A request for the right to checkpoint. It succeeds if the requester holds the current lease, or
+/// if that lease does not end within `now..=horizon`. Such a lease has either lapsed or was dated
+/// by a wrong clock.
 #[derive(Clone, Copy, Debug)]
 pub struct Lease {
-    /// The bidder.
+    /// The requester.
     pub holder: i64,
-    /// The bidder's time.
+    /// The requester's current time.
     pub now: Millis,
     /// When the new lease ends.
     pub until: Millis,
-    /// The latest end that a sane lease can have.
+    /// The latest time at which a lease that was dated by a correct clock can end.
     pub horizon: Millis,
 }
 
@@ -294,7 +297,7 @@ pub enum Scope {
     Active(RangeInclusive<Millis>),
 }
 
-/// How far a book's journal and checkpoint have come.
+/// A book's head and watermark.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Progress {
     /// The book.

@@ -1,4 +1,5 @@
-//! The holds that only a lane knows in time, because the store's index may not have them yet.
+//! The expiry times of the holds that a lane must expire itself, because the store's index may not
+//! have them in time.
 
 use std::collections::BTreeSet;
 
@@ -12,7 +13,7 @@ pub(crate) type Timer = (Millis, CompactString);
 pub(crate) struct Timers(BTreeSet<Timer>);
 
 impl Timers {
-    /// Follows a record from its `old` JSON to its `new`.
+    /// Updates a record's timer after its JSON has changed from `old` to `new`.
     pub fn update(&mut self, key: &CompactString, old: Option<&[u8]>, new: Option<&[u8]>) {
         if let Some(expiry) = old.and_then(hold::expiry) {
             self.0.remove(&(expiry, key.clone()));
@@ -22,7 +23,8 @@ impl Timers {
         }
     }
 
-    /// Leaves a saved record to the sweeper, if it runs out after `horizon`.
+    /// Removes the timer of a checkpointed hold if it runs out after `horizon`. The sweeper will
+    /// find that hold.
     pub fn leave_to_sweeper(&mut self, key: &CompactString, json: &[u8], horizon: Millis) {
         if let Some(expiry) = hold::expiry(json).filter(|&expiry| expiry > horizon) {
             self.0.remove(&(expiry, key.clone()));

@@ -23,9 +23,10 @@ use crate::store::{Change, Entry, Link, Stored};
 use crate::timers::Timers;
 use pins::{InStore, Pins, Version};
 
-/// What the map of clean copies spends on a record, beside its JSON.
+/// The memory that the map of clean copies uses per record, in addition to its JSON.
 const RECORD_OVERHEAD_BYTES: usize = 128;
-/// A sweep may already have passed the time of a hold that was saved this shortly before it.
+/// A hold that is checkpointed this close to its expiry keeps its timer, because a sweep may
+/// already have passed that time.
 const TIMER_KEPT_WITHIN: Duration = Duration::from_secs(1);
 
 pub(crate) struct Cache {
@@ -34,11 +35,12 @@ pub(crate) struct Cache {
     shelves: Vec<CachedShelf>,
     /// Records changed past the watermark, for which the store may be behind (invariant 5).
     pins: Pins,
-    /// Holds every key that was created past the watermark that the lane opened at.
+    /// This holds every key that was created after the watermark at which the lane opened.
     pub filter: Filter,
-    /// Whether the filter also holds all older keys, and so may say "new" (invariant 6).
+    /// Whether the filter also holds all older keys. Only then can it show that a key is new
+    /// (invariant 6).
     pub filter_is_complete: bool,
-    /// Keys that were looked up in the store in vain.
+    /// The number of keys that were looked up in the store and not found.
     pub misses: usize,
     pub timers: Timers,
     pub lag: Meter,
@@ -51,7 +53,7 @@ struct CachedShelf {
     clean: LinkedHashMap<CompactString, Box<[u8]>>,
     /// Keys that the store did not have during this batch.
     absent: HashSet<CompactString>,
-    /// Keys that deciding asked for, and that only the store can tell.
+    /// Keys that deciding asked for, and that must be looked up in the store.
     wanted: Vec<CompactString>,
 }
 
@@ -64,7 +66,7 @@ impl CachedShelf {
     }
 }
 
-/// What to save, per kind, so that the watermark may rise to `through`.
+/// One checkpoint round: the records to save, by kind, before the watermark may rise to `through`.
 pub(crate) struct Round {
     pub through: u64,
     /// The entries that the watermark will pass.
@@ -98,7 +100,8 @@ impl Cache {
         }
     }
 
-    /// Lays an entry over the records. Until it is known to be durable, nothing may read them.
+    /// Applies an entry's changes. Nothing may read the records until the entry is known to be
+    /// durable.
     pub fn apply(&mut self, entry: &Entry) -> Result<(), Error> {
         let records = entry.records(self.kinds)?;
         self.pins.begin_entry(entry.clone(), records.len());
@@ -115,14 +118,15 @@ impl Cache {
                 self.timers.update(&key, old.map(|old| self.pins.json(old)), Some(json));
             }
         }
-        // The entry may hold a key that was absent or wanted. The store's answer for it is stale.
+        // The entry may have changed a key that was absent or wanted, so the store's answer for
+        // that key would be stale.
         self.forget_lookups();
         self.lag.add(self.pins.entries().back().map_or(0, |entry| entry.bytes()));
         Ok(())
     }
 
-    /// Undoes the last [`Cache::apply`]. The filter keeps the entry's keys and the clean copies are
-    /// gone, which costs a few bytes a key, and loads.
+    /// Undoes the last [`Cache::apply`]. The entry's keys stay in the filter, which costs a few
+    /// bytes each. The clean copies that it replaced are not restored, and must be loaded again.
     pub fn roll_back(&mut self) {
         let restore = |version: &Version, json: &[u8], old: Option<&[u8]>| {
             if self.kinds[usize::from(version.shelf)].expires {
@@ -132,7 +136,7 @@ impl Cache {
         self.lag.remove(self.pins.roll_back(restore).map_or(0, |entry| entry.bytes()));
     }
 
-    /// Unpins what the store has, now that its watermark is known to be `watermark`.
+    /// Unpins the entries up to `watermark`, whose records are in the store.
     pub fn unpin_through(&mut self, watermark: u64, now: Millis) {
         let mut on_unpinned = |Version { key, shelf, .. }: &Version, json: &[u8]| {
             let index = usize::from(*shelf);
@@ -158,8 +162,8 @@ impl Cache {
         self.pins.entries().front().map(|entry| entry.since)
     }
 
-    /// Folds the oldest entries, up to about `limit` records, into one write per record. Each
-    /// record goes in its newest version, which spares a later round an update.
+    /// Merges the oldest entries, up to about `limit` records, into one write per record. Each
+    /// record is written in its newest version, which saves an update in a later round.
     pub fn next_round(&self, limit: usize) -> Option<Round> {
         let mut changes: Vec<_> = self.kinds.iter().map(|&kind| (kind, Vec::new())).collect();
         let mut seen = HashSet::default();
@@ -182,7 +186,8 @@ impl Cache {
         Some(Round { through: links.last()?.n, links, changes })
     }
 
-    /// Notes which records a finished round saved ahead of its watermark.
+    /// Marks the versions that a finished round has saved although they are past its watermark, so
+    /// that no later round writes them again.
     pub fn mark_saved(&mut self, round: &Round) {
         for (index, (_, changes)) in round.changes.iter().enumerate() {
             for Change { record, .. } in changes.iter().filter(|it| it.record.n > round.through) {
@@ -200,7 +205,7 @@ impl Cache {
         ids.into_iter().map(|id| self.pins.stored(id)).collect()
     }
 
-    /// Hands over the keys that must be loaded, in chunks of at most `limit`.
+    /// Removes and returns the keys that must be loaded, in chunks of at most `limit`.
     pub fn take_wanted(&mut self, limit: usize) -> Vec<(&'static Kind, Arc<[CompactString]>)> {
         let mut loads = Vec::new();
         for (&kind, shelf) in self.kinds.iter().zip(&mut self.shelves) {
@@ -212,7 +217,7 @@ impl Cache {
         loads
     }
 
-    /// Takes what the store had under `keys`. No record may be newer than the head.
+    /// Caches what the store returned for `keys`. No record may be newer than the head.
     pub fn loaded(&mut self, kind: &Kind, keys: &[CompactString], records: Vec<Stored>) {
         let index = kind.index_in(self.kinds);
         self.misses += keys.len().saturating_sub(records.len());
@@ -223,7 +228,8 @@ impl Cache {
         absent.extend(keys.iter().filter(|&key| !clean.contains_key(key)).cloned());
     }
 
-    /// Drops what only the last batch needed. Nothing is evicted during a batch, so its loads end.
+    /// Forgets the last batch's look-ups, and evicts clean copies while the cache is over its
+    /// budget. This runs only between batches, so a batch never has to load a record twice.
     pub fn trim(&mut self) {
         self.forget_lookups();
         for resident in [false, true] {
@@ -282,7 +288,7 @@ mod tests {
         Cache::from_parts(&[KIND], 1, Filter::new(1, meter()), [meter(), meter()])
     }
 
-    /// It changes one record for each letter of `keys`.
+    /// Returns an entry that changes one record for each letter of `keys`.
     fn entry(n: u64, keys: &str) -> Entry {
         let records = Vec::from_iter(keys.chars().map(|key| format!(r#""{key}":{{}}"#))).join(",");
         let body = format!(r#"{{"created":{{}},"changed":{{"buyers":{{{records}}}}}}}"#);
@@ -290,7 +296,8 @@ mod tests {
         Entry { format: FORMAT, link, previous: 1, at: Millis(0), ticket: 0, body }
     }
 
-    /// Its old version would outlast the pinned one, and be taken for current.
+    /// Otherwise the loaded old version would outlast the pinned one, and be mistaken for the
+    /// current version.
     #[test]
     fn a_key_that_was_asked_for_is_not_loaded_once_an_entry_has_changed_it() {
         let mut cache = cache();

@@ -1,7 +1,7 @@
 //! The entries past the watermark, and an index of the newest version of each record in them.
 //!
-//! In a burst this is nearly all of an instance's memory, and fresh memory is dear. So a record is
-//! only a range of its entry's body, and the index holds only places.
+//! In a burst this is nearly all of an instance's memory, and allocating new memory is slow. A
+//! record is therefore only a range of its entry's body, and the index holds only [`VersionId`]s.
 
 use std::collections::{BTreeSet, VecDeque};
 use std::hash::BuildHasher;
@@ -15,27 +15,29 @@ use tokio::time::Instant;
 
 use crate::store::{Entry, Stored};
 
-/// What a [`Version`] and its place in the index take.
+/// The memory that a [`Version`] and its slot in the index use.
 const RECORD_OVERHEAD_BYTES: usize = 72;
 
 pub(super) struct Pins {
-    /// Oldest first, without gaps.
+    /// The entries are consecutive, and the oldest is first.
     entries: VecDeque<PinnedEntry>,
     /// One per kind.
     indexes: Vec<HashTable<Slot>>,
     /// One per kind.
     sorted: Vec<SortedKeys>,
     hasher: RandomState,
-    /// The places that the newest entry took over, by the index of the record that did.
+    /// The versions that the newest entry has replaced, each with the index of the version that
+    /// replaced it. [`Pins::roll_back`] restores them.
     displaced: Vec<(u32, VersionId)>,
 }
 
-/// The pinned keys of one kind in order, for lists. Only a list adds to it, so a win costs nothing
-/// here, and a page costs its own length and the keys that have come since the last page.
+/// The pinned keys of one kind in sorted order, for list requests. It is updated only when a list
+/// is read, so writes pay nothing for it. Reading a page costs its own length plus the keys that
+/// were pinned since the last page.
 #[derive(Default)]
 struct SortedKeys {
     keys: BTreeSet<CompactString>,
-    /// The newest entry whose keys it has.
+    /// The newest entry whose keys have been added.
     through: u64,
 }
 
@@ -45,7 +47,7 @@ pub(super) struct PinnedEntry {
     pub versions: Vec<Version>,
 }
 
-/// A record as one entry has it.
+/// The version of a record that one entry wrote.
 pub(super) struct Version {
     pub key: CompactString,
     json: Range<u32>,
@@ -54,6 +56,7 @@ pub(super) struct Version {
     pub in_store: InStore,
 }
 
+/// Which version of a record the store is believed to have.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum InStore {
     Nothing,
@@ -61,14 +64,15 @@ pub(super) enum InStore {
     ThisVersion,
 }
 
-/// An entry's number, and an index of its versions.
+/// Identifies a [`Version`] by its entry's number and its index among that entry's versions.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) struct VersionId {
     pub n: u64,
     index: u32,
 }
 
-/// The hash lets the index grow without touching the entries.
+/// An element of the index. It includes the key's hash, so that the index can grow without reading
+/// the entries.
 struct Slot {
     n: u64,
     index: u32,
@@ -119,7 +123,7 @@ impl Pins {
     }
 
     /// The newest versions of one kind's records whose key sorts after `after`, in order. Every
-    /// entry must be durable: [`Pins::roll_back`] does not take keys out of the order again.
+    /// entry must be durable, because [`Pins::roll_back`] does not remove keys from the sorted set.
     pub fn ids_after(&mut self, shelf: usize, after: &str) -> impl Iterator<Item = VersionId> {
         let SortedKeys { keys, through } = &mut self.sorted[shelf];
         let unsorted = self.entries.iter().rev().take_while(|entry| entry.n() > *through);
@@ -163,7 +167,7 @@ impl Pins {
         self.entries.push_back(PinnedEntry { entry, since: Instant::now(), versions });
     }
 
-    /// Pins a record of the newest entry, and returns the place of the version that it replaces.
+    /// Pins a record of the newest entry, and returns the version that it replaces.
     pub fn pin(&mut self, shelf: usize, record: BodyRecord) -> Option<VersionId> {
         let (hash, old) = (self.hash(&record.key), self.find(shelf, &record.key));
         let is_unsaved = |old| self.version(old).in_store == InStore::Nothing;
@@ -180,7 +184,8 @@ impl Pins {
         old
     }
 
-    /// Undoes the newest entry. `on_restored` hears of each record's JSON, and of that before it.
+    /// Removes the newest entry. For each of its records, `on_restored` is called with the removed
+    /// JSON and the JSON that is current again, if any is pinned.
     pub fn roll_back(
         &mut self,
         mut on_restored: impl FnMut(&Version, &[u8], Option<&[u8]>),
@@ -199,8 +204,8 @@ impl Pins {
         Some(entry)
     }
 
-    /// Drops the oldest entry if the store has it. `on_unpinned` hears of each record that has not
-    /// changed since.
+    /// Removes the oldest entry if it is at or below `watermark`. `on_unpinned` is called for each
+    /// of its records that no later entry has changed.
     pub fn unpin_oldest(
         &mut self,
         watermark: u64,
@@ -226,7 +231,7 @@ impl Pins {
         self.entries.pop_front()
     }
 
-    /// Makes the index lead to `new` where it led to `old`.
+    /// Replaces `old` with `new` in the index.
     fn repoint(&mut self, shelf: usize, hash: u32, old: Option<VersionId>, new: Option<VersionId>) {
         let table = &mut self.indexes[shelf];
         if let Some(Ok(slot)) = old.map(|old| table.find_entry(widen(hash), |it| it.id() == old)) {
@@ -246,7 +251,7 @@ impl Pins {
     }
 }
 
-/// The table reads both ends of a hash.
+/// Repeats the hash in both halves, because the hash table uses both the high and the low bits.
 fn widen(hash: u32) -> u64 {
     u64::from(hash) << 32 | u64::from(hash)
 }

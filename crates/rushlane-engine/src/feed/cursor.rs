@@ -1,4 +1,4 @@
-//! The place just after an event, which is also the event's id.
+//! A cursor is the position just after an event. It also serves as that event's id.
 
 use std::fmt;
 use std::ops::RangeInclusive;
@@ -8,11 +8,11 @@ use rushlane_core::{Rejection, check};
 use crate::Error;
 use crate::store::Link;
 
-/// No journal grows beyond these, and arithmetic on them cannot overflow.
+/// No journal grows beyond this range, and arithmetic on numbers within it cannot overflow.
 const ENTRY_NUMBERS: RangeInclusive<u64> = 1..=check::MAX_INTEGER;
 
-/// The token tells a cursor of this journal from one of another book, or of a history that a
-/// restore has replaced.
+/// The entry's token shows whether a cursor belongs to this journal. It may instead come from
+/// another book, or from entries that a restore has removed.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(crate) struct Cursor {
     pub entry: Link,

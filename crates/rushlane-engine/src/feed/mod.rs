@@ -1,7 +1,7 @@
-//! A book's events, read from its journal.
+//! Reads a book's events from its journal.
 //!
-//! A journal has no gap, so a cursor cannot skip. Readers leave nothing with a lane, so a slow one
-//! costs a sale nothing.
+//! A journal has no gap, so a cursor cannot skip an event. Lanes keep no state for readers, so a
+//! slow reader does not slow a sale.
 
 mod cursor;
 mod poll;
@@ -34,7 +34,8 @@ pub struct Feed {
     pub(crate) event_types: &'static [&'static str],
     pub(crate) shared: Arc<Shared>,
     decode: Decode,
-    /// Entries that were read lately. One may hold thousands of events, and so serve many pages.
+    /// Entries that were read recently. One entry may hold thousands of events, and so serve many
+    /// pages.
     cache: Mutex<EntryCache>,
     started: Instant,
 }
@@ -72,8 +73,8 @@ impl Feed {
         }
     }
 
-    /// The events after `cursor` in the entries up to `head`. It waits for these to be readable,
-    /// so the caller sets a deadline.
+    /// The events after `cursor` in the entries up to `head`. It retries until the store returns
+    /// those entries, so the caller must set a deadline.
     pub(crate) async fn read(
         &self,
         book: &BookId,
@@ -104,7 +105,8 @@ impl Feed {
             let unread = if n > cursor.entry.n {
                 match entry.check_follows(previous) {
                     Ok(()) => &all[..],
-                    // A repair may have replaced an entry that is cached, so the store decides.
+                    // A repair may have replaced a cached entry, so the read starts again without
+                    // the cache.
                     Err(_) if uses_cache => {
                         (events, previous, fetched) =
                             (Vec::new(), cursor.entry, Vec::new().into_iter());
@@ -171,7 +173,8 @@ impl Feed {
         Ok(events)
     }
 
-    /// Reads some of the entries `numbers`, from the first on. If there is none, it pauses.
+    /// Reads the entries `numbers`, or only the first few of them. If the store returns none, it
+    /// pauses before it returns, because the caller will try again.
     pub(crate) async fn fetch(
         &self,
         book: &BookId,

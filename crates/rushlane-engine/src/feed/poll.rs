@@ -1,4 +1,5 @@
-//! Events for a caller: current, and with a long poll.
+//! Serves requests for events. They see everything that has been acknowledged, and can wait for
+//! more (long polling).
 
 use std::time::Duration;
 
@@ -13,7 +14,8 @@ use crate::{Error, Lanes};
 const MAX_WAIT: Duration = Duration::from_secs(60);
 /// How often waiting readers look for other instances' entries.
 const POLL: Duration = Duration::from_millis(200);
-/// The tail is looked for in this many entries, because an entry may have no event.
+/// The search for the latest events goes back this many entries, because an entry may have no
+/// event.
 const TAIL_ENTRIES: u64 = 200;
 
 impl<B: Book> Lanes<B> {

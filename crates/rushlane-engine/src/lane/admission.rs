@@ -1,10 +1,10 @@
-//! Which requests go on while the checkpoint is too far behind.
+//! Decides which requests proceed while the checkpoint is too far behind.
 //!
 //! | Memory for unsaved entries | Claims and transfers | Confirms and other urgent writes | Reads |
 //! |---|---|---|---|
-//! | Within the bound | go on | go on | go on |
-//! | Within twice the bound | wait | go on | go on |
-//! | Beyond that | wait | wait | go on |
+//! | Within the bound | proceed | proceed | proceed |
+//! | Within twice the bound | wait | proceed | proceed |
+//! | Beyond that | wait | wait | proceed |
 //!
 //! While the checkpoint is failing there is nothing to wait for, so those writes are refused at once.
 
@@ -17,12 +17,13 @@ use crate::mailbox::{Class, Job};
 impl<B: Book> Lane<B> {
     /// Whether a new batch takes claims and transfers. Otherwise they wait in the mailbox.
     pub(super) fn takes_attempts(&self) -> bool {
-        // A batch that is refused must still be decided, so that its replays get their answers.
+        // While the checkpoint is failing, claims and transfers will be refused. They must still be
+        // decided, because replays among them get their original answers.
         !self.cache.lag.is_full() || self.checkpointer.is_failing
     }
 
-    /// Says whether the batch, which changes something, may be appended. If not, this has changed
-    /// the batch or waited, and the batch must be decided again.
+    /// Returns whether the batch, which changes something, may be appended. If not, this method has
+    /// changed the batch or has waited, and the batch must be decided again.
     pub(super) async fn admit(
         &mut self,
         replies: &[Option<Result<B::Reply, Error>>],
@@ -50,7 +51,8 @@ impl<B: Book> Lane<B> {
             removed = batch.extract_if(.., |job| job.is_urgent()).collect();
         }
         if removed.is_empty() {
-            // Some read has met an overdue hold. Halving the batch finds out which.
+            // Only reads are left, so one of them has found an overdue hold and expired it. Halving
+            // the batch finds out which one.
             if batch.len() > 1 {
                 self.requests.cut_batch(replies.len() / 2);
                 return Ok(false);

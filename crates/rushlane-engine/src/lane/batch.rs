@@ -1,4 +1,4 @@
-//! One batch: load, decide, append or confirm, answer.
+//! Serves one batch. These are steps 2 to 4 of "A lane's loop" in ARCHITECTURE.md.
 
 use std::time::Duration;
 
@@ -15,11 +15,12 @@ use crate::journal::Outcome;
 use crate::mailbox::{Answer, Job, Request};
 use crate::store::{Entry, FORMAT, Link};
 
-/// After a longer silence the store may have been restored, so the head is checked before an append.
+/// If the lane has not seen its head in the store for this long, the store may have been restored
+/// from a backup. The head is then checked before an append.
 const HEAD_TRUSTED_FOR: Duration = Duration::from_secs(1);
 const CONCURRENT_LOADS: usize = 4;
 
-/// One per job; `None` for a job that is not a command.
+/// There is one reply per job. It is `None` for a job that is not a command.
 type Replies<B> = Vec<Option<Result<<B as Book>::Reply, Error>>>;
 
 /// The result of deciding a batch. No caller gets a reply before the journal has confirmed it
@@ -137,7 +138,8 @@ impl<B: Book> Lane<B> {
                             draft.look_ahead(&mut self.cache, command);
                         }
                     }
-                    // A caller who was told "nothing happened" must not stay in the draft.
+                    // A job may have timed out during the load. Its caller was told that nothing
+                    // happened, so its changes must not stay in the draft.
                     if !self.load_wanted().await? || self.requests.drop_abandoned() {
                         return Ok(Step::Decide);
                     }
@@ -181,7 +183,8 @@ impl<B: Book> Lane<B> {
         }
     }
 
-    /// Loads what deciding asked for. Returns `false` if the head had to move first.
+    /// Loads the records that deciding asked for. Returns `false` if one of them is newer than the
+    /// head. The lane has then caught up, and must decide again (invariant 5).
     async fn load_wanted(&mut self) -> Result<bool, Error> {
         let wanted = self.cache.take_wanted(self.store.shared.config.page_length);
         let store = &self.store;
@@ -197,8 +200,9 @@ impl<B: Book> Lane<B> {
         }
         for ((kind, keys), mut records) in wanted.iter().zip(loaded) {
             for record in &mut records {
-                // A change of a record that does not add up would carry its damage into the journal.
-                // With the cause in its place it cannot be decoded, so only its own requests fail.
+                // Changing an inconsistent record would copy its damage into the journal. Its JSON
+                // is replaced with the cause, which cannot be decoded, so only the requests that
+                // need this record fail.
                 if let Err(cause) = B::Audit::check_version(kind, &record.key, &record.json) {
                     record.json = serde_json::Value::from(cause).to_string().into();
                 }
@@ -259,7 +263,8 @@ impl<B: Book> Lane<B> {
     async fn append(&mut self, body: Bytes, decisions: Decisions<B>) -> Result<Step<B>, Error> {
         let Decisions { replies, draft } = decisions;
         let entry = Entry {
-            // An earlier release would keep the later time, and take every new hold for overdue.
+            // An entry that sets the clock back needs the newest format. An earlier release would
+            // keep the later time, and treat every new hold as overdue.
             format: if self.resets_clock() { FORMAT } else { self.head_format },
             link: Link { n: self.head.n + 1, token: self.store.shared.token() },
             previous: self.head.token,
@@ -268,7 +273,8 @@ impl<B: Book> Lane<B> {
             body,
         };
         let sent = Instant::now();
-        // The cache takes the entry in while the store does. Nothing reads it in the meantime.
+        // The entry is applied to the cache while the store writes it. Nothing reads the cache
+        // until the outcome is known.
         let apply = async {
             tokio::task::yield_now().await;
             drop(draft);
@@ -299,7 +305,8 @@ impl<B: Book> Lane<B> {
                 self.apply_pages(entries).await?;
                 Ok(Step::Decide)
             }
-            // If the entry lands after all, this lane meets it like any rival's.
+            // If the entry reaches the journal after all, the lane treats it like an entry of
+            // another instance.
             Err(error) => {
                 self.requests.fail_batch(&Error::OutcomeUnknown);
                 Err(error)

@@ -1,4 +1,4 @@
-//! Keeping a lane's head up with the journal.
+//! Opens a book, and keeps the lane's head up to date with the journal.
 
 use std::time::Duration;
 
@@ -11,10 +11,11 @@ use super::tickets::COUNTER_POLICY;
 use crate::store::{BASE_FORMAT, Entry, Link, STALE_READ_PAUSE};
 use crate::{Error, FaultKind};
 
-/// A lane that is further behind than this fraction of the lag bound jumps to the watermark.
+/// A lane that has read more than this fraction of the lag bound while catching up skips ahead to
+/// the watermark.
 const SKIP_AFTER_LAG_FRACTION: usize = 4;
-/// How long a silent predecessor is waited for. Holders further back wait a multiple, so that
-/// they do not all barge in at once.
+/// How long a lane waits for the holder of the previous ticket to append. Lanes further back in the
+/// queue wait a multiple of this, so that they do not all append at once.
 const TICKET_TIMEOUT: Duration = Duration::from_millis(100);
 const MAX_TIMEOUT_MULTIPLE: u64 = 3;
 const TICKET_POLL: Duration = Duration::from_millis(2);
@@ -24,7 +25,7 @@ impl<B: Book> Lane<B> {
     /// needs no restart after a repair.
     pub(super) async fn ensure_open(&mut self) -> Result<(), Error> {
         match &self.phase {
-            // A reader or a relay of this instance has met a gap.
+            // A reader or a relay of this instance has found a gap in the journal.
             Phase::Open if self.store.shared.faults.has(&self.store.book, FaultKind::Stopped) => {
                 self.requests.wait_for(Wait::Store, self.store.status_unless_stopped()).await?;
                 self.store.shared.faults.clear(&self.store.book, FaultKind::Stopped);
@@ -52,7 +53,7 @@ impl<B: Book> Lane<B> {
         self.phase = Phase::Open;
         self.store.shared.faults.clear(&self.store.book, FaultKind::Stopped);
         self.head_seen = Instant::now();
-        // What was there before the lane opened is no sign of a rival.
+        // Entries from before the lane opened do not show that another instance is writing now.
         self.tickets.forget_other_writers();
         Ok(())
     }
@@ -104,7 +105,8 @@ impl<B: Book> Lane<B> {
     /// Catches up after meeting a checkpointed record of entry `n`, which is beyond the head.
     pub(super) async fn catch_up_with_record(&mut self, n: u64) -> Result<(), Error> {
         self.catch_up().await?;
-        // Entries are read no staler than records, so the journal must reach that far.
+        // A read of entries is at least as recent as an earlier read of records, so the journal
+        // must contain entry `n`.
         if self.head.n < n {
             return Err(Error::Damaged(format!(
                 "a record comes from entry {n}, but the journal ends at {}; \
@@ -115,7 +117,8 @@ impl<B: Book> Lane<B> {
         Ok(())
     }
 
-    /// Takes a ticket, and follows the journal until the one before it is served or overdue.
+    /// Takes a ticket, and reads new entries until the previous ticket has been served or has timed
+    /// out.
     pub(super) async fn wait_for_ticket(&mut self) -> Result<(), Error> {
         let floor = self.tickets.served;
         let take = self.store.call(COUNTER_POLICY, |store, book| async move {
@@ -156,7 +159,7 @@ impl<B: Book> Lane<B> {
         self.cache.unpin_through(self.watermark, self.store.shared.clock.now());
     }
 
-    /// Starts afresh, with a cold filter, from the entry at the watermark.
+    /// Makes the entry at the watermark the head, with an empty cache and an empty filter.
     async fn jump_to(&mut self, watermark: u64) -> Result<(), Error> {
         if watermark == 0 {
             (self.head, self.head_time) = (Link::default(), Millis::default());

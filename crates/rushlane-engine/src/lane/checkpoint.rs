@@ -11,10 +11,12 @@ use super::requests::Wait;
 use super::state::{Lane, Phase, sleep_until_some};
 use crate::{Error, FaultKind};
 
-/// Entries wait this long, so that one round serves many.
+/// An entry waits this long for its checkpoint, so that one round covers many entries.
 const DELAY: Duration = Duration::from_millis(200);
-/// In a burst they wait longer, and leave the store to the lane.
+/// During a burst, entries wait up to this long, so that the checkpoint does not compete with the
+/// lane for the store.
 const BURST_DELAY: Duration = Duration::from_secs(10);
+/// This many bytes of unsaved entries count as a burst.
 const BURST_LAG_BYTES: usize = 512 << 10;
 const BURST_ENDS_AFTER: Duration = Duration::from_millis(100);
 
@@ -43,7 +45,7 @@ impl<B: Book> Lane<B> {
         Some(due.max(*not_before))
     }
 
-    /// Takes in the step that has ended, and starts the next if it is due.
+    /// Handles the result of the step that has ended, and starts the next step if it is due.
     pub(super) fn advance_checkpoint(&mut self) {
         tokio::task::unconstrained(self.checkpointer.step_done()).now_or_never();
         let holder = self.checkpointer.holder;
@@ -88,8 +90,8 @@ impl<B: Book> Lane<B> {
         self.store.shared.faults.clear(&self.store.book, FaultKind::WriteRefused);
     }
 
-    /// Waits until the checkpoint has made room for urgent writes. Returns `false` if it fails, or
-    /// if every caller leaves first.
+    /// Waits until the checkpoint has freed enough memory for urgent writes. Returns `false` if the
+    /// checkpoint fails, or if every job of the batch is abandoned first.
     pub(super) async fn wait_for_checkpoint(&mut self) -> Result<bool, Error> {
         while self.cache.lag.is_twice_full() {
             let due = self.checkpoint_due();

@@ -1,7 +1,8 @@
-//! Copying entries' records into plain collections, beside the lane and behind it.
+//! The background task that copies entries' records into plain collections, while the lane goes on
+//! serving.
 //!
-//! Any instance may checkpoint at any time (invariant 4). The lease only keeps several from doing
-//! the same work, which would turn cheap inserts into dear duplicates.
+//! Any instance may checkpoint at any time (invariant 4). The lease only keeps several instances
+//! from doing the same work, because a duplicate insert costs much more than a new one.
 
 use std::convert::Infallible;
 use std::time::Duration;
@@ -15,7 +16,7 @@ use crate::book_store::BookStore;
 use crate::cache::Round;
 use crate::store::{Alarm, Link, Status, StoreError};
 
-/// Short, because at the lag bound every instance waits for the holder.
+/// The lease is short, because at the lag bound every instance waits for its holder.
 const LEASE: Duration = Duration::from_millis(350);
 const LEASE_RENEWAL: Duration = Duration::from_millis(100);
 
@@ -28,6 +29,7 @@ pub(super) struct Checkpointer {
     pub is_failing: bool,
 }
 
+/// The result of a background step. A round first requests the lease, and then saves its records.
 pub(super) enum CheckpointStep {
     LeaseRequested { won: bool, status: Status },
     Saved(Round),
@@ -88,10 +90,12 @@ pub(super) async fn save(
     was_refused: bool,
 ) -> Result<CheckpointStep, Error> {
     let write = async {
-        // The watermark must not pass a gap, which a lane that opens later would then not meet.
+        // The watermark must not pass a gap, because a lane that opens later starts at the
+        // watermark and would never notice the gap.
         store.check_chain(&round.links).await?;
         if head.n > round.through {
-            // The round has each record's newest version, whose entry a restore may have removed.
+            // The round holds each record's newest version, which may come from a later entry. A
+            // restore may have removed that entry, so the head is checked too.
             store.check_chain(&[head]).await?;
         }
         let saves = round.changes.iter().map(|(kind, changes)| store.save(kind, changes));
@@ -117,7 +121,7 @@ pub(super) async fn save(
 async fn keep_lease(store: &BookStore, holder: i64) -> Infallible {
     loop {
         sleep(LEASE_RENEWAL).await;
-        // Losing the lease costs only double work, so the round goes on either way.
+        // Losing the lease only causes duplicate work, so the round continues either way.
         _ = store.lease(holder, LEASE).await;
     }
 }

@@ -1,5 +1,5 @@
-//! Ending the holds whose timers have run out. The lane is its own caller here, so an expiry is
-//! decided, bounded and made durable like any other change.
+//! Expires the holds whose timers have run out. The lane sends the commands to its own mailbox, so
+//! an expiry is decided, bounded and made durable like any other change.
 
 use jiff::Timestamp;
 use rushlane_core::{Book, Millis};
@@ -11,8 +11,8 @@ use crate::FaultKind;
 use crate::mailbox::{Job, Request};
 
 impl<B: Book> Lane<B> {
-    /// The book's time: the store's clock, but never earlier than before, unless that earlier time
-    /// came from a clock that had jumped ahead (invariant 9).
+    /// Returns the book's time, which follows the store's clock. It never goes backwards, unless
+    /// the previous time came from a clock that had jumped ahead (invariant 9).
     pub(super) fn now(&mut self) -> Millis {
         let (shared, book) = (&self.store.shared, &self.store.book);
         let now = shared.clock.now();

@@ -1,7 +1,9 @@
-//! Sharing one check of the head among more of a crowd that is being refused.
+//! Delays the next batch briefly after a large batch that changed nothing, so that more requests
+//! share one check of the head.
 //!
-//! A linearizable read costs the store a disk flush. Back to back, as after a sell-out, those reads
-//! would take a third of a core from the store, and from every book on it.
+//! That check is a linearizable read, which costs the store a disk flush. After a sell-out, such
+//! reads would run back to back and take a third of a core from the store, which slows every book
+//! on it.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -13,15 +15,16 @@ use super::requests::Wait;
 use super::state::Lane;
 use crate::mailbox::Mailbox;
 
-/// A batch is a crowd from this fraction of the largest on.
+/// A batch counts as large once it reaches this fraction of the maximum size.
 const LARGE_BATCH_FRACTION: usize = 256;
-/// The longest time from one check to the next.
+/// Lingering ends at most this long after the previous check began.
 const PERIOD: Duration = Duration::from_millis(16);
-/// Gathering ends once nobody has come for this long.
+/// Lingering ends once no job has arrived for this long.
 const QUIET_PERIOD: Duration = Duration::from_millis(2);
 
 impl<B: Book> Lane<B> {
-    /// Notes that the batch has changed nothing, by the check that `began` then.
+    /// Decides whether to linger after a batch that changed nothing. `began` is when its check of
+    /// the head began.
     pub(super) fn plan_linger(&mut self, began: Instant) {
         let config = &self.store.shared.config;
         let is_large = self.requests.batch.len() >= config.batch_weight / LARGE_BATCH_FRACTION;
@@ -39,7 +42,7 @@ impl<B: Book> Lane<B> {
     }
 }
 
-/// Waits for as long as ordinary jobs keep arriving, and there is room for them in a batch.
+/// Waits while jobs keep arriving. An urgent job, a full batch or the time `until` ends the wait.
 async fn wait_while_jobs_arrive<B: Book>(mailbox: &Mailbox<B>, full: usize, until: Instant) {
     let mut before = 0;
     while Instant::now() < until {

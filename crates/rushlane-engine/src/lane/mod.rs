@@ -26,7 +26,7 @@ use crate::mailbox::{Backlog, Mailbox};
 use crate::registry::Registry;
 use state::{Lane, Phase, sleep_until_some};
 
-/// A lane for a book that does not exist holds nothing worth keeping.
+/// A lane whose book does not exist closes sooner, because it has nothing worth keeping in memory.
 const EMPTY_IDLE_TIMEOUT: Duration = Duration::from_secs(1);
 
 /// Serves the book until the lane is closed. Each pass is step 1 of "A lane's loop" in
@@ -54,7 +54,7 @@ pub(crate) async fn run<B: Book>(
 }
 
 impl<B: Book> Lane<B> {
-    /// Does the chores that must not happen in the middle of a batch.
+    /// Does the background work that must not happen in the middle of a batch.
     fn run_maintenance(&mut self) {
         self.advance_checkpoint();
         self.advance_filter_fill();
@@ -64,7 +64,8 @@ impl<B: Book> Lane<B> {
         *self.requests.mailbox.backlog.lock() = Backlog { unsaved_since, next_expiry };
     }
 
-    /// Waits for a request or a chore, or retires the lane.
+    /// Waits for a request or for background work to become due. Closes the lane if it has been
+    /// idle for long enough.
     async fn wait_for_work(&mut self, last_served: Instant) {
         let expiry = self.expiry_due();
         let shared = &self.store.shared;
@@ -93,13 +94,14 @@ impl<B: Book> Lane<B> {
         }
     }
 
-    /// Ends the current batch, none of which is on its way to the store, with `error`.
+    /// Answers the current batch with `error`. None of its jobs may have been sent to the store.
     fn fail(&mut self, error: Error) {
         self.requests.fail_batch(&error);
         self.stop_if_damaged(error);
     }
 
-    /// Completes a cold lane's filter, once enough look-ups show that it would pay.
+    /// A lane that opened on an existing book has an incomplete filter. This fills it with a
+    /// background scan, once enough look-ups have missed to make the scan worth its cost.
     fn advance_filter_fill(&mut self) {
         if let Some(fill) = self.filter_fill.take_if(|fill| fill.is_finished()) {
             self.cache.misses = 0;

@@ -1,7 +1,8 @@
-//! The callers that a lane owes an answer, and their deadlines.
+//! The requests that a lane has not answered yet, and their deadlines.
 //!
-//! The lane enforces deadlines itself, whatever it is waiting for. Only it knows whether a
-//! request may have reached the store, which is the difference between 503 and 504.
+//! The lane enforces deadlines itself, whatever it is waiting for. Only the lane knows whether a
+//! request may have reached the store. That decides between "nothing was done" (HTTP 503) and "the
+//! outcome is unknown" (HTTP 504).
 
 use std::pin::pin;
 use std::sync::Arc;
@@ -14,17 +15,18 @@ use crate::mailbox::{Job, Mailbox};
 use crate::{Config, Error};
 
 const MAX_TICK: Duration = Duration::from_millis(25);
-/// Commands differ in size, so a batch aims for this share of the largest entry.
+/// Commands differ in size, so a batch aims for only this share of the maximum entry size.
 const SHRINK_MARGIN: f64 = 0.8;
 
-/// What the lane is waiting for.
+/// What the lane is waiting for. It decides which error a request gets if it times out meanwhile.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Wait {
-    /// A call that carries none of the batch's decisions.
+    /// A call to the store that carries none of the batch's decisions.
     Store,
-    /// The batch's entry.
+    /// The append of the batch's entry.
     Append,
-    /// Room, or its turn.
+    /// A wait that is not the store's fault: for the checkpoint to free memory, for a ticket, or
+    /// for more requests.
     Queueing,
 }
 
@@ -59,7 +61,8 @@ impl<B: Book> PendingRequests<B> {
         !self.batch.is_empty()
     }
 
-    /// Drops the jobs that nobody waits for, and says whether there were any.
+    /// Drops the jobs whose caller has gone away or has been answered. Returns whether there were
+    /// any.
     pub fn drop_abandoned(&mut self) -> bool {
         let before = self.batch.len();
         self.batch.retain(Job::is_awaited);
@@ -79,8 +82,8 @@ impl<B: Book> PendingRequests<B> {
         self.batch_weight = self.batch.iter().map(Job::weight).sum::<usize>().max(1);
     }
 
-    /// Lets later batches be larger again, if the entry of this one, which takes `share` of the
-    /// allowed size, shows that they will fit.
+    /// Allows larger batches again, as far as the current batch suggests that they will fit. Its
+    /// entry takes `share` of the maximum entry size.
     pub fn raise_batch_limit(&mut self, share: f64) {
         if self.batch_weight < self.max_batch_weight {
             let weight: usize = self.batch.iter().map(Job::weight).sum();
@@ -90,7 +93,8 @@ impl<B: Book> PendingRequests<B> {
         }
     }
 
-    /// When the deadlines of the jobs that were left in the mailbox must be looked at.
+    /// When to check the deadlines of the jobs that are still in the mailbox. `None` if it is
+    /// empty.
     pub fn next_deadline_check(&self) -> Option<Instant> {
         (self.mailbox.weights() != [0, 0]).then(|| Instant::now() + self.tick)
     }
@@ -100,8 +104,8 @@ impl<B: Book> PendingRequests<B> {
         self.batch.clear();
     }
 
-    /// Awaits `work`, and meanwhile answers the callers whose time is up. They keep their place
-    /// in the batch.
+    /// Awaits `work`, and meanwhile answers the jobs whose deadline is reached. Those jobs stay in
+    /// the batch, so that it still lines up with its replies.
     pub async fn wait_for<T>(&mut self, wait: Wait, work: impl Future<Output = T>) -> T {
         let started = Instant::now();
         let mut work = pin!(work);
@@ -124,7 +128,8 @@ impl<B: Book> PendingRequests<B> {
         self.mailbox.fail(self.batch.iter_mut().filter(|job| job.deadline < cutoff), &error);
     }
 
-    /// A deadline before this time could pass before the next tick has delivered its answers.
+    /// Jobs with a deadline before this time are expired now, because the next tick could answer
+    /// them too late.
     fn expiry_cutoff(&self) -> Instant {
         Instant::now() + self.tick * 2
     }

@@ -22,7 +22,8 @@ use crate::{Error, FaultKind};
 
 /// A stopped book is opened again after this time, to see whether it has been repaired.
 const MIN_STOP: Duration = Duration::from_secs(1);
-/// A book that takes long to open stays stopped for this many times as long.
+/// A stopped book waits at least this many times as long as it took to open, before it is opened
+/// again.
 const STOP_TO_OPENING_RATIO: u32 = 10;
 
 pub(super) struct Lane<B: Book> {
@@ -35,7 +36,7 @@ pub(super) struct Lane<B: Book> {
     /// The newest entry that the lane knows. It is durable.
     pub head: Link,
     pub head_time: Millis,
-    /// A book's format never goes down.
+    /// The storage format of the head. A book's format never goes down.
     pub head_format: u32,
     /// The highest watermark that the lane knows.
     pub watermark: u64,
@@ -47,9 +48,10 @@ pub(super) struct Lane<B: Book> {
     pub filter_fill: Option<AbortOnDropHandle<Result<Filter, Error>>>,
     pub checkpointer: Checkpointer,
     pub tickets: Tickets,
-    /// Set by a crowd that changed nothing.
+    /// The time until which the next batch may wait for more requests. It is set after a large
+    /// batch that changed nothing.
     pub linger_until: Option<Instant>,
-    /// Expiries that wait in the lane's own mailbox.
+    /// The expiry commands that the lane has put in its own mailbox, and that are not answered yet.
     pub expiring: Vec<(Timer, AnswerReceiver<B>)>,
 }
 
@@ -98,7 +100,8 @@ impl<B: Book> Lane<B> {
         };
         let shared = &self.store.shared;
         shared.faults.report(&self.store.book, FaultKind::Stopped, cause);
-        // If one of these was deleted, this may be the only copy of acknowledged writes.
+        // If one of these entries was deleted from the journal, the lane may have the only copy of
+        // acknowledged writes.
         let (store, unsaved) = (self.store.clone(), self.cache.unsaved_entries());
         shared.spawn(async move {
             store.shared.retry_until_closing(|| store.restore_deleted(&unsaved, B::KINDS)).await
@@ -108,7 +111,7 @@ impl<B: Book> Lane<B> {
         self.phase = Phase::Stopped { error, until };
     }
 
-    /// Forgets every record, as for a book that is checkpointed up to `watermark`.
+    /// Empties the cache, and continues as for a book that is checkpointed up to `watermark`.
     pub fn reset_cache(&mut self, watermark: u64) {
         self.watermark = watermark;
         self.cache = Cache::new(B::KINDS, &self.store.shared, watermark);
@@ -118,7 +121,8 @@ impl<B: Book> Lane<B> {
 }
 
 impl<B: Book> Drop for Lane<B> {
-    /// Also after a panic or a halt, the next request must find no dead lane.
+    /// Removes the lane from the registry even after a panic or a forced shutdown, so that the next
+    /// request opens a new one.
     fn drop(&mut self) {
         self.registry.write().remove(self.store.book.name(), &self.requests.mailbox);
     }

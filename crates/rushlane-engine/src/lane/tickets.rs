@@ -1,7 +1,7 @@
-//! Fair turns between instances that write to one book.
+//! Tickets let the instances that write to one book append in a fair order.
 //!
-//! Tickets are advice. Safety never depends on them, so a lost counter or a dead holder costs
-//! only time. A lone writer takes none.
+//! Tickets are advisory. Safety never depends on them, so a lost counter or a crashed ticket holder
+//! only costs time. A lane that is the only writer takes no tickets.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -14,10 +14,11 @@ use crate::book_store::BookStore;
 use crate::retry::RetryPolicy;
 use crate::{Error, Store};
 
-/// A lane takes tickets for this long after the last sign of a rival.
+/// A lane takes tickets for this long after the last sign of another writer.
 const CONTENTION_REMEMBERED_FOR: Duration = Duration::from_secs(2);
 pub(super) const COUNTER_POLICY: RetryPolicy = RetryPolicy::within(Duration::from_millis(200));
-/// A busy writer that wins every race never meets a rival's entry, so it looks at the counter.
+/// A busy lane that wins every race never sees another instance's entry. It reads the ticket
+/// counter this often to find out whether others are waiting.
 const COUNTER_READ_PERIOD: Duration = Duration::from_millis(100);
 
 #[derive(Default)]
@@ -39,8 +40,9 @@ impl Tickets {
         self.served.max(self.held.unwrap_or(0))
     }
 
-    /// A batch that had nothing to write after all leaves its ticket to the next, because
-    /// successors wait for it.
+    /// Drops the held ticket if it has been served. A batch that had nothing to write after all
+    /// keeps its ticket for the next batch, because the holders of later tickets are waiting for
+    /// it.
     pub fn end_batch(&mut self) {
         self.held.take_if(|ticket| *ticket <= self.served);
     }
@@ -73,7 +75,7 @@ impl Tickets {
             return;
         }
         self.counter_read_at = Some(Instant::now());
-        // After a longer pause, any rival has had its chance.
+        // If the lane has paused for longer, any other writer has had a chance to append.
         if since_read < COUNTER_READ_PERIOD * 3 {
             let store = store.clone();
             self.counter_read = Some(AbortOnDropHandle::new(tokio::spawn(async move {

@@ -1,4 +1,4 @@
-//! Looking at a relay and steering it, from any process.
+//! Inspects and controls a relay from any process.
 
 use std::time::Duration;
 
@@ -20,19 +20,19 @@ use crate::store::{BookId, Progress, Scope};
 pub struct Lag {
     /// The book, as `sales/NAME` or `ledgers/NAME`.
     pub book: String,
-    /// The last event that is done with.
+    /// The id of the last event that was delivered, filtered out or set aside.
     pub cursor: String,
-    /// Journal entries that are not done with. Each holds one batch's events.
+    /// The number of journal entries that are not fully processed. Each holds one batch's events.
     pub entries: u64,
-    /// The age of the first of those.
+    /// The age of the first of those entries.
     pub seconds: f64,
     /// Why the next event was not taken.
     pub failure: Option<String>,
-    /// That event's id. A replay from it passes over it.
+    /// That event's id. A replay from this id skips the event.
     pub failing_event: Option<String>,
 }
 
-/// An event that a relay has given up.
+/// An event that a relay has stopped trying to deliver.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct SetAside {
@@ -82,7 +82,8 @@ impl Relay {
             let reason = "an event's id is a cursor of one book; name that book, which must exist";
             return Err(Rejection::invalid("cursor", reason).into());
         }
-        // After a stale read, this replay would get the number of the one before, and be ignored.
+        // After a stale read, this replay would get the same epoch as the previous one, and the
+        // store would ignore it.
         self.records.catch_up().await?;
         let positions = self.records.positions().await?;
         for Progress { book, head, .. } in &heads {
@@ -93,7 +94,7 @@ impl Relay {
         Ok(heads.len())
     }
 
-    /// The place in `book` that an event's id, `"0"` or `"now"` stands for.
+    /// The cursor in `book` that an event's id, `"0"` or `"now"` stands for.
     async fn locate(&self, book: &BookId, head: u64, cursor: &str) -> Result<Cursor, Error> {
         let feed = self.feed_of(book)?;
         let target = match cursor {
@@ -112,10 +113,11 @@ impl Relay {
         Cursor::parse(target.as_ref().map_or(Cursor::START, |event| &event.id))
     }
 
-    /// Passes over the events that are there before any copy has begun.
+    /// Skips the events that exist before any copy has begun to deliver.
     ///
-    /// A slow copy may get here after another has begun, and must not pass over what that one owes.
-    /// So it reads the heads before it makes sure that none has, and it replaces no position.
+    /// A slow copy may get here after another has begun, and must not skip events that the other
+    /// has yet to deliver. It therefore reads the heads before it checks that no copy has begun,
+    /// and it never replaces a stored position.
     async fn skip_existing_events(&self) -> Result<(), Error> {
         let heads = self.all_heads().await?;
         self.records.catch_up().await?;
@@ -128,7 +130,7 @@ impl Relay {
         Ok(())
     }
 
-    /// What a copy does before it delivers.
+    /// Sets the starting positions of a new relay if needed, and saves this copy's settings.
     pub(super) async fn prepare_to_deliver(&self) -> Result<(), Error> {
         if self.starts_now && !self.has_begun().await? {
             self.skip_existing_events().await?;
@@ -159,7 +161,8 @@ impl Relay {
         }
     }
 
-    /// Hands an event that was set aside to `handler` once more. If it is taken, it leaves the list.
+    /// Sends an event that was set aside to `handler` once more. If the handler takes it, it is
+    /// removed from the list.
     pub async fn resend(
         &self,
         SetAside { book, id, .. }: &SetAside,
@@ -173,7 +176,8 @@ impl Relay {
         })
     }
 
-    /// Without books of its own, this value goes by those of the copy that last delivered.
+    /// The heads of this relay's books. If no books were given, it uses those of the copy that last
+    /// delivered.
     async fn all_heads(&self) -> Result<Vec<Progress>, Error> {
         let stored = if self.books.is_empty() { self.records.settings().await? } else { None };
         let books = stored.map_or_else(|| self.books.clone(), |settings| settings.books.into());

@@ -1,4 +1,5 @@
-//! One turn of one book: read a stretch of events, hand them over, and save the position.
+//! One delivery for one book: it reads a range of events, sends them to the handler, and saves the
+//! position.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -16,9 +17,11 @@ use crate::store::BookId;
 
 const MAX_DOUBLINGS: u32 = 4;
 const EVENTS_PER_DELIVERY: usize = 8_192;
-/// A slow handler makes way for other books after this long. It also bounds what a crash repeats.
+/// A delivery ends after this long, so that a slow handler does not starve other books. This also
+/// limits how much is delivered again after a crash.
 const TIME_PER_DELIVERY: Duration = Duration::from_millis(250);
-/// A save that takes longer goes on by itself, and is repeated later in case it fails.
+/// A delivery does not wait longer than this for its save. The save continues in the background,
+/// and is repeated later in case it has failed.
 const SAVE_TIMEOUT: Duration = Duration::from_secs(1);
 
 pub(super) struct Delivery<H> {
@@ -32,17 +35,18 @@ pub(super) struct Delivery<H> {
     pub stop: CancellationToken,
 }
 
-/// What a turn leaves to do.
+/// What a delivery has achieved, and what is left to do.
 #[derive(Default)]
 pub(super) struct DeliveryOutcome {
-    /// The time of the first event that is still owed.
+    /// The time of the first event that has not been delivered.
     pub undelivered_since: Option<Millis>,
     pub failure: Option<Failure>,
     pub has_advanced: bool,
 }
 
 impl<H: Handler> Delivery<H> {
-    /// After an error, the position is still right: it only ever covers what was handed over.
+    /// The position is still correct after an error, because it only ever covers events that were
+    /// delivered.
     pub async fn run(&mut self) -> Result<DeliveryOutcome, Error> {
         let (feed, cursor) =
             (self.relay.feed_of(&self.book)?, Cursor::parse(&self.position.cursor)?);
@@ -50,7 +54,8 @@ impl<H: Handler> Delivery<H> {
             let Some((failing, _)) = &self.position.failure else {
                 return feed.read(&self.book, cursor, self.head, EVENTS_PER_DELIVERY).await;
             };
-            // A retry reads only its own event, so a dead receiver costs next to nothing.
+            // A retry reads only the event that failed, so a receiver that is down puts almost no
+            // load on the store.
             let failing = Cursor::parse(failing)?;
             let events = vec![feed.event(&self.book, failing).await?];
             Ok(EventRange { events, through: failing.entry.n - 1 })
@@ -89,7 +94,7 @@ impl<H: Handler> Delivery<H> {
         Ok(outcome)
     }
 
-    /// Returns how many events the handler took, and its failure with the next.
+    /// Returns how many events the handler took, and its failure on the next event, if any.
     async fn send_to_handler(&self, events: &[Event]) -> (usize, Option<Failure>) {
         let (mut taken, end) = (0, Instant::now() + TIME_PER_DELIVERY);
         while taken < events.len() && Instant::now() < end && !self.stop.is_cancelled() {
@@ -104,15 +109,17 @@ impl<H: Handler> Delivery<H> {
         (taken, None)
     }
 
-    /// Returns whether the event was set aside.
+    /// Records a failure in the position, and sets the event aside if it has been refused for too
+    /// long. Returns whether it did.
     async fn note_failure(&mut self, event: &Event, failure: &Failure) -> Result<bool, Error> {
         let now = self.relay.records.0.shared.clock.now();
-        // An outage restarts the clock, so that it never counts against an event.
+        // An outage resets the time of the first refusal, so that it never counts against an event.
         let refused_at =
             failure.is_refusal.then(|| self.position.refused_at.map_or(now, |at| at.min(now)));
         self.position.refused_at = refused_at;
         self.position.failure = Some((event.id.clone(), failure.cause.clone()));
-        // If nothing gets through, the fault is more likely the receiver's, so patience doubles.
+        // If several events in a row are set aside, the receiver is more likely at fault than the
+        // events, so the time limit doubles.
         let in_a_row = self.position.set_aside_in_a_row;
         let time_limit =
             self.relay.set_aside_after.saturating_mul(1 << in_a_row.min(MAX_DOUBLINGS));

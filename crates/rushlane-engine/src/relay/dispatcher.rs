@@ -1,5 +1,5 @@
-//! The copy that holds the lease: it watches every journal, and gives turns to the books that are
-//! behind.
+//! The work of the copy that holds the lease. It polls every journal's head, and starts a delivery
+//! for each book that is behind.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -20,9 +20,9 @@ use crate::Error;
 use crate::poll_schedule::{LookbackSchedule, Periodic, scope};
 use crate::store::{BookId, Progress};
 
-/// An idle relay delivers this long after a win, at most.
+/// The pause between polls of the heads. An idle relay notices a new entry within this time.
 const POLL: Duration = Duration::from_millis(40);
-/// While the receiver is out, promptness is not worth the store's time.
+/// While the receiver is down, fast polling would only load the store.
 const OUTAGE_POLL: Duration = Duration::from_millis(250);
 const LOOKBACK: LookbackSchedule =
     LookbackSchedule { wide: Periodic::millis(1_000), all_books: Periodic::millis(30_000) };
@@ -37,10 +37,11 @@ const MAX_PAUSE: Duration = Duration::from_secs(15);
 const WARNING_PERIOD: Duration = Duration::from_secs(60);
 const STOPPING_GRACE: Duration = Duration::from_secs(5);
 
+/// The state of the deliveries for one book.
 #[derive(Default)]
 struct BookState {
     position: Position,
-    /// A hint: the entry may not be durable yet.
+    /// This is only a hint, because the entry may not be durable yet.
     head: u64,
     is_delivering: bool,
     is_unsaved: bool,
@@ -48,7 +49,8 @@ struct BookState {
     backoff: Option<ExponentialBackoff>,
     /// Whether the last failure was about one event, and so says nothing about other books.
     was_refused: bool,
-    /// Also orders the books, so that each gets its turn.
+    /// The earliest time of the next delivery. Books are served in this order, so that none
+    /// starves.
     due: Option<Instant>,
     undelivered_since: Option<Millis>,
 }
@@ -66,7 +68,7 @@ impl BookState {
     }
 }
 
-/// A read of the store that runs beside the turns.
+/// A read of the store that runs concurrently with the deliveries.
 type Poll<T> = AbortOnDropHandle<Result<T, Error>>;
 
 pub(super) struct Dispatcher<H> {
@@ -90,10 +92,12 @@ impl<H: Handler> Dispatcher<H> {
         }
     }
 
-    /// Delivers until `stop`, then lets the turns that have begun save their positions.
+    /// Delivers until `stop` is cancelled, and then gives the running deliveries time to save their
+    /// positions.
     pub async fn run(mut self, stop: CancellationToken) {
         let mut heads = self.poll_heads(Duration::ZERO);
-        // Positions are polled apart, because their shard may be down while the books' are not.
+        // Positions are polled separately, because their shard may be down while the books' shards
+        // are up.
         let (mut positions, mut has_positions) = (self.poll_positions(Duration::ZERO), false);
         loop {
             tokio::select! {
@@ -108,7 +112,8 @@ impl<H: Handler> Dispatcher<H> {
                         Ok(seen) => self.note_heads(seen),
                         Err(error) => {
                             self.warn(None, &error.to_string());
-                            // Any book may have moved meanwhile.
+                            // Any book may have new entries by now, so the next poll covers all
+                            // books.
                             self.lookback = LOOKBACK;
                         }
                     }
@@ -155,7 +160,8 @@ impl<H: Handler> Dispatcher<H> {
     fn note_positions(&mut self, positions: BTreeMap<BookId, Position>) {
         for (book, stored) in positions {
             let state = self.books.entry(book).or_default();
-            // During a turn, a higher number may be that turn's own save.
+            // During a delivery, a higher version may come from that delivery's own save, so only a
+            // replay counts.
             let is_newer = match state.is_delivering {
                 true => stored.is_replay_of(&state.position),
                 false => stored.overrides(&state.position),
@@ -186,7 +192,8 @@ impl<H: Handler> Dispatcher<H> {
         for (_, book) in ready.into_iter().take(CONCURRENT_BOOKS - self.deliveries.len()) {
             let state = self.books.entry(book.clone()).or_default();
             state.is_delivering = true;
-            // Until the turn tells better: a handler that hangs must show as lag.
+            // The delivery reports the real time when it ends. Until then this makes a handler that
+            // hangs show up as lag.
             state.undelivered_since.get_or_insert(self.relay.records.0.shared.clock.now());
             let mut delivery = Delivery {
                 relay: self.relay.clone(),

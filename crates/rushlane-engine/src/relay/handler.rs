@@ -1,13 +1,14 @@
-//! Where a relay's events go.
+//! The handler that receives a relay's events, and its errors.
 
 use std::time::Duration;
 
 use rushlane_core::Event;
 
-/// Takes a book's events. Calls for one book never overlap within a process, and calls for
-/// different books do.
+/// Receives a book's events. Within a process, calls for one book never overlap, but calls for
+/// different books may.
 ///
-/// A closure `|book: String, event: Event| async { … }` is a handler that takes one at a time.
+/// A closure `|book: String, event: Event| async { … }` is a handler that takes one event at a
+/// time.
 pub trait Handler: Send + Sync + 'static {
     /// Takes some of `events`, from the first on and in order, and returns how many: at least one.
     /// It is called again with the rest. An error is about the first event.
@@ -30,7 +31,7 @@ where
     }
 }
 
-/// Calls `handler`, and holds it to its promise: a count of at least one, and at most all.
+/// Calls `handler`, and makes sure that the count is at least one and at most the number of events.
 pub(super) async fn call_handler(
     handler: &impl Handler,
     book: &str,
@@ -52,12 +53,12 @@ pub struct Failure {
 }
 
 impl Failure {
-    /// The fault may lie with this event. If that goes on, it is set aside.
+    /// The event itself may be the problem. If the handler keeps refusing it, it is set aside.
     pub fn refused(cause: impl ToString) -> Self {
         Self { is_refusal: true, ..Self::unavailable(cause) }
     }
 
-    /// No event could be taken now. However long that lasts, none is set aside.
+    /// The receiver cannot take any event now. No event is set aside, however long that lasts.
     pub fn unavailable(cause: impl ToString) -> Self {
         let cause = cause.to_string().replace(char::is_control, " ").chars().take(300).collect();
         Self { cause, is_refusal: false, retry_after: Duration::ZERO }

@@ -14,9 +14,10 @@ const LEASE: Duration = Duration::from_secs(2);
 const LEASE_RENEWAL: Duration = Duration::from_millis(400);
 
 impl Relay {
-    /// Delivers until `stop` resolves or the instance closes, through any outage. A new relay starts
-    /// at the beginning of each book. Of the copies that run under one name, one delivers, and
-    /// another takes over within about 2 s. A panic of the handler passes to the caller.
+    /// Delivers until `stop` resolves or the instance closes, and retries through any outage. A new
+    /// relay starts at the beginning of each book. If several copies run under one name, only one
+    /// delivers, and another takes over within about 2 s if it stops. A panic in the handler
+    /// propagates to the caller.
     pub async fn run(&self, handler: impl Handler, stop: impl Future<Output = ()>) {
         let (store, handler) = (&self.records.0, Arc::new(handler));
         let (holder, stopping) = (store.shared.token(), store.shared.closing.child_token());

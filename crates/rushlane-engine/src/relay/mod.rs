@@ -1,10 +1,11 @@
-//! Hands books' events to a handler: at least once, and in order per book. An event that the
+//! Delivers books' events to a handler, at least once and in order per book. An event that the
 //! handler keeps refusing is set aside instead.
 //!
-//! A relay reads journals and opens no lane, so nothing that it does or fails to do reaches a sale.
-//! Every copy starts from a saved position, before which everything was handed over, and goes on in
-//! order. So first deliveries are in order even if two copies run at once, and the lease that picks
-//! one of them only saves duplicates.
+//! A relay reads journals and opens no lane, so it cannot affect a sale, even when it fails.
+//! Several processes may each run a copy of the same relay. Every copy starts from a saved
+//! position, before which everything has been delivered, and continues in order. First deliveries
+//! are therefore in order even if two copies run at once. The lease that picks one copy only avoids
+//! duplicates.
 
 mod admin;
 mod delivery;
@@ -42,7 +43,7 @@ pub struct Relay {
     set_aside_after: Duration,
     starts_now: bool,
     gauges: Arc<Mutex<Gauges>>,
-    /// The instance closes once nothing holds it.
+    /// This keeps the instance open, because it closes when its last reference is dropped.
     _instance: Arc<dyn Send + Sync>,
 }
 
@@ -58,7 +59,7 @@ pub struct Gauges {
     pub failures: u64,
     /// Events that were set aside.
     pub set_aside: u64,
-    /// The age of the oldest event that this copy owes.
+    /// The age of the oldest event that this copy has yet to deliver.
     pub lag: Duration,
     undelivered_since: Option<Millis>,
 }
@@ -94,11 +95,13 @@ impl Relay {
         Ok(relays.await?.iter().map(|relay| relay.name().to_owned()).collect())
     }
 
-    /// Only these books, such as `sales/double11`. A `*` at the end stands for any rest, as in
-    /// `sales/*`. By default, every book. Books that are created later count too.
+    /// Limits the relay to these books, such as `sales/double11`. A `*` at the end matches any
+    /// suffix, as in `sales/*`. The default is every book. Books that are created later are
+    /// included.
     pub fn books(self, books: impl IntoIterator<Item: Into<String>>) -> Result<Self, Rejection> {
         let books: Arc<[String]> = books.into_iter().map(Into::into).collect();
-        // A misfit is not quoted, because it may be a misplaced secret.
+        // The error does not quote an invalid value, because it may be a secret that was passed by
+        // mistake.
         for book in books.iter() {
             let (family, name) = book.split_once('/').unwrap_or_default();
             let name =
@@ -112,10 +115,11 @@ impl Relay {
         Ok(Self { books, ..self })
     }
 
-    /// Only events of these types, such as `claim.confirmed` or `claim.*`. By default, every type.
+    /// Limits the relay to events of these types, such as `claim.confirmed` or `claim.*`. The
+    /// default is every type.
     pub fn types(self, types: impl IntoIterator<Item: Into<String>>) -> Result<Self, Rejection> {
         let types: Arc<[String]> = types.into_iter().map(Into::into).collect();
-        // A misspelt type would pass over every event, in silence.
+        // A misspelt type would silently skip every event.
         let known = || self.feeds.iter().flat_map(|feed| feed.event_types).copied();
         if let Some(unknown) = types.iter().find(|it| !known().any(|kind| matches(it, kind))) {
             let known = known().collect::<Vec<_>>().join(", ");
@@ -124,14 +128,15 @@ impl Relay {
         Ok(Self { types, ..self })
     }
 
-    /// An event that is [refused](Failure::refused) for this long is set aside, and its book goes
-    /// on. The default is 10 minutes. It doubles, up to 16 times as long, while no event is taken.
+    /// An event that is [refused](Failure::refused) for this long is set aside, and its book's
+    /// later events are delivered. The default is 10 minutes. While the handler takes no event, the
+    /// time doubles with each event that is set aside, up to 16 times as long.
     #[must_use]
     pub fn set_aside_after(self, set_aside_after: Duration) -> Self {
         Self { set_aside_after, ..self }
     }
 
-    /// A relay that has never run passes over the events that are there when it first does.
+    /// Makes a relay that has never run skip the events that exist when it first runs.
     #[must_use]
     pub fn starting_now(self) -> Self {
         Self { starts_now: true, ..self }

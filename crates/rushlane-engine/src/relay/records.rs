@@ -1,5 +1,5 @@
-//! What a relay keeps in the store. Its records lie on shelves of the book `relays/NAME`, which has
-//! no journal.
+//! The records that a relay keeps in the store. They belong to the book `relays/NAME`, which has no
+//! journal.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -20,11 +20,11 @@ const SET_ASIDE: &Kind = &Kind::new("relay_set_aside", "key");
 /// Every kind of record that a relay stores.
 pub const KINDS: &[&Kind] = &[SETTINGS, CURSORS, SET_ASIDE];
 
-/// A record's number is its epoch above this many bits, and a count of its saves below. A replay
-/// starts a new epoch, so no save of a copy that has not noticed yet can undo it.
+/// The low bits of a position's version count its saves, and the bits above them are its epoch. A
+/// replay starts a new epoch, so a copy that has not noticed the replay cannot undo it by saving.
 const SAVE_BITS: u32 = 36;
 
-/// How far one book is delivered.
+/// How far one book's events have been delivered.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub(super) struct Position {
     #[serde(skip)]
@@ -39,7 +39,7 @@ pub(super) struct Position {
     /// The id of the event that was not taken, and why.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub failure: Option<(String, String)>,
-    /// Events that were set aside since one was taken.
+    /// The number of events that were set aside since the handler last took one.
     pub set_aside_in_a_row: u32,
 }
 
@@ -58,9 +58,10 @@ impl Default for Position {
 }
 
 impl Position {
-    /// Whether this is to replace `own`, the position that a running copy goes by.
+    /// Whether this stored position should replace `own`, the position that a running copy uses.
     pub fn overrides(&self, own: &Self) -> bool {
-        // Of two copies' saves under one number, the store keeps only the first.
+        // If two copies save the same version, the store keeps only the first, so an equal version
+        // can differ too.
         self.version >= own.version && self != own
     }
 
@@ -73,7 +74,8 @@ impl Position {
         Self { version, ..Self::first(cursor) }
     }
 
-    /// A position just after `cursor`. Saving it replaces no other.
+    /// A position just after `cursor`. It has the lowest version, so saving it never replaces a
+    /// stored position.
     pub fn first(cursor: Cursor) -> Self {
         let through = cursor.entry.n.saturating_sub(1);
         Self { cursor: cursor.to_string(), through, ..Self::default() }
@@ -85,7 +87,7 @@ impl Position {
     }
 }
 
-/// An event that was given up, keyed by its book, a tab and its id.
+/// An event that was set aside. Its key is its book, a tab and its id.
 #[derive(Serialize, Deserialize)]
 pub(super) struct SetAsideRecord {
     pub r#type: String,
@@ -93,7 +95,8 @@ pub(super) struct SetAsideRecord {
     pub set_aside_at: Millis,
 }
 
-/// What the copy that last delivered was told, so that any process can tell what is owed.
+/// The settings of the copy that last delivered. They let any process work out what is still to be
+/// delivered.
 #[derive(Serialize, Deserialize)]
 pub(super) struct Settings {
     pub books: Vec<String>,
@@ -103,8 +106,9 @@ pub(super) struct Settings {
 pub(super) struct Records(pub BookStore);
 
 impl Records {
-    /// Makes later reads include every record that any process has saved so far. Reads are never
-    /// older than a raise of a watermark, even one that changes nothing.
+    /// Makes later reads include every record that any process has saved so far. This works because
+    /// the store's reads are never older than a raise of a watermark, even a raise that changes
+    /// nothing.
     pub async fn catch_up(&self) -> Result<(), Error> {
         self.0.register().await?;
         self.0.raise_watermark(0).await
@@ -116,7 +120,8 @@ impl Records {
     }
 
     pub async fn save_settings(&self, settings: &Settings) -> Result<(), Error> {
-        // The number is a time, but the stored one may come from a clock that had jumped ahead.
+        // The record's version is the current time. It must also exceed the stored version, which
+        // may come from a clock that had jumped ahead.
         let stored = self.0.scan(SETTINGS, "", 1).await?.first().map_or(0, |record| record.n);
         let n = self.0.shared.clock.now().0.unsigned_abs().max(stored + 1);
         self.put(SETTINGS, "settings", n, settings).await

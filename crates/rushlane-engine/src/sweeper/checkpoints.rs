@@ -1,4 +1,5 @@
-//! Finds entries that no lane is checkpointing, as after a crash, and wakes their books.
+//! Finds entries that no lane is checkpointing, for example after a crash, and opens lanes for
+//! their books.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -13,20 +14,23 @@ use crate::poll_schedule::{LookbackSchedule, Periodic, scope};
 use crate::retry::RetryPolicy;
 use crate::store::{BookId, Progress};
 
-/// Such entries may hold holds of one second, which only a lane can end in time.
+/// Sweeps are frequent, because such entries may contain holds that last only one second, and only
+/// a lane can expire those in time.
 const PERIOD: Duration = Duration::from_millis(250);
-/// Longer than a live lane leaves both its head and its watermark where they are.
+/// A running lane moves its head or its watermark within this time.
 const ABANDONED_AFTER: Duration = Duration::from_millis(450);
 const LOOKBACK: LookbackSchedule =
     LookbackSchedule { wide: Periodic::millis(5_000), all_books: Periodic::millis(60_000) };
 
 pub(crate) async fn run<B: Book>(lanes: Lanes<B>) {
     let shared = &lanes.shared;
-    // Books whose watermark is behind: their head and watermark, and since when.
+    // The books whose watermark is behind their head. Each has its head and watermark, and the time
+    // since which those have not changed.
     let mut behind = BTreeMap::<BookId, ([u64; 2], Instant)>::new();
     let (mut lookback, mut is_first) = (LOOKBACK, true);
     loop {
-        // A sweep that fails is repeated as far back.
+        // The schedule advances only if the sweep succeeds, so that a repeat looks back just as
+        // far.
         let mut next_lookback = lookback;
         let scope = scope(next_lookback.at(Instant::now()), shared.clock.now());
         let read = shared.call(RetryPolicy::BULK, |store, _| {
@@ -46,7 +50,8 @@ pub(crate) async fn run<B: Book>(lanes: Lanes<B>) {
                     behind.insert(book, ([head, watermark], stuck_since));
                 }
             }
-            // These were behind when they were last within reach.
+            // These books were behind in the last sweep, and their entries are too old for this
+            // sweep to see.
             abandoned.extend(earlier.into_keys());
             wake(&lanes, abandoned).await;
             (lookback, is_first) = (next_lookback, false);

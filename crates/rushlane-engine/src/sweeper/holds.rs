@@ -1,5 +1,5 @@
-//! Finds checkpointed holds that have run out, and has their lanes decide them again.
-//! Holds that are not checkpointed yet have a timer in their lane.
+//! Finds checkpointed holds that have run out, and asks their lanes to expire them. Holds that are
+//! not checkpointed yet have a timer in their lane instead.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -17,14 +17,16 @@ use crate::store::{BookId, Due};
 use crate::{Error, Lanes, Store};
 
 const PERIOD: Duration = Duration::from_millis(200);
-/// Most sweeps begin where the last one ended. A full one also finds a hold that was saved after
-/// its time by an instance that then crashed.
+/// Most sweeps begin where the last one ended. A full sweep also finds a hold that was checkpointed
+/// after its expiry time by an instance that then crashed.
 const FULL_SWEEP_PERIOD: Duration = Duration::from_secs(10);
-/// The lane must agree that the time is up, also after a small adjustment of the clock.
+/// Holds are swept this much later, so that the lane agrees that they have run out even after a
+/// small adjustment of the clock.
 const CLOCK_MARGIN: Duration = Duration::from_millis(20);
 
-/// The books that failed to end their holds, each with its latest retry, which says whether it
-/// succeeded. No sweep waits for these, so a book that is down does not delay the others.
+/// The books whose holds could not be expired. Each has the task of its latest retry, which returns
+/// whether it succeeded. No sweep waits for these tasks, so a book that is down does not delay the
+/// others.
 type Retries = BTreeMap<BookId, AbortOnDropHandle<bool>>;
 
 pub(crate) async fn run<B: Book>(lanes: Lanes<B>) {

@@ -1,7 +1,7 @@
-//! Work that no request asks for. Every instance looks for it in every book.
+//! Background work that no request triggers. Every instance looks for it in every book.
 
 pub(crate) mod checkpoints;
 pub(crate) mod holds;
 
-/// How many books a sweep attends to at once.
+/// How many books a sweep handles at once.
 const CONCURRENT_BOOKS: usize = 8;

@@ -1,4 +1,5 @@
-//! What the journal says that each checkpointed record may be.
+//! Works out from the journal which versions each checkpointed record may have, and compares the
+//! stored records with them.
 
 use std::collections::BTreeMap;
 use std::hash::{BuildHasher, RandomState};
@@ -15,13 +16,13 @@ use super::reader::{Journal, Reader};
 use crate::Error;
 use crate::store::{Entry, Stored};
 
-/// Each one that is kept costs a rebuild another pass over the journal.
+/// Each ambiguous record costs a rebuild another pass over the journal.
 const MAX_AMBIGUOUS_RECORDS: usize = 10;
 
 /// How a checkpointed record differs from the journal.
 #[derive(Clone, Copy)]
 pub(super) enum Mismatch {
-    /// It is behind, as it may be past the watermark.
+    /// The record lacks a change past the watermark, which is allowed.
     Pending,
     Missing,
     Wrong {
@@ -57,7 +58,8 @@ struct ShelfHistory {
 struct Latest {
     n: u64,
     hash: u64,
-    /// Created at or before the watermark, and not yet met in the store.
+    /// Whether the record was created at or before the watermark, and has not been found in the
+    /// store so far.
     is_missing: bool,
     /// Whether the store has exactly this version.
     is_saved: bool,
@@ -161,8 +163,9 @@ impl<'a, B: Book> History<'a, B> {
         mismatches.any(|mismatch| matches!(mismatch, Mismatch::Wrong { n } if *n > self.head()))
     }
 
-    /// Whether an entry without a checksum has a record that the store lacks, while the store has
-    /// one from that entry under another key. The key in the entry may then be the damaged one.
+    /// Whether a key in an entry may be damaged. The sign is an entry without a checksum that has a
+    /// record which the store lacks, while the store has a record from that entry under an unknown
+    /// key.
     pub fn may_have_damaged_key(&self) -> bool {
         let unknown_records: HashSet<_> =
             self.unknown_records().iter().map(|(kind, _, n)| (kind.name, *n)).collect();

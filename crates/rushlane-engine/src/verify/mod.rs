@@ -26,7 +26,7 @@ use history::History;
 use reader::{Journal, Reader, Replacements};
 
 const PAGES_PER_SCAN: usize = 5;
-const REPAIR_HINT: &str = "to mend a journal, copy the missing or damaged entries from a backup, or add \
+const REPAIR_HINT: &str = "to repair a journal, copy the missing or damaged entries from a backup, or add \
                         --trust-records or --trust-journal; see docs/repair.md";
 
 /// What to do about records that differ from the journal.
@@ -44,8 +44,8 @@ pub enum VerifyMode {
     /// Rebuild, after replacing missing and damaged entries with what the checkpointed records
     /// show. The events of such an entry may be lost. Nothing is written unless the book balances.
     RebuildTrustingRecords,
-    /// Rebuild, taking every entry as it is, whatever its checksum, its link or its time says. Nothing is written unless
-    /// the book balances.
+    /// Rebuild, accepting every entry as it is, even if its checksum, its link or its time is
+    /// wrong. Nothing is written unless the book balances.
     RebuildTrustingJournal,
 }
 
@@ -178,8 +178,9 @@ async fn run<B: Book>(
     Err(Error::Damaged(format!("nothing was rebuilt: {refusal}")))
 }
 
-/// Whether a stored record that differs from an entry without a checksum could be the good copy,
-/// because the book balances with it too.
+/// Whether the journal, and not a stored record, could be the damaged side. That is possible if the
+/// record differs from an entry without a checksum, and the book balances with the stored record
+/// too.
 async fn journal_may_be_damaged<B: Book>(
     journal: Journal<'_>,
     history: &History<'_, B>,
@@ -199,8 +200,8 @@ async fn journal_may_be_damaged<B: Book>(
     Ok(false)
 }
 
-/// Reads the journal again, feeds each record's last version to the book's own audit, and says
-/// whether that found it balanced. `substitute` takes the place of one of those versions.
+/// Reads the journal again, passes each record's last version to the book's own audit, and returns
+/// whether the book balances. `substitute` replaces one of those versions.
 async fn recount<B: Book>(
     journal: Journal<'_>,
     history: &History<'_, B>,

@@ -1,4 +1,4 @@
-//! Rewrites what an audit found wrong, from a journal that it found right.
+//! Rewrites what an audit found to be wrong, using a journal that the audit found to be valid.
 
 use std::sync::Arc;
 
@@ -27,7 +27,8 @@ pub(super) async fn entries(journal: Journal<'_>, report: &mut Report) -> Result
     Ok(())
 }
 
-/// Gives the store each record's last version where it has another, and removes strays.
+/// Writes each record's last version where the store has a different one, and removes the records
+/// that the journal never held.
 pub(super) async fn records<B: Book>(
     journal: Journal<'_>,
     history: &History<'_, B>,
@@ -63,7 +64,8 @@ pub(super) async fn records<B: Book>(
     Ok(())
 }
 
-/// Conditional on the number that the audit saw, so it cannot undo a checkpoint that ran since.
+/// The write is conditional on the entry number that the audit saw, so it cannot undo a checkpoint
+/// that has run since.
 async fn repair(
     store: &BookStore,
     kind: &'static Kind,
@@ -97,7 +99,8 @@ pub(super) async fn watermark(
     store.raise_watermark(head).await
 }
 
-/// Clears the alarms that were set when the audit began, now that the book is whole and saved.
+/// Clears the alarms that were set when the audit began. The book is intact and checkpointed at
+/// this point.
 pub(super) async fn alarms(
     store: &BookStore,
     status: &Status,

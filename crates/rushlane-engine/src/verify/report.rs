@@ -54,7 +54,8 @@ impl Report {
         self.problem_count == 0
     }
 
-    /// Adds a problem of the journal, which goes before the many that it may cause in records.
+    /// Adds a problem of the journal. It is listed first, because it may be the cause of many
+    /// problems in records.
     pub(super) fn add_journal_problem(&mut self, problem: String) {
         self.problem_count += 1;
         self.problems.insert(0, problem);

@@ -1,5 +1,6 @@
-//! Makes checksums, links and times agree with the entries as they are. It writes nothing: the
-//! audit first checks that the book balances with the result.
+//! Prepares the repair of `--trust-journal`: it makes checksums, links and times agree with the
+//! entries as they are. It writes nothing, because the audit first checks that the book balances
+//! with the result.
 
 use rushlane_core::checksum::{self, Integrity};
 use rushlane_core::{Millis, body};
@@ -11,7 +12,7 @@ use crate::store::Entry;
 
 pub(super) async fn entries(store: &BookStore) -> Result<Replacements, Error> {
     let (mut replacements, mut has_more) = (Replacements::new(), true);
-    // The entry before the next, and the time of the one before that.
+    // These are the previous entry, and the time of the entry before that one.
     let (mut last, mut time_before_last) = (None::<Entry>, Millis::default());
     while has_more {
         let after = last.as_ref().map_or(0, |last| last.link.n);

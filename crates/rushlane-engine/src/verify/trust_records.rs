@@ -1,5 +1,6 @@
-//! Makes replacements for missing and damaged entries when there is no backup of them. It writes
-//! nothing: the audit first checks that the book balances with them.
+//! Prepares the repair of `--trust-records`: it makes replacements for missing and damaged entries
+//! from the checkpointed records, for when there is no backup. It writes nothing, because the audit
+//! first checks that the book balances with them.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::hash::{BuildHasher, RandomState};
@@ -58,7 +59,7 @@ struct Salvage<'a, B> {
     stored: BTreeMap<u64, HashMap<RecordId, u64>>,
     /// The records that the entries so far have created.
     created: HashSet<RecordId>,
-    /// The entry before the next, without its body.
+    /// The last entry that was processed, without its body.
     last: Option<Entry>,
     /// Entries that keep their events, because only the records in them were damaged.
     corrected: Replacements,
@@ -126,7 +127,7 @@ impl<B: Book> Salvage<'_, B> {
         Ok(())
     }
 
-    /// Goes on to an entry that is in the journal.
+    /// Processes an entry that exists in the journal, and replaces it if it is damaged.
     async fn add_existing(&mut self, mut entry: Entry) -> Result<(), Error> {
         if !self.is_good(&entry) {
             let Some(corrected) = self.correct(&entry).await? else {
@@ -140,7 +141,8 @@ impl<B: Book> Salvage<'_, B> {
         }
         for record in entry.records(B::KINDS)? {
             let id = (record.kind.index_in(B::KINDS), record.key);
-            // A lost entry created it. That version is gone, so this one stands in for it.
+            // A lost entry created this record. That version is gone, so this version is used in
+            // its place.
             if self.created.insert(id.clone())
                 && record.section == Section::Changed
                 && let Some(draft) = self.drafts.last_mut()
@@ -168,7 +170,8 @@ impl<B: Book> Salvage<'_, B> {
         }
     }
 
-    /// Puts the stored records in place of the entry's. `None` if it is still damaged then.
+    /// Replaces the entry's records with the stored ones. Returns `None` if the entry is still
+    /// damaged afterwards.
     async fn correct(&self, entry: &Entry) -> Result<Option<Entry>, Error> {
         let Ok(records) = entry.records(B::KINDS) else { return Ok(None) };
         let stored = self.load(entry.link.n).await?;
