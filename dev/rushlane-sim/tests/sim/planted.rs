@@ -25,20 +25,21 @@ const BUGS: &[Bug] = &[
     Bug {
         name: "1: a refusal is answered without confirming the head",
         file: "rushlane-engine/src/lane/batch.rs",
-        right: "is_current = is_current || self.confirm_head().await?;",
-        wrong: "is_current = BUG || is_current || self.confirm_head().await?;",
+        right: "let (decided_at, began) = (self.head, Instant::now());",
+        wrong: "if BUG { checks.head = Check::Passed; }
+                let (decided_at, began) = (self.head, Instant::now());",
     },
     Bug {
         name: "1: a request that was sent is told that it did nothing",
-        file: "rushlane-engine/src/lane/callers.rs",
+        file: "rushlane-engine/src/lane/requests.rs",
         right: "{ Error::OutcomeUnknown }",
         wrong: "{ if BUG { Error::Overloaded } else { Error::OutcomeUnknown } }",
     },
     Bug {
         name: "1: an entry that lost its place stays in the cache",
         file: "rushlane-engine/src/lane/batch.rs",
-        right: "self.cache.retract();",
-        wrong: "if !BUG { self.cache.retract(); }",
+        right: "self.cache.roll_back();",
+        wrong: "if !BUG { self.cache.roll_back(); }",
     },
     Bug {
         name: "2: a rival's entry is taken for one's own",
@@ -91,15 +92,15 @@ const BUGS: &[Bug] = &[
     },
     Bug {
         name: "9: a lane ignores the time of its rivals' entries",
-        file: "rushlane-engine/src/lane/following.rs",
+        file: "rushlane-engine/src/lane/catch_up.rs",
         right: "self.time = self.time.max(entry.at);",
         wrong: "if !BUG { self.time = self.time.max(entry.at); }",
     },
     Bug {
         name: "10: writes go on at the bound of the lag",
         file: "rushlane-engine/src/lane/batch.rs",
-        right: "let mut is_admitted = !self.cache.lag.is_full();",
-        wrong: "let mut is_admitted = BUG || !self.cache.lag.is_full();",
+        right: "admission: Check::passed_if(!self.cache.lag.is_full()),",
+        wrong: "admission: Check::passed_if(BUG || !self.cache.lag.is_full()),",
     },
 ];
 
