@@ -229,7 +229,7 @@ impl Cache {
     }
 
     /// Forgets the last batch's look-ups, and evicts clean copies while the cache is over its
-    /// budget. This runs only between batches, so a batch never has to load a record twice.
+    /// budget. This runs only between batches, because a batch could otherwise load forever.
     pub fn trim(&mut self) {
         self.forget_lookups();
         for resident in [false, true] {

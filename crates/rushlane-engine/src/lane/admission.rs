@@ -6,7 +6,8 @@
 //! | Within twice the bound | wait | proceed | proceed |
 //! | Beyond that | wait | wait | proceed |
 //!
-//! While the checkpoint is failing there is nothing to wait for, so those writes are refused at once.
+//! While the checkpoint is failing there is nothing to wait for, so those writes are refused at
+//! once.
 
 use rushlane_core::Book;
 

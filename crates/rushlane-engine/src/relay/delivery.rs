@@ -87,7 +87,8 @@ impl<H: Handler> Delivery<H> {
             outcome.undelivered_since = events.last().map(|event| event.at.into());
         }
         if has_changed || outcome.has_advanced || self.is_unsaved {
-            // The relay's own records may be on a shard that is down. Delivery goes on without them.
+            // The relay's own records may be on a shard that is down. Delivery continues
+            // without them.
             let save = self.relay.records.save(&self.book, &mut self.position);
             self.is_unsaved = timeout(SAVE_TIMEOUT, save).await != Ok(Ok(()));
         }

@@ -60,6 +60,10 @@ impl BookState {
         self.position.through < self.head
     }
 
+    fn is_in_outage(&self) -> bool {
+        self.backoff.is_some() && !self.was_refused
+    }
+
     fn needs_delivery(&self, now: Instant) -> bool {
         let pause = if self.is_behind() { Duration::ZERO } else { SAVE_RETRY_PAUSE };
         (self.is_behind() || self.is_unsaved)
@@ -117,7 +121,7 @@ impl<H: Handler> Dispatcher<H> {
                             self.lookback = LOOKBACK;
                         }
                     }
-                    let is_receiver_down = self.books.values().any(|it| it.backoff.is_some() && !it.was_refused);
+                    let is_receiver_down = self.books.values().any(BookState::is_in_outage);
                     heads = self.poll_heads(if is_receiver_down { OUTAGE_POLL } else { POLL });
                 }
                 seen = &mut positions => {

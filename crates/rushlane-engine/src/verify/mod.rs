@@ -26,8 +26,8 @@ use history::History;
 use reader::{Journal, Reader, Replacements};
 
 const PAGES_PER_SCAN: usize = 5;
-const REPAIR_HINT: &str = "to repair a journal, copy the missing or damaged entries from a backup, or add \
-                        --trust-records or --trust-journal; see docs/repair.md";
+const REPAIR_HINT: &str = "to repair a journal, copy the missing or damaged entries from a backup, \
+                           or add --trust-records or --trust-journal; see docs/repair.md";
 
 /// What to do about records that differ from the journal.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
