@@ -49,7 +49,7 @@ const BUGS: &[Bug] = &[
     },
     Bug {
         name: "4: the watermark rises before the records are saved",
-        file: "rushlane-engine/src/lane/checkpoint.rs",
+        file: "rushlane-engine/src/lane/checkpointer.rs",
         right: "let write = async {",
         wrong: "let write = async { if BUG { store.raise_watermark(round.through).await?; }",
     },
