@@ -1,4 +1,4 @@
-//! Knows that a key is new without asking the store.
+//! A Bloom filter of a book's keys, which shows that a key is new without a read from the store.
 
 use std::hash::BuildHasher;
 
@@ -10,21 +10,23 @@ use crate::Error;
 use crate::book_store::BookStore;
 use crate::budget::Meter;
 
-/// One false "maybe" costs a whole batch a load, so they must be rare: about 4 in 100,000 keys
-/// for a full layer.
+/// One false positive makes a whole batch wait for a load, so they must be rare. This gives about 4
+/// in 100,000 keys for a full layer.
 const BITS_PER_KEY: usize = 24;
 const HASHES: u32 = 8;
 const FIRST_LAYER_KEYS: usize = 256;
-/// Small layers grow faster, to keep their number down where unused room costs little.
+/// Layers below this size grow faster. That keeps the number of layers low while unused capacity is
+/// still cheap.
 const FAST_GROWTH_BELOW: usize = 1 << 20;
 const PAGES_PER_SCAN: usize = 20;
 
-/// A Bloom filter that grows by adding layers. Without memory for another, it overfills the last.
-/// It then says "maybe" more often, which costs loads but is never wrong.
+/// A Bloom filter that grows by adding layers. If there is no memory for another layer, it
+/// overfills the last one. False positives then become more frequent, which costs loads but never
+/// gives a wrong result.
 pub(crate) struct Filter {
     seed: u64,
     layers: Vec<BloomFilter>,
-    /// The keys that the last layer is sized for, and how many more it takes.
+    /// The number of keys that the last layer is sized for. `room` is how many more it takes.
     capacity: usize,
     room: usize,
     memory: Meter,
@@ -48,12 +50,12 @@ impl Filter {
         Ok(self)
     }
 
-    pub fn empty_twin(&self) -> Self {
+    pub fn new_mergeable(&self) -> Self {
         Self::new(self.seed, self.memory.sibling())
     }
 
-    /// Adds the keys of a filter made by [`Filter::empty_twin`].
-    pub fn absorb(&mut self, mut other: Self) {
+    /// Adds the keys of a filter made by [`Filter::new_mergeable`].
+    pub fn merge(&mut self, mut other: Self) {
         if other.room > self.room {
             std::mem::swap(self, &mut other);
         }
@@ -87,7 +89,7 @@ impl Filter {
             let sizes = [self.capacity * growth, self.capacity * 2];
             sizes.into_iter().find(|&keys| self.memory.try_add(bytes(keys)))
         };
-        // Without a new layer, it tries again after a few more keys.
+        // If there was no memory for a new layer, the filter tries again after a few more keys.
         self.room = capacity.unwrap_or(FIRST_LAYER_KEYS);
         if let Some(capacity) = capacity {
             self.capacity = capacity;
@@ -109,13 +111,13 @@ mod tests {
     const KIND: Kind = Kind { name: "claims", key_field: "id", resident: false, expires: false };
 
     #[test]
-    fn it_forgets_nothing_and_rarely_errs() {
+    fn there_are_no_false_negatives_and_few_false_positives() {
         let mut filter = Filter::new(7, Budget::new(usize::MAX).meter());
-        let mut scanned = filter.empty_twin();
+        let mut scanned = filter.new_mergeable();
         let key = |number| format!("order-{number}");
         (0..5_000).for_each(|number| filter.insert(&KIND, &key(number)));
         (5_000..80_000).for_each(|number| scanned.insert(&KIND, &key(number)));
-        filter.absorb(scanned);
+        filter.merge(scanned);
         (80_000..90_000).for_each(|number| filter.insert(&KIND, &key(number)));
 
         assert!((0..90_000).all(|number| filter.may_contain(&KIND, &key(number))));
@@ -124,7 +126,7 @@ mod tests {
     }
 
     #[test]
-    fn filters_stay_within_their_budget_and_still_forget_nothing() {
+    fn filters_stay_within_their_budget_without_false_negatives() {
         const LIMIT: usize = 100_000;
         let budget = Budget::new(LIMIT);
         let keys = || (0..20_000).map(|number| format!("order-{number}"));

@@ -1,7 +1,5 @@
-//! The way in: finds or opens a book's lane, and queues requests for it.
+//! The entry point for requests. It finds or opens a book's lane, and queues requests for it.
 
-use std::collections::BTreeMap;
-use std::ops::Bound;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -9,19 +7,16 @@ use parking_lot::{Mutex, RwLock};
 use rushlane_core::{Book, Kind, Millis, Rejection};
 use tokio::time::{Instant, sleep};
 
+use crate::activity::ActivityLog;
 use crate::book_store::BookStore;
-use crate::engine::Shared;
 use crate::feed::Feed;
-use crate::mailbox::{Answer, Chores, Job, Mailbox, Receipt, Request};
-use crate::scoreboard::Scoreboard;
+use crate::mailbox::{Answer, AnswerReceiver, Backlog, Job, Mailbox, Request};
+use crate::registry::Registry;
+use crate::shared::Shared;
 use crate::store::{BookId, Shelf, Stored};
-use crate::{Error, Metrics, Second, lane, sweeper};
+use crate::{Error, Metrics, Second, lane};
 
-/// How many lanes to try when one must make room.
-const EVICTION_CANDIDATES: usize = 64;
 const FLUSH_POLL: Duration = Duration::from_millis(20);
-
-type Registry<B> = BTreeMap<String, Arc<Mailbox<B>>>;
 
 /// An instance's lanes for books of kind `B`.
 pub struct Lanes<B: Book> {
@@ -45,15 +40,10 @@ impl<B: Book> Clone for Lanes<B> {
 }
 
 impl<B: Book> Lanes<B> {
-    pub(crate) fn start(shared: Arc<Shared>) -> Self {
+    pub(crate) fn new(shared: Arc<Shared>) -> Self {
         let feed = Arc::new(Feed::new::<B>(Arc::clone(&shared)));
         let swept_until = Arc::new(Mutex::new(shared.clock.now()));
-        let lanes = Self { feed, swept_until, shared, open: Arc::default() };
-        if lanes.shared.config.sweep {
-            lanes.shared.spawn_until_closing(sweeper::checkpoints::run(lanes.clone()));
-            lanes.shared.spawn_until_closing(sweeper::holds::run(lanes.clone()));
-        }
-        lanes
+        Self { feed, swept_until, shared, open: Arc::new(RwLock::new(Registry::new())) }
     }
 
     /// Runs a command on the book `name`. Dropping the future cancels nothing that is in flight.
@@ -61,26 +51,27 @@ impl<B: Book> Lanes<B> {
         reply(self.request(name, Request::Command(command))).await
     }
 
-    /// Runs several commands, in order and each alone. A malformed one keeps its place.
+    /// Runs several commands in order. Each succeeds or fails independently. A malformed command
+    /// gets its error at its own position in the result.
     pub async fn submit_all(
         &self,
         name: &str,
         commands: impl Iterator<Item = Result<B::Command, Rejection>>,
     ) -> Vec<Result<B::Reply, Error>> {
         let deadline = Instant::now() + self.shared.config.max_wait;
-        let (mut jobs, mut receipts) = (Vec::new(), Vec::new());
+        let (mut jobs, mut receivers) = (Vec::new(), Vec::new());
         for command in commands {
-            receipts.push(command.map(|command| {
-                let (job, receipt) = Job::new(Request::Command(command), deadline);
+            receivers.push(command.map(|command| {
+                let (job, receiver) = Job::new(Request::Command(command), deadline);
                 jobs.push(job);
-                receipt
+                receiver
             }));
         }
         self.enqueue(name, jobs.into_iter());
-        let mut replies = Vec::with_capacity(receipts.len());
-        for receipt in receipts {
-            replies.push(match receipt {
-                Ok(receipt) => reply(receipt).await,
+        let mut replies = Vec::with_capacity(receivers.len());
+        for receiver in receivers {
+            replies.push(match receiver {
+                Ok(receiver) => reply(receiver).await,
                 Err(rejection) => Err(rejection.into()),
             });
         }
@@ -97,7 +88,8 @@ impl<B: Book> Lanes<B> {
         limit: usize,
     ) -> Result<Vec<Stored>, Error> {
         let scan = async {
-            // This order matters: a record that is not pinned now is in the store from now on.
+            // The lane must be asked before the store. A record that is not pinned when the lane
+            // answers is already in the store.
             let request = Request::Pinned { kind, after: after.to_owned(), limit };
             let Answer::Pinned(mut records) = self.read(name, request).await? else {
                 unreachable!("the lane answers in kind")
@@ -145,7 +137,8 @@ impl<B: Book> Lanes<B> {
         let store = self.store(name);
         while store.watermark().await? < head {
             sleep(FLUSH_POLL).await;
-            // A lane that has stopped will never get there.
+            // This fails if the book has been stopped, in which case the watermark would never
+            // reach the head.
             self.head(name).await?;
         }
         Ok(())
@@ -156,19 +149,20 @@ impl<B: Book> Lanes<B> {
         Arc::clone(&self.feed)
     }
 
-    /// The book's last two minutes on this instance, oldest first. A lane that closes forgets them.
+    /// The book's activity on this instance in the last two minutes, oldest first. It is lost when
+    /// the lane closes.
     pub fn activity(&self, name: &str) -> Vec<Second> {
         self.mailbox(name)
-            .map_or_else(|| Scoreboard::new().history(), |it| it.scoreboard.lock().history())
+            .map_or_else(|| ActivityLog::new().history(), |it| it.activity.lock().history())
     }
 
-    /// Adds these lanes' levels to `metrics`.
+    /// Adds the gauges of these lanes to `metrics`.
     pub fn gauge(&self, metrics: &mut Metrics) {
         let now = self.shared.clock.now();
         let mut overdue_since =
             if self.shared.config.sweep { *self.swept_until.lock() } else { now };
-        for mailbox in self.open.read().values() {
-            let Chores { unsaved_since, next_expiry } = *mailbox.chores.lock();
+        for mailbox in self.open.read().mailboxes() {
+            let Backlog { unsaved_since, next_expiry } = *mailbox.backlog.lock();
             metrics.open_books += 1;
             metrics.queued += mailbox.weights().iter().sum::<usize>() as u64;
             metrics.checkpoint_lag = unsaved_since
@@ -201,26 +195,18 @@ impl<B: Book> Lanes<B> {
         self.open.read().get(name).cloned()
     }
 
-    /// Removes `mailbox` if its lane is idle, or in any case if `force`d.
-    pub(crate) fn retire(&self, name: &str, mailbox: &Arc<Mailbox<B>>, force: bool) {
-        let mut open = self.open.write();
-        let is_current = open.get(name).is_some_and(|current| Arc::ptr_eq(current, mailbox));
-        if is_current && (force || mailbox.dismiss_if_idle()) {
-            open.remove(name);
-        }
-    }
-
     async fn read(&self, name: &str, request: Request<B>) -> Result<Answer<B>, Error> {
         self.request(name, request).await.unwrap_or_else(|_| Err(Error::store_is_slow()))
     }
 
-    fn request(&self, name: &str, request: Request<B>) -> Receipt<B> {
-        let (job, receipt) = Job::new(request, Instant::now() + self.shared.config.max_wait);
+    fn request(&self, name: &str, request: Request<B>) -> AnswerReceiver<B> {
+        let (job, receiver) = Job::new(request, Instant::now() + self.shared.config.max_wait);
         self.enqueue(name, std::iter::once(job));
-        receipt
+        receiver
     }
 
-    /// Pushes under the registry's lock, so that a lane cannot retire in between.
+    /// Queues the jobs while it holds the registry's lock, so that the lane cannot close between
+    /// the look-up and the push.
     fn enqueue(&self, name: &str, jobs: impl Iterator<Item = Job<B>>) {
         if let Err(error) = self.shared.check_open() {
             return jobs.for_each(|mut job| job.answer(Err(error.clone())));
@@ -233,30 +219,22 @@ impl<B: Book> Lanes<B> {
         if let Some(mailbox) = open.get(name) {
             return mailbox.push(jobs, max_weight);
         }
-        if open.len() >= self.shared.config.max_lanes && !evict_near(&mut open, name) {
+        if open.len() >= self.shared.config.max_lanes && !open.evict_near(name) {
             return jobs.for_each(|mut job| job.answer(Err(Error::Overloaded)));
         }
         let mailbox =
             Arc::new(Mailbox::new(Arc::clone(&self.shared.metrics), self.shared.config.max_wait));
         mailbox.push(jobs, max_weight);
-        open.insert(name.to_owned(), Arc::clone(&mailbox));
+        open.insert(name, Arc::clone(&mailbox));
         drop(open);
-        self.shared.spawn(lane::run(self.clone(), name.to_owned(), mailbox));
+        self.shared.spawn(lane::run(Arc::clone(&self.open), self.store(name), mailbox));
     }
 }
 
-async fn reply<B: Book>(receipt: Receipt<B>) -> Result<B::Reply, Error> {
-    // A lane that was halted may have had the command on its way to the store.
-    match receipt.await.unwrap_or(Err(Error::OutcomeUnknown))? {
+async fn reply<B: Book>(receiver: AnswerReceiver<B>) -> Result<B::Reply, Error> {
+    // If the lane was shut down by force, it may already have sent the command to the store.
+    match receiver.await.unwrap_or(Err(Error::OutcomeUnknown))? {
         Answer::Reply(reply) => Ok(reply),
         _ => unreachable!("the lane answers in kind"),
     }
-}
-
-/// Closes an idle lane. Starting the search at `name` spreads the evictions.
-fn evict_near<B: Book>(open: &mut Registry<B>, name: &str) -> bool {
-    let following = open.range::<str, _>((Bound::Included(name), Bound::Unbounded));
-    let mut candidates = following.chain(open.iter()).take(EVICTION_CANDIDATES);
-    let idle = candidates.find(|(_, mailbox)| mailbox.dismiss_if_idle());
-    idle.map(|(name, _)| name.clone()).and_then(|name| open.remove(&name)).is_some()
 }

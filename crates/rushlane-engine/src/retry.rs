@@ -1,8 +1,9 @@
-//! Calls to the store, with the timeouts and retries that drivers lack.
+//! Adds the timeouts and retries that drivers lack to calls to the store.
 
 use std::sync::Arc;
 use std::time::Duration;
 
+use backon::{BackoffBuilder, ExponentialBuilder};
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
 use parking_lot::Mutex;
@@ -11,32 +12,39 @@ use tokio::time::{Instant, sleep_until};
 
 use crate::store::{StoreError, StoreResult};
 
-const BACKOFF_BASE: Duration = Duration::from_millis(10);
-const BACKOFF_CAP: Duration = Duration::from_millis(500);
-/// Bounds the attempts that a frozen store leaves hanging.
+const MIN_PAUSE: Duration = Duration::from_millis(1);
+const MAX_PAUSE: Duration = Duration::from_millis(500);
+/// The longest pause after 0, 1, 2 and more failures.
+const PAUSE_LIMITS: ExponentialBuilder = ExponentialBuilder::new()
+    .with_min_delay(Duration::from_millis(10))
+    .with_max_delay(MAX_PAUSE)
+    .without_max_times();
+/// This limits how many attempts can hang while the store is frozen.
 const MAX_IN_FLIGHT: usize = 4_096;
 /// An outage fails every call, and the log needs only a few of them.
 const WARNING_PERIOD: Duration = Duration::from_secs(1);
 
-/// How long to try.
+/// When to start another attempt, and when to give up.
 #[derive(Clone, Copy)]
-pub(crate) struct Patience {
-    /// Start another attempt when one has been silent for this long.
-    attempt: Duration,
+pub(crate) struct RetryPolicy {
+    /// Another attempt is started when one has not answered for this long.
+    hedge_after: Duration,
     total: Duration,
 }
 
-impl Patience {
-    /// For calls that callers wait for.
-    pub const LANE: Self = Self { attempt: Duration::from_secs(1), total: Duration::from_secs(10) };
+impl RetryPolicy {
+    /// For calls that a request is waiting for.
+    pub const LANE: Self =
+        Self { hedge_after: Duration::from_secs(1), total: Duration::from_secs(10) };
     /// For larger reads and writes in the background.
-    pub const BULK: Self = Self { attempt: Duration::from_secs(2), total: Duration::from_secs(30) };
+    pub const BULK: Self =
+        Self { hedge_after: Duration::from_secs(2), total: Duration::from_secs(30) };
     /// For a call whose attempts go to different shards, of which any one will do.
-    pub const PING: Self = Self { attempt: Duration::from_millis(250), ..Self::LANE };
+    pub const PING: Self = Self { hedge_after: Duration::from_millis(250), ..Self::LANE };
 
     /// For calls that are worth only a short wait.
     pub const fn within(total: Duration) -> Self {
-        Self { attempt: total, total }
+        Self { hedge_after: total, total }
     }
 }
 
@@ -55,15 +63,15 @@ impl Retrier {
     /// Runs `attempt`, which is given the number of earlier attempts, until one succeeds.
     ///
     /// Each attempt is a task of its own and is never cancelled, because driver futures are not
-    /// cancel-safe. A silent attempt stays in the race beside its successors: after a failover the
-    /// new one wins, and on a store that is merely slow the old one does.
-    pub async fn run<T, F>(&self, patience: Patience, attempt: impl Fn(u32) -> F) -> StoreResult<T>
+    /// cancel-safe. An attempt that has not answered keeps running beside the later ones. After a
+    /// failover a new attempt finishes first, and on a store that is merely slow the old one does.
+    pub async fn run<T, F>(&self, policy: RetryPolicy, attempt: impl Fn(u32) -> F) -> StoreResult<T>
     where
         T: Send + 'static,
         F: Future<Output = StoreResult<T>> + Send + 'static,
     {
         let mut next_start = Instant::now();
-        let give_up = next_start + patience.total;
+        let give_up = next_start + policy.total;
         let mut running = FuturesUnordered::new();
         let mut started = 0;
         let mut cause = "it did not answer in time".to_owned();
@@ -86,7 +94,7 @@ impl Retrier {
                     call.await
                 }));
                 started += 1;
-                next_start = now + patience.attempt;
+                next_start = now + policy.hedge_after;
             }
             let finished = tokio::select! {
                 biased;
@@ -110,10 +118,11 @@ impl Retrier {
         }
     }
 
-    /// Exponential, capped, with full jitter.
+    /// A random pause between [`MIN_PAUSE`] and the limit for this many failures. The jitter of
+    /// `backon` never picks less than half of the limit, which would slow recovery from a failover.
     fn backoff(&self, failures: u32) -> Duration {
-        let ceiling = BACKOFF_CAP.min(BACKOFF_BASE * (1 << failures.min(10)));
-        ceiling.mul_f64(self.rng.lock().f64()).max(Duration::from_millis(1))
+        let limit = PAUSE_LIMITS.build().nth(failures as usize).unwrap_or(MAX_PAUSE);
+        limit.mul_f64(self.rng.lock().f64()).max(MIN_PAUSE)
     }
 }
 
@@ -135,7 +144,7 @@ mod tests {
                 sleep(Duration::from_millis(millis)).await;
                 Ok(earlier)
             };
-            assert_eq!(retrier().run(Patience::LANE, attempt).await.unwrap(), winner);
+            assert_eq!(retrier().run(RetryPolicy::LANE, attempt).await.unwrap(), winner);
         }
     }
 
@@ -146,10 +155,10 @@ mod tests {
             starts.lock().push(Instant::now());
             async { Err::<(), _>(StoreError::Unavailable("no primary".to_owned())) }
         };
-        let error = retrier().run(Patience::LANE, attempt).await.unwrap_err();
+        let error = retrier().run(RetryPolicy::LANE, attempt).await.unwrap_err();
         assert_eq!(error.to_string(), "no primary");
         let pauses: Vec<_> = starts.lock().windows(2).map(|pair| pair[1] - pair[0]).collect();
         assert!((30..60).contains(&pauses.len()), "{pauses:?}");
-        assert!(pauses.iter().all(|&pause| pause <= BACKOFF_CAP + Duration::from_millis(1)));
+        assert!(pauses.iter().all(|&pause| pause <= MAX_PAUSE + Duration::from_millis(1)));
     }
 }

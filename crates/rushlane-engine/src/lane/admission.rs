@@ -1,28 +1,30 @@
-//! Which requests go on while the checkpoint is too far behind.
+//! Decides which requests proceed while the checkpoint is too far behind.
 //!
 //! | Memory for unsaved entries | Claims and transfers | Confirms and other urgent writes | Reads |
 //! |---|---|---|---|
-//! | Within the bound | go on | go on | go on |
-//! | Within twice the bound | wait | go on | go on |
-//! | Beyond that | wait | wait | go on |
+//! | Within the bound | proceed | proceed | proceed |
+//! | Within twice the bound | wait | proceed | proceed |
+//! | Beyond that | wait | wait | proceed |
 //!
-//! While the checkpoint is failing there is nothing to wait for, so those writes are refused at once.
+//! While the checkpoint is failing there is nothing to wait for, so those writes are refused at
+//! once.
 
 use rushlane_core::Book;
 
-use super::Lane;
+use super::state::Lane;
 use crate::Error;
 use crate::mailbox::{Class, Job};
 
 impl<B: Book> Lane<B> {
     /// Whether a new batch takes claims and transfers. Otherwise they wait in the mailbox.
     pub(super) fn takes_attempts(&self) -> bool {
-        // A batch that is refused must still be decided, so that its replays get their answers.
-        !self.cache.lag.is_full() || self.checkpointer.is_failing()
+        // While the checkpoint is failing, claims and transfers will be refused. They must still be
+        // decided, because replays among them get their original answers.
+        !self.cache.lag.is_full() || self.checkpointer.is_failing
     }
 
-    /// Says whether the batch, which changes something, may be appended. If not, this has changed
-    /// the batch or waited, and the batch must be decided again.
+    /// Returns whether the batch, which changes something, may be appended. If not, this method has
+    /// changed the batch or has waited, and the batch must be decided again.
     pub(super) async fn admit(
         &mut self,
         replies: &[Option<Result<B::Reply, Error>>],
@@ -30,8 +32,8 @@ impl<B: Book> Lane<B> {
         if !self.cache.lag.is_full() {
             return Ok(true);
         }
-        let is_failing = self.checkpointer.is_failing();
-        let (mailbox, batch) = (&self.callers.mailbox, &mut self.callers.batch);
+        let is_failing = self.checkpointer.is_failing;
+        let (mailbox, batch) = (&self.requests.mailbox, &mut self.requests.batch);
         let is_attempt = |job: &Job<B>| job.class() == Class::Attempt;
         let mut is_replay = replies.iter().map(|it| matches!(it, Some(Ok(it)) if B::is_replay(it)));
         let mut removed: Vec<_> = batch
@@ -45,14 +47,15 @@ impl<B: Book> Lane<B> {
                 return Ok(true);
             }
             if !is_failing {
-                return self.await_room().await;
+                return self.wait_for_checkpoint().await;
             }
             removed = batch.extract_if(.., |job| job.is_urgent()).collect();
         }
         if removed.is_empty() {
-            // Some read has met an overdue hold. Halving the batch finds out which.
+            // Only reads are left, so one of them has found an overdue hold and expired it. Halving
+            // the batch finds out which one.
             if batch.len() > 1 {
-                self.callers.cut(replies.len() / 2);
+                self.requests.cut_batch(replies.len() / 2);
                 return Ok(false);
             }
             removed.append(batch);

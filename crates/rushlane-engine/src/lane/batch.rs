@@ -1,4 +1,4 @@
-//! One batch: load, decide, append or confirm, answer.
+//! Serves one batch. These are steps 2 to 4 of "A lane's loop" in ARCHITECTURE.md.
 
 use std::time::Duration;
 
@@ -8,92 +8,117 @@ use rushlane_core::body::BodyWriter;
 use rushlane_core::{Audit, Book, Halt};
 use tokio::time::Instant;
 
-use super::Lane;
-use super::callers::Wait;
+use super::requests::Wait;
+use super::state::Lane;
 use crate::Error;
 use crate::journal::Outcome;
 use crate::mailbox::{Answer, Job, Request};
 use crate::store::{Entry, FORMAT, Link};
 
-/// After a longer silence the store may have been restored, so the head is checked before an append.
+/// If the lane has not seen its head in the store for this long, the store may have been restored
+/// from a backup. The head is then checked before an append.
 const HEAD_TRUSTED_FOR: Duration = Duration::from_secs(1);
 const CONCURRENT_LOADS: usize = 4;
 
-/// One per job; `None` for a job that is not a command.
+/// There is one reply per job. It is `None` for a job that is not a command.
 type Replies<B> = Vec<Option<Result<<B as Book>::Reply, Error>>>;
 
-/// A batch's decisions. Nobody hears them before the journal has confirmed them (invariant 1).
+/// The result of deciding a batch. No caller gets a reply before the journal has confirmed it
+/// (invariant 1).
 struct Decisions<B: Book> {
     replies: Replies<B>,
-    body: Option<Bytes>,
-    /// Kept only so that freeing it can wait until the entry is on its way.
+    /// This is kept only so that it can be freed after the entry has been sent.
     draft: B,
 }
 
+/// What the lane does next for a batch. The numbers are those of "A lane's loop" in
+/// ARCHITECTURE.md, whose step 1 has filled the batch.
+enum Step<B: Book> {
+    /// Step 2: decide every command, and load the records that this needs.
+    Decide,
+    /// Before step 3: the batch changes something, but cannot be appended yet. While the lane
+    /// waits, the head may move or a caller may time out, so the batch is then decided again.
+    Prepare(Precondition, Decisions<B>),
+    /// Step 3: append an entry with this body, and answer once it is durable.
+    Append(Bytes, Decisions<B>),
+    /// Step 4: the batch changes nothing. Answer once the head is known to be current.
+    Confirm(Decisions<B>),
+    /// The batch is empty: every job has been answered, abandoned or returned to the mailbox.
+    Done,
+}
+
+/// What may have to happen before an append, in the order in which it happens.
+enum Precondition {
+    /// The checkpoint is too far behind, so some jobs may have to wait or be refused.
+    Admission,
+    /// The head has not been seen in the store lately, so it must be checked.
+    RecentHead,
+    /// Another instance may have done this batch's work already, so its entries must be read.
+    CatchUp,
+    /// Another instance writes to the book, so the lane must take a ticket and wait for it.
+    Ticket,
+    /// This is the book's first entry, so the book must be registered.
+    Registration,
+}
+
+/// The checks that a batch has passed. They stay passed when the batch is decided again.
+struct Checks {
+    /// The checkpoint's lag allows the batch to be appended.
+    admission: Check,
+    /// The head includes everything that was acknowledged before the batch's jobs arrived.
+    head: Check,
+    /// The lane has looked for entries in which another instance did the same work. Only a batch of
+    /// urgent jobs needs this, because every instance expires the same holds. If another instance
+    /// has done so already, taking a ticket would only delay the other writers.
+    duplicate_work: Check,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Check {
+    Pending,
+    Passed,
+}
+
+impl Check {
+    fn passed_if(condition: bool) -> Self {
+        if condition { Self::Passed } else { Self::Pending }
+    }
+}
+
 impl<B: Book> Lane<B> {
-    /// Answers the whole batch. After an error, none of it is on its way to the store.
+    /// Answers the whole batch. After an error, no job that is left in the batch has been sent to
+    /// the store.
     pub(super) async fn serve_batch(&mut self) -> Result<(), Error> {
         self.ensure_open().await?;
-        // Whether the head includes everything that was acknowledged before the batch arrived.
-        let mut is_current = false;
-        let mut is_admitted = !self.cache.lag.is_full();
-        // Every instance ends the same holds. If a rival has, a ticket would only hold others up.
-        let mut may_be_done = self.callers.batch.iter().all(Job::is_urgent);
-        // Any wait may move the head or outlast a caller, so the batch is then decided again.
+        let mut checks = Checks {
+            admission: Check::passed_if(!self.cache.lag.is_full()),
+            head: Check::Pending,
+            duplicate_work: Check::passed_if(!self.requests.batch.iter().all(Job::is_urgent)),
+        };
+        let mut step = Step::Decide;
         loop {
-            let Some(Decisions { replies, body, draft }) = self.decide().await? else { continue };
-            if self.callers.batch.is_empty() {
-                break;
-            }
-            let Some(body) = body else {
-                let (decided_at, began) = (self.head, Instant::now());
-                is_current = is_current || self.confirm_head().await?;
-                if is_current && self.head == decided_at {
-                    self.note_check(began);
-                    self.callers.grow(0.0);
-                    self.answer_commands(replies);
-                    self.answer_rest();
-                    break;
+            step = match step {
+                Step::Decide => self.decide(&checks).await?,
+                Step::Prepare(unmet, decisions) => {
+                    self.prepare(unmet, decisions, &mut checks).await?
                 }
-                continue;
+                Step::Append(body, decisions) => self.append(body, decisions).await?,
+                Step::Confirm(decisions) => self.confirm(decisions, &mut checks).await?,
+                Step::Done => return Ok(()),
             };
-            let share = body.len() as f64 / self.store.shared.config.entry_bytes as f64;
-            if share > 1.0 && replies.len() > 1 {
-                self.callers.shrink(share);
-                continue;
-            }
-            self.callers.grow(share);
-            if !is_admitted {
-                is_admitted = self.admit(&replies).await?;
-            } else if !is_current && self.head_seen.elapsed() > HEAD_TRUSTED_FOR {
-                is_current = self.confirm_head().await?;
-            } else if self.turns.needs_ticket() && may_be_done {
-                self.catch_up().await?;
-                may_be_done = false;
-            } else if self.turns.needs_ticket() {
-                self.await_turn().await?;
-                self.callers.take_more(!self.cache.lag.is_full());
-                is_current = false;
-            } else if self.head.n == 0 && !self.is_registered {
-                self.callers.during(Wait::Store, self.store.register()).await?;
-                self.is_registered = true;
-            } else if self.commit(body, replies, draft).await? {
-                break;
-            }
         }
-        Ok(())
     }
 
-    /// Decides the batch in order, loading what it needs. `None` means: start again.
-    async fn decide(&mut self) -> Result<Option<Decisions<B>>, Error> {
-        self.callers.drop_departed();
+    /// Decides the batch in order, and loads the records that it needs.
+    async fn decide(&mut self, checks: &Checks) -> Result<Step<B>, Error> {
+        self.requests.drop_abandoned();
         let now = self.now();
         let mut draft = B::default();
-        let mut replies = Vec::with_capacity(self.callers.batch.len());
+        let mut replies = Vec::with_capacity(self.requests.batch.len());
         let (mut effort, max_effort) = (0, self.store.shared.config.batch_weight * 2);
-        while let Some(job) = self.callers.batch.get(replies.len()) {
+        while let Some(job) = self.requests.batch.get(replies.len()) {
             if effort >= max_effort {
-                self.callers.cut(replies.len());
+                self.requests.cut_batch(replies.len());
                 break;
             }
             let Request::Command(command) = &job.request else {
@@ -106,16 +131,17 @@ impl<B: Book> Lane<B> {
                 Err(Halt::Rejected(rejection)) => replies.push(Some(Err(rejection.into()))),
                 Err(Halt::Damaged(cause)) => replies.push(Some(Err(self.store.unreadable(&cause)))),
                 Err(Halt::NeedsLoad) => {
-                    for job in &self.callers.batch[replies.len()..] {
+                    for job in &self.requests.batch[replies.len()..] {
                         if let Request::Command(command) = &job.request
                             && draft.effort() - effort_before <= max_effort
                         {
                             draft.look_ahead(&mut self.cache, command);
                         }
                     }
-                    // A caller who was told "nothing happened" must not stay in the draft.
-                    if !self.load_wanted().await? || self.callers.drop_departed() {
-                        return Ok(None);
+                    // A job may have timed out during the load. Its caller was told that nothing
+                    // happened, so its changes must not stay in the draft.
+                    if !self.load_wanted().await? || self.requests.drop_abandoned() {
+                        return Ok(Step::Decide);
                     }
                     continue;
                 }
@@ -127,17 +153,45 @@ impl<B: Book> Lane<B> {
         if self.resets_clock() {
             body.reset_clock();
         }
-        Ok(Some(Decisions { replies, body: body.finish().map(Bytes::from), draft }))
+        Ok(self.step_after_deciding(
+            body.finish().map(Bytes::from),
+            Decisions { replies, draft },
+            checks,
+        ))
     }
 
-    /// Loads what deciding asked for. Returns `false` if the head had to move first.
+    /// `body` is `None` if the batch changes nothing. If it is too large, this cuts the batch.
+    fn step_after_deciding(
+        &mut self,
+        body: Option<Bytes>,
+        decisions: Decisions<B>,
+        checks: &Checks,
+    ) -> Step<B> {
+        if self.requests.batch.is_empty() {
+            return Step::Done;
+        }
+        let Some(body) = body else { return Step::Confirm(decisions) };
+        let share = body.len() as f64 / self.store.shared.config.entry_bytes as f64;
+        if share > 1.0 && decisions.replies.len() > 1 {
+            self.requests.shrink_batch(share);
+            return Step::Decide;
+        }
+        self.requests.raise_batch_limit(share);
+        match self.unmet_precondition(checks) {
+            Some(unmet) => Step::Prepare(unmet, decisions),
+            None => Step::Append(body, decisions),
+        }
+    }
+
+    /// Loads the records that deciding asked for. Returns `false` if one of them is newer than the
+    /// head. The lane has then caught up, and must decide again (invariant 5).
     async fn load_wanted(&mut self) -> Result<bool, Error> {
         let wanted = self.cache.take_wanted(self.store.shared.config.page_length);
         let store = &self.store;
         let loads: Vec<_> =
             wanted.iter().map(|(kind, keys)| store.load(kind, keys.clone())).collect();
         let loads = stream::iter(loads).buffered(CONCURRENT_LOADS).try_collect();
-        let loaded: Vec<Vec<_>> = self.callers.during(Wait::Store, loads).await?;
+        let loaded: Vec<Vec<_>> = self.requests.wait_for(Wait::Store, loads).await?;
 
         let newest = loaded.iter().flatten().map(|record| record.n).max().unwrap_or(0);
         if newest > self.head.n {
@@ -146,8 +200,9 @@ impl<B: Book> Lane<B> {
         }
         for ((kind, keys), mut records) in wanted.iter().zip(loaded) {
             for record in &mut records {
-                // A change of a record that does not add up would carry its damage into the journal.
-                // With the cause in its place it cannot be decoded, so only its own requests fail.
+                // Changing an inconsistent record would copy its damage into the journal. Its JSON
+                // is replaced with the cause, which cannot be decoded, so only the requests that
+                // need this record fail.
                 if let Err(cause) = B::Audit::check_version(kind, &record.key, &record.json) {
                     record.json = serde_json::Value::from(cause).to_string().into();
                 }
@@ -157,28 +212,78 @@ impl<B: Book> Lane<B> {
         Ok(true)
     }
 
-    /// Appends the batch's entry. Returns `false` if a rival took its number.
-    async fn commit(&mut self, body: Bytes, replies: Replies<B>, draft: B) -> Result<bool, Error> {
+    fn unmet_precondition(&self, checks: &Checks) -> Option<Precondition> {
+        if checks.admission == Check::Pending {
+            Some(Precondition::Admission)
+        } else if checks.head == Check::Pending && self.head_seen.elapsed() > HEAD_TRUSTED_FOR {
+            Some(Precondition::RecentHead)
+        } else if self.tickets.needs_ticket() && checks.duplicate_work == Check::Pending {
+            Some(Precondition::CatchUp)
+        } else if self.tickets.needs_ticket() {
+            Some(Precondition::Ticket)
+        } else if self.head.n == 0 && !self.is_registered {
+            Some(Precondition::Registration)
+        } else {
+            None
+        }
+    }
+
+    /// Tries to meet one precondition of the append.
+    async fn prepare(
+        &mut self,
+        unmet: Precondition,
+        decisions: Decisions<B>,
+        checks: &mut Checks,
+    ) -> Result<Step<B>, Error> {
+        match unmet {
+            Precondition::Admission => {
+                checks.admission = Check::passed_if(self.admit(&decisions.replies).await?);
+            }
+            Precondition::RecentHead => checks.head = Check::passed_if(self.confirm_head().await?),
+            Precondition::CatchUp => {
+                self.catch_up().await?;
+                checks.duplicate_work = Check::Passed;
+            }
+            Precondition::Ticket => {
+                self.wait_for_ticket().await?;
+                self.requests.take_more(!self.cache.lag.is_full());
+                // The jobs that were just added may have arrived after the head was confirmed.
+                checks.head = Check::Pending;
+            }
+            Precondition::Registration => {
+                self.requests.wait_for(Wait::Store, self.store.register()).await?;
+                self.is_registered = true;
+            }
+        }
+        Ok(Step::Decide)
+    }
+
+    /// Appends the batch's entry and answers the batch. If another instance took the entry's
+    /// number, the lane applies that instance's entries and decides again.
+    async fn append(&mut self, body: Bytes, decisions: Decisions<B>) -> Result<Step<B>, Error> {
+        let Decisions { replies, draft } = decisions;
         let entry = Entry {
-            // An earlier release would keep the later time, and take every new hold for overdue.
+            // An entry that sets the clock back needs the newest format. An earlier release would
+            // keep the later time, and treat every new hold as overdue.
             format: if self.resets_clock() { FORMAT } else { self.head_format },
             link: Link { n: self.head.n + 1, token: self.store.shared.token() },
             previous: self.head.token,
             at: self.time,
-            ticket: self.turns.ticket_to_record(),
+            ticket: self.tickets.ticket_to_record(),
             body,
         };
         let sent = Instant::now();
-        // The cache takes the entry in while the store does. Nothing reads it in the meantime.
+        // The entry is applied to the cache while the store writes it. Nothing reads the cache
+        // until the outcome is known.
         let apply = async {
             tokio::task::yield_now().await;
             drop(draft);
             self.cache.apply(&entry)
         };
         let both = async { tokio::join!(biased; self.store.append(&entry), apply) };
-        let (outcome, applied) = self.callers.during(Wait::Append, both).await;
+        let (outcome, applied) = self.requests.wait_for(Wait::Append, both).await;
         if applied.is_ok() && !matches!(outcome, Ok(Outcome::Mine)) {
-            self.cache.retract();
+            self.cache.roll_back();
         }
         match outcome {
             Ok(Outcome::Mine) => {
@@ -190,34 +295,55 @@ impl<B: Book> Lane<B> {
                 self.answer_commands(replies);
                 applied?;
                 self.set_head(&entry);
-                self.answer_rest();
+                self.answer_queries();
                 self.checkpointer.note_append();
-                self.turns.note_append(&self.store);
-                Ok(true)
+                self.tickets.note_append(&self.store);
+                Ok(Step::Done)
             }
             Ok(Outcome::Taken(entries)) => {
                 self.store.shared.metrics.lock().conflicts += 1;
-                self.follow(entries).await?;
-                Ok(false)
+                self.apply_pages(entries).await?;
+                Ok(Step::Decide)
             }
-            // If the entry lands after all, this lane meets it like any rival's.
+            // If the entry reaches the journal after all, the lane treats it like an entry of
+            // another instance.
             Err(error) => {
-                self.callers.fail_batch(&Error::OutcomeUnknown);
+                self.requests.fail_batch(&Error::OutcomeUnknown);
                 Err(error)
             }
         }
     }
 
+    /// Answers a batch that changes nothing, if it was decided at the current head.
+    async fn confirm(
+        &mut self,
+        decisions: Decisions<B>,
+        checks: &mut Checks,
+    ) -> Result<Step<B>, Error> {
+        let (decided_at, began) = (self.head, Instant::now());
+        if checks.head == Check::Pending {
+            checks.head = Check::passed_if(self.confirm_head().await?);
+        }
+        if checks.head == Check::Pending || self.head != decided_at {
+            return Ok(Step::Decide);
+        }
+        self.plan_linger(began);
+        self.requests.raise_batch_limit(0.0);
+        self.answer_commands(decisions.replies);
+        self.answer_queries();
+        Ok(Step::Done)
+    }
+
     fn answer_commands(&mut self, replies: Replies<B>) {
-        let jobs = self.callers.batch.iter_mut().zip(replies);
-        self.callers
+        let jobs = self.requests.batch.iter_mut().zip(replies);
+        self.requests
             .mailbox
             .answer(jobs.filter_map(|(job, reply)| Some((job, reply?.map(Answer::Reply)))));
     }
 
     /// Answers the jobs that ask about the lane itself, and ends the batch.
-    fn answer_rest(&mut self) {
-        for mut job in self.callers.batch.drain(..) {
+    fn answer_queries(&mut self) {
+        for mut job in self.requests.batch.drain(..) {
             let answer = match &job.request {
                 Request::Command(_) => continue,
                 Request::Head => Answer::Head(self.head.n),

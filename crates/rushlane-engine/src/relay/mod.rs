@@ -1,41 +1,37 @@
-//! Hands books' events to a handler: at least once, and in order per book. An event that the
+//! Delivers books' events to a handler, at least once and in order per book. An event that the
 //! handler keeps refusing is set aside instead.
 //!
-//! A relay reads journals and opens no lane, so nothing that it does or fails to do reaches a sale.
-//! Every copy starts from a saved position, before which everything was handed over, and goes on in
-//! order. So first deliveries are in order even if two copies run at once, and the lease that picks
-//! one of them only saves duplicates.
+//! A relay reads journals and opens no lane, so it cannot affect a sale, even when it fails.
+//! Several processes may each run a copy of the same relay. Every copy starts from a saved
+//! position, before which everything has been delivered, and continues in order. First deliveries
+//! are therefore in order even if two copies run at once. The lease that picks one copy only avoids
+//! duplicates.
 
 mod admin;
+mod delivery;
+mod dispatcher;
 mod handler;
-mod lead;
+mod lease;
 mod records;
-mod turn;
 
 use std::fmt;
-use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
 use rushlane_core::{Millis, Rejection, check};
-use tokio::time::sleep;
-use tokio_util::sync::CancellationToken;
 
 pub use admin::{Lag, SetAside};
 pub use handler::{Failure, Handler};
 pub use records::KINDS;
 
 use crate::book_store::BookStore;
-use crate::retry::Patience;
+use crate::retry::RetryPolicy;
 use crate::store::{BookId, Progress, Scope};
 use crate::{Error, Feed, Store};
-use lead::Leader;
 use records::Records;
 
 const FAMILY: &str = "relays";
-const LEASE: Duration = Duration::from_secs(2);
-const LEASE_RENEWAL: Duration = Duration::from_millis(400);
 
 /// A named position in every book, kept in the store. Clones are the same relay.
 #[derive(Clone)]
@@ -47,7 +43,7 @@ pub struct Relay {
     set_aside_after: Duration,
     starts_now: bool,
     gauges: Arc<Mutex<Gauges>>,
-    /// The instance closes once nothing holds it.
+    /// This keeps the instance open, because it closes when its last reference is dropped.
     _instance: Arc<dyn Send + Sync>,
 }
 
@@ -63,9 +59,9 @@ pub struct Gauges {
     pub failures: u64,
     /// Events that were set aside.
     pub set_aside: u64,
-    /// The age of the oldest event that this copy owes.
+    /// The age of the oldest event that this copy has yet to deliver.
     pub lag: Duration,
-    owed_since: Option<Millis>,
+    undelivered_since: Option<Millis>,
 }
 
 impl Relay {
@@ -99,11 +95,13 @@ impl Relay {
         Ok(relays.await?.iter().map(|relay| relay.name().to_owned()).collect())
     }
 
-    /// Only these books, such as `sales/double11`. A `*` at the end stands for any rest, as in
-    /// `sales/*`. By default, every book. Books that are created later count too.
+    /// Limits the relay to these books, such as `sales/double11`. A `*` at the end matches any
+    /// suffix, as in `sales/*`. The default is every book. Books that are created later are
+    /// included.
     pub fn books(self, books: impl IntoIterator<Item: Into<String>>) -> Result<Self, Rejection> {
         let books: Arc<[String]> = books.into_iter().map(Into::into).collect();
-        // A misfit is not quoted, because it may be a misplaced secret.
+        // The error does not quote an invalid value, because it may be a secret that was passed by
+        // mistake.
         for book in books.iter() {
             let (family, name) = book.split_once('/').unwrap_or_default();
             let name =
@@ -117,10 +115,11 @@ impl Relay {
         Ok(Self { books, ..self })
     }
 
-    /// Only events of these types, such as `claim.confirmed` or `claim.*`. By default, every type.
+    /// Limits the relay to events of these types, such as `claim.confirmed` or `claim.*`. The
+    /// default is every type.
     pub fn types(self, types: impl IntoIterator<Item: Into<String>>) -> Result<Self, Rejection> {
         let types: Arc<[String]> = types.into_iter().map(Into::into).collect();
-        // A misspelt type would pass over every event, in silence.
+        // A misspelt type would silently skip every event.
         let known = || self.feeds.iter().flat_map(|feed| feed.event_types).copied();
         if let Some(unknown) = types.iter().find(|it| !known().any(|kind| matches(it, kind))) {
             let known = known().collect::<Vec<_>>().join(", ");
@@ -129,14 +128,15 @@ impl Relay {
         Ok(Self { types, ..self })
     }
 
-    /// An event that is [refused](Failure::refused) for this long is set aside, and its book goes
-    /// on. The default is 10 minutes. It doubles, up to 16 times as long, while no event is taken.
+    /// An event that is [refused](Failure::refused) for this long is set aside, and its book's
+    /// later events are delivered. The default is 10 minutes. While the handler takes no event, the
+    /// time doubles with each event that is set aside, up to 16 times as long.
     #[must_use]
     pub fn set_aside_after(self, set_aside_after: Duration) -> Self {
         Self { set_aside_after, ..self }
     }
 
-    /// A relay that has never run passes over the events that are there when it first does.
+    /// Makes a relay that has never run skip the events that exist when it first runs.
     #[must_use]
     pub fn starting_now(self) -> Self {
         Self { starts_now: true, ..self }
@@ -150,57 +150,7 @@ impl Relay {
     /// What this copy has done, and how far it is behind. This costs no call to the store.
     pub fn gauges(&self) -> Gauges {
         let gauges = self.gauges.lock().clone();
-        Gauges { lag: gauges.owed_since.map_or(Duration::ZERO, |it| self.age(it)), ..gauges }
-    }
-
-    /// Delivers until `stop` resolves or the instance closes, through any outage. A new relay starts
-    /// at the beginning of each book. Of the copies that run under one name, one delivers, and
-    /// another takes over within about 2 s. A panic of the handler passes to the caller.
-    pub async fn run(&self, handler: impl Handler, stop: impl Future<Output = ()>) {
-        let (store, handler) = (&self.records.0, Arc::new(handler));
-        let (holder, stopping) = (store.shared.token(), store.shared.closing.child_token());
-        let mut work = pin!(async {
-            while stopping.run_until_cancelled(self.await_lease(holder)).await.is_some() {
-                tracing::info!(relay = self.name(), "this copy delivers");
-                self.gauges.lock().is_active = true;
-                let lost = stopping.child_token();
-                let leader = Leader::new(self.clone(), Arc::clone(&handler));
-                tokio::join!(biased; leader.run(lost.clone()), self.keep_lease(holder, &lost));
-                let mut gauges = self.gauges.lock();
-                (gauges.is_active, gauges.owed_since) = (false, None);
-            }
-        });
-        tokio::select! {
-            biased;
-            () = &mut work => {}
-            () = stop => {
-                stopping.cancel();
-                work.await;
-            }
-        }
-        _ = store.shared.within_deadline(store.end_lease(holder, LEASE)).await;
-    }
-
-    async fn await_lease(&self, holder: i64) {
-        let store = &self.records.0;
-        while store.register().await.is_err() {
-            sleep(LEASE_RENEWAL).await;
-        }
-        while store.lease(holder, LEASE).await != Ok(true) || self.begin().await.is_err() {
-            sleep(LEASE_RENEWAL / 2).await;
-        }
-    }
-
-    async fn keep_lease(&self, holder: i64, lost: &CancellationToken) {
-        let keep = async {
-            sleep(LEASE_RENEWAL).await;
-            while self.records.0.lease(holder, LEASE).await != Ok(false) {
-                sleep(LEASE_RENEWAL).await;
-            }
-            tracing::info!(relay = self.name(), "another copy has taken over");
-        };
-        lost.run_until_cancelled(keep).await;
-        lost.cancel();
+        Gauges { lag: gauges.undelivered_since.map_or(Duration::ZERO, |it| self.age(it)), ..gauges }
     }
 
     /// The heads of this relay's books in one family.
@@ -212,7 +162,7 @@ impl Relay {
                 let scope = scope.clone();
                 async move { store.progress(family, scope).await }
             };
-            heads = shared.call(Patience::BULK, read).await?;
+            heads = shared.call(RetryPolicy::BULK, read).await?;
         }
         heads.retain(|progress| self.wants_book(progress.book.as_str()));
         Ok(heads)

@@ -1,4 +1,4 @@
-//! Rewrites what an audit found wrong, from a journal that it found right.
+//! Rewrites what an audit found to be wrong, using a journal that the audit found to be valid.
 
 use std::sync::Arc;
 
@@ -6,10 +6,10 @@ use rushlane_core::body::Section;
 use rushlane_core::{Book, Kind};
 
 use super::Report;
-use super::history::{Drift, History};
+use super::history::{History, Mismatch};
 use super::reader::{Journal, Reader};
 use crate::book_store::BookStore;
-use crate::retry::Patience;
+use crate::retry::RetryPolicy;
 use crate::store::{Alarm, Change, Shelf, Status, Stored};
 use crate::{Error, Store};
 
@@ -21,13 +21,14 @@ pub(super) async fn entries(journal: Journal<'_>, report: &mut Report) -> Result
             let entry = entry.clone();
             async move { store.rewrite(&book, &entry).await }
         };
-        journal.store.call(Patience::BULK, rewrite).await?;
+        journal.store.call(RetryPolicy::BULK, rewrite).await?;
         report.repaired += 1;
     }
     Ok(())
 }
 
-/// Gives the store each record's last version where it has another, and removes strays.
+/// Writes each record's last version where the store has a different one, and removes the records
+/// that the journal never held.
 pub(super) async fn records<B: Book>(
     journal: Journal<'_>,
     history: &History<'_, B>,
@@ -39,14 +40,16 @@ pub(super) async fn records<B: Book>(
         for entry in &page {
             let n = entry.link.n;
             for record in entry.records(B::KINDS)? {
-                let Some((shelf, Some(drift))) = history.if_last(&record, n) else { continue };
+                let Some((shelf, Some(mismatch))) = history.if_last_version(&record, n) else {
+                    continue;
+                };
                 let stored = Stored { key: record.key, n, json: entry.body.slice_ref(record.json) };
-                report.repaired += u64::from(!matches!(drift, Drift::Pending));
-                if let Drift::Wrong { n: seen } = drift {
+                report.repaired += u64::from(!matches!(mismatch, Mismatch::Pending));
+                if let Mismatch::Wrong { n: seen } = mismatch {
                     repair(store, record.kind, &stored.key, seen, Some(&stored)).await?;
                 }
-                let is_new =
-                    !matches!(drift, Drift::Wrong { .. }) && record.section == Section::Created;
+                let is_new = !matches!(mismatch, Mismatch::Wrong { .. })
+                    && record.section == Section::Created;
                 unsaved[shelf].push(Change { record: stored, is_new });
             }
         }
@@ -54,14 +57,15 @@ pub(super) async fn records<B: Book>(
             store.save(kind, changes).await?;
         }
     }
-    for (kind, key, seen) in history.strays() {
+    for (kind, key, seen) in history.unknown_records() {
         repair(store, kind, key, seen, None).await?;
         report.repaired += 1;
     }
     Ok(())
 }
 
-/// Conditional on the number that the audit saw, so it cannot undo a checkpoint that ran since.
+/// The write is conditional on the entry number that the audit saw, so it cannot undo a checkpoint
+/// that has run since.
 async fn repair(
     store: &BookStore,
     kind: &'static Kind,
@@ -73,7 +77,7 @@ async fn repair(
         let (key, record) = (key.to_owned(), record.cloned());
         async move { store.repair(&Shelf { book, kind }, &key, seen, record.as_ref()).await }
     };
-    store.call(Patience::BULK, attempt).await
+    store.call(RetryPolicy::BULK, attempt).await
 }
 
 pub(super) async fn watermark(
@@ -89,13 +93,14 @@ pub(super) async fn watermark(
         let lower = |store: Arc<dyn Store>, book| async move {
             store.repair_watermark(&book, seen, head).await
         };
-        store.call(Patience::BULK, lower).await?;
+        store.call(RetryPolicy::BULK, lower).await?;
         report.repaired += 1;
     }
     store.raise_watermark(head).await
 }
 
-/// Clears the alarms that were set when the audit began, now that the book is whole and saved.
+/// Clears the alarms that were set when the audit began. The book is intact and checkpointed at
+/// this point.
 pub(super) async fn alarms(
     store: &BookStore,
     status: &Status,

@@ -1,7 +1,9 @@
-//! Sharing one check of the head among more of a crowd that is being refused.
+//! Delays the next batch briefly after a large batch that changed nothing, so that more requests
+//! share one check of the head.
 //!
-//! A linearizable read costs the store a disk flush. Back to back, as after a sell-out, those reads
-//! would take a third of a core from the store, and from every book on it.
+//! That check is a linearizable read, which costs the store a disk flush. After a sell-out, such
+//! reads would run back to back and take a third of a core from the store, which slows every book
+//! on it.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -9,36 +11,39 @@ use std::time::Duration;
 use rushlane_core::Book;
 use tokio::time::{Instant, sleep_until};
 
-use super::Lane;
-use super::callers::Wait;
+use super::requests::Wait;
+use super::state::Lane;
 use crate::mailbox::Mailbox;
 
-/// A batch is a crowd from this fraction of the largest on.
-const CROWD_FRACTION: usize = 256;
-/// The longest time from one check to the next.
+/// A batch counts as large once it reaches this fraction of the maximum size.
+const LARGE_BATCH_FRACTION: usize = 256;
+/// Lingering ends at most this long after the previous check began.
 const PERIOD: Duration = Duration::from_millis(16);
-/// Gathering ends once nobody has come for this long.
-const LULL: Duration = Duration::from_millis(2);
+/// Lingering ends once no job has arrived for this long.
+const QUIET_PERIOD: Duration = Duration::from_millis(2);
 
 impl<B: Book> Lane<B> {
-    /// Notes that the batch has changed nothing, by the check that `began` then.
-    pub(super) fn note_check(&mut self, began: Instant) {
+    /// Decides whether to linger after a batch that changed nothing. `began` is when its check of
+    /// the head began.
+    pub(super) fn plan_linger(&mut self, began: Instant) {
         let config = &self.store.shared.config;
-        let is_crowd = self.callers.batch.len() >= config.batch_weight / CROWD_FRACTION;
-        self.gather_until = is_crowd.then(|| began + PERIOD.min(config.max_wait / 16));
+        let is_large = self.requests.batch.len() >= config.batch_weight / LARGE_BATCH_FRACTION;
+        self.linger_until = is_large.then(|| began + PERIOD.min(config.max_wait / 16));
     }
 
-    pub(super) async fn gather(&mut self) {
-        if let Some(until) = self.gather_until.take() {
+    pub(super) async fn linger(&mut self) {
+        if let Some(until) = self.linger_until.take() {
             let (mailbox, full) =
-                (Arc::clone(&self.callers.mailbox), self.store.shared.config.batch_weight);
-            self.callers.during(Wait::Others, await_lull(&mailbox, full, until)).await;
+                (Arc::clone(&self.requests.mailbox), self.store.shared.config.batch_weight);
+            self.requests
+                .wait_for(Wait::Queueing, wait_while_jobs_arrive(&mailbox, full, until))
+                .await;
         }
     }
 }
 
-/// Waits for as long as ordinary jobs keep arriving, and there is room for them in a batch.
-async fn await_lull<B: Book>(mailbox: &Mailbox<B>, full: usize, until: Instant) {
+/// Waits while jobs keep arriving. An urgent job, a full batch or the time `until` ends the wait.
+async fn wait_while_jobs_arrive<B: Book>(mailbox: &Mailbox<B>, full: usize, until: Instant) {
     let mut before = 0;
     while Instant::now() < until {
         let [urgent, waiting] = mailbox.weights();
@@ -46,7 +51,7 @@ async fn await_lull<B: Book>(mailbox: &Mailbox<B>, full: usize, until: Instant) 
             break;
         }
         before = waiting;
-        sleep_until(until.min(Instant::now() + LULL)).await;
+        sleep_until(until.min(Instant::now() + QUIET_PERIOD)).await;
     }
 }
 
@@ -61,7 +66,7 @@ mod tests {
 
     /// Each letter is a millisecond in which a claim, a settlement or nothing arrives.
     #[tokio::test(start_paused = true)]
-    async fn it_ends_at_a_lull_a_settlement_a_full_batch_or_its_time() {
+    async fn lingering_ends_at_a_pause_a_settlement_a_full_batch_or_the_time_limit() {
         let stream = "c".repeat(30);
         for (arrivals, full, millis) in [
             (".c", 99, 0),
@@ -85,11 +90,11 @@ mod tests {
                     sleep(Duration::from_millis(1)).await;
                 }
             };
-            let gather = async {
-                await_lull(&mailbox, full, start + Duration::from_millis(15)).await;
+            let linger = async {
+                wait_while_jobs_arrive(&mailbox, full, start + Duration::from_millis(15)).await;
                 start.elapsed().as_millis()
             };
-            assert_eq!(tokio::join!(biased; arrive, gather).1, millis, "{arrivals}");
+            assert_eq!(tokio::join!(biased; arrive, linger).1, millis, "{arrivals}");
         }
     }
 }

@@ -1,4 +1,4 @@
-//! One book's claims or transfers, second by second, as one instance has answered them.
+//! Counts, second by second, how one instance has answered one book's claims or transfers.
 
 use std::collections::VecDeque;
 use std::time::Duration;
@@ -15,13 +15,13 @@ const SECONDS_KEPT: u64 = 120;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Second {
-    /// They took effect.
+    /// Requests that took effect.
     pub won: u32,
-    /// They had taken effect before.
+    /// Repeats of requests that had taken effect before.
     pub replayed: u32,
-    /// The rules said no.
+    /// Requests that the book's rules refused.
     pub refused: u32,
-    /// They met an overload or an outage.
+    /// Requests that failed because of an overload or an outage.
     pub failed: u32,
     /// The median time from a request's arrival in the library to its answer.
     pub p50_ms: f32,
@@ -29,15 +29,15 @@ pub struct Second {
     pub p99_ms: f32,
 }
 
-pub(crate) struct Scoreboard {
+pub(crate) struct ActivityLog {
     started: Instant,
-    /// Only the seconds in which something happened, each with its number.
+    /// The seconds in which something was answered, each with its number counted from `started`.
     seconds: VecDeque<(u64, Second)>,
-    /// The waits in the last of those, until it is over.
+    /// The latencies in the newest of those seconds. It is `None` once that second is over.
     micros: Option<Histogram<u32>>,
 }
 
-impl Scoreboard {
+impl ActivityLog {
     pub fn new() -> Self {
         Self { started: Instant::now(), seconds: VecDeque::new(), micros: None }
     }
@@ -98,21 +98,21 @@ mod tests {
     use super::*;
 
     #[tokio::test(start_paused = true)]
-    async fn a_second_shows_once_it_is_over_and_for_two_minutes() {
-        let mut board = Scoreboard::new();
+    async fn a_second_is_reported_once_it_is_over_and_kept_for_two_minutes() {
+        let mut log = ActivityLog::new();
         for millis in 1..=100 {
-            board.add(Instant::now(), Ok(false), Duration::from_millis(millis));
+            log.add(Instant::now(), Ok(false), Duration::from_millis(millis));
         }
-        let mut places = Vec::new();
+        let mut indexes = Vec::new();
         for step in [0, 1, 119, 1] {
             advance(Duration::from_secs(step)).await;
-            let history = board.history();
-            let place = history.iter().position(|it| it.won == 100);
-            assert!(place.is_none_or(
+            let history = log.history();
+            let index = history.iter().position(|it| it.won == 100);
+            assert!(index.is_none_or(
                 |it| (50.0..54.0).contains(&history[it].p50_ms) && history[it].p99_ms >= 99.0
             ));
-            places.push(place);
+            indexes.push(index);
         }
-        assert_eq!(places, [None, Some(119), Some(0), None]);
+        assert_eq!(indexes, [None, Some(119), Some(0), None]);
     }
 }

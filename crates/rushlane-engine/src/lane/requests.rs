@@ -1,7 +1,8 @@
-//! The callers that a lane owes an answer, and their deadlines.
+//! The requests that a lane has not answered yet, and their deadlines.
 //!
-//! The lane enforces deadlines itself, whatever it is waiting for. Only it knows whether a
-//! request may have reached the store, which is the difference between 503 and 504.
+//! The lane enforces deadlines itself, whatever it is waiting for. Only the lane knows whether a
+//! request may have reached the store. That decides between "nothing was done" (HTTP 503) and "the
+//! outcome is unknown" (HTTP 504).
 
 use std::pin::pin;
 use std::sync::Arc;
@@ -14,21 +15,22 @@ use crate::mailbox::{Job, Mailbox};
 use crate::{Config, Error};
 
 const MAX_TICK: Duration = Duration::from_millis(25);
-/// Commands differ in size, so a batch aims for this share of the largest entry.
+/// Commands differ in size, so a batch aims for only this share of the maximum entry size.
 const SHRINK_MARGIN: f64 = 0.8;
 
-/// What the lane is waiting for.
+/// What the lane is waiting for. It decides which error a request gets if it times out meanwhile.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Wait {
-    /// A call that carries none of the batch's decisions.
+    /// A call to the store that carries none of the batch's decisions.
     Store,
-    /// The batch's entry.
+    /// The append of the batch's entry.
     Append,
-    /// Room, or its turn.
-    Others,
+    /// A wait that is not the store's fault: for the checkpoint to free memory, for a ticket, or
+    /// for more requests.
+    Queueing,
 }
 
-pub(super) struct Callers<B: Book> {
+pub(super) struct PendingRequests<B: Book> {
     pub mailbox: Arc<Mailbox<B>>,
     pub batch: Vec<Job<B>>,
     /// The weight that a batch is filled to. It falls while large records make entries too large.
@@ -39,7 +41,7 @@ pub(super) struct Callers<B: Book> {
     next_tick: Instant,
 }
 
-impl<B: Book> Callers<B> {
+impl<B: Book> PendingRequests<B> {
     pub fn new(mailbox: Arc<Mailbox<B>>, config: &Config) -> Self {
         Self {
             mailbox,
@@ -54,34 +56,35 @@ impl<B: Book> Callers<B> {
 
     /// Fills the batch with what is waiting, and says whether it holds anything.
     pub fn take_more(&mut self, takes_attempts: bool) -> bool {
-        self.mailbox.expire(self.horizon(), &Error::Overloaded);
+        self.mailbox.expire(self.expiry_cutoff(), &Error::Overloaded);
         self.mailbox.fill(&mut self.batch, self.batch_weight, takes_attempts);
         !self.batch.is_empty()
     }
 
-    /// Drops the jobs that nobody waits for, and says whether there were any.
-    pub fn drop_departed(&mut self) -> bool {
+    /// Drops the jobs whose caller has gone away or has been answered. Returns whether there were
+    /// any.
+    pub fn drop_abandoned(&mut self) -> bool {
         let before = self.batch.len();
         self.batch.retain(Job::is_awaited);
         self.batch.len() < before
     }
 
     /// Returns all but the first `kept` jobs of the batch to the mailbox.
-    pub fn cut(&mut self, kept: usize) {
+    pub fn cut_batch(&mut self, kept: usize) {
         self.mailbox.put_back(self.batch.split_off(kept));
     }
 
     /// Cuts a batch whose entry would be `excess` times as large as allowed. Later batches start
     /// at the size that is left, so that they need not be decided twice.
-    pub fn shrink(&mut self, excess: f64) {
+    pub fn shrink_batch(&mut self, excess: f64) {
         let fitting = self.batch.len() as f64 / excess * SHRINK_MARGIN;
-        self.cut((fitting as usize).max(1));
+        self.cut_batch((fitting as usize).max(1));
         self.batch_weight = self.batch.iter().map(Job::weight).sum::<usize>().max(1);
     }
 
-    /// Lets later batches be larger again, if the entry of this one, which takes `share` of the
-    /// allowed size, shows that they will fit.
-    pub fn grow(&mut self, share: f64) {
+    /// Allows larger batches again, as far as the current batch suggests that they will fit. Its
+    /// entry takes `share` of the maximum entry size.
+    pub fn raise_batch_limit(&mut self, share: f64) {
         if self.batch_weight < self.max_batch_weight {
             let weight: usize = self.batch.iter().map(Job::weight).sum();
             let fitting = (weight as f64 / share * SHRINK_MARGIN) as usize;
@@ -90,7 +93,8 @@ impl<B: Book> Callers<B> {
         }
     }
 
-    /// When the deadlines of the jobs that were left in the mailbox must be looked at.
+    /// When to check the deadlines of the jobs that are still in the mailbox. `None` if it is
+    /// empty.
     pub fn next_deadline_check(&self) -> Option<Instant> {
         (self.mailbox.weights() != [0, 0]).then(|| Instant::now() + self.tick)
     }
@@ -100,9 +104,9 @@ impl<B: Book> Callers<B> {
         self.batch.clear();
     }
 
-    /// Awaits `work`, and meanwhile answers the callers whose time is up. They keep their place
-    /// in the batch.
-    pub async fn during<T>(&mut self, wait: Wait, work: impl Future<Output = T>) -> T {
+    /// Awaits `work`, and meanwhile answers the jobs whose deadline is reached. Those jobs stay in
+    /// the batch, so that it still lines up with its replies.
+    pub async fn wait_for<T>(&mut self, wait: Wait, work: impl Future<Output = T>) -> T {
         let started = Instant::now();
         let mut work = pin!(work);
         loop {
@@ -116,16 +120,17 @@ impl<B: Book> Callers<B> {
 
     fn expire(&mut self, wait: Wait, started: Instant) {
         self.next_tick = Instant::now() + self.tick;
-        let horizon = self.horizon();
-        let store_is_slow = wait != Wait::Others && started.elapsed() >= self.max_wait / 4;
+        let cutoff = self.expiry_cutoff();
+        let store_is_slow = wait != Wait::Queueing && started.elapsed() >= self.max_wait / 4;
         let unsent = if store_is_slow { Error::store_is_slow() } else { Error::Overloaded };
-        self.mailbox.expire(horizon, &unsent);
+        self.mailbox.expire(cutoff, &unsent);
         let error = if wait == Wait::Append { Error::OutcomeUnknown } else { unsent };
-        self.mailbox.fail(self.batch.iter_mut().filter(|job| job.deadline < horizon), &error);
+        self.mailbox.fail(self.batch.iter_mut().filter(|job| job.deadline < cutoff), &error);
     }
 
-    /// A deadline before this time could pass before the next tick has delivered its answers.
-    fn horizon(&self) -> Instant {
+    /// Jobs with a deadline before this time are expired now, because the next tick could answer
+    /// them too late.
+    fn expiry_cutoff(&self) -> Instant {
         Instant::now() + self.tick * 2
     }
 }

@@ -1,24 +1,33 @@
-//! Keeping a lane's head up with the journal.
+//! Opens a book, and keeps the lane's head up to date with the journal.
+
+use std::time::Duration;
 
 use rushlane_core::{Book, Millis};
 use tokio::time::{Instant, sleep};
 
-use super::callers::Wait;
-use super::{Lane, Phase};
+use super::requests::Wait;
+use super::state::{Lane, Phase};
+use super::tickets::COUNTER_POLICY;
 use crate::store::{BASE_FORMAT, Entry, Link, STALE_READ_PAUSE};
 use crate::{Error, FaultKind};
 
-/// A lane that is further behind than this fraction of the lag bound jumps to the watermark.
+/// A lane that has read more than this fraction of the lag bound while catching up skips ahead to
+/// the watermark.
 const SKIP_AFTER_LAG_FRACTION: usize = 4;
+/// How long a lane waits for the holder of the previous ticket to append. Lanes further back in the
+/// queue wait a multiple of this, so that they do not all append at once.
+const TICKET_TIMEOUT: Duration = Duration::from_millis(100);
+const MAX_TIMEOUT_MULTIPLE: u64 = 3;
+const TICKET_POLL: Duration = Duration::from_millis(2);
 
 impl<B: Book> Lane<B> {
     /// Opens the book unless it is open. A stopped book is tried again now and then, so that it
     /// needs no restart after a repair.
     pub(super) async fn ensure_open(&mut self) -> Result<(), Error> {
         match &self.phase {
-            // A reader or a relay of this instance has met a gap.
+            // A reader or a relay of this instance has found a gap in the journal.
             Phase::Open if self.store.shared.faults.has(&self.store.book, FaultKind::Stopped) => {
-                self.callers.during(Wait::Store, self.store.status_unless_stopped()).await?;
+                self.requests.wait_for(Wait::Store, self.store.status_unless_stopped()).await?;
                 self.store.shared.faults.clear(&self.store.book, FaultKind::Stopped);
                 Ok(())
             }
@@ -36,32 +45,33 @@ impl<B: Book> Lane<B> {
 
     /// Recovers the book: its checkpointed records, with the entries past the watermark on top.
     async fn open(&mut self) -> Result<(), Error> {
-        let status = self.callers.during(Wait::Store, self.store.status_unless_stopped()).await?;
+        let status =
+            self.requests.wait_for(Wait::Store, self.store.status_unless_stopped()).await?;
         self.is_registered = status.is_some();
         self.jump_to(status.map_or(0, |status| status.watermark)).await?;
         self.catch_up().await?;
         self.phase = Phase::Open;
         self.store.shared.faults.clear(&self.store.book, FaultKind::Stopped);
         self.head_seen = Instant::now();
-        // What was there before the lane opened is no sign of a rival.
-        self.turns.forget_rivals();
+        // Entries from before the lane opened do not show that another instance is writing now.
+        self.tickets.forget_other_writers();
         Ok(())
     }
 
     /// Reads the entries beyond the head. The store may still hold newer ones.
     pub(super) async fn catch_up(&mut self) -> Result<(), Error> {
         let page = self.next_page().await?;
-        self.follow(page).await
+        self.apply_pages(page).await
     }
 
     /// Applies `page`, which begins after the head, and the pages that follow it.
-    pub(super) async fn follow(&mut self, mut page: Vec<Entry>) -> Result<(), Error> {
+    pub(super) async fn apply_pages(&mut self, mut page: Vec<Entry>) -> Result<(), Error> {
         let skip_after = self.store.shared.config.lag_bytes / SKIP_AFTER_LAG_FRACTION;
         let mut bytes_read = 0;
         loop {
             for entry in &page {
                 self.apply(entry)?;
-                self.turns.note_rival();
+                self.tickets.note_other_writer();
                 self.head_seen = Instant::now();
                 bytes_read += entry.body.len();
             }
@@ -69,7 +79,7 @@ impl<B: Book> Lane<B> {
                 self.note_watermark(self.watermark);
                 return Ok(());
             }
-            let watermark = self.callers.during(Wait::Store, self.store.watermark()).await?;
+            let watermark = self.requests.wait_for(Wait::Store, self.store.watermark()).await?;
             self.note_watermark(watermark);
             if self.watermark > self.head.n && bytes_read > skip_after {
                 self.jump_to(self.watermark).await?;
@@ -81,13 +91,13 @@ impl<B: Book> Lane<B> {
     /// Makes the head include everything that was acknowledged before this call. Returns `false`
     /// if it has not come that far yet.
     pub(super) async fn confirm_head(&mut self) -> Result<bool, Error> {
-        let newest = self.callers.during(Wait::Store, self.store.newest(self.head)).await?;
+        let newest = self.requests.wait_for(Wait::Store, self.store.newest(self.head)).await?;
         self.head_seen = Instant::now();
         if newest.n > self.head.n {
             self.catch_up().await?;
         }
         if newest.n > self.head.n {
-            self.callers.during(Wait::Store, sleep(STALE_READ_PAUSE)).await;
+            self.requests.wait_for(Wait::Store, sleep(STALE_READ_PAUSE)).await;
         }
         Ok(newest.is_last && newest.n <= self.head.n)
     }
@@ -95,13 +105,41 @@ impl<B: Book> Lane<B> {
     /// Catches up after meeting a checkpointed record of entry `n`, which is beyond the head.
     pub(super) async fn catch_up_with_record(&mut self, n: u64) -> Result<(), Error> {
         self.catch_up().await?;
-        // Entries are read no staler than records, so the journal must reach that far.
+        // A read of entries is at least as recent as an earlier read of records, so the journal
+        // must contain entry `n`.
         if self.head.n < n {
             return Err(Error::Damaged(format!(
                 "a record comes from entry {n}, but the journal ends at {}; \
                  run `rushlane verify --rebuild`",
                 self.head.n
             )));
+        }
+        Ok(())
+    }
+
+    /// Takes a ticket, and reads new entries until the previous ticket has been served or has timed
+    /// out.
+    pub(super) async fn wait_for_ticket(&mut self) -> Result<(), Error> {
+        let floor = self.tickets.served;
+        let take = self.store.call(COUNTER_POLICY, |store, book| async move {
+            store.take_ticket(&book, floor).await
+        });
+        let ticket = self.requests.wait_for(Wait::Store, take).await.unwrap_or(floor);
+        self.tickets.held = Some(ticket);
+
+        let mut last_progress = Instant::now();
+        while ticket > self.tickets.served + 1 {
+            let served = self.tickets.served;
+            self.catch_up().await?;
+            if self.tickets.served > served {
+                last_progress = Instant::now();
+                continue;
+            }
+            let ahead = (ticket - served - 1).min(MAX_TIMEOUT_MULTIPLE) as u32;
+            if last_progress.elapsed() >= TICKET_TIMEOUT * ahead {
+                break;
+            }
+            self.requests.wait_for(Wait::Queueing, sleep(TICKET_POLL)).await;
         }
         Ok(())
     }
@@ -118,17 +156,17 @@ impl<B: Book> Lane<B> {
 
     pub(super) fn note_watermark(&mut self, watermark: u64) {
         self.watermark = self.watermark.max(watermark);
-        self.cache.release(self.watermark, self.store.shared.clock.now());
+        self.cache.unpin_through(self.watermark, self.store.shared.clock.now());
     }
 
-    /// Starts afresh, with a cold filter, from the entry at the watermark.
+    /// Makes the entry at the watermark the head, with an empty cache and an empty filter.
     async fn jump_to(&mut self, watermark: u64) -> Result<(), Error> {
         if watermark == 0 {
             (self.head, self.head_time) = (Link::default(), Millis::default());
             self.head_format = BASE_FORMAT;
         } else {
             let page =
-                self.callers.during(Wait::Store, self.store.entries(watermark - 1, 1)).await?;
+                self.requests.wait_for(Wait::Store, self.store.entries(watermark - 1, 1)).await?;
             let entry =
                 page.first().filter(|entry| entry.link.n == watermark).ok_or_else(|| {
                     Error::Damaged(format!(
@@ -138,7 +176,7 @@ impl<B: Book> Lane<B> {
             entry.check_format()?;
             self.set_head(entry);
         }
-        self.restart_at(watermark);
+        self.reset_cache(watermark);
         Ok(())
     }
 
@@ -146,12 +184,12 @@ impl<B: Book> Lane<B> {
         (self.head, self.head_time) = (entry.link, entry.at);
         self.head_format = entry.format.max(BASE_FORMAT);
         self.time = self.time.max(entry.at);
-        self.turns.note_served(entry.ticket);
-        self.callers.mailbox.head_moved.notify_waiters();
+        self.tickets.note_served(entry.ticket);
+        self.requests.mailbox.head_moved.notify_waiters();
     }
 
     async fn next_page(&mut self) -> Result<Vec<Entry>, Error> {
         let read = self.store.entries(self.head.n, self.store.shared.config.page_length);
-        self.callers.during(Wait::Store, read).await
+        self.requests.wait_for(Wait::Store, read).await
     }
 }
