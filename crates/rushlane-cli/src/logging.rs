@@ -7,7 +7,7 @@ use tracing_subscriber::EnvFilter;
 #[derive(clap::Args, Clone, Copy)]
 #[group(id = "log")]
 pub struct Flags {
-    /// The form of the log on standard error. RUSHLANE_LOG sets its level
+    /// The format of the log on standard error. RUSHLANE_LOG sets its level
     #[arg(long, env = "RUSHLANE_LOG_FORMAT", default_value = "auto", value_name = "FORMAT")]
     log_format: Format,
 }
@@ -22,9 +22,10 @@ enum Format {
 
 pub enum Style {
     Service(Flags),
-    /// Warnings only, as text.
+    /// Logs warnings and errors, as text.
     Command,
-    /// Errors only: a URI that is being examined is not being corrected.
+    /// Logs only errors. `doctor` and `top` examine a URI, so warnings about correcting it would
+    /// mislead.
     Examination,
 }
 

@@ -39,7 +39,7 @@ enum Command {
     Demo(demo::Args),
     /// Serve the HTTP API.
     Serve(serve::Args),
-    /// Measure a sale of one item and, on MongoDB, the usual methods beside it.
+    /// Benchmark a sale of one item and, on MongoDB, compare it with the usual methods.
     Bench(bench::Args),
     /// Recompute books from their journals and compare them with their records.
     Verify(verify::Args),
@@ -66,7 +66,7 @@ enum Command {
     },
 }
 
-/// Like `Cli::parse`, but a switch's variable may also be 1, 0, yes or no.
+/// Like `Cli::parse`, but the environment variable of a boolean flag may also be 1, 0, yes or no.
 fn parse() -> Cli {
     let lenient = |flag: clap::Arg| match flag.get_action() {
         ArgAction::SetTrue => flag.value_parser(BoolishValueParser::new()),
@@ -101,7 +101,8 @@ fn run(command: Command) -> anyhow::Result<Verdict> {
         Command::Doctor(_) | Command::Top(_) => logging::Style::Examination,
         _ => logging::Style::Command,
     });
-    // The usual 1,024 files are too few for a sale. If they cannot be raised, they must do.
+    // The usual limit of 1,024 open files is too low for a sale. If it cannot be raised, the
+    // command runs with the limit that it has.
     _ = rlimit::increase_nofile_limit(u64::MAX);
     let runtime = tokio::runtime::Runtime::new()?;
     let verdict = runtime.block_on(async {
@@ -121,7 +122,7 @@ fn run(command: Command) -> anyhow::Result<Verdict> {
             Command::Completions { shell } => print_completions(shell),
         }
     });
-    // The driver may panic if it is still saying goodbye to a server when its tasks are dropped.
+    // The driver may panic if its tasks are dropped while it is still closing a connection.
     std::panic::set_hook(Box::new(|_| {}));
     // A call that hangs on the store must not keep the process alive.
     runtime.shutdown_timeout(std::time::Duration::from_secs(1));

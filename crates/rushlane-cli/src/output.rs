@@ -4,7 +4,7 @@ use std::io::{ErrorKind, Write, stdout};
 
 use indicatif::HumanCount;
 
-/// Prints a line. A reader that has had enough, such as `head`, is no error.
+/// Prints a line. It is not an error if the reader, such as `head`, has closed the pipe.
 pub fn line(text: impl std::fmt::Display) -> anyhow::Result<()> {
     match writeln!(stdout(), "{text}") {
         Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error.into()),
@@ -21,7 +21,7 @@ pub fn count(number: u64) -> String {
     HumanCount(number).to_string()
 }
 
-/// Text from a file or a server, which must not drive the terminal.
+/// Replaces control characters, so that text from a file or a server cannot control the terminal.
 pub fn printable(text: &str) -> String {
     text.replace(char::is_control, " ")
 }

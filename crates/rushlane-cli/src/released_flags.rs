@@ -12,7 +12,7 @@ const RELEASED: &str =
     concat!(env!("CARGO_MANIFEST_DIR"), "/../../scripts/compatibility/released/flags.txt");
 const REQUIRES: &str = " requires ";
 
-/// What `command` accepts and requires. Unlike its help, this has the hidden aliases too.
+/// Lists what `command` accepts and requires. Unlike its help, this includes hidden aliases.
 fn statements(mut command: Command) -> BTreeSet<String> {
     command.build();
     let mut all = BTreeSet::new();
@@ -27,7 +27,8 @@ fn describe(command: &Command, path: &str, all: &mut BTreeSet<String>) {
         if flag.is_required_set() {
             all.insert(format!("{path}{REQUIRES}{}", spellings[0]));
         }
-        // Each spelling stands alone, so a flag may be renamed if its old name stays as an alias.
+        // Each spelling is listed separately, so a flag may be renamed if its old name stays as an
+        // alias.
         for fact in abilities(flag) {
             all.extend(spellings.iter().map(|name| format!("{path} {name} {fact}")));
         }

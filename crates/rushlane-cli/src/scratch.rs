@@ -1,4 +1,5 @@
-//! A store for one run of the demo, the benchmark or the tuner, beside the user's and never in it.
+//! A temporary store for one run of `demo`, `bench` or `tune`. It is created next to the user's
+//! store, never inside it.
 
 use std::path::Path;
 use std::time::Duration;
@@ -16,11 +17,11 @@ const REMOVAL_TIMEOUT: Duration = Duration::from_secs(60);
 pub struct Scratch {
     name: String,
     pub location: String,
-    /// Writers that must end before the store goes.
+    /// Writers that must finish before the store is removed.
     pub tasks: TaskTracker,
     options: Options,
     resource: Resource,
-    /// The instance to close before the store goes.
+    /// The instance to close before the store is removed.
     opened: tokio::sync::OnceCell<Rushlane>,
 }
 
@@ -75,12 +76,12 @@ impl Scratch {
         let name = format!("rushlane_{purpose}_{:08x}", fastrand::u32(..));
         let options = flags.options().database(&name);
         let mut location = flags.location().to_owned();
-        // Anything like an address goes to the driver, which says what is wrong with it.
+        // Anything that looks like a URI goes to the driver, which reports what is wrong with it.
         let is_address = location.split('/').next().is_some_and(|start| start.contains(':'));
         let resource = if is_address && !Path::new(&location).is_absolute() {
             Resource::Database(rushlane::connect_mongodb(&location, &options).await?)
         } else {
-            // Beside the named file, so that its disk is the one that is measured.
+            // The folder goes next to the named file, so that the run measures that file's disk.
             let beside = flags.store.as_ref().and_then(|_| Path::new(&location).parent());
             let parent = beside.map_or_else(std::env::temp_dir, |it| Path::new(".").join(it));
             let folder = TempDir::with_prefix_in(&name, &parent)
@@ -102,7 +103,7 @@ impl Scratch {
         self.tasks.close();
         self.tasks.wait().await;
         if let Some(rushlane) = self.opened.into_inner() {
-            // A late checkpoint would bring the database back.
+            // A checkpoint that ran after the drop would create the database again.
             rushlane.close().await;
         }
         match self.resource {

@@ -1,4 +1,4 @@
-//! Signals from the operator. Each is caught from the moment that its listener is made.
+//! Operating system signals. Each is caught from the moment that its listener is created.
 
 use std::io;
 

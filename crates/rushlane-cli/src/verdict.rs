@@ -1,6 +1,6 @@
 //! The result of a command, which sets the exit code.
 
-/// How a command that could run has ended.
+/// The result of a command that was able to run: exit code 0 or 1.
 #[derive(Clone, Copy)]
 pub enum Verdict {
     Fine,

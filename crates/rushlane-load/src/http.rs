@@ -23,7 +23,7 @@ pub struct HttpShop {
     sale_url: Arc<str>,
 }
 
-/// The part of any answer that tells refusals apart.
+/// The fields of an error response that say why a request was refused.
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Verdict {
@@ -99,7 +99,7 @@ impl Shop for HttpShop {
             body: Verdict,
         }
 
-        // The crowd's ids and users need no escaping.
+        // The generated ids and user names need no JSON escaping.
         let fields =
             |click: &Click| format!(r#""user":"{}","items":[{{"sku":"{SKU}"}}]"#, click.user);
         let sent = if let [click] = &clicks[..] {

@@ -39,7 +39,7 @@ pub async fn sum<T>(
     Ok(sum)
 }
 
-/// Sorts the library's answer to a write. An error that no retry can mend ends the run.
+/// Classifies the result of a write. An error that is not retryable ends the run.
 pub fn outcome<T>(result: Result<Written<T>, Error>) -> anyhow::Result<Outcome> {
     Ok(match result {
         Ok(claim) if claim.replayed => Outcome::Replayed,

@@ -27,15 +27,15 @@ pub struct Plan {
     pub label: String,
     /// Requests in flight.
     pub buyers: usize,
-    /// How long the buyers go on.
+    /// How long the run lasts.
     pub duration: Duration,
-    /// Stop after this many clicks, if that comes first.
+    /// Stop after this many attempts, if that comes first.
     pub clicks: Option<u64>,
-    /// Clicks a second. Without it, each buyer clicks again as soon as it has an answer.
+    /// Attempts per second. Without it, each buyer sends again as soon as it has an answer.
     pub rate: Option<u64>,
-    /// Clicks per request.
+    /// Attempts per request.
     pub batch: u64,
-    /// Makes the click with a given number.
+    /// Builds the attempt with a given number.
     pub click: fn(u64) -> Click,
 }
 
@@ -72,7 +72,8 @@ async fn keep_buying(run: Arc<Run>, shop: impl Shop) -> anyhow::Result<()> {
     loop {
         let first = run.next_click.fetch_add(batch, Relaxed);
         let now = Instant::now();
-        // At a fixed rate, latency counts from when a click was due, so a stall cannot hide.
+        // At a fixed rate, latency is measured from when an attempt was due, so that stalls show up
+        // in it.
         let due = rate
             .map_or(now, |rate| run.start + Duration::from_secs_f64(first as f64 / rate as f64));
         if due.max(now) >= run.start + duration || clicks.is_some_and(|last| first >= last) {
@@ -96,7 +97,8 @@ async fn keep_buying(run: Arc<Run>, shop: impl Shop) -> anyhow::Result<()> {
                 numbers.retain(|_| match outcomes.next().unwrap_or(Outcome::TryAgain) {
                     Outcome::TryAgain if pause.is_some() => true,
                     outcome => {
-                        // A retry that is replayed had won: only the answer was lost.
+                        // If a retry is replayed, the first attempt had won and its answer was
+                        // lost.
                         let had_won = is_retry && outcome == Outcome::Replayed;
                         let outcome = if had_won { Outcome::Won } else { outcome };
                         tally.record(outcome, now - run.start, now - due);
@@ -110,7 +112,7 @@ async fn keep_buying(run: Arc<Run>, shop: impl Shop) -> anyhow::Result<()> {
     }
 }
 
-/// Draws on standard error, if that is a terminal.
+/// Draws a progress bar on standard error, if that is a terminal.
 async fn show_progress(run: &Run) -> anyhow::Result<std::convert::Infallible> {
     let style = ProgressStyle::with_template("{prefix} {bar:30} {msg}")?;
     let bar =

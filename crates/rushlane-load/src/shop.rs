@@ -1,8 +1,8 @@
-//! What the load generator drives.
+//! The interface through which the load generator buys.
 
 use crate::tally::Outcome;
 
-/// The one item that the crowd wants.
+/// The one item that every buyer wants.
 pub const SKU: &str = "moutai";
 
 /// One attempt to buy one unit.
@@ -16,14 +16,14 @@ pub struct Click {
 
 /// A way to sell [`SKU`].
 pub trait Shop: Clone + Send + Sync + 'static {
-    /// Tries each click once. An error ends the run.
+    /// Sends each attempt once. An error ends the run.
     fn buy(&self, clicks: Vec<Click>) -> impl Future<Output = anyhow::Result<Vec<Outcome>>> + Send;
 
     /// Counts what the store holds after the run.
     fn books(&self) -> impl Future<Output = anyhow::Result<Books>>;
 }
 
-/// The two sides of a sale, which must be equal.
+/// Two independent counts of what was sold, which must be equal.
 pub struct Books {
     /// Units taken from the stock.
     pub deducted: u64,

@@ -33,7 +33,7 @@ pub struct Tally {
     pub sold_out: u64,
     /// Attempts that had no answer after their last retry.
     pub given_up: u64,
-    /// From the start to the last answer.
+    /// The time from the start to the last answer.
     pub elapsed: Duration,
     last_win: Duration,
     /// When the first request that was refused had been sent.
@@ -104,27 +104,27 @@ impl Tally {
         self.won + self.replayed + self.refused()
     }
 
-    /// Over the time up to the last win.
+    /// Wins divided by the time up to the last win.
     pub fn wins_per_second(&self) -> f64 {
         per_second(self.won, self.last_win)
     }
 
-    /// Over the time from the first refusal.
+    /// Refusals divided by the time since the first refusal.
     pub fn refusals_per_second(&self) -> f64 {
         per_second(self.refused(), self.elapsed - self.refusals_began.unwrap_or_default())
     }
 
-    /// `None` if nothing won.
+    /// Returns `None` if nothing won.
     pub fn latency_of_wins(&self) -> Option<Latency> {
         (self.won > 0).then(|| latency(&self.win_micros))
     }
 
-    /// `None` if nothing was refused.
+    /// Returns `None` if nothing was refused.
     pub fn latency_of_refusals(&self) -> Option<Latency> {
         (self.refused() > 0).then(|| latency(&self.other_micros))
     }
 
-    /// Of every final answer.
+    /// The latency over all final answers.
     pub fn latency_of_all(&self) -> Latency {
         latency(&(self.win_micros.clone() + &self.other_micros))
     }

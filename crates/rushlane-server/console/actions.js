@@ -13,7 +13,7 @@ const submit = /** @type {HTMLButtonElement} */ (byId("dialog-submit"));
 byId("dialog-close").onclick = () => dialog.close();
 
 /**
- * Opens the dialog. If `act` fails, it stays open with the cause, and can be sent again.
+ * Opens the dialog. If `act` fails, the dialog stays open with the error and can be sent again.
  * @param {string} title
  * @param {Node[]} body
  * @param {(value: (field: string) => string) => Promise<unknown>} [act]
@@ -94,7 +94,8 @@ export function pauseOrResume({ book, settings }) {
  * @returns {void}
  */
 export function restock({ book, items }) {
-  // One id for the dialog, so that sending it again after a lost answer adds the units once.
+  // The dialog keeps one id, so that sending it again after a lost response adds the units only
+  // once.
   const id = `console-${crypto.getRandomValues(new Uint32Array(3)).join("-")}`;
   const sku = field("sku", { required: true, value: items.length === 1 ? items[0]?.sku : "" });
   sku.querySelector("input")?.setAttribute("list", "skus");

@@ -1,4 +1,4 @@
-// The server's API, and the shapes of its answers as far as the console reads them.
+// Calls to the server's API, and the types of the response fields that the console reads.
 
 import { say } from "./text.js";
 
@@ -28,7 +28,7 @@ export class Problem extends Error {
 }
 
 /**
- * The key lives only as long as the tab.
+ * Stores the API key in session storage, so it is forgotten when the tab closes.
  * @param {string} key
  * @returns {void}
  */
@@ -58,7 +58,7 @@ export async function call(path, { method = "GET", body, version } = {}) {
     ...(body && { "content-type": "application/json" }),
     ...(version !== undefined && { "if-match": `"${version}"` }),
   };
-  // An audit may take as long as it needs.
+  // The only POST is an audit, which has no timeout.
   const signal = method === "POST" ? null : AbortSignal.timeout(PATIENCE_MS);
   let response, answer;
   try {

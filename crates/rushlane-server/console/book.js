@@ -69,7 +69,7 @@ export class BookView {
    * @returns {void}
    */
   drawHeader({ name, state, now, starts_at, ends_at, currency }) {
-    // The store's clock decides, not this browser's.
+    // The phase follows the store's clock, not the browser's.
     const [toStart = NaN, toEnd = NaN] = [starts_at, ends_at].map((time) => Date.parse(time ?? "") - Date.parse(now ?? ""));
     const phase = state !== "open" ? state : toStart > 0 ? "notStarted" : toEnd <= 0 ? "ended" : state;
     byId("name").textContent = name;

@@ -23,7 +23,7 @@ function shape(tag, attributes, ...children) {
 }
 
 /**
- * The smallest round step of which four reach `highest`.
+ * Returns the smallest round step for which four grid lines reach `highest`.
  * @param {number} highest
  * @returns {number}
  */

@@ -1,4 +1,4 @@
-// Building the page. Text only ever becomes a text node, so no name can become markup.
+// Helpers that build the page. Text always becomes a text node, so a name cannot inject markup.
 
 import { number } from "./text.js";
 
@@ -33,7 +33,7 @@ export function pill(tone, text) {
 }
 
 /**
- * Numbers go to the right, and so do their headings.
+ * Builds a table. Numbers and their headings are aligned to the right.
  * @param {string[]} headings
  * @param {(Node | string | number)[][]} rows
  * @returns {HTMLElement}

@@ -9,7 +9,7 @@ import { clockTime, number, say } from "./text.js";
 const LIMIT = 100;
 
 /**
- * Who and what a claim, a transfer or an item is about.
+ * Returns two table cells for a claim, a transfer or an item: who is involved, and how much.
  * @param {Subject} subject
  * @returns {[string, string]}
  */
@@ -40,7 +40,7 @@ function noneIfMissing(error) {
 export async function find(book, text) {
   const [list, owner] = book.family === "sales" ? ["claims", "user"] : ["transfers", "account"];
   const query = new URLSearchParams({ [owner]: text, limit: String(LIMIT) });
-  // A browser would take these two for steps in the path.
+  // A browser would resolve the ids "." and ".." as path segments, so they are not looked up by id.
   const byItsId = /^\.\.?$/.test(text) ? Promise.resolve([]) : call(pathOf(book, list, text)).then((one) => [/** @type {Subject} */ (one)]);
   const byOwner = call(`${pathOf(book, list)}?${query}`).then((page) => /** @type {Page<Subject>} */ (page).data);
   let shown;

@@ -1,4 +1,4 @@
-// Which book is shown, who is looking, and the refresh once a second.
+// The entry point. It tracks the selected book and the API key, and refreshes once a second.
 
 import { audit, createSale, pauseOrResume, restock, signIn } from "./actions.js";
 import { Problem, call, causeOf, pathOf, useKey } from "./api.js";
@@ -34,7 +34,7 @@ async function load() {
   }
   const first = FAMILIES.flatMap((family, index) => lists[index]?.data.map(({ name }) => `${family}/${name}`))[0];
   if (!location.hash && first) {
-    // A book that is created later must not take this one's place.
+    // Pin the selection in the URL, so that a book created later does not replace this one.
     history.replaceState(null, "", `#${first}`);
   }
   const [, family, name] = /^#(sales|ledgers)\/([\w-]+)$/.exec(location.hash) ?? [];

@@ -79,7 +79,8 @@ const WORDS = {
 let language = localStorage.getItem("language") ?? (navigator.language.startsWith("zh") ? "zh-CN" : "en");
 
 /**
- * A name that has no entry, such as a state of a later release, shows as it is.
+ * Translates a name. One without a translation, such as a state from a later release, is shown as
+ * is.
  * @param {string} name
  * @returns {string}
  */

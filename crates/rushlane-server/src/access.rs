@@ -1,5 +1,5 @@
-//! Who may call a route: the holder of a key with its scope or, without keys, any local program
-//! but a web page.
+//! Authorization. If the server has API keys, a caller needs a key with the route's scope. If it
+//! has none, any local program may call, but requests from other web pages are refused.
 
 use std::marker::PhantomData;
 use std::net::IpAddr;
@@ -21,12 +21,12 @@ const JSON_TYPES: [&str; 5] = [
     "application/jsonlines",
 ];
 
-/// A route's scope, as a type.
+/// The scope that a route requires, expressed as a type.
 pub trait Needs {
     const SCOPE: Option<Scope>;
 }
 
-/// Any known key will do.
+/// Any valid key is accepted, whatever its scopes.
 pub struct ToEnter;
 
 impl Needs for ToEnter {
@@ -45,14 +45,14 @@ macro_rules! scopes {
 
 scopes!(ToClaim => Claim, ToSettle => Settle, ToRefund => Refund, ToRead => Read, ToIngest => Ingest, ToAdminister => Admin);
 
-/// Proof that the caller may use a route. It is checked before the body is read.
+/// An extractor that checks that the caller may use a route. It runs before the body is read.
 pub struct Allowed<N> {
     pub key: Option<Arc<Key>>,
     scope: PhantomData<fn() -> N>,
 }
 
 impl<N> Allowed<N> {
-    /// Counts one more request against the key's rate, as for a further element of a batch.
+    /// Counts one more request against the key's rate limit, such as a further element of a batch.
     pub fn admit_another(&self) -> Result<(), Problem> {
         self.key.as_ref().map_or(Ok(()), |key| key.rate.admit())
     }
@@ -88,7 +88,8 @@ fn authorise(parts: &Parts, app: &App, scope: Option<Scope>) -> Result<Arc<Key>,
 }
 
 fn refuse_web_pages(parts: &Parts) -> Result<(), Problem> {
-    // A page whose own name was pointed at this machine still sends that name.
+    // This stops DNS rebinding: a page whose domain resolves to this machine still sends that
+    // domain as its `Host`.
     let host = text(parts, header::HOST);
     if !host.is_none_or(is_loopback) {
         return Err(forbidden("without API keys, Host must be localhost or a loopback address"));
@@ -97,8 +98,8 @@ fn refuse_web_pages(parts: &Parts) -> Result<(), Problem> {
     if origin.is_some_and(|origin| host.is_none() || origin.strip_prefix("http://") != host) {
         return Err(forbidden("without API keys, pages from other origins are refused"));
     }
-    // A page can send other types to any origin unasked, but only by POST. That leaves room for
-    // `curl -X PUT -d`, which labels its body as a form.
+    // A page can send other content types to any origin without a CORS preflight, but only by POST.
+    // Other methods can therefore accept `curl -X PUT -d`, which labels its body as a form.
     let media_type = text(parts, header::CONTENT_TYPE).and_then(|value| value.split(';').next());
     let is = |name| media_type.is_some_and(|it| it.trim().eq_ignore_ascii_case(name));
     let is_allowed = match parts.method {
@@ -130,7 +131,7 @@ fn is_loopback(host: &str) -> bool {
     })
 }
 
-/// A header that is not ASCII reads as empty, which matches nothing.
+/// Returns a header's value. One that is not ASCII is returned as empty, which matches nothing.
 fn text(parts: &Parts, name: HeaderName) -> Option<&str> {
     parts.headers.get(name).map(|value| value.to_str().unwrap_or_default())
 }

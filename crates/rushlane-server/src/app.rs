@@ -20,7 +20,7 @@ use crate::upload_memory::UploadRoom;
 /// The bulk writer behind each `/v1/streams/{name}`.
 pub type Streams = HashMap<String, BulkWriter>;
 
-/// What the server bounds itself. The library bounds the rest.
+/// The limits that the server enforces itself. The library enforces the others.
 pub struct Limits {
     /// Claims a second that one user may send.
     pub user_rate: Option<NonZeroU32>,
@@ -53,9 +53,9 @@ pub struct App {
     pub(crate) pages: PageRoom,
     pub(crate) limits: Limits,
     pub(crate) metrics: Metrics,
-    /// An audit holds a whole book in memory, so they take turns.
+    /// An audit holds a whole book in memory, so only one runs at a time.
     pub(crate) auditing: Mutex<()>,
-    /// Cancelled once the server takes no more connections.
+    /// This is cancelled once the server stops accepting connections.
     pub(crate) draining: CancellationToken,
 }
 

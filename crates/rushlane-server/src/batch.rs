@@ -18,7 +18,7 @@ pub struct BatchResults<T> {
     results: Vec<BatchResult<T>>,
 }
 
-/// What the element would have got as a request of its own.
+/// The response that the element would have received as a request of its own.
 #[derive(Serialize, utoipa::ToSchema)]
 struct BatchResult<T> {
     status: u16,
@@ -34,10 +34,12 @@ enum BatchBody<T> {
     Failed(Problem),
 }
 
-/// One per element: its answer if it was refused at the door, or else room for the library's.
+/// One slot per element of a batch. It holds the error of an element that failed validation or a
+/// rate limit, or `None` for an element that was passed on to the library.
 pub struct Places(Vec<Option<Problem>>);
 
-/// Reads the elements of the list `field`, and returns those that may go on, each with its id.
+/// Parses and rate-limits the elements of the list `field`. Returns a slot for every element, and
+/// the admitted elements with their ids.
 pub fn admit<T: DeserializeOwned>(
     field: &str,
     elements: Vec<&RawValue>,

@@ -1,4 +1,4 @@
-//! Reading request bodies within bounds.
+//! Reading request bodies, with limits on their size, time and memory.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -21,14 +21,15 @@ use crate::problem::Problem;
 use crate::upload_memory::Evicted;
 use crate::{App, response_memory};
 
-/// Holds 1,000 claims with 4 KiB of metadata each.
+/// This is enough for 1,000 claims with 4 KiB of metadata each.
 const MAX_BYTES: usize = 8 << 20;
-/// A smaller body needs no room, so large ones cannot crowd out single claims or confirms.
+/// A body up to this size is exempt from the memory budget, so large bodies cannot block single
+/// claims or confirms.
 const SMALL_BYTES: usize = 8 << 10;
 const SLOW_BYTES: usize = 256 << 10;
 const TIMEOUT: Duration = Duration::from_secs(15);
 
-/// A request's body, which keeps its room until the request is answered.
+/// A request's body. It keeps its share of the memory budget until the request is answered.
 pub struct JsonBody {
     bytes: Bytes,
     room: Option<OwnedSemaphorePermit>,
@@ -60,7 +61,7 @@ async fn read(mut body: Body, app: &App) -> Result<JsonBody, Problem> {
     Ok(JsonBody { bytes: whole.into(), room: None })
 }
 
-/// Reads on from a body that begins with `whole` and then `bytes`.
+/// Reads the rest of a large body, of which `whole` and then `bytes` have already arrived.
 async fn read_large(
     mut body: Body,
     mut whole: Vec<u8>,
@@ -83,14 +84,14 @@ async fn read_large(
     Ok(JsonBody { bytes: whole.into(), room: Some(upload.finish().map_err(no_room)?) })
 }
 
-/// The next part of a body of which `length` bytes have been read.
+/// Reads the next part of a body of which `length` bytes have been read.
 async fn next_bytes(body: &mut Body, length: usize) -> Result<Option<Bytes>, Problem> {
     if body.size_hint().lower().saturating_add(length as u64) > MAX_BYTES as u64 {
         return Err(too_large());
     }
     let frame =
         body.frame().await.transpose().map_err(|cause| Rejection::invalid("body", cause))?;
-    // Trailers add nothing.
+    // A frame of trailers counts as empty data.
     Ok(frame.map(|frame| frame.into_data().unwrap_or_default()))
 }
 
@@ -107,17 +108,19 @@ impl JsonBody {
         self.work(|| serde_json::from_str(text).map_err(explain))
     }
 
-    /// Lets go of the bytes. They are part of the connection's buffer, which can then be used again.
+    /// Drops the bytes but keeps the memory permit. The bytes are part of the connection's buffer,
+    /// which can then be reused.
     pub fn into_room(self) -> Option<OwnedSemaphorePermit> {
         self.room
     }
 
-    /// Does work that grows with the body. For a large one, other requests move to another thread.
+    /// Runs work whose cost grows with the body. If the body is large, the thread's other tasks
+    /// move to another thread first.
     pub fn work<T>(&self, work: impl FnOnce() -> T) -> T {
         if self.bytes.len() > SLOW_BYTES { tokio::task::block_in_place(work) } else { work() }
     }
 
-    /// For a route whose body is optional. Many clients send `null` for none.
+    /// Parses an optional body. Many clients send `null` when they have none.
     pub fn parse_or_default<T: DeserializeOwned + Default>(&self) -> Result<T, Rejection> {
         if matches!(self.bytes.trim_ascii(), b"" | b"null") {
             Ok(T::default())

@@ -8,7 +8,8 @@ use axum::routing::get;
 
 use crate::App;
 
-/// Even if a name were ever taken for markup, it could run nothing and send nothing.
+/// The Content Security Policy. Even if a name were rendered as markup, it could not run scripts or
+/// send data anywhere.
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; \
                       connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'";
 

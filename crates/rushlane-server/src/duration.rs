@@ -1,4 +1,4 @@
-//! Time spans, as queries and flags write them.
+//! Parsing durations in query parameters and command-line flags.
 
 use std::time::Duration;
 

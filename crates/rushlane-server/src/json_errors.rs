@@ -1,4 +1,4 @@
-//! Serde's errors in words that name the field at fault.
+//! Rewording serde's errors so that they name the invalid field.
 
 use rushlane::Rejection;
 use serde::{Deserialize, Deserializer};
@@ -6,7 +6,7 @@ use serde_json::error::Category;
 
 const MAX_MESSAGE_CHARS: usize = 300;
 
-/// Reads the input `again`, this time to find the path of `error`.
+/// Deserializes the input a second time, from `again`, to find the path of the field that failed.
 pub fn explain<'a, T: Deserialize<'a>, D: Deserializer<'a>>(
     again: D,
     error: &serde_json::Error,
@@ -33,7 +33,8 @@ pub fn reason(error: &serde_json::Error) -> String {
     shorten(&message.replace("expected a sequence", "expected an array"))
 }
 
-/// Messages quote the input, which may be megabytes. Their ends say the most.
+/// Cuts the middle out of a long message. Messages quote the input, which may be megabytes long,
+/// and the useful parts are at the start and the end.
 fn shorten(text: &str) -> String {
     let length = text.chars().count();
     if length <= MAX_MESSAGE_CHARS {

@@ -25,7 +25,7 @@ pub enum Scope {
     Read,
     /// Write rows to streams.
     Ingest,
-    /// Includes every other scope.
+    /// Do everything that the other scopes allow, and administer books.
     Admin,
 }
 
@@ -39,14 +39,15 @@ pub struct KeyConfig {
     pub secret: String,
     /// What the key may do.
     pub scopes: Vec<Scope>,
-    /// Requests a second, on each instance.
+    /// The limit in requests per second, counted separately on each instance.
     pub rate: Option<NonZeroU32>,
 }
 
 pub struct Key {
     pub name: String,
     pub rate: KeyRate,
-    /// Digests have one length, so comparing them gives away neither a secret's bytes nor its length.
+    /// The secret's SHA-256. All digests have the same length, so comparing them reveals neither a
+    /// secret's bytes nor its length.
     digest: [u8; 32],
     pub scopes: Vec<Scope>,
 }
@@ -58,7 +59,7 @@ impl Key {
 }
 
 pub struct Keys {
-    /// Fixed at start, so that a bad reload cannot open a guarded server.
+    /// This is fixed at startup, so that a bad reload cannot turn authentication off.
     pub are_required: bool,
     current: RwLock<Vec<Arc<Key>>>,
 }
@@ -75,7 +76,7 @@ impl Keys {
         Ok(keys.len())
     }
 
-    /// Compares with every key, in constant time.
+    /// Finds the key with this secret. It compares with every key, in constant time.
     pub fn find(&self, secret: &[u8]) -> Option<Arc<Key>> {
         let digest = Sha256::digest(secret);
         let keys = self.current.read();

@@ -1,4 +1,4 @@
-//! Connections: accepting, bounding, timing out and draining them.
+//! Accepting connections, limiting their number, timing them out and draining them at shutdown.
 
 use std::collections::VecDeque;
 use std::io;
@@ -21,12 +21,13 @@ use crate::router::RequestHandler;
 
 const BACKLOG: u32 = 16_384;
 const MAX_HEADER_BYTES: usize = 64 << 10;
-/// Connections beyond the limit get one quick answer each.
+/// This many connections beyond the limit are accepted, and each gets one quick response.
 const OVERFLOW_CONNECTIONS: usize = 256;
 const OVERFLOW_TIMEOUT: Duration = Duration::from_secs(1);
-/// When they are all in use, one that has had this long makes way, so silent ones block nobody.
+/// When every overflow slot is in use, a connection that has been open this long is closed, so that
+/// idle connections cannot block new ones.
 const OVERFLOW_TURN: Duration = Duration::from_millis(50);
-/// File descriptors that stay free for the store and the overflow.
+/// File descriptors that are kept free for the store and for overflow connections.
 const RESERVED_FILES: u64 = 512;
 const PAUSE_AFTER_ACCEPT_ERROR: Duration = Duration::from_millis(50);
 const DRAIN_MARGIN: Duration = Duration::from_secs(3);
@@ -40,7 +41,7 @@ pub fn bind(address: SocketAddr) -> io::Result<TcpListener> {
     socket.listen(BACKLOG)
 }
 
-/// One class of connection.
+/// The limit and the settings for one class of connections: the normal ones, or the overflow.
 struct Door {
     places: Arc<Semaphore>,
     http: http1::Builder,

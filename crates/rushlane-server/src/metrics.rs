@@ -1,5 +1,5 @@
-//! Metrics for Prometheus. No label comes from a request, and only the few faults name a book, so
-//! the number of series is bounded.
+//! Metrics for Prometheus. The number of series is bounded, because no label comes from a request
+//! and only faults, which are few, are labelled with a book.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -69,7 +69,7 @@ impl Metrics {
         answers.seconds.add(took.as_secs_f64());
     }
 
-    /// In the OpenMetrics text format.
+    /// Encodes all metrics in the OpenMetrics text format.
     pub fn text(&self) -> String {
         let mut out = String::new();
         text::encode(&mut out, &self.registry).expect("writing to a string cannot fail");

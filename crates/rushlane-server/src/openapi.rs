@@ -17,7 +17,8 @@ use crate::problem::ProblemSchema;
 
 /// Parameters and fields that hold an id, a user or a SKU.
 const IDS: [&str; 8] = ["id", "refund", "sku", "user", "account", "from", "to", "currency"];
-/// A batch's schema, its field, the request that each element is, and a name for the element.
+/// For each batch: its schema, its list field, the request schema that its elements extend, and the
+/// name of the elements' schema.
 const BATCHES: [[&str; 4]; 2] = [
     ["ClaimBatch", "claims", "NewClaim", "BatchedClaim"],
     ["TransferBatch", "transfers", "NewTransfer", "BatchedTransfer"],
@@ -27,7 +28,7 @@ const BATCHES: [[&str; 4]; 2] = [
 #[openapi(
     info(
         title = "Rushlane",
-        description = "Correct, fast contended writes on MongoDB. The caller names every write, \
+        description = "Correct, fast contended writes on MongoDB. The caller gives every write an id, \
                        so any request can be sent again safely."
     ),
     components(schemas(ProblemSchema)),
@@ -35,7 +36,7 @@ const BATCHES: [[&str; 4]; 2] = [
 )]
 struct Head;
 
-/// A description without any route.
+/// Returns the OpenAPI document without any routes.
 pub fn head() -> OpenApi {
     Head::openapi()
 }
@@ -68,20 +69,19 @@ fn complete_operation(operation: &mut Value) {
 fn complete_requests(schemas: &mut Value) {
     for [batch, field, request, name] in BATCHES {
         let mut element = schemas[request].clone();
-        element["properties"]["id"] =
-            json!({ "type": "string", "description": "Names the write." });
+        element["properties"]["id"] = json!({ "type": "string", "description": "The id of this write, chosen by the caller." });
         element["required"].as_array_mut().into_iter().for_each(|it| it.push("id".into()));
         schemas[name] = element;
         schemas[batch]["properties"][field]["items"] = reference(name);
     }
-    // Only requests refuse unknown fields.
+    // Request schemas are the only ones that refuse unknown fields, which identifies them.
     for (_, request) in members(schemas).filter(|(_, it)| it["additionalProperties"] == false) {
         let fields = request.get_mut("properties").into_iter().flat_map(members);
         fields.for_each(|(name, field)| state_limits(name, field));
     }
 }
 
-/// States the limits that hold for every value of a kind, unless the schema has a tighter one.
+/// Adds the limits that apply to every value of a kind, unless the schema has a tighter one.
 fn state_limits(name: &str, schema: &mut Value) {
     let kind = schema["type"].get(0).unwrap_or(&schema["type"]).as_str();
     let mut limits = match kind.unwrap_or_default() {

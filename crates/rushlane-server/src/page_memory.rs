@@ -1,8 +1,9 @@
-//! The memory of pages that are being read.
+//! The memory budget for pages of lists that are being read.
 //!
-//! A page's size is known only once it is read, so a request first reads a sample of a few
-//! elements. For a short list that is the answer. Otherwise the sample gives an estimate, and the
-//! request waits for that much room. A book whose store does not answer thus holds no room.
+//! A page's size is known only after it is read, so a request first reads a sample of a few
+//! elements. For a short list, the sample is the whole response. Otherwise it gives an estimate,
+//! and the request waits for that much of the budget. A book whose store is not responding never
+//! returns a sample, so it uses none of the budget.
 
 use std::time::Duration;
 
@@ -18,12 +19,13 @@ use crate::response::to_json;
 use crate::response_memory;
 
 const ROOM_BYTES: usize = 4 * PAGE_BYTES;
-/// A sample can mislead, so this also bounds the number of pages.
+/// A sample can underestimate, so each page reserves at least this much. That also limits the
+/// number of pages being read at once.
 const LEAST_SHARE_BYTES: usize = 1 << 20;
 const SAMPLE_LENGTH: usize = 8;
 const DEFAULT_LIMIT: usize = 100;
 
-/// What the pages that are being read share.
+/// The memory that all pages being read share.
 pub struct PageRoom {
     bytes: Semaphore,
     max_wait: Duration,
@@ -59,7 +61,7 @@ impl PageRead<'_> {
         sample.next.is_none() || sample.data.len() < SAMPLE_LENGTH || self.limit <= SAMPLE_LENGTH
     }
 
-    /// Keeps a long poll's waiting, of at most `wait`, from counting against the deadline.
+    /// Extends the deadline by the time that a long poll spent waiting, up to `wait`.
     pub fn after_waiting(self, wait: Duration) -> Self {
         Self { began: self.began + self.began.elapsed().min(wait), ..self }
     }
@@ -77,7 +79,8 @@ impl PageRead<'_> {
         }
     }
 
-    /// Answers with `whole`, which may read pages of the greatest length to fill this one.
+    /// Answers with `whole`, which filters. It may read pages of the maximum length to fill this
+    /// one, so it reserves memory for such a page.
     pub async fn search<T: Serialize>(
         self,
         sample: Page<T>,
@@ -86,7 +89,7 @@ impl PageRead<'_> {
         Self { limit: check::MAX_ELEMENTS, ..self }.read(sample, whole).await
     }
 
-    /// Reads `whole` once there is room for a page of elements like those of the sample.
+    /// Reads `whole` once the budget allows for a page of elements like those of the sample.
     async fn read<T: Serialize>(
         self,
         sample: Page<T>,

@@ -1,4 +1,4 @@
-//! Path, query and header parameters, whose faults are problems like any other.
+//! Extractors for path, query and header parameters, which report errors as a [`Problem`].
 
 use axum::extract::{self, FromRequestParts};
 use axum::http::header;
@@ -58,7 +58,8 @@ impl<S: Send + Sync> FromRequestParts<S> for IfMatch {
 
     async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Problem> {
         let Some(value) = parts.headers.get(header::IF_MATCH) else { return Ok(Self::Absent) };
-        // A proxy that compresses answers marks their tags as weak, and a shell eats the quotes.
+        // A proxy that compresses responses marks their ETags as weak, and a shell strips the
+        // quotes.
         match value.to_str().unwrap_or_default().trim_start_matches("W/").trim_matches('"') {
             "*" => Ok(Self::Any),
             tag => tag.parse().map(Self::Version).map_err(|_| {
@@ -72,9 +73,9 @@ impl<S: Send + Sync> FromRequestParts<S> for IfMatch {
 #[serde(deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
 pub struct ListQuery {
-    /// The `next` of the page before.
+    /// The `next` cursor of the previous page.
     pub after: Option<String>,
-    /// The most elements in the page.
+    /// The maximum number of elements in the page.
     #[param(minimum = 1, maximum = 1000, default = 100)]
     pub limit: Option<usize>,
 }
@@ -85,7 +86,7 @@ impl ListQuery {
     }
 }
 
-/// The page at the cursor in an `after` parameter, which may be empty.
+/// Returns the paging for an `after` parameter. An empty cursor means the first page.
 pub fn paging_after(after: Option<String>) -> Paging {
     after.into_iter().filter(|cursor| !cursor.is_empty()).fold(Paging::default(), Paging::after)
 }

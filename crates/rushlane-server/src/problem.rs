@@ -38,9 +38,9 @@ pub struct ProblemSchema {
     title: String,
     /// A stable name for the cause, such as `sold_out`.
     code: String,
-    /// The cause, for people.
+    /// A human-readable description of the cause.
     detail: String,
-    /// With `invalid_request` and `too_large`: the field at fault.
+    /// With `invalid_request` and `too_large`: the field that caused the error.
     field: Option<String>,
     /// The item that the refusal is about, if it is about one.
     sku: Option<String>,
@@ -114,7 +114,7 @@ impl From<Error> for Problem {
             _ => StatusCode::INTERNAL_SERVER_ERROR,
         };
         let detail = match error {
-            // The cause names servers. It is in the log.
+            // The cause is only logged, because it contains the names of servers.
             Error::StoreUnavailable(_) => {
                 "the store is unavailable; this request did nothing".to_owned()
             }

@@ -35,12 +35,12 @@ impl UserRate {
 
     pub fn admit(&self, user: &str) -> Result<(), Problem> {
         let Some(limiter) = &self.0 else { return Ok(()) };
-        // The user becomes a key in memory, so its length is checked first.
+        // The user's name is kept in memory as a map key, so its length is checked first.
         check::id("user", user)?;
         limiter.check_key(&user.to_owned()).map_err(|_| limited("this user sends too fast"))
     }
 
-    /// Keeps memory to the users of the last few seconds. It never returns.
+    /// Periodically drops the users who sent nothing in the last few seconds. It never returns.
     pub async fn forget_idle_users(&self) {
         let Some(limiter) = &self.0 else { return std::future::pending().await };
         loop {

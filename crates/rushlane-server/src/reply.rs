@@ -1,4 +1,4 @@
-//! Successful answers.
+//! Successful responses.
 
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
@@ -16,7 +16,8 @@ pub struct Reply<T> {
     pub value: T,
     is_replay: bool,
     version: Option<u64>,
-    /// Whether the request changed nothing, and so may still be refused.
+    /// Whether the request changed nothing. Only such a request may still be refused for lack of
+    /// memory.
     is_read: bool,
 }
 
@@ -25,12 +26,12 @@ impl<T> Reply<T> {
         Self { status: StatusCode::OK, value, is_replay: false, version: None, is_read: false }
     }
 
-    /// The answer to a read that may be large.
+    /// Builds the response to a read, which may be large.
     pub fn read(value: T) -> Self {
         Self { is_read: true, ..Self::ok(value) }
     }
 
-    /// 201 the first time, and 200 for a replay.
+    /// Responds with 201 the first time, and with 200 for a replay.
     pub fn written(written: Written<T>) -> Self {
         let status = if written.replayed { StatusCode::OK } else { StatusCode::CREATED };
         Self { status, is_replay: written.replayed, ..Self::ok(written.value) }

@@ -1,7 +1,7 @@
-//! The memory of large answers that clients have not read yet.
+//! The memory budget for large responses that clients have not read yet.
 //!
-//! A write cannot be refused once it is done, so every large answer counts, and at the limit only
-//! what can still be refused is: large reads and large requests.
+//! Every large response counts towards the budget. A write cannot be refused after it has taken
+//! effect, so at the limit the server refuses only large reads and large new requests.
 
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
@@ -9,7 +9,7 @@ use bytes::Bytes;
 
 const LARGE_BYTES: usize = 32 << 10;
 const READ_LIMIT_BYTES: usize = 64 << 20;
-/// Reads cannot reach this, so clients that leave their pages unread keep out no batch.
+/// Reads alone cannot reach this limit, so clients that leave pages unread cannot block batches.
 const REQUEST_LIMIT_BYTES: usize = 2 * READ_LIMIT_BYTES;
 
 static UNSENT_BYTES: AtomicUsize = AtomicUsize::new(0);
@@ -32,13 +32,13 @@ pub fn takes_large_requests() -> bool {
     UNSENT_BYTES.load(Relaxed) < REQUEST_LIMIT_BYTES
 }
 
-/// Checks that a read may give an answer of this size. The error is the reason for its caller.
+/// Checks that a read may return a response of this size. The error is the message for the client.
 pub fn admit_read(bytes: usize) -> Result<(), &'static str> {
     let has_room = bytes < LARGE_BYTES || UNSENT_BYTES.load(Relaxed) < READ_LIMIT_BYTES;
     if has_room { Ok(()) } else { Err("too many large answers are unread") }
 }
 
-/// Counts a large answer until its connection has sent it or is gone.
+/// Counts a large response towards the budget until it is sent or its connection closes.
 pub fn count(answer: Vec<u8>) -> Bytes {
     if answer.len() < LARGE_BYTES {
         return answer.into();

@@ -1,4 +1,4 @@
-//! From a request on a connection to its route.
+//! Passing each request from its connection to its route.
 
 use std::convert::Infallible;
 use std::sync::Arc;

@@ -1,8 +1,8 @@
-//! What a route leaves unread of a request's body.
+//! Discarding the part of a request's body that its route did not read.
 //!
-//! A connection takes another request only once the body has been read to its end. Most clients
-//! also read no answer until they have sent everything. So the rest is read and dropped, and if
-//! that fails, the answer says that the connection closes.
+//! A connection can take another request only after the body has been read to its end. Most clients
+//! also read no response until they have sent everything. So the rest is read and dropped. If that
+//! fails, the response gets `Connection: close`.
 
 use std::pin::Pin;
 use std::task::{Context, Poll, ready};
@@ -28,7 +28,7 @@ enum Rest {
     Unreadable,
 }
 
-/// A body that is handed back if it is dropped before its end.
+/// A body that sends its unread part to [`UnreadBody`] if it is dropped before its end.
 struct Lent {
     /// `None` once it has ended or failed.
     open: Option<(Incoming, oneshot::Sender<Rest>)>,
@@ -36,7 +36,7 @@ struct Lent {
 }
 
 impl Unread {
-    /// Returns the request for a route to take.
+    /// Wraps the request's body, and returns the request to pass to the route.
     pub fn watch(request: Request<Incoming>) -> (Request<Body>, Self) {
         if request.body().is_end_stream() {
             return (request.map(|_| Body::empty()), Self(None));
@@ -47,7 +47,7 @@ impl Unread {
         (request.map(lend), Self(Some(receiver)))
     }
 
-    /// Makes the connection ready for its next request, or has `response` say that it closes.
+    /// Reads and drops the rest of the body, or else adds `Connection: close` to `response`.
     pub async fn discard(self, response: &mut Response) {
         let is_reusable = match self.0.and_then(|mut rest| rest.try_recv().ok()) {
             None => true,
@@ -101,7 +101,7 @@ impl Drop for Lent {
     fn drop(&mut self) {
         if let Some((body, sender)) = self.open.take().filter(|(body, _)| !body.is_end_stream()) {
             let rest = if self.awaits_consent { Rest::Unreadable } else { Rest::Readable(body) };
-            // Nobody receives it if the connection is gone.
+            // The send fails if the connection is gone, and then there is nothing to discard.
             _ = sender.send(rest);
         }
     }

@@ -1,7 +1,8 @@
-//! The memory of large request bodies.
+//! The memory budget for large request bodies.
 //!
-//! When it is used up, some request must be refused. That is the unfinished upload which has gone
-//! longest without progress, so a slow or stalled one never keeps out one that is arriving.
+//! When the budget is used up, some request must be refused. The server evicts the unfinished
+//! upload that has gone longest without progress, so a slow or stalled upload never blocks one that
+//! is still arriving.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -12,7 +13,8 @@ use tokio_util::sync::{CancellationToken, DropGuard};
 
 /// All large bodies that are arriving or being served share this much.
 const ROOM_BYTES: usize = 32 << 20;
-/// An upload makes progress each time that this much has arrived, so a trickle counts as a stall.
+/// An upload counts as making progress each time this much arrives, so a very slow one counts as
+/// stalled.
 const PROGRESS_BYTES: usize = 16 << 10;
 
 pub struct UploadRoom {
@@ -23,25 +25,25 @@ pub struct UploadRoom {
 
 #[derive(Default)]
 struct Unfinished {
-    /// By the value of `clock` at each one's last progress.
+    /// The key is the value of `clock` when the upload last made progress.
     shares: BTreeMap<u64, Share>,
     clock: u64,
 }
 
-/// Dropping it frees the room, and tells the upload to stop.
+/// One upload's part of the budget. Dropping it frees the bytes and tells the upload to stop.
 struct Share {
     bytes: OwnedSemaphorePermit,
     _evict: DropGuard,
 }
 
-/// One body that is arriving. Dropping it frees its room.
+/// One body that is arriving. Dropping it frees its share of the budget.
 pub struct Upload<'a> {
     room: &'a UploadRoom,
     key: u64,
     evicted: CancellationToken,
 }
 
-/// The upload has lost its room, or could get no more.
+/// The upload has lost its share of the budget, or could not enlarge it.
 pub struct Evicted;
 
 impl UploadRoom {
@@ -70,7 +72,7 @@ impl Unfinished {
 }
 
 impl Upload<'_> {
-    /// Takes room for `length` bytes in all, if need be from uploads that are slower.
+    /// Grows the share to `length` bytes, evicting slower uploads if necessary.
     pub fn grow_to(&mut self, length: usize) -> Result<(), Evicted> {
         let mut unfinished = self.room.unfinished.lock();
         let mut share = unfinished.shares.remove(&self.key).ok_or(Evicted)?;
@@ -92,12 +94,12 @@ impl Upload<'_> {
         Ok(())
     }
 
-    /// Waits until another upload has taken this one's room.
+    /// Waits until another upload has evicted this one.
     pub async fn evicted(&self) {
         self.evicted.cancelled().await;
     }
 
-    /// The whole body's room, which nothing can take away any more.
+    /// Returns the permit for the whole body, which can no longer be evicted.
     pub fn finish(self) -> Result<OwnedSemaphorePermit, Evicted> {
         let share = self.room.unfinished.lock().shares.remove(&self.key);
         Ok(share.ok_or(Evicted)?.bytes)
@@ -127,7 +129,7 @@ mod tests {
         let room = UploadRoom::new();
         let mut uploads = [(); 4].map(|()| upload(&room, QUARTER - PROGRESS_BYTES));
         assert!(uploads[0].grow_to(QUARTER).is_ok());
-        // A trickle is no progress.
+        // Less than `PROGRESS_BYTES` does not count as progress.
         assert!(uploads[1].grow_to(QUARTER - 1).is_ok());
         let _new = upload(&room, QUARTER);
         assert_eq!(uploads.map(|it| it.finish().is_ok()), [true, false, true, true]);

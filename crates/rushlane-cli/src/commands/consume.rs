@@ -28,10 +28,10 @@ pub struct Args {
     /// Consumers of one group share the messages [default: rushlane.DB.COLLECTION]
     #[arg(long, env = "RUSHLANE_GROUP")]
     group: Option<String>,
-    /// Where messages go that cannot be written [default: NAME.dead on the same server]
+    /// The queue for messages that cannot be written [default: NAME.dead on the same server]
     #[arg(long, env = "RUSHLANE_DEAD_LETTER", hide_env_values = true, value_name = "QUEUE")]
     dead_letter: Option<String>,
-    /// Take a silent consumer's messages over after this time
+    /// Take over the messages of a consumer that has not responded for this long
     #[arg(long, env = "RUSHLANE_TAKEOVER", default_value = "10s", value_name = "TIME", value_parser = parse_duration)]
     takeover: Duration,
     /// Exit once the queue has been empty for this time [default: run until stopped]
@@ -59,7 +59,8 @@ pub async fn run(args: Args) -> anyhow::Result<Verdict> {
     let dead_letters = dead_letters.unwrap_or_else(|| from.dead_letters());
     let options = args.batching.apply(args.writing.options()?).linger(LINGER).deadline(RETRIED_FOR);
     let collection = args.target.connect(matches!(args.writing.mode()?, Mode::Count(_))).await?;
-    // With one name for all, two collections would each get a part of the messages.
+    // The default group includes the collection. If all consumers shared one group, two collections
+    // would each get only part of the messages.
     let group = args.group.unwrap_or_else(|| format!("rushlane.{}", collection.namespace()));
     let consumer = Consumer::join(&from, &group, args.takeover, &dead_letters).await?;
     let writer = BulkWriter::open(&collection, options).await?;

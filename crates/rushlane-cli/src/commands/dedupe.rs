@@ -20,16 +20,17 @@ pub struct Args {
         value_name = "FIELDS"
     )]
     key: Vec<String>,
-    /// Which document of a key stays
+    /// Which of the documents with the same key to keep
     #[arg(long, env = "RUSHLANE_KEEP", default_value = "first")]
     keep: Keep,
-    /// The field that says which is first [default: _id]
+    /// The field that decides which document is first [default: _id]
     #[arg(long, env = "RUSHLANE_ORDER_BY", value_name = "FIELD")]
     order_by: Option<String>,
-    /// Fields in which the document that stays gets the sum of all
+    /// Fields to add up over all duplicates, into the document that is kept
     #[arg(long, env = "RUSHLANE_SUM", value_delimiter = ',', value_name = "FIELDS")]
     sum: Vec<String>,
-    /// Block new duplicates, move the old ones to a collection beside it, and build the unique index
+    /// Block new duplicates, move the existing ones to a separate collection, and build the unique
+    /// index
     #[arg(long)]
     apply: bool,
     /// Print the report as JSON

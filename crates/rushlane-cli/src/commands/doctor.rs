@@ -29,19 +29,19 @@ pub struct Args {
     /// A filter that runs often, in JSON. May be repeated
     #[arg(long, value_name = "COLLECTION:JSON", value_parser = filter)]
     filter: Vec<(String, Document)>,
-    /// Your application's instances, each with the URI's pool
+    /// The number of instances of your application. Each has the pool that the URI sets
     #[arg(long, env = "RUSHLANE_INSTANCES", default_value_t = 1, value_name = "N", value_parser = value_parser!(u32).range(1..))]
     instances: u32,
-    /// Watch the server's operations and conflicts for this time
+    /// How long to sample the server's operations and conflicts
     #[arg(long, env = "RUSHLANE_WATCH", default_value = "2s", value_name = "TIME", value_parser = parse_duration)]
     watch: Duration,
-    /// Report what is unfinished after this time as not checked
+    /// Stop after this long, and report unfinished checks as not checked
     #[arg(long, env = "RUSHLANE_TIME_LIMIT", default_value = "30s", value_name = "TIME", value_parser = parse_duration)]
     time_limit: Duration,
-    /// Report a secondary that is further behind
+    /// Report a secondary that is further behind than this
     #[arg(long, env = "RUSHLANE_MAX_LAG", default_value = "15s", value_name = "TIME", value_parser = parse_duration)]
     max_lag: Duration,
-    /// Report a transaction that has been open for longer
+    /// Report a transaction that has been open for longer than this
     #[arg(long, env = "RUSHLANE_MAX_TRANSACTION", default_value = "5s", value_name = "TIME", value_parser = parse_duration)]
     max_transaction: Duration,
     /// Print the report as JSON
@@ -73,7 +73,7 @@ pub async fn run(args: Args) -> anyhow::Result<Verdict> {
         .map_err(|_| anyhow::anyhow!("MongoDB did not answer within {time_limit:?}"))??
         .client()
         .clone();
-    // The path may name only the database to log in to.
+    // A path of `admin` usually names only the database to authenticate against.
     let named = client.default_database().map(|it| it.name().to_owned()).filter(|it| it != "admin");
     let questions = Questions {
         uri_for_shell: for_shell(&server.uri),
@@ -93,7 +93,8 @@ pub async fn run(args: Args) -> anyhow::Result<Verdict> {
     Ok(Verdict::fine_if(report.findings.iter().all(|it| it.severity != Severity::Serious)))
 }
 
-/// A fix must go to the deployment that was examined, and must not show its password.
+/// Returns the URI as it appears in a suggested shell command. The command must reach the
+/// deployment that was examined, without showing its password.
 fn for_shell(uri: &str) -> String {
     if std::env::var("RUSHLANE_URI").is_ok_and(|variable| variable == uri) {
         r#""$RUSHLANE_URI""#.to_owned()

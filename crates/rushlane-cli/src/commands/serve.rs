@@ -24,7 +24,7 @@ use rushlane_server::{self as server, App, Limits};
 #[command(after_help = "API keys come from the config file, and from RUSHLANE_KEYS as \
     NAME:SCOPE+SCOPE:SECRET, separated by commas. SIGHUP reads the file's keys again.")]
 pub struct Args {
-    /// The address to listen on. Beyond loopback, keys and an explicit --store are required
+    /// The address to listen on. Any address but loopback requires API keys and an explicit --store
     #[arg(long, env = "RUSHLANE_LISTEN", default_value = "127.0.0.1:8711", value_name = "ADDRESS")]
     listen: String,
     /// Answer every request within this time
@@ -33,7 +33,7 @@ pub struct Args {
     /// A TOML file with API keys, streams and relays
     #[arg(long, env = "RUSHLANE_CONFIG", value_name = "FILE")]
     config: Option<PathBuf>,
-    /// The MongoDB of the streams that name none [default: --store, if that is a URI]
+    /// The MongoDB URI for streams that have none of their own [default: --store, if that is a URI]
     #[arg(long, env = "RUSHLANE_URI", hide_env_values = true)]
     uri: Option<String>,
     /// Claims a second that one user may send to this instance [default: no limit]
@@ -98,8 +98,9 @@ pub async fn run(args: Args) -> anyhow::Result<Verdict> {
     Ok(Verdict::Fine)
 }
 
-/// A call to the store takes several steps. Among the connections, each would wait behind hundreds
-/// of them, and a lease could run out meanwhile. The runtime lasts as long as the process.
+/// Builds a separate runtime for the lanes, which lasts as long as the process. A call to the store
+/// takes several steps. On the connections' runtime, each step would wait behind hundreds of tasks,
+/// and a lease could expire in the meantime.
 fn lanes_runtime() -> std::io::Result<&'static Runtime> {
     let threads = std::thread::available_parallelism()?.get().div_ceil(2);
     let runtime = Builder::new_multi_thread()

@@ -10,17 +10,18 @@ use crate::verdict::Verdict;
 pub struct Args {
     /// One book, as sales/NAME or ledgers/NAME [default: every book]
     book: Option<String>,
-    /// Rewrite the records that differ from the journal, verify again, and let a stopped book go on
+    /// Rewrite the records that differ from the journal, verify again, and resume a stopped book
     #[arg(long, env = "RUSHLANE_REBUILD")]
     rebuild: bool,
-    /// With --rebuild: also give up records that are newer than the journal's end
+    /// With --rebuild: also discard records that are newer than the journal's last entry
     #[arg(long, env = "RUSHLANE_DISCARD_NEWER", requires = "rebuild")]
     discard_newer: bool,
     /// With --rebuild: first replace missing or damaged entries with what the records show. Their
     /// events may be lost
     #[arg(long, requires_all = ["rebuild", "book"], conflicts_with = "discard_newer")]
     trust_records: bool,
-    /// With --rebuild: take every entry as it is, whatever its checksum, its link or its time says
+    /// With --rebuild: accept every entry as it is, even if its checksum, its link to the previous
+    /// entry or its time is wrong
     #[arg(long, requires_all = ["rebuild", "book"], conflicts_with_all = ["discard_newer", "trust_records"])]
     trust_journal: bool,
     /// Print the report as JSON

@@ -31,7 +31,8 @@ pub struct Config {
 }
 
 impl Config {
-    /// No error quotes a value, because it could be a secret in the wrong place.
+    /// Loads the file and the environment's keys. Errors never quote a value, because it could be a
+    /// secret that was put in the wrong place.
     pub fn load(path: Option<&Path>) -> anyhow::Result<Self> {
         let mut config = match path {
             Some(path) => read(path).with_context(|| format!("cannot use {}", path.display()))?,
@@ -60,7 +61,7 @@ fn read(path: &Path) -> anyhow::Result<Config> {
     })
 }
 
-/// Serde says `invalid type: string "…", expected a sequence`. This keeps both ends.
+/// Removes the value from a serde message such as `invalid type: string "…", expected a sequence`.
 fn without_value(message: &str) -> String {
     let message = message.replace('\n', " ");
     let quotes_value = ["invalid type", "invalid value", "unknown variant"];

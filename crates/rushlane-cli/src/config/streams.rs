@@ -10,7 +10,7 @@ use serde::Deserialize;
 
 use crate::flags::{CollectionFlags, ModeName, UriFlag, WriteFlags};
 
-/// Callers have left long before, so this only bounds the work that an outage leaves behind.
+/// Callers time out much earlier, so this only limits the backlog that an outage leaves behind.
 const RETRIED_FOR: Duration = Duration::from_secs(10);
 
 /// The fields after `collection` are those of [`WriteFlags`].
@@ -33,7 +33,7 @@ pub struct StreamConfig {
     pub at_least_once: bool,
 }
 
-/// Opens the writer of each stream. `default_uri` serves the streams that name none.
+/// Opens the writer of each stream. Streams without a URI of their own use `default_uri`.
 pub async fn open_streams(
     configs: Vec<StreamConfig>,
     default_uri: Option<&str>,

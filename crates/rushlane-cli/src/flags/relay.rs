@@ -18,10 +18,10 @@ pub struct RelaySettings {
     #[arg(value_name = "BOOK")]
     #[serde(default)]
     pub books: Vec<String>,
-    /// https://host/path, redis://host:port/?stream=NAME or kafka://brokers/TOPIC
+    /// The target: https://host/path, redis://host:port/?stream=NAME or kafka://brokers/TOPIC
     #[arg(long, env = "RUSHLANE_TO", hide_env_values = true, value_name = "TARGET")]
     pub to: Option<String>,
-    /// Signs a webhook, as whsec_…. While you rotate it, give OLD,NEW
+    /// The secret that signs webhooks, as whsec_…. While you rotate it, give OLD,NEW
     #[arg(
         long = "secret",
         env = "RUSHLANE_SECRET",
@@ -31,18 +31,19 @@ pub struct RelaySettings {
     )]
     #[serde(default)]
     secrets: Vec<String>,
-    /// Names the position in the store [default: made from the target, the books and the types]
+    /// The name under which the relay's position is stored [default: derived from the target, the
+    /// books and the types]
     #[arg(long, env = "RUSHLANE_RELAY")]
     pub name: Option<String>,
     /// Only events of these types, such as claim.confirmed or item.* [default: every type]
     #[arg(long, alias = "type", env = "RUSHLANE_TYPES", value_delimiter = ',')]
     #[serde(default)]
     types: Vec<String>,
-    /// If this relay has never run, pass over the events that are there already
+    /// If this relay has never run, skip the events that already exist
     #[arg(long, env = "RUSHLANE_START_NOW")]
     #[serde(default)]
     start_now: bool,
-    /// Set an event aside once it has been refused for this time [default: 10m]
+    /// Set an event aside once the target has refused it for this long [default: 10m]
     #[arg(long, env = "RUSHLANE_SET_ASIDE_AFTER", value_name = "TIME", value_parser = parse_duration)]
     #[serde(default, deserialize_with = "optional_duration")]
     set_aside_after: Option<Duration>,
@@ -62,7 +63,8 @@ impl RelaySettings {
             && set_aside_after.is_none()
     }
 
-    /// Without a name, relays that do different work get different positions, and copies share one.
+    /// Returns the given name, or derives one from the target and the filters. Relays that do
+    /// different work then get different positions, and copies of one relay share a position.
     pub fn name(&self) -> anyhow::Result<String> {
         if let Some(name) = &self.name {
             return Ok(name.clone());

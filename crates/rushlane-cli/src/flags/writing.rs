@@ -1,4 +1,4 @@
-//! What rows do in their collection and how they get there, as flags and as a stream's settings.
+//! The flags that say how rows are written to a collection. Streams use the same settings.
 
 use anyhow::ensure;
 use mongodb::options::{Acknowledgment, WriteConcern};
@@ -32,7 +32,7 @@ pub struct WriteFlags {
         value_name = "FIELDS"
     )]
     pub key: Vec<String>,
-    /// What a row does when its key is there already [default: upsert with --key, else insert]
+    /// What to do with a row whose key already exists [default: upsert with --key, else insert]
     #[arg(long, env = "RUSHLANE_MODE")]
     pub mode: Option<ModeName>,
     /// For newest: the field that says which row is newer
@@ -44,7 +44,7 @@ pub struct WriteFlags {
     /// For count: fields to add up
     #[arg(long, env = "RUSHLANE_SUM", value_delimiter = ',', value_name = "FIELDS")]
     pub sum: Vec<String>,
-    /// For count: rows with one value of this field count once, whoever delivers them
+    /// For count: rows with the same value in this field count once, whoever delivers them
     #[arg(long, env = "RUSHLANE_EVENT_ID", value_name = "FIELD")]
     pub event_id: Option<String>,
     /// For count: accept a server without transactions, where a retry may count twice
@@ -94,7 +94,7 @@ impl WriteFlags {
 #[derive(clap::Args)]
 #[command(next_help_heading = "Writing")]
 pub struct BatchFlags {
-    /// The most rows in a batch
+    /// The maximum number of rows in a batch
     #[arg(
         long,
         alias = "batchSize",
@@ -103,7 +103,7 @@ pub struct BatchFlags {
         value_name = "N"
     )]
     batch_size: usize,
-    /// Batches in flight. Counting and ordered writing have one
+    /// The number of batches in flight. Counting and ordered writing always use one
     #[arg(
         long,
         short = 'j',

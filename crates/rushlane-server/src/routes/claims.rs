@@ -1,4 +1,4 @@
-//! A sale's claims, from the click to the refund.
+//! A sale's claims: making, settling, refunding and reading them.
 
 use std::sync::Arc;
 
@@ -32,15 +32,15 @@ pub fn routes() -> OpenApiRouter<Arc<App>> {
 
 /// Claim units, under an id of the caller's choice.
 ///
-/// The claim gets all its lines or none. A refusal is 409 with the code `sold_out`,
+/// Either all lines of the claim succeed or none do. A refusal is 409 with the code `sold_out`,
 /// `limit_reached`, `code_unavailable`, `not_started`, `ended`, `paused` or `closed`, or 412
-/// `version_mismatch`, and is not remembered. Another request under an id that has won gets 422
-/// `id_reused`.
+/// `version_mismatch`. Refusals are not stored, so the id can be tried again. A different request
+/// with the id of a successful claim gets 422 `id_reused`.
 #[utoipa::path(put, path = "/v1/sales/{sale}/claims/{id}", tag = "claims", request_body = NewClaim,
     params(("sale" = String, Path), ("id" = String, Path)),
     responses(
-        (status = 201, description = "It won", body = Claim),
-        (status = 200, description = "It had won before; this is the claim now", body = Claim,
+        (status = 201, description = "The claim succeeded", body = Claim),
+        (status = 200, description = "The claim had already succeeded; this is its current state", body = Claim,
             headers(("Idempotent-Replayed" = bool)))))]
 async fn claim(
     _: Allowed<ToClaim>,
@@ -57,13 +57,14 @@ async fn claim(
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 struct ClaimBatch<'a> {
-    /// Up to 1,000 claims. A malformed one fails alone, in its own result.
+    /// Up to 1,000 claims. A malformed one gets an error in its own result and does not affect the
+    /// rest.
     #[serde(borrow)]
     #[schema(value_type = Vec<serde_json::Value>)]
     claims: Vec<&'a RawValue>,
 }
 
-/// Make many claims, which are decided in order and each alone.
+/// Make many claims. They are decided in order, and each succeeds or fails on its own.
 #[utoipa::path(post, path = "/v1/sales/{sale}/batch", tag = "claims", request_body = ClaimBatch,
     params(("sale" = String, Path)),
     responses((status = 200, description = "One result per claim", body = BatchResults<Claim>)))]
@@ -81,11 +82,11 @@ async fn claim_batch(
 
 /// Confirm a held claim.
 ///
-/// After its hold it gets 409 `hold_expired` or, with `reacquire`, what a new claim would get from
-/// stock and limits.
+/// If the hold has expired, the response is 409 `hold_expired`. With `reacquire`, the claim is
+/// instead checked against stock and limits as a new claim would be.
 #[utoipa::path(post, path = "/v1/sales/{sale}/claims/{id}/confirm", tag = "claims",
     request_body = Option<Confirmation>, params(("sale" = String, Path), ("id" = String, Path)),
-    responses((status = 200, description = "It is confirmed, now or since before", body = Claim)))]
+    responses((status = 200, description = "Confirmed, by this request or an earlier one", body = Claim)))]
 async fn confirm_claim(
     _: Allowed<ToSettle>,
     State(app): State<Arc<App>>,
@@ -105,7 +106,7 @@ async fn confirm_claim(
 /// Releasing an unknown id makes sure that no claim takes effect under it later.
 #[utoipa::path(post, path = "/v1/sales/{sale}/claims/{id}/release", tag = "claims",
     params(("sale" = String, Path), ("id" = String, Path)),
-    responses((status = 200, description = "It holds nothing, now or since before", body = Claim)))]
+    responses((status = 200, description = "Nothing is held any more", body = Claim)))]
 async fn release_claim(
     _: Allowed<ToSettle>,
     State(app): State<Arc<App>>,
@@ -119,7 +120,7 @@ async fn release_claim(
 /// Extend the hold of a claim.
 #[utoipa::path(post, path = "/v1/sales/{sale}/claims/{id}/extend", tag = "claims",
     request_body = Extension, params(("sale" = String, Path), ("id" = String, Path)),
-    responses((status = 200, description = "It is held at least until then", body = Claim)))]
+    responses((status = 200, description = "Held at least until the requested time", body = Claim)))]
 async fn extend_claim(
     _: Allowed<ToSettle>,
     State(app): State<Arc<App>>,
@@ -132,13 +133,13 @@ async fn extend_claim(
 
 /// Refund a confirmed claim, whole or in part, under an id of the caller's choice.
 ///
-/// More than is left gets 409 `exceeds_refundable`.
+/// Refunding more than remains gets 409 `exceeds_refundable`.
 #[utoipa::path(put, path = "/v1/sales/{sale}/claims/{id}/refunds/{refund}", tag = "claims",
     request_body = NewRefund,
     params(("sale" = String, Path), ("id" = String, Path), ("refund" = String, Path)),
     responses(
-        (status = 201, description = "It took effect", body = Refund),
-        (status = 200, description = "It had taken effect before", body = Refund)))]
+        (status = 201, description = "The request took effect", body = Refund),
+        (status = 200, description = "The same request had already taken effect", body = Refund)))]
 async fn refund_claim(
     _: Allowed<ToRefund>,
     State(app): State<Arc<App>>,
@@ -168,14 +169,14 @@ struct ClaimsQuery {
     user: Option<String>,
     /// Only claims in this state. In a large sale, a page may then be short or empty before the end.
     state: Option<ClaimState>,
-    /// The `next` of the page before.
+    /// The `next` cursor of the previous page.
     after: Option<String>,
-    /// The most elements in the page.
+    /// The maximum number of elements in the page.
     #[param(minimum = 1, maximum = 1000, default = 100)]
     limit: Option<usize>,
 }
 
-/// List claims: one buyer's oldest first, and otherwise by id.
+/// List claims. One buyer's claims are listed oldest first; otherwise the order is by id.
 #[utoipa::path(get, path = "/v1/sales/{sale}/claims", tag = "claims",
     params(("sale" = String, Path), ClaimsQuery),
     responses((status = 200, description = "A page of claims", body = Page<Claim>)))]

@@ -24,9 +24,9 @@ pub fn routes() -> OpenApiRouter<Arc<App>> {
 #[serde(deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
 struct EventsQuery {
-    /// The `next` of the page before, or the `id` of any event. The default is the start.
+    /// The `next` cursor of the previous page, or the `id` of any event. The default is the start.
     after: Option<String>,
-    /// The most events in the page.
+    /// The maximum number of events in the page.
     #[param(minimum = 1, maximum = 1000, default = 100)]
     limit: Option<usize>,
     /// How long to wait if there is no event yet: up to 60 seconds, as `25`, `25s` or `500ms`.
@@ -66,7 +66,7 @@ impl EventsQuery {
         }
         let (wait, at) = (self.wait()?, paging_after(self.after));
         let read = |limit, wait| following(at.clone().limit(limit), wait);
-        // The wait ends when the server drains, so that no reader holds a shutdown up.
+        // The wait ends when the server starts to drain, so that a long poll cannot delay shutdown.
         let sample = match app.draining.run_until_cancelled(read(page.sample_length(), wait)).await
         {
             Some(sample) => sample?,

@@ -1,4 +1,4 @@
-//! Routes about the service itself. They need no key.
+//! The liveness and readiness checks. They need no key.
 
 use std::sync::Arc;
 
@@ -20,14 +20,14 @@ pub fn routes() -> OpenApiRouter<Arc<App>> {
     OpenApiRouter::new().routes(routes!(healthz)).routes(routes!(readyz))
 }
 
-/// Liveness. It never touches the store.
+/// Check liveness. This never touches the store.
 #[utoipa::path(get, path = "/healthz", tag = "service", security(()),
     responses((status = 200, description = "The process is serving", body = Health)))]
 async fn healthz() -> Reply<Health> {
     Reply::ok(Health { status: "ok" })
 }
 
-/// Readiness: whether the store could confirm an answer now.
+/// Check readiness: whether the store could confirm a response now.
 #[utoipa::path(get, path = "/readyz", tag = "service", security(()),
     responses((status = 200, description = "The store answers", body = Health)))]
 async fn readyz(State(app): State<Arc<App>>) -> Answer<Health> {

@@ -1,4 +1,4 @@
-//! The bodies with which claims and transfers are settled.
+//! The request bodies for confirming, extending and releasing claims and transfers.
 
 use rushlane::Timestamp;
 use serde::Deserialize;
@@ -7,7 +7,7 @@ use utoipa::ToSchema;
 #[derive(Default, Deserialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Confirmation {
-    /// If the hold has expired, take what it held again, if that is possible.
+    /// If the hold has expired, try to acquire the same units or amount again.
     pub reacquire: bool,
 }
 

@@ -34,10 +34,10 @@ struct NewItems {
     items: Vec<NewItem>,
 }
 
-/// Add items. Those that are there already are left alone.
+/// Add items. Items that already exist are left unchanged.
 #[utoipa::path(post, path = "/v1/sales/{sale}/items", tag = "items", request_body = NewItems,
     params(("sale" = String, Path)),
-    responses((status = 200, description = "How many were new", body = ItemsAdded)))]
+    responses((status = 200, description = "The number of items that were new", body = ItemsAdded)))]
 async fn add_items(
     _: Allowed<ToAdminister>,
     State(app): State<Arc<App>>,
@@ -75,7 +75,8 @@ async fn get_item(
 
 /// Edit an item.
 ///
-/// Setting `total` needs `If-Match` with a version, which every claim of the item moves.
+/// Setting `total` requires `If-Match` with the item's version. Every claim of the item changes
+/// that version.
 #[utoipa::path(patch, path = "/v1/sales/{sale}/items/{sku}", tag = "items", request_body = ItemEdit,
     params(("sale" = String, Path), ("sku" = String, Path),
         ("If-Match" = Option<String>, Header, description = "The item's ETag")),
@@ -105,8 +106,8 @@ struct NewAdjustment {
 #[utoipa::path(put, path = "/v1/sales/{sale}/adjustments/{id}", tag = "items",
     request_body = NewAdjustment, params(("sale" = String, Path), ("id" = String, Path)),
     responses(
-        (status = 201, description = "It took effect", body = Adjustment),
-        (status = 200, description = "It had taken effect before", body = Adjustment)))]
+        (status = 201, description = "The request took effect", body = Adjustment),
+        (status = 200, description = "The same request had already taken effect", body = Adjustment)))]
 async fn adjust(
     _: Allowed<ToAdminister>,
     State(app): State<Arc<App>>,
@@ -117,14 +118,14 @@ async fn adjust(
     Ok(Reply::written(app.rushlane.sale(sale).adjust(&id, items).await?))
 }
 
-/// Exactly one of the two fields.
+/// Give exactly one of the two fields.
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 struct CodeRequest {
-    /// 1 to 1,000 codes of at most 64 bytes each. Case, spaces and hyphens do not count.
+    /// 1 to 1,000 codes of at most 64 bytes each. Case, spaces and hyphens are ignored.
     #[schema(min_items = 1)]
     codes: Option<Vec<String>>,
-    /// How many unguessable codes to make.
+    /// How many unguessable codes to generate.
     #[schema(minimum = 1, maximum = 1000)]
     generate: Option<u64>,
 }

@@ -40,7 +40,7 @@ async fn list_ledgers(
     request_body = Option<NewLedger>, params(("ledger" = String, Path)),
     responses(
         (status = 201, description = "Created", body = Ledger),
-        (status = 200, description = "The same request had created it", body = Ledger)))]
+        (status = 200, description = "Already created by an identical request", body = Ledger)))]
 async fn create_ledger(
     _: Allowed<ToAdminister>,
     State(app): State<Arc<App>>,
@@ -63,13 +63,13 @@ async fn get_ledger(
 
 /// Open an account, with a balance of 0.
 ///
-/// Another floor for an account that exists gets 409 `already_exists`.
+/// If the account already exists with a different floor, the response is 409 `already_exists`.
 #[utoipa::path(put, path = "/v1/ledgers/{ledger}/accounts/{account}", tag = "ledgers",
     request_body = Option<NewAccount>,
     params(("ledger" = String, Path), ("account" = String, Path)),
     responses(
         (status = 201, description = "Opened", body = Account),
-        (status = 200, description = "It was open; this is the account now", body = Account)))]
+        (status = 200, description = "The account already existed; this is its current state", body = Account)))]
 async fn open_account(
     _: Allowed<ToAdminister>,
     State(app): State<Arc<App>>,

@@ -1,4 +1,4 @@
-//! What the console and Prometheus ask of one instance. None of it touches the store.
+//! The routes that the console and Prometheus use to monitor one instance. None touches the store.
 
 use std::sync::Arc;
 

@@ -40,7 +40,7 @@ async fn list_sales(
     params(("sale" = String, Path)),
     responses(
         (status = 201, description = "Created", body = Sale),
-        (status = 200, description = "The same request had created it", body = Sale)))]
+        (status = 200, description = "Already created by an identical request", body = Sale)))]
 async fn create_sale(
     _: Allowed<ToAdminister>,
     State(app): State<Arc<App>>,
@@ -64,7 +64,8 @@ async fn get_sale(
 
 /// Edit a sale's window, limits, hold time or state.
 ///
-/// Without `If-Match` it gets 428 `version_required`, and with a stale one 412 `version_mismatch`.
+/// Without `If-Match`, the response is 428 `version_required`. With an outdated version, it is 412
+/// `version_mismatch`.
 #[utoipa::path(patch, path = "/v1/sales/{sale}", tag = "sales", request_body = SaleEdit,
     params(("sale" = String, Path),
         ("If-Match" = String, Header, description = "The sale's ETag, or * for any version")),

@@ -1,4 +1,4 @@
-//! Rows into the user's own collections.
+//! Writing rows to the user's own collections.
 
 use std::sync::Arc;
 
@@ -29,7 +29,7 @@ pub fn routes() -> OpenApiRouter<Arc<App>> {
     OpenApiRouter::new().routes(routes!(write_rows))
 }
 
-/// One result per row, and how many there are of each: `read`, and a field per outcome.
+/// One result per row, with totals: the rows `read`, and a count for each outcome.
 #[derive(Serialize, ToSchema)]
 struct RowResults {
     #[serde(flatten)]
@@ -51,7 +51,7 @@ struct RowResult {
 /// Write rows to a stream that the config file names.
 ///
 /// The body is one object, an array, or JSON Lines, of up to 10,000 rows in plain or Extended JSON.
-/// The answer comes once they are durable. After a 504, send them all again.
+/// The response is sent once the rows are durable. After a 504, send them all again.
 #[utoipa::path(post, path = "/v1/streams/{name}", tag = "streams", params(("name" = String, Path)),
     request_body(content((Vec<Object> = "application/json"), (String = "application/x-ndjson"))),
     responses((status = 200, description = "One result per row", body = RowResults)))]

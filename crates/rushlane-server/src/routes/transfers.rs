@@ -32,12 +32,13 @@ pub fn routes() -> OpenApiRouter<Arc<App>> {
 
 /// Move or hold an amount, under an id of the caller's choice.
 ///
-/// 409 `insufficient_funds` is remembered, and the id replays it. 412 `version_mismatch` is not.
+/// A 409 `insufficient_funds` is stored, so a retry with the same id gets the same response. A 412
+/// `version_mismatch` is not stored.
 #[utoipa::path(put, path = "/v1/ledgers/{ledger}/transfers/{id}", tag = "transfers",
     request_body = NewTransfer, params(("ledger" = String, Path), ("id" = String, Path)),
     responses(
-        (status = 201, description = "It took effect", body = Transfer),
-        (status = 200, description = "It had taken effect; this is the transfer now", body = Transfer,
+        (status = 201, description = "The request took effect", body = Transfer),
+        (status = 200, description = "The transfer had already taken effect; this is its current state", body = Transfer,
             headers(("Idempotent-Replayed" = bool)))))]
 async fn transfer(
     _: Allowed<ToClaim>,
@@ -51,13 +52,14 @@ async fn transfer(
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 struct TransferBatch<'a> {
-    /// Up to 1,000 transfers. A malformed one fails alone, in its own result.
+    /// Up to 1,000 transfers. A malformed one gets an error in its own result and does not affect
+    /// the rest.
     #[serde(borrow)]
     #[schema(value_type = Vec<serde_json::Value>)]
     transfers: Vec<&'a RawValue>,
 }
 
-/// Make many transfers, which are decided in order and each alone.
+/// Make many transfers. They are decided in order, and each succeeds or fails on its own.
 #[utoipa::path(post, path = "/v1/ledgers/{ledger}/batch", tag = "transfers",
     request_body = TransferBatch, params(("ledger" = String, Path)),
     responses((status = 200, description = "One result per transfer", body = BatchResults<Transfer>)))]
@@ -75,10 +77,11 @@ async fn transfer_batch(
 
 /// Confirm a held transfer.
 ///
-/// After its hold it gets 409 `hold_expired` or, with `reacquire`, is paid if the funds allow.
+/// If the hold has expired, the response is 409 `hold_expired`. With `reacquire`, the transfer is
+/// instead paid if the funds allow.
 #[utoipa::path(post, path = "/v1/ledgers/{ledger}/transfers/{id}/confirm", tag = "transfers",
     request_body = Option<Confirmation>, params(("ledger" = String, Path), ("id" = String, Path)),
-    responses((status = 200, description = "It is confirmed, now or since before", body = Transfer)))]
+    responses((status = 200, description = "Confirmed, by this request or an earlier one", body = Transfer)))]
 async fn confirm_transfer(
     _: Allowed<ToSettle>,
     State(app): State<Arc<App>>,
@@ -99,7 +102,7 @@ async fn confirm_transfer(
 /// Releasing an unknown id makes sure that no transfer takes effect under it later.
 #[utoipa::path(post, path = "/v1/ledgers/{ledger}/transfers/{id}/release", tag = "transfers",
     params(("ledger" = String, Path), ("id" = String, Path)),
-    responses((status = 200, description = "It holds nothing, now or since before", body = Transfer)))]
+    responses((status = 200, description = "Nothing is held any more", body = Transfer)))]
 async fn release_transfer(
     _: Allowed<ToSettle>,
     State(app): State<Arc<App>>,
@@ -113,7 +116,7 @@ async fn release_transfer(
 /// Extend the hold of a transfer.
 #[utoipa::path(post, path = "/v1/ledgers/{ledger}/transfers/{id}/extend", tag = "transfers",
     request_body = Extension, params(("ledger" = String, Path), ("id" = String, Path)),
-    responses((status = 200, description = "It is held at least until then", body = Transfer)))]
+    responses((status = 200, description = "Held at least until the requested time", body = Transfer)))]
 async fn extend_transfer(
     _: Allowed<ToSettle>,
     State(app): State<Arc<App>>,
@@ -127,20 +130,21 @@ async fn extend_transfer(
 #[derive(Default, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 struct NewTransferRefund {
-    /// The default is all that is not refunded yet.
+    /// The default is the whole amount that has not been refunded yet.
     #[schema(minimum = 1)]
     amount: Option<u64>,
 }
 
-/// Move a confirmed transfer back, whole or in part, under an id of the caller's choice.
+/// Refund a confirmed transfer, whole or in part, under an id of the caller's choice.
 ///
-/// More than is left gets 409 `exceeds_refundable`. The account that was paid must have the funds.
+/// Refunding more than remains gets 409 `exceeds_refundable`. The account that was paid must have
+/// the funds.
 #[utoipa::path(put, path = "/v1/ledgers/{ledger}/transfers/{id}/refunds/{refund}", tag = "transfers",
     request_body = Option<NewTransferRefund>,
     params(("ledger" = String, Path), ("id" = String, Path), ("refund" = String, Path)),
     responses(
-        (status = 201, description = "It took effect", body = TransferRefund),
-        (status = 200, description = "It had taken effect before", body = TransferRefund)))]
+        (status = 201, description = "The request took effect", body = TransferRefund),
+        (status = 200, description = "The same request had already taken effect", body = TransferRefund)))]
 async fn refund_transfer(
     _: Allowed<ToRefund>,
     State(app): State<Arc<App>>,
@@ -169,14 +173,14 @@ async fn get_transfer(
 struct TransfersQuery {
     /// Only this account's history: the transfers from and to it that were not refused.
     account: Option<String>,
-    /// The `next` of the page before.
+    /// The `next` cursor of the previous page.
     after: Option<String>,
-    /// The most elements in the page.
+    /// The maximum number of elements in the page.
     #[param(minimum = 1, maximum = 1000, default = 100)]
     limit: Option<usize>,
 }
 
-/// List transfers: one account's oldest first, and otherwise by id.
+/// List transfers. One account's transfers are listed oldest first; otherwise the order is by id.
 #[utoipa::path(get, path = "/v1/ledgers/{ledger}/transfers", tag = "transfers",
     params(("ledger" = String, Path), TransfersQuery),
     responses((status = 200, description = "A page of transfers", body = Page<Transfer>)))]

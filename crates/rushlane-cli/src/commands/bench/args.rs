@@ -11,19 +11,20 @@ use crate::flags::StoreFlags;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Load a running server instead of the library. It keeps the sale, named bench-…
+    /// Send the load to a running server instead of the library. The sale, named bench-…, stays on
+    /// that server
     #[arg(long, env = "RUSHLANE_SERVER", value_name = "URL")]
     pub server: Option<String>,
     /// An API key with the admin scope, for --server
     #[arg(long, env = "RUSHLANE_KEY", hide_env_values = true)]
     pub key: Option<String>,
-    /// What the buyers do. All but claims run through the library only
+    /// What the buyers do. Only the claims workload can be used with --server
     #[arg(long, env = "RUSHLANE_WORKLOAD", default_value = "claims")]
     pub workload: Workload,
     /// Items in the sale, each with --stock units. A buyer picks one at random
     #[arg(long, env = "RUSHLANE_SKUS", default_value_t = 1, value_name = "N", value_parser = value_parser!(u32).range(1..=1_000_000))]
     pub skus: u32,
-    /// The rows of the workloads import and bulk
+    /// The number of rows for the import and bulk workloads
     #[arg(long, env = "RUSHLANE_ROWS", default_value_t = 200_000, value_name = "N", value_parser = value_parser!(u64).range(5..=100_000_000))]
     pub rows: u64,
     /// Requests in flight
@@ -32,7 +33,7 @@ pub struct Args {
     /// Units on sale. Once they are gone, the run measures refusals
     #[arg(long, env = "RUSHLANE_STOCK", default_value_t = 200_000, value_name = "N", value_parser = value_parser!(u64).range(..1 << 53))]
     pub stock: u64,
-    /// How long the buyers go on
+    /// How long the run lasts
     #[arg(long, env = "RUSHLANE_DURATION", default_value = "5s", value_name = "TIME", value_parser = parse_duration)]
     pub duration: Duration,
     /// Stop after this many claims, if that comes first
@@ -44,13 +45,15 @@ pub struct Args {
     /// Claims per request to Rushlane
     #[arg(long, env = "RUSHLANE_BATCH", default_value_t = 1, value_name = "N", value_parser = value_parser!(u64).range(1..=1_000))]
     pub batch: u64,
-    /// The methods to run beside Rushlane on MongoDB. With no value: none [default: all]
+    /// The baseline methods to compare Rushlane with on MongoDB. Give no value to run none
+    /// [default: all]
     #[arg(long, env = "RUSHLANE_COMPARE", value_delimiter = ',', num_args = 0.., value_name = "METHODS")]
     pub compare: Option<Vec<Method>>,
-    /// How long each of those runs, if that is shorter than --duration
+    /// How long each baseline method runs, if that is shorter than --duration
     #[arg(long, env = "RUSHLANE_COMPARE_DURATION", default_value = "5s", value_name = "TIME", value_parser = parse_duration)]
     pub compare_duration: Duration,
-    /// Their pool [default: for the recipe and for transfers the best of six, and otherwise 10]
+    /// The pool size of the baseline methods [default: the best of six sizes for the recipe and for
+    /// transfers, otherwise 10]
     #[arg(long, env = "RUSHLANE_COMPARE_POOL", value_name = "N", value_parser = value_parser!(u32).range(1..=10_000))]
     pub compare_pool: Option<u32>,
     /// Print the report as JSON

@@ -1,8 +1,8 @@
-//! The usual ways to sell from one document, each written as well as it can be.
+//! The baselines: the usual ways to sell from one document, each written as well as it can be.
 //!
 //! All write with `w: majority`, as Rushlane does, and record a win under a unique index on the
 //! buyer. A buyer keeps its connection for a whole attempt, so nobody queues for the pool while
-//! holding a lock or a version. After a conflict, the crowd retries with backoff.
+//! holding a lock or a version. After a conflict, the buyer retries with backoff.
 
 use std::fmt;
 use std::sync::Arc;
@@ -24,7 +24,7 @@ const COMMIT_ATTEMPTS: usize = 5;
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 pub enum Method {
-    /// Read the stock, then write it back less one
+    /// Read the stock, subtract one, and write it back
     ReadThenWrite,
     /// A guarded $inc, then a uniquely indexed insert
     Recipe,
@@ -32,7 +32,7 @@ pub enum Method {
     Version,
     /// A transaction per buyer
     Transaction,
-    /// The library's take, on the same collections as the recipe
+    /// The library's Stock::take, on the same collections as the recipe
     Take,
 }
 
@@ -188,7 +188,7 @@ impl Baseline {
         }
     }
 
-    /// A local read: a majority read would return a version that is already spent.
+    /// Uses a local read, because a majority read would return a version that is already outdated.
     async fn stock_and_version(&self) -> Result<(i64, i64), Error> {
         let read = self.products.find_one(doc! { "_id": SKU }).read_concern(ReadConcern::local());
         let product = read.await?.unwrap_or_default();

@@ -1,4 +1,4 @@
-//! `rushlane bench`: one item, a limit of one per buyer, and a crowd.
+//! `rushlane bench`: by default, many buyers compete for one item, with a limit of one each.
 
 mod args;
 mod baselines;
@@ -25,7 +25,7 @@ use workloads::{Catalogue, Wallets, Workload};
 const BOOK: &str = "bench";
 /// The recipe runs at each of these pool sizes, and is reported at its best.
 const RECIPE_POOLS: [u32; 6] = [4, 10, 20, 50, 100, 200];
-/// Likewise for transfers, whose transactions all conflict on the merchant.
+/// The pool sizes to try for transfers, whose transactions all conflict on the merchant.
 const TRANSFER_POOLS: [u32; 6] = [1, 2, 4, 10, 20, 50];
 const TRIAL_DURATION: Duration = Duration::from_secs(2);
 /// The driver's default. The other methods conflict with themselves, and a larger pool slows them.
@@ -55,13 +55,13 @@ impl Args {
         self.workload == Workload::Claims && self.skus == 1
     }
 
-    /// The most wins that there can be.
+    /// The largest possible number of wins.
     fn units(&self) -> u64 {
         let units = self.stock.saturating_mul(self.skus.into());
         if self.workload == Workload::Transfers { u64::MAX } else { units }
     }
 
-    /// The usual methods that fit the workload. They know only one item.
+    /// Returns the baseline methods to run for this workload. The baselines support only one item.
     fn methods(&self) -> anyhow::Result<&[Method]> {
         let fitting = match self.workload {
             Workload::Transfers => &[Method::Transaction],

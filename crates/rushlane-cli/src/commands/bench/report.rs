@@ -9,7 +9,7 @@ use rushlane_load::{Books, Latency, Plan, Tally};
 
 #[derive(Serialize)]
 pub struct Report {
-    /// Whether Rushlane's audit is clean. The other methods' faults are results, not failures.
+    /// Whether Rushlane's audit is clean. A baseline that oversells does not fail the benchmark.
     pub ok: bool,
     target: String,
     buyers: usize,
@@ -28,11 +28,11 @@ pub struct Row {
     pub refusals: u64,
     pub wins_per_second: f64,
     pub refusals_per_second: f64,
-    /// Wins over the time until every record was checkpointed.
+    /// Wins divided by the time until every record was checkpointed.
     pub sustained_wins_per_second: Option<f64>,
     pub win_latency: Option<Latency>,
     pub refusal_latency: Option<Latency>,
-    /// Claims on record that no unit was taken from the stock for.
+    /// Recorded claims for which no unit was taken from the stock.
     pub oversold: u64,
     /// Units taken from the stock that no claim accounts for.
     pub leaked: u64,

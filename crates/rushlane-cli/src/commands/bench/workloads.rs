@@ -1,4 +1,4 @@
-//! Crowds that do more than claim one item, through the library.
+//! The workloads that do more than claim a single item. They run through the library.
 
 use std::sync::Arc;
 
@@ -26,9 +26,9 @@ pub enum Workload {
     Codes,
     /// 10,000 wallets pay one merchant
     Transfers,
-    /// Import --rows rows three times, beside mongoimport if that is on PATH
+    /// Import --rows rows three times, and compare with mongoimport if it is on PATH
     Import,
-    /// Write --rows rows with the bulk writer, beside one insert per row
+    /// Write --rows rows with the bulk writer, and compare with one insert per row
     Bulk,
 }
 
@@ -67,7 +67,7 @@ impl Catalogue {
     }
 
     async fn buy_one(&self, Click { id, user }: Click) -> anyhow::Result<Outcome> {
-        // A retry must be the same request.
+        // The item depends only on the id, because a retry must be the same request.
         let sku = &self.skus[pick(&id, self.skus.len())];
         let claimed = outcome(self.sale.claim(&id, NewClaim::one(user, sku)).await)?;
         if self.workload != Workload::Holds || !matches!(claimed, Outcome::Won | Outcome::Replayed)
@@ -137,7 +137,7 @@ fn pick(id: &str, count: usize) -> usize {
     fastrand::Rng::with_seed(seed).usize(..count)
 }
 
-/// Setting up may run into the bound of the checkpoint's lag.
+/// Retries a setup write, which can be refused while the checkpoint is too far behind.
 async fn insist<T>(attempt: impl AsyncFn() -> Result<T, Error>) -> anyhow::Result<T> {
     for _ in 1..SET_UP_ATTEMPTS {
         match attempt().await {

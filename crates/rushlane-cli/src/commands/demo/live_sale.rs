@@ -1,4 +1,5 @@
-//! `rushlane demo --console`: a sale that goes on, with waves of buyers who pay, leave or hesitate.
+//! `rushlane demo --console`: a long-running sale, with waves of buyers who confirm their hold,
+//! release it or let it expire.
 
 use std::net::Ipv4Addr;
 use std::time::Duration;
@@ -15,7 +16,7 @@ use rushlane_server::{self as server, App, Limits};
 
 const SALE: &str = "double11";
 const USUAL_PORT: u16 = 8711;
-/// Each item with the units of one drop, and its weight in the buyers' choice.
+/// Each item's SKU, its units per round, and its weight in the buyers' random choice.
 const ITEMS: [(&str, u64, usize); 4] = [
     ("moutai-53", 3_000, 4),
     ("phone-pro", 9_000, 3),
@@ -25,7 +26,7 @@ const ITEMS: [(&str, u64, usize); 4] = [
 const HOLD_SECONDS: u64 = 8;
 const TICK: Duration = Duration::from_millis(20);
 const DROP_PERIOD: Duration = Duration::from_secs(75);
-/// A forgotten demo must not fill the disk.
+/// The number of rounds is limited so that a forgotten demo does not fill the disk.
 const DROPS: u32 = 24;
 const MAX_WAVES_IN_FLIGHT: usize = 200;
 
@@ -57,7 +58,7 @@ async fn crowd(sale: SaleHandle) {
         while start.elapsed() < DROP_PERIOD {
             ticks.tick().await;
             while waves.try_join_next().is_some() {}
-            // A rush that fades, with a swell on it.
+            // The rate peaks early and then decays, with a small oscillation on top.
             let seconds = start.elapsed().as_secs_f64();
             let rush = 4_500.0 * (seconds / 3.0).min(1.0) * (-seconds / 22.0).exp();
             let per_second = (250.0 + rush) * (1.0 + 0.2 * (seconds / 1.7).sin());

@@ -26,7 +26,7 @@ const CONNECTIONS: usize = 400;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Keep a sale running, with the console open on it, until Ctrl-C
+    /// Keep a sale running until Ctrl-C, to watch it in the web console
     #[arg(long, env = "RUSHLANE_CONSOLE", conflicts_with = "json")]
     console: bool,
     /// Print the result as JSON

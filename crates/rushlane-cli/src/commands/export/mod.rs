@@ -15,7 +15,7 @@ use crate::flags::StoreFlags;
 use crate::verdict::Verdict;
 use rows::Rows;
 
-/// Nobody waits for a single page, so it may outlast a failover or a busy store.
+/// An export has no per-page deadline to meet, so a read may wait out a failover or a busy store.
 const MAX_WAIT: Duration = Duration::from_secs(30);
 /// Without it, Excel reads the file in the system's code page.
 const BYTE_ORDER_MARK: &str = "\u{feff}";
@@ -106,7 +106,8 @@ async fn export(rushlane: &Rushlane, args: &Args, out: &mut dyn Write) -> anyhow
     }
 }
 
-/// Events have no last page, so their export ends once it has caught up.
+/// A page of events always has a `next` cursor. This removes it from a page that is not full, so
+/// that the export ends once it has caught up.
 fn ending(page: Result<Page<Event>, Error>) -> Result<Page<Event>, Error> {
     let Page { data, next, .. } = page?;
     let bytes: usize = data.iter().map(|event| event.data_json().len()).sum();

@@ -1,4 +1,4 @@
-//! Lists as rows for a spreadsheet, in which users' text stays text.
+//! Converts records to CSV rows, escaped so that a spreadsheet treats users' text as text.
 
 use rushlane::ledger::{Account, Transfer};
 use rushlane::sale::{Claim, ClaimLine, Item};
@@ -15,9 +15,9 @@ pub trait Rows: Serialize {
     fn rows(&self) -> Vec<Vec<String>>;
 }
 
-/// A user's text, with an apostrophe before whatever a spreadsheet would run or lose digits of.
-/// Where the list separator is a semicolon, a spreadsheet starts a cell after each one, so each
-/// part is guarded.
+/// Escapes a user's text: an apostrophe goes before anything that a spreadsheet would run as a
+/// formula or lose digits of. In locales whose list separator is a semicolon, a spreadsheet starts
+/// a new cell after each one, so each part is escaped separately.
 fn text(text: &str) -> String {
     let guard = |part: &str| {
         // An apostrophe gets another, so that removing one always gives the original.
@@ -47,7 +47,7 @@ fn optional(value: Option<impl ToString>) -> String {
     value.map(|value| value.to_string()).unwrap_or_default()
 }
 
-/// JSON text whose semicolons are escapes, for the same reason as in [`text`].
+/// Escapes the semicolons in JSON text, for the same reason as in [`text`].
 fn json(json: &str) -> String {
     json.replace(';', "\\u003b")
 }
@@ -64,7 +64,8 @@ impl Rows for Claim {
     const COLUMNS: &str =
         "id,user,state,sku,quantity,refunded,codes,created_at,expires_at,metadata";
 
-    /// One per line. An id that was only released has no line, and gets a row all the same.
+    /// Returns one row per line of the claim. An id that was released without ever being claimed
+    /// has no lines, but still gets a row.
     fn rows(&self) -> Vec<Vec<String>> {
         let row = |line: Option<&ClaimLine>| {
             vec![

@@ -1,4 +1,4 @@
-//! The flags of `import`, with mongoimport's spellings beside them.
+//! The flags of `import`, which also accepts mongoimport's spellings.
 
 use std::path::PathBuf;
 
@@ -14,7 +14,7 @@ pub struct Args {
     /// CSV, TSV, JSON, JSON Lines or xlsx, gzipped or not [default: - for standard input]
     #[arg(value_name = "FILE")]
     files: Vec<PathBuf>,
-    /// One more file
+    /// Another file to import
     #[arg(long, env = "RUSHLANE_FILE")]
     file: Option<PathBuf>,
     /// Write each rejected row here, as a line of JSON with its line and the reason
@@ -36,7 +36,7 @@ pub struct Args {
     /// Write rows in order, and stop at the first that is rejected
     #[arg(long, visible_aliases = ["stopOnError", "maintainInsertionOrder"], overrides_with = "ordered", env = "RUSHLANE_ORDERED")]
     pub ordered: bool,
-    /// Drop the collection first, once the files have been read through
+    /// Drop the collection before writing, but only after the files have been read to their end
     #[arg(long)]
     pub drop: bool,
     /// Identify rows by this name and their position, rather than by their file's content
@@ -56,13 +56,13 @@ struct Reading {
     /// The kind of file [default: detected]
     #[arg(long = "type", env = "RUSHLANE_TYPE", value_name = "TYPE", ignore_case = true)]
     kind: Option<Kind>,
-    /// Such as utf-8, gbk, big5 or utf-16le [default: detected]
+    /// The text encoding, such as utf-8, gbk, big5 or utf-16le [default: detected]
     #[arg(long, env = "RUSHLANE_ENCODING")]
     encoding: Option<String>,
-    /// One character, or tab [default: detected]
+    /// The column separator: one character, or tab [default: detected]
     #[arg(long, env = "RUSHLANE_DELIMITER", value_parser = delimiter)]
     delimiter: Option<u8>,
-    /// A CSV file writes one and a half as 1,5
+    /// Read the comma in a CSV file's numbers as the decimal separator, so 1,5 is one and a half
     #[arg(long, env = "RUSHLANE_DECIMAL_COMMA")]
     decimal_comma: bool,
     /// The sheet of a workbook [default: the first visible one]
@@ -71,16 +71,16 @@ struct Reading {
     /// The columns' names, for a file without a header
     #[arg(long, short, env = "RUSHLANE_FIELDS", value_delimiter = ',', value_name = "NAMES")]
     fields: Option<Vec<String>>,
-    /// The same from a file, one name per line
+    /// Read the columns' names from this file, one name per line
     #[arg(long = "fieldFile", conflicts_with = "fields", value_name = "FILE")]
     field_file: Option<PathBuf>,
-    /// The first row is the header. By default, titles above it are skipped
+    /// Treat the first row as the header. By default, title rows above the header are skipped
     #[arg(long, conflicts_with_all = ["fields", "field_file"])]
     headerline: bool,
     /// The file is a JSON array, which is detected anyway
     #[arg(long = "jsonArray")]
     json_array: bool,
-    /// Names end in their type, as in zip.string() or born.date(2006-01-02)
+    /// Column names end in their type, as in zip.string() or born.date(2006-01-02)
     #[arg(long = "columnsHaveTypes", alias = "columns-have-types")]
     columns_have_types: bool,
     /// Leave the field out where a cell has no value
@@ -105,7 +105,7 @@ impl Args {
 
     pub fn bulk_options(&self) -> anyhow::Result<BulkOptions> {
         let mut options = self.batching.apply(self.writing.options()?);
-        // The reader, not a caller, is waiting, so a full batch matters more than a prompt one.
+        // No caller is waiting for a single row, so full batches matter more than low latency.
         options = options.linger(std::time::Duration::from_millis(100));
         options = if self.ordered { options.ordered() } else { options };
         Ok(if self.dry_run { options.dry_run() } else { options })

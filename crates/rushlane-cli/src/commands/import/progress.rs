@@ -14,7 +14,7 @@ use crate::output::{self, count};
 const SHOWN_REJECTS: u64 = 10;
 const ROWS_PER_REDRAW: u64 = 1_024;
 
-/// Standard error, and the reject file.
+/// Reports an import's progress on standard error, and writes the reject file.
 pub struct Progress {
     rejects: Option<BufWriter<File>>,
     bar: ProgressBar,

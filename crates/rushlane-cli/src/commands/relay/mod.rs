@@ -19,16 +19,16 @@ use crate::{logging, output};
 pub struct Args {
     #[command(flatten)]
     settings: RelaySettings,
-    /// Without --to: the relays of this file, or the one with --name
+    /// Without --to: run the relays in this config file, or only the one that --name selects
     #[arg(long, env = "RUSHLANE_CONFIG", value_name = "FILE")]
     config: Option<PathBuf>,
     /// Print each relay's lag and what it has set aside, and exit
     #[arg(long, conflicts_with_all = ["resend", "replay_from"])]
     status: bool,
-    /// Send what was set aside once more, and exit
+    /// Send the events that were set aside once more, and exit
     #[arg(long, conflicts_with = "replay_from")]
     resend: bool,
-    /// Move the position to just after an event's id, to 0 or to now, and exit
+    /// Move the relay's position to just after an event's id, to 0 or to now, and exit
     #[arg(long, value_name = "CURSOR")]
     replay_from: Option<String>,
     /// Print the report of --status or --resend as JSON
@@ -110,7 +110,8 @@ async fn replay(relays: &[Relay], cursor: &str) -> anyhow::Result<Verdict> {
     Ok(Verdict::Fine)
 }
 
-/// A server that is out of reach is a typing error for a new relay, and an outage for any other.
+/// Fails if a target refuses a relay, or if a new relay's target is unreachable, which is probably
+/// a typo. For a relay that has run before, an unreachable target counts as an outage.
 async fn check_targets(relays: &Relays) -> anyhow::Result<()> {
     for (relay, target) in &relays.0 {
         if let Err(failure) = target.check().await

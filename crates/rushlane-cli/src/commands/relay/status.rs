@@ -1,4 +1,4 @@
-//! What the store says about relays.
+//! `rushlane relay --status`: each relay's lag and the events that it has set aside.
 
 use rushlane::relay::{Lag, Relay, SetAside};
 use serde::Serialize;
@@ -13,7 +13,7 @@ struct Status<'a> {
     set_aside: Vec<SetAside>,
 }
 
-/// It is a fault if an event is failing or set aside.
+/// Prints the status. The exit code is 1 if any event is failing or set aside.
 pub async fn report(relays: &[Relay], as_json: bool) -> anyhow::Result<Verdict> {
     let mut statuses = Vec::new();
     for relay in relays {

@@ -36,7 +36,7 @@ pub struct Args {
 }
 
 pub async fn run(args: Args) -> anyhow::Result<Verdict> {
-    // The driver's own 10 s would be how long a frozen primary goes unnoticed.
+    // With the driver's default heartbeat, a frozen primary would go unnoticed for 10 s.
     let uri = rushlane_mongo::with_app_name(&args.server.uri, "rushlane-top")
         + "&heartbeatFrequencyMS=1000&connectTimeoutMS=3000";
     let database = rushlane::connect_mongodb(
@@ -88,7 +88,7 @@ async fn print_lines(
             }
             (Err(error), false) => printable(&format!("{:.0} ALARM: {error}", Timestamp::now())),
         };
-        // The reader has had enough.
+        // The reader has closed the pipe.
         if writeln!(stdout(), "{line}").is_err() {
             break;
         }

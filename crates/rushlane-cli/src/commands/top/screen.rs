@@ -21,7 +21,7 @@ const KEY_POLL: Duration = Duration::from_millis(50);
 
 type Figure = fn(&Reading) -> Option<f64>;
 
-/// Restores the terminal when it is dropped.
+/// The full-screen view. It restores the terminal when it is dropped.
 pub struct Screen {
     terminal: DefaultTerminal,
     /// Newest first, and never empty.
@@ -40,7 +40,7 @@ impl Screen {
         self.readings.truncate(HISTORY);
     }
 
-    /// Shows the readings until `work` ends. `None` if the user quits first.
+    /// Shows the readings until `work` ends. Returns `None` if the user quits first.
     pub async fn show_during<T>(
         &mut self,
         work: impl Future<Output = T>,

@@ -27,7 +27,7 @@ pub struct Args {
     /// Requests a second, or rows for batches, that all instances together must reach
     #[arg(long, env = "RUSHLANE_TARGET_QPS", value_name = "N", value_parser = value_parser!(u32).range(1..))]
     target_qps: Option<u32>,
-    /// Your application's instances, which share the connections
+    /// The number of instances of your application, which share the connections
     #[arg(long, env = "RUSHLANE_INSTANCES", default_value_t = 1, value_name = "N", value_parser = value_parser!(u32).range(1..))]
     instances: u32,
     /// The numbers of connections to try, over all instances
@@ -39,10 +39,10 @@ pub struct Args {
     /// What to run [default: all]
     #[arg(long, env = "RUSHLANE_TUNE_WORKLOAD", value_delimiter = ',')]
     workload: Vec<Name>,
-    /// The time of one run
+    /// The duration of one run
     #[arg(long, env = "RUSHLANE_DURATION", default_value = "1s", value_name = "TIME", value_parser = parse_duration)]
     duration: Duration,
-    /// The runs of each setting. If they disagree, there are up to twice as many
+    /// The number of runs of each setting. If their results disagree, up to twice as many are made
     #[arg(long, env = "RUSHLANE_REPEATS", default_value_t = 3, value_name = "N", value_parser = value_parser!(u8).range(1..=50))]
     repeats: u8,
     /// Print the report as JSON
@@ -54,11 +54,11 @@ pub struct Args {
 enum Name {
     /// A guarded decrement of one of 1,000 products, then an insert
     Order,
-    /// The same, on one product
+    /// Like order, but always on the same product
     FlashSale,
-    /// Batches under a unique key
+    /// Batched writes under a unique key
     BulkMessage,
-    /// Batches with w: 1
+    /// Batched writes with w: 1
     Log,
 }
 

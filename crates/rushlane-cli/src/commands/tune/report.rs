@@ -1,4 +1,4 @@
-//! A sweep as a table with a chart, a verdict, and settings to paste.
+//! Formats tuning results as a table with a chart, a conclusion, and settings to paste.
 
 use std::fmt;
 
@@ -31,7 +31,7 @@ struct Settings {
 impl Advice {
     pub fn new(label: String, tuning: Tuning, instances: u32) -> Self {
         let (most, least) = (tuning.pool_per_instance, tuning.pool_per_instance.div_ceil(4));
-        // Long enough for ten requests ahead, and short enough to shed load.
+        // This wait allows for ten requests ahead in the queue, but is short enough to shed load.
         let wait = ((tuning.pools.saturated().p95_ms / 10.0).ceil() as u32 * 100).clamp(200, 2_000);
         let settings = Settings {
             uri: format!("maxPoolSize={most}&minPoolSize={least}&waitQueueTimeoutMS={wait}"),

@@ -1,4 +1,4 @@
-//! The bulk writer beside one insert per row.
+//! Compares the bulk writer with one insert per row.
 
 use std::time::{Duration, Instant};
 

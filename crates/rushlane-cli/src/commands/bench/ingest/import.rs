@@ -1,4 +1,4 @@
-//! The importer beside mongoimport.
+//! Compares `rushlane import` with mongoimport.
 
 use std::io::{BufWriter, Write};
 use std::path::Path;
@@ -11,7 +11,8 @@ use mongodb::bson::doc;
 
 use super::step::{STATIONS, Step, indexed};
 
-/// Writes readings of which every fifth repeats a random earlier key with other values.
+/// Writes a CSV file of weather readings. Every fifth row repeats a random earlier key with other
+/// values.
 fn write_readings(path: &Path, rows: u64, edition: u64) -> anyhow::Result<()> {
     let (mut file, mut rng) =
         (BufWriter::new(std::fs::File::create(path)?), fastrand::Rng::with_seed(1));
@@ -41,7 +42,8 @@ pub async fn run(
     let folder = tempfile::tempdir()?;
     let (file, config) =
         (folder.path().join("readings.csv"), folder.path().join("mongoimport.yaml"));
-    // In a file, the password stays out of the process list. mongoimport refuses a second database.
+    // The URI goes in a file to keep its password out of the process list. It must name the same
+    // database as `-d`, because mongoimport refuses two different ones.
     std::fs::write(
         &config,
         format!("uri: {}", serde_json::json!(with_database(uri, database.name()))),
@@ -74,7 +76,8 @@ pub async fn run(
     Ok(steps)
 }
 
-/// The database in a URI's path is also the one to log in to, so that becomes an option.
+/// Replaces the database in a URI's path. The original one is also the database to authenticate
+/// against, so it moves to the `authSource` option.
 fn with_database(uri: &str, database: &str) -> String {
     let (base, query) = uri.split_once('?').unwrap_or((uri, ""));
     let parts: Vec<_> = base.splitn(4, '/').collect();
@@ -89,7 +92,7 @@ fn with_database(uri: &str, database: &str) -> String {
 
 /// Runs a command to its end, and returns its seconds and its peak memory.
 async fn time(command: &mut Command) -> anyhow::Result<(f64, Option<u64>)> {
-    /// An interrupted benchmark must not leave its import running.
+    /// Kills the child when dropped, so that an interrupted benchmark leaves no import running.
     struct Running(std::process::Child);
 
     impl Drop for Running {

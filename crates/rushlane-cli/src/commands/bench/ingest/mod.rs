@@ -1,5 +1,5 @@
-//! The workloads on a user's own collections. Every side writes to a majority, into a collection
-//! that has the same unique index.
+//! The `import` and `bulk` workloads, which write to ordinary collections. Every method uses `w:
+//! majority` and a collection with the same unique index.
 
 mod bulk;
 mod import;

@@ -13,7 +13,7 @@ pub struct Step {
     pub method: &'static str,
     pub rows: u64,
     pub seconds: f64,
-    /// Of the whole process, where the system tells.
+    /// The peak memory of the whole process, if the operating system reports it.
     pub peak_memory_mb: Option<u64>,
     pub is_right: bool,
 }
