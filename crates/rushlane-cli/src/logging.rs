@@ -26,14 +26,14 @@ pub enum Style {
     Command,
     /// Logs only errors. `doctor` and `top` examine a URI, so warnings about correcting it would
     /// mislead.
-    Examination,
+    Diagnostic,
 }
 
 pub fn start(style: Style) {
     let is_terminal = stderr().is_terminal();
     let (level, format) = match style {
         Style::Service(flags) => ("info", flags.log_format),
-        Style::Examination => ("error", Format::Text),
+        Style::Diagnostic => ("error", Format::Text),
         Style::Command => ("warn", Format::Text),
     };
     let filter = EnvFilter::try_from_env("RUSHLANE_LOG").unwrap_or_else(|_| EnvFilter::new(level));

@@ -98,7 +98,7 @@ fn run(command: Command) -> anyhow::Result<Verdict> {
         Command::Serve(args) => logging::Style::Service(args.log),
         Command::Relay(args) => logging::Style::Service(args.log),
         Command::Consume(args) => logging::Style::Service(args.log),
-        Command::Doctor(_) | Command::Top(_) => logging::Style::Examination,
+        Command::Doctor(_) | Command::Top(_) => logging::Style::Diagnostic,
         _ => logging::Style::Command,
     });
     // The usual limit of 1,024 open files is too low for a sale. If it cannot be raised, the

@@ -12,7 +12,7 @@ use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::json;
 
-use crate::{Books, Click, Outcome, SKU, Shop};
+use crate::{Attempt, Outcome, SKU, Shop, Totals};
 
 const TIMEOUT: Duration = Duration::from_secs(30);
 
@@ -26,7 +26,7 @@ pub struct HttpShop {
 /// The fields of an error response that say why a request was refused.
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Verdict {
+struct ErrorBody {
     code: String,
     detail: String,
 }
@@ -88,7 +88,7 @@ impl HttpShop {
 }
 
 impl Shop for HttpShop {
-    async fn buy(&self, clicks: Vec<Click>) -> anyhow::Result<Vec<Outcome>> {
+    async fn buy(&self, attempts: Vec<Attempt>) -> anyhow::Result<Vec<Outcome>> {
         #[derive(Deserialize)]
         struct Batch {
             results: Vec<Element>,
@@ -96,34 +96,36 @@ impl Shop for HttpShop {
         #[derive(Deserialize)]
         struct Element {
             status: u16,
-            body: Verdict,
+            body: ErrorBody,
         }
 
         // The generated ids and user names need no JSON escaping.
         let fields =
-            |click: &Click| format!(r#""user":"{}","items":[{{"sku":"{SKU}"}}]"#, click.user);
-        let sent = if let [click] = &clicks[..] {
-            let (path, body) = (format!("/claims/{}", click.id), format!("{{{}}}", fields(click)));
+            |attempt: &Attempt| format!(r#""user":"{}","items":[{{"sku":"{SKU}"}}]"#, attempt.user);
+        let sent = if let [attempt] = &attempts[..] {
+            let (path, body) =
+                (format!("/claims/{}", attempt.id), format!("{{{}}}", fields(attempt)));
             self.send(Method::PUT, &path, body).await
         } else {
-            let claims = clicks.iter().map(|it| format!(r#"{{"id":"{}",{}}}"#, it.id, fields(it)));
+            let claims =
+                attempts.iter().map(|it| format!(r#"{{"id":"{}",{}}}"#, it.id, fields(it)));
             let body = format!(r#"{{"claims":[{}]}}"#, claims.collect::<Vec<_>>().join(","));
             self.send(Method::POST, "/batch", body).await
         };
         match sent {
-            Ok((200, body)) if clicks.len() > 1 => {
+            Ok((200, body)) if attempts.len() > 1 => {
                 let Batch { results } = serde_json::from_slice(&body)?;
                 results.iter().map(|result| outcome(result.status, &result.body)).collect()
             }
             Ok((status, body)) => {
-                let verdict = serde_json::from_slice(&body).unwrap_or_default();
-                Ok(vec![outcome(status, &verdict)?; clicks.len()])
+                let error_body = serde_json::from_slice(&body).unwrap_or_default();
+                Ok(vec![outcome(status, &error_body)?; attempts.len()])
             }
-            Err(_) => Ok(vec![Outcome::TryAgain; clicks.len()]),
+            Err(_) => Ok(vec![Outcome::TryAgain; attempts.len()]),
         }
     }
 
-    async fn books(&self) -> anyhow::Result<Books> {
+    async fn totals(&self) -> anyhow::Result<Totals> {
         #[derive(Deserialize)]
         struct Stock {
             total: u64,
@@ -146,21 +148,21 @@ impl Shop for HttpShop {
         let Some(deducted) = stock.total.checked_sub(stock.available) else {
             bail!("the item has more units available than in all");
         };
-        Ok(Books { deducted, claims })
+        Ok(Totals { deducted, claims })
     }
 }
 
-fn outcome(status: u16, verdict: &Verdict) -> anyhow::Result<Outcome> {
-    Ok(match (status, verdict.code.as_str()) {
+fn outcome(status: u16, error_body: &ErrorBody) -> anyhow::Result<Outcome> {
+    Ok(match (status, error_body.code.as_str()) {
         (201, _) => Outcome::Won,
         (200, _) => Outcome::Replayed,
         (409, "sold_out") => Outcome::SoldOut,
         (409, "limit_reached") => Outcome::LimitReached,
         (429 | 502..=504, _) => Outcome::TryAgain,
-        _ => return Err(unexpected(status, verdict)),
+        _ => return Err(unexpected(status, error_body)),
     })
 }
 
-fn unexpected(status: u16, Verdict { code, detail }: &Verdict) -> anyhow::Error {
+fn unexpected(status: u16, ErrorBody { code, detail }: &ErrorBody) -> anyhow::Error {
     anyhow!("the server answered {status} {code}: {detail}")
 }

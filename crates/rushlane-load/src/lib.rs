@@ -10,5 +10,5 @@ mod tally;
 pub use http::HttpShop;
 pub use library::{outcome, sum};
 pub use run::{Plan, run};
-pub use shop::{Books, Click, SKU, Shop};
+pub use shop::{Attempt, SKU, Shop, Totals};
 pub use tally::{Latency, Outcome, Tally};

@@ -3,22 +3,22 @@
 use rushlane::sale::{ClaimFilter, NewClaim, SaleHandle};
 use rushlane::{Error, Page, Paging, Rejection, Written};
 
-use crate::{Books, Click, Outcome, SKU, Shop};
+use crate::{Attempt, Outcome, SKU, Shop, Totals};
 
 impl Shop for SaleHandle {
-    async fn buy(&self, mut clicks: Vec<Click>) -> anyhow::Result<Vec<Outcome>> {
-        let claim = |Click { id, user }| (id, NewClaim::one(user, SKU));
-        if clicks.len() == 1 {
-            let (id, claim) = claim(clicks.remove(0));
+    async fn buy(&self, mut attempts: Vec<Attempt>) -> anyhow::Result<Vec<Outcome>> {
+        let claim = |Attempt { id, user }| (id, NewClaim::one(user, SKU));
+        if attempts.len() == 1 {
+            let (id, claim) = claim(attempts.remove(0));
             return Ok(vec![outcome(self.claim(id, claim).await)?]);
         }
-        let results = self.claim_batch(clicks.into_iter().map(claim).collect()).await?;
+        let results = self.claim_batch(attempts.into_iter().map(claim).collect()).await?;
         results.into_iter().map(outcome).collect()
     }
 
-    async fn books(&self) -> anyhow::Result<Books> {
+    async fn totals(&self) -> anyhow::Result<Totals> {
         let all = ClaimFilter::default();
-        Ok(Books {
+        Ok(Totals {
             deducted: sum(async |at| self.items(at).await, |it| it.total - it.available).await?,
             claims: sum(async |at| self.claims(&all, at).await, |_| 1).await?,
         })

@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep, sleep_until};
 
-use crate::shop::{Click, Shop};
+use crate::shop::{Attempt, Shop};
 use crate::tally::{Outcome, Tally};
 
 /// Five retries, whose pauses double from between 25 and 50 ms.
@@ -30,19 +30,19 @@ pub struct Plan {
     /// How long the run lasts.
     pub duration: Duration,
     /// Stop after this many attempts, if that comes first.
-    pub clicks: Option<u64>,
+    pub attempts: Option<u64>,
     /// Attempts per second. Without it, each buyer sends again as soon as it has an answer.
     pub rate: Option<u64>,
     /// Attempts per request.
     pub batch: u64,
     /// Builds the attempt with a given number.
-    pub click: fn(u64) -> Click,
+    pub attempt: fn(u64) -> Attempt,
 }
 
 struct Run {
     plan: Plan,
     start: Instant,
-    next_click: AtomicU64,
+    next_attempt: AtomicU64,
     tally: Mutex<Tally>,
 }
 
@@ -50,7 +50,7 @@ struct Run {
 pub async fn run(plan: &Plan, shop: impl Shop) -> anyhow::Result<Tally> {
     let tally = Mutex::new(Tally::new()?);
     let start = Instant::now();
-    let run = Arc::new(Run { plan: plan.clone(), start, next_click: AtomicU64::new(0), tally });
+    let run = Arc::new(Run { plan: plan.clone(), start, next_attempt: AtomicU64::new(0), tally });
     let mut buyers = JoinSet::new();
     for _ in 0..plan.buyers {
         buyers.spawn(keep_buying(Arc::clone(&run), shop.clone()));
@@ -68,15 +68,15 @@ pub async fn run(plan: &Plan, shop: impl Shop) -> anyhow::Result<Tally> {
 }
 
 async fn keep_buying(run: Arc<Run>, shop: impl Shop) -> anyhow::Result<()> {
-    let Plan { duration, clicks, rate, batch, .. } = run.plan;
+    let Plan { duration, attempts, rate, batch, .. } = run.plan;
     loop {
-        let first = run.next_click.fetch_add(batch, Relaxed);
+        let first = run.next_attempt.fetch_add(batch, Relaxed);
         let now = Instant::now();
         // At a fixed rate, latency is measured from when an attempt was due, so that stalls show up
         // in it.
         let due = rate
             .map_or(now, |rate| run.start + Duration::from_secs_f64(first as f64 / rate as f64));
-        if due.max(now) >= run.start + duration || clicks.is_some_and(|last| first >= last) {
+        if due.max(now) >= run.start + duration || attempts.is_some_and(|last| first >= last) {
             return Ok(());
         }
         if due > now {
@@ -86,7 +86,8 @@ async fn keep_buying(run: Arc<Run>, shop: impl Shop) -> anyhow::Result<()> {
         let mut pauses = None;
         loop {
             let is_retry = pauses.is_some();
-            let outcomes = shop.buy(numbers.iter().copied().map(run.plan.click).collect()).await?;
+            let outcomes =
+                shop.buy(numbers.iter().copied().map(run.plan.attempt).collect()).await?;
             let now = Instant::now();
             let needs_retry =
                 outcomes.len() < numbers.len() || outcomes.contains(&Outcome::TryAgain);
@@ -122,8 +123,8 @@ async fn show_progress(run: &Run) -> anyhow::Result<std::convert::Infallible> {
         let tally = run.tally.lock();
         let (won, refused, answers) = (tally.won, tally.refused(), tally.answers());
         drop(tally);
-        let done = match run.plan.clicks {
-            Some(clicks) => answers as f64 / clicks as f64,
+        let done = match run.plan.attempts {
+            Some(attempts) => answers as f64 / attempts as f64,
             None => run.start.elapsed().div_duration_f64(run.plan.duration),
         };
         bar.set_position((done * PROGRESS_STEPS as f64) as u64);

@@ -7,7 +7,7 @@ pub const SKU: &str = "moutai";
 
 /// One attempt to buy one unit.
 #[derive(Clone)]
-pub struct Click {
+pub struct Attempt {
     /// The id of the claim.
     pub id: String,
     /// The buyer.
@@ -17,14 +17,17 @@ pub struct Click {
 /// A way to sell [`SKU`].
 pub trait Shop: Clone + Send + Sync + 'static {
     /// Sends each attempt once. An error ends the run.
-    fn buy(&self, clicks: Vec<Click>) -> impl Future<Output = anyhow::Result<Vec<Outcome>>> + Send;
+    fn buy(
+        &self,
+        attempts: Vec<Attempt>,
+    ) -> impl Future<Output = anyhow::Result<Vec<Outcome>>> + Send;
 
     /// Counts what the store holds after the run.
-    fn books(&self) -> impl Future<Output = anyhow::Result<Books>>;
+    fn totals(&self) -> impl Future<Output = anyhow::Result<Totals>>;
 }
 
 /// Two independent counts of what was sold, which must be equal.
-pub struct Books {
+pub struct Totals {
     /// Units taken from the stock.
     pub deducted: u64,
     /// Winning claims on record.

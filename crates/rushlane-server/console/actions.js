@@ -1,8 +1,8 @@
 // The dialogs in which an operator changes or audits a book, or signs in.
 
-import { call, causeOf, pathOf, useKey } from "./api.js";
+import { call, errorMessage, pathOf, storeKey } from "./api.js";
 import { byId, element, table } from "./dom.js";
-import { say } from "./text.js";
+import { translate } from "./text.js";
 
 /** @import { BookView } from "./book.js" */
 /** @typedef {{ok: boolean, entries: number, totals: Record<string, number>, problems: string[]}} Audit */
@@ -19,11 +19,11 @@ byId("dialog-close").onclick = () => dialog.close();
  * @param {(value: (field: string) => string) => Promise<unknown>} [act]
  * @returns {void}
  */
-function ask(title, body, act) {
-  byId("dialog-title").textContent = say(title);
+function openDialog(title, body, act) {
+  byId("dialog-title").textContent = translate(title);
   byId("dialog-body").replaceChildren(...body);
   byId("dialog-error").textContent = "";
-  Object.assign(submit, { textContent: say(title === "newSale" ? "create" : title), hidden: !act });
+  Object.assign(submit, { textContent: translate(title === "newSale" ? "create" : title), hidden: !act });
   form.onsubmit = async (event) => {
     event.preventDefault();
     const values = new FormData(form);
@@ -32,7 +32,7 @@ function ask(title, body, act) {
       await act?.((field) => String(values.get(field)).trim());
       dialog.close();
     } catch (error) {
-      byId("dialog-error").textContent = causeOf(error);
+      byId("dialog-error").textContent = errorMessage(error);
     }
     submit.disabled = false;
   };
@@ -45,13 +45,13 @@ function ask(title, body, act) {
  * @returns {HTMLElement}
  */
 function field(name, properties) {
-  return element("label", {}, element("small", {}, say(name)), element("input", { name, autocomplete: "off", ...properties }));
+  return element("label", {}, element("small", {}, translate(name)), element("input", { name, autocomplete: "off", ...properties }));
 }
 
 /** @returns {void} */
 export function signIn() {
-  ask("signIn", [element("p", {}, say("needsKey")), field("apiKey", { type: "password", required: true, pattern: "[ -~]+" })], (value) => {
-    useKey(value("apiKey"));
+  openDialog("signIn", [element("p", {}, translate("needsKey")), field("apiKey", { type: "password", required: true, pattern: "[ -~]+" })], (value) => {
+    storeKey(value("apiKey"));
     return call("sales?limit=1");
   });
 }
@@ -66,7 +66,7 @@ export function createSale() {
     field("holdSeconds", { type: "number", min: "1" }),
     field("startsAt", { type: "datetime-local" }),
   ];
-  ask("newSale", fields, async (value) => {
+  openDialog("newSale", fields, async (value) => {
     const body = {
       items: [{ sku: value("sku"), total: Number(value("total")) }],
       per_user: Number(value("perUser")) || undefined,
@@ -86,7 +86,7 @@ export function createSale() {
 export function pauseOrResume({ book, settings }) {
   const [title, state] = settings?.state === "open" ? ["pause", "paused"] : ["resume", "open"];
   const edit = { method: "PATCH", body: { state }, version: settings?.version };
-  ask(title, [element("p", {}, say(`${title}Ask`))], () => call(pathOf(book), edit));
+  openDialog(title, [element("p", {}, translate(`${title}Ask`))], () => call(pathOf(book), edit));
 }
 
 /**
@@ -100,7 +100,7 @@ export function restock({ book, items }) {
   const sku = field("sku", { required: true, value: items.length === 1 ? items[0]?.sku : "" });
   sku.querySelector("input")?.setAttribute("list", "skus");
   const known = element("datalist", { id: "skus" }, ...items.map((item) => element("option", { value: item.sku })));
-  ask("restock", [sku, known, field("delta", { type: "number", required: true })], (value) => {
+  openDialog("restock", [sku, known, field("delta", { type: "number", required: true })], (value) => {
     const body = { items: [{ sku: value("sku"), delta: Number(value("delta")) }] };
     return call(pathOf(book, "adjustments", id), { method: "PUT", body });
   });
@@ -111,17 +111,17 @@ export function restock({ book, items }) {
  * @returns {Promise<void>}
  */
 export async function audit({ book }) {
-  const waiting = element("p", { className: "dim" }, say("auditing"));
-  ask("audit", [waiting]);
+  const waiting = element("p", { className: "dim" }, translate("auditing"));
+  openDialog("audit", [waiting]);
   try {
     /** @type {Audit} */
     const { ok, entries, totals, problems } = await call(pathOf(book, "verify"), { method: "POST" });
     waiting.replaceWith(
-      element("p", { className: `verdict ${ok ? "won" : "failed"}` }, say(ok ? "balanced" : "unbalanced")),
-      table([], Object.entries({ entries, ...totals }).map(([name, value]) => [say(name), value])),
+      element("p", { className: `verdict ${ok ? "won" : "failed"}` }, translate(ok ? "balanced" : "unbalanced")),
+      table([], Object.entries({ entries, ...totals }).map(([name, value]) => [translate(name), value])),
       ...problems.map((problem) => element("p", {}, problem)),
     );
   } catch (error) {
-    waiting.textContent = causeOf(error);
+    waiting.textContent = errorMessage(error);
   }
 }

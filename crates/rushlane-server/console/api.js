@@ -1,6 +1,6 @@
 // Calls to the server's API, and the types of the response fields that the console reads.
 
-import { say } from "./text.js";
+import { translate } from "./text.js";
 
 /** @typedef {{family: string, name: string}} Book */
 /** @typedef {{name: string, state?: string, version?: number, now?: string, starts_at?: string, ends_at?: string, currency?: string}} Settings */
@@ -14,7 +14,7 @@ import { say } from "./text.js";
  * @typedef {{data: T[], next: string | null}} Page
  */
 
-const PATIENCE_MS = 10_000;
+const TIMEOUT_MS = 10_000;
 
 export class Problem extends Error {
   /**
@@ -32,7 +32,7 @@ export class Problem extends Error {
  * @param {string} key
  * @returns {void}
  */
-export function useKey(key) {
+export function storeKey(key) {
   sessionStorage.setItem("key", key);
 }
 
@@ -59,13 +59,13 @@ export async function call(path, { method = "GET", body, version } = {}) {
     ...(version !== undefined && { "if-match": `"${version}"` }),
   };
   // The only POST is an audit, which has no timeout.
-  const signal = method === "POST" ? null : AbortSignal.timeout(PATIENCE_MS);
+  const signal = method === "POST" ? null : AbortSignal.timeout(TIMEOUT_MS);
   let response, answer;
   try {
     response = await fetch(`v1/${path}`, { method, headers, signal, body: JSON.stringify(body), cache: "no-store" });
     answer = await response.json();
   } catch {
-    throw new Problem(0, say("unreachable"));
+    throw new Problem(0, translate("unreachable"));
   }
   if (!response.ok) {
     throw new Problem(response.status, answer.detail);
@@ -77,6 +77,6 @@ export async function call(path, { method = "GET", body, version } = {}) {
  * @param {unknown} error
  * @returns {string}
  */
-export function causeOf(error) {
+export function errorMessage(error) {
   return error instanceof Error ? error.message : String(error);
 }

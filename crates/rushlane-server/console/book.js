@@ -4,7 +4,7 @@ import { call, pathOf } from "./api.js";
 import { SECONDS, drawChart } from "./chart.js";
 import { byId, element, pill, table } from "./dom.js";
 import { describe } from "./find.js";
-import { clockTime, number, say } from "./text.js";
+import { clockTime, number, translate } from "./text.js";
 
 /** @import { Account, Book, BookEvent, Item, Page, Second, Settings } from "./api.js" */
 /** @typedef {{at: number, available: number, held: number, sold: number, total: number}} Stock */
@@ -74,12 +74,12 @@ export class BookView {
     const phase = state !== "open" ? state : toStart > 0 ? "notStarted" : toEnd <= 0 ? "ended" : state;
     byId("name").textContent = name;
     byId("state").className = `pill ${phase}`;
-    byId("state").textContent = phase ? say(phase) : (currency ?? "");
+    byId("state").textContent = phase ? translate(phase) : (currency ?? "");
     byId("window").textContent = toStart > 0 ? countdown("startsIn", toStart) : toEnd > 0 ? countdown("endsIn", toEnd) : "";
-    byId("pause").textContent = say(state === "open" ? "pause" : "resume");
-    byId("freeze").textContent = say(this.isFrozen ? "follow" : "freeze");
+    byId("pause").textContent = translate(state === "open" ? "pause" : "resume");
+    byId("freeze").textContent = translate(this.isFrozen ? "follow" : "freeze");
     for (const attribute of ["placeholder", "aria-label"]) {
-      byId("query").setAttribute(attribute, say(this.isSale ? "findSales" : "findLedgers"));
+      byId("query").setAttribute(attribute, translate(this.isSale ? "findSales" : "findLedgers"));
     }
   }
 
@@ -89,12 +89,12 @@ export class BookView {
    */
   drawFigures(stock) {
     const { won = 0, refused = 0, p99_ms = 0 } = this.seconds.at(-1) ?? {};
-    const whole = this.hasMore ? say("more") : `${say("of")} ${number(stock.total)}`;
+    const whole = this.hasMore ? translate("more") : `${translate("of")} ${number(stock.total)}`;
     byId("figures").replaceChildren(
       ...(this.isSale ? COUNTERS : []).map((counter) => figure(counter, counter, number(stock[counter]), whole)),
-      figure("won", "wonRate", number(won), say("here")),
-      figure("refused", "refusedRate", number(refused), say("here")),
-      figure("p99", "p99Now", p99_ms ? `${number(p99_ms)} ms` : "–", say("here")),
+      figure("won", "wonRate", number(won), translate("here")),
+      figure("refused", "refusedRate", number(refused), translate("here")),
+      figure("p99", "p99Now", p99_ms ? `${number(p99_ms)} ms` : "–", translate("here")),
     );
   }
 
@@ -112,12 +112,12 @@ export class BookView {
 
   /** @returns {void} */
   drawTables() {
-    const title = say(this.isSale ? "items" : "accounts");
-    byId("contents-title").replaceChildren(title, element("small", {}, this.hasMore ? say("more") : ""));
-    const items = this.items.map((it) => [it.sku, it.state === "open" ? bar(it) : pill(it.state, say(it.state)), it.available, it.held, it.sold, it.total]);
+    const title = translate(this.isSale ? "items" : "accounts");
+    byId("contents-title").replaceChildren(title, element("small", {}, this.hasMore ? translate("more") : ""));
+    const items = this.items.map((it) => [it.sku, it.state === "open" ? bar(it) : pill(it.state, translate(it.state)), it.available, it.held, it.sold, it.total]);
     const accounts = this.accounts.map((it) => [it.id, it.balance, it.held]);
     byId("contents").replaceChildren(
-      this.isSale ? table(["sku", "stock", ...COUNTERS, "total"].map(say), items) : table(["account", "balance", "held"].map(say), accounts),
+      this.isSale ? table(["sku", "stock", ...COUNTERS, "total"].map(translate), items) : table(["account", "balance", "held"].map(translate), accounts),
     );
     const events = this.events.map(({ type, at, data }) => [
       element("span", { className: "dim" }, clockTime(at)),
@@ -137,7 +137,7 @@ export class BookView {
 function countdown(label, millis) {
   const seconds = Math.ceil(millis / 1000);
   const parts = [seconds / 3600, (seconds / 60) % 60, seconds % 60];
-  return `${say(label)} ${parts.map((part) => String(Math.floor(part)).padStart(2, "0")).join(":")}`;
+  return `${translate(label)} ${parts.map((part) => String(Math.floor(part)).padStart(2, "0")).join(":")}`;
 }
 
 /**
@@ -148,7 +148,7 @@ function countdown(label, millis) {
  * @returns {HTMLElement}
  */
 function figure(tone, label, value, note) {
-  return element("div", { className: `figure ${tone}` }, say(label), element("b", {}, value), element("small", {}, note));
+  return element("div", { className: `figure ${tone}` }, translate(label), element("b", {}, value), element("small", {}, note));
 }
 
 /**

@@ -1,7 +1,7 @@
 // Line charts of the last two minutes.
 
 import { byId, element } from "./dom.js";
-import { say, shortNumber } from "./text.js";
+import { shortNumber, translate } from "./text.js";
 
 export const SECONDS = 120;
 
@@ -14,12 +14,12 @@ export const SECONDS = 120;
  * @returns {SVGElement}
  */
 function shape(tag, attributes, ...children) {
-  const made = document.createElementNS("http://www.w3.org/2000/svg", tag);
+  const node = document.createElementNS("http://www.w3.org/2000/svg", tag);
   for (const [name, value] of Object.entries(attributes)) {
-    made.setAttribute(name, String(value));
+    node.setAttribute(name, String(value));
   }
-  made.append(...children);
-  return made;
+  node.append(...children);
+  return node;
 }
 
 /**
@@ -54,7 +54,7 @@ export function drawChart(name, all) {
     shape("text", { x: left - 0.5 * em, y: y(line * step) + 0.3 * em, "text-anchor": "end" }, shortNumber(line * step)),
   ]);
   const times = [90, 60, 30, 0].map((ago) =>
-    shape("text", { x: x(ago), y: bottom + 1.3 * em, "text-anchor": ago ? "middle" : "end" }, ago ? `−${ago}s` : say("now")),
+    shape("text", { x: x(ago), y: bottom + 1.3 * em, "text-anchor": ago ? "middle" : "end" }, ago ? `−${ago}s` : translate("now")),
   );
   const lines = all
     .filter(({ points }) => points.some(([, value]) => value > 0))
@@ -64,8 +64,8 @@ export function drawChart(name, all) {
       const area = shape("polygon", { points: `${first} ${path} ${last}` });
       return shape("g", { class: tone }, area, shape("polyline", { points: path }));
     });
-  const label = all.map((series) => say(series.name)).join(", ");
+  const label = all.map((series) => translate(series.name)).join(", ");
   box.replaceChildren(shape("svg", { role: "img", "aria-label": label }, ...grid, ...times, ...lines));
-  const legend = all.map((series) => element("span", { className: `legend ${series.name}` }, say(series.name)));
+  const legend = all.map((series) => element("span", { className: `legend ${series.name}` }, translate(series.name)));
   byId(`${name}-legend`).replaceChildren(...legend);
 }

@@ -1,8 +1,8 @@
 // Looking up a claim or a buyer, a transfer or an account.
 
-import { Problem, call, causeOf, pathOf } from "./api.js";
+import { Problem, call, errorMessage, pathOf } from "./api.js";
 import { byId, element, pill, table } from "./dom.js";
-import { clockTime, number, say } from "./text.js";
+import { clockTime, number, translate } from "./text.js";
 
 /** @import { Book, Page, Subject } from "./api.js" */
 
@@ -18,7 +18,7 @@ export function describe({ user, items, from, to, amount, available }) {
     return [`${from} → ${to}`, number(amount ?? 0)];
   }
   const lines = items?.map(({ sku, quantity }) => `${sku} × ${quantity}`).join(", ");
-  return [user ?? "", lines ?? (available === undefined ? "" : `${say("available")} ${number(available)}`)];
+  return [user ?? "", lines ?? (available === undefined ? "" : `${translate("available")} ${number(available)}`)];
 }
 
 /**
@@ -48,13 +48,13 @@ export async function find(book, text) {
     const found = (await Promise.all([byItsId.catch(noneIfMissing), byOwner.catch(noneIfMissing)])).flat();
     const rows = [...new Map(found.map((it) => [it.id, it])).values()].map((it) => [
       it.id ?? "",
-      pill(it.state ?? "", say(it.state ?? "")),
+      pill(it.state ?? "", translate(it.state ?? "")),
       ...describe(it),
       clockTime(it.created_at ?? ""),
     ]);
-    shown = rows.length ? table(rows.length < LIMIT ? [] : [say("more")], rows) : element("p", { className: "dim" }, say("nothing"));
+    shown = rows.length ? table(rows.length < LIMIT ? [] : [translate("more")], rows) : element("p", { className: "dim" }, translate("nothing"));
   } catch (error) {
-    shown = element("p", { className: "dim" }, causeOf(error));
+    shown = element("p", { className: "dim" }, errorMessage(error));
   }
   byId("found").replaceChildren(shown);
 }

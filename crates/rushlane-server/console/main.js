@@ -1,11 +1,11 @@
 // The entry point. It tracks the selected book and the API key, and refreshes once a second.
 
 import { audit, createSale, pauseOrResume, restock, signIn } from "./actions.js";
-import { Problem, call, causeOf, pathOf, useKey } from "./api.js";
+import { Problem, call, errorMessage, pathOf, storeKey } from "./api.js";
 import { BookView } from "./book.js";
 import { byId, element } from "./dom.js";
 import { find } from "./find.js";
-import { say, switchLanguage, translatePage } from "./text.js";
+import { switchLanguage, translate, translatePage } from "./text.js";
 
 /** @import { Page, Settings } from "./api.js" */
 
@@ -22,7 +22,7 @@ let lists = [];
 let view;
 let listedAt = -Infinity;
 let hasAskedForKey = false;
-let trouble = "";
+let errorText = "";
 let wake = () => {};
 
 /** @returns {Promise<void>} */
@@ -53,8 +53,8 @@ function drawBooks() {
       const isShown = view?.book.family === family && view.book.name === name;
       return element("a", { href: `#${pathOf({ family, name })}`, ariaCurrent: isShown ? "page" : null }, name);
     });
-    const more = next ? [element("small", {}, say("more"))] : [];
-    return data.length ? [element("small", {}, say(family)), ...each, ...more] : [];
+    const more = next ? [element("small", {}, translate("more"))] : [];
+    return data.length ? [element("small", {}, translate(family)), ...each, ...more] : [];
   });
   const books = element("nav", { id: "books" }, ...links);
   // Replacing links that have not changed would swallow a click and the focus.
@@ -66,13 +66,13 @@ function drawBooks() {
 /** @returns {void} */
 function draw() {
   drawBooks();
-  Object.assign(byId("trouble"), { textContent: trouble, hidden: !trouble });
-  Object.assign(byId("key"), { textContent: key ? `${say("signOut")} (${key.name})` : say("signIn"), hidden: key?.name === null });
+  Object.assign(byId("trouble"), { textContent: errorText, hidden: !errorText });
+  Object.assign(byId("key"), { textContent: key ? `${translate("signOut")} (${key.name})` : translate("signIn"), hidden: key?.name === null });
   const disabled = !key?.scopes.includes("admin");
   for (const button of document.querySelectorAll("[data-scope=admin]")) {
-    Object.assign(button, { disabled, title: disabled ? say("needsAdmin") : "" });
+    Object.assign(button, { disabled, title: disabled ? translate("needsAdmin") : "" });
   }
-  byId("empty").hidden = Boolean(view || trouble);
+  byId("empty").hidden = Boolean(view || errorText);
   byId("book").hidden = !view;
   view?.draw();
 }
@@ -84,7 +84,7 @@ function reload() {
 }
 
 /** @returns {Promise<never>} */
-async function refreshForEver() {
+async function refreshForever() {
   for (;;) {
     const pause = new Promise((resolve) => {
       wake = () => resolve(undefined);
@@ -92,9 +92,9 @@ async function refreshForEver() {
     });
     try {
       await (document.hidden ? undefined : load());
-      trouble = "";
+      errorText = "";
     } catch (error) {
-      trouble = causeOf(error);
+      errorText = errorMessage(error);
       if (error instanceof Problem && [401, 403].includes(error.status)) {
         [key, view, lists, listedAt] = [undefined, undefined, [], -Infinity];
         if (!hasAskedForKey) {
@@ -122,7 +122,7 @@ byId("find").onsubmit = (event) => {
   return view && find(view.book, text);
 };
 byId("key").onclick = () => {
-  useKey("");
+  storeKey("");
   hasAskedForKey = false;
   reload();
 };
@@ -135,4 +135,4 @@ byId("dialog").onclose = reload;
 onhashchange = reload;
 onresize = draw;
 translatePage();
-await refreshForEver();
+await refreshForever();

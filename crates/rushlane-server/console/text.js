@@ -1,6 +1,6 @@
 // Every word on the page, in English and Chinese.
 
-const WORDS = {
+const TRANSLATIONS = {
   otherLanguage: ["中文", "English"],
   sales: ["Sales", "抢购"],
   ledgers: ["Ledgers", "账本"],
@@ -84,8 +84,8 @@ let language = localStorage.getItem("language") ?? (navigator.language.startsWit
  * @param {string} name
  * @returns {string}
  */
-export function say(name) {
-  const pair = Object.hasOwn(WORDS, name) ? WORDS[/** @type {keyof WORDS} */ (name)] : undefined;
+export function translate(name) {
+  const pair = Object.hasOwn(TRANSLATIONS, name) ? TRANSLATIONS[/** @type {keyof TRANSLATIONS} */ (name)] : undefined;
   return pair?.[language === "en" ? 0 : 1] ?? name;
 }
 
@@ -99,7 +99,7 @@ export function switchLanguage() {
 export function translatePage() {
   document.documentElement.lang = language;
   for (const element of document.querySelectorAll("[data-text]")) {
-    element.textContent = say(element.getAttribute("data-text") ?? "");
+    element.textContent = translate(element.getAttribute("data-text") ?? "");
   }
 }
 

@@ -22,14 +22,14 @@ const JSON_TYPES: [&str; 5] = [
 ];
 
 /// The scope that a route requires, expressed as a type.
-pub trait Needs {
+pub trait RequiredScope {
     const SCOPE: Option<Scope>;
 }
 
 /// Any valid key is accepted, whatever its scopes.
-pub struct ToEnter;
+pub struct AnyKey;
 
-impl Needs for ToEnter {
+impl RequiredScope for AnyKey {
     const SCOPE: Option<Scope> = None;
 }
 
@@ -37,7 +37,7 @@ macro_rules! scopes {
     ($($name:ident => $scope:ident),*) => {$(
         pub struct $name;
 
-        impl Needs for $name {
+        impl RequiredScope for $name {
             const SCOPE: Option<Scope> = Some(Scope::$scope);
         }
     )*};
@@ -58,7 +58,7 @@ impl<N> Allowed<N> {
     }
 }
 
-impl<N: Needs> FromRequestParts<Arc<App>> for Allowed<N> {
+impl<N: RequiredScope> FromRequestParts<Arc<App>> for Allowed<N> {
     type Rejection = Problem;
 
     async fn from_request_parts(parts: &mut Parts, app: &Arc<App>) -> Result<Self, Problem> {

@@ -13,9 +13,9 @@ use tokio_util::sync::CancellationToken;
 
 use crate::keys::{KeyConfig, Keys};
 use crate::metrics::Metrics;
-use crate::page_memory::PageRoom;
+use crate::page_memory::PageBudget;
 use crate::rate::UserRate;
-use crate::upload_memory::UploadRoom;
+use crate::upload_memory::UploadBudget;
 
 /// The bulk writer behind each `/v1/streams/{name}`.
 pub type Streams = HashMap<String, BulkWriter>;
@@ -49,8 +49,8 @@ pub struct App {
     pub(crate) streams: Streams,
     pub(crate) keys: Keys,
     pub(crate) user_rate: UserRate,
-    pub(crate) uploads: UploadRoom,
-    pub(crate) pages: PageRoom,
+    pub(crate) uploads: UploadBudget,
+    pub(crate) pages: PageBudget,
     pub(crate) limits: Limits,
     pub(crate) metrics: Metrics,
     /// An audit holds a whole book in memory, so only one runs at a time.
@@ -75,8 +75,8 @@ impl App {
             streams,
             keys: Keys::new(keys),
             user_rate: UserRate::new(limits.user_rate),
-            uploads: UploadRoom::new(),
-            pages: PageRoom::new(limits.max_wait),
+            uploads: UploadBudget::new(),
+            pages: PageBudget::new(limits.max_wait),
             limits,
             draining: CancellationToken::new(),
         })

@@ -36,7 +36,7 @@ enum BatchBody<T> {
 
 /// One slot per element of a batch. It holds the error of an element that failed validation or a
 /// rate limit, or `None` for an element that was passed on to the library.
-pub struct Places(Vec<Option<Problem>>);
+pub struct ResultSlots(Vec<Option<Problem>>);
 
 /// Parses and rate-limits the elements of the list `field`. Returns a slot for every element, and
 /// the admitted elements with their ids.
@@ -45,7 +45,7 @@ pub fn admit<T: DeserializeOwned>(
     elements: Vec<&RawValue>,
     allowed: &Allowed<ToClaim>,
     check_rate: impl Fn(&T) -> Result<(), Problem>,
-) -> Result<(Places, Vec<(String, T)>), Rejection> {
+) -> Result<(ResultSlots, Vec<(String, T)>), Rejection> {
     check::count(field, elements.len(), 0)?;
     let mut admitted = Vec::with_capacity(elements.len());
     let admit = |(index, element)| {
@@ -57,11 +57,11 @@ pub fn admit<T: DeserializeOwned>(
         admitted.push((id, request));
         Ok::<_, Problem>(())
     };
-    let places = elements.into_iter().enumerate().map(admit).map(Result::err).collect();
-    Ok((Places(places), admitted))
+    let slots = elements.into_iter().enumerate().map(admit).map(Result::err).collect();
+    Ok((ResultSlots(slots), admitted))
 }
 
-impl Places {
+impl ResultSlots {
     pub fn fill<T>(self, decided: Vec<Result<Written<T>, Error>>) -> Reply<BatchResults<T>> {
         let mut decided = decided.into_iter().map(|result| Ok(Reply::written(result?)));
         let answers = self.0.into_iter().filter_map(|it| it.map(Err).or_else(|| decided.next()));

@@ -26,22 +26,22 @@ const MAX_BYTES: usize = 8 << 20;
 /// A body up to this size is exempt from the memory budget, so large bodies cannot block single
 /// claims or confirms.
 const SMALL_BYTES: usize = 8 << 10;
-const SLOW_BYTES: usize = 256 << 10;
+const BLOCKING_BYTES: usize = 256 << 10;
 const TIMEOUT: Duration = Duration::from_secs(15);
 
 /// A request's body. It keeps its share of the memory budget until the request is answered.
 pub struct JsonBody {
     bytes: Bytes,
-    room: Option<OwnedSemaphorePermit>,
+    permit: Option<OwnedSemaphorePermit>,
 }
 
 impl FromRequest<Arc<App>> for JsonBody {
     type Rejection = Problem;
 
     async fn from_request(request: Request, app: &Arc<App>) -> Result<Self, Problem> {
-        let patience = TIMEOUT.min(app.limits.idle_timeout);
-        timeout(patience, read(request.into_body(), app)).await.unwrap_or_else(|_| {
-            let detail = format!("the body did not arrive within {patience:?}");
+        let time_limit = TIMEOUT.min(app.limits.idle_timeout);
+        timeout(time_limit, read(request.into_body(), app)).await.unwrap_or_else(|_| {
+            let detail = format!("the body did not arrive within {time_limit:?}");
             Err(Problem::new(StatusCode::REQUEST_TIMEOUT, "request_timeout", detail))
         })
     }
@@ -54,11 +54,11 @@ async fn read(mut body: Body, app: &App) -> Result<JsonBody, Problem> {
             return Box::pin(read_large(body, whole, bytes, app)).await;
         }
         if whole.is_empty() && body.is_end_stream() {
-            return Ok(JsonBody { bytes, room: None });
+            return Ok(JsonBody { bytes, permit: None });
         }
         whole.extend_from_slice(&bytes);
     }
-    Ok(JsonBody { bytes: whole.into(), room: None })
+    Ok(JsonBody { bytes: whole.into(), permit: None })
 }
 
 /// Reads the rest of a large body, of which `whole` and then `bytes` have already arrived.
@@ -68,20 +68,20 @@ async fn read_large(
     bytes: Bytes,
     app: &App,
 ) -> Result<JsonBody, Problem> {
-    let no_room = |Evicted| Problem::overloaded("too many large requests are open");
-    if !response_memory::takes_large_requests() {
+    let over_budget = |Evicted| Problem::overloaded("too many large requests are open");
+    if !response_memory::accepts_large_requests() {
         return Err(Problem::overloaded("too many large answers are unread"));
     }
     let (mut upload, mut next) = (app.uploads.begin(), Some(bytes));
     while let Some(bytes) = next {
-        upload.grow_to(whole.len() + bytes.len()).map_err(no_room)?;
+        upload.grow_to(whole.len() + bytes.len()).map_err(over_budget)?;
         whole.extend_from_slice(&bytes);
         next = tokio::select! {
             next = next_bytes(&mut body, whole.len()) => next?,
-            () = upload.evicted() => return Err(no_room(Evicted)),
+            () = upload.evicted() => return Err(over_budget(Evicted)),
         };
     }
-    Ok(JsonBody { bytes: whole.into(), room: Some(upload.finish().map_err(no_room)?) })
+    Ok(JsonBody { bytes: whole.into(), permit: Some(upload.finish().map_err(over_budget)?) })
 }
 
 /// Reads the next part of a body of which `length` bytes have been read.
@@ -110,14 +110,14 @@ impl JsonBody {
 
     /// Drops the bytes but keeps the memory permit. The bytes are part of the connection's buffer,
     /// which can then be reused.
-    pub fn into_room(self) -> Option<OwnedSemaphorePermit> {
-        self.room
+    pub fn into_permit(self) -> Option<OwnedSemaphorePermit> {
+        self.permit
     }
 
     /// Runs work whose cost grows with the body. If the body is large, the thread's other tasks
     /// move to another thread first.
     pub fn work<T>(&self, work: impl FnOnce() -> T) -> T {
-        if self.bytes.len() > SLOW_BYTES { tokio::task::block_in_place(work) } else { work() }
+        if self.bytes.len() > BLOCKING_BYTES { tokio::task::block_in_place(work) } else { work() }
     }
 
     /// Parses an optional body. Many clients send `null` when they have none.

@@ -26,7 +26,7 @@ const OVERFLOW_CONNECTIONS: usize = 256;
 const OVERFLOW_TIMEOUT: Duration = Duration::from_secs(1);
 /// When every overflow slot is in use, a connection that has been open this long is closed, so that
 /// idle connections cannot block new ones.
-const OVERFLOW_TURN: Duration = Duration::from_millis(50);
+const OVERFLOW_GRACE_PERIOD: Duration = Duration::from_millis(50);
 /// File descriptors that are kept free for the store and for overflow connections.
 const RESERVED_FILES: u64 = 512;
 const PAUSE_AFTER_ACCEPT_ERROR: Duration = Duration::from_millis(50);
@@ -42,23 +42,25 @@ pub fn bind(address: SocketAddr) -> io::Result<TcpListener> {
 }
 
 /// The limit and the settings for one class of connections: the normal ones, or the overflow.
-struct Door {
-    places: Arc<Semaphore>,
+struct ConnectionClass {
+    slots: Arc<Semaphore>,
     http: http1::Builder,
     handler: Arc<RequestHandler>,
-    patience: Duration,
+    io_timeout: Duration,
 }
 
-impl Door {
-    fn new(places: usize, handler: RequestHandler, patience: Duration) -> Self {
+impl ConnectionClass {
+    fn new(max_connections: usize, handler: RequestHandler, io_timeout: Duration) -> Self {
         let mut http = http1::Builder::new();
         // The timeout also runs between requests, so it closes idle connections too.
-        http.timer(TokioTimer::new()).header_read_timeout(patience).max_buf_size(MAX_HEADER_BYTES);
+        http.timer(TokioTimer::new())
+            .header_read_timeout(io_timeout)
+            .max_buf_size(MAX_HEADER_BYTES);
         Self {
-            places: Arc::new(Semaphore::new(places)),
+            slots: Arc::new(Semaphore::new(max_connections)),
             http,
             handler: Arc::new(handler),
-            patience,
+            io_timeout,
         }
     }
 }
@@ -66,46 +68,50 @@ impl Door {
 /// Serves until `stop`, then answers the requests that have begun.
 pub async fn serve(listener: TcpListener, app: Arc<App>, stop: impl Future<Output = ()>) {
     let files = rlimit::increase_nofile_limit(u64::MAX).unwrap_or(u64::MAX);
-    let room = files.saturating_sub(RESERVED_FILES).max(files / 2).min(u32::MAX.into());
-    let places = app.limits.max_connections.min(room as usize);
-    let main = Door::new(places, RequestHandler::main(&app), app.limits.idle_timeout);
-    let mut overflow =
-        Door::new(OVERFLOW_CONNECTIONS, RequestHandler::overflow(&app), OVERFLOW_TIMEOUT);
+    let file_limit = files.saturating_sub(RESERVED_FILES).max(files / 2).min(u32::MAX.into());
+    let max_connections = app.limits.max_connections.min(file_limit as usize);
+    let main =
+        ConnectionClass::new(max_connections, RequestHandler::main(&app), app.limits.idle_timeout);
+    let mut overflow = ConnectionClass::new(
+        OVERFLOW_CONNECTIONS,
+        RequestHandler::overflow(&app),
+        OVERFLOW_TIMEOUT,
+    );
     overflow.http.keep_alive(false);
 
     let connections = GracefulShutdown::new();
-    let mut overflowing = VecDeque::new();
+    let mut overflow_tasks = VecDeque::new();
     let accept = async {
         loop {
             let Ok((stream, _)) = listener.accept().await else {
                 sleep(PAUSE_AFTER_ACCEPT_ERROR).await;
                 continue;
             };
-            let (door, place) = loop {
+            let (class, slot) = loop {
                 tokio::select! {
                     biased;
-                    place = Arc::clone(&main.places).acquire_owned() => break (&main, place),
-                    place = Arc::clone(&overflow.places).acquire_owned() => break (&overflow, place),
-                    () = close_oldest(&mut overflowing) => {}
+                    slot = Arc::clone(&main.slots).acquire_owned() => break (&main, slot),
+                    slot = Arc::clone(&overflow.slots).acquire_owned() => break (&overflow, slot),
+                    () = close_oldest(&mut overflow_tasks) => {}
                 }
             };
             _ = stream.set_nodelay(true);
             let mut stream = TimeoutStream::new(stream);
-            stream.set_write_timeout(Some(door.patience));
-            let handler = Arc::clone(&door.handler);
+            stream.set_write_timeout(Some(class.io_timeout));
+            let handler = Arc::clone(&class.handler);
             let watcher = connections.watcher();
-            let http = door.http.clone();
+            let http = class.http.clone();
             let task = tokio::spawn(async move {
                 let service = service_fn(|request| handler.answer(request));
                 let connection = http.serve_connection(TokioIo::new(Box::pin(stream)), service);
                 if let Err(error) = watcher.watch(connection).await {
                     tracing::debug!(%error, "a connection ended early");
                 }
-                drop(place);
+                drop(slot);
             });
-            if std::ptr::eq(door, &overflow) {
-                overflowing.retain(|(_, task): &(_, AbortHandle)| !task.is_finished());
-                overflowing.push_back((Instant::now(), task.abort_handle()));
+            if std::ptr::eq(class, &overflow) {
+                overflow_tasks.retain(|(_, task): &(_, AbortHandle)| !task.is_finished());
+                overflow_tasks.push_back((Instant::now(), task.abort_handle()));
             }
         }
     };
@@ -123,7 +129,7 @@ pub async fn serve(listener: TcpListener, app: Arc<App>, stop: impl Future<Outpu
 
 async fn close_oldest(connections: &mut VecDeque<(Instant, AbortHandle)>) {
     let Some((accepted, task)) = connections.front() else { return std::future::pending().await };
-    sleep_until(*accepted + OVERFLOW_TURN).await;
+    sleep_until(*accepted + OVERFLOW_GRACE_PERIOD).await;
     task.abort();
     connections.pop_front();
 }

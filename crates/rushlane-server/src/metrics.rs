@@ -20,20 +20,20 @@ const ROUTES: [&str; 8] =
 
 pub struct Metrics {
     registry: Registry,
-    http: Arc<[Mutex<Answers>; ROUTES.len()]>,
+    http: Arc<[Mutex<RouteStats>; ROUTES.len()]>,
 }
 
 #[derive(Clone, Debug, Default)]
-struct Answers {
+struct RouteStats {
     statuses: BTreeMap<u16, u64>,
     seconds: Distribution,
 }
 
 /// A class of routes, as an index of [`ROUTES`].
 #[derive(Clone, Copy)]
-pub struct Route(usize);
+pub struct RouteClass(usize);
 
-impl Route {
+impl RouteClass {
     pub fn of(method: &Method, path: &str) -> Self {
         let mut parts = path.split('/').skip(1);
         let [version, family, _book, noun, _id, verb] =
@@ -55,7 +55,7 @@ impl Route {
 impl Metrics {
     pub fn new(rushlane: Rushlane, relays: Vec<Relay>) -> Self {
         let (mut registry, http) = (Registry::default(), Arc::default());
-        registry.register_collector(Box::new(Sources {
+        registry.register_collector(Box::new(MetricsCollector {
             rushlane,
             relays,
             http: Arc::clone(&http),
@@ -63,10 +63,10 @@ impl Metrics {
         Self { registry, http }
     }
 
-    pub fn count(&self, Route(index): Route, status: StatusCode, took: Duration) {
-        let mut answers = self.http[index].lock();
-        *answers.statuses.entry(status.as_u16()).or_default() += 1;
-        answers.seconds.add(took.as_secs_f64());
+    pub fn count(&self, RouteClass(index): RouteClass, status: StatusCode, took: Duration) {
+        let mut stats = self.http[index].lock();
+        *stats.statuses.entry(status.as_u16()).or_default() += 1;
+        stats.seconds.add(took.as_secs_f64());
     }
 
     /// Encodes all metrics in the OpenMetrics text format.
@@ -78,13 +78,13 @@ impl Metrics {
 }
 
 #[derive(Debug)]
-struct Sources {
+struct MetricsCollector {
     rushlane: Rushlane,
     relays: Vec<Relay>,
-    http: Arc<[Mutex<Answers>; ROUTES.len()]>,
+    http: Arc<[Mutex<RouteStats>; ROUTES.len()]>,
 }
 
-impl Collector for Sources {
+impl Collector for MetricsCollector {
     fn encode(&self, mut out: DescriptorEncoder) -> fmt::Result {
         self.encode_http(&mut out)?;
         self.encode_engine(&mut out)?;
@@ -92,14 +92,14 @@ impl Collector for Sources {
     }
 }
 
-impl Sources {
+impl MetricsCollector {
     fn encode_http(&self, out: &mut DescriptorEncoder) -> fmt::Result {
         let routes: Vec<_> =
             ROUTES.iter().zip(self.http.iter().map(|it| it.lock().clone())).collect();
         let mut requests =
             out.encode_descriptor("rushlane_http_requests", "Answers over HTTP.", None, Counter)?;
-        for (route, answers) in &routes {
-            for (status, count) in &answers.statuses {
+        for (route, stats) in &routes {
+            for (status, count) in &stats.statuses {
                 let labels = [("route", route.to_string()), ("status", status.to_string())];
                 number(requests.encode_family(&labels)?, Counter, *count as f64)?;
             }

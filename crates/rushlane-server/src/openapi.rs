@@ -62,7 +62,7 @@ fn complete_operation(operation: &mut Value) {
     let parameters = operation.get_mut("parameters").and_then(Value::as_array_mut);
     for parameter in parameters.into_iter().flatten() {
         let name = parameter["name"].as_str().unwrap_or_default().to_owned();
-        state_limits(&name, &mut parameter["schema"]);
+        add_limits(&name, &mut parameter["schema"]);
     }
 }
 
@@ -77,12 +77,12 @@ fn complete_requests(schemas: &mut Value) {
     // Request schemas are the only ones that refuse unknown fields, which identifies them.
     for (_, request) in members(schemas).filter(|(_, it)| it["additionalProperties"] == false) {
         let fields = request.get_mut("properties").into_iter().flat_map(members);
-        fields.for_each(|(name, field)| state_limits(name, field));
+        fields.for_each(|(name, field)| add_limits(name, field));
     }
 }
 
 /// Adds the limits that apply to every value of a kind, unless the schema has a tighter one.
-fn state_limits(name: &str, schema: &mut Value) {
+fn add_limits(name: &str, schema: &mut Value) {
     let kind = schema["type"].get(0).unwrap_or(&schema["type"]).as_str();
     let mut limits = match kind.unwrap_or_default() {
         "string" if ["sale", "ledger"].contains(&name) => {

@@ -18,35 +18,35 @@ use crate::reply::{Answer, Reply};
 use crate::response::to_json;
 use crate::response_memory;
 
-const ROOM_BYTES: usize = 4 * PAGE_BYTES;
+const BUDGET_BYTES: usize = 4 * PAGE_BYTES;
 /// A sample can underestimate, so each page reserves at least this much. That also limits the
 /// number of pages being read at once.
-const LEAST_SHARE_BYTES: usize = 1 << 20;
+const MIN_SHARE_BYTES: usize = 1 << 20;
 const SAMPLE_LENGTH: usize = 8;
 const DEFAULT_LIMIT: usize = 100;
 
 /// The memory that all pages being read share.
-pub struct PageRoom {
+pub struct PageBudget {
     bytes: Semaphore,
     max_wait: Duration,
 }
 
 /// One request for a page.
 pub struct PageRead<'a> {
-    room: &'a PageRoom,
+    budget: &'a PageBudget,
     began: Instant,
     pub limit: usize,
 }
 
-impl PageRoom {
+impl PageBudget {
     pub fn new(max_wait: Duration) -> Self {
-        Self { bytes: Semaphore::new(ROOM_BYTES), max_wait }
+        Self { bytes: Semaphore::new(BUDGET_BYTES), max_wait }
     }
 
     pub fn begin(&self, limit: Option<usize>) -> Result<PageRead<'_>, Rejection> {
         let limit = limit.unwrap_or(DEFAULT_LIMIT);
         check::page_limit(limit)?;
-        Ok(PageRead { room: self, began: Instant::now(), limit })
+        Ok(PageRead { budget: self, began: Instant::now(), limit })
     }
 }
 
@@ -97,13 +97,13 @@ impl PageRead<'_> {
     ) -> Answer<Page<T>> {
         let estimate = to_json(&sample.data).len() * self.limit / sample.data.len().max(1);
         drop(sample);
-        let share = estimate.clamp(LEAST_SHARE_BYTES, PAGE_BYTES) as u32;
+        let share = estimate.clamp(MIN_SHARE_BYTES, PAGE_BYTES) as u32;
         let read = async {
-            let _share = self.room.bytes.acquire_many(share).await;
+            let _share = self.budget.bytes.acquire_many(share).await;
             response_memory::admit_read(estimate).map_err(Problem::overloaded)?;
             Ok(Reply::read(whole.await?))
         };
-        let answer = timeout_at(self.began + self.room.max_wait, Box::pin(read)).await;
+        let answer = timeout_at(self.began + self.budget.max_wait, Box::pin(read)).await;
         answer.unwrap_or_else(|_| Err(Problem::overloaded("too many pages are being read")))
     }
 }

@@ -17,7 +17,7 @@ impl<T: DeserializeOwned + Send, S: Send + Sync> FromRequestParts<S> for Path<T>
     async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, Problem> {
         match extract::Path::from_request_parts(parts, state).await {
             Ok(extract::Path(value)) => Ok(Self(value)),
-            Err(fault) => Err(Rejection::invalid("path", fault.body_text()).into()),
+            Err(error) => Err(Rejection::invalid("path", error.body_text()).into()),
         }
     }
 }
@@ -30,8 +30,8 @@ impl<T: DeserializeOwned, S: Send + Sync> FromRequestParts<S> for Query<T> {
     async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Problem> {
         match extract::Query::try_from_uri(&parts.uri) {
             Ok(extract::Query(value)) => Ok(Self(value)),
-            Err(fault) => {
-                let text = fault.body_text();
+            Err(error) => {
+                let text = error.body_text();
                 let reason = text.split_once(": ").map_or(&*text, |(_, reason)| reason);
                 Err(Rejection::invalid("query", reason).into())
             }

@@ -9,7 +9,7 @@ use rushlane_core::check;
 
 use crate::problem::Problem;
 
-const FORGETTING_PERIOD: Duration = Duration::from_secs(2);
+const CLEANUP_PERIOD: Duration = Duration::from_secs(2);
 
 pub struct KeyRate(Option<DefaultDirectRateLimiter>);
 
@@ -44,7 +44,7 @@ impl UserRate {
     pub async fn forget_idle_users(&self) {
         let Some(limiter) = &self.0 else { return std::future::pending().await };
         loop {
-            tokio::time::sleep(FORGETTING_PERIOD).await;
+            tokio::time::sleep(CLEANUP_PERIOD).await;
             limiter.retain_recent();
             limiter.shrink_to_fit();
         }

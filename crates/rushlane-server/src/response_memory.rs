@@ -14,28 +14,28 @@ const REQUEST_LIMIT_BYTES: usize = 2 * READ_LIMIT_BYTES;
 
 static UNSENT_BYTES: AtomicUsize = AtomicUsize::new(0);
 
-struct Counted(Box<[u8]>);
+struct CountedBytes(Box<[u8]>);
 
-impl AsRef<[u8]> for Counted {
+impl AsRef<[u8]> for CountedBytes {
     fn as_ref(&self) -> &[u8] {
         &self.0
     }
 }
 
-impl Drop for Counted {
+impl Drop for CountedBytes {
     fn drop(&mut self) {
         UNSENT_BYTES.fetch_sub(self.0.len(), Relaxed);
     }
 }
 
-pub fn takes_large_requests() -> bool {
+pub fn accepts_large_requests() -> bool {
     UNSENT_BYTES.load(Relaxed) < REQUEST_LIMIT_BYTES
 }
 
 /// Checks that a read may return a response of this size. The error is the message for the client.
 pub fn admit_read(bytes: usize) -> Result<(), &'static str> {
-    let has_room = bytes < LARGE_BYTES || UNSENT_BYTES.load(Relaxed) < READ_LIMIT_BYTES;
-    if has_room { Ok(()) } else { Err("too many large answers are unread") }
+    let fits = bytes < LARGE_BYTES || UNSENT_BYTES.load(Relaxed) < READ_LIMIT_BYTES;
+    if fits { Ok(()) } else { Err("too many large answers are unread") }
 }
 
 /// Counts a large response towards the budget until it is sent or its connection closes.
@@ -44,5 +44,5 @@ pub fn count(answer: Vec<u8>) -> Bytes {
         return answer.into();
     }
     UNSENT_BYTES.fetch_add(answer.len(), Relaxed);
-    Bytes::from_owner(Counted(answer.into()))
+    Bytes::from_owner(CountedBytes(answer.into()))
 }

@@ -11,10 +11,10 @@ use hyper::body::Incoming;
 use hyper::service::Service;
 use hyper_util::service::TowerToHyperService;
 
-use crate::metrics::Route;
+use crate::metrics::RouteClass;
 use crate::problem::Problem;
 use crate::routes::{self, health};
-use crate::unread_body::Unread;
+use crate::unread_body::UnreadBody;
 use crate::{App, console, openapi};
 
 /// Routes each request, counts it in the metrics, and discards what the route left of its body.
@@ -53,8 +53,9 @@ impl RequestHandler {
     }
 
     pub async fn answer(&self, request: Request<Incoming>) -> Result<Response, Infallible> {
-        let (began, route) = (Instant::now(), Route::of(request.method(), request.uri().path()));
-        let (request, unread) = Unread::watch(request);
+        let (began, route) =
+            (Instant::now(), RouteClass::of(request.method(), request.uri().path()));
+        let (request, unread) = UnreadBody::watch(request);
         let mut response = self.router.call(request).await?;
         self.app.metrics.count(route, response.status(), began.elapsed());
         unread.discard(&mut response).await;

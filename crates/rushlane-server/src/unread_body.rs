@@ -20,7 +20,7 @@ use tokio::time::timeout;
 const DRAIN_TIMEOUT: Duration = Duration::from_secs(1);
 
 /// Receives the rest of a body from the route that dropped it.
-pub struct Unread(Option<oneshot::Receiver<Rest>>);
+pub struct UnreadBody(Option<oneshot::Receiver<Rest>>);
 
 enum Rest {
     Readable(Incoming),
@@ -29,22 +29,22 @@ enum Rest {
 }
 
 /// A body that sends its unread part to [`UnreadBody`] if it is dropped before its end.
-struct Lent {
+struct WatchedBody {
     /// `None` once it has ended or failed.
     open: Option<(Incoming, oneshot::Sender<Rest>)>,
-    awaits_consent: bool,
+    awaits_continue: bool,
 }
 
-impl Unread {
+impl UnreadBody {
     /// Wraps the request's body, and returns the request to pass to the route.
     pub fn watch(request: Request<Incoming>) -> (Request<Body>, Self) {
         if request.body().is_end_stream() {
             return (request.map(|_| Body::empty()), Self(None));
         }
-        let awaits_consent = request.headers().contains_key(header::EXPECT);
+        let awaits_continue = request.headers().contains_key(header::EXPECT);
         let (sender, receiver) = oneshot::channel();
-        let lend = |body| Body::new(Lent { open: Some((body, sender)), awaits_consent });
-        (request.map(lend), Self(Some(receiver)))
+        let wrap = |body| Body::new(WatchedBody { open: Some((body, sender)), awaits_continue });
+        (request.map(wrap), Self(Some(receiver)))
     }
 
     /// Reads and drops the rest of the body, or else adds `Connection: close` to `response`.
@@ -67,7 +67,7 @@ async fn drain(mut body: Incoming) -> hyper::Result<()> {
     Ok(())
 }
 
-impl HttpBody for Lent {
+impl HttpBody for WatchedBody {
     type Data = Bytes;
     type Error = hyper::Error;
 
@@ -76,7 +76,7 @@ impl HttpBody for Lent {
         context: &mut Context<'_>,
     ) -> Poll<Option<hyper::Result<Frame<Bytes>>>> {
         // The first read sends `100 Continue`.
-        self.awaits_consent = false;
+        self.awaits_continue = false;
         let Some((body, _)) = &mut self.open else { return Poll::Ready(None) };
         let frame = ready!(Pin::new(body).poll_frame(context));
         if !matches!(frame, Some(Ok(_)))
@@ -97,10 +97,10 @@ impl HttpBody for Lent {
     }
 }
 
-impl Drop for Lent {
+impl Drop for WatchedBody {
     fn drop(&mut self) {
         if let Some((body, sender)) = self.open.take().filter(|(body, _)| !body.is_end_stream()) {
-            let rest = if self.awaits_consent { Rest::Unreadable } else { Rest::Readable(body) };
+            let rest = if self.awaits_continue { Rest::Unreadable } else { Rest::Readable(body) };
             // The send fails if the connection is gone, and then there is nothing to discard.
             _ = sender.send(rest);
         }

@@ -12,12 +12,12 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio_util::sync::{CancellationToken, DropGuard};
 
 /// All large bodies that are arriving or being served share this much.
-const ROOM_BYTES: usize = 32 << 20;
+const BUDGET_BYTES: usize = 32 << 20;
 /// An upload counts as making progress each time this much arrives, so a very slow one counts as
 /// stalled.
 const PROGRESS_BYTES: usize = 16 << 10;
 
-pub struct UploadRoom {
+pub struct UploadBudget {
     /// One permit per byte.
     bytes: Arc<Semaphore>,
     unfinished: Mutex<Unfinished>,
@@ -38,7 +38,7 @@ struct Share {
 
 /// One body that is arriving. Dropping it frees its share of the budget.
 pub struct Upload<'a> {
-    room: &'a UploadRoom,
+    budget: &'a UploadBudget,
     key: u64,
     evicted: CancellationToken,
 }
@@ -46,16 +46,16 @@ pub struct Upload<'a> {
 /// The upload has lost its share of the budget, or could not enlarge it.
 pub struct Evicted;
 
-impl UploadRoom {
+impl UploadBudget {
     pub fn new() -> Self {
-        Self { bytes: Arc::new(Semaphore::new(ROOM_BYTES)), unfinished: Mutex::default() }
+        Self { bytes: Arc::new(Semaphore::new(BUDGET_BYTES)), unfinished: Mutex::default() }
     }
 
     pub fn begin(&self) -> Upload<'_> {
         let evicted = CancellationToken::new();
         let bytes = self.try_take(0).expect("the semaphore is never closed");
         let share = Share { bytes, _evict: evicted.clone().drop_guard() };
-        Upload { room: self, key: self.unfinished.lock().push(share), evicted }
+        Upload { budget: self, key: self.unfinished.lock().push(share), evicted }
     }
 
     fn try_take(&self, bytes: usize) -> Option<OwnedSemaphorePermit> {
@@ -74,12 +74,12 @@ impl Unfinished {
 impl Upload<'_> {
     /// Grows the share to `length` bytes, evicting slower uploads if necessary.
     pub fn grow_to(&mut self, length: usize) -> Result<(), Evicted> {
-        let mut unfinished = self.room.unfinished.lock();
+        let mut unfinished = self.budget.unfinished.lock();
         let mut share = unfinished.shares.remove(&self.key).ok_or(Evicted)?;
         let held = share.bytes.num_permits();
         let has_progressed = length / PROGRESS_BYTES > held / PROGRESS_BYTES;
         let more = loop {
-            if let Some(more) = self.room.try_take(length - held) {
+            if let Some(more) = self.budget.try_take(length - held) {
                 break more;
             }
             let slowest = unfinished.shares.first_entry();
@@ -101,14 +101,14 @@ impl Upload<'_> {
 
     /// Returns the permit for the whole body, which can no longer be evicted.
     pub fn finish(self) -> Result<OwnedSemaphorePermit, Evicted> {
-        let share = self.room.unfinished.lock().shares.remove(&self.key);
+        let share = self.budget.unfinished.lock().shares.remove(&self.key);
         Ok(share.ok_or(Evicted)?.bytes)
     }
 }
 
 impl Drop for Upload<'_> {
     fn drop(&mut self) {
-        self.room.unfinished.lock().shares.remove(&self.key);
+        self.budget.unfinished.lock().shares.remove(&self.key);
     }
 }
 
@@ -116,33 +116,33 @@ impl Drop for Upload<'_> {
 mod tests {
     use super::*;
 
-    const QUARTER: usize = ROOM_BYTES / 4;
+    const QUARTER: usize = BUDGET_BYTES / 4;
 
-    fn upload(room: &UploadRoom, length: usize) -> Upload<'_> {
-        let mut upload = room.begin();
+    fn upload(budget: &UploadBudget, length: usize) -> Upload<'_> {
+        let mut upload = budget.begin();
         assert!(upload.grow_to(length).is_ok());
         upload
     }
 
     #[test]
     fn only_the_upload_that_is_longest_without_progress_is_evicted() {
-        let room = UploadRoom::new();
-        let mut uploads = [(); 4].map(|()| upload(&room, QUARTER - PROGRESS_BYTES));
+        let budget = UploadBudget::new();
+        let mut uploads = [(); 4].map(|()| upload(&budget, QUARTER - PROGRESS_BYTES));
         assert!(uploads[0].grow_to(QUARTER).is_ok());
         // Less than `PROGRESS_BYTES` does not count as progress.
         assert!(uploads[1].grow_to(QUARTER - 1).is_ok());
-        let _new = upload(&room, QUARTER);
+        let _new = upload(&budget, QUARTER);
         assert_eq!(uploads.map(|it| it.finish().is_ok()), [true, false, true, true]);
     }
 
     #[test]
-    fn a_trickle_evicts_no_faster_upload_and_a_finished_body_keeps_its_room() {
-        let room = UploadRoom::new();
-        let (mut slow, fast) = (upload(&room, QUARTER), upload(&room, 3 * QUARTER));
+    fn a_slow_upload_evicts_no_faster_one_and_a_finished_body_keeps_its_share() {
+        let budget = UploadBudget::new();
+        let (mut slow, fast) = (upload(&budget, QUARTER), upload(&budget, 3 * QUARTER));
         assert!(slow.grow_to(QUARTER + 1).is_err());
         let served = fast.finish().ok().unwrap();
-        assert!(room.begin().grow_to(QUARTER + 1).is_err());
+        assert!(budget.begin().grow_to(QUARTER + 1).is_err());
         drop(served);
-        upload(&room, ROOM_BYTES);
+        upload(&budget, BUDGET_BYTES);
     }
 }

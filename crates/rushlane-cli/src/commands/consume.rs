@@ -16,7 +16,7 @@ use rushlane_server::parse_duration;
 
 /// The messages wait in their queue, so there is no reason to give up on an outage, on overload or
 /// on a block on writes.
-const RETRIED_FOR: Duration = Duration::from_secs(24 * 3_600);
+const RETRY_DEADLINE: Duration = Duration::from_secs(24 * 3_600);
 const LINGER: Duration = Duration::from_millis(20);
 
 #[derive(clap::Args)]
@@ -57,7 +57,8 @@ pub async fn run(args: Args) -> anyhow::Result<Verdict> {
     let dead_letters =
         args.dead_letter.as_deref().map(str::parse).transpose().context("--dead-letter")?;
     let dead_letters = dead_letters.unwrap_or_else(|| from.dead_letters());
-    let options = args.batching.apply(args.writing.options()?).linger(LINGER).deadline(RETRIED_FOR);
+    let options =
+        args.batching.apply(args.writing.options()?).linger(LINGER).deadline(RETRY_DEADLINE);
     let collection = args.target.connect(matches!(args.writing.mode()?, Mode::Count(_))).await?;
     // The default group includes the collection. If all consumers shared one group, two collections
     // would each get only part of the messages.

@@ -11,7 +11,7 @@ use serde::Deserialize;
 use crate::flags::{CollectionFlags, ModeName, UriFlag, WriteFlags};
 
 /// Callers time out much earlier, so this only limits the backlog that an outage leaves behind.
-const RETRIED_FOR: Duration = Duration::from_secs(10);
+const RETRY_DEADLINE: Duration = Duration::from_secs(10);
 
 /// The fields after `collection` are those of [`WriteFlags`].
 #[derive(Deserialize)]
@@ -79,5 +79,5 @@ async fn open(config: StreamConfig, default_uri: Option<&str>) -> anyhow::Result
     let collection = CollectionFlags { server: UriFlag { uri }, db, collection: Some(collection) }
         .connect(mode == Some(ModeName::Count))
         .await?;
-    Ok(BulkWriter::open(&collection, options.deadline(RETRIED_FOR)).await?)
+    Ok(BulkWriter::open(&collection, options.deadline(RETRY_DEADLINE)).await?)
 }

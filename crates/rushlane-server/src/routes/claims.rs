@@ -11,7 +11,7 @@ use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
-use super::hold_requests::{Confirmation, Extension, Nothing};
+use super::hold_requests::{Confirmation, EmptyBody, Extension};
 use crate::App;
 use crate::access::{Allowed, ToClaim, ToRead, ToRefund, ToSettle};
 use crate::batch::{self, BatchResults};
@@ -49,7 +49,7 @@ async fn claim(
     body: JsonBody,
 ) -> Answer<Claim> {
     let claim: NewClaim = body.parse()?;
-    let _room = body.into_room();
+    let _permit = body.into_permit();
     app.user_rate.admit(&claim.user)?;
     Ok(Reply::written(app.rushlane.sale(sale).claim(id, claim).await?))
 }
@@ -76,8 +76,8 @@ async fn claim_batch(
 ) -> Answer<BatchResults<Claim>> {
     let ClaimBatch { claims } = body.parse()?;
     let admit = |claim: &NewClaim| app.user_rate.admit(&claim.user);
-    let (places, claims) = body.work(|| batch::admit("claims", claims, &allowed, admit))?;
-    Ok(places.fill(app.rushlane.sale(sale).claim_batch(claims).await?))
+    let (slots, claims) = body.work(|| batch::admit("claims", claims, &allowed, admit))?;
+    Ok(slots.fill(app.rushlane.sale(sale).claim_batch(claims).await?))
 }
 
 /// Confirm a held claim.
@@ -113,7 +113,7 @@ async fn release_claim(
     Path((sale, id)): Path<(String, String)>,
     body: JsonBody,
 ) -> Answer<Claim> {
-    let Nothing {} = body.parse_or_default()?;
+    let EmptyBody {} = body.parse_or_default()?;
     Ok(Reply::ok(app.rushlane.sale(sale).release(&id).await?))
 }
 

@@ -12,7 +12,7 @@ use utoipa::ToSchema;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
-use crate::access::{Allowed, ToEnter, ToRead};
+use crate::access::{Allowed, AnyKey, ToRead};
 use crate::params::Path;
 use crate::reply::{Answer, Reply};
 use crate::{App, Scope};
@@ -49,7 +49,7 @@ struct Key {
 /// The name and the scopes of the caller's key.
 #[utoipa::path(get, path = "/v1/key", tag = "service",
     responses((status = 200, description = "The key", body = Key)))]
-async fn key(allowed: Allowed<ToEnter>) -> Reply<Key> {
+async fn key(allowed: Allowed<AnyKey>) -> Reply<Key> {
     let scopes = allowed.key.as_ref().map_or(vec![Scope::Admin], |key| key.scopes.clone());
     Reply::ok(Key { name: allowed.key.map(|key| key.name.clone()), scopes })
 }

@@ -11,7 +11,7 @@ use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
-use super::hold_requests::{Confirmation, Extension, Nothing};
+use super::hold_requests::{Confirmation, EmptyBody, Extension};
 use crate::App;
 use crate::access::{Allowed, ToClaim, ToRead, ToRefund, ToSettle};
 use crate::batch::{self, BatchResults};
@@ -70,9 +70,9 @@ async fn transfer_batch(
     body: JsonBody,
 ) -> Answer<BatchResults<Transfer>> {
     let TransferBatch { transfers } = body.parse()?;
-    let (places, transfers) =
+    let (slots, transfers) =
         body.work(|| batch::admit("transfers", transfers, &allowed, |_| Ok(())))?;
-    Ok(places.fill(app.rushlane.ledger(ledger).transfer_batch(transfers).await?))
+    Ok(slots.fill(app.rushlane.ledger(ledger).transfer_batch(transfers).await?))
 }
 
 /// Confirm a held transfer.
@@ -109,7 +109,7 @@ async fn release_transfer(
     Path((ledger, id)): Path<(String, String)>,
     body: JsonBody,
 ) -> Answer<Transfer> {
-    let Nothing {} = body.parse_or_default()?;
+    let EmptyBody {} = body.parse_or_default()?;
     Ok(Reply::ok(app.rushlane.ledger(ledger).release(&id).await?))
 }
 

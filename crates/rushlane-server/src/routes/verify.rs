@@ -51,7 +51,7 @@ async fn verify_ledger(
 }
 
 async fn verify(app: &App, book: String) -> Answer<Audit> {
-    let _turn =
+    let _lock =
         app.auditing.try_lock().map_err(|_| Problem::overloaded("another audit is running"))?;
     let report = app.rushlane.verify(&book, VerifyMode::Check).await?;
     Ok(Reply::ok(Audit { ok: report.is_clean(), report }))

@@ -17,7 +17,7 @@ use rushlane::collections::{self, Stock, StockFields, Take, Taken};
 use tokio::sync::Semaphore;
 
 use super::workloads::{MERCHANT, WALLET_FUNDS, WALLETS, Workload, wallet_of};
-use rushlane_load::{Books, Click, Outcome, SKU, Shop};
+use rushlane_load::{Attempt, Outcome, SKU, Shop, Totals};
 use rushlane_mongo::errors::is_duplicate_key;
 
 const COMMIT_ATTEMPTS: usize = 5;
@@ -50,7 +50,7 @@ pub struct Baseline {
     connections: Arc<Semaphore>,
     total: i64,
     /// Whether a transaction moves money from a wallet to the merchant, rather than selling a unit.
-    pays: bool,
+    is_transfer: bool,
     stock: Option<Stock>,
 }
 
@@ -68,10 +68,10 @@ impl Baseline {
             orders: database.collection("orders"),
             connections: Arc::new(Semaphore::new(pool as usize)),
             total: total.cast_signed(),
-            pays: workload == Workload::Transfers,
+            is_transfer: workload == Workload::Transfers,
             stock: None,
         };
-        if shop.pays {
+        if shop.is_transfer {
             let wallet = |number| doc! { "_id": format!("wallet-{number}"), "balance": WALLET_FUNDS.cast_signed() };
             let merchant = doc! { "_id": MERCHANT, "balance": 0_i64 };
             shop.products.insert_many((0..WALLETS).map(wallet).chain([merchant])).await?;
@@ -98,7 +98,7 @@ impl Baseline {
         Ok(())
     }
 
-    async fn read_then_write(&self, click: &Click) -> Result<Outcome, Error> {
+    async fn read_then_write(&self, attempt: &Attempt) -> Result<Outcome, Error> {
         let (stock, _) = self.stock_and_version().await?;
         if stock <= 0 {
             return Ok(Outcome::SoldOut);
@@ -106,17 +106,17 @@ impl Baseline {
         self.products
             .update_one(doc! { "_id": SKU }, doc! { "$set": { "stock": stock - 1 } })
             .await?;
-        self.record(click).await
+        self.record(attempt).await
     }
 
-    async fn recipe(&self, click: &Click) -> Result<Outcome, Error> {
+    async fn recipe(&self, attempt: &Attempt) -> Result<Outcome, Error> {
         if self.products.update_one(in_stock(), take_one()).await?.matched_count == 0 {
             return Ok(Outcome::SoldOut);
         }
-        self.record(click).await
+        self.record(attempt).await
     }
 
-    async fn version(&self, click: &Click) -> Result<Outcome, Error> {
+    async fn version(&self, attempt: &Attempt) -> Result<Outcome, Error> {
         let (stock, version) = self.stock_and_version().await?;
         if stock <= 0 {
             return Ok(Outcome::SoldOut);
@@ -124,15 +124,15 @@ impl Baseline {
         let unchanged = doc! { "_id": SKU, "version": version };
         let take = doc! { "$inc": { "stock": -1_i64, "version": 1_i64 } };
         match self.products.find_one_and_update(unchanged, take).await? {
-            Some(_) => self.record(click).await,
+            Some(_) => self.record(attempt).await,
             None => Ok(Outcome::TryAgain),
         }
     }
 
-    async fn transaction(&self, click: &Click) -> Result<Outcome, Error> {
+    async fn transaction(&self, attempt: &Attempt) -> Result<Outcome, Error> {
         let mut session = self.products.client().start_session().await?;
         session.start_transaction().read_concern(ReadConcern::snapshot()).await?;
-        let result = self.take_and_commit(&mut session, click).await;
+        let result = self.take_and_commit(&mut session, attempt).await;
         if !matches!(result, Ok(Outcome::Won)) {
             // This fails if the commit was sent, and then there is nothing to abort.
             _ = session.abort_transaction().await;
@@ -149,15 +149,15 @@ impl Baseline {
     async fn take_and_commit(
         &self,
         session: &mut ClientSession,
-        click: &Click,
+        attempt: &Attempt,
     ) -> Result<Outcome, Error> {
-        let (guard, change) = if self.pays {
+        let (guard, change) = if self.is_transfer {
             // The hot document goes first, so that a conflict wastes the least.
             let credit = self
                 .products
                 .update_one(doc! { "_id": MERCHANT }, doc! { "$inc": { "balance": 1_i64 } });
             credit.session(&mut *session).await?;
-            let has_funds = doc! { "_id": wallet_of(&click.id), "balance": { "$gte": 1 } };
+            let has_funds = doc! { "_id": wallet_of(&attempt.id), "balance": { "$gte": 1 } };
             (has_funds, doc! { "$inc": { "balance": -1_i64 } })
         } else {
             (in_stock(), take_one())
@@ -166,7 +166,7 @@ impl Baseline {
         if taken.matched_count == 0 {
             return Ok(Outcome::SoldOut);
         }
-        self.orders.insert_one(order(click)).session(&mut *session).await?;
+        self.orders.insert_one(order(attempt)).session(&mut *session).await?;
         for _ in 1..COMMIT_ATTEMPTS {
             match session.commit_transaction().await {
                 Err(error) if error.contains_label(UNKNOWN_TRANSACTION_COMMIT_RESULT) => {}
@@ -177,8 +177,8 @@ impl Baseline {
     }
 
     /// Records the win, or gives the unit back if the buyer has one already.
-    async fn record(&self, click: &Click) -> Result<Outcome, Error> {
-        match self.orders.insert_one(order(click)).await {
+    async fn record(&self, attempt: &Attempt) -> Result<Outcome, Error> {
+        match self.orders.insert_one(order(attempt)).await {
             Err(error) if is_duplicate_key(&error) => {
                 let give_back = doc! { "$inc": { "stock": 1_i64 } };
                 self.products.update_one(doc! { "_id": SKU }, give_back).await?;
@@ -197,36 +197,36 @@ impl Baseline {
 }
 
 impl Shop for Baseline {
-    async fn buy(&self, clicks: Vec<Click>) -> anyhow::Result<Vec<Outcome>> {
+    async fn buy(&self, attempts: Vec<Attempt>) -> anyhow::Result<Vec<Outcome>> {
         if let Some(stock) = &self.stock {
-            return try_join_all(clicks.into_iter().map(|click| take(stock, click))).await;
+            return try_join_all(attempts.into_iter().map(|attempt| take(stock, attempt))).await;
         }
         let _connection = self.connections.acquire().await?;
         let mut outcomes = Vec::new();
-        for click in &clicks {
+        for attempt in &attempts {
             outcomes.push(match self.method {
-                Method::ReadThenWrite => self.read_then_write(click).await?,
-                Method::Recipe => self.recipe(click).await?,
-                Method::Version => self.version(click).await?,
-                Method::Transaction | Method::Take => self.transaction(click).await?,
+                Method::ReadThenWrite => self.read_then_write(attempt).await?,
+                Method::Recipe => self.recipe(attempt).await?,
+                Method::Version => self.version(attempt).await?,
+                Method::Transaction | Method::Take => self.transaction(attempt).await?,
             });
         }
         Ok(outcomes)
     }
 
-    async fn books(&self) -> anyhow::Result<Books> {
-        let deducted = if self.pays {
+    async fn totals(&self) -> anyhow::Result<Totals> {
+        let deducted = if self.is_transfer {
             let merchant = self.products.find_one(doc! { "_id": MERCHANT }).await?;
             merchant.unwrap_or_default().get_i64("balance")?
         } else {
             self.total - self.stock_and_version().await?.0
         };
         let claims = self.orders.count_documents(doc! {}).await?;
-        Ok(Books { deducted: deducted.try_into()?, claims })
+        Ok(Totals { deducted: deducted.try_into()?, claims })
     }
 }
 
-async fn take(stock: &Stock, Click { id, user }: Click) -> anyhow::Result<Outcome> {
+async fn take(stock: &Stock, Attempt { id, user }: Attempt) -> anyhow::Result<Outcome> {
     let record = doc! { "_id": id, "at": DateTime::now() };
     Ok(match stock.take(Take::new(SKU, user).record(record)).await {
         Ok(Taken::Won(_)) => Outcome::Won,
@@ -245,6 +245,6 @@ fn take_one() -> Document {
     doc! { "$inc": { "stock": -1_i64 } }
 }
 
-fn order(click: &Click) -> Document {
-    doc! { "_id": &click.id, "sku": SKU, "user": &click.user, "at": DateTime::now() }
+fn order(attempt: &Attempt) -> Document {
+    doc! { "_id": &attempt.id, "sku": SKU, "user": &attempt.user, "at": DateTime::now() }
 }

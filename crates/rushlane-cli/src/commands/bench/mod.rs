@@ -19,7 +19,7 @@ use crate::verdict::Verdict;
 pub use args::Args;
 use baselines::{Baseline, Method};
 use report::{Report, Row};
-use rushlane_load::{self as load, Click, HttpShop, Plan, SKU, Shop};
+use rushlane_load::{self as load, Attempt, HttpShop, Plan, SKU, Shop};
 use workloads::{Catalogue, Wallets, Workload};
 
 const BOOK: &str = "bench";
@@ -33,7 +33,7 @@ const DEFAULT_POOL: u32 = 10;
 
 pub async fn run(args: Args) -> anyhow::Result<Verdict> {
     ensure!(
-        args.is_plain() || args.server.is_none() && args.batch == 1,
+        args.is_single_item_claims() || args.server.is_none() && args.batch == 1,
         "--server and --batch work only with claims of one item"
     );
     if matches!(args.workload, Workload::Import | Workload::Bulk) {
@@ -51,7 +51,7 @@ pub async fn run(args: Args) -> anyhow::Result<Verdict> {
 }
 
 impl Args {
-    fn is_plain(&self) -> bool {
+    fn is_single_item_claims(&self) -> bool {
         self.workload == Workload::Claims && self.skus == 1
     }
 
@@ -63,14 +63,14 @@ impl Args {
 
     /// Returns the baseline methods to run for this workload. The baselines support only one item.
     fn methods(&self) -> anyhow::Result<&[Method]> {
-        let fitting = match self.workload {
+        let supported = match self.workload {
             Workload::Transfers => &[Method::Transaction],
             _ if self.skus > 1 => &[][..],
             _ => clap::ValueEnum::value_variants(),
         };
-        let methods = self.compare.as_deref().unwrap_or(fitting);
-        let misfit = methods.iter().find(|method| !fitting.contains(method));
-        misfit.map_or(Ok(methods), |method| Err(anyhow!("{method} cannot run this workload")))
+        let methods = self.compare.as_deref().unwrap_or(supported);
+        let unsupported = methods.iter().find(|method| !supported.contains(method));
+        unsupported.map_or(Ok(methods), |method| Err(anyhow!("{method} cannot run this workload")))
     }
 
     fn sale(&self) -> NewSale {
@@ -82,10 +82,13 @@ impl Args {
             label: label.to_owned(),
             buyers: self.buyers as usize,
             duration: self.duration,
-            clicks: self.claims,
+            attempts: self.claims,
             rate: self.rate,
             batch: self.batch,
-            click: |number| Click { id: format!("order-{number}"), user: format!("user-{number}") },
+            attempt: |number| Attempt {
+                id: format!("order-{number}"),
+                user: format!("user-{number}"),
+            },
         }
     }
 
@@ -99,7 +102,7 @@ async fn over_http(args: &Args, server: &str) -> anyhow::Result<Report> {
     let shop = HttpShop::new(server, &sale, args.key.as_deref())?;
     shop.create(&args.sale()).await?;
     let tally = load::run(&args.plan("rushlane"), shop.clone()).await?;
-    let row = Row::new("rushlane", &tally, &shop.books().await?, args.stock);
+    let row = Row::new("rushlane", &tally, &shop.totals().await?, args.stock);
     Ok(args.report(format!("the sale {sale}, over HTTP"), vec![row]))
 }
 
@@ -108,7 +111,7 @@ async fn in_process(args: &Args, scratch: &Scratch) -> anyhow::Result<Report> {
     let (sale, ledger) = (rushlane.sale(BOOK), rushlane.ledger(BOOK));
     let (mut row, family) = if args.workload == Workload::Transfers {
         (measure(args, Wallets::prepare(ledger.clone()).await?, ledger.flush()).await?, "ledgers")
-    } else if args.is_plain() {
+    } else if args.is_single_item_claims() {
         sale.create(args.sale()).await?;
         (measure(args, sale.clone(), sale.flush()).await?, "sales")
     } else {
@@ -135,7 +138,7 @@ async fn measure(
     let tally = load::run(&args.plan("rushlane"), shop.clone()).await?;
     flush.await?;
     let until_checkpointed = start.elapsed();
-    let mut row = Row::new("rushlane", &tally, &shop.books().await?, args.units());
+    let mut row = Row::new("rushlane", &tally, &shop.totals().await?, args.units());
     // After a sell-out, the time includes refusals and says nothing about the checkpoint.
     row.sustained_wins_per_second =
         (tally.refused() == 0).then(|| tally.won as f64 / until_checkpointed.as_secs_f64());
@@ -156,7 +159,7 @@ async fn compare(args: &Args, scratch: &Scratch, method: Method) -> anyhow::Resu
         .await?;
         let plan = Plan { duration, batch: 1, ..args.plan(&format!("{method}, pool {pool}")) };
         let tally = load::run(&plan, shop.clone()).await?;
-        let row = Row::new(&method.to_string(), &tally, &shop.books().await?, args.units());
+        let row = Row::new(&method.to_string(), &tally, &shop.totals().await?, args.units());
         shop.clean_up().await?;
         anyhow::Ok(Row { pool: Some(pool), ..row })
     };

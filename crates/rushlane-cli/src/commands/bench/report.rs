@@ -5,7 +5,7 @@ use std::fmt;
 use serde::Serialize;
 
 use crate::output::{count, table};
-use rushlane_load::{Books, Latency, Plan, Tally};
+use rushlane_load::{Latency, Plan, Tally, Totals};
 
 #[derive(Serialize)]
 pub struct Report {
@@ -41,8 +41,8 @@ pub struct Row {
 }
 
 impl Row {
-    pub fn new(method: &str, tally: &Tally, books: &Books, stock: u64) -> Self {
-        let Books { deducted, claims } = *books;
+    pub fn new(method: &str, tally: &Tally, totals: &Totals, stock: u64) -> Self {
+        let Totals { deducted, claims } = *totals;
         let oversold = claims.saturating_sub(deducted.min(stock));
         let leaked = deducted.saturating_sub(claims);
         let mut problems = Vec::new();

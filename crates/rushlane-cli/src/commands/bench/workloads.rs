@@ -8,13 +8,13 @@ use rushlane::ledger::{LedgerHandle, NewAccount, NewLedger, NewTransfer};
 use rushlane::sale::{NewClaim, NewCodes, NewItem, NewSale, SaleHandle};
 use rushlane_core::check::MAX_ELEMENTS;
 
-use rushlane_load::{Books, Click, Outcome, Shop, outcome, sum};
+use rushlane_load::{Attempt, Outcome, Shop, Totals, outcome, sum};
 
 pub const WALLETS: usize = 10_000;
 pub const WALLET_FUNDS: u64 = 1_000_000_000;
 pub const MERCHANT: &str = "merchant";
 const HOLD_SECONDS: u64 = 900;
-const SET_UP_ATTEMPTS: usize = 10;
+const SETUP_ATTEMPTS: usize = 10;
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 pub enum Workload {
@@ -54,19 +54,20 @@ impl Catalogue {
         let (total, codes) = if workload == Workload::Codes { (0, stock) } else { (stock, 0) };
         for chunk in skus.chunks(MAX_ELEMENTS) {
             let items = || chunk.iter().map(|sku| NewItem::new(sku, total).per_user(1)).collect();
-            insist(async || sale.add_items(items()).await).await?;
+            with_retries(async || sale.add_items(items()).await).await?;
         }
         for sku in skus.iter() {
             for first in (0..codes).step_by(MAX_ELEMENTS) {
                 let (id, count) = (first.to_string(), MAX_ELEMENTS.min((codes - first) as usize));
-                insist(async || sale.add_codes(sku, &id, NewCodes::Generated(count)).await).await?;
+                with_retries(async || sale.add_codes(sku, &id, NewCodes::Generated(count)).await)
+                    .await?;
             }
         }
         sale.flush().await?;
         Ok(Self { sale, skus, workload })
     }
 
-    async fn buy_one(&self, Click { id, user }: Click) -> anyhow::Result<Outcome> {
+    async fn buy_one(&self, Attempt { id, user }: Attempt) -> anyhow::Result<Outcome> {
         // The item depends only on the id, because a retry must be the same request.
         let sku = &self.skus[pick(&id, self.skus.len())];
         let claimed = outcome(self.sale.claim(&id, NewClaim::one(user, sku)).await)?;
@@ -82,12 +83,15 @@ impl Catalogue {
 }
 
 impl Shop for Catalogue {
-    async fn buy(&self, clicks: Vec<Click>) -> anyhow::Result<Vec<Outcome>> {
-        join_all(clicks.into_iter().map(|click| self.buy_one(click))).await.into_iter().collect()
+    async fn buy(&self, attempts: Vec<Attempt>) -> anyhow::Result<Vec<Outcome>> {
+        join_all(attempts.into_iter().map(|attempt| self.buy_one(attempt)))
+            .await
+            .into_iter()
+            .collect()
     }
 
-    async fn books(&self) -> anyhow::Result<Books> {
-        self.sale.books().await
+    async fn totals(&self) -> anyhow::Result<Totals> {
+        self.sale.totals().await
     }
 }
 
@@ -102,9 +106,10 @@ impl Wallets {
         ledger.open_account(MERCHANT, NewAccount::default()).await?;
         let fund = async |number: usize| {
             let wallet = format!("wallet-{number}");
-            insist(async || ledger.open_account(&wallet, NewAccount::default()).await).await?;
+            with_retries(async || ledger.open_account(&wallet, NewAccount::default()).await)
+                .await?;
             let funding = NewTransfer::new("bank", &wallet, WALLET_FUNDS);
-            insist(async || ledger.transfer(&wallet, funding.clone()).await).await
+            with_retries(async || ledger.transfer(&wallet, funding.clone()).await).await
         };
         try_join_all((0..WALLETS).map(fund)).await?;
         ledger.flush().await?;
@@ -113,17 +118,17 @@ impl Wallets {
 }
 
 impl Shop for Wallets {
-    async fn buy(&self, clicks: Vec<Click>) -> anyhow::Result<Vec<Outcome>> {
-        let pay = |Click { id, .. }| {
+    async fn buy(&self, attempts: Vec<Attempt>) -> anyhow::Result<Vec<Outcome>> {
+        let pay = |Attempt { id, .. }| {
             let transfer = NewTransfer::new(wallet_of(&id), MERCHANT, 1);
             self.0.transfer(id, transfer)
         };
-        join_all(clicks.into_iter().map(pay)).await.into_iter().map(outcome).collect()
+        join_all(attempts.into_iter().map(pay)).await.into_iter().map(outcome).collect()
     }
 
-    async fn books(&self) -> anyhow::Result<Books> {
+    async fn totals(&self) -> anyhow::Result<Totals> {
         let claims = sum(async |at| self.0.history(MERCHANT, at).await, |_| 1).await?;
-        Ok(Books { deducted: self.0.account(MERCHANT).await?.balance.try_into()?, claims })
+        Ok(Totals { deducted: self.0.account(MERCHANT).await?.balance.try_into()?, claims })
     }
 }
 
@@ -138,8 +143,8 @@ fn pick(id: &str, count: usize) -> usize {
 }
 
 /// Retries a setup write, which can be refused while the checkpoint is too far behind.
-async fn insist<T>(attempt: impl AsyncFn() -> Result<T, Error>) -> anyhow::Result<T> {
-    for _ in 1..SET_UP_ATTEMPTS {
+async fn with_retries<T>(attempt: impl AsyncFn() -> Result<T, Error>) -> anyhow::Result<T> {
+    for _ in 1..SETUP_ATTEMPTS {
         match attempt().await {
             Err(error) if error.is_retryable() => {}
             result => return Ok(result?),

@@ -15,7 +15,7 @@ use crate::verdict::Verdict;
 use rushlane_server::{self as server, App, Limits};
 
 const SALE: &str = "double11";
-const USUAL_PORT: u16 = 8711;
+const DEFAULT_PORT: u16 = 8711;
 /// Each item's SKU, its units per round, and its weight in the buyers' random choice.
 const ITEMS: [(&str, u64, usize); 4] = [
     ("moutai-53", 3_000, 4),
@@ -25,15 +25,15 @@ const ITEMS: [(&str, u64, usize); 4] = [
 ];
 const HOLD_SECONDS: u64 = 8;
 const TICK: Duration = Duration::from_millis(20);
-const DROP_PERIOD: Duration = Duration::from_secs(75);
+const ROUND_DURATION: Duration = Duration::from_secs(75);
 /// The number of rounds is limited so that a forgotten demo does not fill the disk.
-const DROPS: u32 = 24;
+const ROUNDS: u32 = 24;
 const MAX_WAVES_IN_FLIGHT: usize = 200;
 
 pub async fn run(scratch: &Scratch) -> anyhow::Result<Verdict> {
     let rushlane = scratch.open().await?;
     let bind = |port| server::bind((Ipv4Addr::LOCALHOST, port).into());
-    let listener = bind(USUAL_PORT).or_else(|_| bind(0))?;
+    let listener = bind(DEFAULT_PORT).or_else(|_| bind(0))?;
     let sale = rushlane.sale(SALE);
     let items = ITEMS.map(|(sku, units, _)| NewItem::new(sku, units).per_user(1));
     sale.create(NewSale::new(items).hold_seconds(HOLD_SECONDS)).await?;
@@ -42,20 +42,20 @@ pub async fn run(scratch: &Scratch) -> anyhow::Result<Verdict> {
         listener.local_addr()?
     ))?;
     let app = App::new(rushlane.clone(), Default::default(), Vec::new(), &[], Limits::default());
-    tokio::join!(server::serve(listener, app, std::future::pending()), crowd(sale));
+    tokio::join!(server::serve(listener, app, std::future::pending()), run_buyers(sale));
     Ok(Verdict::Fine)
 }
 
-async fn crowd(sale: SaleHandle) {
+async fn run_buyers(sale: SaleHandle) {
     let (mut ticks, mut waves, mut orders) = (interval(TICK), JoinSet::new(), 0..0);
     ticks.set_missed_tick_behavior(MissedTickBehavior::Skip);
-    for drop in 0..DROPS {
-        if drop > 0 {
+    for round in 0..ROUNDS {
+        if round > 0 {
             let lines = ITEMS.map(|(sku, units, _)| Delta::new(sku, units.cast_signed()));
-            _ = sale.adjust(&format!("drop-{drop}"), lines.into()).await;
+            _ = sale.adjust(&format!("drop-{round}"), lines.into()).await;
         }
         let start = Instant::now();
-        while start.elapsed() < DROP_PERIOD {
+        while start.elapsed() < ROUND_DURATION {
             ticks.tick().await;
             while waves.try_join_next().is_some() {}
             // The rate peaks early and then decays, with a small oscillation on top.

@@ -15,7 +15,7 @@ use crate::flags::StoreFlags;
 use crate::output::{self, count};
 use crate::scratch::{Interrupted, Scratch};
 use crate::verdict::Verdict;
-use rushlane_load::{self as load, Click, HttpShop, Plan, SKU, Shop};
+use rushlane_load::{self as load, Attempt, HttpShop, Plan, SKU, Shop};
 use rushlane_server::{self as server, App, Limits};
 
 const SALE: &str = "demo";
@@ -47,9 +47,9 @@ pub async fn run(args: Args) -> anyhow::Result<Verdict> {
 }
 
 /// Each buyer double-clicks, which repeats an order, and then tries a second order.
-fn click(number: u64) -> Click {
+fn click(number: u64) -> Attempt {
     let (buyer, attempt) = (number / CLICKS_EACH, number % CLICKS_EACH);
-    Click { id: format!("order-{buyer}-{}", attempt / 2), user: format!("buyer-{buyer}") }
+    Attempt { id: format!("order-{buyer}-{}", attempt / 2), user: format!("buyer-{buyer}") }
 }
 
 async fn sell(scratch: &Scratch, as_json: bool) -> anyhow::Result<Verdict> {
@@ -74,20 +74,20 @@ async fn sell(scratch: &Scratch, as_json: bool) -> anyhow::Result<Verdict> {
         label: "selling".to_owned(),
         buyers: CONNECTIONS,
         duration: Duration::from_secs(120),
-        clicks: Some(BUYERS * CLICKS_EACH),
+        attempts: Some(BUYERS * CLICKS_EACH),
         rate: None,
         batch: 1,
-        click,
+        attempt: click,
     };
     let shop = HttpShop::new(&url, SALE, None)?;
     let tally = load::run(&plan, shop.clone()).await?;
-    let books = shop.books().await?;
+    let totals = shop.totals().await?;
     drop(stop);
     server.await?;
 
     sale.flush().await?;
     let audit = rushlane.verify(&format!("sales/{SALE}"), VerifyMode::Check).await?;
-    let is_exact = audit.is_clean() && [tally.won, books.claims, books.deducted] == [BOTTLES; 3];
+    let is_exact = audit.is_clean() && [tally.won, totals.claims, totals.deducted] == [BOTTLES; 3];
     let latency = tally.latency_of_all();
     if as_json {
         output::json(&json!({
@@ -125,7 +125,7 @@ async fn sell(scratch: &Scratch, as_json: bool) -> anyhow::Result<Verdict> {
         verify::describe(&audit)
     ))?;
     let verdict = if is_exact { "The books balance" } else { "THE BOOKS DO NOT BALANCE" };
-    output::line(format_args!("{verdict}: {} of {BOTTLES} bottles sold.", books.deducted))?;
+    output::line(format_args!("{verdict}: {} of {BOTTLES} bottles sold.", totals.deducted))?;
     output::line("To watch a sale in the browser: rushlane demo --console")?;
     Ok(Verdict::fine_if(is_exact))
 }

@@ -60,9 +60,9 @@ pub async fn run(args: Args) -> anyhow::Result<Verdict> {
         None => export(&rushlane, &args, &mut io::stdout()).await,
     };
     rushlane.close().await;
-    let reader_left = |error: &io::Error| error.kind() == ErrorKind::BrokenPipe;
+    let is_broken_pipe = |error: &io::Error| error.kind() == ErrorKind::BrokenPipe;
     match exported {
-        Err(error) if !error.downcast_ref().is_some_and(reader_left) => Err(error),
+        Err(error) if !error.downcast_ref().is_some_and(is_broken_pipe) => Err(error),
         _ => Ok(Verdict::Fine),
     }
 }
@@ -87,18 +87,26 @@ async fn export(rushlane: &Rushlane, args: &Args, out: &mut dyn Write) -> anyhow
         (Sink { out: BufWriter::new(out), format: args.format }, ClaimFilter::default());
     match (family, args.list) {
         ("sales", None | Some(List::Claims)) => {
-            sink.drain(async |at| sale.claims(&all, at).await).await
+            sink.write_all_pages(async |at| sale.claims(&all, at).await).await
         }
-        ("sales", Some(List::Items)) => sink.drain(async |at| sale.items(at).await).await,
+        ("sales", Some(List::Items)) => sink.write_all_pages(async |at| sale.items(at).await).await,
         ("sales", Some(List::Events)) => {
-            sink.drain(async |at| ending(sale.events(at, Duration::ZERO).await)).await
+            sink.write_all_pages(async |at| {
+                end_when_caught_up(sale.events(at, Duration::ZERO).await)
+            })
+            .await
         }
         ("ledgers", None | Some(List::Transfers)) => {
-            sink.drain(async |at| ledger.transfers(at).await).await
+            sink.write_all_pages(async |at| ledger.transfers(at).await).await
         }
-        ("ledgers", Some(List::Accounts)) => sink.drain(async |at| ledger.accounts(at).await).await,
+        ("ledgers", Some(List::Accounts)) => {
+            sink.write_all_pages(async |at| ledger.accounts(at).await).await
+        }
         ("ledgers", Some(List::Events)) => {
-            sink.drain(async |at| ending(ledger.events(at, Duration::ZERO).await)).await
+            sink.write_all_pages(async |at| {
+                end_when_caught_up(ledger.events(at, Duration::ZERO).await)
+            })
+            .await
         }
         ("sales", _) => bail!("a sale has the lists claims, items and events"),
         ("ledgers", _) => bail!("a ledger has the lists transfers, accounts and events"),
@@ -108,7 +116,7 @@ async fn export(rushlane: &Rushlane, args: &Args, out: &mut dyn Write) -> anyhow
 
 /// A page of events always has a `next` cursor. This removes it from a page that is not full, so
 /// that the export ends once it has caught up.
-fn ending(page: Result<Page<Event>, Error>) -> Result<Page<Event>, Error> {
+fn end_when_caught_up(page: Result<Page<Event>, Error>) -> Result<Page<Event>, Error> {
     let Page { data, next, .. } = page?;
     let bytes: usize = data.iter().map(|event| event.data_json().len()).sum();
     let next = next.filter(|_| data.len() == MAX_ELEMENTS || bytes >= PAGE_BYTES);
@@ -121,7 +129,7 @@ struct Sink<'a> {
 }
 
 impl Sink<'_> {
-    async fn drain<T: Rows>(
+    async fn write_all_pages<T: Rows>(
         mut self,
         read: impl AsyncFn(&Paging) -> Result<Page<T>, Error>,
     ) -> anyhow::Result<()> {

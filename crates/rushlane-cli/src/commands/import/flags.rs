@@ -47,15 +47,15 @@ pub struct Args {
     #[command(flatten)]
     column_types: ColumnTypeFlags,
     #[command(flatten)]
-    reading: Reading,
+    reading: ReadFlags,
 }
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Reading")]
-struct Reading {
+struct ReadFlags {
     /// The kind of file [default: detected]
     #[arg(long = "type", env = "RUSHLANE_TYPE", value_name = "TYPE", ignore_case = true)]
-    kind: Option<Kind>,
+    kind: Option<FileType>,
     /// The text encoding, such as utf-8, gbk, big5 or utf-16le [default: detected]
     #[arg(long, env = "RUSHLANE_ENCODING")]
     encoding: Option<String>,
@@ -89,7 +89,7 @@ struct Reading {
 }
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
-enum Kind {
+enum FileType {
     Csv,
     Tsv,
     #[value(alias = "jsonl")]
@@ -112,7 +112,7 @@ impl Args {
     }
 
     pub fn read_options(&self) -> anyhow::Result<ReadOptions> {
-        let Reading { kind, encoding, delimiter, sheet, fields, field_file, json_array, .. } =
+        let ReadFlags { kind, encoding, delimiter, sheet, fields, field_file, json_array, .. } =
             &self.reading;
         let listed = field_file.as_ref().map(|path| {
             let text = std::fs::read_to_string(path)
@@ -123,13 +123,13 @@ impl Args {
         });
         let fields: Option<Vec<String>> = listed.transpose()?.or_else(|| fields.clone());
         Ok(ReadOptions {
-            format: json_array.then_some(Kind::Json).or(*kind).map(|kind| match kind {
-                Kind::Csv | Kind::Tsv => Format::Csv,
-                Kind::Json => Format::Json,
-                Kind::Xlsx => Format::Xlsx,
+            format: json_array.then_some(FileType::Json).or(*kind).map(|kind| match kind {
+                FileType::Csv | FileType::Tsv => Format::Csv,
+                FileType::Json => Format::Json,
+                FileType::Xlsx => Format::Xlsx,
             }),
             encoding: encoding.clone(),
-            delimiter: delimiter.or((*kind == Some(Kind::Tsv)).then_some(b'\t')),
+            delimiter: delimiter.or((*kind == Some(FileType::Tsv)).then_some(b'\t')),
             has_decimal_comma: self.reading.decimal_comma,
             sheet: sheet.clone(),
             fields: fields.map(|names| names.iter().map(|name| name.trim().to_owned()).collect()),

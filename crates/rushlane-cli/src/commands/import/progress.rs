@@ -30,11 +30,11 @@ impl Progress {
 
     pub fn note(&self, text: &str) {
         if !self.is_quiet {
-            self.say(text);
+            self.print(text);
         }
     }
 
-    fn say(&self, text: &str) {
+    fn print(&self, text: &str) {
         self.bar.suspend(|| eprintln!("{}", output::printable(text)));
     }
 
@@ -43,7 +43,7 @@ impl Progress {
         match &mut self.rejects {
             Some(file) => file.flush().context("cannot write the reject file")?,
             None if self.rejected > SHOWN_REJECTS => {
-                self.say(&format!(
+                self.print(&format!(
                     "and {} more; --rejects FILE lists them all",
                     count(self.rejected - SHOWN_REJECTS)
                 ));
@@ -84,7 +84,7 @@ impl Observer for Progress {
     fn reject(&mut self, reject: &Reject) -> anyhow::Result<()> {
         self.rejected += 1;
         if self.rejected <= SHOWN_REJECTS {
-            self.say(&format!("{}:{}: rejected: {}", reject.file, reject.line, reject.reason));
+            self.print(&format!("{}:{}: rejected: {}", reject.file, reject.line, reject.reason));
         }
         if let Some(file) = &mut self.rejects {
             writeln!(file, "{}", serde_json::to_string(reject)?)

@@ -42,21 +42,21 @@ pub struct Args {
 
 pub async fn run(args: Args) -> anyhow::Result<Verdict> {
     let Args { settings, config, status, resend, replay_from, json, store, .. } = args;
-    let only_moves = replay_from.is_some();
-    let chosen = match config.filter(|_| settings.to.is_none() && !status && !only_moves) {
+    let is_replay = replay_from.is_some();
+    let chosen = match config.filter(|_| settings.to.is_none() && !status && !is_replay) {
         Some(path) => configured(Config::load(Some(&path))?.relays, &settings)?,
         None => vec![settings],
     };
     let mut options = store.options().without_upkeep();
-    if status || resend || only_moves {
+    if status || resend || is_replay {
         options = options.existing_only();
     }
-    if !status && !only_moves {
+    if !status && !is_replay {
         // A mistyped command must not leave a new store behind.
         chosen.iter().try_for_each(|settings| settings.target().map(drop))?;
     }
     let rushlane = Rushlane::open_with(store.location(), options).await?;
-    if status || only_moves {
+    if status || is_replay {
         let relays = stored(&rushlane, &chosen[0]).await?;
         return match replay_from {
             Some(cursor) => replay(&relays, &cursor).await,

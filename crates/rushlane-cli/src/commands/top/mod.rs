@@ -76,10 +76,10 @@ async fn print_lines(
     mut next: impl AsyncFnMut() -> anyhow::Result<Reading>,
 ) -> anyhow::Result<Verdict> {
     first.unchecked.iter().filter(|_| !args.json).for_each(|it| eprintln!("not shown: {it}"));
-    let mut is_calm = true;
+    let mut has_no_alarms = true;
     for _ in 0..args.count.unwrap_or(u64::MAX) {
         let reading = next().await;
-        is_calm &= reading.as_ref().is_ok_and(|it| it.alarms.is_empty());
+        has_no_alarms &= reading.as_ref().is_ok_and(|it| it.alarms.is_empty());
         let line = match (reading, args.json) {
             (Ok(reading), true) => serde_json::to_string(&reading)?,
             (Ok(reading), false) => printable(&plain(&reading)),
@@ -93,7 +93,7 @@ async fn print_lines(
             break;
         }
     }
-    Ok(Verdict::fine_if(is_calm))
+    Ok(Verdict::fine_if(has_no_alarms))
 }
 
 fn plain(reading: &Reading) -> String {

@@ -38,7 +38,7 @@ pub struct Args {
     batches: Vec<u32>,
     /// What to run [default: all]
     #[arg(long, env = "RUSHLANE_TUNE_WORKLOAD", value_delimiter = ',')]
-    workload: Vec<Name>,
+    workload: Vec<WorkloadName>,
     /// The duration of one run
     #[arg(long, env = "RUSHLANE_DURATION", default_value = "1s", value_name = "TIME", value_parser = parse_duration)]
     duration: Duration,
@@ -51,7 +51,7 @@ pub struct Args {
 }
 
 #[derive(Clone, Copy, ValueEnum)]
-enum Name {
+enum WorkloadName {
     /// A guarded decrement of one of 1,000 products, then an insert
     Order,
     /// Like order, but always on the same product
@@ -81,7 +81,8 @@ pub async fn run(args: Args) -> anyhow::Result<Verdict> {
         target,
         instances: args.instances,
     };
-    let names = if args.workload.is_empty() { Name::value_variants() } else { &args.workload };
+    let names =
+        if args.workload.is_empty() { WorkloadName::value_variants() } else { &args.workload };
     let sweep = async |scratch: &Scratch| {
         let mut results = Vec::new();
         for name in names {
@@ -108,13 +109,13 @@ pub async fn run(args: Args) -> anyhow::Result<Verdict> {
     Ok(Verdict::fine_if(results.iter().all(|advice| advice.tuning.limit.is_none())))
 }
 
-impl From<Name> for Workload {
-    fn from(name: Name) -> Self {
+impl From<WorkloadName> for Workload {
+    fn from(name: WorkloadName) -> Self {
         match name {
-            Name::Order => Self::Order,
-            Name::FlashSale => Self::FlashSale,
-            Name::BulkMessage => Self::BulkMessage,
-            Name::Log => Self::Log,
+            WorkloadName::Order => Self::Order,
+            WorkloadName::FlashSale => Self::FlashSale,
+            WorkloadName::BulkMessage => Self::BulkMessage,
+            WorkloadName::Log => Self::Log,
         }
     }
 }

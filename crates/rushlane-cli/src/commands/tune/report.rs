@@ -30,26 +30,29 @@ struct Settings {
 
 impl Advice {
     pub fn new(label: String, tuning: Tuning, instances: u32) -> Self {
-        let (most, least) = (tuning.pool_per_instance, tuning.pool_per_instance.div_ceil(4));
+        let (max_pool, min_pool) = (tuning.pool_per_instance, tuning.pool_per_instance.div_ceil(4));
         // This wait allows for ten requests ahead in the queue, but is short enough to shed load.
         let wait = ((tuning.pools.saturated().p95_ms / 10.0).ceil() as u32 * 100).clamp(200, 2_000);
         let settings = Settings {
-            uri: format!("maxPoolSize={most}&minPoolSize={least}&waitQueueTimeoutMS={wait}"),
+            uri: format!("maxPoolSize={max_pool}&minPoolSize={min_pool}&waitQueueTimeoutMS={wait}"),
             java: format!(
-                ".applyToConnectionPoolSettings(p -> p.maxSize({most}).minSize({least}).maxWaitTime({wait}, TimeUnit.MILLISECONDS))"
+                ".applyToConnectionPoolSettings(p -> p.maxSize({max_pool}).minSize({min_pool}).maxWaitTime({wait}, TimeUnit.MILLISECONDS))"
             ),
             node: format!(
-                "new MongoClient(uri, {{ maxPoolSize: {most}, minPoolSize: {least}, waitQueueTimeoutMS: {wait} }})"
+                "new MongoClient(uri, {{ maxPoolSize: {max_pool}, minPoolSize: {min_pool}, waitQueueTimeoutMS: {wait} }})"
             ),
             rushlane: match &tuning.batches {
                 Some(batches) => format!(
                     "import --batch-size {} --workers {}",
                     batches.saturated().batch,
-                    most.min(64)
+                    max_pool.min(64)
                 ),
                 // One busy book needs about four connections.
                 None => {
-                    format!("serve --pool-size {} --pool-min 4 --pool-wait {wait}ms", most.max(8))
+                    format!(
+                        "serve --pool-size {} --pool-min 4 --pool-wait {wait}ms",
+                        max_pool.max(8)
+                    )
                 }
             },
         };

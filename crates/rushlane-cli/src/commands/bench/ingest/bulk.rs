@@ -6,7 +6,7 @@ use mongodb::bson::{Document, doc};
 use mongodb::{Collection, Database};
 use rushlane::collections::{BulkOptions, BulkWriter, Mode};
 
-use super::step::{STATIONS, Step, indexed};
+use super::step::{STATIONS, Step, indexed_collection};
 
 pub async fn run(
     database: &Database,
@@ -22,7 +22,10 @@ pub async fn run(
         let is_right = collection.count_documents(doc! {}).await? == rows;
         anyhow::Ok(Step { step: "new", method, rows, seconds, peak_memory_mb: None, is_right })
     };
-    let (own, other) = (indexed(database, "bulk").await?, indexed(database, "single").await?);
+    let (own, other) = (
+        indexed_collection(database, "bulk").await?,
+        indexed_collection(database, "single").await?,
+    );
     let start = Instant::now();
     let writer =
         BulkWriter::open(&own, BulkOptions::new(Mode::Insert).key(["station", "hour"])).await?;

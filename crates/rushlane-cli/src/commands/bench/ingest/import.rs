@@ -9,7 +9,7 @@ use anyhow::{Context, ensure};
 use mongodb::Database;
 use mongodb::bson::doc;
 
-use super::step::{STATIONS, Step, indexed};
+use super::step::{STATIONS, Step, indexed_collection};
 
 /// Writes a CSV file of weather readings. Every fifth row repeats a random earlier key with other
 /// values.
@@ -48,18 +48,20 @@ pub async fn run(
         &config,
         format!("uri: {}", serde_json::json!(with_database(uri, database.name()))),
     )?;
-    let has_rival = compares && Command::new("mongoimport").arg("--version").output().is_ok();
-    if compares && !has_rival {
+    let has_mongoimport = compares && Command::new("mongoimport").arg("--version").output().is_ok();
+    if compares && !has_mongoimport {
         tracing::warn!("mongoimport is not on PATH, so there is nothing to compare with");
     }
     let mut steps = Vec::new();
     for (step, edition) in [("new", 1), ("the same again", 1), ("every row changed", 2)] {
         write_readings(&file, rows, edition)?;
-        for method in ["rushlane", "mongoimport"].into_iter().take(1 + usize::from(has_rival)) {
-            let (collection, is_own) = (indexed(database, method).await?, method == "rushlane");
+        for method in ["rushlane", "mongoimport"].into_iter().take(1 + usize::from(has_mongoimport))
+        {
+            let (collection, is_rushlane) =
+                (indexed_collection(database, method).await?, method == "rushlane");
             let mut command =
-                Command::new(if is_own { std::env::current_exe()? } else { method.into() });
-            match is_own {
+                Command::new(if is_rushlane { std::env::current_exe()? } else { method.into() });
+            match is_rushlane {
                 true => command.arg("import").env_clear().env("RUSHLANE_URI", uri),
                 false => command.arg("--config").arg(&config),
             };

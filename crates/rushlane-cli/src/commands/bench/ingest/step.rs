@@ -18,7 +18,10 @@ pub struct Step {
     pub is_right: bool,
 }
 
-pub async fn indexed(database: &Database, name: &str) -> anyhow::Result<Collection<Document>> {
+pub async fn indexed_collection(
+    database: &Database,
+    name: &str,
+) -> anyhow::Result<Collection<Document>> {
     let index = IndexModel::builder().keys(doc! { "station": 1, "hour": 1 });
     let unique = IndexOptions::builder().unique(true).build();
     let collection = database.collection(name);
