@@ -8,6 +8,7 @@ use std::sync::Arc;
 use axum::extract::FromRequestParts;
 use axum::http::request::Parts;
 use axum::http::{HeaderName, Method, StatusCode, header};
+use rushlane::Rejection;
 
 use crate::App;
 use crate::keys::{Key, Scope};
@@ -110,7 +111,8 @@ fn refuse_web_pages(parts: &Parts) -> Result<(), Problem> {
     };
     if !is_allowed {
         let detail = "send the body with `Content-Type: application/json`";
-        return Err(Problem::new(StatusCode::UNSUPPORTED_MEDIA_TYPE, "invalid_request", detail));
+        let code = Rejection::invalid("Content-Type", detail).code();
+        return Err(Problem::new(StatusCode::UNSUPPORTED_MEDIA_TYPE, code, detail));
     }
     Ok(())
 }

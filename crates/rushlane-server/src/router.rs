@@ -10,6 +10,7 @@ use axum::response::Response;
 use hyper::body::Incoming;
 use hyper::service::Service;
 use hyper_util::service::TowerToHyperService;
+use rushlane::Rejection;
 
 use crate::metrics::RouteClass;
 use crate::problem::Problem;
@@ -32,7 +33,8 @@ impl RequestHandler {
             .merge(console::routes())
             .fallback(async |uri: Uri| {
                 let detail = format!("there is no route {}; see /openapi.json", uri.path());
-                Problem::new(StatusCode::NOT_FOUND, "not_found", detail)
+                let code = Rejection::not_found("route", uri.path()).code();
+                Problem::new(StatusCode::NOT_FOUND, code, detail)
             })
             .method_not_allowed_fallback(async |method: Method| {
                 let detail = format!("this route does not take {method}");
