@@ -7,7 +7,7 @@ use tracing_subscriber::EnvFilter;
 #[derive(clap::Args, Clone, Copy)]
 #[group(id = "log")]
 pub struct Flags {
-    /// The form of the log on standard error. RUSHLANE_LOG sets its level
+    /// The format of the log on standard error. RUSHLANE_LOG sets its level
     #[arg(long, env = "RUSHLANE_LOG_FORMAT", default_value = "auto", value_name = "FORMAT")]
     log_format: Format,
 }
@@ -22,17 +22,18 @@ enum Format {
 
 pub enum Style {
     Service(Flags),
-    /// Warnings only, as text.
+    /// Logs warnings and errors, as text.
     Command,
-    /// Errors only: a URI that is being examined is not being corrected.
-    Examination,
+    /// Logs only errors. `doctor` and `top` examine a URI, so warnings about correcting it would
+    /// mislead.
+    Diagnostic,
 }
 
 pub fn start(style: Style) {
     let is_terminal = stderr().is_terminal();
     let (level, format) = match style {
         Style::Service(flags) => ("info", flags.log_format),
-        Style::Examination => ("error", Format::Text),
+        Style::Diagnostic => ("error", Format::Text),
         Style::Command => ("warn", Format::Text),
     };
     let filter = EnvFilter::try_from_env("RUSHLANE_LOG").unwrap_or_else(|_| EnvFilter::new(level));

@@ -1,13 +1,13 @@
-//! What the load generator drives.
+//! The interface through which the load generator buys.
 
 use crate::tally::Outcome;
 
-/// The one item that the crowd wants.
+/// The one item that every buyer wants.
 pub const SKU: &str = "moutai";
 
 /// One attempt to buy one unit.
 #[derive(Clone)]
-pub struct Click {
+pub struct Attempt {
     /// The id of the claim.
     pub id: String,
     /// The buyer.
@@ -16,15 +16,18 @@ pub struct Click {
 
 /// A way to sell [`SKU`].
 pub trait Shop: Clone + Send + Sync + 'static {
-    /// Tries each click once. An error ends the run.
-    fn buy(&self, clicks: Vec<Click>) -> impl Future<Output = anyhow::Result<Vec<Outcome>>> + Send;
+    /// Sends each attempt once. An error ends the run.
+    fn buy(
+        &self,
+        attempts: Vec<Attempt>,
+    ) -> impl Future<Output = anyhow::Result<Vec<Outcome>>> + Send;
 
     /// Counts what the store holds after the run.
-    fn books(&self) -> impl Future<Output = anyhow::Result<Books>>;
+    fn totals(&self) -> impl Future<Output = anyhow::Result<Totals>>;
 }
 
-/// The two sides of a sale, which must be equal.
-pub struct Books {
+/// Two independent counts of what was sold, which must be equal.
+pub struct Totals {
     /// Units taken from the stock.
     pub deducted: u64,
     /// Winning claims on record.

@@ -1,8 +1,9 @@
-//! The memory of pages that are being read.
+//! The memory budget for pages of lists that are being read.
 //!
-//! A page's size is known only once it is read, so a request first reads a sample of a few
-//! elements. For a short list that is the answer. Otherwise the sample gives an estimate, and the
-//! request waits for that much room. A book whose store does not answer thus holds no room.
+//! A page's size is known only after it is read, so a request first reads a sample of a few
+//! elements. For a short list, the sample is the whole response. Otherwise it gives an estimate,
+//! and the request waits for that much of the budget. A book whose store is not responding never
+//! returns a sample, so it uses none of the budget.
 
 use std::time::Duration;
 
@@ -17,34 +18,35 @@ use crate::reply::{Answer, Reply};
 use crate::response::to_json;
 use crate::response_memory;
 
-const ROOM_BYTES: usize = 4 * PAGE_BYTES;
-/// A sample can mislead, so this also bounds the number of pages.
-const LEAST_SHARE_BYTES: usize = 1 << 20;
+const BUDGET_BYTES: usize = 4 * PAGE_BYTES;
+/// A sample can underestimate, so each page reserves at least this much. That also limits the
+/// number of pages being read at once.
+const MIN_SHARE_BYTES: usize = 1 << 20;
 const SAMPLE_LENGTH: usize = 8;
 const DEFAULT_LIMIT: usize = 100;
 
-/// What the pages that are being read share.
-pub struct PageRoom {
+/// The memory that all pages being read share.
+pub struct PageBudget {
     bytes: Semaphore,
     max_wait: Duration,
 }
 
 /// One request for a page.
 pub struct PageRead<'a> {
-    room: &'a PageRoom,
+    budget: &'a PageBudget,
     began: Instant,
     pub limit: usize,
 }
 
-impl PageRoom {
+impl PageBudget {
     pub fn new(max_wait: Duration) -> Self {
-        Self { bytes: Semaphore::new(ROOM_BYTES), max_wait }
+        Self { bytes: Semaphore::new(BUDGET_BYTES), max_wait }
     }
 
     pub fn begin(&self, limit: Option<usize>) -> Result<PageRead<'_>, Rejection> {
         let limit = limit.unwrap_or(DEFAULT_LIMIT);
         check::page_limit(limit)?;
-        Ok(PageRead { room: self, began: Instant::now(), limit })
+        Ok(PageRead { budget: self, began: Instant::now(), limit })
     }
 }
 
@@ -59,7 +61,7 @@ impl PageRead<'_> {
         sample.next.is_none() || sample.data.len() < SAMPLE_LENGTH || self.limit <= SAMPLE_LENGTH
     }
 
-    /// Keeps a long poll's waiting, of at most `wait`, from counting against the deadline.
+    /// Extends the deadline by the time that a long poll spent waiting, up to `wait`.
     pub fn after_waiting(self, wait: Duration) -> Self {
         Self { began: self.began + self.began.elapsed().min(wait), ..self }
     }
@@ -77,7 +79,8 @@ impl PageRead<'_> {
         }
     }
 
-    /// Answers with `whole`, which may read pages of the greatest length to fill this one.
+    /// Answers with `whole`, which filters. It may read pages of the maximum length to fill this
+    /// one, so it reserves memory for such a page.
     pub async fn search<T: Serialize>(
         self,
         sample: Page<T>,
@@ -86,7 +89,7 @@ impl PageRead<'_> {
         Self { limit: check::MAX_ELEMENTS, ..self }.read(sample, whole).await
     }
 
-    /// Reads `whole` once there is room for a page of elements like those of the sample.
+    /// Reads `whole` once the budget allows for a page of elements like those of the sample.
     async fn read<T: Serialize>(
         self,
         sample: Page<T>,
@@ -94,13 +97,13 @@ impl PageRead<'_> {
     ) -> Answer<Page<T>> {
         let estimate = to_json(&sample.data).len() * self.limit / sample.data.len().max(1);
         drop(sample);
-        let share = estimate.clamp(LEAST_SHARE_BYTES, PAGE_BYTES) as u32;
+        let share = estimate.clamp(MIN_SHARE_BYTES, PAGE_BYTES) as u32;
         let read = async {
-            let _share = self.room.bytes.acquire_many(share).await;
+            let _share = self.budget.bytes.acquire_many(share).await;
             response_memory::admit_read(estimate).map_err(Problem::overloaded)?;
             Ok(Reply::read(whole.await?))
         };
-        let answer = timeout_at(self.began + self.room.max_wait, Box::pin(read)).await;
+        let answer = timeout_at(self.began + self.budget.max_wait, Box::pin(read)).await;
         answer.unwrap_or_else(|_| Err(Problem::overloaded("too many pages are being read")))
     }
 }

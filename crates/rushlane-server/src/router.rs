@@ -1,4 +1,4 @@
-//! From a request on a connection to its route.
+//! Passing each request from its connection to its route.
 
 use std::convert::Infallible;
 use std::sync::Arc;
@@ -10,11 +10,12 @@ use axum::response::Response;
 use hyper::body::Incoming;
 use hyper::service::Service;
 use hyper_util::service::TowerToHyperService;
+use rushlane::Rejection;
 
-use crate::metrics::Route;
+use crate::metrics::RouteClass;
 use crate::problem::Problem;
 use crate::routes::{self, health};
-use crate::unread_body::Unread;
+use crate::unread_body::UnreadBody;
 use crate::{App, console, openapi};
 
 /// Routes each request, counts it in the metrics, and discards what the route left of its body.
@@ -32,7 +33,8 @@ impl RequestHandler {
             .merge(console::routes())
             .fallback(async |uri: Uri| {
                 let detail = format!("there is no route {}; see /openapi.json", uri.path());
-                Problem::new(StatusCode::NOT_FOUND, "not_found", detail)
+                let code = Rejection::not_found("route", uri.path()).code();
+                Problem::new(StatusCode::NOT_FOUND, code, detail)
             })
             .method_not_allowed_fallback(async |method: Method| {
                 let detail = format!("this route does not take {method}");
@@ -53,8 +55,9 @@ impl RequestHandler {
     }
 
     pub async fn answer(&self, request: Request<Incoming>) -> Result<Response, Infallible> {
-        let (began, route) = (Instant::now(), Route::of(request.method(), request.uri().path()));
-        let (request, unread) = Unread::watch(request);
+        let (began, route) =
+            (Instant::now(), RouteClass::of(request.method(), request.uri().path()));
+        let (request, unread) = UnreadBody::watch(request);
         let mut response = self.router.call(request).await?;
         self.app.metrics.count(route, response.status(), began.elapsed());
         unread.discard(&mut response).await;

@@ -1,8 +1,8 @@
-//! What a route leaves unread of a request's body.
+//! Discarding the part of a request's body that its route did not read.
 //!
-//! A connection takes another request only once the body has been read to its end. Most clients
-//! also read no answer until they have sent everything. So the rest is read and dropped, and if
-//! that fails, the answer says that the connection closes.
+//! A connection can take another request only after the body has been read to its end. Most clients
+//! also read no response until they have sent everything. So the rest is read and dropped. If that
+//! fails, the response gets `Connection: close`.
 
 use std::pin::Pin;
 use std::task::{Context, Poll, ready};
@@ -20,7 +20,7 @@ use tokio::time::timeout;
 const DRAIN_TIMEOUT: Duration = Duration::from_secs(1);
 
 /// Receives the rest of a body from the route that dropped it.
-pub struct Unread(Option<oneshot::Receiver<Rest>>);
+pub struct UnreadBody(Option<oneshot::Receiver<Rest>>);
 
 enum Rest {
     Readable(Incoming),
@@ -28,26 +28,26 @@ enum Rest {
     Unreadable,
 }
 
-/// A body that is handed back if it is dropped before its end.
-struct Lent {
+/// A body that sends its unread part to [`UnreadBody`] if it is dropped before its end.
+struct WatchedBody {
     /// `None` once it has ended or failed.
     open: Option<(Incoming, oneshot::Sender<Rest>)>,
-    awaits_consent: bool,
+    awaits_continue: bool,
 }
 
-impl Unread {
-    /// Returns the request for a route to take.
+impl UnreadBody {
+    /// Wraps the request's body, and returns the request to pass to the route.
     pub fn watch(request: Request<Incoming>) -> (Request<Body>, Self) {
         if request.body().is_end_stream() {
             return (request.map(|_| Body::empty()), Self(None));
         }
-        let awaits_consent = request.headers().contains_key(header::EXPECT);
+        let awaits_continue = request.headers().contains_key(header::EXPECT);
         let (sender, receiver) = oneshot::channel();
-        let lend = |body| Body::new(Lent { open: Some((body, sender)), awaits_consent });
-        (request.map(lend), Self(Some(receiver)))
+        let wrap = |body| Body::new(WatchedBody { open: Some((body, sender)), awaits_continue });
+        (request.map(wrap), Self(Some(receiver)))
     }
 
-    /// Makes the connection ready for its next request, or has `response` say that it closes.
+    /// Reads and drops the rest of the body, or else adds `Connection: close` to `response`.
     pub async fn discard(self, response: &mut Response) {
         let is_reusable = match self.0.and_then(|mut rest| rest.try_recv().ok()) {
             None => true,
@@ -67,7 +67,7 @@ async fn drain(mut body: Incoming) -> hyper::Result<()> {
     Ok(())
 }
 
-impl HttpBody for Lent {
+impl HttpBody for WatchedBody {
     type Data = Bytes;
     type Error = hyper::Error;
 
@@ -76,7 +76,7 @@ impl HttpBody for Lent {
         context: &mut Context<'_>,
     ) -> Poll<Option<hyper::Result<Frame<Bytes>>>> {
         // The first read sends `100 Continue`.
-        self.awaits_consent = false;
+        self.awaits_continue = false;
         let Some((body, _)) = &mut self.open else { return Poll::Ready(None) };
         let frame = ready!(Pin::new(body).poll_frame(context));
         if !matches!(frame, Some(Ok(_)))
@@ -97,11 +97,11 @@ impl HttpBody for Lent {
     }
 }
 
-impl Drop for Lent {
+impl Drop for WatchedBody {
     fn drop(&mut self) {
         if let Some((body, sender)) = self.open.take().filter(|(body, _)| !body.is_end_stream()) {
-            let rest = if self.awaits_consent { Rest::Unreadable } else { Rest::Readable(body) };
-            // Nobody receives it if the connection is gone.
+            let rest = if self.awaits_continue { Rest::Unreadable } else { Rest::Readable(body) };
+            // The send fails if the connection is gone, and then there is nothing to discard.
             _ = sender.send(rest);
         }
     }

@@ -1,7 +1,8 @@
-//! The memory of large request bodies.
+//! The memory budget for large request bodies.
 //!
-//! When it is used up, some request must be refused. That is the unfinished upload which has gone
-//! longest without progress, so a slow or stalled one never keeps out one that is arriving.
+//! When the budget is used up, some request must be refused. The server evicts the unfinished
+//! upload that has gone longest without progress, so a slow or stalled upload never blocks one that
+//! is still arriving.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -11,11 +12,12 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio_util::sync::{CancellationToken, DropGuard};
 
 /// All large bodies that are arriving or being served share this much.
-const ROOM_BYTES: usize = 32 << 20;
-/// An upload makes progress each time that this much has arrived, so a trickle counts as a stall.
+const BUDGET_BYTES: usize = 32 << 20;
+/// An upload counts as making progress each time this much arrives, so a very slow one counts as
+/// stalled.
 const PROGRESS_BYTES: usize = 16 << 10;
 
-pub struct UploadRoom {
+pub struct UploadBudget {
     /// One permit per byte.
     bytes: Arc<Semaphore>,
     unfinished: Mutex<Unfinished>,
@@ -23,37 +25,37 @@ pub struct UploadRoom {
 
 #[derive(Default)]
 struct Unfinished {
-    /// By the value of `clock` at each one's last progress.
+    /// The key is the value of `clock` when the upload last made progress.
     shares: BTreeMap<u64, Share>,
     clock: u64,
 }
 
-/// Dropping it frees the room, and tells the upload to stop.
+/// One upload's part of the budget. Dropping it frees the bytes and tells the upload to stop.
 struct Share {
     bytes: OwnedSemaphorePermit,
     _evict: DropGuard,
 }
 
-/// One body that is arriving. Dropping it frees its room.
+/// One body that is arriving. Dropping it frees its share of the budget.
 pub struct Upload<'a> {
-    room: &'a UploadRoom,
+    budget: &'a UploadBudget,
     key: u64,
     evicted: CancellationToken,
 }
 
-/// The upload has lost its room, or could get no more.
+/// The upload has lost its share of the budget, or could not enlarge it.
 pub struct Evicted;
 
-impl UploadRoom {
+impl UploadBudget {
     pub fn new() -> Self {
-        Self { bytes: Arc::new(Semaphore::new(ROOM_BYTES)), unfinished: Mutex::default() }
+        Self { bytes: Arc::new(Semaphore::new(BUDGET_BYTES)), unfinished: Mutex::default() }
     }
 
     pub fn begin(&self) -> Upload<'_> {
         let evicted = CancellationToken::new();
         let bytes = self.try_take(0).expect("the semaphore is never closed");
         let share = Share { bytes, _evict: evicted.clone().drop_guard() };
-        Upload { room: self, key: self.unfinished.lock().push(share), evicted }
+        Upload { budget: self, key: self.unfinished.lock().push(share), evicted }
     }
 
     fn try_take(&self, bytes: usize) -> Option<OwnedSemaphorePermit> {
@@ -70,14 +72,14 @@ impl Unfinished {
 }
 
 impl Upload<'_> {
-    /// Takes room for `length` bytes in all, if need be from uploads that are slower.
+    /// Grows the share to `length` bytes, evicting slower uploads if necessary.
     pub fn grow_to(&mut self, length: usize) -> Result<(), Evicted> {
-        let mut unfinished = self.room.unfinished.lock();
+        let mut unfinished = self.budget.unfinished.lock();
         let mut share = unfinished.shares.remove(&self.key).ok_or(Evicted)?;
         let held = share.bytes.num_permits();
         let has_progressed = length / PROGRESS_BYTES > held / PROGRESS_BYTES;
         let more = loop {
-            if let Some(more) = self.room.try_take(length - held) {
+            if let Some(more) = self.budget.try_take(length - held) {
                 break more;
             }
             let slowest = unfinished.shares.first_entry();
@@ -92,21 +94,21 @@ impl Upload<'_> {
         Ok(())
     }
 
-    /// Waits until another upload has taken this one's room.
+    /// Waits until another upload has evicted this one.
     pub async fn evicted(&self) {
         self.evicted.cancelled().await;
     }
 
-    /// The whole body's room, which nothing can take away any more.
+    /// Returns the permit for the whole body, which can no longer be evicted.
     pub fn finish(self) -> Result<OwnedSemaphorePermit, Evicted> {
-        let share = self.room.unfinished.lock().shares.remove(&self.key);
+        let share = self.budget.unfinished.lock().shares.remove(&self.key);
         Ok(share.ok_or(Evicted)?.bytes)
     }
 }
 
 impl Drop for Upload<'_> {
     fn drop(&mut self) {
-        self.room.unfinished.lock().shares.remove(&self.key);
+        self.budget.unfinished.lock().shares.remove(&self.key);
     }
 }
 
@@ -114,33 +116,33 @@ impl Drop for Upload<'_> {
 mod tests {
     use super::*;
 
-    const QUARTER: usize = ROOM_BYTES / 4;
+    const QUARTER: usize = BUDGET_BYTES / 4;
 
-    fn upload(room: &UploadRoom, length: usize) -> Upload<'_> {
-        let mut upload = room.begin();
+    fn upload(budget: &UploadBudget, length: usize) -> Upload<'_> {
+        let mut upload = budget.begin();
         assert!(upload.grow_to(length).is_ok());
         upload
     }
 
     #[test]
     fn only_the_upload_that_is_longest_without_progress_is_evicted() {
-        let room = UploadRoom::new();
-        let mut uploads = [(); 4].map(|()| upload(&room, QUARTER - PROGRESS_BYTES));
+        let budget = UploadBudget::new();
+        let mut uploads = [(); 4].map(|()| upload(&budget, QUARTER - PROGRESS_BYTES));
         assert!(uploads[0].grow_to(QUARTER).is_ok());
-        // A trickle is no progress.
+        // Less than `PROGRESS_BYTES` does not count as progress.
         assert!(uploads[1].grow_to(QUARTER - 1).is_ok());
-        let _new = upload(&room, QUARTER);
+        let _new = upload(&budget, QUARTER);
         assert_eq!(uploads.map(|it| it.finish().is_ok()), [true, false, true, true]);
     }
 
     #[test]
-    fn a_trickle_evicts_no_faster_upload_and_a_finished_body_keeps_its_room() {
-        let room = UploadRoom::new();
-        let (mut slow, fast) = (upload(&room, QUARTER), upload(&room, 3 * QUARTER));
+    fn a_slow_upload_evicts_no_faster_one_and_a_finished_body_keeps_its_share() {
+        let budget = UploadBudget::new();
+        let (mut slow, fast) = (upload(&budget, QUARTER), upload(&budget, 3 * QUARTER));
         assert!(slow.grow_to(QUARTER + 1).is_err());
         let served = fast.finish().ok().unwrap();
-        assert!(room.begin().grow_to(QUARTER + 1).is_err());
+        assert!(budget.begin().grow_to(QUARTER + 1).is_err());
         drop(served);
-        upload(&room, ROOM_BYTES);
+        upload(&budget, BUDGET_BYTES);
     }
 }

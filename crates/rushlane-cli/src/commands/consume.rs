@@ -16,7 +16,7 @@ use rushlane_server::parse_duration;
 
 /// The messages wait in their queue, so there is no reason to give up on an outage, on overload or
 /// on a block on writes.
-const RETRIED_FOR: Duration = Duration::from_secs(24 * 3_600);
+const RETRY_DEADLINE: Duration = Duration::from_secs(24 * 3_600);
 const LINGER: Duration = Duration::from_millis(20);
 
 #[derive(clap::Args)]
@@ -28,10 +28,10 @@ pub struct Args {
     /// Consumers of one group share the messages [default: rushlane.DB.COLLECTION]
     #[arg(long, env = "RUSHLANE_GROUP")]
     group: Option<String>,
-    /// Where messages go that cannot be written [default: NAME.dead on the same server]
+    /// The queue for messages that cannot be written [default: NAME.dead on the same server]
     #[arg(long, env = "RUSHLANE_DEAD_LETTER", hide_env_values = true, value_name = "QUEUE")]
     dead_letter: Option<String>,
-    /// Take a silent consumer's messages over after this time
+    /// Take over the messages of a consumer that has not responded for this long
     #[arg(long, env = "RUSHLANE_TAKEOVER", default_value = "10s", value_name = "TIME", value_parser = parse_duration)]
     takeover: Duration,
     /// Exit once the queue has been empty for this time [default: run until stopped]
@@ -57,9 +57,11 @@ pub async fn run(args: Args) -> anyhow::Result<Verdict> {
     let dead_letters =
         args.dead_letter.as_deref().map(str::parse).transpose().context("--dead-letter")?;
     let dead_letters = dead_letters.unwrap_or_else(|| from.dead_letters());
-    let options = args.batching.apply(args.writing.options()?).linger(LINGER).deadline(RETRIED_FOR);
+    let options =
+        args.batching.apply(args.writing.options()?).linger(LINGER).deadline(RETRY_DEADLINE);
     let collection = args.target.connect(matches!(args.writing.mode()?, Mode::Count(_))).await?;
-    // With one name for all, two collections would each get a part of the messages.
+    // The default group includes the collection. If all consumers shared one group, two collections
+    // would each get only part of the messages.
     let group = args.group.unwrap_or_else(|| format!("rushlane.{}", collection.namespace()));
     let consumer = Consumer::join(&from, &group, args.takeover, &dead_letters).await?;
     let writer = BulkWriter::open(&collection, options).await?;

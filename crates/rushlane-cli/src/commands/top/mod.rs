@@ -36,7 +36,7 @@ pub struct Args {
 }
 
 pub async fn run(args: Args) -> anyhow::Result<Verdict> {
-    // The driver's own 10 s would be how long a frozen primary goes unnoticed.
+    // With the driver's default heartbeat, a frozen primary would go unnoticed for 10 s.
     let uri = rushlane_mongo::with_app_name(&args.server.uri, "rushlane-top")
         + "&heartbeatFrequencyMS=1000&connectTimeoutMS=3000";
     let database = rushlane::connect_mongodb(
@@ -76,10 +76,10 @@ async fn print_lines(
     mut next: impl AsyncFnMut() -> anyhow::Result<Reading>,
 ) -> anyhow::Result<Verdict> {
     first.unchecked.iter().filter(|_| !args.json).for_each(|it| eprintln!("not shown: {it}"));
-    let mut is_calm = true;
+    let mut has_no_alarms = true;
     for _ in 0..args.count.unwrap_or(u64::MAX) {
         let reading = next().await;
-        is_calm &= reading.as_ref().is_ok_and(|it| it.alarms.is_empty());
+        has_no_alarms &= reading.as_ref().is_ok_and(|it| it.alarms.is_empty());
         let line = match (reading, args.json) {
             (Ok(reading), true) => serde_json::to_string(&reading)?,
             (Ok(reading), false) => printable(&plain(&reading)),
@@ -88,12 +88,12 @@ async fn print_lines(
             }
             (Err(error), false) => printable(&format!("{:.0} ALARM: {error}", Timestamp::now())),
         };
-        // The reader has had enough.
+        // The reader has closed the pipe.
         if writeln!(stdout(), "{line}").is_err() {
             break;
         }
     }
-    Ok(Verdict::fine_if(is_calm))
+    Ok(Verdict::fine_if(has_no_alarms))
 }
 
 fn plain(reading: &Reading) -> String {

@@ -27,7 +27,7 @@ pub struct Args {
     /// Requests a second, or rows for batches, that all instances together must reach
     #[arg(long, env = "RUSHLANE_TARGET_QPS", value_name = "N", value_parser = value_parser!(u32).range(1..))]
     target_qps: Option<u32>,
-    /// Your application's instances, which share the connections
+    /// The number of instances of your application, which share the connections
     #[arg(long, env = "RUSHLANE_INSTANCES", default_value_t = 1, value_name = "N", value_parser = value_parser!(u32).range(1..))]
     instances: u32,
     /// The numbers of connections to try, over all instances
@@ -38,11 +38,11 @@ pub struct Args {
     batches: Vec<u32>,
     /// What to run [default: all]
     #[arg(long, env = "RUSHLANE_TUNE_WORKLOAD", value_delimiter = ',')]
-    workload: Vec<Name>,
-    /// The time of one run
+    workload: Vec<WorkloadName>,
+    /// The duration of one run
     #[arg(long, env = "RUSHLANE_DURATION", default_value = "1s", value_name = "TIME", value_parser = parse_duration)]
     duration: Duration,
-    /// The runs of each setting. If they disagree, there are up to twice as many
+    /// The number of runs of each setting. If their results disagree, up to twice as many are made
     #[arg(long, env = "RUSHLANE_REPEATS", default_value_t = 3, value_name = "N", value_parser = value_parser!(u8).range(1..=50))]
     repeats: u8,
     /// Print the report as JSON
@@ -51,14 +51,14 @@ pub struct Args {
 }
 
 #[derive(Clone, Copy, ValueEnum)]
-enum Name {
+enum WorkloadName {
     /// A guarded decrement of one of 1,000 products, then an insert
     Order,
-    /// The same, on one product
+    /// Like order, but always on the same product
     FlashSale,
-    /// Batches under a unique key
+    /// Batched writes under a unique key
     BulkMessage,
-    /// Batches with w: 1
+    /// Batched writes with w: 1
     Log,
 }
 
@@ -81,7 +81,8 @@ pub async fn run(args: Args) -> anyhow::Result<Verdict> {
         target,
         instances: args.instances,
     };
-    let names = if args.workload.is_empty() { Name::value_variants() } else { &args.workload };
+    let names =
+        if args.workload.is_empty() { WorkloadName::value_variants() } else { &args.workload };
     let sweep = async |scratch: &Scratch| {
         let mut results = Vec::new();
         for name in names {
@@ -108,13 +109,13 @@ pub async fn run(args: Args) -> anyhow::Result<Verdict> {
     Ok(Verdict::fine_if(results.iter().all(|advice| advice.tuning.limit.is_none())))
 }
 
-impl From<Name> for Workload {
-    fn from(name: Name) -> Self {
+impl From<WorkloadName> for Workload {
+    fn from(name: WorkloadName) -> Self {
         match name {
-            Name::Order => Self::Order,
-            Name::FlashSale => Self::FlashSale,
-            Name::BulkMessage => Self::BulkMessage,
-            Name::Log => Self::Log,
+            WorkloadName::Order => Self::Order,
+            WorkloadName::FlashSale => Self::FlashSale,
+            WorkloadName::BulkMessage => Self::BulkMessage,
+            WorkloadName::Log => Self::Log,
         }
     }
 }

@@ -1,4 +1,4 @@
-//! The importer beside mongoimport.
+//! Compares `rushlane import` with mongoimport.
 
 use std::io::{BufWriter, Write};
 use std::path::Path;
@@ -9,9 +9,10 @@ use anyhow::{Context, ensure};
 use mongodb::Database;
 use mongodb::bson::doc;
 
-use super::step::{STATIONS, Step, indexed};
+use super::step::{STATIONS, Step, indexed_collection};
 
-/// Writes readings of which every fifth repeats a random earlier key with other values.
+/// Writes a CSV file of weather readings. Every fifth row repeats a random earlier key with other
+/// values.
 fn write_readings(path: &Path, rows: u64, edition: u64) -> anyhow::Result<()> {
     let (mut file, mut rng) =
         (BufWriter::new(std::fs::File::create(path)?), fastrand::Rng::with_seed(1));
@@ -41,23 +42,26 @@ pub async fn run(
     let folder = tempfile::tempdir()?;
     let (file, config) =
         (folder.path().join("readings.csv"), folder.path().join("mongoimport.yaml"));
-    // In a file, the password stays out of the process list. mongoimport refuses a second database.
+    // The URI goes in a file to keep its password out of the process list. It must name the same
+    // database as `-d`, because mongoimport refuses two different ones.
     std::fs::write(
         &config,
         format!("uri: {}", serde_json::json!(with_database(uri, database.name()))),
     )?;
-    let has_rival = compares && Command::new("mongoimport").arg("--version").output().is_ok();
-    if compares && !has_rival {
+    let has_mongoimport = compares && Command::new("mongoimport").arg("--version").output().is_ok();
+    if compares && !has_mongoimport {
         tracing::warn!("mongoimport is not on PATH, so there is nothing to compare with");
     }
     let mut steps = Vec::new();
     for (step, edition) in [("new", 1), ("the same again", 1), ("every row changed", 2)] {
         write_readings(&file, rows, edition)?;
-        for method in ["rushlane", "mongoimport"].into_iter().take(1 + usize::from(has_rival)) {
-            let (collection, is_own) = (indexed(database, method).await?, method == "rushlane");
+        for method in ["rushlane", "mongoimport"].into_iter().take(1 + usize::from(has_mongoimport))
+        {
+            let (collection, is_rushlane) =
+                (indexed_collection(database, method).await?, method == "rushlane");
             let mut command =
-                Command::new(if is_own { std::env::current_exe()? } else { method.into() });
-            match is_own {
+                Command::new(if is_rushlane { std::env::current_exe()? } else { method.into() });
+            match is_rushlane {
                 true => command.arg("import").env_clear().env("RUSHLANE_URI", uri),
                 false => command.arg("--config").arg(&config),
             };
@@ -74,7 +78,8 @@ pub async fn run(
     Ok(steps)
 }
 
-/// The database in a URI's path is also the one to log in to, so that becomes an option.
+/// Replaces the database in a URI's path. The original one is also the database to authenticate
+/// against, so it moves to the `authSource` option.
 fn with_database(uri: &str, database: &str) -> String {
     let (base, query) = uri.split_once('?').unwrap_or((uri, ""));
     let parts: Vec<_> = base.splitn(4, '/').collect();
@@ -89,7 +94,7 @@ fn with_database(uri: &str, database: &str) -> String {
 
 /// Runs a command to its end, and returns its seconds and its peak memory.
 async fn time(command: &mut Command) -> anyhow::Result<(f64, Option<u64>)> {
-    /// An interrupted benchmark must not leave its import running.
+    /// Kills the child when dropped, so that an interrupted benchmark leaves no import running.
     struct Running(std::process::Child);
 
     impl Drop for Running {

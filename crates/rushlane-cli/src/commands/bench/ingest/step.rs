@@ -13,12 +13,15 @@ pub struct Step {
     pub method: &'static str,
     pub rows: u64,
     pub seconds: f64,
-    /// Of the whole process, where the system tells.
+    /// The peak memory of the whole process, if the operating system reports it.
     pub peak_memory_mb: Option<u64>,
     pub is_right: bool,
 }
 
-pub async fn indexed(database: &Database, name: &str) -> anyhow::Result<Collection<Document>> {
+pub async fn indexed_collection(
+    database: &Database,
+    name: &str,
+) -> anyhow::Result<Collection<Document>> {
     let index = IndexModel::builder().keys(doc! { "station": 1, "hour": 1 });
     let unique = IndexOptions::builder().unique(true).build();
     let collection = database.collection(name);
