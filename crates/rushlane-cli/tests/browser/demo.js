@@ -1,4 +1,4 @@
-// Usage: node demo.js URL [SCREENSHOT]. With a file, it watches two minutes and saves the picture.
+// Usage: node demo.js URL [SCREENSHOT]. With a file name, it waits two minutes and saves a screenshot.
 
 import { withConsole } from "./browser.js";
 

@@ -12,9 +12,9 @@ await withConsole(async (page, url) => {
     return (await fetch(`${url}/v1/${path}`, { method: "PUT", headers, body: JSON.stringify(body) })).status;
   };
   /** @type {(id: string, user: string) => Promise<number>} */
-  const claim = (id, user) => put(`sales/night/claims/${encodeURIComponent(id)}`, { user, items: [{ sku: SKU }] });
+  const claim = (id, user) => put(`sales/launch/claims/${encodeURIComponent(id)}`, { user, items: [{ sku: SKU }] });
   /** @type {(selector: string, text: string | RegExp) => Promise<void>} */
-  const shows = (selector, text) => page.locator(selector, { hasText: text }).first().waitFor();
+  const waitForText = (selector, text) => page.locator(selector, { hasText: text }).first().waitFor();
   /** @type {(values: Record<string, string>) => Promise<void>} */
   const submit = async (values) => {
     for (const [name, value] of Object.entries(values)) {
@@ -29,43 +29,43 @@ await withConsole(async (page, url) => {
   };
 
   await submit({ apiKey: "wrong" });
-  await shows("#dialog-error", "the key is not known");
+  await waitForText("#dialog-error", "the key is not known");
   await submit({ apiKey: "buyer-secret-0123" });
-  await shows("#dialog-error", "lacks the scope read");
+  await waitForText("#dialog-error", "lacks the scope read");
   await submit({ apiKey: "admin-secret-0123" });
-  await shows("#empty", "no sale");
+  await waitForText("#empty", "no sale");
 
   await page.click("#create");
-  await submit({ name: "night", sku: SKU, total: "2", perUser: "1" });
-  await shows("#contents td", SKU);
+  await submit({ name: "launch", sku: SKU, total: "2", perUser: "1" });
+  await waitForText("#contents td", SKU);
   assert.deepEqual([await claim(ID, USER), await claim("2", "b"), await claim("3", "c")], [201, 201, 409]);
-  await shows(".figure.sold b", /^2$/);
-  await shows("#events tr", USER);
+  await waitForText(".figure.sold b", /^2$/);
+  await waitForText("#events tr", USER);
   for (const line of ["#rate-chart .won", "#rate-chart .refused", "#stock-chart .sold", "#latency-chart .p99"]) {
     await page.locator(`${line} polyline`).waitFor({ state: "attached" });
   }
   for (const text of [ID, USER]) {
     await find("nobody");
-    await shows("#found", "Nothing was found");
+    await waitForText("#found", "Nothing was found");
     await find(text);
-    await shows("#found tr", `${ID}Confirmed${USER}${SKU} × 1`);
+    await waitForText("#found tr", `${ID}Confirmed${USER}${SKU} × 1`);
   }
 
   await page.click("#restock");
   assert.equal(await page.inputValue("dialog [name=sku]"), SKU);
   await submit({ delta: "-1" });
-  await shows("#dialog-error", "<img");
+  await waitForText("#dialog-error", "<img");
   assert.equal(await page.locator("main img, main script, td b, dialog img").count(), 0);
   await submit({ delta: "5" });
-  await shows(".figure.available b", /^5$/);
+  await waitForText(".figure.available b", /^5$/);
   for (const [state, status] of [["Paused", 409], ["Open", 201]]) {
     await page.click("#pause");
     await submit({});
-    await shows("#state", String(state));
+    await waitForText("#state", String(state));
     assert.equal(await claim("4", "d"), status);
   }
   await page.click("#audit");
-  await shows("dialog .verdict", "The books balance");
+  await waitForText("dialog .verdict", "The books balance");
   await page.click("#dialog-close");
 
   await put("ledgers/wallets", {});
@@ -74,26 +74,26 @@ await withConsole(async (page, url) => {
   await put("ledgers/wallets/transfers/t1", { from: "bank", to: "ann", amount: 1234 });
   await page.click("#key");
   await submit({ apiKey: "reader-secret-0123" });
-  await shows("#key", "wall");
+  await waitForText("#key", "dashboard");
   for (const button of ["#create", "#pause", "#restock", "#audit"]) {
     assert.ok(await page.isDisabled(button), button);
   }
   await page.goto(url);
-  await shows("#name", "night");
+  await waitForText("#name", "launch");
   await put("sales/0earlier", { items: [] });
-  await shows("nav a", "0earlier");
-  assert.equal(await page.textContent("#name"), "night");
+  await waitForText("nav a", "0earlier");
+  assert.equal(await page.textContent("#name"), "launch");
   await page.click("nav a:has-text('wallets')");
-  await shows("#contents tr", "ann1,234");
+  await waitForText("#contents tr", "ann1,234");
   await find("ann");
-  await shows("#found tr", "bank → ann");
+  await waitForText("#found tr", "bank → ann");
 
   await page.click("#language");
   await page.reload();
-  await shows("#contents-title", "账户");
+  await waitForText("#contents-title", "账户");
   assert.equal(await page.getAttribute("html", "lang"), "zh-CN");
   await page.route("**/v1/**", (route) => route.abort());
-  await shows("#trouble", "服务器没有响应");
+  await waitForText("#trouble", "服务器没有响应");
   await page.unroute("**/v1/**");
   await page.locator("#trouble").waitFor({ state: "hidden" });
 });

@@ -1,4 +1,4 @@
-//! API keys, and what guards a server without them.
+//! API keys, and the checks that protect a server that has no keys.
 
 use std::fs;
 
@@ -7,7 +7,7 @@ use serde_json::json;
 
 use crate::support::*;
 
-fn holding(server: &Server, secret: &str) -> Api {
+fn with_key(server: &Server, secret: &str) -> Api {
     server.with_header("authorization", &format!("Bearer {secret}"))
 }
 
@@ -36,12 +36,12 @@ async fn every_route_needs_a_key_with_its_scope() {
             let path = route.replace(['{', '}'], "");
             let anonymous = server.send(&method, &path, "").await;
             assert_eq!(anonymous.headers["www-authenticate"], "Bearer");
-            holding(&server, "0123456789abcdef-")
+            with_key(&server, "0123456789abcdef-")
                 .send(&method, &path, "")
                 .await
                 .expect("401 unauthorized");
             for scope in scopes {
-                let api = holding(&server, &format!("0123456789abcdef-{scope}"));
+                let api = with_key(&server, &format!("0123456789abcdef-{scope}"));
                 let status = api.send(&method, &path, "").await.status;
                 let is_allowed = [needed, "admin"].contains(&scope) || route == "/v1/key";
                 assert_eq!(
@@ -79,7 +79,7 @@ async fn keys_rotate_without_a_restart() {
         let logged = || server.process.output().lines().filter(|it| it.contains(" keys\"")).count();
         eventually("the reload", async || (logged() > reloads).then_some(())).await;
         for (secret, status) in [old, new].into_iter().zip(expected) {
-            assert_eq!(holding(&server, secret).get("/v1/sales").await.status, status);
+            assert_eq!(with_key(&server, secret).get("/v1/sales").await.status, status);
         }
     }
     assert!(!server.process.output().contains("0123456789abcdef"));
@@ -96,14 +96,14 @@ async fn unsafe_settings_are_refused_before_listening() {
         ("", "hunter2-0123456789", "NAME:SCOPE"),
         ("", "shop:hunter2-0123456789:claim", "unknown variant, expected one of `claim`"),
     ] {
-        let ran = run(rushlane(store, "serve --listen 0.0.0.0:0").env("RUSHLANE_KEYS", keys));
-        ran.could_not_run(cause);
-        assert!(!ran.stderr.contains("hunter2"));
+        let output = run(rushlane(store, "serve --listen 0.0.0.0:0").env("RUSHLANE_KEYS", keys));
+        output.could_not_run(cause);
+        assert!(!output.stderr.contains("hunter2"));
     }
 }
 
 #[tokio::test(flavor = "multi_thread")]
-async fn without_keys_a_web_page_cannot_drive_the_server() {
+async fn without_keys_requests_from_other_websites_are_refused() {
     let store = TestStore::sqlite();
     let server = serve(&store.location).await;
     create_one_each(&server, 5).await;
@@ -135,16 +135,16 @@ async fn without_keys_a_web_page_cannot_drive_the_server() {
     claim(&like_curl, "1", "u").await.expect("201");
 }
 
-/// Only a path that needs decoding goes through the router.
+/// A claim skips the router unless its path needs percent-decoding, as `%61` does.
 #[tokio::test(flavor = "multi_thread")]
-async fn a_claim_meets_the_same_guards_by_the_short_cut_and_by_the_router() {
+async fn the_fast_path_and_the_router_check_a_claim_in_the_same_way() {
     let store = TestStore::sqlite();
-    let keys = "ops:admin:admin-secret-0123,wall:read:reader-secret-0123";
+    let keys = "ops:admin:admin-secret-0123,dashboard:read:reader-secret-0123";
     let server =
         Server::start(rushlane(&store.location, "serve --max-wait 15s").env("RUSHLANE_KEYS", keys))
             .await;
-    let as_holder = |secret| server.with_header("authorization", &format!("Bearer {secret}"));
-    create_one_each(&as_holder("admin-secret-0123"), 0).await;
+    let with_secret = |secret| server.with_header("authorization", &format!("Bearer {secret}"));
+    create_one_each(&with_secret("admin-secret-0123"), 0).await;
     for (secret, body, answer) in [
         ("wrong", basket("u", &[("x", 1)]), "401 unauthorized"),
         ("reader-secret-0123", basket("u", &[("x", 1)]), "403 forbidden"),
@@ -152,7 +152,7 @@ async fn a_claim_meets_the_same_guards_by_the_short_cut_and_by_the_router() {
         ("admin-secret-0123", basket("u", &[("x", 1)]), "409 sold_out"),
     ] {
         let send = async |id| {
-            as_holder(secret)
+            with_secret(secret)
                 .put(&format!("/v1/sales/s/claims/{id}"), body.clone())
                 .await
                 .expect(answer)

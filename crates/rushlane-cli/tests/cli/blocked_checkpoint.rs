@@ -1,4 +1,5 @@
-//! A rule that a user has added to Rushlane's collections refuses its records.
+//! A user has added an index or a validator to Rushlane's collections, and it refuses the records
+//! that a checkpoint writes.
 
 use mongodb::bson::{Document, doc};
 use rushlane_testkit::{Server, TestStore, eventually};
@@ -14,7 +15,7 @@ async fn sell_until_blocked(store: &TestStore, server: &Server, names: [&str; 2]
     }
     let metric = fault_metric(server, "write_refused").await;
     let verify = eventually("the stored alarm", async || {
-        Some(run(&mut rushlane(&store.location, "verify"))).filter(|ran| ran.code == 1)
+        Some(run(&mut rushlane(&store.location, "verify"))).filter(|output| output.code == 1)
     });
     for text in [metric, verify.await.stdout, server.process.output()] {
         assert!(text.contains("sales/s") && names.iter().all(|it| text.contains(it)), "{text}");
@@ -23,7 +24,7 @@ async fn sell_until_blocked(store: &TestStore, server: &Server, names: [&str; 2]
     claim(server, "c", "another").await.expect("201");
 }
 
-async fn recovers(store: &TestStore, server: &Server) {
+async fn assert_recovers(store: &TestStore, server: &Server) {
     eventually("the checkpoint", async || {
         (!server.get("/metrics").await.text.contains("rushlane_fault{")).then_some(())
     })
@@ -39,7 +40,7 @@ async fn start(store: &TestStore) -> Server {
 
 #[tokio::test(flavor = "multi_thread")]
 #[ignore = "needs mongod: run scripts/test"]
-async fn on_mongodb_the_cause_is_named_and_doctors_fix_ends_it() {
+async fn on_mongodb_the_cause_is_reported_and_the_fix_from_doctor_removes_it() {
     let index = doc! { "key": { "user": 1 }, "name": "one per user", "unique": true };
     let validator = doc! { "user": "another" };
     for (rule, names, early_finding) in [
@@ -56,34 +57,34 @@ async fn on_mongodb_the_cause_is_named_and_doctors_fix_ends_it() {
     ] {
         let store = TestStore::mongodb().await;
         let (server, database) = (start(&store).await, store.database().await.unwrap());
-        let serious = || {
-            let ran = run(rushlane("", "doctor --json --watch 10ms --uri").arg(&store.location));
-            let mut findings = ran.json(ran.code)["findings"].as_array().unwrap().clone();
+        let serious_findings = || {
+            let output = run(rushlane("", "doctor --json --watch 10ms --uri").arg(&store.location));
+            let mut findings = output.json(output.code)["findings"].as_array().unwrap().clone();
             findings.retain(|it| it["subject"].as_str().unwrap().starts_with(database.name()));
             findings.retain(|it| it["severity"] == "serious");
             findings
         };
-        assert!(serious().is_empty(), "{:?}", serious());
+        assert!(serious_findings().is_empty(), "{:?}", serious_findings());
         database.run_command(rule).await.unwrap();
-        assert_eq!(serious()[0]["code"], early_finding);
+        assert_eq!(serious_findings()[0]["code"], early_finding);
 
         sell_until_blocked(&store, &server, names).await;
-        let blocked = serious().remove(0);
+        let blocked = serious_findings().remove(0);
         assert_eq!(blocked["code"], "checkpoint_blocked");
         assert!(blocked["subject"].as_str().unwrap().ends_with(" sales/s"));
         assert!(blocked["detail"].as_str().unwrap().contains(names[0]));
         let (_, fix) = blocked["fix"].as_str().unwrap().split_once(".runCommand(").unwrap();
         let fix: Document = serde_json::from_str(fix.strip_suffix(')').unwrap()).unwrap();
         database.run_command(fix).await.unwrap();
-        recovers(&store, &server).await;
-        assert!(serious().is_empty(), "{:?}", serious());
+        assert_recovers(&store, &server).await;
+        assert!(serious_findings().is_empty(), "{:?}", serious_findings());
 
         let ttl = doc! { "key": { "at": 1 }, "name": "ttl", "expireAfterSeconds": 86_400 };
         database
             .run_command(doc! { "createIndexes": "rushlane_journal", "indexes": [ttl] })
             .await
             .unwrap();
-        assert!(serious()[0]["detail"].as_str().unwrap().contains("TTL"));
+        assert!(serious_findings()[0]["detail"].as_str().unwrap().contains("TTL"));
     }
 }
 
@@ -95,5 +96,5 @@ async fn on_sqlite_the_cause_is_named_and_no_other_record_is_overwritten() {
     file.execute_batch("CREATE UNIQUE INDEX one_each ON claims (record ->> 'user')").unwrap();
     sell_until_blocked(&store, &server, ["index 'one_each'", "drop that index"]).await;
     file.execute_batch("DROP INDEX one_each").unwrap();
-    recovers(&store, &server).await;
+    assert_recovers(&store, &server).await;
 }

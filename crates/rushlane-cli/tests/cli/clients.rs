@@ -1,4 +1,4 @@
-//! The example clients and the OpenAPI file, against the real server.
+//! Checks the example clients and the OpenAPI file against the real server.
 
 use std::process::Command;
 
@@ -9,7 +9,7 @@ use crate::support::*;
 
 const ROOT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../..");
 
-async fn retries_by_id(program: &str, file: &str) {
+async fn check_retries_by_id(program: &str, file: &str) {
     let store = TestStore::sqlite();
     let keys = "ops:admin:admin-secret-0123,shop:claim+settle:buyer-secret-0123";
     let server =
@@ -24,7 +24,7 @@ async fn retries_by_id(program: &str, file: &str) {
         client.args([file, &format!("http://{}", proxy.host), "s"]).args(arguments);
         client
     };
-    // The server has done the work each time that a reply is lost.
+    // The proxy drops only replies, so the server has already handled each request that is retried.
     for (arguments, lost, answer) in [
         (&["a/1 +", "u\"1", "x"][..], 2, "confirmed"),
         (&["b", "u2", "x"], 0, "sold_out"),
@@ -32,15 +32,16 @@ async fn retries_by_id(program: &str, file: &str) {
         (&["d", "u4", "x", "resumed"], 0, "sold_out"),
     ] {
         proxy.lose_next(lost);
-        let ran = run(&mut client(&proxy, arguments));
-        assert_eq!(ran.stdout.trim(), answer, "{ran:?}");
+        let output = run(&mut client(&proxy, arguments));
+        assert_eq!(output.stdout.trim(), answer, "{output:?}");
     }
     let claims = admin.list("/v1/sales/s/claims?limit=9").await;
     let claims = Vec::from_iter(claims.iter().map(|it| format!("{} {}", it["id"], it["state"])));
     assert_eq!(claims.join(", "), r#""a/1 +" "confirmed", "c" "released", "d" "released""#);
     assert_eq!(proxy.lost(), 3);
 
-    // A delayed attempt wins between the refusal and the release.
+    // An earlier, delayed attempt succeeds after the client was refused and before it releases the
+    // id.
     let proxy = Proxy::start(server.url.trim_start_matches("http://")).await;
     let (held, mut late) =
         (proxy.hold_replies().await, client(&proxy, &["e", "u5", "x", "resumed"]));
@@ -58,24 +59,24 @@ async fn retries_by_id(program: &str, file: &str) {
 #[tokio::test(flavor = "multi_thread")]
 #[ignore = "needs java: run scripts/test"]
 async fn the_java_client_retries_by_id() {
-    retries_by_id("java", "clients/Claim.java").await;
+    check_retries_by_id("java", "clients/Claim.java").await;
 }
 
 #[tokio::test(flavor = "multi_thread")]
 #[ignore = "needs node: run scripts/test"]
 async fn the_node_client_retries_by_id() {
-    retries_by_id("node", "clients/claim.js").await;
+    check_retries_by_id("node", "clients/claim.js").await;
 }
 
 #[tokio::test(flavor = "multi_thread")]
 #[ignore = "needs python3: run scripts/test"]
 async fn the_python_client_retries_by_id() {
-    retries_by_id("python3", "clients/claim.py").await;
+    check_retries_by_id("python3", "clients/claim.py").await;
 }
 
 #[tokio::test(flavor = "multi_thread")]
 #[ignore = "needs schemathesis: run scripts/test"]
-async fn schemathesis_finds_the_server_true_to_its_openapi_file() {
+async fn schemathesis_finds_that_the_server_matches_its_openapi_file() {
     let (store, folder) = (TestStore::sqlite(), tempfile::tempdir().unwrap());
     let server = serve(&store.location).await;
     create(&server, json!({ "items": [{ "sku": "x", "total": 999 }], "hold_seconds": 999 })).await;
@@ -89,7 +90,7 @@ async fn schemathesis_finds_the_server_true_to_its_openapi_file() {
     }
     let transfer = json!({ "from": "known", "to": "other", "amount": 5, "hold_seconds": 999 });
     server.put("/v1/ledgers/l/transfers/known", transfer).await.expect("201");
-    // With names that exist, requests get past the 404.
+    // These parameters name things that exist, so that requests are not all answered with 404.
     let settings = "
         parameters = { sale = 's', ledger = 'l', id = 'known', account = 'known', 'path.sku' = 'x', wait = '0' }
         [checks]
@@ -114,8 +115,8 @@ async fn schemathesis_finds_the_server_true_to_its_openapi_file() {
         "--url",
         &server.url,
     ]);
-    let ran =
+    let output =
         run(command
             .args("--phases coverage,fuzzing --max-examples 10 --seed 1 --no-color".split(' ')));
-    assert!(ran.code == 0, "{}{}", ran.stdout, ran.stderr);
+    assert!(output.code == 0, "{}{}", output.stdout, output.stderr);
 }

@@ -1,14 +1,14 @@
-//! A book whose newest entry was dated by a clock that had jumped ahead.
+//! A book recovers after its newest entry was dated by a clock that had jumped ahead.
 
 use jiff::{SignedDuration, Timestamp};
 use mongodb::bson::{DateTime, doc};
 use rushlane_testkit::{Process, Receiver, TestStore, eventually, on_both_stores};
 use serde_json::json;
 
-use crate::audit::update;
 use crate::support::*;
+use crate::tampering::update;
 
-on_both_stores!(a_book_returns_from_the_future_and_says_so);
+on_both_stores!(a_book_dated_in_the_future_returns_to_the_real_time_and_reports_it);
 
 async fn has_entries_of_format(store: &TestStore, format: i32, count: u64) -> bool {
     match store.database().await {
@@ -24,7 +24,7 @@ async fn has_entries_of_format(store: &TestStore, format: i32, count: u64) -> bo
     }
 }
 
-async fn a_book_returns_from_the_future_and_says_so(store: TestStore) {
+async fn a_book_dated_in_the_future_returns_to_the_real_time_and_reports_it(store: TestStore) {
     let in_hours = |hours| Timestamp::now() + SignedDuration::from_hours(hours);
     let server = serve(&store.location).await;
     let items = json!([{ "sku": "x", "total": 9 }]);
@@ -48,17 +48,18 @@ async fn a_book_returns_from_the_future_and_says_so(store: TestStore) {
     let order = json!({ "user": "v", "items": [{ "sku": "x" }], "hold_seconds": 1 });
     server.put("/v1/sales/tomorrow/claims/1", order.clone()).await.expect("409 not_started");
     server.put("/v1/sales/s/claims/after", order).await.expect("201");
-    eventually("the new hold to lapse", async || (stock(&server).await == "8/1/0").then_some(()))
+    eventually("the new hold to expire", async || (stock(&server).await == "8/1/0").then_some(()))
         .await;
     assert!(fault_metric(&server, "clock").await.contains("which is in the future"));
     assert!(server.process.output().contains("which is in the future"));
 
-    // Only this book has moved to the format that earlier releases refuse.
+    // Only the book whose time was set back has entries in the newer format, which earlier
+    // releases refuse.
     assert!(has_entries_of_format(&store, 2, 3).await && has_entries_of_format(&store, 3, 2).await);
-    let ran = verify();
+    let output = verify();
     assert!(
-        ran.code == 0 && ran.stdout.contains(r#"hold "during" was dated by a clock"#),
-        "{ran:?}"
+        output.code == 0 && output.stdout.contains(r#"hold "during" was dated by a clock"#),
+        "{output:?}"
     );
     settle(&server, "during", "release").await.expect("200");
     assert_eq!(verified(&store.location)["warnings"], json!([]));

@@ -1,4 +1,5 @@
-//! `demo`, `bench`, and commands that cannot run.
+//! `demo`, `bench`, `completions`, the example config file, and the errors of commands that cannot
+//! run.
 
 use std::fs;
 
@@ -12,8 +13,11 @@ on_both_stores!(the_benchmark_audits_its_run_and_cleans_up);
 #[tokio::test(flavor = "multi_thread")]
 async fn the_demo_sells_exactly_100_and_leaves_nothing() {
     let folder = tempfile::tempdir().unwrap();
-    let ran = run(rushlane("", "demo").current_dir(&folder).env("TMPDIR", folder.path()));
-    assert!(ran.code == 0 && ran.stdout.contains("balance: 100 of 100 bottles sold"), "{ran:?}");
+    let output = run(rushlane("", "demo").current_dir(&folder).env("TMPDIR", folder.path()));
+    assert!(
+        output.code == 0 && output.stdout.contains("balance: 100 of 100 bottles sold"),
+        "{output:?}"
+    );
     assert_eq!(fs::read_dir(&folder).unwrap().count(), 0);
 }
 
@@ -75,11 +79,11 @@ async fn the_benchmark_loads_a_server_at_a_fixed_rate() {
         );
         let row = &run(&mut rushlane("", &arguments)).json(0)["results"][0];
         assert_eq!(json!([row["wins"], row["refusals"]]), json!([150, 50]));
-        // The last claim is not due before then.
+        // At this rate, the last claim is not sent before 0.475 s.
         assert!(row["seconds"].as_f64().unwrap() >= 0.475);
     }
-    let nobody = format!("bench --server http://127.0.0.1:{}", free_port());
-    run(&mut rushlane("", &nobody)).could_not_run("cannot reach the server");
+    let no_server = format!("bench --server http://127.0.0.1:{}", free_port());
+    run(&mut rushlane("", &no_server)).could_not_run("cannot reach the server");
 }
 
 #[tokio::test(flavor = "multi_thread")]
@@ -112,9 +116,9 @@ async fn a_command_that_cannot_run_says_why_in_one_line() {
         ("mongodb://u:hunter2@x@127.0.0.1", serve, "%40"),
         (":memory:", serve, "path of a file"),
     ] {
-        let ran = run(rushlane(store, arguments).current_dir(&folder));
-        ran.could_not_run(cause);
-        assert!(!ran.stderr.contains("hunter2"), "{ran:?}");
+        let output = run(rushlane(store, arguments).current_dir(&folder));
+        output.could_not_run(cause);
+        assert!(!output.stderr.contains("hunter2"), "{output:?}");
     }
     assert!(!fs::exists(path("new.db")).unwrap());
 }
@@ -122,10 +126,10 @@ async fn a_command_that_cannot_run_says_why_in_one_line() {
 #[tokio::test(flavor = "multi_thread")]
 async fn completions_name_every_command() {
     for shell in ["bash", "zsh", "fish", "powershell"] {
-        let ran = run(&mut rushlane("", &format!("completions {shell}")));
+        let output = run(&mut rushlane("", &format!("completions {shell}")));
         assert!(
-            ran.code == 0
-                && ["doctor", "consume", "replay-from"].iter().all(|it| ran.stdout.contains(it)),
+            output.code == 0
+                && ["doctor", "consume", "replay-from"].iter().all(|it| output.stdout.contains(it)),
             "{shell}"
         );
     }

@@ -1,4 +1,5 @@
-//! Bodies that the server does not need, and bodies that do not arrive.
+//! What happens to a connection when the server does not need a request's body, or when the body
+//! does not arrive.
 
 use std::time::Duration;
 
@@ -57,7 +58,7 @@ async fn an_answer_that_needs_no_body_leaves_the_connection_usable() {
         join_all(cases.iter().map(check)).await;
     }
 
-    // The key's rate lets only some of these through to their body.
+    // The key's rate limit refuses some of these requests before their body is read.
     let limited = "Authorization: Bearer limited-secret-0123\r\nContent-Length: 2";
     let head = format!("{CLAIM} HTTP/1.1\r\n{limited}\r\n\r\n");
     let answers =
@@ -65,7 +66,8 @@ async fn an_answer_that_needs_no_body_leaves_the_connection_usable() {
     assert!(answers.iter().all(|it| it[1..] == [200]) && answers.iter().any(|it| it[0] == 429));
 }
 
-/// Sends the body apart from its head, as many clients do, and then another request.
+/// Sends the headers and then, after a pause, the body, as many clients do. Then it sends another
+/// request on the same connection, and returns the status of each response.
 async fn statuses_with_a_next_request(server: &Server, head: &str, body: &str) -> Vec<u16> {
     let mut stream = connect(server, head).await;
     sleep(Duration::from_millis(50)).await;
@@ -76,7 +78,7 @@ async fn statuses_with_a_next_request(server: &Server, head: &str, body: &str) -
 }
 
 #[tokio::test(flavor = "multi_thread")]
-async fn an_answer_says_so_if_the_connection_closes() {
+async fn a_response_that_closes_the_connection_has_the_close_header() {
     let store = TestStore::sqlite();
     let server = Server::start(&mut rushlane(&store.location, "serve --idle-timeout 2s")).await;
     let cases = [
@@ -100,7 +102,7 @@ async fn an_answer_says_so_if_the_connection_closes() {
 }
 
 #[tokio::test(flavor = "multi_thread")]
-async fn stalled_uploads_make_way_for_a_batch() {
+async fn a_stalled_upload_is_dropped_when_a_batch_needs_its_memory() {
     let store = TestStore::sqlite();
     let server = serve(&store.location).await;
     create_one_each(&server, 100_000).await;
@@ -112,8 +114,8 @@ async fn stalled_uploads_make_way_for_a_batch() {
     );
     let mut stalled = join_all((0..4).map(|_| connect(&server, &all_but_a_byte))).await;
 
-    // The server reads what the sockets have buffered. On a busy machine that may take longer, so
-    // batches go on until one has needed an upload's room.
+    // The pause lets the server read what the sockets have buffered. On a busy machine that may
+    // take longer, so the test sends batches until one has needed the memory of an upload.
     sleep(Duration::from_secs(1)).await;
     let mut answered = None;
     for start in (0..100_000).step_by(1_000) {
@@ -130,7 +132,7 @@ async fn stalled_uploads_make_way_for_a_batch() {
     let refusal = until_closed(stalled.remove(answered.unwrap())).await;
     assert!(refusal.starts_with("HTTP/1.1 503") && refusal.contains("connection: close"));
 
-    // The others have kept theirs, and may still finish.
+    // The other uploads have kept their memory, and can still finish.
     for mut upload in stalled {
         upload.write_all(b"}").await.unwrap();
         assert!(until_closed(upload).await.ends_with(&json!({ "results": [] }).to_string()));

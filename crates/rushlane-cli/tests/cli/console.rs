@@ -1,4 +1,4 @@
-//! The console, in headless Chromium. `tests/browser` drives it.
+//! Tests the web console in headless Chromium, with the scripts in `tests/browser`.
 
 use std::process::Command;
 
@@ -9,16 +9,15 @@ use crate::support::*;
 fn browse(script: &str, url: &str) {
     let mut node = Command::new("node");
     node.current_dir(env!("CARGO_MANIFEST_DIR")).arg(format!("tests/browser/{script}.js")).arg(url);
-    let ran = run(&mut node);
-    assert!(ran.code == 0, "{}{}", ran.stdout, ran.stderr);
+    let output = run(&mut node);
+    assert!(output.code == 0, "{}{}", output.stdout, output.stderr);
 }
 
 #[tokio::test(flavor = "multi_thread")]
 #[ignore = "needs node and chromium: run scripts/test"]
 async fn an_operator_runs_a_sale_in_the_browser() {
     let store = TestStore::sqlite();
-    let keys =
-        "ops:admin:admin-secret-0123,wall:read:reader-secret-0123,shop:claim:buyer-secret-0123";
+    let keys = "ops:admin:admin-secret-0123,dashboard:read:reader-secret-0123,shop:claim:buyer-secret-0123";
     let server =
         Server::start(rushlane(&store.location, "serve --max-wait 15s").env("RUSHLANE_KEYS", keys))
             .await;

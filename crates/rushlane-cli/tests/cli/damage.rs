@@ -1,4 +1,4 @@
-//! A damaged journal is reported, never spread, and has a way back.
+//! Damage to a journal is reported, never reaches the records, and can be repaired.
 
 use std::path::Path;
 use std::process::Command;
@@ -8,23 +8,23 @@ use mongodb::bson::{Bson, DateTime, Document, doc};
 use rushlane_testkit::{TestStore, eventually, on_both_stores};
 use serde_json::{Value, json};
 
-use crate::audit::{delete, edit_entry, update};
 use crate::support::*;
+use crate::tampering::{delete, edit_entry, update};
 
 on_both_stores!(
-    a_changed_character_is_reported_and_mended_from_the_record,
+    a_changed_character_is_reported_and_repaired_from_the_record,
     without_a_checksum_only_a_record_that_is_surely_wrong_is_overwritten,
     damaged_events_are_found,
     a_damaged_key_in_an_entry_without_a_checksum_deletes_no_record,
-    a_wrong_link_or_time_is_mended_on_the_operators_word,
+    a_wrong_link_or_time_is_repaired_only_with_trust_journal,
     a_record_that_does_not_add_up_never_reaches_the_journal,
-    an_entry_deleted_behind_a_busy_lane_stops_the_book_and_loses_nothing,
+    deleting_an_entry_during_a_sale_stops_the_book_and_loses_nothing,
     a_gap_that_a_reader_finds_stops_every_instance_until_it_is_filled,
     damage_past_the_watermark_is_never_checkpointed,
 );
 
 /// Entry 1 creates the sale, 2 to 4 hold the claims a to c, and 5 confirms a. All are checkpointed.
-async fn sell(store: &TestStore) {
+async fn sell_three_and_confirm_one(store: &TestStore) {
     let server = serve(&store.location).await;
     create(&server, json!({ "items": [{ "sku": "x", "total": 9 }], "hold_seconds": 900 })).await;
     for id in ["a", "b", "c"] {
@@ -36,7 +36,7 @@ async fn sell(store: &TestStore) {
     stop(server).await;
 }
 
-/// Makes every entry one of a release that wrote no checksums.
+/// Removes the checksum from every entry, as if a release without checksums had written them.
 async fn remove_checksums(store: &TestStore) {
     let length = doc! { "$subtract": [{ "$strLenBytes": "$body" }, 20] };
     let body = doc! { "$concat": [{ "$substrBytes": ["$body", 0, length] }, "}"] };
@@ -53,9 +53,9 @@ async fn delete_entries(store: &TestStore, first: i64, last: i64) {
 
 /// Runs `verify sales/s`, and asserts its exit code and a part of its output.
 #[track_caller]
-fn verify(store: &TestStore, flags: &str, code: i32, finding: &str) {
-    let ran = run(&mut rushlane(&store.location, &format!("verify sales/s {flags}")));
-    assert!(ran.code == code && ran.stdout.contains(finding), "{ran:?}");
+fn assert_verify(store: &TestStore, flags: &str, code: i32, finding: &str) {
+    let output = run(&mut rushlane(&store.location, &format!("verify sales/s {flags}")));
+    assert!(output.code == code && output.stdout.contains(finding), "{output:?}");
 }
 
 async fn note_of_b(store: &TestStore) -> Value {
@@ -63,59 +63,60 @@ async fn note_of_b(store: &TestStore) -> Value {
     server.get("/v1/sales/s/claims/b").await.expect("200")["metadata"]["note"].take()
 }
 
-async fn a_changed_character_is_reported_and_mended_from_the_record(store: TestStore) {
-    sell(&store).await;
+async fn a_changed_character_is_reported_and_repaired_from_the_record(store: TestStore) {
+    sell_three_and_confirm_one(&store).await;
     edit_entry(&store, 3, "good", "gold").await;
     for flags in ["", "--rebuild", "--rebuild --discard-newer"] {
-        verify(&store, flags, 1, "entry 3 is damaged: its body does not match its checksum");
+        assert_verify(&store, flags, 1, "entry 3 is damaged: its body does not match its checksum");
     }
     assert_eq!(note_of_b(&store).await, "good");
 
-    // The sale needs nothing from that entry, and goes on. A reader of it fails, and not in silence.
+    // The sale does not need that entry, so claims still work. A request that reads the entry
+    // fails, and the log and a metric report it.
     let server = serve(&store.location).await;
     server.get("/v1/sales/s/events").await.expect("500 book_damaged");
     assert!(fault_metric(&server, "unreadable").await.contains("entry 3 is damaged"));
     assert!(server.process.output().contains("entry 3 is damaged"));
     claim(&server, "d", "d").await.expect("201");
 
-    verify(&store, "--rebuild --trust-records", 0, "rebuilt from the journal: 1");
+    assert_verify(&store, "--rebuild --trust-records", 0, "rebuilt from the journal: 1");
     let events = server.get("/v1/sales/s/events").await.expect("200")["data"].take();
     assert_eq!(events.as_array().unwrap().len(), 7);
     assert_eq!(events[3]["data"]["metadata"]["note"], "good");
 
     edit_entry(&store, 3, "good", "gold").await;
-    verify(&store, "--rebuild --trust-journal", 0, ": ok");
+    assert_verify(&store, "--rebuild --trust-journal", 0, ": ok");
     assert_eq!(note_of_b(&store).await, "gold");
 }
 
 async fn without_a_checksum_only_a_record_that_is_surely_wrong_is_overwritten(store: TestStore) {
-    sell(&store).await;
+    sell_three_and_confirm_one(&store).await;
     remove_checksums(&store).await;
     let sql = "UPDATE items SET record = json_set(record, '$.available', 7, '$.sold', 0)";
     tamper(&store, sql, update("items", doc! {}, doc! { "$set": { "available": 7, "sold": 0 } }))
         .await;
-    verify(&store, "--rebuild", 0, "rebuilt from the journal: 1");
+    assert_verify(&store, "--rebuild", 0, "rebuilt from the journal: 1");
 
     for (trusted, note) in [("records", "good"), ("journal", "gold")] {
         edit_entry(&store, 3, "good", "gold").await;
-        verify(&store, "--rebuild", 1, "either side may be right");
+        assert_verify(&store, "--rebuild", 1, "either side may be right");
         assert_eq!(note_of_b(&store).await, "good");
-        verify(&store, &format!("--rebuild --trust-{trusted}"), 0, ": ok");
+        assert_verify(&store, &format!("--rebuild --trust-{trusted}"), 0, ": ok");
         assert_eq!(note_of_b(&store).await, note);
     }
 }
 
 async fn a_damaged_key_in_an_entry_without_a_checksum_deletes_no_record(store: TestStore) {
-    sell(&store).await;
+    sell_three_and_confirm_one(&store).await;
     remove_checksums(&store).await;
     edit_entry(&store, 1, r#""sales":{"s":"#, r#""sales":{"Z":"#).await;
-    verify(&store, "--rebuild", 1, "either side may be right");
-    verify(&store, "--rebuild --trust-records", 0, ": ok");
+    assert_verify(&store, "--rebuild", 1, "either side may be right");
+    assert_verify(&store, "--rebuild --trust-records", 0, ": ok");
     claim(&*serve(&store.location).await, "d", "d").await.expect("201");
 }
 
-async fn a_wrong_link_or_time_is_mended_on_the_operators_word(store: TestStore) {
-    sell(&store).await;
+async fn a_wrong_link_or_time_is_repaired_only_with_trust_journal(store: TestStore) {
+    sell_three_and_confirm_one(&store).await;
     let (late, early) = (4_000_000_000_000, 1);
     for (field, number, value, finding) in [
         ("token", 7, Bson::Int64(7), "entry 4 does not follow entry 3"),
@@ -125,39 +126,39 @@ async fn a_wrong_link_or_time_is_mended_on_the_operators_word(store: TestStore) 
         let sql = format!("UPDATE journal SET {field} = {number} WHERE n = 3");
         let change = update("journal", doc! { "n": 3 }, doc! { "$set": { field: value } });
         tamper(&store, &sql, change).await;
-        verify(&store, "--rebuild", 1, finding);
-        verify(&store, "--rebuild --trust-journal", 0, "rebuilt from the journal: 1");
+        assert_verify(&store, "--rebuild", 1, finding);
+        assert_verify(&store, "--rebuild --trust-journal", 0, "rebuilt from the journal: 1");
     }
     assert_eq!(event_types(&*serve(&store.location).await, "sales/s").await.len(), 6);
 }
 
 async fn a_record_that_does_not_add_up_never_reaches_the_journal(store: TestStore) {
-    sell(&store).await;
+    sell_three_and_confirm_one(&store).await;
     let sql = "UPDATE items SET record = json_set(record, '$.available', 500)";
     tamper(&store, sql, update("items", doc! {}, doc! { "$set": { "available": 500 } })).await;
     let server = serve(&store.location).await;
     claim(&server, "d", "d").await.expect("500 book_damaged");
     server.get("/v1/sales/s").await.expect("200");
     assert!(fault_metric(&server, "unreadable").await.contains("500"));
-    verify(&store, "--rebuild", 0, "available 6");
+    assert_verify(&store, "--rebuild", 0, "available 6");
 }
 
 async fn damaged_events_are_found(store: TestStore) {
-    sell(&store).await;
+    sell_three_and_confirm_one(&store).await;
     remove_checksums(&store).await;
     edit_entry(&store, 3, "claim.held", "claim.hold").await;
     edit_entry(&store, 4, r#""key":"c""#, r#""key":"z""#).await;
-    verify(
+    assert_verify(
         &store,
         "",
         1,
         r#"entry 3 is unreadable: it holds an event of unknown type "claim.hold""#,
     );
-    verify(&store, "--rebuild", 1, r#"entry 4 is unreadable: it lacks record "z""#);
-    verify(&store, "--rebuild --trust-records", 0, "entry 4 was made again from 2 records");
+    assert_verify(&store, "--rebuild", 1, r#"entry 4 is unreadable: it lacks record "z""#);
+    assert_verify(&store, "--rebuild --trust-records", 0, "entry 4 was made again from 2 records");
 }
 
-async fn an_entry_deleted_behind_a_busy_lane_stops_the_book_and_loses_nothing(store: TestStore) {
+async fn deleting_an_entry_during_a_sale_stops_the_book_and_loses_nothing(store: TestStore) {
     let server = serve(&store.location).await;
     create_one_each(&server, 1_000_000).await;
     let is_deleted = AtomicBool::new(false);
@@ -188,14 +189,19 @@ async fn an_entry_deleted_behind_a_busy_lane_stops_the_book_and_loses_nothing(st
     assert!(fault_metric(&server, "stopped").await.contains(r#"book="sales/s""#));
     stop(server).await;
 
-    // A restart does not forget the stop, and the repair needs none.
+    // The book stays stopped after a restart. After the repair, it resumes without another restart.
     let server = serve(&store.location).await;
     claim(&server, "late", "late").await.expect("500 book_damaged");
-    verify(&store, "", 1, &cause);
-    // The lane has put its copy back, unless a checkpoint had just passed the entry.
+    assert_verify(&store, "", 1, &cause);
+    // The lane has written its own copy of the entry back, unless a checkpoint had just passed it.
     let report = run(&mut rushlane(&store.location, "verify --json")).json(1)["books"][0].take();
     let has_copy = report["watermark"].as_i64().unwrap() < n;
-    verify(&store, if has_copy { "--rebuild" } else { "--rebuild --trust-records" }, 0, ": ok");
+    assert_verify(
+        &store,
+        if has_copy { "--rebuild" } else { "--rebuild --trust-records" },
+        0,
+        ": ok",
+    );
     eventually("a win", async || {
         (claim(&server, "late", "late").await.status == 201).then_some(())
     })
@@ -205,7 +211,7 @@ async fn an_entry_deleted_behind_a_busy_lane_stops_the_book_and_loses_nothing(st
 }
 
 async fn a_gap_that_a_reader_finds_stops_every_instance_until_it_is_filled(store: TestStore) {
-    sell(&store).await;
+    sell_three_and_confirm_one(&store).await;
     let [reading, other] = two_instances(&store).await;
     let cursor = other.get("/v1/sales/s/events?limit=4").await.expect("200")["next"].take();
     assert_eq!(stock(&reading).await, "6/2/1");
@@ -222,9 +228,9 @@ async fn a_gap_that_a_reader_finds_stops_every_instance_until_it_is_filled(store
         assert!(doctor.code == 1 && doctor.stdout.contains("SERIOUS book_stopped"), "{doctor:?}");
     }
 
-    verify(&store, "--rebuild", 1, "--trust-records");
-    // Claim a was created in a lost entry and changed later. Claim b is only in the records.
-    verify(&store, "--rebuild --trust-records", 0, "entry 3 was made again from 3 records");
+    assert_verify(&store, "--rebuild", 1, "--trust-records");
+    // Claim a was created in a deleted entry and changed later. Claim b is only in the records.
+    assert_verify(&store, "--rebuild --trust-records", 0, "entry 3 was made again from 3 records");
     let claim_d = async || (claim(&restarted, "d", "d").await.status == 201).then_some(());
     eventually("a win", claim_d).await;
     assert_eq!(stock(&other).await, "5/3/1");
@@ -236,17 +242,18 @@ async fn a_gap_that_a_reader_finds_stops_every_instance_until_it_is_filled(store
     stop(restarted).await;
     stop(other).await;
 
-    // The mended journal alone gives every record again, and the records alone a whole journal.
+    // Every record can be rebuilt from the repaired journal alone, and a complete journal can be
+    // rebuilt from the records alone.
     let totals = verified(&store.location)["totals"].take();
     tamper(&store, "DELETE FROM claims", delete("claims", doc! {})).await;
-    verify(&store, "--rebuild", 0, "rebuilt from the journal: 4");
+    assert_verify(&store, "--rebuild", 0, "rebuilt from the journal: 4");
     delete_entries(&store, 1, 99).await;
-    verify(&store, "--rebuild --trust-records", 0, ": ok");
+    assert_verify(&store, "--rebuild --trust-records", 0, ": ok");
     assert_eq!(verified(&store.location)["totals"], totals);
 }
 
 async fn damage_past_the_watermark_is_never_checkpointed(store: TestStore) {
-    sell(&store).await;
+    sell_three_and_confirm_one(&store).await;
     let rewind = update("books", doc! {}, doc! { "$set": { "watermark": 2 } });
     tamper(&store, "UPDATE books SET watermark = 2", rewind).await;
     tamper(&store, "DELETE FROM claims WHERE key = 'b'", delete("claims", doc! { "id": "b" }))
@@ -256,7 +263,7 @@ async fn damage_past_the_watermark_is_never_checkpointed(store: TestStore) {
     let problem = claim(&server, "d", "d").await.expect("500 book_damaged");
     assert!(problem["detail"].as_str().unwrap().contains("entry 3 is damaged"), "{problem}");
     stop(server).await;
-    verify(&store, "--rebuild --trust-records", 1, "complete only up to entry 2");
+    assert_verify(&store, "--rebuild --trust-records", 1, "complete only up to entry 2");
 }
 
 /// Runs the block of docs/repair.md that has this title, for entry 3 of the sale `s`.
@@ -266,44 +273,44 @@ fn run_documented(title: &str, folder: &Path, [store, backup]: [&str; 2]) {
     let script = block.split("```").next().unwrap().replace("double11", "s").replace("17", "3");
     let mut shell = Command::new("sh");
     shell.args(["-euc", &script]).current_dir(folder).env_clear().env("PATH", path_with_binary());
-    let ran = run(shell.env("RUSHLANE_STORE", store).env("BACKUP", backup));
-    assert_eq!(ran.code, 0, "{ran:?}");
+    let output = run(shell.env("RUSHLANE_STORE", store).env("BACKUP", backup));
+    assert_eq!(output.code, 0, "{output:?}");
 }
 
-async fn the_documented_commands_mend(store: &TestStore, backup: &str, product: &str) {
+async fn check_documented_repairs(store: &TestStore, backup: &str, product: &str) {
     let (folder, stores) = (tempfile::tempdir().unwrap(), [&*store.location, backup]);
-    let whole = verified(&store.location);
+    let intact = verified(&store.location);
     edit_entry(store, 3, "good", "gold").await;
     run_documented(&format!("Copy an entry on {product}"), folder.path(), stores);
     delete_entries(store, 3, 3).await;
     run_documented(&format!("Copy an entry on {product}"), folder.path(), stores);
-    assert_eq!(verified(&store.location), whole);
+    assert_eq!(verified(&store.location), intact);
 
     delete_entries(store, 3, 3).await;
     run_documented(&format!("Give up entries on {product}"), folder.path(), stores);
-    verify(store, "", 0, "available 8, buyers 1, claims 1, held 1");
+    assert_verify(store, "", 0, "available 8, buyers 1, claims 1, held 1");
     let saved = std::fs::read_to_string(folder.path().join("given-up.json")).unwrap();
     assert_eq!(saved.lines().count(), 2, "{saved}");
 }
 
 #[tokio::test(flavor = "multi_thread")]
 #[ignore = "needs sqlite3: run scripts/test"]
-async fn the_documented_sqlite3_commands_mend_a_journal() {
+async fn the_documented_sqlite3_commands_repair_a_journal() {
     let (store, backup) = (TestStore::sqlite(), TestStore::sqlite());
-    sell(&store).await;
+    sell_three_and_confirm_one(&store).await;
     let file = rusqlite::Connection::open(&store.location).unwrap();
     file.execute("VACUUM INTO ?", [&backup.location]).unwrap();
-    the_documented_commands_mend(&store, &backup.location, "SQLite").await;
+    check_documented_repairs(&store, &backup.location, "SQLite").await;
 }
 
 #[tokio::test(flavor = "multi_thread")]
 #[ignore = "needs mongod and its tools: run scripts/test"]
-async fn the_documented_commands_from_mongodumps_package_mend_a_journal() {
+async fn the_documented_commands_from_mongodumps_package_repair_a_journal() {
     let (store, backup) = (TestStore::mongodb().await, TestStore::mongodb().await);
-    sell(&store).await;
+    sell_three_and_confirm_one(&store).await;
     let copy = backup.database().await.unwrap();
     let out = doc! { "$out": { "db": copy.name(), "coll": "rushlane_journal" } };
     let journal = store.database().await.unwrap().collection::<Document>("rushlane_journal");
     journal.aggregate([out]).await.unwrap();
-    the_documented_commands_mend(&store, &backup.location, "MongoDB").await;
+    check_documented_repairs(&store, &backup.location, "MongoDB").await;
 }

@@ -5,10 +5,10 @@ use serde_json::{Value, json};
 
 use crate::support::*;
 
-on_both_stores!(new_ones_are_refused);
+on_both_stores!(new_dot_ids_are_refused);
 
-/// Sends the path as it is, and returns the status and the body.
-async fn send(api: &Api, line: &str, body: &Value) -> (u16, Value) {
+/// Sends the path without normalizing it, and returns the status and the body.
+async fn send_raw(api: &Api, line: &str, body: &Value) -> (u16, Value) {
     let body = body.to_string();
     let request = format!(
         "{line} HTTP/1.1\r\nContent-Type: application/json\r\nConnection: close\r\n\
@@ -20,11 +20,12 @@ async fn send(api: &Api, line: &str, body: &Value) -> (u16, Value) {
     (head[9..12].parse().unwrap(), serde_json::from_str(body).unwrap())
 }
 
-async fn new_ones_are_refused(store: TestStore) {
+async fn new_dot_ids_are_refused(store: TestStore) {
     let server = serve(&store.location).await;
     let items = json!([{ "sku": "x", "total": 9 }, { "sku": "coupon", "total": 0 }]);
     create(&server, json!({ "items": items })).await;
-    // A user is never part of a path, and other ids of dots are safe.
+    // A user may be named `..`, because a user is never part of a path. Ids of three or more dots
+    // are safe too.
     claim(&server, "...", "..").await.expect("201");
     let transfer = json!({ "from": "a", "to": "b", "amount": 1 });
     for (path, body) in [
@@ -63,7 +64,7 @@ async fn new_ones_are_refused(store: TestStore) {
             ("POST /v1/ledgers/l/transfers/ID/release", json!({}), "id"),
             ("PUT /v1/ledgers/l/transfers/t/refunds/ID", json!({}), "id"),
         ] {
-            let (_, answer) = send(&server, &line.replace("ID", in_path), &body).await;
+            let (_, answer) = send_raw(&server, &line.replace("ID", in_path), &body).await;
             let problem = answer.pointer("/results/0/body").unwrap_or(&answer);
             assert_eq!(json!([problem["status"], problem["field"]]), json!([400, field]), "{line}");
             assert!(problem["detail"].as_str().unwrap().contains("URL libraries"), "{problem}");
@@ -75,7 +76,7 @@ async fn new_ones_are_refused(store: TestStore) {
 
 /// The fixture is what version 0.1.0 stored for the `PUT`s that are replayed here.
 #[tokio::test(flavor = "multi_thread")]
-async fn stored_ones_are_read_replayed_and_settled() {
+async fn stored_dot_ids_can_be_read_replayed_and_settled() {
     let store = TestStore::sqlite();
     let file = rusqlite::Connection::open(&store.location).unwrap();
     file.execute_batch(include_str!("../fixtures/dot-ids.sql")).unwrap();
@@ -107,7 +108,7 @@ async fn stored_ones_are_read_replayed_and_settled() {
     for step in steps.trim().lines() {
         let (status, request) = step.trim().split_once(' ').unwrap();
         let (line, body) = request.rsplit_once(' ').unwrap();
-        let answer = send(&server, line, &serde_json::from_str(body).unwrap()).await;
+        let answer = send_raw(&server, line, &serde_json::from_str(body).unwrap()).await;
         assert_eq!(answer.0.to_string(), status, "{line}: {}", answer.1);
     }
     for (path, field, value) in [
@@ -117,7 +118,10 @@ async fn stored_ones_are_read_replayed_and_settled() {
         ("ledgers/l/transfers/..", "state", json!("confirmed")),
         ("ledgers/l/accounts/..", "balance", json!(6)),
     ] {
-        assert_eq!(send(&server, &format!("GET /v1/{path}"), &Value::Null).await.1[field], value);
+        assert_eq!(
+            send_raw(&server, &format!("GET /v1/{path}"), &Value::Null).await.1[field],
+            value
+        );
     }
     stop(server).await;
     verified(&store.location);

@@ -1,4 +1,4 @@
-//! Operators at work on a running sale.
+//! Changing the stock, the items and the settings of a running sale.
 
 use rushlane_testkit::{TestStore, on_both_stores};
 use serde_json::json;
@@ -6,16 +6,16 @@ use serde_json::json;
 use crate::support::*;
 
 on_both_stores!(
-    a_figure_read_before_the_last_sale_is_not_saved,
+    a_write_with_a_stale_item_version_is_refused,
     returned_stock_sells_on_every_instance_at_once,
-    settings_are_edited_under_their_version,
+    editing_settings_needs_their_version_and_applies_on_every_instance,
     a_catalogue_is_loaded_in_bulk_and_listed_in_pages,
     bad_requests_name_their_cause_and_change_nothing,
 );
 
 const ITEM: &str = "/v1/sales/s/items/x";
 
-async fn a_figure_read_before_the_last_sale_is_not_saved(store: TestStore) {
+async fn a_write_with_a_stale_item_version_is_refused(store: TestStore) {
     let servers = two_instances(&store).await;
     let [a, b] = &servers;
     create_one_each(a, 10).await;
@@ -54,7 +54,7 @@ async fn returned_stock_sells_on_every_instance_at_once(store: TestStore) {
     assert_eq!(verified(&store.location)["totals"]["total"], 4);
 }
 
-async fn settings_are_edited_under_their_version(store: TestStore) {
+async fn editing_settings_needs_their_version_and_applies_on_every_instance(store: TestStore) {
     let [a, b] = two_instances(&store).await;
     create(&a, json!({ "items": [{ "sku": "x", "total": 9 }], "per_user": 1 })).await;
     claim(&a, "1", "u").await.expect("201");

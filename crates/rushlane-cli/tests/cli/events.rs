@@ -1,4 +1,4 @@
-//! Following a book.
+//! Reading a book's events with cursors and long polls.
 
 use std::collections::BTreeSet;
 use std::time::Duration;
@@ -12,7 +12,7 @@ use crate::support::*;
 
 on_both_stores!(
     a_reader_misses_nothing_from_any_cursor_while_two_instances_write,
-    a_long_poll_ends_with_an_event_its_time_or_a_shutdown,
+    a_long_poll_ends_with_an_event_a_timeout_or_a_shutdown,
     a_cursor_of_another_journal_is_refused,
 );
 
@@ -60,7 +60,7 @@ async fn a_reader_misses_nothing_from_any_cursor_while_two_instances_write(store
     }
 }
 
-async fn a_long_poll_ends_with_an_event_its_time_or_a_shutdown(store: TestStore) {
+async fn a_long_poll_ends_with_an_event_a_timeout_or_a_shutdown(store: TestStore) {
     let [mut a, b] = two_instances(&store).await;
     create_one_each(&a, 9).await;
     let (_, mut cursor) = page(&a, "").await;

@@ -1,4 +1,4 @@
-//! `rushlane export`.
+//! `rushlane export` writes a book's lists as CSV or JSON Lines.
 
 use std::fs;
 
@@ -8,12 +8,15 @@ use serde_json::{Value, json};
 use crate::ledgers::create_wallets;
 use crate::support::*;
 
-on_both_stores!(an_export_holds_everything_acknowledged, users_text_stays_text_in_a_spreadsheet);
+on_both_stores!(
+    an_export_holds_everything_acknowledged,
+    user_text_is_escaped_so_that_a_spreadsheet_does_not_interpret_it
+);
 
 fn export(store: &TestStore, arguments: &str) -> String {
-    let ran = run(&mut rushlane(&store.location, &format!("export {arguments}")));
-    assert_eq!((ran.code, &*ran.stderr), (0, ""));
-    ran.stdout
+    let output = run(&mut rushlane(&store.location, &format!("export {arguments}")));
+    assert_eq!((output.code, &*output.stderr), (0, ""));
+    output.stdout
 }
 
 fn column(csv: &str, name: &str) -> Vec<String> {
@@ -62,7 +65,7 @@ async fn an_export_holds_everything_acknowledged(store: TestStore) {
     }
 }
 
-async fn users_text_stays_text_in_a_spreadsheet(store: TestStore) {
+async fn user_text_is_escaped_so_that_a_spreadsheet_does_not_interpret_it(store: TestStore) {
     let server = serve(&store.location).await;
     create_one_each(&server, 99).await;
     let cases = [

@@ -1,4 +1,4 @@
-//! Faults that flash sales are known for. Wherever there is a race, it is between two instances.
+//! Bugs that are common in flash sales. Wherever there is a race, it is between two instances.
 
 use jiff::{SignedDuration, Timestamp};
 use rushlane_testkit::{TestStore, eventually, on_both_stores};
@@ -8,13 +8,13 @@ use crate::support::*;
 
 on_both_stores!(
     simultaneous_claims_of_one_user_make_one_claim,
-    repeat_clicks_move_no_counter,
+    repeated_clicks_change_no_stock,
     a_win_and_its_event_survive_a_crash,
     a_winner_is_replayed_after_sell_out_and_end,
     lines_of_one_sku_are_refused_together,
-    opposite_baskets_both_finish,
+    baskets_with_items_in_opposite_order_do_not_deadlock,
     nothing_is_taken_before_the_start,
-    bad_numbers_are_refused_by_name,
+    bad_numbers_are_refused_with_the_name_of_the_field,
 );
 
 async fn simultaneous_claims_of_one_user_make_one_claim(store: TestStore) {
@@ -29,7 +29,7 @@ async fn simultaneous_claims_of_one_user_make_one_claim(store: TestStore) {
     assert_eq!((claims.len(), &verified(&store.location)["totals"]["sold"]), (1, &json!(1)));
 }
 
-async fn repeat_clicks_move_no_counter(store: TestStore) {
+async fn repeated_clicks_change_no_stock(store: TestStore) {
     let servers = two_instances(&store).await;
     create_one_each(&servers[0], 10).await;
     claim(&servers[0], "first", "eager").await.expect("201");
@@ -88,7 +88,7 @@ async fn lines_of_one_sku_are_refused_together(store: TestStore) {
     }
 }
 
-async fn opposite_baskets_both_finish(store: TestStore) {
+async fn baskets_with_items_in_opposite_order_do_not_deadlock(store: TestStore) {
     let servers = two_instances(&store).await;
     create(
         &servers[0],
@@ -126,7 +126,7 @@ async fn nothing_is_taken_before_the_start(store: TestStore) {
     assert!(won.await["created_at"].as_str().unwrap().parse::<Timestamp>().unwrap() >= start);
 }
 
-async fn bad_numbers_are_refused_by_name(store: TestStore) {
+async fn bad_numbers_are_refused_with_the_name_of_the_field(store: TestStore) {
     let server = serve(&store.location).await;
     create_one_each(&server, 5).await;
     let quantities = ["0", "-1", "1.5", "9223372036854775808", "1e400", "\"1\"", "null"];

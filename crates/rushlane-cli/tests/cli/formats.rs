@@ -1,11 +1,14 @@
-//! Stores as each storage format wrote them. These files never change.
+//! Stores written in each storage format must still open. The fixture files never change.
 
 use rushlane_testkit::{TestStore, on_both_stores};
 use serde_json::json;
 
 use crate::support::*;
 
-on_both_stores!(a_store_in_format_1_opens_whole, a_store_in_format_2_opens_whole);
+on_both_stores!(
+    a_store_in_format_1_opens_with_all_its_data,
+    a_store_in_format_2_opens_with_all_its_data
+);
 
 async fn restore(store: &TestStore, sql: &str, commands: &str) {
     if let Some(database) = store.database().await {
@@ -17,7 +20,7 @@ async fn restore(store: &TestStore, sql: &str, commands: &str) {
     }
 }
 
-async fn a_store_in_format_1_opens_whole(store: TestStore) {
+async fn a_store_in_format_1_opens_with_all_its_data(store: TestStore) {
     restore(
         &store,
         include_str!("../fixtures/format-1.sql"),
@@ -49,8 +52,8 @@ async fn a_store_in_format_1_opens_whole(store: TestStore) {
     assert_eq!(verified(&store.location)["totals"]["sold"], 2);
 }
 
-/// It has every kind of record, and a last entry that is not checkpointed.
-async fn a_store_in_format_2_opens_whole(store: TestStore) {
+/// This fixture has every kind of record, and a last entry that is not checkpointed.
+async fn a_store_in_format_2_opens_with_all_its_data(store: TestStore) {
     restore(
         &store,
         include_str!("../fixtures/format-2.sql"),
@@ -85,7 +88,7 @@ async fn a_store_in_format_2_opens_whole(store: TestStore) {
         .put("/v1/ledgers/l/transfers/short", json!({ "from": "ann", "to": "bank", "amount": 999 }))
         .await
         .expect("409 insufficient_funds");
-    // The hold in it has run out since.
+    // The fixture's hold has expired since the fixture was written.
     assert_eq!(server.get("/v1/sales/s/claims/held").await.expect("200")["state"], "expired");
     assert_eq!(server.get("/v1/ledgers/l/accounts/ann").await.expect("200")["balance"], 339);
     stop(server).await;

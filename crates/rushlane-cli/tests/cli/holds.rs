@@ -11,34 +11,34 @@ use tokio::time::sleep;
 use crate::support::*;
 
 on_both_stores!(
-    a_late_payment_for_a_resold_unit_moves_nothing,
+    a_late_payment_for_a_resold_unit_changes_no_stock,
     a_confirm_that_races_the_expiry_has_one_winner,
-    repeated_and_stale_notices_change_nothing,
-    a_cancel_that_overtakes_its_claim_wins,
-    holds_end_unasked_after_every_instance_was_down,
-    a_survivor_ends_the_holds_of_a_crashed_instance,
-    a_code_is_one_code_in_any_spelling_and_returns_to_the_pool,
+    repeated_and_stale_settlements_change_nothing,
+    a_release_that_arrives_before_its_claim_wins,
+    holds_expire_without_a_request_after_every_instance_was_down,
+    another_instance_expires_the_holds_of_a_crashed_instance,
+    a_code_is_redeemed_once_in_any_spelling_and_is_free_again_after_a_release,
 );
 
-async fn create_held(api: &Api, total: u64, seconds: u64) {
+async fn create_with_holds(api: &Api, total: u64, seconds: u64) {
     create(api, json!({ "items": [{ "sku": "x", "total": total }], "hold_seconds": seconds }))
         .await;
 }
 
-/// Waits without asking any instance.
-async fn await_no_holds(store: &TestStore) {
+/// Waits by reading the store, so that no request prompts an instance to expire the holds.
+async fn wait_until_nothing_is_held(store: &TestStore) {
     eventually("the holds to end", async || {
         (verified(&store.location)["totals"]["held"] == 0).then_some(())
     })
     .await;
 }
 
-async fn a_late_payment_for_a_resold_unit_moves_nothing(store: TestStore) {
+async fn a_late_payment_for_a_resold_unit_changes_no_stock(store: TestStore) {
     let [a, b] = two_instances(&store).await;
     create(&a, json!({ "items": [{ "sku": "x", "total": 1 }] })).await;
     let slow = json!({ "user": "slow", "items": [{ "sku": "x" }], "hold_seconds": 1 });
     let held = a.put("/v1/sales/s/claims/slow", slow).await.expect("201");
-    await_no_holds(&store).await;
+    wait_until_nothing_is_held(&store).await;
     claim(&b, "quick", "quick").await.expect("201");
     let before = item(&b, "x").await;
 
@@ -55,7 +55,7 @@ async fn a_late_payment_for_a_resold_unit_moves_nothing(store: TestStore) {
 
 async fn a_confirm_that_races_the_expiry_has_one_winner(store: TestStore) {
     let servers = two_instances(&store).await;
-    create_held(&servers[0], 40, 2).await;
+    create_with_holds(&servers[0], 40, 2).await;
     assert_eq!(claim_batch(&servers[0], 0..40).await, "40 x 201");
     let held = servers[0].get("/v1/sales/s/claims/0").await.expect("200");
     let end: Timestamp = held["expires_at"].as_str().unwrap().parse().unwrap();
@@ -65,7 +65,7 @@ async fn a_confirm_that_races_the_expiry_has_one_winner(store: TestStore) {
         settle(&servers[id % 2], id, "confirm").await
     };
     let answers = join_all((0..40).map(pay)).await;
-    await_no_holds(&store).await;
+    wait_until_nothing_is_held(&store).await;
     let mut sold = 0;
     for (id, answer) in answers.into_iter().enumerate() {
         let state = if answer.summary() == "409 hold_expired" { "expired" } else { "confirmed" };
@@ -79,10 +79,10 @@ async fn a_confirm_that_races_the_expiry_has_one_winner(store: TestStore) {
     assert_eq!(endings.count(), 40);
 }
 
-async fn repeated_and_stale_notices_change_nothing(store: TestStore) {
+async fn repeated_and_stale_settlements_change_nothing(store: TestStore) {
     let servers = two_instances(&store).await;
     let [a, b] = &servers;
-    create_held(a, 5, 900).await;
+    create_with_holds(a, 5, 900).await;
     claim(a, "1", "u").await.expect("201");
     let later = Timestamp::from_second(Timestamp::now().as_second() + 3_600).unwrap();
     let extended = b.post("/v1/sales/s/claims/1/extend", json!({ "expires_at": later })).await;
@@ -110,9 +110,9 @@ async fn repeated_and_stale_notices_change_nothing(store: TestStore) {
     assert_eq!(event_types(a, "sales/s").await[2..], expected);
 }
 
-async fn a_cancel_that_overtakes_its_claim_wins(store: TestStore) {
+async fn a_release_that_arrives_before_its_claim_wins(store: TestStore) {
     let [a, b] = two_instances(&store).await;
-    create_held(&a, 50, 900).await;
+    create_with_holds(&a, 50, 900).await;
     assert_eq!(settle(&a, "slow", "release").await.expect("200")["state"], "released");
     assert_eq!(claim(&b, "slow", "u").await.expect("409 wrong_state")["state"], "released");
     let race = async |id: u32| tokio::join!(claim(&a, id, id), settle(&b, id, "release")).1;
@@ -125,10 +125,10 @@ async fn a_cancel_that_overtakes_its_claim_wins(store: TestStore) {
     assert_eq!(verified(&store.location)["totals"]["available"], 30);
 }
 
-async fn holds_end_unasked_after_every_instance_was_down(store: TestStore) {
+async fn holds_expire_without_a_request_after_every_instance_was_down(store: TestStore) {
     let server = serve(&store.location).await;
-    create_held(&server, 5_000, 6).await;
-    // More than one page of a sweep.
+    create_with_holds(&server, 5_000, 6).await;
+    // These are more holds than the sweeper reads in one page.
     for first in (0..4_000).step_by(1_000) {
         assert_eq!(claim_batch(&server, first..first + 1_000).await, "1000 x 201");
     }
@@ -139,20 +139,20 @@ async fn holds_end_unasked_after_every_instance_was_down(store: TestStore) {
     assert_ne!(verified(&store.location)["totals"]["held"], 0);
 
     let server = serve(&store.location).await;
-    await_no_holds(&store).await;
+    wait_until_nothing_is_held(&store).await;
     assert_eq!(stock(&server).await, "5000/0/0");
 }
 
-async fn a_survivor_ends_the_holds_of_a_crashed_instance(store: TestStore) {
+async fn another_instance_expires_the_holds_of_a_crashed_instance(store: TestStore) {
     let [mut crashing, _survivor] = two_instances(&store).await;
-    create_held(&crashing, 1, 1).await;
+    create_with_holds(&crashing, 1, 1).await;
     claim(&crashing, "1", "u").await.expect("201");
     crashing.process.kill();
-    await_no_holds(&store).await;
+    wait_until_nothing_is_held(&store).await;
 }
 
 #[tokio::test(flavor = "multi_thread")]
-async fn holds_too_large_for_one_batch_all_end() {
+async fn holds_too_large_for_one_batch_all_expire() {
     let store = TestStore::sqlite();
     let server = serve(&store.location).await;
     let skus = || (0..1_000).map(|sku| sku.to_string());
@@ -166,16 +166,18 @@ async fn holds_too_large_for_one_batch_all_end() {
     sleep(Duration::from_secs(5)).await;
 
     let _server = serve(&store.location).await;
-    await_no_holds(&store).await;
+    wait_until_nothing_is_held(&store).await;
     let file = rusqlite::Connection::open(&store.location).unwrap();
     let sql = "SELECT max(json_array_length(body, '$.events')) FROM journal WHERE body LIKE '%claim.expired%'";
     assert!(file.query_one(sql, [], |row| row.get::<_, u32>(0)).unwrap() <= 9);
 }
 
-async fn a_code_is_one_code_in_any_spelling_and_returns_to_the_pool(store: TestStore) {
+async fn a_code_is_redeemed_once_in_any_spelling_and_is_free_again_after_a_release(
+    store: TestStore,
+) {
     let servers = two_instances(&store).await;
     let [a, b] = &servers;
-    create_held(a, 0, 900).await;
+    create_with_holds(a, 0, 900).await;
     a.put("/v1/sales/s/items/x/codes/1", json!({ "codes": ["SAVE-20"] })).await.expect("201");
     let generate =
         async |api: &Api| api.put("/v1/sales/s/items/x/codes/2", json!({ "generate": 70 })).await;

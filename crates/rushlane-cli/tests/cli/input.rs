@@ -1,4 +1,4 @@
-//! Bad requests get an answer that names the cause.
+//! Bad requests get an answer that names the cause, and the committed OpenAPI file is up to date.
 
 use rushlane_testkit::TestStore;
 
@@ -65,7 +65,7 @@ async fn bad_requests_name_their_cause() {
 }
 
 #[tokio::test(flavor = "multi_thread")]
-async fn an_announced_huge_body_is_refused_unsent() {
+async fn a_huge_content_length_is_refused_before_the_body_is_sent() {
     let store = TestStore::sqlite();
     let server = serve(&store.location).await;
     let head = format!(

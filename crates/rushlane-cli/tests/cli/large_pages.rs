@@ -1,4 +1,4 @@
-//! Lists of very large elements.
+//! Pages of a list are limited in bytes, and so is the memory that their readers use.
 
 use futures_util::future::join_all;
 use rushlane_core::check::PAGE_BYTES;
@@ -10,11 +10,11 @@ use crate::support::*;
 on_both_stores!(every_list_of_claims_is_cut_at_8_mib_and_misses_nothing);
 
 const CLAIMS: usize = 400;
-/// More than the JSON of one claim.
+/// An upper bound on the size of one claim's JSON.
 const CLAIM_BYTES: usize = 25_000;
 
-/// The buyer `u` makes 9 MiB of claims, whose ids are in order.
-async fn claim_much(api: &Api) -> Vec<String> {
+/// Makes 9 MiB of claims for the buyer `u`, and returns their ids, which are in order.
+async fn make_large_claims(api: &Api) -> Vec<String> {
     let skus = Vec::from_iter((0..130).map(|number| format!("{number:0128}")));
     let items = Vec::from_iter(skus.iter().map(|sku| json!({ "sku": sku, "total": CLAIMS })));
     create(api, json!({ "items": items })).await;
@@ -48,15 +48,15 @@ async fn check_lists(server: &Server, filters: &[&str], ids: &[String]) {
 
 async fn every_list_of_claims_is_cut_at_8_mib_and_misses_nothing(store: TestStore) {
     let server = serve(&store.location).await;
-    let ids = claim_much(&server).await;
+    let ids = make_large_claims(&server).await;
     check_lists(&server, &["&user=u", "&state=confirmed"], &ids).await;
-    // From the store instead of from memory.
+    // After a restart, the claims are read from the store instead of from memory.
     stop(server).await;
     check_lists(&serve(&store.location).await, &["&user=u", ""], &ids).await;
 }
 
 #[tokio::test(flavor = "multi_thread")]
-async fn more_readers_than_there_is_room_for_take_turns() {
+async fn readers_beyond_the_memory_limit_wait_and_are_all_served() {
     let store = TestStore::sqlite();
     let server = serve(&store.location).await;
     create(&server, json!({ "items": [{ "sku": "x", "total": 30 }] })).await;

@@ -1,16 +1,16 @@
-//! Wallets. Every race is between two instances.
+//! Ledgers, used as wallets. Every race is between two instances.
 
 use mongodb::bson::doc;
 use rushlane_testkit::{Answer, Api, TestStore, eventually, on_both_stores};
 use serde_json::{Value, json};
 
-use crate::audit::update;
 use crate::support::*;
+use crate::tampering::update;
 
 on_both_stores!(
-    of_five_debits_that_the_balance_covers_once_one_succeeds,
+    only_one_of_five_debits_succeeds_when_the_balance_covers_one,
     many_wallets_pay_one_merchant,
-    a_held_transfer_is_settled_refunded_or_lapses,
+    a_held_transfer_is_settled_refunded_or_expires,
     bad_transfers_name_their_cause_and_change_nothing,
 );
 
@@ -21,13 +21,13 @@ pub async fn create_wallets(api: &Api, wallets: &[&str]) {
     api.send("PUT", "/v1/ledgers/l/accounts/shop", "").await.expect("201");
     for wallet in wallets {
         api.put(&format!("/v1/ledgers/l/accounts/{wallet}"), json!({})).await.expect("201");
-        send(api, wallet, json!({ "from": "bank", "to": wallet, "amount": 100 }))
+        put_transfer(api, wallet, json!({ "from": "bank", "to": wallet, "amount": 100 }))
             .await
             .expect("201");
     }
 }
 
-async fn send(api: &Api, id: impl ToString, transfer: Value) -> Answer {
+async fn put_transfer(api: &Api, id: impl ToString, transfer: Value) -> Answer {
     api.put(&format!("/v1/ledgers/l/transfers/{}", id.to_string()), transfer).await
 }
 
@@ -35,25 +35,25 @@ fn payment(from: &str, amount: u64) -> Value {
     json!({ "from": from, "to": "shop", "amount": amount })
 }
 
-/// An account as `balance/held/available`.
-async fn figures(api: &Api, account: &str) -> String {
+/// Returns an account as `balance/held/available`.
+async fn balances(api: &Api, account: &str) -> String {
     let account = api.get(&format!("/v1/ledgers/l/accounts/{account}")).await.expect("200");
     format!("{}/{}/{}", account["balance"], account["held"], account["available"])
 }
 
-async fn of_five_debits_that_the_balance_covers_once_one_succeeds(store: TestStore) {
+async fn only_one_of_five_debits_succeeds_when_the_balance_covers_one(store: TestStore) {
     let servers = two_instances(&store).await;
     create_wallets(&servers[0], &["ann"]).await;
-    let debit = |id: usize| send(&servers[id % 2], id, payment("ann", 60));
+    let debit = |id: usize| put_transfer(&servers[id % 2], id, payment("ann", 60));
     assert_eq!(at_once((0..5).map(debit)).await, "1 x 201, 4 x 409 insufficient_funds");
-    send(&servers[1], "more", json!({ "from": "bank", "to": "ann", "amount": 900 }))
+    put_transfer(&servers[1], "more", json!({ "from": "bank", "to": "ann", "amount": 900 }))
         .await
         .expect("201");
     assert_eq!(at_once((0..5).map(debit)).await, "1 x 200, 4 x 409 insufficient_funds");
     for id in 0..5 {
         assert_eq!(debit(id).await.headers["idempotent-replayed"], "true");
     }
-    assert_eq!(figures(&servers[0], "ann").await, "940/0/940");
+    assert_eq!(balances(&servers[0], "ann").await, "940/0/940");
 }
 
 async fn many_wallets_pay_one_merchant(store: TestStore) {
@@ -66,7 +66,7 @@ async fn many_wallets_pay_one_merchant(store: TestStore) {
             .await
     };
     assert_eq!(at_once([pay(&a, 0..300), pay(&b, 200..500)].into_iter()).await, "2 x 200");
-    assert_eq!(figures(&b, "shop").await, "400/0/400");
+    assert_eq!(balances(&b, "shop").await, "400/0/400");
     assert_eq!(a.list("/v1/ledgers/l/transfers?account=shop&limit=70").await.len(), 400);
     assert_eq!(a.list("/v1/ledgers/l/transfers?limit=200").await.len(), 504);
     assert_eq!(b.list("/v1/ledgers/l/accounts?limit=4").await.len(), 6);
@@ -83,19 +83,19 @@ async fn many_wallets_pay_one_merchant(store: TestStore) {
     assert_eq!(run(&mut rushlane(&store.location, "verify ledgers/l --rebuild")).code, 0);
 }
 
-async fn a_held_transfer_is_settled_refunded_or_lapses(store: TestStore) {
+async fn a_held_transfer_is_settled_refunded_or_expires(store: TestStore) {
     let [a, b] = two_instances(&store).await;
     create_wallets(&a, &["ann"]).await;
     for (id, seconds) in [("paid", 900), ("declined", 900), ("forgotten", 1)] {
         let mut hold = payment("ann", 30);
         hold["hold_seconds"] = json!(seconds);
-        assert_eq!(send(&a, id, hold).await.expect("201")["state"], "held");
+        assert_eq!(put_transfer(&a, id, hold).await.expect("201")["state"], "held");
     }
-    eventually("the lapse", async || {
+    eventually("the expiry", async || {
         (verified(&store.location)["totals"]["held"] == 60).then_some(())
     })
     .await;
-    assert_eq!(figures(&b, "ann").await, "100/60/40");
+    assert_eq!(balances(&b, "ann").await, "100/60/40");
     let later = jiff::Timestamp::now() + jiff::SignedDuration::from_hours(1);
     for (request, body, answer, ann) in [
         ("POST paid/extend", json!({ "expires_at": later }), "200", "100/60/40"),
@@ -112,7 +112,7 @@ async fn a_held_transfer_is_settled_refunded_or_lapses(store: TestStore) {
         b.send(method, &format!("/v1/ledgers/l/transfers/{path}"), body.to_string())
             .await
             .expect(answer);
-        assert_eq!(figures(&a, "ann").await, ann, "{request}");
+        assert_eq!(balances(&a, "ann").await, ann, "{request}");
     }
     let events = event_types(&a, "ledgers/l").await[8..].join(" ").replace("transfer.", "");
     assert_eq!(events, "expired extended confirmed released confirmed refunded refunded");
@@ -136,7 +136,7 @@ async fn bad_transfers_name_their_cause_and_change_nothing(store: TestStore) {
             "version 2",
         ),
     ] {
-        let problem = send(&server, "1", transfer).await.expect(answer);
+        let problem = put_transfer(&server, "1", transfer).await.expect(answer);
         assert!(problem["detail"].as_str().unwrap().contains(cause), "{problem}");
     }
     server.get("/v1/ledgers/l/transfers?account=nobody").await.expect("404 not_found");

@@ -1,4 +1,4 @@
-//! Lists by key, which join the records in memory with those in the store.
+//! Lists in key order, which merge the records in memory with those in the store.
 
 use rushlane_testkit::TestStore;
 use serde_json::json;
@@ -13,7 +13,8 @@ async fn large_records_come_in_bounded_pages_and_none_is_skipped() {
     let mut server = serve(&store.location).await;
     let items = skus.iter().map(|sku| json!({ "sku": sku, "total": 999 }));
     create(&server, json!({ "items": items.collect::<Vec<_>>() })).await;
-    // Small claims first mislead the guess of how many fit a page. Only even ids are checkpointed.
+    // The small claims come first, so that the server overestimates how many claims fit in a page.
+    // Only the even ids are checkpointed.
     for parity in [0, 1] {
         for ids in Vec::from_iter((parity..440).step_by(2)).chunks(20) {
             let claims = ids.iter().map(|id| {

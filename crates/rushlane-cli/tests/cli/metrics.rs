@@ -1,4 +1,4 @@
-//! `/metrics`, and the routes behind the console.
+//! `/metrics`, and the routes that the console reads.
 
 use std::collections::HashMap;
 

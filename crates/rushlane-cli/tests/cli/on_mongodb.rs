@@ -1,4 +1,5 @@
-//! What only MongoDB has: topologies, credentials, documents, and errors that prove nothing.
+//! What applies only to MongoDB: topologies, credentials, the stored documents, and errors after
+//! which a write may or may not have happened.
 
 use std::collections::BTreeSet;
 
@@ -13,12 +14,12 @@ const SERVE: &str = "serve --listen 127.0.0.1:0";
 
 #[tokio::test(flavor = "multi_thread")]
 #[ignore = "needs mongod: run scripts/test"]
-async fn a_standalone_server_is_refused_with_the_cure() {
+async fn a_standalone_server_is_refused_with_instructions() {
     let mut node = Node::mongod(&[]);
     node.ready().await;
-    let ran = run(&mut rushlane(&format!("mongodb://{}", node.host), SERVE));
-    ran.could_not_run("mongod --replSet rs0");
-    ran.could_not_run("rs.initiate()");
+    let output = run(&mut rushlane(&format!("mongodb://{}", node.host), SERVE));
+    output.could_not_run("mongod --replSet rs0");
+    output.could_not_run("rs.initiate()");
     let databases = node.admin(doc! { "listDatabases": 1 }).await.unwrap();
     assert!(!databases.to_string().contains("rushlane"));
 }
@@ -129,7 +130,8 @@ async fn on_a_sharded_cluster_books_spread_and_each_stays_on_one_shard() {
         );
     }
 
-    // The sweeper's aggregate spans shards. Every find and write of a sale must not.
+    // The sweeper's aggregation goes to all shards, but each find and write of a sale must go to
+    // one.
     let broadcasts = async || {
         let status = router.admin(doc! { "serverStatus": 1 }).await.unwrap();
         let targeted = status

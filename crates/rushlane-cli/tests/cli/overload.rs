@@ -1,4 +1,5 @@
-//! Too much, too fast, too slow, and a store that does not answer.
+//! The server under overload: too many requests or connections, slow clients, and a store that does
+//! not answer.
 
 use futures_util::future::join_all;
 use rushlane_testkit::{Cluster, Server, Signal, TestStore, eventually};
@@ -7,7 +8,7 @@ use serde_json::json;
 use crate::support::*;
 
 #[tokio::test(flavor = "multi_thread")]
-async fn rate_limits_refuse_without_taking_anything() {
+async fn a_rate_limited_claim_takes_no_stock() {
     let store = TestStore::sqlite();
     let file = format!("{}.toml", store.location);
     let keys = r#"keys = [
@@ -55,12 +56,15 @@ async fn slow_and_idle_connections_are_closed() {
 async fn a_server_full_of_connections_still_passes_its_health_check() {
     let store = TestStore::sqlite();
     let server = Server::start(&mut rushlane(&store.location, "serve --max-connections 2")).await;
-    // More than also fill the room for refusals.
-    let hogs = join_all((0..300).map(|_| connect(&server, ""))).await;
+    // These connections also exceed the extra slots that the server keeps for sending refusals.
+    let idle_connections = join_all((0..300).map(|_| connect(&server, ""))).await;
     server.get("/healthz").await.expect("200");
     server.get("/v1/sales").await.expect("503 overloaded");
-    drop(hogs);
-    eventually("room", async || (server.get("/v1/sales").await.status == 200).then_some(())).await;
+    drop(idle_connections);
+    eventually("free capacity", async || {
+        (server.get("/v1/sales").await.status == 200).then_some(())
+    })
+    .await;
 }
 
 #[tokio::test(flavor = "multi_thread")]
@@ -71,7 +75,7 @@ async fn unread_answers_cannot_fill_the_memory() {
     create(&server, json!({ "items": Vec::from_iter((0..1_000).map(item)) })).await;
     let (path, mut readers) = ("/v1/sales/s/items?limit=1000", Vec::new());
     loop {
-        // The kernel takes a whole first answer, so each reader asks for two.
+        // The socket buffers can hold all of the first response, so each reader asks for two.
         let reader = connect(&server, &format!("GET {path} HTTP/1.1\r\n\r\n").repeat(2)).await;
         let mut start = [0; 12];
         reader.peek(&mut start).await.unwrap();
@@ -82,15 +86,16 @@ async fn unread_answers_cannot_fill_the_memory() {
         assert!(readers.len() < 40);
     }
     server.get("/v1/sales/s/items?limit=1").await.expect("200");
-    // A batch is served all the same. The sale lacks its item.
+    // A batch is still served. Its claims get 404 because the sale has no item `x`.
     assert_eq!(claim_batch(&server, 0..1_000).await, "1000 x 404");
     drop(readers);
-    eventually("room", async || (server.get(path).await.status == 200).then_some(())).await;
+    eventually("free capacity", async || (server.get(path).await.status == 200).then_some(()))
+        .await;
 }
 
 #[tokio::test(flavor = "multi_thread")]
 #[ignore = "needs mongod: run scripts/test"]
-async fn with_the_pool_stuck_on_a_frozen_store_everyone_is_answered() {
+async fn every_request_is_answered_while_a_frozen_store_blocks_the_pool() {
     let cluster = Cluster::replica_set(1).await;
     let flags = "serve --pool-size 1 --pool-wait 100ms --max-wait 1s";
     let server = Server::start(&mut rushlane(&cluster.uri("shop"), flags)).await;
@@ -107,7 +112,8 @@ async fn with_the_pool_stuck_on_a_frozen_store_everyone_is_answered() {
     server.get("/readyz").await.expect("503 store_unavailable");
     server.get("/v1/sales").await.expect("503 store_unavailable");
     server.get("/healthz").await.expect("200");
-    // The log takes one cause a second, and any call may supply it.
+    // The log records one cause a second, from whichever call fails first, so this may take a few
+    // tries.
     eventually("the pool's own error", async || {
         join_all((0..4).map(|_| server.get("/readyz"))).await;
         server.process.output().contains("no connection was free").then_some(())
@@ -120,7 +126,8 @@ async fn with_the_pool_stuck_on_a_frozen_store_everyone_is_answered() {
     for (id, answer) in answers.into_iter().enumerate().filter(|(_, answer)| answer.status != 504) {
         assert_eq!(answer.headers["retry-after"], "1");
         answer.expect("503 store_unavailable");
-        // The calls that hung still drain through the one connection.
+        // The calls that were blocked are still finishing on the single connection, so a read may
+        // get 503.
         let path = format!("/v1/sales/s/claims/{id}");
         let read = async || Some(server.get(&path).await).filter(|it| it.status != 503);
         eventually("a read", read).await.expect("404 not_found");

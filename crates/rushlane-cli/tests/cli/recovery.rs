@@ -1,27 +1,28 @@
-//! Stopping, starting, and stores that changed meanwhile.
+//! Stopping and restarting a server, also when the store has been changed in the meantime.
 
 use mongodb::bson::doc;
 use rushlane_testkit::{Signal, TestStore, eventually, on_both_stores};
 use serde_json::json;
 use tokio::io::AsyncWriteExt;
 
-use crate::audit::{delete, sell_three, update};
 use crate::support::*;
+use crate::tampering::{delete, sell_three, update};
 
 on_both_stores!(
-    a_cold_instance_forgets_no_winner,
+    a_restarted_instance_knows_every_earlier_claim_and_buyer,
     an_abandoned_checkpoint_is_finished_without_a_request,
     a_restore_under_a_live_instance_stops_the_book,
-    a_newer_format_is_refused_untouched,
+    a_store_in_a_newer_format_is_refused_and_not_changed,
 );
 
-async fn a_cold_instance_forgets_no_winner(store: TestStore) {
+async fn a_restarted_instance_knows_every_earlier_claim_and_buyer(store: TestStore) {
     let server = serve(&store.location).await;
     create_one_each(&server, 10_000).await;
     assert_eq!(claim_batch(&server, 0..1_000).await, "1000 x 201");
     stop(server).await;
 
-    // The new keys set the filter filling, so later rounds meet it half full and then complete.
+    // The first new keys make the lane start filling its Bloom filter. Later rounds therefore run
+    // with a partly filled filter, and then with a complete one.
     let server = serve(&store.location).await;
     for start in (0..1_000).step_by(100) {
         assert_eq!(claim_batch(&server, start + 1_000..start + 1_100).await, "100 x 201");
@@ -66,7 +67,7 @@ async fn a_restore_under_a_live_instance_stops_the_book(store: TestStore) {
     assert_eq!(report["books"][0]["entries"], 3);
 }
 
-async fn a_newer_format_is_refused_untouched(store: TestStore) {
+async fn a_store_in_a_newer_format_is_refused_and_not_changed(store: TestStore) {
     sell_three(&store).await;
     let newer_entry = update("journal", doc! { "n": 4 }, doc! { "$set": { "format": 999 } });
     tamper(&store, "UPDATE journal SET format = 999 WHERE n = 4", newer_entry).await;
@@ -87,7 +88,7 @@ async fn a_newer_format_is_refused_untouched(store: TestStore) {
 }
 
 #[tokio::test(flavor = "multi_thread")]
-async fn sigterm_answers_what_has_begun_and_checkpoints() {
+async fn sigterm_finishes_requests_in_flight_and_checkpoints() {
     let store = TestStore::sqlite();
     let mut server = serve(&store.location).await;
     create_one_each(&server, 5).await;

@@ -9,7 +9,7 @@ on_both_stores!(
     a_sale_is_created_read_and_listed,
     lists_join_checkpointed_and_recent_records,
     a_batch_decides_each_claim_alone_and_in_order,
-    users_text_stays_text,
+    user_text_is_stored_and_returned_unchanged,
     the_largest_requests_fit,
 );
 
@@ -87,17 +87,17 @@ async fn lists_join_checkpointed_and_recent_records(store: TestStore) {
 async fn a_batch_decides_each_claim_alone_and_in_order(store: TestStore) {
     let server = serve(&store.location).await;
     create_one_each(&server, 2).await;
-    let of = |id: Value, user| json!({ "id": id, "user": user, "items": [{ "sku": "x" }], "metadata": { "a": 1 } });
+    let claim_of = |id: Value, user| json!({ "id": id, "user": user, "items": [{ "sku": "x" }], "metadata": { "a": 1 } });
     let cases = [
-        (of(json!("1"), "a"), json!([201, null])),
-        (of(json!("1"), "a"), json!([200, null])),
-        (of(json!(7), "b"), json!([400, "invalid_request"])),
-        (of(json!("1"), "b"), json!([422, "id_reused"])),
+        (claim_of(json!("1"), "a"), json!([201, null])),
+        (claim_of(json!("1"), "a"), json!([200, null])),
+        (claim_of(json!(7), "b"), json!([400, "invalid_request"])),
+        (claim_of(json!("1"), "b"), json!([422, "id_reused"])),
         (json!("nonsense"), json!([400, "invalid_request"])),
-        (of(json!("2"), "a"), json!([409, "limit_reached"])),
-        (of(json!("2"), ""), json!([400, "invalid_request"])),
-        (of(json!("2"), "b"), json!([201, null])),
-        (of(json!("3"), "c"), json!([409, "sold_out"])),
+        (claim_of(json!("2"), "a"), json!([409, "limit_reached"])),
+        (claim_of(json!("2"), ""), json!([400, "invalid_request"])),
+        (claim_of(json!("2"), "b"), json!([201, null])),
+        (claim_of(json!("3"), "c"), json!([409, "sold_out"])),
     ];
     let (claims, expected): (Vec<_>, Vec<_>) = cases.into_iter().unzip();
     let answer = server.post("/v1/sales/s/batch", json!({ "claims": claims })).await.expect("200");
@@ -108,7 +108,7 @@ async fn a_batch_decides_each_claim_alone_and_in_order(store: TestStore) {
     );
 }
 
-async fn users_text_stays_text(store: TestStore) {
+async fn user_text_is_stored_and_returned_unchanged(store: TestStore) {
     let server = serve(&store.location).await;
     let (sku, user) = ("$茅台/53°.'\"", "{\"$ne\":null}");
     let metadata = json!({ "$where": "1", "a.b": { "备注": "急\n" } });
@@ -138,7 +138,7 @@ async fn the_largest_requests_fit(store: TestStore) {
     let everything: Vec<_> = skus.iter().map(|sku| (sku.as_str(), 1)).collect();
     server.put("/v1/sales/s/claims/all", basket("u", &everything)).await.expect("201");
 
-    // These outgrow one entry, so the batch is split.
+    // These claims are too large for one entry, so the batch is split.
     let claim =
         |sku| json!({ "id": sku, "user": sku, "items": [{ "sku": sku }], "metadata": metadata });
     let claims = json!({ "claims": skus.iter().map(claim).collect::<Vec<_>>() });

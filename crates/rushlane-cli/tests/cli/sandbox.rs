@@ -1,4 +1,4 @@
-//! A place to run the commands that work on a user's own collections.
+//! A sandbox for the commands that work on a user's own collections, such as `import` and `dedupe`.
 
 use std::process::Command;
 
@@ -11,13 +11,13 @@ use tempfile::TempDir;
 use crate::support::*;
 
 /// An empty database, and a folder to run commands in.
-pub struct Desk {
+pub struct Sandbox {
     pub store: TestStore,
     pub database: Database,
     pub folder: TempDir,
 }
 
-impl Desk {
+impl Sandbox {
     pub async fn new() -> Self {
         let store = TestStore::mongodb().await;
         Self { database: store.database().await.unwrap(), store, folder: TempDir::new().unwrap() }
@@ -33,7 +33,7 @@ impl Desk {
         command
     }
 
-    pub fn run(&self, arguments: &str) -> Ran {
+    pub fn run(&self, arguments: &str) -> CommandOutput {
         run(&mut self.command(arguments))
     }
 
@@ -45,7 +45,7 @@ impl Desk {
         self.collection(name).count_documents(filter).await.unwrap()
     }
 
-    /// Every document without its `_id`, in the order of the field `k`.
+    /// Returns every document without its `_id`, sorted by the field `k`.
     pub async fn contents(&self, name: &str) -> Vec<Document> {
         let collection = self.collection(name);
         let find = collection.find(doc! {}).projection(doc! { "_id": 0 }).sort(doc! { "k": 1 });

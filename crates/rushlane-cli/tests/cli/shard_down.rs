@@ -1,4 +1,4 @@
-//! One shard of two is down, and the books on the other go on.
+//! One of two shards is down, and the books on the other shard keep working.
 
 use std::collections::BTreeSet;
 
@@ -11,7 +11,7 @@ use crate::support::*;
 
 const SALES: usize = 24;
 
-/// The `field` of a collection's documents on one shard.
+/// Returns the distinct values of `field` in the part of a collection that is on one shard.
 async fn values_on(shard: &Node, collection: &str, field: &str) -> BTreeSet<String> {
     let client = mongodb::Client::with_uri_str(format!("mongodb://{}", shard.host)).await.unwrap();
     let collection = client.database("shop").collection::<Document>(collection);
@@ -19,7 +19,7 @@ async fn values_on(shard: &Node, collection: &str, field: &str) -> BTreeSet<Stri
     values.iter().map(|value| value.as_str().unwrap().to_owned()).collect()
 }
 
-/// Holds a unit until the store's clock has run for `seconds`.
+/// Holds one unit for `seconds` by the store's clock, and returns the HTTP status.
 async fn hold(api: &Api, book: &str, id: &str, seconds: u64) -> u16 {
     let order = json!({ "user": id, "items": [{ "sku": "x" }], "hold_seconds": seconds });
     api.put(&format!("/v1/{book}/claims/{id}"), order).await.status
@@ -27,7 +27,7 @@ async fn hold(api: &Api, book: &str, id: &str, seconds: u64) -> u16 {
 
 #[tokio::test(flavor = "multi_thread")]
 #[ignore = "needs mongod: run scripts/test"]
-async fn on_a_sharded_cluster_claims_expiry_relays_and_readiness_outlast_a_dead_shard() {
+async fn on_a_sharded_cluster_claims_expiry_relays_and_readiness_work_with_one_shard_down() {
     let mut cluster = Cluster::sharded().await;
     let uri = cluster.uri("shop");
     let server = rushlane_testkit::Server::start(&mut rushlane(&uri, "serve --max-wait 4s")).await;
@@ -42,7 +42,7 @@ async fn on_a_sharded_cluster_claims_expiry_relays_and_readiness_outlast_a_dead_
     let receiver = Receiver::start().await;
     let _relay = Process::spawn(&mut relay_to(&uri, &receiver));
     eventually("the relay", async || (receiver.taken().len() >= SALES * 2).then_some(())).await;
-    let relayed = async |kind: &str, id: &str, books: &BTreeSet<String>| {
+    let wait_for_relayed = async |kind: &str, id: &str, books: &BTreeSet<String>| {
         eventually(&format!("{kind} of {id}"), async || {
             let events = receiver.taken();
             let events = events.iter().filter(|it| it["type"] == kind && it["data"]["id"] == id);
@@ -66,15 +66,16 @@ async fn on_a_sharded_cluster_claims_expiry_relays_and_readiness_outlast_a_dead_
         }
         cluster.nodes[dead].process.kill();
 
-        // Buyers keep trying the unreachable books, whose calls would take the whole pool.
-        let keep_failing = async {
+        // Buyers keep trying the unreachable books. Without a limit, those calls would use up the
+        // whole connection pool.
+        let use_unreachable_books = async {
             loop {
                 let claims = unreachable.iter().map(|book| hold(&server, book, "lost", 1));
                 let statuses = join_all(claims).await;
                 assert!(statuses.iter().all(|it| matches!(it, 503 | 504)), "{statuses:?}");
             }
         };
-        let go_on = async {
+        let use_healthy_books = async {
             eventually("the outage to be noticed", async || {
                 let output = server.process.output();
                 (output.matches("going on with the others").count()
@@ -89,7 +90,7 @@ async fn on_a_sharded_cluster_claims_expiry_relays_and_readiness_outlast_a_dead_
                 })
             });
             join_all(holds).await;
-            relayed("claim.expired", &during, &healthy).await;
+            wait_for_relayed("claim.expired", &during, &healthy).await;
             for round in 0..3 {
                 server.get("/readyz").await.expect("200");
                 for book in &healthy {
@@ -98,17 +99,17 @@ async fn on_a_sharded_cluster_claims_expiry_relays_and_readiness_outlast_a_dead_
             }
         };
         tokio::select! {
-            () = keep_failing => {}
-            () = go_on => {}
+            () = use_unreachable_books => {}
+            () = use_healthy_books => {}
         }
-        // An audit must not pass over the books that it cannot see.
+        // `verify` must not skip the books that it cannot reach and report success.
         let audit = Process::spawn(&mut rushlane(&uri, "verify"));
         tokio::time::sleep(std::time::Duration::from_secs(2)).await;
         assert!(!audit.output().contains(": ok"), "{}", audit.output());
         drop(audit);
 
         cluster.nodes[dead].restart();
-        relayed("claim.expired", &before, &unreachable).await;
+        wait_for_relayed("claim.expired", &before, &unreachable).await;
     }
     verified(&uri);
 }

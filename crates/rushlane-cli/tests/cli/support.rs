@@ -1,3 +1,5 @@
+//! Helpers that most tests share. They run the binary, start servers and send common requests.
+
 use std::collections::BTreeMap;
 use std::process::Command;
 
@@ -10,7 +12,8 @@ use tokio::net::TcpStream;
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_rushlane");
 
-/// The binary, with none of the developer's own settings.
+/// Builds a command for the binary with an empty environment, so that the developer's own settings
+/// cannot affect a test.
 pub fn rushlane(store: &str, arguments: &str) -> Command {
     let mut command = Command::new(BINARY);
     command.env_clear().args(arguments.split_whitespace());
@@ -20,13 +23,13 @@ pub fn rushlane(store: &str, arguments: &str) -> Command {
     command
 }
 
-/// A `PATH` on which a shell finds the binary as `rushlane`.
+/// Returns a `PATH` on which a shell finds the binary as `rushlane`.
 pub fn path_with_binary() -> String {
     let folder = std::path::Path::new(BINARY).parent().unwrap();
     format!("{}:{}", folder.display(), std::env::var("PATH").unwrap())
 }
 
-/// A deadline so long that a busy test machine causes no 503.
+/// Starts a server whose request deadline is so long that a busy test machine causes no 503.
 pub async fn serve(store: &str) -> Server {
     Server::start(&mut rushlane(store, "serve --max-wait 15s")).await
 }
@@ -42,30 +45,31 @@ pub async fn stop(mut server: Server) {
 }
 
 #[derive(Debug)]
-pub struct Ran {
+pub struct CommandOutput {
     pub code: i32,
     pub stdout: String,
     pub stderr: String,
 }
 
-pub fn run(command: &mut Command) -> Ran {
+pub fn run(command: &mut Command) -> CommandOutput {
     let output = tokio::task::block_in_place(|| command.output().unwrap());
     let text = |bytes| String::from_utf8(bytes).unwrap();
-    Ran {
+    CommandOutput {
         code: output.status.code().unwrap(),
         stdout: text(output.stdout),
         stderr: text(output.stderr),
     }
 }
 
-impl Ran {
+impl CommandOutput {
+    /// Asserts the exit code, and parses stdout as JSON.
     #[track_caller]
     pub fn json(&self, code: i32) -> Value {
         assert_eq!(self.code, code, "{self:?}");
         serde_json::from_str(&self.stdout).unwrap()
     }
 
-    /// Asserts exit code 2 and a single line that holds `cause`.
+    /// Asserts that the exit code is 2 and that stderr is a single line that contains `cause`.
     #[track_caller]
     pub fn could_not_run(&self, cause: &str) {
         let outcome = (self.code, self.stderr.lines().count(), self.stderr.contains(cause));
@@ -84,11 +88,12 @@ pub async fn create(api: &Api, sale: Value) {
     api.put("/v1/sales/s", sale).await.expect("201");
 }
 
-/// Creates the sale `s` of the item `x`, one per buyer.
+/// Creates the sale `s` with the item `x`, of which each buyer may have one.
 pub async fn create_one_each(api: &Api, total: u64) {
     create(api, json!({ "items": [{ "sku": "x", "total": total, "per_user": 1 }] })).await;
 }
 
+/// Builds the body of a claim from pairs of SKU and quantity.
 pub fn basket(user: &str, lines: &[(&str, u64)]) -> Value {
     let lines = lines.iter().map(|(sku, quantity)| json!({ "sku": sku, "quantity": quantity }));
     json!({ "user": user, "items": lines.collect::<Vec<_>>() })
@@ -100,19 +105,20 @@ pub async fn claim(api: &Api, id: impl ToString, user: impl ToString) -> Answer 
     api.put(&path, basket(&user.to_string(), &[("x", 1)])).await
 }
 
-/// Claims one `x` for each number, which is both the id and the user.
+/// Sends one batch that claims one `x` for each number, which is both the id and the user. Returns
+/// how often each status came back, such as `5 x 201, 3 x 409`.
 pub async fn claim_batch(api: &Api, numbers: std::ops::Range<u32>) -> String {
     let claim = |it: u32| json!({ "id": it.to_string(), "user": it.to_string(), "items": [{ "sku": "x" }] });
     let body = json!({ "claims": numbers.map(claim).collect::<Vec<_>>() });
     let answer = api.post("/v1/sales/s/batch", body).await.expect("200");
-    counted(answer["results"].as_array().unwrap().iter().map(|it| it["status"].to_string()))
+    count_summaries(answer["results"].as_array().unwrap().iter().map(|it| it["status"].to_string()))
 }
 
 pub async fn item(api: &Api, sku: &str) -> Value {
     api.get(&format!("/v1/sales/s/items/{sku}")).await.expect("200")
 }
 
-/// The item `x`, as `available/held/sold`.
+/// Returns the stock of the item `x` as `available/held/sold`.
 pub async fn stock(api: &Api) -> String {
     let item = item(api, "x").await;
     format!("{}/{}/{}", item["available"], item["held"], item["sold"])
@@ -127,7 +133,7 @@ pub async fn patch(api: &Api, path: &str, tag: &str, edit: Value) -> Answer {
     api.with_header("if-match", tag).send("PATCH", path, edit.to_string()).await
 }
 
-/// The types of the first 1,000 events of a book such as `sales/s`.
+/// Returns the types of the first 1,000 events of a book such as `sales/s`.
 pub async fn event_types(api: &Api, book: &str) -> Vec<String> {
     let page = api.get(&format!("/v1/{book}/events?limit=1000")).await.expect("200");
     let events = page["data"].as_array().unwrap().iter();
@@ -136,10 +142,10 @@ pub async fn event_types(api: &Api, book: &str) -> Vec<String> {
 
 /// Sends all requests at once, and counts their answers: `1 x 201, 63 x 409 limit_reached`.
 pub async fn at_once(requests: impl Iterator<Item = impl Future<Output = Answer>>) -> String {
-    counted(join_all(requests).await.iter().map(Answer::summary))
+    count_summaries(join_all(requests).await.iter().map(Answer::summary))
 }
 
-fn counted(summaries: impl Iterator<Item = String>) -> String {
+fn count_summaries(summaries: impl Iterator<Item = String>) -> String {
     let mut counts = BTreeMap::<_, usize>::new();
     summaries.for_each(|summary| *counts.entry(summary).or_default() += 1);
     counts
@@ -149,7 +155,7 @@ fn counted(summaries: impl Iterator<Item = String>) -> String {
         .join(", ")
 }
 
-/// Changes the store behind Rushlane's back, by whichever of the two forms fits it.
+/// Changes the store directly, without Rushlane. It runs `sql` on SQLite and `command` on MongoDB.
 pub async fn tamper(store: &TestStore, sql: &str, command: Document) {
     let changed = match store.database().await {
         Some(database) => {
@@ -167,7 +173,7 @@ pub async fn connect(api: &Api, text: &str) -> TcpStream {
     stream
 }
 
-/// Everything that the server sends until it closes the connection.
+/// Reads everything that the server sends until it closes the connection.
 pub async fn until_closed(mut stream: TcpStream) -> String {
     let mut text = String::new();
     let read =
@@ -176,18 +182,18 @@ pub async fn until_closed(mut stream: TcpStream) -> String {
     text
 }
 
-/// The server's `rushlane_fault` series of one kind, once there is one.
+/// Waits until the server has a `rushlane_fault` metric of this kind, and returns its line.
 pub async fn fault_metric(server: &Server, kind: &str) -> String {
     let label = format!(r#"kind="{kind}""#);
     rushlane_testkit::eventually(&label, async || {
         let text = server.get("/metrics").await.text;
-        let is_it = |line: &&str| line.starts_with("rushlane_fault{") && line.contains(&label);
-        text.lines().find(is_it).map(str::to_owned)
+        let is_wanted = |line: &&str| line.starts_with("rushlane_fault{") && line.contains(&label);
+        text.lines().find(is_wanted).map(str::to_owned)
     })
     .await
 }
 
-/// A relay of every book to a webhook.
+/// Builds the command that relays the events of every book to a webhook.
 pub fn relay_to(store: &str, receiver: &rushlane_testkit::Receiver) -> Command {
     let secret = "whsec_YSBzZWNyZXQgZm9yIHRoZSB0ZXN0cyBhbG9uZQ==";
     rushlane(store, &format!("relay --to {} --secret {secret}", receiver.url))

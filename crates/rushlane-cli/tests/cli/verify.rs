@@ -1,46 +1,19 @@
-//! `rushlane verify`.
+//! `rushlane verify` finds changes to a store, and `--rebuild` repairs them where that is safe.
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use mongodb::bson::{Document, doc};
+use mongodb::bson::doc;
 use rushlane_testkit::{TestStore, on_both_stores};
 
 use crate::support::*;
+use crate::tampering::{delete, edit_entry, sell_three, update};
 
 on_both_stores!(
     tampering_is_found_and_rebuilt,
     a_damaged_journal_is_found_and_nothing_is_rebuilt_from_it,
     good_records_are_not_rebuilt_from_a_wrong_or_shortened_journal,
-    verifying_during_a_sale_raises_no_alarm,
+    verifying_during_a_sale_reports_no_false_problem,
 );
-
-pub fn update(collection: &str, filter: Document, change: Document) -> Document {
-    let statement = doc! { "q": filter, "u": change, "upsert": true };
-    doc! { "update": format!("rushlane_{collection}"), "updates": [statement] }
-}
-
-pub fn delete(collection: &str, filter: Document) -> Document {
-    doc! { "delete": format!("rushlane_{collection}"), "deletes": [{ "q": filter, "limit": 0 }] }
-}
-
-/// Replaces text in the body of entry `n`.
-pub async fn edit_entry(store: &TestStore, n: i64, right: &str, wrong: &str) {
-    let body = doc! { "$replaceAll": { "input": "$body", "find": right, "replacement": wrong } };
-    let statement = doc! { "q": { "n": n }, "u": [{ "$set": { "body": body } }] };
-    let sql =
-        format!("UPDATE journal SET body = replace(body, '{right}', '{wrong}') WHERE n = {n}");
-    tamper(store, &sql, doc! { "update": "rushlane_journal", "updates": [statement] }).await;
-}
-
-/// Leaves four entries, all checkpointed.
-pub async fn sell_three(store: &TestStore) {
-    let server = serve(&store.location).await;
-    create_one_each(&server, 10).await;
-    for id in ["a", "b", "c"] {
-        claim(&server, id, id).await.expect("201");
-    }
-    stop(server).await;
-}
 
 async fn tampering_is_found_and_rebuilt(store: TestStore) {
     sell_three(&store).await;
@@ -83,8 +56,8 @@ async fn tampering_is_found_and_rebuilt(store: TestStore) {
         tamper(&store, sql, command).await;
         let found = run(&mut rushlane(&store.location, "verify"));
         assert!(found.code == 1 && found.stdout.contains(finding), "{sql}: {found:?}");
-        let consent = if finding.contains("99") { "--discard-newer" } else { "" };
-        let rebuild = format!("verify sales/s --rebuild --json {consent}");
+        let extra_flag = if finding.contains("99") { "--discard-newer" } else { "" };
+        let rebuild = format!("verify sales/s --rebuild --json {extra_flag}");
         let rebuilt = run(&mut rushlane(&store.location, &rebuild)).json(0);
         assert!(rebuilt["books"][0]["repaired"].as_u64().unwrap() > 0);
         let again = verified(&store.location);
@@ -130,11 +103,12 @@ async fn good_records_are_not_rebuilt_from_a_wrong_or_shortened_journal(store: T
             tamper(&store, sql, delete("journal", doc! { "n": 4 })).await;
         } else {
             edit_entry(&store, 4, r#""available":7"#, r#""available":9"#).await;
-            // Even the operator's word does not make a book balance.
-            let trusting = "verify sales/s --rebuild --trust-journal";
-            assert_eq!(run(&mut rushlane(&store.location, trusting)).code, 1);
+            // Even `--trust-journal` must not accept a journal whose stock does not add up.
+            let trust_journal = "verify sales/s --rebuild --trust-journal";
+            assert_eq!(run(&mut rushlane(&store.location, trust_journal)).code, 1);
         }
-        // A rebuild that had written would leave the second one nothing to find.
+        // The rebuild runs twice. If the first run wrote anything, the second would find no
+        // problem.
         for _ in 0..2 {
             let found = run(rushlane(&store.location, "verify").env("RUSHLANE_REBUILD", "1"));
             assert!(found.code == 1 && found.stdout.contains(finding), "{found:?}");
@@ -145,7 +119,7 @@ async fn good_records_are_not_rebuilt_from_a_wrong_or_shortened_journal(store: T
     assert_eq!(verified(&store.location)["totals"]["sold"], 2);
 }
 
-async fn verifying_during_a_sale_raises_no_alarm(store: TestStore) {
+async fn verifying_during_a_sale_reports_no_false_problem(store: TestStore) {
     let server = serve(&store.location).await;
     create_one_each(&server, 1_000_000).await;
     let (location, is_done) = (store.location.clone(), AtomicBool::new(false));

@@ -11,17 +11,17 @@ use tokio::task::JoinSet;
 use super::SERVE;
 use crate::support::*;
 
-/// What the mock answers to a command that it does not know, which is any write.
+/// The mock's error message for a command that it does not know, which includes every write.
 const NO_WRITES: &str = "the mock takes no writes";
 const OP_MSG: u32 = 2_013;
 
 /// Changes the reply that MongoDB would give to a command.
 type Quirk = fn(command: &Document, reply: &mut Document);
 
-/// An empty deployment behind a router.
+/// A mock that looks like an empty deployment behind a `mongos` router.
 struct Mock {
     uri: String,
-    /// The names of the commands that it did not know.
+    /// The names of the commands that the mock received and did not know.
     unknown: Arc<Mutex<Vec<String>>>,
     _accepting: JoinSet<()>,
 }
@@ -35,14 +35,14 @@ impl Mock {
         accepting.spawn(async move {
             let mut connections = JoinSet::new();
             while let Ok((stream, _)) = listener.accept().await {
-                connections.spawn(converse(stream, quirk, Arc::clone(&shared)));
+                connections.spawn(serve_connection(stream, quirk, Arc::clone(&shared)));
             }
         });
         Self { uri, unknown, _accepting: accepting }
     }
 }
 
-async fn converse(
+async fn serve_connection(
     mut stream: TcpStream,
     quirk: Quirk,
     unknown: Arc<Mutex<Vec<String>>>,
@@ -55,7 +55,7 @@ async fn converse(
         let command = Document::from_reader(&rest[13..]).unwrap();
         let mut reply = reply_to(&command).unwrap_or_else(|| {
             unknown.lock().extend(command.keys().next().cloned());
-            refusal(NO_WRITES)
+            error_reply(NO_WRITES)
         });
         quirk(&command, &mut reply);
         let body = reply.to_vec().unwrap();
@@ -72,8 +72,8 @@ fn reply_to(command: &Document) -> Option<Document> {
             "maxWriteBatchSize": 100_000,
         },
         "buildInfo" => doc! { "version": "7.0.0" },
-        "find" if !["", "linearizable", "majority"].contains(&level(command)) => {
-            return Some(refusal("no such level"));
+        "find" if !["", "linearizable", "majority"].contains(&read_concern_level(command)) => {
+            return Some(error_reply("no such level"));
         }
         "find" | "listCollections" => empty_cursor(),
         _ => return None,
@@ -82,7 +82,7 @@ fn reply_to(command: &Document) -> Option<Document> {
     Some(reply)
 }
 
-fn level(command: &Document) -> &str {
+fn read_concern_level(command: &Document) -> &str {
     command.get_document("readConcern").and_then(|it| it.get_str("level")).unwrap_or_default()
 }
 
@@ -90,7 +90,7 @@ fn empty_cursor() -> Document {
     doc! { "cursor": { "id": 0_i64, "ns": "shop.any", "firstBatch": [] }, "ok": 1 }
 }
 
-fn refusal(message: &str) -> Document {
+fn error_reply(message: &str) -> Document {
     doc! { "ok": 0, "code": 303, "errmsg": message }
 }
 
@@ -104,7 +104,7 @@ async fn a_server_without_the_guarantees_is_refused_before_any_write() {
         ),
         (
             |command, reply| {
-                // It poses as a standalone server, which must not hide what it is.
+                // FerretDB looks like a standalone server here. The error must still name FerretDB.
                 reply.remove("msg");
                 reply.extend(
                     command.get("buildInfo").map(|_| ("ferretdbVersion".to_owned(), "v1".into())),
@@ -122,8 +122,8 @@ async fn a_server_without_the_guarantees_is_refused_before_any_write() {
         ),
         (
             |command, reply| {
-                if level(command) == "linearizable" {
-                    *reply = refusal("not supported");
+                if read_concern_level(command) == "linearizable" {
+                    *reply = error_reply("not supported");
                 }
             },
             "refuses a linearizable read: not supported",
@@ -140,7 +140,7 @@ async fn a_server_without_the_guarantees_is_refused_before_any_write() {
         (
             |command, reply| {
                 if command.to_string().contains("afterClusterTime") {
-                    *reply = refusal("not supported");
+                    *reply = error_reply("not supported");
                 }
             },
             "refuses a causal read",
@@ -148,17 +148,17 @@ async fn a_server_without_the_guarantees_is_refused_before_any_write() {
     ];
     for (quirk, cause) in cases {
         let mock = Mock::start(quirk).await;
-        let ran = run(&mut rushlane(&mock.uri, SERVE));
-        ran.could_not_run(cause);
-        ran.could_not_run("keep them on MongoDB");
+        let output = run(&mut rushlane(&mock.uri, SERVE));
+        output.could_not_run(cause);
+        output.could_not_run("keep them on MongoDB");
         assert_eq!(*mock.unknown.lock(), [""; 0], "{cause}");
     }
 }
 
 #[tokio::test(flavor = "multi_thread")]
-async fn an_outage_is_no_lack_of_guarantees_and_a_tool_is_only_warned() {
+async fn a_timeout_is_not_taken_for_a_missing_guarantee_and_verify_only_warns() {
     let times_out: Quirk = |command, reply| {
-        if level(command) == "linearizable" {
+        if read_concern_level(command) == "linearizable" {
             *reply = doc! { "ok": 0, "code": 50, "errmsg": "operation exceeded time limit" };
         }
     };
@@ -167,8 +167,8 @@ async fn an_outage_is_no_lack_of_guarantees_and_a_tool_is_only_warned() {
         run(&mut rushlane(&mock.uri, SERVE)).could_not_run(NO_WRITES);
     }
     let cosmos = Mock::start(|_, reply| _ = reply.insert("_t", "IsMasterResponse")).await;
-    let ran = run(&mut rushlane(&cosmos.uri, "verify"));
-    let lines: Vec<_> = ran.stderr.lines().collect();
-    assert!(lines[0].contains("WARN") && lines[0].contains("Cosmos DB"), "{ran:?}");
-    assert!(lines[1].contains("is not a Rushlane store"), "{ran:?}");
+    let output = run(&mut rushlane(&cosmos.uri, "verify"));
+    let lines: Vec<_> = output.stderr.lines().collect();
+    assert!(lines[0].contains("WARN") && lines[0].contains("Cosmos DB"), "{output:?}");
+    assert!(lines[1].contains("is not a Rushlane store"), "{output:?}");
 }

@@ -17,14 +17,14 @@ const GUIDE: &str = include_str!("../../../../../docs/deployment.md");
 const STREAMS: &str = r#"streams = [{ name = "s", collection = "streamed" }]"#;
 
 /// A deployment with access control, and a folder to run commands in.
-struct Site {
+struct Deployment {
     cluster: Cluster,
     folder: TempDir,
-    /// The database `shop`, as a user who may do anything.
+    /// The database `shop`, opened as a user who may do anything.
     shop: Database,
 }
 
-impl Site {
+impl Deployment {
     async fn new(is_sharded: bool) -> Self {
         let folder = TempDir::new().unwrap();
         let key = folder.path().join("key");
@@ -62,7 +62,7 @@ impl Site {
         command
     }
 
-    fn run(&self, user: &str, arguments: &str) -> Ran {
+    fn run(&self, user: &str, arguments: &str) -> CommandOutput {
         run(&mut self.command(user, arguments))
     }
 
@@ -76,7 +76,8 @@ fn uri(cluster: &Cluster, user: &str) -> String {
     cluster.uri("shop").replace("://", &format!("://{user}:secret@")) + "&authSource=admin"
 }
 
-/// The guide's table, by command. A command's words are joined, so that they can name a user.
+/// Reads the roles of each command from the guide's table. The spaces in a command are removed, so
+/// that it can serve as a user name.
 fn documented_roles(is_sharded: bool) -> BTreeMap<String, Vec<&'static str>> {
     let section = GUIDE.split_once("## Roles").unwrap().1;
     let rows = section.lines().skip_while(|line| !line.starts_with("|--")).skip(1);
@@ -90,14 +91,14 @@ fn documented_roles(is_sharded: bool) -> BTreeMap<String, Vec<&'static str>> {
     table
 }
 
-async fn every_command_runs_with_its_roles(site: &Site, is_sharded: bool) {
+async fn every_command_runs_with_its_roles(deployment: &Deployment, is_sharded: bool) {
     let mut untried = documented_roles(is_sharded);
     for (name, roles) in &untried {
-        site.add_user(name, roles).await;
+        deployment.add_user(name, roles).await;
     }
     let mut command = |user: &str, arguments: &str| {
         untried.remove(user);
-        site.command(user, arguments)
+        deployment.command(user, arguments)
     };
 
     let server =
@@ -120,13 +121,13 @@ async fn every_command_runs_with_its_roles(site: &Site, is_sharded: bool) {
     .await;
     drop(relay);
 
-    site.add_duplicates().await;
-    site.shop.collection::<Document>("rushlane_claims").delete_many(doc! {}).await.unwrap();
+    deployment.add_duplicates().await;
+    deployment.shop.collection::<Document>("rushlane_claims").delete_many(doc! {}).await.unwrap();
     let redis = Redis::start(&[]).await;
     redis.publish("in", &[r#"{"k": 1}"#]).await;
     let consume = format!("consume --from {} -c consumed --until-idle 100ms", redis.stream("in"));
     let tune = "tune --pools 2 --workload order --duration 100ms --repeats 1 --target-qps 1";
-    for (user, arguments, code, said) in [
+    for (user, arguments, code, expected_text) in [
         ("verify", "verify", 1, "PROBLEM"),
         ("verify--rebuild", "verify --rebuild", 0, "rebuilt from the journal"),
         ("export", "export sales/s", 0, "confirmed"),
@@ -142,74 +143,76 @@ async fn every_command_runs_with_its_roles(site: &Site, is_sharded: bool) {
         ("bench", "bench --buyers 2 --stock 5 --claims 10 --compare --json", 0, r#""wins": 5"#),
         ("demo", "demo", 0, "100"),
     ] {
-        let ran = run(&mut command(user, arguments));
-        let is_allowed =
-            !format!("{ran:?}").contains("authorized") && !ran.stdout.contains("clusterMonitor");
+        let output = run(&mut command(user, arguments));
+        let is_allowed = !format!("{output:?}").contains("authorized")
+            && !output.stdout.contains("clusterMonitor");
         assert!(
-            ran.code == code && ran.stdout.contains(said) && is_allowed,
-            "{arguments}: {ran:?}"
+            output.code == code && output.stdout.contains(expected_text) && is_allowed,
+            "{arguments}: {output:?}"
         );
     }
     assert!(untried.is_empty(), "{untried:?}");
 }
 
-async fn too_few_privileges_change_nothing(site: &Site, is_sharded: bool) {
+async fn too_few_privileges_change_nothing(deployment: &Deployment, is_sharded: bool) {
     let resource = |collection| doc! { "db": "shop", "collection": collection };
     let privileges = [
         doc! { "resource": resource(""), "actions": ["listCollections", "listIndexes", "find"] },
         doc! { "resource": resource("rows"), "actions": ["insert", "dropCollection"] },
     ];
     let role = doc! { "createRole": "inserting", "privileges": privileges.to_vec(), "roles": [] };
-    site.shop.run_command(role).await.unwrap();
-    site.add_user("inserter", &["inserting"]).await;
-    site.add_user("writer", &["readWrite"]).await;
-    site.add_duplicates().await;
-    let ran = site.run("writer", "dedupe -c twice --key k --apply");
-    ran.could_not_run("lacks collMod on shop.twice (role dbAdmin@shop). Nothing was changed");
+    deployment.shop.run_command(role).await.unwrap();
+    deployment.add_user("inserter", &["inserting"]).await;
+    deployment.add_user("writer", &["readWrite"]).await;
+    deployment.add_duplicates().await;
+    let output = deployment.run("writer", "dedupe -c twice --key k --apply");
+    output.could_not_run("lacks collMod on shop.twice (role dbAdmin@shop). Nothing was changed");
     for (flags, lacking) in [
         ("--mode insert", "createIndex on shop.rows"),
         ("--mode upsert", "update on shop.rows (role readWrite@shop), createIndex"),
         ("--mode count", "insert on shop.rushlane_counted"),
     ] {
-        site.run("inserter", &format!("import rows.csv --quiet --key k {flags}"))
+        deployment
+            .run("inserter", &format!("import rows.csv --quiet --key k {flags}"))
             .could_not_run(lacking);
     }
     if is_sharded {
-        site.run("writer", "import rows.csv --quiet").could_not_run("(role read@config)");
+        deployment.run("writer", "import rows.csv --quiet").could_not_run("(role read@config)");
     }
-    let twice = site.shop.collection::<Document>("twice");
+    let twice = deployment.shop.collection::<Document>("twice");
     assert_eq!(twice.list_index_names().await.unwrap(), ["_id_"]);
-    assert_eq!(site.shop.list_collection_names().await.unwrap(), ["twice"]);
+    assert_eq!(deployment.shop.list_collection_names().await.unwrap(), ["twice"]);
     twice.drop().await.unwrap();
 
-    // With the index in place, inserting is enough, but not to drop the index with its collection.
+    // Once the index exists, the insert privilege is enough. `--drop` still needs more, because it
+    // removes the index along with the collection.
     let import = "import rows.csv --quiet --key k --mode insert";
-    let rows = site.shop.collection::<Document>("rows");
-    assert_eq!(site.run("writer", import).code, 0);
+    let rows = deployment.shop.collection::<Document>("rows");
+    assert_eq!(deployment.run("writer", import).code, 0);
     rows.delete_many(doc! {}).await.unwrap();
-    assert_eq!(site.run("inserter", import).code, 0);
-    site.run("inserter", &format!("{import} --drop")).could_not_run("lacks createIndex");
+    assert_eq!(deployment.run("inserter", import).code, 0);
+    deployment.run("inserter", &format!("{import} --drop")).could_not_run("lacks createIndex");
     assert_eq!(rows.count_documents(doc! {}).await.unwrap(), 1);
     rows.drop().await.unwrap();
 
-    let pasted = uri(&site.cluster, "writer").replace("/shop", "/admin");
+    let pasted = uri(&deployment.cluster, "writer").replace("/shop", "/admin");
     run(&mut rushlane(&pasted, SERVE)).could_not_run("/rushlane?authSource=admin");
 }
 
 #[tokio::test(flavor = "multi_thread")]
 #[ignore = "needs mongod and redis-server: run scripts/test"]
-async fn on_a_replica_set() {
-    let site = Site::new(false).await;
-    too_few_privileges_change_nothing(&site, false).await;
-    every_command_runs_with_its_roles(&site, false).await;
+async fn the_documented_roles_are_enough_on_a_replica_set() {
+    let deployment = Deployment::new(false).await;
+    too_few_privileges_change_nothing(&deployment, false).await;
+    every_command_runs_with_its_roles(&deployment, false).await;
 }
 
 #[tokio::test(flavor = "multi_thread")]
 #[ignore = "needs mongod, mongos and redis-server: run scripts/test"]
-async fn through_a_router() {
-    let site = Site::new(true).await;
-    too_few_privileges_change_nothing(&site, true).await;
-    every_command_runs_with_its_roles(&site, true).await;
+async fn the_documented_roles_are_enough_through_a_router() {
+    let deployment = Deployment::new(true).await;
+    too_few_privileges_change_nothing(&deployment, true).await;
+    every_command_runs_with_its_roles(&deployment, true).await;
 }
 
 #[tokio::test(flavor = "multi_thread")]

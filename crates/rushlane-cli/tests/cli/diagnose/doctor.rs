@@ -1,43 +1,59 @@
-//! `doctor`, `top` and `tune`, on real deployments.
-
-mod collections;
-mod deployment;
-mod sharding;
-mod top;
-mod tune;
+//! Runs `rushlane doctor`, checks its findings and applies the fixes that it prints.
 
 use std::path::Path;
 use std::process::Command;
 
+use mongodb::bson::{Document, doc};
 use mongodb::{Client, Database};
 use rushlane_mongo::json;
 use serde_json::Value;
 
 use crate::support::*;
 
-/// A deployment under examination, with the URI of a careful application.
-struct Patient {
-    uri: String,
-    database: Database,
+/// Runs `doctor` on one deployment. The URI limits the wait for a connection, because `doctor`
+/// would otherwise report that in every test.
+pub struct Doctor {
+    pub uri: String,
+    pub database: Database,
 }
 
-impl Patient {
-    async fn new(uri: &str) -> Self {
+impl Doctor {
+    pub async fn new(uri: &str) -> Self {
         let database = Client::with_uri_str(uri).await.unwrap().database("shop");
         Self { uri: format!("{uri}&waitQueueTimeoutMS=1000"), database }
     }
 
-    fn report(&self, flags: &str) -> Value {
+    /// Drops a collection, and creates it again with these documents and indexes.
+    pub async fn recreate_collection(
+        &self,
+        name: &str,
+        documents: impl IntoIterator<Item = Document>,
+        indexes: &[Document],
+    ) {
+        let collection = self.database.collection::<Document>(name);
+        collection.drop().await.unwrap();
+        collection.insert_many(documents).await.unwrap();
+        if !indexes.is_empty() {
+            self.database
+                .run_command(doc! { "createIndexes": name, "indexes": indexes })
+                .await
+                .unwrap();
+        }
+    }
+
+    /// Runs `doctor` and returns its report. The exit code must be 1 if a finding is serious, else
+    /// 0.
+    pub fn report(&self, flags: &str) -> Value {
         let watch = if flags.contains("--watch") { "" } else { "--watch 100ms" };
-        let ran =
+        let output =
             run(&mut rushlane("", &format!("doctor --json {watch} {flags} --uri {}", self.uri)));
-        let is_serious = ran.stdout.contains(r#""severity": "serious""#);
-        ran.json(is_serious.into())
+        let is_serious = output.stdout.contains(r#""severity": "serious""#);
+        output.json(is_serious.into())
     }
 
     /// Asserts which findings there are, and returns them.
     #[track_caller]
-    fn has(&self, flags: &str, codes: &str) -> Vec<Value> {
+    pub fn assert_findings(&self, flags: &str, codes: &str) -> Vec<Value> {
         let report = self.report(flags);
         let findings = report["findings"].as_array().unwrap().clone();
         let found: Vec<_> = findings.iter().map(|it| it["code"].as_str().unwrap()).collect();
@@ -45,17 +61,19 @@ impl Patient {
         findings
     }
 
-    /// Asserts the findings, follows their fixes as printed, and asserts that none is left.
-    async fn is_cured_of(&mut self, flags: &str, codes: &str) -> Vec<Value> {
-        let findings = self.has(flags, codes);
+    /// Asserts the findings, applies their fixes as printed, and asserts that no finding is left.
+    pub async fn assert_found_and_fixed(&mut self, flags: &str, codes: &str) -> Vec<Value> {
+        let findings = self.assert_findings(flags, codes);
         for line in findings.iter().flat_map(|it| it["fix"].as_str().unwrap().lines()) {
-            self.follow(line).await;
+            self.apply_fix(line).await;
         }
-        self.has(flags, "");
+        self.assert_findings(flags, "");
         findings
     }
 
-    async fn follow(&mut self, fix: &str) {
+    /// Applies a printed fix, which is a database command, an option for the URI or a shell
+    /// command.
+    pub async fn apply_fix(&mut self, fix: &str) {
         if let Some(call) = fix.strip_prefix("db.getSiblingDB(") {
             let (name, command) = call.split_once(").runCommand(").unwrap();
             let command = command.trim_start_matches("EJSON.deserialize(").trim_end_matches(')');
@@ -70,13 +88,13 @@ impl Patient {
         } else {
             let mut shell = Command::new("/bin/sh");
             shell.env("PATH", Path::new(BINARY).parent().unwrap());
-            let ran = run(shell.args(["-c", fix]));
-            assert_eq!(ran.code, 0, "{fix}: {ran:?}");
+            let output = run(shell.args(["-c", fix]));
+            assert_eq!(output.code, 0, "{fix}: {output:?}");
         }
     }
 }
 
 #[track_caller]
-fn says(finding: &Value, evidence: &str) {
+pub fn assert_detail_contains(finding: &Value, evidence: &str) {
     assert!(finding["detail"].as_str().unwrap().contains(evidence), "{finding:#}");
 }

@@ -1,3 +1,5 @@
+//! `rushlane top` reports the right rates, and keeps working after a failover.
+
 use mongodb::Database;
 use mongodb::bson::{Document, doc};
 use rushlane_testkit::{Cluster, Process, eventually};
@@ -13,15 +15,16 @@ fn readings(top: &Process) -> Vec<Value> {
     top.output().lines().filter_map(|line| serde_json::from_str(line).ok()).collect()
 }
 
-/// The rates, each times its interval, must add up to the load. Returns the last reading.
-pub async fn agrees_with_a_known_load(uri: &str, database: &Database) -> Value {
+/// Sends a known number of operations, and checks that the reported rates, each multiplied by its
+/// interval, add up to that number. Returns the last reading.
+pub async fn check_rates_under_known_load(uri: &str, database: &Database) -> Value {
     let (top, rows) = (start(uri), database.collection::<Document>("load"));
     rows.insert_one(doc! {}).await.unwrap();
-    let await_readings = async |more| {
+    let wait_for_readings = async |more| {
         let enough = readings(&top).len() + more;
         eventually("readings", async || Some(readings(&top)).filter(|it| it.len() >= enough)).await
     };
-    await_readings(1).await;
+    wait_for_readings(1).await;
     for id in 0..200 {
         rows.insert_many([doc! { "_id": id }, doc! {}, doc! {}]).await.unwrap();
         rows.update_one(doc! { "_id": id }, doc! { "$set": { "a": 1 } }).await.unwrap();
@@ -29,7 +32,7 @@ pub async fn agrees_with_a_known_load(uri: &str, database: &Database) -> Value {
             rows.find_one(doc! { "_id": id }).await.unwrap();
         }
     }
-    let mut all = await_readings(2).await;
+    let mut all = wait_for_readings(2).await;
     for (operation, count) in [("insert", 600.0), ("update", 200.0), ("query", 400.0)] {
         let millis = |it: &Value| it["time_ms"].as_f64().unwrap();
         let part = |pair: &[Value]| {
@@ -48,7 +51,7 @@ pub async fn agrees_with_a_known_load(uri: &str, database: &Database) -> Value {
 async fn its_rates_agree_with_a_known_load_and_no_figure_is_missing() {
     let cluster = Cluster::replica_set(1).await;
     let mut reading =
-        agrees_with_a_known_load(&cluster.uri("shop"), &cluster.database("shop").await).await;
+        check_rates_under_known_load(&cluster.uri("shop"), &cluster.database("shop").await).await;
     assert!(reading["replication_lag_seconds"].is_null());
     reading["replication_lag_seconds"] = 0.into();
     assert!(!reading.to_string().contains("null"), "{reading}");

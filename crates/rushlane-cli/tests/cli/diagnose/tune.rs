@@ -1,10 +1,12 @@
+//! `rushlane tune` measures pool and batch sizes in a temporary database.
+
 use rushlane_testkit::{Cluster, Process, Signal, eventually};
 
 use crate::support::*;
 
 #[tokio::test(flavor = "multi_thread")]
 #[ignore = "needs mongod: run scripts/test"]
-async fn it_sweeps_every_workload_and_removes_its_database_however_it_ends() {
+async fn it_measures_every_workload_and_always_removes_its_database() {
     let cluster = Cluster::replica_set(1).await;
     let tune = |flags: &str| {
         rushlane(
@@ -36,12 +38,14 @@ async fn it_sweeps_every_workload_and_removes_its_database_however_it_ends() {
         );
         assert!(result["settings"]["uri"].as_str().unwrap().starts_with("maxPoolSize=1&"));
     }
-    let beyond =
+    let unreachable_target =
         run(&mut tune("--duration 100ms --repeats 1 --target-qps 9000000 --workload flash-sale"));
     assert!(
-        beyond.code == 1
-            && ["9,000,000/s", "█", "maxSize("].iter().all(|it| beyond.stdout.contains(it)),
-        "{beyond:?}"
+        unreachable_target.code == 1
+            && ["9,000,000/s", "█", "maxSize("]
+                .iter()
+                .all(|it| unreachable_target.stdout.contains(it)),
+        "{unreachable_target:?}"
     );
     assert_eq!(databases().await, before);
 

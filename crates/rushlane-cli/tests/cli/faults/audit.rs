@@ -1,4 +1,5 @@
-//! Holds every answer against the books' events and records, and those against the relay.
+//! Compares every answer with the books' events and records, and the events with what the relay
+//! delivered.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
@@ -7,15 +8,15 @@ use jiff::Timestamp;
 use rushlane_testkit::{Api, eventually};
 use serde_json::{Value, json};
 
-use super::orders::{Book, Order, Outcome, SCARCE};
+use super::orders::{Book, Order, Outcome, SCARCE_STOCK};
 use super::relay::Relay;
 
-/// The units of the item `x`.
-pub const PLENTY: u64 = 10_000_000;
+/// The total stock of the item `x`, which never runs out.
+pub const LARGE_STOCK: u64 = 10_000_000;
 const ITEMS: &str = "/v1/sales/s/items";
 const ACCOUNTS: &str = "/v1/ledgers/l/accounts";
 
-/// Reads again after a 503 or 504, as the documentation asks.
+/// Retries after a 503 or 504, as the documentation asks.
 async fn get(api: &Api, path: &str) -> Value {
     let try_get = async || Some(api.get(path).await).filter(|it| !matches!(it.status, 503 | 504));
     eventually(path, try_get).await.expect("200")
@@ -25,7 +26,7 @@ async fn read(api: &Api, list: &str, id: &str) -> Value {
     get(api, &format!("{list}/{id}")).await
 }
 
-/// Reads a whole list, which may be one of events.
+/// Reads all pages of a list of records or events.
 pub async fn read_all(api: &Api, list: &str) -> Vec<Value> {
     let (mut all, mut after) = (Vec::new(), String::new());
     loop {
@@ -41,14 +42,15 @@ pub async fn wait_for_sell_out(api: &Api) {
     eventually("the sell-out", async || {
         let (item, account) =
             (read(api, ITEMS, "scarce").await, read(api, ACCOUNTS, "scarce").await);
-        (item["sold"] == SCARCE && account["balance"] == 0).then_some(())
+        (item["sold"] == SCARCE_STOCK && account["balance"] == 0).then_some(())
     })
     .await;
 }
 
-/// The crowd must have stopped. Returns how many orders had each sequence of events.
+/// Checks every order and the totals of both books. The clients must have stopped. Returns how many
+/// orders had each sequence of events.
 pub async fn check(api: &Api, outcomes: &[Outcome], relay: &Relay) -> BTreeMap<String, usize> {
-    // These reads name no hold, so the instances must end the holds unasked.
+    // These requests read no hold directly, so the instances must expire the holds on their own.
     eventually("the holds to expire", async || {
         let holders = [(ITEMS, "x"), (ACCOUNTS, "bank"), (ACCOUNTS, "scarce")];
         join_all(holders.map(|(list, id)| read(api, list, id)))
@@ -72,11 +74,11 @@ pub async fn check(api: &Api, outcomes: &[Outcome], relay: &Relay) -> BTreeMap<S
             confirmed.extend(history.ends_with("confirmed").then_some(outcome.order));
             *counts.entry(format!("{} {history}", book.noun())).or_default() += 1;
         }
-        let mut unasked = records.into_keys().chain(events_by_id.into_keys());
-        assert_eq!(unasked.find(|id| *id != "top-up"), None, "nobody ordered this");
+        let mut unexpected_ids = records.into_keys().chain(events_by_id.into_keys());
+        assert_eq!(unexpected_ids.find(|id| *id != "top-up"), None, "nobody ordered this");
         for history in ["confirmed", "held confirmed", "held released", "held expired"] {
             let key = format!("{} {history}", book.noun());
-            assert!(counts.contains_key(&key), "the crowd made no {key:?}");
+            assert!(counts.contains_key(&key), "the clients made no {key:?}");
         }
         check_totals(api, book, &confirmed).await;
         relay.check_delivered(book.name(), &events).await;
@@ -84,7 +86,7 @@ pub async fn check(api: &Api, outcomes: &[Outcome], relay: &Relay) -> BTreeMap<S
     counts
 }
 
-/// The events about each claim or transfer.
+/// Groups the events by the id of their claim or transfer.
 pub fn by_id(book: Book, events: &[Value]) -> HashMap<&str, Vec<&Value>> {
     let mut by_id = HashMap::<_, Vec<_>>::new();
     for event in events.iter().filter(|it| it["type"].as_str().unwrap().starts_with(book.noun())) {
@@ -97,20 +99,21 @@ fn id(record: &Value) -> &str {
     record["id"].as_str().unwrap()
 }
 
-/// Returns the order's events, as `held confirmed`.
+/// Checks one order's answers against its events and its record. Returns the sequence of its
+/// events, such as `held confirmed`.
 fn check_order(outcome: &Outcome, events: &[&Value], record: Option<&Value>) -> String {
     let verbs = events.iter().map(|it| it["type"].as_str().unwrap().split_once('.').unwrap().1);
     let history = Vec::from_iter(verbs).join(" ");
     assert!(outcome.allowed_histories().contains(&&*history), "{history:?} after {outcome:?}");
     assert_eq!(record, events.last().map(|event| &event["data"]), "{outcome:?}");
 
-    // A success shows the claim or transfer as one of its events left it.
-    let essence = |it: &Value| {
+    // A successful answer must show the claim or transfer as it was after one of its events.
+    let key_fields = |it: &Value| {
         ["id", "state", "user", "from", "to", "amount", "created_at", "expires_at"]
             .map(|field| it[field].clone())
     };
-    for answer in outcome.exchanges().filter(|it| it.has_succeeded()) {
-        let is_shown = |event: &&Value| essence(&event["data"]) == essence(&answer.body);
+    for answer in outcome.all_attempts().filter(|it| it.has_succeeded()) {
+        let is_shown = |event: &&Value| key_fields(&event["data"]) == key_fields(&answer.body);
         assert!(events.iter().any(is_shown), "{outcome:?} against {events:?}");
     }
     if let Some(record) = record.filter(|_| history != "released") {
@@ -127,12 +130,13 @@ fn check_order(outcome: &Outcome, events: &[&Value], record: Option<&Value>) -> 
 }
 
 async fn check_totals(api: &Api, book: Book, confirmed: &[Order]) {
-    assert_eq!(confirmed.iter().filter(|it| it.wants_scarce()).count() as u64, SCARCE);
+    assert_eq!(confirmed.iter().filter(|it| it.wants_scarce()).count() as u64, SCARCE_STOCK);
     if book == Book::Sale {
         let sold = confirmed.len() as u64;
         let buyers: HashSet<_> = confirmed.iter().map(|it| it.user()).collect();
         assert_eq!(buyers.len(), confirmed.len(), "a buyer is over the limit");
-        for (sku, total, sold) in [("x", PLENTY, sold), ("scarce", SCARCE, SCARCE)] {
+        for (sku, total, sold) in [("x", LARGE_STOCK, sold), ("scarce", SCARCE_STOCK, SCARCE_STOCK)]
+        {
             let item = read(api, ITEMS, sku).await;
             assert_eq!(json!([item["available"], item["sold"]]), json!([total - sold, sold]));
         }

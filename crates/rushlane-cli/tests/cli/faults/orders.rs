@@ -1,4 +1,4 @@
-//! What the crowd orders, and which events the answers to an order allow.
+//! The orders that the clients place, and which events are consistent with the answers to an order.
 
 use std::time::Duration;
 
@@ -6,10 +6,10 @@ use serde_json::{Value, json};
 
 use crate::support::basket;
 
-/// In place of a status.
+/// Takes the place of an HTTP status when a request got no answer.
 pub const NO_ANSWER: u16 = 0;
-/// The units of the item `scarce`, and the balance of the account `scarce`. Both run out.
-pub const SCARCE: u64 = 20;
+/// The stock of the item `scarce`, and the balance of the account `scarce`. Both run out.
+pub const SCARCE_STOCK: u64 = 20;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Book {
@@ -23,13 +23,13 @@ pub enum Plan {
     Immediate,
     Confirm,
     Release,
-    /// Leaves its hold to expire.
+    /// The client lets its hold expire.
     Abandon,
-    /// Confirms its hold of one second after this pause, and so races the expiry.
+    /// The client confirms its one-second hold after this pause, and so races with the expiry.
     ConfirmLate(Duration),
 }
 
-/// A claim or a transfer. Its number, which is its id, decides all else.
+/// A claim or a transfer. Its number is its id, and everything else is derived from that number.
 #[derive(Clone, Copy, Debug)]
 pub struct Order {
     pub book: Book,
@@ -38,19 +38,19 @@ pub struct Order {
 
 /// The attempts at one request.
 #[derive(Debug)]
-pub struct Exchange {
+pub struct Attempts {
     pub statuses: Vec<u16>,
     /// The body of the last answer.
     pub body: Value,
 }
 
-/// All that a client was told about an order.
+/// All the answers that a client received about one order.
 #[derive(Debug)]
 pub struct Outcome {
     pub order: Order,
-    pub placed: Exchange,
+    pub placed: Attempts,
     /// The verb, `confirm` or `release`, and its answers.
-    pub settled: Option<(&'static str, Exchange)>,
+    pub settled: Option<(&'static str, Attempts)>,
 }
 
 impl Book {
@@ -63,7 +63,7 @@ impl Book {
         }
     }
 
-    /// What an order is called in this book.
+    /// Returns what an order is called in this book.
     pub fn noun(self) -> &'static str {
         match self {
             Self::Sale => "claim",
@@ -99,7 +99,8 @@ impl Order {
         self.number.is_multiple_of(8)
     }
 
-    /// Every fifth claim comes from the buyer before, who may have only one.
+    /// Every fifth claim has the same buyer as the claim before it, which tests the limit of one
+    /// each.
     pub fn user(self) -> String {
         format!("u{}", self.number - u64::from(self.number % 5 == 4))
     }
@@ -134,17 +135,17 @@ impl Order {
     }
 }
 
-impl Exchange {
+impl Attempts {
     pub fn has_succeeded(&self) -> bool {
         matches!(self.statuses.last(), Some(200 | 201))
     }
 
-    /// Whether an attempt may have taken effect unseen, or may yet.
-    pub fn is_in_doubt(&self) -> bool {
+    /// Whether an attempt may have taken effect without the client knowing, or may still do so.
+    pub fn has_unknown_outcome(&self) -> bool {
         self.statuses.iter().any(|status| matches!(*status, NO_ANSWER | 504))
     }
 
-    /// The `state` after a success, the `code` of a refusal, or `nothing done` after a 503.
+    /// Returns the `state` after a success, the `code` of a refusal, or `nothing done` after a 503.
     pub fn result(&self) -> &str {
         match self.statuses.last() {
             Some(200 | 201) => self.body["state"].as_str().unwrap(),
@@ -155,14 +156,15 @@ impl Exchange {
 }
 
 impl Outcome {
-    /// The sequences of events that agree with the answers, once every hold has ended.
-    /// There is none if an answer is wrong in itself.
+    /// Returns the sequences of events that agree with the answers, once every hold has ended. The
+    /// list is empty if an answer is wrong whatever the events are.
     pub fn allowed_histories(&self) -> &'static [&'static str] {
         let Self { order, placed, settled } = self;
-        let settled = settled.as_ref().map(|(verb, exchange)| (*verb, exchange.result()));
+        let settled = settled.as_ref().map(|(verb, attempts)| (*verb, attempts.result()));
         let is_immediate = order.plan() == Plan::Immediate;
         if placed.has_succeeded() {
-            let is_true_replay = placed.statuses.last() == Some(&201) || placed.is_in_doubt();
+            let is_true_replay =
+                placed.statuses.last() == Some(&201) || placed.has_unknown_outcome();
             return match (placed.result(), settled) {
                 _ if !is_true_replay => &[],
                 ("confirmed", None) if is_immediate => &["confirmed"],
@@ -184,7 +186,8 @@ impl Outcome {
             (code, _) if !order.may_be_refused_with(code) => &[],
             ("insufficient_funds", None) => &["refused"],
             (_, None) => &[""],
-            // The refusal came after an attempt in doubt, which may have won before the release.
+            // The refusal came after an attempt with an unknown outcome, which may have succeeded
+            // before the release.
             (_, Some((_, "released"))) if is_immediate => &["released"],
             (_, Some((_, "wrong_state"))) if is_immediate => &["confirmed"],
             _ if is_immediate => &[],
@@ -194,7 +197,7 @@ impl Outcome {
         }
     }
 
-    pub fn exchanges(&self) -> impl Iterator<Item = &Exchange> {
-        [&self.placed].into_iter().chain(self.settled.as_ref().map(|(_, exchange)| exchange))
+    pub fn all_attempts(&self) -> impl Iterator<Item = &Attempts> {
+        [&self.placed].into_iter().chain(self.settled.as_ref().map(|(_, attempts)| attempts))
     }
 }

@@ -1,4 +1,4 @@
-//! A relay that runs inside every instance, and so meets every fault.
+//! A relay that runs inside every instance, so that every fault affects it too.
 
 use std::collections::HashMap;
 use std::time::Duration;
@@ -11,7 +11,7 @@ use crate::queues::SECRET;
 
 pub struct Relay {
     receiver: Receiver,
-    /// For `serve --config`.
+    /// The file to pass to `serve --config`.
     pub config: NamedTempFile,
 }
 
@@ -25,23 +25,25 @@ impl Relay {
 
     pub async fn wait_for(&self, wanted: impl Fn(&Value) -> bool) {
         eventually("a delivery", async || {
-            // Each look goes through all deliveries, and holds the receiver up.
+            // Each check scans all deliveries and blocks the receiver meanwhile, so checks are
+            // spaced out.
             tokio::time::sleep(Duration::from_millis(200)).await;
             self.receiver.has_taken(&wanted).then_some(())
         })
         .await;
     }
 
-    /// Checks that first deliveries are exactly the book's `events`, and repeats are the same.
+    /// Checks that the first deliveries are exactly the book's `events`, in order, and that a
+    /// repeated delivery has the same content as the first.
     pub async fn check_delivered(&self, book: &str, events: &[Value]) {
         let last = &events.last().unwrap()["id"];
         let is_last = |it: &Value| it["id"] == *last && it["book"] == book;
         self.wait_for(is_last).await;
         let delivered = self.receiver.taken();
-        let (mut firsts, mut expected) = (HashMap::new(), events.iter());
+        let (mut first_deliveries, mut expected) = (HashMap::new(), events.iter());
         for delivery in delivered.iter().filter(|it| it["book"] == book) {
             let first = || expected.next().unwrap_or_else(|| panic!("{delivery} is no event"));
-            let event = *firsts.entry(delivery["id"].to_string()).or_insert_with(first);
+            let event = *first_deliveries.entry(delivery["id"].to_string()).or_insert_with(first);
             let fields = ["id", "type", "at", "data"];
             assert_eq!(fields.map(|it| &delivery[it]), fields.map(|it| &event[it]));
         }

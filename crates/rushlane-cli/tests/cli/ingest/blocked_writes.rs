@@ -1,4 +1,4 @@
-//! A server that refuses every write makes no good row or message a bad one.
+//! When MongoDB refuses every write, valid rows and messages must not be rejected as bad ones.
 
 use mongodb::bson::{Document, doc};
 use redis::Value;
@@ -12,7 +12,7 @@ const STREAMS: &str = r#"streams = [{ name = "s", collection = "streamed", key =
 
 #[tokio::test(flavor = "multi_thread")]
 #[ignore = "needs mongod and redis-server: run scripts/test"]
-async fn import_consume_and_streams_wait_out_a_block_and_stop_at_an_unknown_error() {
+async fn import_consume_and_streams_wait_while_writes_are_blocked_and_stop_at_an_unknown_error() {
     let (cluster, redis) = tokio::join!(Cluster::replica_set(1), Redis::start(&[]));
     let (database, folder) = (cluster.database("shop").await, TempDir::new().unwrap());
     let save = |name, text| std::fs::write(folder.path().join(name), text).unwrap();
@@ -21,7 +21,7 @@ async fn import_consume_and_streams_wait_out_a_block_and_stop_at_an_unknown_erro
         command.env("RUSHLANE_URI", cluster.uri("shop")).current_dir(&folder);
         command
     };
-    let logs = async |process: &Process, text| {
+    let wait_for_log = async |process: &Process, text| {
         eventually(text, async || process.output().contains(text).then_some(())).await;
     };
     let pending =
@@ -39,7 +39,7 @@ async fn import_consume_and_streams_wait_out_a_block_and_stop_at_an_unknown_erro
     save("imported.csv", "k\n0\n");
     run(&mut command(import)).json(0);
     for consumer in &consumers {
-        logs(consumer, "consuming").await;
+        wait_for_log(consumer, "consuming").await;
     }
 
     cluster.block_writes(true).await;
@@ -48,7 +48,7 @@ async fn import_consume_and_streams_wait_out_a_block_and_stop_at_an_unknown_erro
     let mut importer = Process::spawn(&mut command(import));
     stream(1).await.expect("504 outcome_unknown");
     for process in consumers.iter().chain([&importer, &server.process]) {
-        logs(process, "User writes blocked").await;
+        wait_for_log(process, "User writes blocked").await;
     }
     assert_eq!([pending("upsert").await, pending("count").await], [2, 2]);
     cluster.block_writes(false).await;
@@ -62,7 +62,7 @@ async fn import_consume_and_streams_wait_out_a_block_and_stop_at_an_unknown_erro
         assert_eq!(found.unwrap(), count, "{name}");
     }
 
-    // These fail each statement, with a code that says nothing about the row.
+    // These failpoints fail each statement, with an error code that says nothing about the row.
     for name in ["failAllInserts", "failAllUpdates"] {
         cluster.nodes[0].failpoint(name, "alwaysOn", doc! {}).await;
     }

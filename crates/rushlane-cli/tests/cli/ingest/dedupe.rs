@@ -1,3 +1,5 @@
+//! `rushlane dedupe` reports and removes documents with duplicate keys.
+
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use futures_util::TryStreamExt;
@@ -5,13 +7,13 @@ use mongodb::bson::{Document, RawDocumentBuf, doc, rawdoc};
 use rushlane_testkit::{Cluster, Process, eventually};
 use serde_json::json;
 
-use crate::desk::Desk;
+use crate::sandbox::Sandbox;
 use crate::support::{run, rushlane};
 
 #[tokio::test(flavor = "multi_thread")]
 #[ignore = "needs mongod: run scripts/test"]
 async fn it_reports_first_and_then_keeps_the_chosen_document() {
-    let desk = Desk::new().await;
+    let sandbox = Sandbox::new().await;
     let documents = [
         doc! { "k": 1, "at": 2, "v": "late" },
         doc! { "k": 1.0, "at": 3, "v": "latest" },
@@ -20,45 +22,45 @@ async fn it_reports_first_and_then_keeps_the_chosen_document() {
         doc! { "k": null },
         doc! { "v": "no key" },
     ];
-    desk.collection("c").insert_many(&documents).await.unwrap();
-    let report = desk.run("dedupe -c c --key k --json").json(1);
+    sandbox.collection("c").insert_many(&documents).await.unwrap();
+    let report = sandbox.run("dedupe -c c --key k --json").json(1);
     assert_eq!(
         json!([report["duplicate_keys"], report["extra_documents"], report["without_key"]]),
         json!([1, 2, 2])
     );
     let apply = "dedupe -c c --key k --keep last --order-by at --apply";
-    desk.run(apply).could_not_run("no usable key");
-    desk.collection("c").delete_one(doc! { "k": null }).await.unwrap();
-    desk.run(&format!("{apply} --sum v")).could_not_run("v is not a number");
-    desk.run(&format!("{apply} --sum typo")).could_not_run("no document has the field typo");
-    desk.run("dedupe -c none --key k").could_not_run("no collection");
+    sandbox.run(apply).could_not_run("no usable key");
+    sandbox.collection("c").delete_one(doc! { "k": null }).await.unwrap();
+    sandbox.run(&format!("{apply} --sum v")).could_not_run("v is not a number");
+    sandbox.run(&format!("{apply} --sum typo")).could_not_run("no document has the field typo");
+    sandbox.run("dedupe -c none --key k").could_not_run("no collection");
     assert_eq!(
         (
-            desk.count("c", doc! {}).await,
-            desk.collection("c").list_index_names().await.unwrap().len()
+            sandbox.count("c", doc! {}).await,
+            sandbox.collection("c").list_index_names().await.unwrap().len()
         ),
         (5, 1)
     );
 
     let index = doc! { "name": "k_1", "key": { "k": 1 }, "unique": false };
-    desk.database.run_command(doc! { "createIndexes": "c", "indexes": [index] }).await.unwrap();
+    sandbox.database.run_command(doc! { "createIndexes": "c", "indexes": [index] }).await.unwrap();
     for removed in [2, 0] {
-        assert_eq!(desk.run(&format!("{apply} --json")).json(0)["removed"], removed);
-        assert_eq!(desk.contents("c").await, [5, 1, 3].map(|index| documents[index].clone()));
+        assert_eq!(sandbox.run(&format!("{apply} --json")).json(0)["removed"], removed);
+        assert_eq!(sandbox.contents("c").await, [5, 1, 3].map(|index| documents[index].clone()));
         assert_eq!(
-            desk.count("c_removed_duplicates", doc! { "v": { "$in": ["early", "late"] } }).await,
+            sandbox.count("c_removed_duplicates", doc! { "v": { "$in": ["early", "late"] } }).await,
             2
         );
     }
-    assert!(desk.collection("c").insert_one(doc! { "k": 2 }).await.is_err());
+    assert!(sandbox.collection("c").insert_one(doc! { "k": 2 }).await.is_err());
 }
 
 #[tokio::test(flavor = "multi_thread")]
 #[ignore = "needs mongod: run scripts/test"]
 async fn sums_are_exact_through_kills_while_a_writer_adds_duplicates() {
-    let desk = Desk::new().await;
-    let (collection, is_done) = (desk.collection("c"), AtomicBool::new(false));
-    // One key has more documents than a step takes.
+    let sandbox = Sandbox::new().await;
+    let (collection, is_done) = (sandbox.collection("c"), AtomicBool::new(false));
+    // One key has more documents than `dedupe` handles in one step.
     let keys = (0..4_500).map(|number| number % 1_500).chain([0; 1_200]);
     collection.insert_many(keys.map(|k| doc! { "k": k, "n": 1 })).await.unwrap();
     let write = async {
@@ -70,40 +72,40 @@ async fn sums_are_exact_through_kills_while_a_writer_adds_duplicates() {
         (added, blocked)
     };
     let repair = async {
-        let start = || Process::spawn(&mut desk.command("dedupe -c c --key k --sum n --apply"));
-        let saved = || desk.count("c_removed_duplicates", doc! {});
+        let start = || Process::spawn(&mut sandbox.command("dedupe -c c --key k --sum n --apply"));
+        let saved = || sandbox.count("c_removed_duplicates", doc! {});
         for _ in 0..2 {
-            let (before, mut doomed) = (saved().await, start());
+            let (before, mut victim) = (saved().await, start());
             eventually("progress", async || (saved().await > before).then_some(())).await;
-            doomed.kill();
+            victim.kill();
         }
-        assert!(desk.count("c", doc! {}).await > 1_500);
+        assert!(sandbox.count("c", doc! {}).await > 1_500);
         let mut last = start();
         assert!(last.exit_status().await.success(), "{}", last.output());
         is_done.store(true, Relaxed);
     };
     let ((added, blocked), ()) = tokio::join!(write, repair);
-    let left = desk.contents("c").await;
+    let left = sandbox.contents("c").await;
     assert!(added > 0 && blocked > 0);
     assert_eq!(
         (left.len(), left.iter().map(|it| it.get_i32("n").unwrap()).sum()),
         (1_500, 5_700 + added)
     );
-    assert_eq!(desk.count("c_removed_duplicates", doc! {}).await, 4_200 + added as u64);
-    assert_eq!(desk.run("dedupe -c c --key k").code, 0);
+    assert_eq!(sandbox.count("c_removed_duplicates", doc! {}).await, 4_200 + added as u64);
+    assert_eq!(sandbox.run("dedupe -c c --key k").code, 0);
 }
 
 #[tokio::test(flavor = "multi_thread")]
 #[ignore = "needs mongod: run scripts/test"]
 async fn each_removal_is_saved_byte_for_byte() {
-    let desk = Desk::new().await;
-    let raw = |name| desk.database.collection::<RawDocumentBuf>(name);
+    let sandbox = Sandbox::new().await;
+    let raw = |name| sandbox.database.collection::<RawDocumentBuf>(name);
     let odd = rawdoc! { "_id": 2, "k": 1, "twice": 1, "twice": 2, "n": { "$numberLong": "7" } };
     raw("c").insert_one(rawdoc! { "_id": 1, "k": 1 }).await.unwrap();
     for _ in 0..2 {
         raw("c").drop_indexes().await.unwrap();
         raw("c").insert_one(&odd).await.unwrap();
-        assert_eq!(desk.run("dedupe -c c --key k --apply --json").json(0)["removed"], 1);
+        assert_eq!(sandbox.run("dedupe -c c --key k --apply --json").json(0)["removed"], 1);
     }
     let mut saved =
         raw("c_removed_duplicates").find(doc! {}).sort(doc! { "_id": 1 }).await.unwrap();

@@ -1,20 +1,23 @@
+//! `rushlane import` loads files into a collection.
+
 use std::fs::{self, File};
 
 use mongodb::bson::{Bson, doc};
 use rushlane_testkit::{Process, eventually};
 use serde_json::{Value, json};
 
-use crate::desk::Desk;
+use crate::sandbox::Sandbox;
 use crate::support::*;
 
 /// Imports, and returns `[read, inserted, updated, unchanged, duplicate, rejected]`.
 #[track_caller]
-fn import(desk: &Desk, arguments: &str) -> [u64; 6] {
-    let ran = desk.run(&format!("import --json {arguments}"));
-    let report: Value = serde_json::from_str(&ran.stdout).unwrap_or_else(|_| panic!("{ran:?}"));
+fn import(sandbox: &Sandbox, arguments: &str) -> [u64; 6] {
+    let output = sandbox.run(&format!("import --json {arguments}"));
+    let report: Value =
+        serde_json::from_str(&output.stdout).unwrap_or_else(|_| panic!("{output:?}"));
     let counts = ["read", "inserted", "updated", "unchanged", "duplicate", "rejected"]
         .map(|it| report[it].as_u64().unwrap());
-    assert_eq!((counts[0], ran.code), (counts[1..].iter().sum(), i32::from(counts[5] > 0)));
+    assert_eq!((counts[0], output.code), (counts[1..].iter().sum(), i32::from(counts[5] > 0)));
     counts
 }
 
@@ -25,8 +28,9 @@ fn rows(count: usize, row: impl Fn(usize) -> String) -> String {
 #[tokio::test(flavor = "multi_thread")]
 #[ignore = "needs mongod: run scripts/test"]
 async fn bad_rows_are_reported_the_rest_is_written_and_a_rerun_changes_nothing() {
-    let desk = Desk::new().await;
-    desk.database
+    let sandbox = Sandbox::new().await;
+    sandbox
+        .database
         .create_collection("a")
         .validator(doc! { "v": { "$ne": "banned" } })
         .await
@@ -39,17 +43,17 @@ async fn bad_rows_are_reported_the_rest_is_written_and_a_rerun_changes_nothing()
         504 => "2,banned".to_owned(),
         _ => format!("{number},fine"),
     };
-    desk.save("a.csv", rows(1_000, row));
-    assert_eq!(import(&desk, "a.csv --key k --dry-run"), [1_000, 995, 0, 0, 2, 3]);
-    assert_eq!(desk.collection("a").list_index_names().await.unwrap().len(), 1);
+    sandbox.save("a.csv", rows(1_000, row));
+    assert_eq!(import(&sandbox, "a.csv --key k --dry-run"), [1_000, 995, 0, 0, 2, 3]);
+    assert_eq!(sandbox.collection("a").list_index_names().await.unwrap().len(), 1);
     assert_eq!(
-        import(&desk, "a.csv --key k --batch-size 100 --rejects bad.jsonl"),
+        import(&sandbox, "a.csv --key k --batch-size 100 --rejects bad.jsonl"),
         [1_000, 995, 0, 0, 1, 4]
     );
-    let first = desk.contents("a").await;
+    let first = sandbox.contents("a").await;
     assert_eq!(first[..2], [doc! { "k": 1, "v": "again" }, doc! { "k": 2, "v": "fine" }]);
 
-    let rejects = fs::read_to_string(desk.folder.path().join("bad.jsonl")).unwrap();
+    let rejects = fs::read_to_string(sandbox.folder.path().join("bad.jsonl")).unwrap();
     let rejects: Vec<Value> =
         rejects.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
     for (reject, (line, reason)) in rejects.iter().zip([
@@ -65,22 +69,22 @@ async fn bad_rows_are_reported_the_rest_is_written_and_a_rerun_changes_nothing()
         );
     }
     assert_eq!((rejects.len(), &rejects[0]["row"]), (4, &json!("501,\"open")));
-    assert_eq!(import(&desk, "a.csv --key k"), [1_000, 0, 0, 995, 1, 4]);
-    assert!(desk.contents("a").await == first);
-    assert_eq!(import(&desk, "a.csv -c b --key k --stopOnError"), [501, 499, 1, 0, 0, 1]);
-    assert_eq!(desk.count("b", doc! {}).await, 499);
+    assert_eq!(import(&sandbox, "a.csv --key k"), [1_000, 0, 0, 995, 1, 4]);
+    assert!(sandbox.contents("a").await == first);
+    assert_eq!(import(&sandbox, "a.csv -c b --key k --stopOnError"), [501, 499, 1, 0, 0, 1]);
+    assert_eq!(sandbox.count("b", doc! {}).await, 499);
 }
 
 #[tokio::test(flavor = "multi_thread")]
 #[ignore = "needs mongod: run scripts/test"]
-async fn what_would_go_wrong_is_refused_before_anything_is_written() {
-    let desk = Desk::new().await;
-    desk.collection("c").insert_one(doc! { "k": 1_001, "s": "7" }).await.unwrap();
-    desk.save("zip.csv", "k,s\n01001,7\n");
-    desk.save("text.json", r#"{"k": "1001"}"#);
-    desk.save("us.csv", "k,at\n1,12/1/2010 8:26\n");
-    desk.save("de.csv", "k;n\n1;1.200\n2;3,5\n");
-    desk.save("cut.gz", b"\x1f\x8b\x08\0\0\0\0\0\0\x03abc");
+async fn bad_files_and_flags_are_refused_before_anything_is_written() {
+    let sandbox = Sandbox::new().await;
+    sandbox.collection("c").insert_one(doc! { "k": 1_001, "s": "7" }).await.unwrap();
+    sandbox.save("zip.csv", "k,s\n01001,7\n");
+    sandbox.save("text.json", r#"{"k": "1001"}"#);
+    sandbox.save("us.csv", "k,at\n1,12/1/2010 8:26\n");
+    sandbox.save("de.csv", "k;n\n1;1.200\n2;3,5\n");
+    sandbox.save("cut.gz", b"\x1f\x8b\x08\0\0\0\0\0\0\x03abc");
     for (arguments, cause) in [
         ("zip.csv --key k", "type string in the file, but number in the collection"),
         ("text.json --key k", "type string here, but number in the collection"),
@@ -97,12 +101,12 @@ async fn what_would_go_wrong_is_refused_before_anything_is_written() {
         ("zip.csv --write-concern 0", "at least 1"),
         ("zip.csv --rejects zip.csv", "also an input"),
     ] {
-        let ran = desk.run(&format!("import --quiet -c c {arguments}"));
-        ran.could_not_run(cause);
+        let output = sandbox.run(&format!("import --quiet -c c {arguments}"));
+        output.could_not_run(cause);
     }
-    assert_eq!(desk.collection("c").list_index_names().await.unwrap().len(), 1);
+    assert_eq!(sandbox.collection("c").list_index_names().await.unwrap().len(), 1);
     assert_eq!(
-        import(&desk, "zip.csv -c c --key s --mode merge --column k=int"),
+        import(&sandbox, "zip.csv -c c --key s --mode merge --column k=int"),
         [1, 0, 0, 1, 0, 0]
     );
 }
@@ -110,8 +114,8 @@ async fn what_would_go_wrong_is_refused_before_anything_is_written() {
 #[tokio::test(flavor = "multi_thread")]
 #[ignore = "needs mongod: run scripts/test"]
 async fn mongoimports_flags_work_and_rows_without_a_key_are_imported_once() {
-    let desk = Desk::new().await;
-    desk.save("a.tsv", "1\t007\t\n1\t007\t\n");
+    let sandbox = Sandbox::new().await;
+    sandbox.save("a.tsv", "1\t007\t\n1\t007\t\n");
     let flags = "-c c --file a.tsv --type tsv --fields k.int64(),a.b.int32(),note.auto() --columnsHaveTypes --ignoreBlanks";
     for (more, counts) in [
         ("", [2, 2, 0, 0, 0, 0]),
@@ -119,26 +123,29 @@ async fn mongoimports_flags_work_and_rows_without_a_key_are_imported_once() {
         ("--source other", [2, 2, 0, 0, 0, 0]),
         ("--drop --upsertFields k", [2, 1, 0, 0, 1, 0]),
     ] {
-        assert_eq!(import(&desk, &format!("{flags} {more}")), counts);
+        assert_eq!(import(&sandbox, &format!("{flags} {more}")), counts);
     }
-    assert_eq!(desk.contents("c").await, [doc! { "k": 1_i64, "a": { "b": 7 } }]);
+    assert_eq!(sandbox.contents("c").await, [doc! { "k": 1_i64, "a": { "b": 7 } }]);
 
-    desk.save("tags.csv", "tags\na;b\nc;d\n");
-    assert_eq!(import(&desk, "tags.csv --headerline --stopOnError --maintainInsertionOrder")[1], 2);
-    assert_eq!(desk.count("tags", doc! { "tags": "a;b" }).await, 1);
+    sandbox.save("tags.csv", "tags\na;b\nc;d\n");
+    assert_eq!(
+        import(&sandbox, "tags.csv --headerline --stopOnError --maintainInsertionOrder")[1],
+        2
+    );
+    assert_eq!(sandbox.count("tags", doc! { "tags": "a;b" }).await, 1);
 
-    desk.save(
+    sandbox.save(
         "dump",
         r#"[{"_id": {"$oid": "507f1f77bcf86cd799439011"}, "k": {"$numberDecimal": "1.10"}}]"#,
     );
-    let mut piped = desk.command("import -c d --jsonArray --writeConcern {w:1,j:true}");
-    let ran = run(piped.stdin(File::open(desk.folder.path().join("dump")).unwrap()));
+    let mut piped = sandbox.command("import -c d --jsonArray --writeConcern {w:1,j:true}");
+    let output = run(piped.stdin(File::open(sandbox.folder.path().join("dump")).unwrap()));
     assert!(
-        ran.stdout.starts_with("1 read: 1 inserted") && ran.stderr.contains("JSON, UTF-8"),
-        "{ran:?}"
+        output.stdout.starts_with("1 read: 1 inserted") && output.stderr.contains("JSON, UTF-8"),
+        "{output:?}"
     );
     assert_eq!(
-        desk.count(
+        sandbox.count(
             "d",
             doc! { "_id": { "$type": "objectId" }, "k": Bson::Decimal128("1.1".parse().unwrap()) }
         )
@@ -149,58 +156,61 @@ async fn mongoimports_flags_work_and_rows_without_a_key_are_imported_once() {
 
 #[tokio::test(flavor = "multi_thread")]
 #[ignore = "needs mongod: run scripts/test"]
-async fn counts_are_exact_across_kills_and_rival_processes() {
-    let desk = Desk::new().await;
-    desk.save("votes.csv", rows(12_000, |number| format!("c{},3", number % 4)));
+async fn counts_are_exact_across_kills_and_concurrent_processes() {
+    let sandbox = Sandbox::new().await;
+    sandbox.save("votes.csv", rows(12_000, |number| format!("c{},3", number % 4)));
     let counting = "votes.csv --key k --mode count --count-field n --sum v --batch-size 100";
-    let start = || Process::spawn(&mut desk.command(&format!("import {counting}")));
+    let start = || Process::spawn(&mut sandbox.command(&format!("import {counting}")));
     let counted = async || {
-        desk.contents("votes").await.iter().map(|it| it.get_i32("n").unwrap()).sum::<i32>()
+        sandbox.contents("votes").await.iter().map(|it| it.get_i32("n").unwrap()).sum::<i32>()
     };
     for _ in 0..3 {
-        let (before, mut doomed) = (counted().await, start());
+        let (before, mut victim) = (counted().await, start());
         eventually("progress", async || (counted().await > before).then_some(())).await;
-        doomed.kill();
+        victim.kill();
     }
     assert!(counted().await < 12_000);
-    for mut rival in [start(), start(), start()] {
-        assert!(rival.exit_status().await.success(), "{}", rival.output());
+    for mut importer in [start(), start(), start()] {
+        assert!(importer.exit_status().await.success(), "{}", importer.output());
     }
     let exact =
         Vec::from_iter((0..4).map(|it| doc! { "k": format!("c{it}"), "n": 3_000, "v": 9_000 }));
-    assert_eq!(desk.contents("votes").await, exact);
-    assert_eq!(import(&desk, counting)[4], 12_000);
-    assert_eq!(import(&desk, "votes.csv --key k --mode count --count-field other")[2], 12_000);
+    assert_eq!(sandbox.contents("votes").await, exact);
+    assert_eq!(import(&sandbox, counting)[4], 12_000);
+    assert_eq!(import(&sandbox, "votes.csv --key k --mode count --count-field other")[2], 12_000);
 
-    desk.collection("votes").drop().await.unwrap();
-    assert_eq!(import(&desk, counting), [12_000, 4, 11_996, 0, 0, 0]);
-    desk.save("a.csv", "k,v\nx,1\nx,2\n");
-    desk.save("b.json", r#"{"k": "x", "v": 2} {"k": "x", "v": 3}"#);
-    assert_eq!(import(&desk, "a.csv b.json --key k --mode count --event-id v"), [4, 1, 2, 0, 1, 0]);
-    desk.save("a.csv", "k,v\nx,3\nx,3a\n");
-    assert_eq!(import(&desk, "a.csv --key k --mode count --event-id v"), [2, 0, 1, 0, 1, 0]);
-    desk.save("t.csv", "k,at\n1,2024-10-01\n1,2024-9-1\n");
-    assert_eq!(import(&desk, "t.csv --key k --mode newest --order-by at"), [2, 1, 0, 1, 0, 0]);
+    sandbox.collection("votes").drop().await.unwrap();
+    assert_eq!(import(&sandbox, counting), [12_000, 4, 11_996, 0, 0, 0]);
+    sandbox.save("a.csv", "k,v\nx,1\nx,2\n");
+    sandbox.save("b.json", r#"{"k": "x", "v": 2} {"k": "x", "v": 3}"#);
+    assert_eq!(
+        import(&sandbox, "a.csv b.json --key k --mode count --event-id v"),
+        [4, 1, 2, 0, 1, 0]
+    );
+    sandbox.save("a.csv", "k,v\nx,3\nx,3a\n");
+    assert_eq!(import(&sandbox, "a.csv --key k --mode count --event-id v"), [2, 0, 1, 0, 1, 0]);
+    sandbox.save("t.csv", "k,at\n1,2024-10-01\n1,2024-9-1\n");
+    assert_eq!(import(&sandbox, "t.csv --key k --mode newest --order-by at"), [2, 1, 0, 1, 0, 0]);
 }
 
 #[tokio::test(flavor = "multi_thread")]
 #[ignore = "needs mongod: run scripts/test"]
 async fn decimal_commas_are_pointed_out_and_read_on_request() {
-    let desk = Desk::new().await;
-    desk.save("a.csv", "k;price;grouped;note\n1;1,5;1.200;1,5\n2;-2;7;some\n");
-    let told = desk.run("import a.csv --key k").stderr;
-    let hints: Vec<_> = told.lines().filter(|line| line.contains("--decimal-comma")).collect();
-    assert!(matches!(hints[..], [hint] if hint.starts_with("price ")), "{told}");
-    assert_eq!(desk.contents("a").await[0].get_str("price").unwrap(), "1,5");
+    let sandbox = Sandbox::new().await;
+    sandbox.save("a.csv", "k;price;grouped;note\n1;1,5;1.200;1,5\n2;-2;7;some\n");
+    let stderr = sandbox.run("import a.csv --key k").stderr;
+    let hints: Vec<_> = stderr.lines().filter(|line| line.contains("--decimal-comma")).collect();
+    assert!(matches!(hints[..], [hint] if hint.starts_with("price ")), "{stderr}");
+    assert_eq!(sandbox.contents("a").await[0].get_str("price").unwrap(), "1,5");
 
-    assert_eq!(import(&desk, "a.csv --key k --decimal-comma"), [2, 0, 2, 0, 0, 0]);
+    assert_eq!(import(&sandbox, "a.csv --key k --decimal-comma"), [2, 0, 2, 0, 0, 0]);
     assert_eq!(
-        desk.contents("a").await,
+        sandbox.contents("a").await,
         [
             doc! { "k": 1, "price": 1.5, "grouped": "1.200", "note": "1,5" },
             doc! { "k": 2, "price": -2.0, "grouped": "7", "note": "some" },
         ]
     );
-    let ran = desk.run("import a.csv -c b --key k --decimal-comma --column grouped=double");
-    assert!(ran.stderr.contains("grouped: \"1.200\" is not of the type double"), "{ran:?}");
+    let output = sandbox.run("import a.csv -c b --key k --decimal-comma --column grouped=double");
+    assert!(output.stderr.contains("grouped: \"1.200\" is not of the type double"), "{output:?}");
 }

@@ -1,6 +1,6 @@
-//! `import`, `dedupe` and streams, on collections of the user's own.
+//! `import`, `dedupe` and streams, which work on the user's own collections.
 
+mod blocked_writes;
 mod dedupe;
 mod import;
-mod refusals;
 mod streams;

@@ -1,8 +1,10 @@
+//! `POST /v1/streams/NAME` writes rows to a collection.
+
 use mongodb::bson::doc;
 use rushlane_testkit::Server;
 use serde_json::json;
 
-use crate::desk::Desk;
+use crate::sandbox::Sandbox;
 use crate::support::*;
 
 const STREAMS: &str = r#"streams = [
@@ -12,11 +14,12 @@ const STREAMS: &str = r#"streams = [
 #[tokio::test(flavor = "multi_thread")]
 #[ignore = "needs mongod: run scripts/test"]
 async fn rows_are_answered_one_by_one_and_count_once_on_any_instance() {
-    let desk = Desk::new().await;
-    desk.save("streams.toml", STREAMS.replace(r#", event_id = "ballot""#, ""));
-    let serve = || desk.command("serve --max-wait 15s --config streams.toml --listen 127.0.0.1:0");
+    let sandbox = Sandbox::new().await;
+    sandbox.save("streams.toml", STREAMS.replace(r#", event_id = "ballot""#, ""));
+    let serve =
+        || sandbox.command("serve --max-wait 15s --config streams.toml --listen 127.0.0.1:0");
     run(&mut serve()).could_not_run("stream votes: a client's retry would count twice");
-    desk.save("streams.toml", STREAMS);
+    sandbox.save("streams.toml", STREAMS);
     let mut servers = [Server::start(&mut serve()).await, Server::start(&mut serve()).await];
 
     let vote = |it: usize| {
@@ -51,10 +54,10 @@ async fn rows_are_answered_one_by_one_and_count_once_on_any_instance() {
     ] {
         lines.send("POST", &format!("/v1/streams/{stream}"), body).await.expect(answer);
     }
-    let readings = desk.count("weather", doc! { "at": { "$type": "date" } }).await;
-    desk.collection("weather").drop_indexes().await.unwrap();
+    let readings = sandbox.count("weather", doc! { "at": { "$type": "date" } }).await;
+    sandbox.collection("weather").drop_indexes().await.unwrap();
     lines.send("POST", "/v1/streams/weather", r#"{"k": 3}"#).await.expect("504 outcome_unknown");
     servers.iter_mut().for_each(|server| server.process.kill());
-    assert_eq!(desk.contents("votes").await, [doc! { "k": "ann", "count": 100 }]);
-    assert_eq!((readings, desk.count("weather", doc! {}).await), (1, 3));
+    assert_eq!(sandbox.contents("votes").await, [doc! { "k": "ann", "count": 100 }]);
+    assert_eq!((readings, sandbox.count("weather", doc! {}).await), (1, 3));
 }

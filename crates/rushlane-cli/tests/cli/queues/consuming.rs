@@ -1,16 +1,18 @@
+//! `rushlane consume` writes a queue's messages to a collection. `kafka.rs` reuses the helpers.
+
 use std::time::Duration;
 
 use mongodb::bson::{DateTime, doc};
 use rushlane_testkit::{Cluster, Process, Redis, Signal, eventually};
 use serde_json::json;
 
-use crate::desk::Desk;
+use crate::sandbox::Sandbox;
 use crate::support::*;
 
 const BALLOTS: usize = 100_000;
 const CANDIDATES: usize = 7;
 
-/// Every tenth ballot comes twice, far apart.
+/// Returns the ballots in a shuffled order. Every tenth ballot appears twice.
 pub fn ballots() -> Vec<String> {
     let numbers = (0..BALLOTS).chain((0..BALLOTS).step_by(10));
     let ballot =
@@ -20,14 +22,15 @@ pub fn ballots() -> Vec<String> {
     ballots
 }
 
-/// Kills one of three consumers each time that the count has moved on.
-pub async fn count_through_kills(desk: &Desk, flags: &str) {
+/// Counts the ballots with three consumers, and checks the result. Each time that the count has
+/// grown enough, one consumer is killed and replaced.
+pub async fn count_through_kills(sandbox: &Sandbox, flags: &str) {
     let arguments =
         format!("consume {flags} -c votes --key k --mode count --sum weight --event-id id");
-    let start = || Process::spawn(&mut desk.command(&arguments));
+    let start = || Process::spawn(&mut sandbox.command(&arguments));
     let (mut consumers, mut rng) = ([start(), start(), start()], fastrand::Rng::with_seed(2));
     let counted = async || -> i32 {
-        desk.contents("votes").await.iter().map(|it| it.get_i32("count").unwrap()).sum()
+        sandbox.contents("votes").await.iter().map(|it| it.get_i32("count").unwrap()).sum()
     };
     let (mut kills, mut seen) = (0, 0);
     while seen < BALLOTS as i32 {
@@ -42,23 +45,23 @@ pub async fn count_through_kills(desk: &Desk, flags: &str) {
         }
     }
     drop(consumers);
-    // Whatever was left unacknowledged comes once more, and must change nothing.
-    assert_eq!(desk.run(&format!("{arguments} --until-idle 1s --json")).json(0)["updated"], 0);
+    // Messages that were left unacknowledged are delivered again, and must change nothing.
+    assert_eq!(sandbox.run(&format!("{arguments} --until-idle 1s --json")).json(0)["updated"], 0);
     let expected = (0..CANDIDATES).map(|candidate| {
         let own = (candidate..BALLOTS).step_by(CANDIDATES);
         doc! { "k": candidate as i32, "count": own.len() as i32, "weight": own.map(|it| it as i32 % 3).sum::<i32>() }
     });
-    assert_eq!(desk.contents("votes").await, Vec::from_iter(expected));
+    assert_eq!(sandbox.contents("votes").await, Vec::from_iter(expected));
     assert!(kills >= 3, "{kills}");
 }
 
 #[tokio::test(flavor = "multi_thread")]
 #[ignore = "needs mongod and redis-server: run scripts/test"]
 async fn three_consumers_of_redis_that_are_killed_count_exactly() {
-    let (desk, redis) = tokio::join!(Desk::new(), Redis::start(&[]));
+    let (sandbox, redis) = tokio::join!(Sandbox::new(), Redis::start(&[]));
     redis.publish("ballots", &ballots()).await;
     count_through_kills(
-        &desk,
+        &sandbox,
         &format!("--from {} --group g --takeover 3s", redis.stream("ballots")),
     )
     .await;
@@ -68,12 +71,13 @@ async fn three_consumers_of_redis_that_are_killed_count_exactly() {
 #[tokio::test(flavor = "multi_thread")]
 #[ignore = "needs mongod and redis-server: run scripts/test"]
 async fn bad_messages_go_to_the_dead_letter_stream_whole_and_redis_may_restart() {
-    let (desk, mut redis) = tokio::join!(Desk::new(), Redis::durable());
+    let (sandbox, mut redis) = tokio::join!(Sandbox::new(), Redis::durable());
     let flags = format!("consume --from {} -c rows --key k --column at=date", redis.stream("in"));
-    desk.run(&flags.replace("s3cret", "wrong")).could_not_run("refused the login");
-    desk.run(&format!("{flags} --dead-letter {}", redis.stream("in")))
+    sandbox.run(&flags.replace("s3cret", "wrong")).could_not_run("refused the login");
+    sandbox
+        .run(&format!("{flags} --dead-letter {}", redis.stream("in")))
         .could_not_run("must not be the queue itself");
-    let mut consumer = Process::spawn(&mut desk.command(&flags));
+    let mut consumer = Process::spawn(&mut sandbox.command(&flags));
     let bad: [(&[u8], _); 4] = [
         (b"{\"k\":", "not valid JSON"),
         (b"\xff", "not UTF-8"),
@@ -88,14 +92,17 @@ async fn bad_messages_go_to_the_dead_letter_stream_whole_and_redis_may_restart()
     })
     .await;
     for ((bytes, reason), (_, fields)) in bad.iter().zip(&dead) {
-        let said = String::from_utf8_lossy(&fields[3]);
-        assert!(fields[1] == *bytes && fields[2] == b"reason" && said.contains(reason), "{said}");
+        let actual_reason = String::from_utf8_lossy(&fields[3]);
+        assert!(
+            fields[1] == *bytes && fields[2] == b"reason" && actual_reason.contains(reason),
+            "{actual_reason}"
+        );
     }
     assert_eq!(dead[4].1[6..], [b"name".to_vec(), b"ann".to_vec()]);
 
     redis.restart().await;
     redis.publish("in", &[r#"{"k": 2}"#]).await;
-    eventually("the next row", async || (desk.count("rows", doc! {}).await == 2).then_some(()))
+    eventually("the next row", async || (sandbox.count("rows", doc! {}).await == 2).then_some(()))
         .await;
     consumer.signal(Signal::SIGTERM);
     assert_eq!(consumer.exit_status().await.code(), Some(1));
@@ -105,43 +112,45 @@ async fn bad_messages_go_to_the_dead_letter_stream_whole_and_redis_may_restart()
         consumer.output()
     );
     assert_eq!(
-        desk.contents("rows").await,
+        sandbox.contents("rows").await,
         [doc! { "k": 1, "at": DateTime::from_millis(0) }, doc! { "k": 2 }]
     );
 }
 
 #[tokio::test(flavor = "multi_thread")]
 #[ignore = "needs mongod and redis-server: run scripts/test"]
-async fn a_redis_message_is_known_by_its_place_and_stays_pending_until_it_is_written() {
-    let (desk, redis) = tokio::join!(Desk::new(), Redis::start(&[]));
+async fn a_redis_message_is_identified_by_its_position_and_stays_pending_until_it_is_written() {
+    let (sandbox, redis) = tokio::join!(Sandbox::new(), Redis::start(&[]));
     redis.publish("in", &vec![r#"{"k": 1}"#; 3_000]).await;
     let from = format!("consume --from {} --until-idle 100ms --json", redis.stream("in"));
     for (group, fresh) in [("first", 3_000), ("again", 0)] {
-        let plain = desk.run(&format!("{from} -c log --group log-{group}")).json(0);
-        let counted =
-            desk.run(&format!("{from} -c sums --key k --mode count --group sums-{group}")).json(0);
+        let plain = sandbox.run(&format!("{from} -c log --group log-{group}")).json(0);
+        let counted = sandbox
+            .run(&format!("{from} -c sums --key k --mode count --group sums-{group}"))
+            .json(0);
         assert_eq!([&plain["inserted"], &counted["duplicate"]], [fresh, 3_000 - fresh]);
     }
-    // The same name, id and text on two databases are two messages.
+    // Messages with the same stream name, id and text in two Redis databases count as two messages.
     for database in [1, 2] {
         let mut add = redis::pipe();
         add.cmd("SELECT").arg(database).cmd("XADD").arg(&["in", "1-1", "data", r#"{"k": 1}"#]);
         add.exec_async(&mut redis.connect().await).await.unwrap();
-        desk.run(&format!(
-            "{} -c sums --key k --mode count",
-            from.replace("/?", &format!("/{database}?"))
-        ))
-        .json(0);
+        sandbox
+            .run(&format!(
+                "{} -c sums --key k --mode count",
+                from.replace("/?", &format!("/{database}?"))
+            ))
+            .json(0);
     }
-    assert_eq!(desk.contents("sums").await, [doc! { "k": 1, "count": 3_002 }]);
+    assert_eq!(sandbox.contents("sums").await, [doc! { "k": 1, "count": 3_002 }]);
 
     let mut consumer = Process::spawn(
-        &mut desk
+        &mut sandbox
             .command(&format!("consume --from {} -c late --key k --group g", redis.stream("late"))),
     );
     eventually("the consumer", async || consumer.output().contains("consuming").then_some(()))
         .await;
-    desk.collection("late").drop_indexes().await.unwrap();
+    sandbox.collection("late").drop_indexes().await.unwrap();
     redis.publish("late", &[r#"{"k": 1}"#]).await;
     assert_eq!(consumer.exit_status().await.code(), Some(2), "{}", consumer.output());
     assert_eq!(redis.run::<Vec<redis::Value>>("XPENDING late g - + 9").await.len(), 1);
@@ -149,7 +158,7 @@ async fn a_redis_message_is_known_by_its_place_and_stays_pending_until_it_is_wri
 
 #[tokio::test(flavor = "multi_thread")]
 #[ignore = "needs mongod and redis-server: run scripts/test"]
-async fn nothing_is_taken_from_a_live_redis_consumer_while_mongodb_stalls() {
+async fn a_live_redis_consumer_keeps_its_messages_while_mongodb_stalls() {
     let (cluster, redis) = tokio::join!(Cluster::replica_set(1), Redis::start(&[]));
     let arguments = format!(
         "consume --from {} --uri {} -c rows --key k --takeover 1s",

@@ -1,4 +1,5 @@
-//! librdkafka's mock cluster speaks Kafka's protocol over TCP, consumer groups included.
+//! `relay` and `consume` with Kafka. These tests use librdkafka's mock cluster, which speaks
+//! Kafka's protocol over TCP and supports consumer groups.
 
 use std::time::Duration;
 
@@ -12,12 +13,12 @@ use serde_json::Value;
 use tokio::task::block_in_place;
 
 use super::consuming::{ballots, count_through_kills};
-use super::relaying::{Sink, survives_kills_and_an_outage};
-use crate::desk::Desk;
+use super::relaying::{Sink, check_delivery_through_kills_and_an_outage};
+use crate::sandbox::Sandbox;
 use crate::support::*;
 
 const PARTITIONS: i32 = 6;
-const PATIENCE: Duration = Duration::from_secs(30);
+const TIMEOUT: Duration = Duration::from_secs(30);
 
 struct Kafka(MockCluster<'static, DefaultProducerContext>);
 
@@ -46,7 +47,7 @@ impl Kafka {
                 .send(BaseRecord::<(), _>::to("main").partition(partition).payload(message))
                 .unwrap();
         }
-        block_in_place(|| producer.flush(PATIENCE)).unwrap();
+        block_in_place(|| producer.flush(TIMEOUT)).unwrap();
     }
 
     fn messages(&self, topic: &str) -> Vec<OwnedMessage> {
@@ -62,7 +63,7 @@ impl Kafka {
         consumer.assign(&partitions).unwrap();
         let (mut messages, mut ends) = (Vec::new(), 0);
         while ends < PARTITIONS {
-            match block_in_place(|| consumer.poll(PATIENCE)).unwrap() {
+            match block_in_place(|| consumer.poll(TIMEOUT)).unwrap() {
                 Ok(message) => messages.push(message.detach()),
                 Err(_) => ends += 1,
             }
@@ -76,7 +77,7 @@ impl Sink for Kafka {
         format!("--to {}", self.address())
     }
 
-    async fn set_up(&mut self, is_up: bool) {
+    async fn set_available(&mut self, is_up: bool) {
         if is_up { self.0.broker_up(1) } else { self.0.broker_down(1) }.unwrap();
     }
 
@@ -93,27 +94,27 @@ impl Sink for Kafka {
 #[tokio::test(flavor = "multi_thread")]
 #[ignore = "needs mongod: run scripts/test"]
 async fn every_event_reaches_kafka_in_order_through_kills_and_an_outage() {
-    survives_kills_and_an_outage(Kafka::start()).await;
+    check_delivery_through_kills_and_an_outage(Kafka::start()).await;
 }
 
 #[tokio::test(flavor = "multi_thread")]
 #[ignore = "needs mongod: run scripts/test"]
 async fn three_consumers_of_kafka_that_are_killed_count_exactly() {
-    let (desk, kafka) = (Desk::new().await, Kafka::start());
+    let (sandbox, kafka) = (Sandbox::new().await, Kafka::start());
     kafka.publish(&ballots());
-    count_through_kills(&desk, &format!("--from {} --takeover 3s", kafka.address())).await;
+    count_through_kills(&sandbox, &format!("--from {} --takeover 3s", kafka.address())).await;
 }
 
 #[tokio::test(flavor = "multi_thread")]
 #[ignore = "needs mongod: run scripts/test"]
 async fn a_bad_message_goes_to_the_dead_letter_topic_and_offsets_are_committed() {
-    let (desk, kafka) = (Desk::new().await, Kafka::start());
+    let (sandbox, kafka) = (Sandbox::new().await, Kafka::start());
     kafka.publish(&["[1]".to_owned(), "{}".to_owned()]);
     let consume =
         format!("consume --from {} -c rows --takeover 3s --until-idle 2s --json", kafka.address());
-    let tally = desk.run(&consume).json(1);
+    let counts = sandbox.run(&consume).json(1);
     assert_eq!(
-        [&tally["inserted"], &tally["rejected"], &desk.run(&consume).json(0)["read"]],
+        [&counts["inserted"], &counts["rejected"], &sandbox.run(&consume).json(0)["read"]],
         [1, 1, 0]
     );
     let [letter] = &kafka.messages("main.dead")[..] else { panic!() };
@@ -125,13 +126,13 @@ async fn a_bad_message_goes_to_the_dead_letter_topic_and_offsets_are_committed()
 }
 
 #[tokio::test(flavor = "multi_thread")]
-async fn a_wrong_address_or_setting_gives_one_line() {
+async fn a_wrong_address_or_setting_gives_a_one_line_error() {
     let (store, nowhere) = (TestStore::sqlite(), format!("kafka://127.0.0.1:{}/t", free_port()));
     for (query, cause) in
         [("", "Connection refused"), ("?acks=1", "cannot set acks"), ("?pasword=s3cret", "pasword")]
     {
-        let ran = run(&mut rushlane(&store.location, &format!("relay --to {nowhere}{query}")));
-        ran.could_not_run(cause);
-        assert!(!ran.stderr.contains("s3cret"), "{ran:?}");
+        let output = run(&mut rushlane(&store.location, &format!("relay --to {nowhere}{query}")));
+        output.could_not_run(cause);
+        assert!(!output.stderr.contains("s3cret"), "{output:?}");
     }
 }

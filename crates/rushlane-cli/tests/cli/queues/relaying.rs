@@ -1,3 +1,5 @@
+//! `rushlane relay` delivers every event in order, to each kind of target.
+
 use std::collections::HashSet;
 use std::time::Duration;
 
@@ -11,8 +13,8 @@ use crate::support::*;
 /// Something that a relay delivers to.
 pub trait Sink {
     fn flags(&self) -> String;
-    async fn set_up(&mut self, is_up: bool);
-    /// Every event so far, in the order of arrival within each book.
+    async fn set_available(&mut self, is_up: bool);
+    /// Returns every event so far, in the order of arrival within each book.
     async fn events(&self) -> Vec<Value>;
 }
 
@@ -21,7 +23,7 @@ impl Sink for Receiver {
         format!("--to {} --secret {SECRET}", self.url)
     }
 
-    async fn set_up(&mut self, is_up: bool) {
+    async fn set_available(&mut self, is_up: bool) {
         if is_up { self.come_up().await } else { self.go_down().await }
     }
 
@@ -35,7 +37,7 @@ impl Sink for Redis {
         format!("--to {}", self.stream("events"))
     }
 
-    async fn set_up(&mut self, is_up: bool) {
+    async fn set_available(&mut self, is_up: bool) {
         if is_up { self.restart().await } else { self.process.kill() }
     }
 
@@ -45,8 +47,9 @@ impl Sink for Redis {
     }
 }
 
-/// Two copies run. Both are killed again and again, also while the sink is down.
-pub async fn survives_kills_and_an_outage(mut sink: impl Sink) {
+/// Runs two copies of a relay and kills them repeatedly, also while the sink is down. Every event
+/// must still arrive, in order.
+pub async fn check_delivery_through_kills_and_an_outage(mut sink: impl Sink) {
     let store = TestStore::mongodb().await;
     let (server, arguments) = (serve(&store.location).await, format!("relay {}", sink.flags()));
     let start = || Process::spawn(&mut rushlane(&store.location, &arguments));
@@ -66,13 +69,13 @@ pub async fn survives_kills_and_an_outage(mut sink: impl Sink) {
         }
         match round {
             1 => _ = server.put("/v1/ledgers/later", json!({})).await.expect("201"),
-            2 | 5 => sink.set_up(round == 5).await,
+            2 | 5 => sink.set_available(round == 5).await,
             _ => {}
         }
         sleep(Duration::from_millis(rng.u64(..30))).await;
         for copy in &mut copies {
             copy.assert_running();
-            // Whichever copy delivers is killed, so the next round needs a takeover.
+            // The copy that is delivering is killed, so the other must take over in the next round.
             if round == 4 || copy.output().contains("this copy delivers") {
                 copy.kill();
                 *copy = start();
@@ -89,14 +92,14 @@ pub async fn survives_kills_and_an_outage(mut sink: impl Sink) {
                 .filter(|all| all.iter().any(|it| it["id"] == expected[count - 1]["id"]))
         });
         let mut seen = HashSet::new();
-        let firsts = arrived
+        let first_deliveries = arrived
             .await
             .into_iter()
             .filter(|it| it["book"] == book && seen.insert(it["id"].to_string()));
-        let essence = |it: &Value| json!([it["id"], it["type"], it["at"], it["data"]]);
+        let key_fields = |it: &Value| json!([it["id"], it["type"], it["at"], it["data"]]);
         assert_eq!(
-            Vec::from_iter(firsts.map(|it| essence(&it))),
-            Vec::from_iter(expected.iter().map(essence))
+            Vec::from_iter(first_deliveries.map(|it| key_fields(&it))),
+            Vec::from_iter(expected.iter().map(key_fields))
         );
     }
 }
@@ -104,18 +107,18 @@ pub async fn survives_kills_and_an_outage(mut sink: impl Sink) {
 #[tokio::test(flavor = "multi_thread")]
 #[ignore = "needs mongod: run scripts/test"]
 async fn every_event_reaches_a_webhook_in_order_through_kills_and_an_outage() {
-    survives_kills_and_an_outage(Receiver::start().await).await;
+    check_delivery_through_kills_and_an_outage(Receiver::start().await).await;
 }
 
 #[tokio::test(flavor = "multi_thread")]
 #[ignore = "needs mongod and redis-server: run scripts/test"]
 async fn every_event_reaches_redis_in_order_through_kills_and_an_outage() {
-    survives_kills_and_an_outage(Redis::durable().await).await;
+    check_delivery_through_kills_and_an_outage(Redis::durable().await).await;
 }
 
 #[tokio::test(flavor = "multi_thread")]
 #[ignore = "needs redis-server: run scripts/test"]
-async fn a_wrong_address_or_password_of_redis_gives_one_line() {
+async fn a_wrong_address_or_password_of_redis_gives_a_one_line_error() {
     let (store, redis) = (TestStore::sqlite(), Redis::start(&[]).await);
     redis.run::<()>("SET text 1").await;
     for (flags, cause) in [
@@ -129,8 +132,8 @@ async fn a_wrong_address_or_password_of_redis_gives_one_line() {
         ("http://127.0.0.1/ --secret s3cret".to_owned(), "at least 24 bytes"),
         (redis.stream("a") + " s3cret", "must be sales/NAME"),
     ] {
-        let ran = run(&mut rushlane(&store.location, &format!("relay --to {flags}")));
-        ran.could_not_run(cause);
-        assert!(!ran.stderr.contains("s3cret"), "{ran:?}");
+        let output = run(&mut rushlane(&store.location, &format!("relay --to {flags}")));
+        output.could_not_run(cause);
+        assert!(!output.stderr.contains("s3cret"), "{output:?}");
     }
 }

@@ -1,3 +1,5 @@
+//! Relays to a webhook: signatures, retries, events that are set aside, and replays.
+
 use std::time::Duration;
 
 use rushlane_testkit::{Process, Receiver, Server, TestStore, eventually, on_both_stores};
@@ -17,7 +19,7 @@ on_both_stores!(
 );
 
 /// Waits for `count` events, and returns the id in each one's data.
-async fn taken(receiver: &Receiver, count: usize) -> Vec<String> {
+async fn wait_for_ids(receiver: &Receiver, count: usize) -> Vec<String> {
     let events =
         eventually("events", async || Some(receiver.taken()).filter(|it| it.len() >= count));
     events.await.iter().map(|event| event["data"]["id"].as_str().unwrap().to_owned()).collect()
@@ -35,7 +37,7 @@ async fn a_retry_is_the_same_signed_message(store: TestStore) {
     let relay = Process::spawn(&mut rushlane(&store.location, &format!("relay {flags}")));
     create_one_each(&server, 9).await;
     claim(&server, "order-1", "茅\"台").await.expect("201");
-    assert_eq!(taken(&receiver, 1).await, ["order-1"]);
+    assert_eq!(wait_for_ids(&receiver, 1).await, ["order-1"]);
 
     let attempts = receiver.deliveries();
     let mut event = server.get("/v1/sales/s/events").await.body["data"][2].take();
@@ -71,7 +73,7 @@ async fn an_event_that_always_fails_is_set_aside_and_can_be_sent_again(store: Te
     };
     let relay = Process::spawn(&mut command("--set-aside-after 500ms"));
 
-    // An outage that outlasts the time sets nothing aside, and is logged once.
+    // An outage that lasts longer than `--set-aside-after` sets nothing aside, and is logged once.
     eventually("a failure", async || relay.output().contains("cannot reach").then_some(())).await;
     tokio::time::sleep(Duration::from_millis(1_200)).await;
     let during = status(1);
@@ -86,7 +88,7 @@ async fn an_event_that_always_fails_is_set_aside_and_can_be_sent_again(store: Te
     );
 
     receiver.come_up().await;
-    assert_eq!(taken(&receiver, 2).await, ["first", "last"]);
+    assert_eq!(wait_for_ids(&receiver, 2).await, ["first", "last"]);
     let after = eventually("the position", async || {
         Some(status(1)).filter(|it| it["books"][0]["entries"] == 0)
     })
@@ -121,7 +123,7 @@ async fn serve_relays_the_chosen_events_and_replays_from_a_cursor(store: TestSto
     server.put("/v1/sales/other/claims/no", basket("u", &[("x", 1)])).await.expect("201");
     create_one_each(&server, 9).await;
     claim_batch(&server, 1..4).await;
-    assert_eq!(taken(&receiver, 3).await, ["1", "2", "3"]);
+    assert_eq!(wait_for_ids(&receiver, 3).await, ["1", "2", "3"]);
 
     let replay = |cursor: &Value| {
         let arguments =
@@ -133,9 +135,9 @@ async fn serve_relays_the_chosen_events_and_replays_from_a_cursor(store: TestSto
         replay(&json!(cursor)).could_not_run("is no event of sales/s");
     }
     assert_eq!(replay(&receiver.taken()[0]["id"]).code, 0);
-    assert_eq!(taken(&receiver, 5).await[3..], ["2", "3"]);
+    assert_eq!(wait_for_ids(&receiver, 5).await[3..], ["2", "3"]);
 
-    // A clean stop saves the position, and `now` passes over what happened since.
+    // A clean stop saves the position, and `--replay-from now` skips the events since then.
     stop(server).await;
     let plain = serve(&store.location).await;
     claim(&plain, "skipped", "skipped").await.expect("201");
@@ -149,7 +151,7 @@ async fn serve_relays_the_chosen_events_and_replays_from_a_cursor(store: TestSto
     assert_eq!(replay(&json!("now")).code, 0);
     let _server = Server::start(&mut command).await;
     claim(&plain, "new", "new").await.expect("201");
-    assert_eq!(taken(&receiver, 6).await[5..], ["new"]);
+    assert_eq!(wait_for_ids(&receiver, 6).await[5..], ["new"]);
 }
 
 async fn starting_now_skips_only_at_the_first_start(store: TestStore) {
@@ -164,7 +166,7 @@ async fn starting_now_skips_only_at_the_first_start(store: TestStore) {
         })
         .await;
         if id == "while-down" {
-            assert_eq!(taken(&receiver, 1).await, [id]);
+            assert_eq!(wait_for_ids(&receiver, 1).await, [id]);
         }
         relay.signal(rushlane_testkit::Signal::SIGTERM);
         assert!(relay.exit_status().await.success());

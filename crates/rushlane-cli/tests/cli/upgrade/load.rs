@@ -14,14 +14,14 @@ use tokio::time::sleep;
 use crate::support::{basket, create, stock};
 
 const BUYERS: usize = 16;
-/// Keeps the load within what a webhook, which takes one event at a time, can follow.
+/// The pause between a buyer's orders. It lets a webhook, which takes one event at a time, keep up.
 const PAUSE: Duration = Duration::from_millis(20);
-const PLENTY: usize = 10_000_000;
+const LARGE_STOCK: usize = 10_000_000;
 const CLAIMS: &str = "/v1/sales/s/claims";
 const TRANSFERS: &str = "/v1/ledgers/l/transfers";
 
-/// The kinds of order: where it goes, its hold in seconds, how it is settled, and its final state.
-const ORDERS: [(&str, Option<u32>, Option<&str>, &str); 6] = [
+/// Each kind of order has a path, a hold in seconds, a verb that settles it, and a final state.
+const ORDER_KINDS: [(&str, Option<u32>, Option<&str>, &str); 6] = [
     (CLAIMS, None, None, "confirmed"),
     (CLAIMS, Some(3_600), Some("confirm"), "confirmed"),
     (CLAIMS, Some(3_600), Some("release"), "released"),
@@ -37,22 +37,23 @@ pub struct Load {
 
 #[derive(Default)]
 struct Balancer {
-    /// `None` while that instance is being replaced.
+    /// A slot is `None` while its instance is being replaced.
     instances: Mutex<[Option<Api>; 2]>,
     orders: AtomicUsize,
     is_stopping: AtomicBool,
     slowest: Mutex<Duration>,
-    /// Requests that an instance did not answer because it was stopping.
+    /// The number of requests that an instance did not answer because it was stopping.
     retries: AtomicUsize,
 }
 
 /// Every order below this number was acknowledged in all its steps.
-pub struct Orders(pub usize);
+pub struct AcknowledgedOrders(pub usize);
 
 impl Load {
     pub async fn start(instances: [&Api; 2]) -> Self {
         let api = instances[0];
-        create(api, json!({ "items": [{ "sku": "x", "total": PLENTY, "per_user": 1 }] })).await;
+        create(api, json!({ "items": [{ "sku": "x", "total": LARGE_STOCK, "per_user": 1 }] }))
+            .await;
         api.put("/v1/ledgers/l", json!({ "currency": "CNY", "scale": 2 })).await.expect("201");
         api.put("/v1/ledgers/l/accounts/bank", json!({ "floor": null })).await.expect("201");
         api.put("/v1/ledgers/l/accounts/shop", json!({})).await.expect("201");
@@ -68,7 +69,7 @@ impl Load {
     }
 
     /// Waits for this many more orders.
-    pub async fn sell(&mut self, orders: usize) {
+    pub async fn wait_for_orders(&mut self, orders: usize) {
         let goal = self.balancer.orders.load(Relaxed) + BUYERS + orders;
         eventually("more orders", async || {
             assert!(self.buyers.try_join_next().is_none(), "a buyer got a wrong answer");
@@ -77,12 +78,12 @@ impl Load {
         .await;
     }
 
-    pub async fn finish(self) -> Orders {
+    pub async fn finish(self) -> AcknowledgedOrders {
         let Balancer { orders, is_stopping, slowest, retries, .. } = &*self.balancer;
         is_stopping.store(true, Relaxed);
         self.buyers.join_all().await;
         println!("{orders:?} orders, {retries:?} retries, slowest step {:.2?}", slowest.lock());
-        Orders(orders.load(Relaxed))
+        AcknowledgedOrders(orders.load(Relaxed))
     }
 }
 
@@ -90,13 +91,13 @@ impl Balancer {
     async fn keep_ordering(self: Arc<Self>) {
         while !self.is_stopping.load(Relaxed) {
             let number = self.orders.fetch_add(1, Relaxed);
-            let (list, hold_seconds, verb, state) = ORDERS[number % ORDERS.len()];
+            let (list, hold_seconds, verb, state) = ORDER_KINDS[number % ORDER_KINDS.len()];
             let mut body = match list {
                 CLAIMS => basket(&format!("u{number}"), &[("x", 1)]),
                 _ => json!({ "from": "bank", "to": "shop", "amount": 1 }),
             };
             body["hold_seconds"] = json!(hold_seconds);
-            let (path, slot) = (format!("{list}/{number}"), number / ORDERS.len());
+            let (path, slot) = (format!("{list}/{number}"), number / ORDER_KINDS.len());
             self.send(slot, "PUT", &path, &body).await;
             if let Some(verb) = verb {
                 let path = format!("{path}/{verb}");
@@ -108,7 +109,8 @@ impl Balancer {
         }
     }
 
-    /// Only an instance that was taken out of rotation meanwhile may fail a request.
+    /// Sends a request, and retries it on the other instance if it fails. Only an instance that was
+    /// taken out of rotation meanwhile may fail a request.
     async fn send(&self, slot: usize, method: &str, path: &str, body: &Value) -> (u16, Value) {
         let start = Instant::now();
         for slot in (0..2).cycle().skip(slot % 2) {
@@ -134,12 +136,12 @@ impl Balancer {
     }
 }
 
-impl Orders {
+impl AcknowledgedOrders {
     /// Asserts that `api` shows every order in its final state, and nothing else.
-    pub async fn assert_on_record(&self, api: &Api) {
+    pub async fn assert_stored(&self, api: &Api) {
         let [sold, paid] = [CLAIMS, TRANSFERS]
             .map(|list| self.states(list).values().filter(|state| *state == "confirmed").count());
-        let expected = format!("{}/0/{sold}", PLENTY - sold);
+        let expected = format!("{}/0/{sold}", LARGE_STOCK - sold);
         eventually("the last holds to run out", async || {
             (stock(api).await == expected).then_some(())
         })
@@ -155,7 +157,8 @@ impl Orders {
     }
 
     fn states(&self, list: &str) -> BTreeMap<String, Value> {
-        let orders = (0..self.0).zip(ORDERS.iter().cycle()).filter(|(_, order)| order.0 == list);
+        let orders =
+            (0..self.0).zip(ORDER_KINDS.iter().cycle()).filter(|(_, order)| order.0 == list);
         orders.map(|(number, order)| (number.to_string(), order.3.into())).collect()
     }
 }

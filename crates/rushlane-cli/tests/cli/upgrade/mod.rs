@@ -1,7 +1,7 @@
-//! A rolling upgrade under load, and the way back.
+//! A rolling upgrade under load, followed by a rollback.
 //!
-//! `scripts/check-upgrade` names the released binary as the old one. Otherwise both are this build,
-//! and the test is of a rolling restart.
+//! `scripts/check-upgrade` passes the released binary as the old one. Otherwise both binaries are
+//! this build, and the test covers a rolling restart.
 
 mod load;
 
@@ -45,8 +45,9 @@ impl Release<'_> {
         assert_eq!(report["books"].as_array().unwrap().len(), BOOKS.len(), "{report}");
     }
 
-    /// A backlog may take any time on a busy machine, so only a relay that stands still fails.
-    async fn await_relay(&self, receiver: &Receiver) {
+    /// Waits until the relay has delivered everything. A backlog may take any time on a busy
+    /// machine, so this fails only if the relay makes no progress.
+    async fn wait_for_relay(&self, receiver: &Receiver) {
         while !self.relay_is_up_to_date() {
             let before = receiver.request_count();
             eventually("the relay to catch up", async || {
@@ -84,23 +85,24 @@ async fn instances_are_replaced_one_at_a_time_and_nothing_stops_or_is_lost(store
 
     let mut instances = vec![old.serve().await, old.serve().await];
     let mut load = Load::start([&instances[0], &instances[1]]).await;
-    load.sell(orders_per_stage).await;
+    load.wait_for_orders(orders_per_stage).await;
     for (slot, release) in [(0, &new), (1, &new), (0, &old), (1, &old)] {
         load.route(slot, None);
         let leaving = instances.remove(slot);
         if slot == 0 {
             stop(leaving).await;
         } else {
-            // Killed, it leaves entries that the next release must checkpoint, and a relay's lease.
+            // Dropping kills the instance. It leaves behind a relay's lease, and entries that the
+            // next release must checkpoint.
             drop(leaving);
         }
-        load.sell(orders_per_stage / 5).await;
+        load.wait_for_orders(orders_per_stage / 5).await;
         instances.insert(slot, release.serve().await);
         instances[slot].get("/readyz").await.expect("200");
         load.route(slot, Some(&instances[slot]));
 
         let delivered = receiver.request_count();
-        load.sell(orders_per_stage).await;
+        load.wait_for_orders(orders_per_stage).await;
         let has_delivered = async || (receiver.request_count() > delivered).then_some(());
         eventually("the relay to go on", has_delivered).await;
         verify_with_both();
@@ -109,8 +111,8 @@ async fn instances_are_replaced_one_at_a_time_and_nothing_stops_or_is_lost(store
 
     instances[1] = new.serve().await;
     for (release, instance) in [&old, &new].into_iter().zip(&instances) {
-        orders.assert_on_record(instance).await;
-        release.await_relay(&receiver).await;
+        orders.assert_stored(instance).await;
+        release.wait_for_relay(&receiver).await;
         for book in BOOKS {
             assert_eq!(first_deliveries(&receiver, book), events(instance, book).await);
         }
@@ -121,13 +123,17 @@ async fn instances_are_replaced_one_at_a_time_and_nothing_stops_or_is_lost(store
     verify_with_both();
 }
 
-fn essence(event: &Value) -> [Value; 4] {
+fn key_fields(event: &Value) -> [Value; 4] {
     ["id", "type", "at", "data"].map(|field| event[field].clone())
 }
 
 fn first_deliveries(receiver: &Receiver, book: &str) -> Vec<[Value; 4]> {
     let (mut seen, events) = (HashSet::new(), receiver.taken());
-    events.iter().filter(|it| it["book"] == book && seen.insert(&it["id"])).map(essence).collect()
+    events
+        .iter()
+        .filter(|it| it["book"] == book && seen.insert(&it["id"]))
+        .map(key_fields)
+        .collect()
 }
 
 async fn events(api: &Api, book: &str) -> Vec<[Value; 4]> {
@@ -138,7 +144,7 @@ async fn events(api: &Api, book: &str) -> Vec<[Value; 4]> {
             api.get(&format!("/v1/{book}/events?limit=1000&after={after}")).await.expect("200");
         match &page["data"].as_array().unwrap()[..] {
             [] => return events,
-            more => events.extend(more.iter().map(essence)),
+            more => events.extend(more.iter().map(key_fields)),
         }
     }
 }

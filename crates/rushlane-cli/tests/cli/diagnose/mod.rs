@@ -1,0 +1,8 @@
+//! `doctor`, `top` and `tune`, on real deployments.
+
+mod collections;
+mod deployment;
+mod doctor;
+mod sharding;
+mod top;
+mod tune;
