@@ -10,7 +10,7 @@ use mongodb::bson::{Binary, Bson, DateTime, Document, RawDocumentBuf, doc, rawdo
 use mongodb::{ClientSession, Collection};
 
 use super::row::{Checked, Identity};
-use super::shared::{Caller, Shared};
+use super::state::{Caller, Shared};
 use super::{Counting, Outcome};
 use crate::command::{Refusal, Verb, Writes, Wrote};
 use crate::path::{equal_to, get_raw};

@@ -16,7 +16,7 @@ use mongodb::options::{Acknowledgment, Hint, ReadConcern, ReadPreference, Select
 use super::Outcome;
 use super::fold::{Folded, fold};
 use super::row::Checked;
-use super::shared::{Caller, Shared};
+use super::state::{Caller, Shared};
 use crate::by_id::shared_id;
 use crate::command::{Refusal, Verb, Writes};
 use crate::path::{equal_to, get_raw};

@@ -7,7 +7,7 @@ mod options;
 mod outcome;
 mod prepare;
 mod row;
-mod shared;
+mod state;
 
 use std::fmt;
 use std::hash::{BuildHasher, RandomState};
@@ -28,7 +28,7 @@ use crate::target::{self, Target};
 use crate::{Error, Key};
 use prepare::Prepared;
 use row::Checked;
-use shared::{Caller, Shared};
+use state::{Caller, Shared};
 
 /// The memory of the rows that wait or are in flight. Beyond it, sending waits.
 const ROOM_BYTES: usize = 32 << 20;

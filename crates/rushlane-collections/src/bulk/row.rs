@@ -3,7 +3,7 @@
 use mongodb::bson::oid::ObjectId;
 use mongodb::bson::{Bson, Document, RawDocumentBuf, doc};
 
-use super::shared::Shared;
+use super::state::Shared;
 use super::{Counting, Mode};
 use crate::Key;
 use crate::key;
