@@ -15,12 +15,12 @@ pub(crate) fn only(
     mut found: Vec<Document>,
 ) -> Result<Option<Document>, Error> {
     match &found[..] {
-        [first, _, ..] => Err(shared_id(namespace, first.get("_id").unwrap_or(&Bson::Null))),
+        [first, _, ..] => Err(ambiguous_id(namespace, first.get("_id").unwrap_or(&Bson::Null))),
         _ => Ok(found.pop()),
     }
 }
 
-pub(crate) fn shared_id(namespace: &Namespace, id: &Bson) -> Error {
+pub(crate) fn ambiguous_id(namespace: &Namespace, id: &Bson) -> Error {
     Error::Unsuitable(format!(
         "{namespace} has documents with the _id {id} on several shards, so it does not say which \
          one to change"

@@ -8,7 +8,7 @@ use mongodb::error::{Error, Result};
 use mongodb::options::WriteConcern;
 use mongodb::{ClientSession, Collection};
 
-use crate::value::whole;
+use crate::value::as_integer;
 use rushlane_mongo::codes::{OBJECT_TOO_LARGE, is_about_the_document};
 
 /// A command takes statements until it holds this much, or the next would take it past 16 MiB.
@@ -18,7 +18,7 @@ const STATEMENT_BYTES: usize = (16 << 20) + (14 << 10);
 const WRITE_CONCERN_TIMEOUT_MS: i32 = 10_000;
 
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Verb {
+pub(crate) enum WriteKind {
     Insert,
     Update,
 }
@@ -32,12 +32,12 @@ pub(crate) struct Refusal {
 
 /// What became of some statements, by index. Those that are not named succeeded.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Wrote {
+pub(crate) struct WriteResults {
     pub refused: HashMap<usize, Refusal>,
     pub upserted: HashSet<usize>,
 }
 
-pub(crate) struct Writes<'a> {
+pub(crate) struct WriteCommand<'a> {
     pub collection: &'a Collection<RawDocumentBuf>,
     /// `None` within a transaction.
     pub concern: Option<&'a WriteConcern>,
@@ -45,21 +45,21 @@ pub(crate) struct Writes<'a> {
     pub is_ordered: bool,
 }
 
-impl Writes<'_> {
+impl WriteCommand<'_> {
     /// After an error, any of the statements may have taken effect.
     pub async fn run(
         &self,
         session: &mut ClientSession,
-        verb: Verb,
+        kind: WriteKind,
         statements: &[&RawDocumentBuf],
-    ) -> Result<Wrote> {
+    ) -> Result<WriteResults> {
         let database = self.collection.client().database(&self.collection.namespace().db);
-        let (mut wrote, mut start) = (Wrote::default(), 0);
-        while start < statements.len() && (wrote.refused.is_empty() || !self.is_ordered) {
+        let (mut results, mut start) = (WriteResults::default(), 0);
+        while start < statements.len() && (results.refused.is_empty() || !self.is_ordered) {
             // Sent to the server, it would fail the command rather than the statement.
             if statements[start].as_bytes().len() > STATEMENT_BYTES {
                 let message = "as an update it is larger than 16 MiB".to_owned();
-                wrote.refused.insert(start, Refusal { code: OBJECT_TOO_LARGE, message });
+                results.refused.insert(start, Refusal { code: OBJECT_TOO_LARGE, message });
                 start += 1;
                 continue;
             }
@@ -69,18 +69,18 @@ impl Writes<'_> {
                 bytes <= COMMAND_BYTES
             });
             let end = start + fitting.count().max(1);
-            let command = self.command(verb, &statements[start..end])?;
+            let command = self.command(kind, &statements[start..end])?;
             let reply = database.run_raw_command(command).session(&mut *session).await?;
-            wrote.add(&reply, start)?;
+            results.add(&reply, start)?;
             start = end;
         }
-        Ok(wrote)
+        Ok(results)
     }
 
-    fn command(&self, verb: Verb, statements: &[&RawDocumentBuf]) -> Result<RawDocumentBuf> {
-        let (mut command, field) = match verb {
-            Verb::Insert => (rawdoc! { "insert": self.collection.name() }, cstr!("documents")),
-            Verb::Update => (rawdoc! { "update": self.collection.name() }, cstr!("updates")),
+    fn command(&self, kind: WriteKind, statements: &[&RawDocumentBuf]) -> Result<RawDocumentBuf> {
+        let (mut command, field) = match kind {
+            WriteKind::Insert => (rawdoc! { "insert": self.collection.name() }, cstr!("documents")),
+            WriteKind::Update => (rawdoc! { "update": self.collection.name() }, cstr!("updates")),
         };
         let mut array = RawArrayBuf::new();
         statements.iter().for_each(|&statement| array.push(statement));
@@ -97,10 +97,10 @@ impl Writes<'_> {
     }
 }
 
-impl Wrote {
+impl WriteResults {
     fn add(&mut self, reply: &Document, offset: usize) -> Result<()> {
         let list = |name| reply.get_array(name).into_iter().flatten().filter_map(Bson::as_document);
-        let index = |it: &Document| offset + it.get("index").and_then(whole).unwrap_or(0) as usize;
+        let index = |it: &Document| offset + it.get("index").and_then(as_integer).unwrap_or(0) as usize;
         if let Ok(failure) = reply.get_document("writeConcernError") {
             return Err(Refusal::read(failure).into_error());
         }

@@ -28,12 +28,12 @@ pub enum Error {
 
 impl Error {
     /// For a call that has written nothing.
-    pub(crate) fn of_read(error: mongodb::error::Error) -> Self {
+    pub(crate) fn from_read(error: mongodb::error::Error) -> Self {
         if is_transient(&error) { Self::GaveUp(describe(&error)) } else { Self::from_driver(error) }
     }
 
     /// For a write that is not tried again.
-    pub(crate) fn of_write(error: mongodb::error::Error) -> Self {
+    pub(crate) fn from_write(error: mongodb::error::Error) -> Self {
         if may_have_taken_effect(&error) {
             Self::OutcomeUnknown(describe(&error))
         } else {

@@ -5,7 +5,7 @@
 
 use mongodb::bson::Bson;
 
-use crate::value::{type_name, whole, without_zeros};
+use crate::value::{type_name, as_integer, trim_trailing_zeros};
 
 /// The values of a row's key fields, in a form that compares as the server compares them.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -31,13 +31,13 @@ fn encode(value: &Bson, out: &mut Vec<u8>) {
         out.extend((bytes.len() as u32).to_le_bytes());
         out.extend(bytes);
     };
-    match (value, whole(value)) {
+    match (value, as_integer(value)) {
         (_, Some(number)) => put(b'i', &number.to_le_bytes()),
         (Bson::String(text), _) => put(b's', text.as_bytes()),
         (Bson::ObjectId(id), _) => put(b'o', &id.bytes()),
         (Bson::DateTime(time), _) => put(b't', &time.timestamp_millis().to_le_bytes()),
         (Bson::Double(number), _) => put(b'f', number.to_string().as_bytes()),
-        (Bson::Decimal128(number), _) => put(b'd', without_zeros(&number.to_string()).as_bytes()),
+        (Bson::Decimal128(number), _) => put(b'd', trim_trailing_zeros(&number.to_string()).as_bytes()),
         (Bson::Binary(binary), _) => {
             put(b'b', &[&[binary.subtype.into()], &*binary.bytes].concat())
         }
@@ -51,7 +51,7 @@ fn encode(value: &Bson, out: &mut Vec<u8>) {
 }
 
 /// Says what keeps `value` from being part of a key.
-pub(crate) fn usable(value: Option<&Bson>) -> Result<&Bson, String> {
+pub(crate) fn check_value(value: Option<&Bson>) -> Result<&Bson, String> {
     match value {
         None => Err("is missing".to_owned()),
         Some(Bson::String(text)) if text.trim().is_empty() => Err("is blank".to_owned()),

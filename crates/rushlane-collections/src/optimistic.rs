@@ -49,7 +49,7 @@ pub enum Swap<T> {
 }
 
 impl<T: DeserializeOwned + Send + Sync> Versioned<T> {
-    /// Keeps the version in `field`. Writes go to a majority unless the collection says otherwise.
+    /// Keeps the version in `field`. WriteCommand go to a majority unless the collection says otherwise.
     pub fn new(collection: &Collection<T>, field: impl Into<String>) -> Self {
         let (backoff, deadline) = (Backoff::default(), Duration::from_secs(30));
         let (collection, scope, is_on_router) =
@@ -83,7 +83,7 @@ impl<T: DeserializeOwned + Send + Sync> Versioned<T> {
         expected: i64,
         update: Document,
     ) -> Result<Swap<T>, Error> {
-        let (id, update) = (id.into(), self.raising_version(update)?);
+        let (id, update) = (id.into(), self.with_version_increment(update)?);
         // A router would change any one of the documents that share the `_id`. The read refuses those.
         if self.is_on_router().await? && self.read(&id).await?.is_none() {
             return Ok(Swap::NotFound);
@@ -112,8 +112,8 @@ impl<T: DeserializeOwned + Send + Sync> Versioned<T> {
                 Some((version, _)) => Swap::VersionMismatch { version },
                 None => Swap::NotFound,
             }),
-            Ok(Ok(Err(error))) if is_transient_without_effect(&error) => Err(Error::of_read(error)),
-            Ok(Ok(Err(error))) => Err(Error::of_write(error)),
+            Ok(Ok(Err(error))) if is_transient_without_effect(&error) => Err(Error::from_read(error)),
+            Ok(Ok(Err(error))) => Err(Error::from_write(error)),
             _ => Err(Error::OutcomeUnknown("the deadline passed".to_owned())),
         }
     }
@@ -125,7 +125,7 @@ impl<T: DeserializeOwned + Send + Sync> Versioned<T> {
         id: impl Into<Bson>,
         mut change: impl FnMut(&T) -> Option<Document>,
     ) -> Result<Swap<T>, Error> {
-        let (id, mut pauses) = (id.into(), self.backoff.pauses());
+        let (id, mut delays) = (id.into(), self.backoff.delays());
         loop {
             let Some((version, document)) = self.read(&id).await? else {
                 return Ok(Swap::NotFound);
@@ -133,12 +133,12 @@ impl<T: DeserializeOwned + Send + Sync> Versioned<T> {
             let current = deserialize_from_document(document)
                 .map_err(|cause| Error::Database(cause.into()))?;
             let Some(update) = change(&current) else { return Ok(Swap::Declined(current)) };
-            match self.swap(&id, version, self.raising_version(update)?).await? {
+            match self.swap(&id, version, self.with_version_increment(update)?).await? {
                 Swap::VersionMismatch { .. } => {}
                 swap => return Ok(swap),
             }
             let gave_up = || Error::GaveUp("others kept changing the document".to_owned());
-            sleep(pauses.next().ok_or_else(gave_up)?).await;
+            sleep(delays.next().ok_or_else(gave_up)?).await;
         }
     }
 
@@ -153,7 +153,7 @@ impl<T: DeserializeOwned + Send + Sync> Versioned<T> {
     /// A local read: a majority read may return a version that is already spent.
     async fn read(&self, id: &Bson) -> Result<Option<(i64, Document)>, Error> {
         let (collection, filter) = (self.collection.clone_with_type(), self.filter(id));
-        let found = self.finish_read(async move {
+        let found = self.read_until_deadline(async move {
             let read =
                 collection.find(filter).limit(by_id::LIMIT).read_concern(ReadConcern::local());
             let primary = SelectionCriteria::from(ReadPreference::Primary);
@@ -170,22 +170,22 @@ impl<T: DeserializeOwned + Send + Sync> Versioned<T> {
         }
         let admin = self.collection.client().database("admin");
         let hello =
-            self.finish_read(async move { admin.run_command(doc! { "hello": 1 }).await }).await?;
+            self.read_until_deadline(async move { admin.run_command(doc! { "hello": 1 }).await }).await?;
         Ok(*self.is_on_router.get_or_init(|| is_router(&hello)))
     }
 
     /// Runs `read` in a task of its own, and waits for it until the deadline.
-    async fn finish_read<R: Send + 'static>(
+    async fn read_until_deadline<R: Send + 'static>(
         &self,
         read: impl Future<Output = mongodb::error::Result<R>> + Send + 'static,
     ) -> Result<R, Error> {
         match timeout(self.deadline, tokio::spawn(read)).await {
-            Ok(Ok(result)) => result.map_err(Error::of_read),
+            Ok(Ok(result)) => result.map_err(Error::from_read),
             _ => Err(Error::GaveUp("the deadline passed".to_owned())),
         }
     }
 
-    fn raising_version(&self, mut update: Document) -> Result<Document, Error> {
+    fn with_version_increment(&self, mut update: Document) -> Result<Document, Error> {
         check_paths([&self.field])?;
         for (operator, fields) in &update {
             let fields = fields.as_document().filter(|_| operator.starts_with('$'));
@@ -208,7 +208,7 @@ impl<T: DeserializeOwned + Send + Sync> Versioned<T> {
 
 pub(crate) fn version_of(document: &Document, field: &str) -> Result<i64, Error> {
     path::get(document, field).map_or(Ok(0), |version| {
-        value::whole(version)
+        value::as_integer(version)
             .ok_or_else(|| Error::Unsuitable(format!("the field {field:?} is not a whole number")))
     })
 }

@@ -36,7 +36,7 @@ impl Backoff {
         Self { retries, base, cap }
     }
 
-    pub(crate) fn pauses(self) -> ExponentialBackoff {
+    pub(crate) fn delays(self) -> ExponentialBackoff {
         // The jitter adds up to as much again.
         let halves = ExponentialBuilder::new().with_min_delay(self.base.min(self.cap) / 2);
         halves.with_max_delay(self.cap / 2).with_max_times(self.retries).with_jitter().build()
@@ -52,7 +52,7 @@ pub(crate) struct Outage {
 
 impl Outage {
     /// Notes one more failure, logs a long series once, and returns how long it has lasted.
-    pub fn note(&mut self, error: &DriverError) -> Duration {
+    pub fn record_failure(&mut self, error: &DriverError) -> Duration {
         let lasted = self.since.get_or_insert_with(Instant::now).elapsed();
         if lasted >= LOGGED_AFTER && !std::mem::replace(&mut self.is_logged, true) {
             tracing::warn!(cause = describe(error), "waiting for MongoDB");
@@ -63,20 +63,20 @@ impl Outage {
 
 /// Waits out passing errors, for a limited time from the first.
 pub(crate) struct Retries {
-    pauses: ExponentialBackoff,
+    delays: ExponentialBackoff,
     outage: Outage,
     limit: Duration,
 }
 
 impl Retries {
-    pub fn lasting(limit: Duration) -> Self {
-        Self { pauses: Backoff::PERSISTENT.pauses(), outage: Outage::default(), limit }
+    pub fn with_limit(limit: Duration) -> Self {
+        Self { delays: Backoff::PERSISTENT.delays(), outage: Outage::default(), limit }
     }
 
     /// Pauses before the next attempt, or gives the error back if there should be none.
-    pub async fn after(&mut self, error: DriverError) -> Result<(), DriverError> {
-        match self.pauses.next() {
-            Some(pause) if is_transient(&error) && self.outage.note(&error) < self.limit => {
+    pub async fn wait_after(&mut self, error: DriverError) -> Result<(), DriverError> {
+        match self.delays.next() {
+            Some(pause) if is_transient(&error) && self.outage.record_failure(&error) < self.limit => {
                 sleep(pause).await;
                 Ok(())
             }
@@ -92,10 +92,10 @@ mod tests {
     #[test]
     fn pauses_double_up_to_the_cap_and_are_jittered() {
         let (base, cap) = (Duration::from_millis(50), Duration::from_millis(300));
-        let pauses = || Vec::from_iter(Backoff::new(5, base, cap).pauses());
-        for (pause, longest) in pauses().iter().zip([50, 100, 200, 300, 300]) {
+        let delays = || Vec::from_iter(Backoff::new(5, base, cap).delays());
+        for (pause, longest) in delays().iter().zip([50, 100, 200, 300, 300]) {
             assert!((longest / 2 - 1..=longest).contains(&pause.as_millis()), "{pause:?}");
         }
-        assert!(pauses().len() == 5 && pauses() != pauses());
+        assert!(delays().len() == 5 && delays() != delays());
     }
 }

@@ -18,14 +18,14 @@ use rushlane_mongo::is_router;
 const SAMPLED_DOCUMENTS: i64 = 50;
 
 /// Runs `prepare` again while it fails for a cause that will pass, for up to `limit`.
-pub(crate) async fn prepare_within<T, F: Future<Output = Result<T, Error>>>(
+pub(crate) async fn prepare_with_retries<T, F: Future<Output = Result<T, Error>>>(
     limit: Duration,
     prepare: impl Fn() -> F,
 ) -> Result<T, Error> {
-    let mut retries = Retries::lasting(limit);
+    let mut retries = Retries::with_limit(limit);
     loop {
         match prepare().await {
-            Err(Error::Database(error)) => retries.after(error).await.map_err(Error::of_read)?,
+            Err(Error::Database(error)) => retries.wait_after(error).await.map_err(Error::from_read)?,
             result => return result,
         }
     }
@@ -87,14 +87,14 @@ impl Target {
 
     pub async fn create(&mut self) -> Result<(), Error> {
         if self.uuid.is_none() {
-            self.create_beside(self.collection.name()).await?;
+            self.create_sibling(self.collection.name()).await?;
             self.read_listing().await?;
         }
         Ok(())
     }
 
     /// Creates a collection in the same database, unless it is there.
-    pub async fn create_beside(&self, name: &str) -> Result<(), Error> {
+    pub async fn create_sibling(&self, name: &str) -> Result<(), Error> {
         match self.database.create_collection(name).await {
             Err(error) if !has_code(&error, NAMESPACE_EXISTS) => Err(error.into()),
             _ => Ok(()),
@@ -125,7 +125,7 @@ impl Target {
             let is_set = |option| {
                 index
                     .get(option)
-                    .is_some_and(|it| it.as_bool() == Some(true) || value::whole(it) == Some(1))
+                    .is_some_and(|it| it.as_bool() == Some(true) || value::as_integer(it) == Some(1))
             };
             let fields = index.get_document("key").map(|it| Vec::from_iter(it.keys()));
             fields.is_ok_and(|it| {
@@ -221,7 +221,7 @@ impl Target {
             let mut sample = find.sort(doc! { first: direction }).limit(SAMPLED_DOCUMENTS).await?;
             while let Some(document) = sample.try_next().await? {
                 for (field, types) in key.iter().zip(&mut types) {
-                    let found = key::usable(get(&document, field)).map(type_name);
+                    let found = key::check_value(get(&document, field)).map(type_name);
                     types.extend(found.ok().filter(|name| !types.contains(name)));
                 }
             }

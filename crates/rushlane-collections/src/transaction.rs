@@ -132,14 +132,14 @@ impl Transactions {
         let result = match ended {
             Ok(Ok(result)) => result,
             Ok(Err(error)) if error.is_panic() => std::panic::resume_unwind(error.into_panic()),
-            _ if progress.is_committing => Err(Error::OutcomeUnknown(LATE.to_owned())),
-            _ => Err(Error::GaveUp(LATE.to_owned())),
+            _ if progress.is_committing => Err(Error::OutcomeUnknown(DEADLINE_PASSED.to_owned())),
+            _ => Err(Error::GaveUp(DEADLINE_PASSED.to_owned())),
         };
         Ran { result, counts: progress.counts }
     }
 }
 
-const LATE: &str = "the deadline passed";
+const DEADLINE_PASSED: &str = "the deadline passed";
 
 struct Task {
     settings: Transactions,
@@ -152,7 +152,7 @@ impl Task {
     where
         F: for<'s> FnMut(&'s mut ClientSession) -> BoxFuture<'s, mongodb::error::Result<T>>,
     {
-        let (mut pauses, mut outage) = (self.settings.backoff.pauses(), Outage::default());
+        let (mut delays, mut outage) = (self.settings.backoff.delays(), Outage::default());
         loop {
             self.progress.lock().counts.attempts += 1;
             let error = match self.attempt(&mut body).await {
@@ -163,9 +163,9 @@ impl Task {
             let is_conflict = has_code(&error, WRITE_CONFLICT);
             self.progress.lock().counts.conflicts += u32::from(is_conflict);
             if !is_conflict {
-                outage.note(&error);
+                outage.record_failure(&error);
             }
-            match pauses.next().filter(|&pause| Instant::now() + pause < self.deadline) {
+            match delays.next().filter(|&pause| Instant::now() + pause < self.deadline) {
                 Some(pause) => sleep(pause).await,
                 None => return Err(Error::GaveUp(describe(&error))),
             }
@@ -190,7 +190,7 @@ impl Task {
             Ok(value) if self.begin_commit() => {
                 return self.commit(&mut session).await.map(|()| value);
             }
-            Ok(_) => Failure::Final(Error::GaveUp(LATE.to_owned())),
+            Ok(_) => Failure::Final(Error::GaveUp(DEADLINE_PASSED.to_owned())),
             Err(error) => error.into(),
         };
         // If this fails, the server aborts the transaction by itself.
@@ -205,7 +205,7 @@ impl Task {
     }
 
     async fn commit(&self, session: &mut ClientSession) -> Result<(), Failure> {
-        let (mut pauses, mut is_in_doubt) = (Backoff::PERSISTENT.pauses(), false);
+        let (mut delays, mut may_have_committed) = (Backoff::PERSISTENT.delays(), false);
         loop {
             let Err(error) = session.commit_transaction().await else { return Ok(()) };
             let unknown = Failure::Final(Error::OutcomeUnknown(describe(&error)));
@@ -213,11 +213,11 @@ impl Task {
             if error.contains_label(UNKNOWN_TRANSACTION_COMMIT_RESULT)
                 || !has_aborted && is_transient_refusal(&error)
             {
-                let pause = pauses.next().filter(|&pause| Instant::now() + pause < self.deadline);
+                let pause = delays.next().filter(|&pause| Instant::now() + pause < self.deadline);
                 sleep(pause.ok_or(unknown)?).await;
                 self.progress.lock().counts.commit_retries += 1;
-                is_in_doubt = true;
-            } else if !has_aborted && (is_in_doubt || may_have_taken_effect(&error)) {
+                may_have_committed = true;
+            } else if !has_aborted && (may_have_committed || may_have_taken_effect(&error)) {
                 return Err(unknown);
             } else {
                 self.progress.lock().is_committing = false;

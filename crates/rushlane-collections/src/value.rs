@@ -4,26 +4,26 @@ use std::cmp::Ordering;
 
 use mongodb::bson::Bson;
 
-pub(crate) fn without_zeros(decimal: &str) -> &str {
+pub(crate) fn trim_trailing_zeros(decimal: &str) -> &str {
     let is_plain_fraction = decimal.contains('.') && !decimal.contains('E');
     if is_plain_fraction { decimal.trim_end_matches('0').trim_end_matches('.') } else { decimal }
 }
 
 /// A number of any type, if it is whole and fits.
-pub(crate) fn whole(value: &Bson) -> Option<i64> {
+pub(crate) fn as_integer(value: &Bson) -> Option<i64> {
     match *value {
         Bson::Int32(number) => Some(number.into()),
         Bson::Int64(number) => Some(number),
         Bson::Double(number) if number.fract() == 0.0 && number.abs() < i64::MAX as f64 => {
             Some(number as i64)
         }
-        Bson::Decimal128(number) => without_zeros(&number.to_string()).parse().ok(),
+        Bson::Decimal128(number) => trim_trailing_zeros(&number.to_string()).parse().ok(),
         _ => None,
     }
 }
 
 /// The smallest integer type that holds `number`, so that `$inc` keeps a field's own type.
-pub(crate) fn integer(number: i64) -> Bson {
+pub(crate) fn smallest_integer(number: i64) -> Bson {
     i32::try_from(number).map_or(Bson::Int64(number), Bson::Int32)
 }
 
@@ -49,14 +49,14 @@ pub(crate) fn compare(a: &Bson, b: &Bson) -> Option<Ordering> {
     let float = |value: &Bson| match value {
         Bson::Double(number) => Some(*number),
         Bson::Decimal128(number) => number.to_string().parse().ok(),
-        other => whole(other).map(|number| number as f64),
+        other => as_integer(other).map(|number| number as f64),
     };
     match (a, b) {
         (Bson::String(a), Bson::String(b)) => Some(a.cmp(b)),
         (Bson::DateTime(a), Bson::DateTime(b)) => Some(a.cmp(b)),
         (Bson::ObjectId(a), Bson::ObjectId(b)) => Some(a.cmp(b)),
         (Bson::Timestamp(a), Bson::Timestamp(b)) => Some(a.cmp(b)),
-        _ => match whole(a).zip(whole(b)) {
+        _ => match as_integer(a).zip(as_integer(b)) {
             Some((a, b)) => Some(a.cmp(&b)),
             None => {
                 let (x, y) = (float(a)?, float(b)?);

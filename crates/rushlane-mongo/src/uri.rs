@@ -5,7 +5,7 @@ use std::time::Duration;
 use crate::connect_error::ConnectError;
 
 /// Options that the driver understands, and that cannot weaken a guarantee.
-const PASSED_ON: &[&str] = &[
+const SUPPORTED: &[&str] = &[
     "appname",
     "authmechanism",
     "authmechanismproperties",
@@ -85,11 +85,11 @@ pub(crate) fn clean(uri: &str) -> Result<CleanUri, ConnectError> {
     let options: Vec<_> = options.map(|it| it.split_once('=').unwrap_or((it, ""))).collect();
 
     // A password with a reserved character spills into the other parts, and messages quote those.
-    let has_spilled = match authority.rsplit_once('@') {
+    let has_unescaped_password = match authority.rsplit_once('@') {
         Some((credentials, _)) => !are_well_formed(credentials),
         None => query.contains('@') && !authority.split(',').all(is_host),
     };
-    if has_spilled || database.contains('@') || options.iter().any(|(name, _)| name.contains('@')) {
+    if has_unescaped_password || database.contains('@') || options.iter().any(|(name, _)| name.contains('@')) {
         return Err(ConnectError::Invalid(BAD_CREDENTIALS.to_owned()));
     }
 
@@ -106,7 +106,7 @@ pub(crate) fn clean(uri: &str) -> Result<CleanUri, ConnectError> {
             set(&mut kept, name, None);
         } else if name == "compressors" {
             set(&mut kept, name, known_compressors(value, &mut warnings).as_deref());
-        } else if PASSED_ON.contains(&name)
+        } else if SUPPORTED.contains(&name)
             || name == "zlibcompressionlevel" && matches!(value.parse(), Ok(-1..=9))
         {
             set(&mut kept, name, Some(value));
@@ -212,7 +212,7 @@ mod tests {
     }
 
     #[tokio::test]
-    async fn fuzzed_uris_are_cleaned_once_and_for_all() {
+    async fn cleaning_a_fuzzed_uri_is_idempotent() {
         let seeds = [
             "mongodb://app:p%40ss@a:1,[::1]:2/shop?replicaSet=rs0&amp;w=1;waitQueueTimeoutMS=250&maxPoolSize=5",
             "mongodb://a/?compressors=zstd,lz4%2Czlib&zlibCompressionLevel=1",

@@ -16,7 +16,7 @@ use crate::StoreOptions;
 const KIND: Kind = Kind { name: "things", key_field: "id", resident: false, expires: true };
 
 on_both_stores!(
-    one_rival_gets_an_entry_number,
+    only_one_writer_gets_an_entry_number,
     entries_come_back_whole_and_in_bounded_pages,
     records_never_move_backwards,
     records_come_back_exactly_and_in_byte_order,
@@ -53,7 +53,7 @@ async fn save(store: &dyn Store, shelf: &Shelf, records: &[Stored], is_new: bool
     store.save(shelf, &changes).await.unwrap();
 }
 
-async fn one_rival_gets_an_entry_number(test: TestStore) {
+async fn only_one_writer_gets_an_entry_number(test: TestStore) {
     let stores = join_all((0..4).map(|_| open(&test))).await;
     let append = async |(token, store): (i64, &Arc<dyn Store>)| {
         (store.append(&book("a"), &entry(1, token, "{}")).await.unwrap(), token)

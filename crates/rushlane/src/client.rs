@@ -17,7 +17,7 @@ use crate::sale::SaleHandle;
 use crate::{OpenError, Options, Paging};
 
 /// Fits within the 30 s that Kubernetes gives a pod to stop.
-const CLOSING_GRACE: Duration = Duration::from_secs(20);
+const CLOSE_TIMEOUT: Duration = Duration::from_secs(20);
 
 /// One instance of Rushlane on one store. Open it once per process; clones share it.
 #[derive(Clone)]
@@ -118,7 +118,7 @@ impl Rushlane {
     /// Refuses new requests on every clone, answers the waiting ones, and checkpoints for up to
     /// 20 s. Skipping this loses nothing: the next instance finishes the checkpoint.
     pub async fn close(&self) {
-        self.0.engine.close(CLOSING_GRACE).await;
+        self.0.engine.close(CLOSE_TIMEOUT).await;
     }
 }
 

@@ -7,12 +7,12 @@ use rushlane_core::{Book, Event, Page, PageBudget, Record, Rejection, check};
 use rushlane_engine::store::Stored;
 use rushlane_engine::{Error, Lanes};
 
-use crate::paging::{Paging, cut};
+use crate::paging::{Paging, truncate_to_page};
 
 const CONCURRENT_READS: usize = 32;
 
 /// Takes the one variant of `Reply` that a command is documented to give.
-macro_rules! take {
+macro_rules! expect_reply {
     ($variant:ident, $reply:expr) => {
         match $reply {
             Reply::$variant(value) => value,
@@ -20,7 +20,7 @@ macro_rules! take {
         }
     };
 }
-pub(crate) use take;
+pub(crate) use expect_reply;
 
 /// One book of an instance.
 pub(crate) struct Handle<'a, B: Book> {
@@ -80,7 +80,7 @@ impl<B: Book> Handle<'_, B> {
             after = read.last().map_or(after, |record| record.key.to_string());
             records.append(&mut read);
             if has_ended || has_surplus {
-                return Ok(cut(records, length, |record| &record.key));
+                return Ok(truncate_to_page(records, length, |record| &record.key));
             }
         }
     }
@@ -113,7 +113,7 @@ pub(crate) async fn list_books<B: Book, T, F: Future<Output = Result<T, Error>>>
 ) -> Result<Page<T>, Error> {
     let list = async {
         let books = lanes.books(&paging.key()?, paging.limit + 1).await?;
-        let Page { data, next, .. } = cut(books, paging.limit, |book| book.name());
+        let Page { data, next, .. } = truncate_to_page(books, paging.limit, |book| book.name());
         let reads = stream::iter(data).map(|book| {
             let read = read(book.name().to_owned());
             async move {

@@ -31,7 +31,7 @@ pub use rushlane_core::ledger::{
 };
 use rushlane_core::ledger::{Command, LedgerBook, Reply};
 
-use crate::handle::{Handle, take};
+use crate::handle::{Handle, expect_reply};
 use crate::instance::Instance;
 use crate::{Error, Event, Page, Paging, Rejection, Second, Timestamp, Written};
 
@@ -46,12 +46,12 @@ impl LedgerHandle {
     /// Creates the ledger. The same request again is a replay, and a different one is rejected
     /// with [`Rejection::AlreadyExists`].
     pub async fn create(&self, ledger: NewLedger) -> Result<Written<Ledger>, Error> {
-        Ok(take!(Ledger, self.book().run(Command::create(&self.name, ledger)).await?))
+        Ok(expect_reply!(Ledger, self.book().run(Command::create(&self.name, ledger)).await?))
     }
 
     /// Reads the ledger's settings.
     pub async fn get(&self) -> Result<Ledger, Error> {
-        Ok(take!(Ledger, self.book().run(Command::read_ledger(&self.name)).await?).value)
+        Ok(expect_reply!(Ledger, self.book().run(Command::read_ledger(&self.name)).await?).value)
     }
 
     /// Opens an account with a balance of 0. Opening it again works like [`LedgerHandle::create`].
@@ -60,12 +60,12 @@ impl LedgerHandle {
         id: &str,
         account: NewAccount,
     ) -> Result<Written<Account>, Error> {
-        Ok(take!(Account, self.book().run(Command::open_account(&self.name, id, account)).await?))
+        Ok(expect_reply!(Account, self.book().run(Command::open_account(&self.name, id, account)).await?))
     }
 
     /// Reads an account.
     pub async fn account(&self, id: &str) -> Result<Account, Error> {
-        Ok(take!(Account, self.book().run(Command::read_account(&self.name, id)).await?).value)
+        Ok(expect_reply!(Account, self.book().run(Command::read_account(&self.name, id)).await?).value)
     }
 
     /// Lists the accounts, by id.
@@ -83,7 +83,7 @@ impl LedgerHandle {
         transfer: NewTransfer,
     ) -> Result<Written<Transfer>, Error> {
         let command = Command::transfer(&self.name, id.into(), transfer);
-        Ok(take!(Transfer, self.book().run(command).await?))
+        Ok(expect_reply!(Transfer, self.book().run(command).await?))
     }
 
     /// Makes up to 1,000 transfers, each with its id. They are decided in order and each alone.
@@ -93,7 +93,7 @@ impl LedgerHandle {
     ) -> Result<Vec<Result<Written<Transfer>, Error>>, Rejection> {
         let commands = transfers.into_iter().map(|(id, it)| Command::transfer(&self.name, id, it));
         let replies = self.book().run_all("transfers", commands).await?.into_iter();
-        Ok(replies.map(|reply| Ok(take!(Transfer, reply?))).collect())
+        Ok(replies.map(|reply| Ok(expect_reply!(Transfer, reply?))).collect())
     }
 
     /// Moves a held amount. After its hold it is rejected with [`Rejection::HoldExpired`].
@@ -125,12 +125,12 @@ impl LedgerHandle {
         amount: Option<u64>,
     ) -> Result<Written<TransferRefund>, Error> {
         let command = Command::refund(&self.name, transfer, id, amount);
-        Ok(take!(Refund, self.book().run(command).await?))
+        Ok(expect_reply!(Refund, self.book().run(command).await?))
     }
 
     /// Looks a transfer up by its id.
     pub async fn get_transfer(&self, id: &str) -> Result<Transfer, Error> {
-        Ok(take!(Transfer, self.book().run(Command::read_transfer(&self.name, id)).await?).value)
+        Ok(expect_reply!(Transfer, self.book().run(Command::read_transfer(&self.name, id)).await?).value)
     }
 
     /// Lists every transfer, refused ones too, by id.
@@ -142,7 +142,7 @@ impl LedgerHandle {
     pub async fn history(&self, account: &str, paging: &Paging) -> Result<Page<Transfer>, Error> {
         let read =
             Command::read_history(&self.name, account, paging.after.as_deref(), paging.limit);
-        Ok(take!(Transfers, self.book().run(read).await?))
+        Ok(expect_reply!(Transfers, self.book().run(read).await?))
     }
 
     /// Reads the ledger's events, like [`SaleHandle::events`](crate::sale::SaleHandle::events).
@@ -167,7 +167,7 @@ impl LedgerHandle {
 
     async fn settle(&self, id: &str, settlement: Settlement) -> Result<Transfer, Error> {
         let command = Command::settle(&self.name, id, settlement);
-        Ok(take!(Transfer, self.book().run(command).await?).value)
+        Ok(expect_reply!(Transfer, self.book().run(command).await?).value)
     }
 
     fn book(&self) -> Handle<'_, LedgerBook> {

@@ -37,10 +37,10 @@ impl Paging {
 }
 
 /// Cuts a list that is ordered by key to `length` elements. One more shows that it goes on.
-pub(crate) fn cut<T>(mut data: Vec<T>, length: usize, key: impl Fn(&T) -> &str) -> Page<T> {
-    let goes_on = data.len() > length;
+pub(crate) fn truncate_to_page<T>(mut data: Vec<T>, length: usize, key: impl Fn(&T) -> &str) -> Page<T> {
+    let has_more = data.len() > length;
     data.truncate(length);
-    let next = data.last().filter(|_| goes_on).map(|last| cursor_of(key(last)));
+    let next = data.last().filter(|_| has_more).map(|last| cursor_of(key(last)));
     Page::new(data, next)
 }
 

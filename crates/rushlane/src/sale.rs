@@ -31,7 +31,7 @@ pub use rushlane_core::sale::{
 use rushlane_core::sale::{Command, Reply, SaleBook};
 use rushlane_core::{PageBudget, check};
 
-use crate::handle::{Handle, take};
+use crate::handle::{Handle, expect_reply};
 use crate::instance::Instance;
 use crate::{Error, Event, Page, Paging, Rejection, Second, Timestamp, Written};
 
@@ -70,28 +70,28 @@ impl SaleHandle {
     /// Creates the sale. The same request again is a replay, and a different one is rejected
     /// with [`Rejection::AlreadyExists`].
     pub async fn create(&self, sale: NewSale) -> Result<Written<Sale>, Error> {
-        Ok(take!(Sale, self.book().run(Command::create(&self.name, sale)).await?))
+        Ok(expect_reply!(Sale, self.book().run(Command::create(&self.name, sale)).await?))
     }
 
     /// Reads the sale's settings.
     pub async fn get(&self) -> Result<Sale, Error> {
-        Ok(take!(Sale, self.book().run(Command::read_sale(&self.name)).await?).value)
+        Ok(expect_reply!(Sale, self.book().run(Command::read_sale(&self.name)).await?).value)
     }
 
     /// Edits the settings. With a `version`, it is rejected with [`Rejection::VersionMismatch`]
     /// if they were edited since.
     pub async fn edit(&self, edit: SaleEdit, version: Option<u64>) -> Result<Sale, Error> {
-        Ok(take!(Sale, self.book().run(Command::edit(&self.name, edit, version)).await?).value)
+        Ok(expect_reply!(Sale, self.book().run(Command::edit(&self.name, edit, version)).await?).value)
     }
 
     /// Adds up to 1,000 items. Those whose SKU is there already are left alone.
     pub async fn add_items(&self, items: Vec<NewItem>) -> Result<ItemsAdded, Error> {
-        Ok(take!(ItemsAdded, self.book().run(Command::add_items(&self.name, items)).await?))
+        Ok(expect_reply!(ItemsAdded, self.book().run(Command::add_items(&self.name, items)).await?))
     }
 
     /// Reads an item and its stock.
     pub async fn item(&self, sku: &str) -> Result<Item, Error> {
-        Ok(take!(Item, self.book().run(Command::read_item(&self.name, sku)).await?))
+        Ok(expect_reply!(Item, self.book().run(Command::read_item(&self.name, sku)).await?))
     }
 
     /// Lists the items, by SKU.
@@ -107,13 +107,13 @@ impl SaleHandle {
         edit: ItemEdit,
         version: Option<u64>,
     ) -> Result<Item, Error> {
-        Ok(take!(Item, self.book().run(Command::edit_item(&self.name, sku, edit, version)).await?))
+        Ok(expect_reply!(Item, self.book().run(Command::edit_item(&self.name, sku, edit, version)).await?))
     }
 
     /// Adds units or withdraws available ones, under `id`: all of up to 1,000 lines or none.
     /// Unlike setting a total, this needs no version, and so works in the middle of a rush.
     pub async fn adjust(&self, id: &str, lines: Vec<Delta>) -> Result<Written<Adjustment>, Error> {
-        Ok(take!(Adjustment, self.book().run(Command::adjust(&self.name, id, lines)).await?))
+        Ok(expect_reply!(Adjustment, self.book().run(Command::adjust(&self.name, id, lines)).await?))
     }
 
     /// Adds coupon codes under `id`, to an item that was created with a total of 0.
@@ -128,7 +128,7 @@ impl SaleHandle {
             Error::StoreUnavailable(format!("no source of randomness: {cause}"))
         })?;
         let command = Command::add_codes(&self.name, (sku, id), codes, secret);
-        Ok(take!(CodesAdded, self.book().run(command).await?))
+        Ok(expect_reply!(CodesAdded, self.book().run(command).await?))
     }
 
     /// Claims units under `id`, a name of the caller's choice such as an order number.
@@ -142,11 +142,11 @@ impl SaleHandle {
     ///
     /// async fn buy(sale: &SaleHandle, order: &str, user: &str) -> Result<bool, Error> {
     ///     let basket = NewClaim::basket(user, [Line::new("moutai", 2), Line::new("glass", 4)]);
-    ///     let mut is_in_doubt = false;
+    ///     let mut may_have_won = false;
     ///     loop {
     ///         match sale.claim(order, basket.clone()).await {
     ///             Ok(_) => return Ok(true),
-    ///             Err(Error::Rejected(_)) if !is_in_doubt => return Ok(false),
+    ///             Err(Error::Rejected(_)) if !may_have_won => return Ok(false),
     ///             // An earlier attempt may yet win, unless its id is released.
     ///             Err(Error::Rejected(_)) => {
     ///                 return match sale.release(order).await {
@@ -155,7 +155,7 @@ impl SaleHandle {
     ///                 };
     ///             }
     ///             Err(error) if error.is_retryable() => {
-    ///                 is_in_doubt |= error == Error::OutcomeUnknown;
+    ///                 may_have_won |= error == Error::OutcomeUnknown;
     ///                 tokio::time::sleep(std::time::Duration::from_millis(200)).await;
     ///             }
     ///             Err(error) => return Err(error),
@@ -168,7 +168,7 @@ impl SaleHandle {
         id: impl Into<String>,
         claim: NewClaim,
     ) -> Result<Written<Claim>, Error> {
-        Ok(take!(Claim, self.book().run(Command::claim(&self.name, id.into(), claim)).await?))
+        Ok(expect_reply!(Claim, self.book().run(Command::claim(&self.name, id.into(), claim)).await?))
     }
 
     /// Makes up to 1,000 claims, each with its id. They are decided in order and each alone.
@@ -178,7 +178,7 @@ impl SaleHandle {
     ) -> Result<Vec<Result<Written<Claim>, Error>>, Rejection> {
         let commands = claims.into_iter().map(|(id, claim)| Command::claim(&self.name, id, claim));
         let replies = self.book().run_all("claims", commands).await?.into_iter();
-        Ok(replies.map(|reply| Ok(take!(Claim, reply?))).collect())
+        Ok(replies.map(|reply| Ok(expect_reply!(Claim, reply?))).collect())
     }
 
     /// Makes a held claim final. After its hold it is rejected with [`Rejection::HoldExpired`].
@@ -209,12 +209,12 @@ impl SaleHandle {
         id: &str,
         refund: NewRefund,
     ) -> Result<Written<Refund>, Error> {
-        Ok(take!(Refund, self.book().run(Command::refund(&self.name, claim, id, refund)).await?))
+        Ok(expect_reply!(Refund, self.book().run(Command::refund(&self.name, claim, id, refund)).await?))
     }
 
     /// Looks a claim up by its id.
     pub async fn get_claim(&self, id: &str) -> Result<Claim, Error> {
-        Ok(take!(Claim, self.book().run(Command::read_claim(&self.name, id)).await?).value)
+        Ok(expect_reply!(Claim, self.book().run(Command::read_claim(&self.name, id)).await?).value)
     }
 
     /// Lists claims: one buyer's oldest first, and otherwise by id.
@@ -254,7 +254,7 @@ impl SaleHandle {
                 .await;
         };
         let read = Command::read_claims_of(&self.name, user, paging.after.as_deref(), paging.limit);
-        Ok(take!(Claims, self.book().run(read).await?))
+        Ok(expect_reply!(Claims, self.book().run(read).await?))
     }
 
     /// Reads the sale's events in order, from the start or from [`Paging::after`]. If there is
@@ -280,7 +280,7 @@ impl SaleHandle {
     }
 
     async fn settle(&self, id: &str, settlement: Settlement) -> Result<Claim, Error> {
-        Ok(take!(Claim, self.book().run(Command::settle(&self.name, id, settlement)).await?).value)
+        Ok(expect_reply!(Claim, self.book().run(Command::settle(&self.name, id, settlement)).await?).value)
     }
 
     fn book(&self) -> Handle<'_, SaleBook> {

@@ -6,7 +6,7 @@ use rushlane::{Error, FaultKind, Options, Paging, Rushlane};
 use rushlane_testkit::{TestStore, eventually};
 
 #[tokio::test]
-async fn without_room_to_lag_each_win_waits_for_the_checkpoint_of_the_last() {
+async fn with_no_lag_allowed_each_win_waits_for_the_previous_checkpoint() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("store.db");
     let options = Options::default().checkpoint_lag_bytes(0);

@@ -9,10 +9,10 @@ use mongodb::bson::spec::BinarySubtype;
 use mongodb::bson::{Binary, Bson, DateTime, Document, RawDocumentBuf, doc, rawdoc};
 use mongodb::{ClientSession, Collection};
 
-use super::row::{Checked, Identity};
-use super::state::{Caller, Shared};
+use super::row::{CheckedRow, RowIdentity};
+use super::state::{Responder, WriterState};
 use super::{Counting, Outcome};
-use crate::command::{Refusal, Verb, Writes, Wrote};
+use crate::command::{Refusal, WriteKind, WriteCommand, WriteResults};
 use crate::path::{equal_to, get_raw};
 use crate::retry::Retries;
 use crate::target::Target;
@@ -28,7 +28,7 @@ pub(super) const MARKS: &str = "rushlane_counted";
 /// Rows of a source share a mark, with a bit each.
 const POSITIONS_PER_MARK: u64 = 4_096;
 /// After this many, a duplicate key is not a lost race but another unique index.
-const RACES_IN_A_ROW: usize = 3;
+const MAX_CONSECUTIVE_RACES: usize = 3;
 
 /// Refuses a deployment on which a row could count twice.
 pub(super) async fn check(target: &Target, counting: &Counting) -> Result<(), Error> {
@@ -60,58 +60,58 @@ struct Sum {
 
 /// The server refused the `$inc` of these rows, which aborted the transaction.
 #[derive(Clone)]
-struct Refused(Vec<usize>, Refusal);
+struct RefusedSum(Vec<usize>, Refusal);
 
 struct Batch {
-    shared: Arc<Shared>,
+    state: Arc<WriterState>,
     counting: Counting,
-    rows: Vec<Checked>,
+    rows: Vec<CheckedRow>,
     /// Starts every mark's id. Another counter, or a collection that is dropped and made again,
     /// counts from nothing.
     scope: Key,
 }
 
 pub(super) async fn write(
-    shared: &Arc<Shared>,
+    state: &Arc<WriterState>,
     counting: &Counting,
-    batch: Vec<(Checked, Caller)>,
+    batch: Vec<(CheckedRow, Responder)>,
 ) {
-    let (rows, callers): (Vec<_>, Vec<_>) = batch.into_iter().unzip();
-    let scope = Key::of(shared.uuid.iter().chain([&counting.field.as_str().into()]));
+    let (rows, responders): (Vec<_>, Vec<_>) = batch.into_iter().unzip();
+    let scope = Key::of(state.uuid.iter().chain([&counting.field.as_str().into()]));
     let batch =
-        Arc::new(Batch { shared: Arc::clone(shared), counting: counting.clone(), rows, scope });
-    let mut answers = vec![Ok(Outcome::Skipped); callers.len()];
-    let all = Vec::from_iter((0..callers.len()).filter(|_| !shared.has_stopped()));
+        Arc::new(Batch { state: Arc::clone(state), counting: counting.clone(), rows, scope });
+    let mut answers = vec![Ok(Outcome::Skipped); responders.len()];
+    let all = Vec::from_iter((0..responders.len()).filter(|_| !state.has_stopped()));
     // When a sum is refused, its rows run one at a time, so that only the bad ones are rejected.
     let (mut parts, mut races) = (VecDeque::from([all]), 0);
-    while let Some(mut open) = parts.pop_front() {
-        if open.is_empty() {
+    while let Some(mut pending) = parts.pop_front() {
+        if pending.is_empty() {
             continue;
         }
-        let result = batch.attempt(open.clone()).await;
+        let result = batch.attempt(pending.clone()).await;
         let refused = match &result {
-            Err(Error::Database(error)) => error.get_custom::<Refused>().cloned(),
+            Err(Error::Database(error)) => error.get_custom::<RefusedSum>().cloned(),
             _ => None,
         };
         let may_be_race = refused.as_ref().is_some_and(|it| it.1.code == DUPLICATE_KEY);
-        races = if may_be_race && races < RACES_IN_A_ROW { races + 1 } else { 0 };
+        races = if may_be_race && races < MAX_CONSECUTIVE_RACES { races + 1 } else { 0 };
         match (refused, result) {
-            _ if races > 0 => parts.push_front(open),
-            (Some(Refused(rows, _)), _) if rows.len() > 1 => {
+            _ if races > 0 => parts.push_front(pending),
+            (Some(RefusedSum(rows, _)), _) if rows.len() > 1 => {
                 let has_key = |row: &mut usize| batch.rows[*row].key == batch.rows[rows[0]].key;
-                parts.extend(open.extract_if(.., has_key).map(|row| vec![row]));
-                parts.push_front(open);
+                parts.extend(pending.extract_if(.., has_key).map(|row| vec![row]));
+                parts.push_front(pending);
             }
-            (Some(Refused(rows, refusal)), _) => {
-                if shared.options.is_ordered {
+            (Some(RefusedSum(rows, refusal)), _) => {
+                if state.options.is_ordered {
                     answers[rows[0]..].fill(Ok(Outcome::Skipped));
                 }
                 answers[rows[0]] = Ok(Outcome::Rejected(refusal.message));
-                open.retain(|&row| row < rows[0] || row > rows[0] && !shared.options.is_ordered);
-                parts.push_front(open);
+                pending.retain(|&row| row < rows[0] || row > rows[0] && !state.options.is_ordered);
+                parts.push_front(pending);
             }
             (None, Ok(mut outcomes)) => {
-                for row in open {
+                for row in pending {
                     match outcomes[row].take() {
                         Some(outcome) => answers[row] = Ok(outcome),
                         None => parts.push_back(vec![row]),
@@ -119,36 +119,36 @@ pub(super) async fn write(
                 }
             }
             (None, Err(error)) => {
-                let unwritten = parts.drain(..).flatten().chain(open);
+                let unwritten = parts.drain(..).flatten().chain(pending);
                 unwritten.for_each(|row| answers[row] = Err(error.clone()));
             }
         }
     }
-    callers.into_iter().zip(answers).for_each(|(caller, answer)| shared.answer(caller, answer));
+    responders.into_iter().zip(answers).for_each(|(responder, answer)| state.answer(responder, answer));
 }
 
 impl Batch {
     /// Counts the `open` rows. The result has an outcome for each of those at its index, but for
     /// the rows of a refused sum on a server without transactions.
-    async fn attempt(self: &Arc<Self>, open: Vec<usize>) -> Result<Vec<Option<Outcome>>, Error> {
-        let Shared { collection, options, concern, has_transactions, .. } = &*self.shared;
+    async fn attempt(self: &Arc<Self>, pending: Vec<usize>) -> Result<Vec<Option<Outcome>>, Error> {
+        let WriterState { collection, options, concern, has_transactions, .. } = &*self.state;
         if *has_transactions && !options.is_dry_run {
             let transactions =
                 Transactions::new(collection.client()).write_concern(concern.clone());
             let transactions = transactions.backoff(Backoff::PERSISTENT).deadline(options.deadline);
             let batch = Arc::clone(self);
             let ran = transactions.run(move |session| {
-                let (batch, open) = (Arc::clone(&batch), open.clone());
-                Box::pin(async move { batch.count(session, &open).await })
+                let (batch, pending) = (Arc::clone(&batch), pending.clone());
+                Box::pin(async move { batch.count(session, &pending).await })
             });
             return ran.await.result;
         }
-        let mut retries = Retries::lasting(options.deadline);
+        let mut retries = Retries::with_limit(options.deadline);
         loop {
             let mut session = collection.client().start_session().await?;
-            match self.count(&mut session, &open).await {
+            match self.count(&mut session, &pending).await {
                 Ok(outcomes) => return Ok(outcomes),
-                Err(error) => retries.after(error).await.map_err(Error::of_write)?,
+                Err(error) => retries.wait_after(error).await.map_err(Error::from_write)?,
             }
         }
     }
@@ -156,31 +156,31 @@ impl Batch {
     async fn count(
         &self,
         session: &mut ClientSession,
-        open: &[usize],
+        pending: &[usize],
     ) -> Result<Vec<Option<Outcome>>> {
-        let Shared { collection, options, concern, has_transactions, .. } = &*self.shared;
-        let mut fresh = open.to_vec();
+        let WriterState { collection, options, concern, has_transactions, .. } = &*self.state;
+        let mut uncounted = pending.to_vec();
         if *has_transactions {
-            fresh = self.mark(session, open).await?;
+            uncounted = self.mark(session, pending).await?;
         }
-        let sums = self.sums(&fresh);
-        let wrote = if options.is_dry_run {
-            self.pretend(session, &sums).await?
+        let sums = self.sums(&uncounted);
+        let results = if options.is_dry_run {
+            self.dry_run(session, &sums).await?
         } else {
             let statements =
                 sums.iter().map(|sum| self.statement(sum)).collect::<Result<Vec<_>>>()?;
             let concern = Some(concern).filter(|_| !has_transactions);
             let writes =
-                Writes { collection, concern, is_ordered: *has_transactions || options.is_ordered };
-            writes.run(session, Verb::Update, &Vec::from_iter(&statements)).await?
+                WriteCommand { collection, concern, is_ordered: *has_transactions || options.is_ordered };
+            writes.run(session, WriteKind::Update, &Vec::from_iter(&statements)).await?
         };
 
-        let first_refused = wrote.refused.keys().min().copied();
+        let first_refused = results.refused.keys().min().copied();
         let mut outcomes = vec![Some(Outcome::Duplicate); self.rows.len()];
         for (index, Sum { rows, .. }) in sums.iter().enumerate() {
-            let outcome = match wrote.refused.get(&index) {
+            let outcome = match results.refused.get(&index) {
                 Some(it) if *has_transactions => {
-                    return Err(mongodb::error::Error::custom(Refused(rows.clone(), it.clone())));
+                    return Err(mongodb::error::Error::custom(RefusedSum(rows.clone(), it.clone())));
                 }
                 Some(_) if rows.len() > 1 => None,
                 Some(refusal) => Some(Outcome::Rejected(refusal.message.clone())),
@@ -190,7 +190,7 @@ impl Batch {
                 None => Some(Outcome::Updated),
             };
             rows.iter().for_each(|&row| outcomes[row] = outcome.clone());
-            if wrote.upserted.contains(&index) {
+            if results.upserted.contains(&index) {
                 outcomes[rows[0]] = Some(Outcome::Inserted);
             }
         }
@@ -200,27 +200,27 @@ impl Batch {
     /// The id of a row's mark, and its bit there.
     fn mark_of(&self, row: usize) -> Option<(Vec<u8>, usize)> {
         let (name, bit) = match &self.rows[row].identity {
-            Identity::Event(id) => ([b"e", id.as_bytes()].concat(), 0),
-            Identity::Place(place) => {
-                let number = (place.position / POSITIONS_PER_MARK).to_be_bytes();
-                ([&b"p"[..], &place.source, &number].concat(), place.position % POSITIONS_PER_MARK)
+            RowIdentity::Event(id) => ([b"e", id.as_bytes()].concat(), 0),
+            RowIdentity::Position(origin) => {
+                let number = (origin.position / POSITIONS_PER_MARK).to_be_bytes();
+                ([&b"p"[..], &origin.source, &number].concat(), origin.position % POSITIONS_PER_MARK)
             }
-            Identity::None => return None,
+            RowIdentity::None => return None,
         };
         Some(([self.scope.as_bytes(), &name].concat(), bit as usize))
     }
 
     /// Marks the rows that are not counted yet, and returns them.
-    async fn mark(&self, session: &mut ClientSession, open: &[usize]) -> Result<Vec<usize>> {
-        let collection = &self.shared.collection;
+    async fn mark(&self, session: &mut ClientSession, pending: &[usize]) -> Result<Vec<usize>> {
+        let collection = &self.state.collection;
         let marks: Collection<Document> =
             collection.client().database(&collection.namespace().db).collection(MARKS);
         let binary = |bytes: Vec<u8>| Binary { subtype: BinarySubtype::Generic, bytes };
         let ids: HashSet<_> =
-            open.iter().filter_map(|&row| self.mark_of(row)).map(|it| it.0).collect();
+            pending.iter().filter_map(|&row| self.mark_of(row)).map(|it| it.0).collect();
         let filter = doc! { "_id": { "$in": Vec::from_iter(ids.into_iter().map(binary)) } };
         let mut cursor =
-            marks.find(filter).batch_size(open.len() as u32 + 1).session(&mut *session).await?;
+            marks.find(filter).batch_size(pending.len() as u32 + 1).session(&mut *session).await?;
         let bytes =
             |mark: &Document, field| mark.get_binary_generic(field).cloned().unwrap_or_default();
         let stored =
@@ -228,7 +228,7 @@ impl Batch {
         let stored: HashMap<_, _> = stored.try_collect().await?;
 
         let mut current = stored.clone();
-        let fresh = open.iter().copied().filter(|&row| {
+        let uncounted = pending.iter().copied().filter(|&row| {
             let Some((id, bit)) = self.mark_of(row) else { return true };
             let bits = current.entry(id).or_default();
             bits.resize(bits.len().max(bit / 8 + 1), 0);
@@ -236,11 +236,11 @@ impl Batch {
             bits[bit / 8] |= 1 << (bit % 8);
             bits[bit / 8] != before
         });
-        let fresh = fresh.collect();
+        let uncounted = uncounted.collect();
         let (mut new, mut changed) = (Vec::new(), Vec::new());
         for (id, bits) in current {
             let old = stored.get(&id);
-            if old != Some(&bits) && !self.shared.options.is_dry_run {
+            if old != Some(&bits) && !self.state.options.is_dry_run {
                 let (id, at) = (binary(id), DateTime::now());
                 let mark = doc! { "_id": id, "collection": collection.name(), "at": at, "rows": binary(bits) };
                 if old.is_some() { changed.push(mark) } else { new.push(mark) }
@@ -255,19 +255,19 @@ impl Batch {
                 .session(&mut *session)
                 .await?;
         }
-        Ok(fresh)
+        Ok(uncounted)
     }
 
     /// Folds the rows of each key into one sum, or more where their amounts cannot be added here.
     fn sums(&self, rows: &[usize]) -> Vec<Sum> {
         let (mut sums, mut latest) = (Vec::<Sum>::new(), HashMap::<&Key, usize>::new());
         for &row in rows {
-            let Checked { key, document, .. } = &self.rows[row];
+            let CheckedRow { key, document, .. } = &self.rows[row];
             let amount = |field: &String| get_raw(document, field).filter(|it| *it != Bson::Null);
             let amounts =
                 self.counting.sums.iter().map(|field| amount(field).unwrap_or(Bson::Int32(0)));
             let amounts: Vec<_> = amounts.collect();
-            let earlier = latest.get(key).filter(|_| !self.shared.options.is_ordered);
+            let earlier = latest.get(key).filter(|_| !self.state.options.is_ordered);
             let added = earlier.and_then(|&index| {
                 let added = sums[index].amounts.iter().zip(&amounts).map(|(a, b)| add(a, b));
                 Some((index, added.collect::<Option<Vec<_>>>()?))
@@ -284,20 +284,20 @@ impl Batch {
     }
 
     fn statement(&self, Sum { rows, amounts }: &Sum) -> Result<RawDocumentBuf> {
-        let mut change = doc! { &self.counting.field: integer(rows.len() as i64) };
+        let mut change = doc! { &self.counting.field: smallest_integer(rows.len() as i64) };
         change.extend(self.counting.sums.iter().cloned().zip(amounts.iter().cloned()));
-        let filter = equal_to(&self.shared.key, &self.rows[rows[0]].key_values);
+        let filter = equal_to(&self.state.key, &self.rows[rows[0]].key_values);
         let (filter, change) =
             (RawDocumentBuf::try_from(&filter)?, RawDocumentBuf::try_from(&change)?);
         Ok(rawdoc! { "q": filter, "u": { "$inc": change }, "upsert": true })
     }
 
-    async fn pretend(&self, session: &mut ClientSession, sums: &[Sum]) -> Result<Wrote> {
+    async fn dry_run(&self, session: &mut ClientSession, sums: &[Sum]) -> Result<WriteResults> {
         let rows: Vec<_> = sums.iter().map(|sum| &self.rows[sum.rows[0]]).collect();
-        let stored = self.shared.look_up(session, &rows, usize::MAX).await?;
+        let stored = self.state.look_up(session, &rows, usize::MAX).await?;
         let mut known: HashSet<_> = stored.unwrap_or_default().into_keys().collect();
         let upserted = (0..rows.len()).filter(|&index| known.insert(rows[index].key.clone()));
-        Ok(Wrote { upserted: upserted.collect(), ..Wrote::default() })
+        Ok(WriteResults { upserted: upserted.collect(), ..WriteResults::default() })
     }
 }
 
@@ -306,7 +306,7 @@ fn add(a: &Bson, b: &Bson) -> Option<Bson> {
     let long = |value: &Bson| value.as_i64().or(value.as_i32().map(i64::from));
     let float = |value: &Bson| value.as_f64().or(value.as_i32().map(f64::from));
     match (a, b, long(a).zip(long(b))) {
-        (Bson::Int32(_), Bson::Int32(_), Some((a, b))) => Some(integer(a + b)),
+        (Bson::Int32(_), Bson::Int32(_), Some((a, b))) => Some(smallest_integer(a + b)),
         (_, _, Some((a, b))) => a.checked_add(b).map(Bson::Int64),
         _ => Some(Bson::Double(float(a)? + float(b)?)),
     }

@@ -6,22 +6,22 @@ use mongodb::bson::oid::ObjectId;
 use mongodb::bson::{Bson, Document, RawDocument, RawDocumentBuf, doc, rawdoc};
 use mongodb::error::Result;
 
-use super::row::Checked;
+use super::row::CheckedRow;
 use super::{Mode, Outcome};
-use crate::command::Verb;
+use crate::command::WriteKind;
 use crate::path::{equal_to, get_raw};
 use crate::value::{compare, type_name};
 
 pub(super) struct Folded {
     /// One per row.
     pub outcomes: Vec<Outcome>,
-    pub write: Option<(Verb, RawDocumentBuf)>,
+    pub write: Option<(WriteKind, RawDocumentBuf)>,
 }
 
 /// What the rows come to.
-enum End<'a> {
+enum FinalDocument<'a> {
     AsStored,
-    Row(&'a Checked),
+    Row(&'a CheckedRow),
     /// The whole document, and the fields that make it so.
     Merged {
         document: Document,
@@ -34,13 +34,13 @@ enum End<'a> {
 pub(super) fn fold(
     mode: &Mode,
     key: &[String],
-    rows: &[&Checked],
+    rows: &[&CheckedRow],
     stored: Option<&RawDocument>,
 ) -> Result<Folded> {
-    let (outcomes, end) = match mode {
+    let (outcomes, last_state) = match mode {
         Mode::Merge => merge(rows, stored)?,
         Mode::Newest(field) => newest(rows, stored, field),
-        Mode::Upsert => keep(
+        Mode::Upsert => keep_one(
             rows,
             rows.len() - 1,
             match stored {
@@ -51,27 +51,27 @@ pub(super) fn fold(
                 Some(_) => Outcome::Updated,
             },
         ),
-        _ => keep(rows, 0, stored.map_or(Outcome::Inserted, |_| Outcome::Duplicate)),
+        _ => keep_one(rows, 0, stored.map_or(Outcome::Inserted, |_| Outcome::Duplicate)),
     };
     let raw = |document: &Document| RawDocumentBuf::try_from(document);
     let filter = || equal_to(key, &rows[0].key_values);
-    let write = match (end, mode) {
-        (End::AsStored, _) => None,
-        (End::Row(row), _) if stored.is_none() => Some((Verb::Insert, with_id(&row.document)?)),
-        (End::Merged { document, .. }, _) if stored.is_none() => {
-            Some((Verb::Insert, with_id(&raw(&document)?)?))
+    let write = match (last_state, mode) {
+        (FinalDocument::AsStored, _) => None,
+        (FinalDocument::Row(row), _) if stored.is_none() => Some((WriteKind::Insert, with_id(&row.document)?)),
+        (FinalDocument::Merged { document, .. }, _) if stored.is_none() => {
+            Some((WriteKind::Insert, with_id(&raw(&document)?)?))
         }
-        (End::Merged { changes, .. }, _) => Some((
-            Verb::Update,
+        (FinalDocument::Merged { changes, .. }, _) => Some((
+            WriteKind::Update,
             raw(&doc! { "q": filter(), "u": { "$set": changes }, "upsert": true })?,
         )),
-        (End::Row(row), Mode::Newest(field)) => {
+        (FinalDocument::Row(row), Mode::Newest(field)) => {
             let mut is_older = filter();
             is_older.insert(field, doc! { "$not": { "$gte": get_raw(&row.document, field) } });
-            Some((Verb::Update, rawdoc! { "q": raw(&is_older)?, "u": row.document.clone() }))
+            Some((WriteKind::Update, rawdoc! { "q": raw(&is_older)?, "u": row.document.clone() }))
         }
-        (End::Row(row), _) => Some((
-            Verb::Update,
+        (FinalDocument::Row(row), _) => Some((
+            WriteKind::Update,
             rawdoc! { "q": raw(&filter())?, "u": row.document.clone(), "upsert": true },
         )),
     };
@@ -79,21 +79,21 @@ pub(super) fn fold(
 }
 
 /// One row stands for all.
-fn keep<'a>(rows: &[&'a Checked], index: usize, outcome: Outcome) -> (Vec<Outcome>, End<'a>) {
+fn keep_one<'a>(rows: &[&'a CheckedRow], index: usize, outcome: Outcome) -> (Vec<Outcome>, FinalDocument<'a>) {
     let is_written = matches!(outcome, Outcome::Inserted | Outcome::Updated);
     let mut outcomes = vec![Outcome::Duplicate; rows.len()];
     outcomes[index] = outcome;
-    (outcomes, if is_written { End::Row(rows[index]) } else { End::AsStored })
+    (outcomes, if is_written { FinalDocument::Row(rows[index]) } else { FinalDocument::AsStored })
 }
 
 fn newest<'a>(
-    rows: &[&'a Checked],
+    rows: &[&'a CheckedRow],
     stored: Option<&RawDocument>,
     field: &str,
-) -> (Vec<Outcome>, End<'a>) {
+) -> (Vec<Outcome>, FinalDocument<'a>) {
     let mut latest = stored.map(|stored| get_raw(stored, field).unwrap_or(Bson::Null));
-    let mut end = End::AsStored;
-    let outcome = |row: &&'a Checked| {
+    let mut last_state = FinalDocument::AsStored;
+    let outcome = |row: &&'a CheckedRow| {
         let own = get_raw(&row.document, field).unwrap_or(Bson::Null);
         let outcome = match latest.as_ref().map(|latest| (latest, compare(&own, latest))) {
             None => Outcome::Inserted,
@@ -106,18 +106,18 @@ fn newest<'a>(
                 ));
             }
         };
-        (latest, end) = (Some(own), End::Row(row));
+        (latest, last_state) = (Some(own), FinalDocument::Row(row));
         outcome
     };
-    (rows.iter().map(outcome).collect(), end)
+    (rows.iter().map(outcome).collect(), last_state)
 }
 
-fn merge<'a>(rows: &[&Checked], stored: Option<&RawDocument>) -> Result<(Vec<Outcome>, End<'a>)> {
+fn merge<'a>(rows: &[&CheckedRow], stored: Option<&RawDocument>) -> Result<(Vec<Outcome>, FinalDocument<'a>)> {
     let before = stored.map(Document::try_from).transpose()?.unwrap_or_default();
-    let (mut document, mut named, mut outcomes) = (before.clone(), Document::new(), Vec::new());
+    let (mut document, mut mentioned, mut outcomes) = (before.clone(), Document::new(), Vec::new());
     for row in rows {
         let row = Document::try_from(&*row.document)?;
-        overlay(&mut named, &row);
+        overlay(&mut mentioned, &row);
         outcomes.push(match overlay(&mut document, &row) {
             _ if stored.is_none() && outcomes.is_empty() => Outcome::Inserted,
             true => Outcome::Updated,
@@ -125,11 +125,11 @@ fn merge<'a>(rows: &[&Checked], stored: Option<&RawDocument>) -> Result<(Vec<Out
         });
     }
     if stored.is_some() && document == before {
-        return Ok((outcomes, End::AsStored));
+        return Ok((outcomes, FinalDocument::AsStored));
     }
     let mut changes = Document::new();
-    list_changes("", &named, (&before, &document), &mut changes);
-    Ok((outcomes, End::Merged { document, changes }))
+    list_changes("", &mentioned, (&before, &document), &mut changes);
+    Ok((outcomes, FinalDocument::Merged { document, changes }))
 }
 
 /// Lays `row` over `document`, and says whether that changed it.
@@ -148,26 +148,26 @@ fn overlay(document: &mut Document, row: &Document) -> bool {
 /// fields beside it survive.
 fn list_changes(
     prefix: &str,
-    named: &Document,
+    mentioned: &Document,
     (before, after): (&Document, &Document),
     out: &mut Document,
 ) {
-    for (name, named) in named {
+    for (name, mentioned) in mentioned {
         let path = format!("{prefix}{name}");
         let absent = Bson::Document(Document::new());
-        match (named, before.get(name).unwrap_or(&absent), after.get(name)) {
-            (Bson::Document(named), Bson::Document(old), Some(Bson::Document(new)))
-                if path != "_id" && !new.is_empty() && keeps_others(named, old, new) =>
+        match (mentioned, before.get(name).unwrap_or(&absent), after.get(name)) {
+            (Bson::Document(mentioned), Bson::Document(old), Some(Bson::Document(new)))
+                if path != "_id" && !new.is_empty() && keeps_others(mentioned, old, new) =>
             {
-                list_changes(&format!("{path}."), named, (old, new), out);
+                list_changes(&format!("{path}."), mentioned, (old, new), out);
             }
             (_, _, value) => _ = out.insert(path, value.cloned().unwrap_or(Bson::Null)),
         }
     }
 }
 
-fn keeps_others(named: &Document, old: &Document, new: &Document) -> bool {
-    old.keys().all(|name| new.contains_key(name)) && named.keys().all(|name| new.contains_key(name))
+fn keeps_others(mentioned: &Document, old: &Document, new: &Document) -> bool {
+    old.keys().all(|name| new.contains_key(name)) && mentioned.keys().all(|name| new.contains_key(name))
 }
 
 fn is_same(stored: &RawDocument, row: &RawDocument) -> bool {

@@ -15,10 +15,10 @@ use mongodb::options::{Acknowledgment, Hint, ReadConcern, ReadPreference, Select
 
 use super::Outcome;
 use super::fold::{Folded, fold};
-use super::row::Checked;
-use super::state::{Caller, Shared};
-use crate::by_id::shared_id;
-use crate::command::{Refusal, Verb, Writes};
+use super::row::CheckedRow;
+use super::state::{Responder, WriterState};
+use crate::by_id::ambiguous_id;
+use crate::command::{Refusal, WriteKind, WriteCommand};
 use crate::path::{equal_to, get_raw};
 use crate::retry::Retries;
 use crate::{Error, Key};
@@ -27,7 +27,7 @@ use rushlane_mongo::codes::DUPLICATE_KEY;
 const KEYS_PER_LOOKUP: usize = 2_000;
 const LOOKUP_BYTES: usize = 32 << 20;
 /// Fewer keys are always looked up: it costs little, and fails if the unique index has gone.
-const BLIND_KEYS: usize = 500;
+const MIN_KEYS_TO_SKIP_LOOKUP: usize = 500;
 const LOOKUP_TIMEOUT: Duration = Duration::from_secs(30);
 /// After this many, a duplicate key is not a lost race but another unique index.
 const RACES_PER_KEY: u8 = 3;
@@ -44,83 +44,83 @@ pub(super) struct Worker {
 
 /// One key's rows that have no result yet.
 #[derive(Default)]
-struct Group {
-    rows: VecDeque<(Checked, Caller)>,
+struct KeyGroup {
+    rows: VecDeque<(CheckedRow, Responder)>,
     /// The server refused their folded write, so they run one at a time to find the culprit.
-    is_unfolded: bool,
+    writes_rows_singly: bool,
     races: u8,
     /// The insert that was last sent, and whether an earlier sending of it lost its reply.
-    in_doubt: Option<RawDocumentBuf>,
+    unconfirmed_insert: Option<RawDocumentBuf>,
     is_resent: bool,
 }
 
 impl Worker {
-    pub async fn write(&mut self, shared: &Shared, batch: Vec<(Checked, Caller)>) {
+    pub async fn write(&mut self, state: &WriterState, batch: Vec<(CheckedRow, Responder)>) {
         let mut batch = batch.into_iter().peekable();
         self.halvings = self.halvings.saturating_sub(1);
         while batch.peek().is_some() {
-            let mut groups = IndexMap::<Key, Group>::new();
+            let mut groups = IndexMap::<Key, KeyGroup>::new();
             // Folding would let a row overtake the rejection that should have stopped it.
             while let Some(row) = batch
-                .next_if(|(row, _)| !shared.options.is_ordered || !groups.contains_key(&row.key))
+                .next_if(|(row, _)| !state.options.is_ordered || !groups.contains_key(&row.key))
             {
                 groups.entry(row.0.key.clone()).or_default().rows.push_back(row);
             }
-            self.settle(shared, groups.into_values().collect()).await;
+            self.write_groups(state, groups.into_values().collect()).await;
         }
     }
 
-    async fn settle(&mut self, shared: &Shared, mut groups: Vec<Group>) {
-        let mut retries = Retries::lasting(shared.options.deadline);
+    async fn write_groups(&mut self, state: &WriterState, mut groups: Vec<KeyGroup>) {
+        let mut retries = Retries::with_limit(state.options.deadline);
         let answer = loop {
             groups.retain(|group| !group.rows.is_empty());
-            if groups.is_empty() || shared.has_stopped() {
+            if groups.is_empty() || state.has_stopped() {
                 break Ok(Outcome::Skipped);
             }
-            let Err(error) = self.round(shared, &mut groups).await else { continue };
+            let Err(error) = self.run_round(state, &mut groups).await else { continue };
             self.expects_new = false;
-            if let Err(error) = retries.after(error).await {
-                break Err(Error::of_write(error));
+            if let Err(error) = retries.wait_after(error).await {
+                break Err(Error::from_write(error));
             }
         };
-        for (_, caller) in groups.into_iter().flat_map(|group| group.rows) {
-            shared.answer(caller, answer.clone());
+        for (_, responder) in groups.into_iter().flat_map(|group| group.rows) {
+            state.answer(responder, answer.clone());
         }
     }
 
-    async fn round(&mut self, shared: &Shared, groups: &mut [Group]) -> Result<()> {
+    async fn run_round(&mut self, state: &WriterState, groups: &mut [KeyGroup]) -> Result<()> {
         let session = match &mut self.session {
             Some(session) => session,
-            none => none.insert(shared.collection.client().start_session().await?),
+            none => none.insert(state.collection.client().start_session().await?),
         };
-        let width = (groups.len() >> self.halvings).max(1);
-        let (groups, mut stored) = (&mut groups[..width], HashMap::new());
-        if !self.expects_new || width < BLIND_KEYS {
+        let key_count = (groups.len() >> self.halvings).max(1);
+        let (groups, mut stored) = (&mut groups[..key_count], HashMap::new());
+        if !self.expects_new || key_count < MIN_KEYS_TO_SKIP_LOOKUP {
             let rows: Vec<_> = groups.iter().map(|group| &group.rows[0].0).collect();
-            let Some(found) = shared.look_up(session, &rows, LOOKUP_BYTES).await? else {
+            let Some(found) = state.look_up(session, &rows, LOOKUP_BYTES).await? else {
                 self.halvings += 1;
                 return Ok(());
             };
             stored = found;
         }
-        self.expects_new = stored.is_empty() && !shared.options.is_dry_run;
-        let plans = groups.iter_mut().map(|group| group.plan(shared, &stored));
+        self.expects_new = stored.is_empty() && !state.options.is_dry_run;
+        let plans = groups.iter_mut().map(|group| group.plan(state, &stored));
         let mut plans = plans.collect::<Result<Vec<_>>>()?;
         let is_rejected = |plan: &Folded| matches!(plan.outcomes[0], Outcome::Rejected(_));
-        if let Some(last) = plans.iter().position(is_rejected).filter(|_| shared.options.is_ordered)
+        if let Some(last) = plans.iter().position(is_rejected).filter(|_| state.options.is_ordered)
         {
             plans.truncate(last + 1);
         }
 
         let mut refusals = HashMap::new();
-        if !shared.options.is_dry_run {
-            refusals = shared.execute(session, &plans).await?;
+        if !state.options.is_dry_run {
+            refusals = state.execute(session, &plans).await?;
         }
         for (index, (group, plan)) in groups.iter_mut().zip(plans).enumerate() {
             let refusal = refusals.remove(&index);
-            let stops_the_rest = refusal.is_some() && shared.options.is_ordered;
+            let stops_the_rest = refusal.is_some() && state.options.is_ordered;
             self.expects_new &= refusal.is_none();
-            group.conclude(shared, plan.outcomes, refusal);
+            group.apply_result(state, plan.outcomes, refusal);
             if stops_the_rest {
                 break;
             }
@@ -129,50 +129,50 @@ impl Worker {
     }
 }
 
-impl Group {
-    fn plan(&mut self, shared: &Shared, stored: &HashMap<Key, RawDocumentBuf>) -> Result<Folded> {
-        let count = if self.is_unfolded { 1 } else { self.rows.len() };
+impl KeyGroup {
+    fn plan(&mut self, state: &WriterState, stored: &HashMap<Key, RawDocumentBuf>) -> Result<Folded> {
+        let count = if self.writes_rows_singly { 1 } else { self.rows.len() };
         let rows: Vec<_> = self.rows.iter().take(count).map(|(row, _)| row).collect();
         let stored = stored.get(&rows[0].key);
-        self.is_resent = self.in_doubt.is_some();
+        self.is_resent = self.unconfirmed_insert.is_some();
         // An `_id` that we made up shows our insert even after a rival has changed the rest.
         let id = |document| get_raw(document, "_id");
-        let is_own = stored.zip(self.in_doubt.as_ref()).is_some_and(|(stored, sent)| {
+        let is_own = stored.zip(self.unconfirmed_insert.as_ref()).is_some_and(|(stored, sent)| {
             stored == sent
                 || rows.iter().all(|row| id(&row.document).is_none()) && id(stored) == id(sent)
         });
         let stored = stored.filter(|_| !is_own).map(|stored| &**stored);
-        let mut folded = fold(&shared.options.mode, &shared.key, &rows, stored)?;
+        let mut folded = fold(&state.options.mode, &state.key, &rows, stored)?;
         match &mut folded.write {
             write if is_own => *write = None,
-            Some((Verb::Insert, document)) => {
-                document.clone_from(self.in_doubt.get_or_insert_with(|| document.clone()))
+            Some((WriteKind::Insert, document)) => {
+                document.clone_from(self.unconfirmed_insert.get_or_insert_with(|| document.clone()))
             }
             _ => {}
         }
         Ok(folded)
     }
 
-    fn conclude(&mut self, shared: &Shared, mut outcomes: Vec<Outcome>, refusal: Option<Refusal>) {
+    fn apply_result(&mut self, state: &WriterState, mut outcomes: Vec<Outcome>, refusal: Option<Refusal>) {
         match refusal {
             None => {}
             Some(Refusal { code: DUPLICATE_KEY, .. }) if self.races < RACES_PER_KEY => {
-                self.in_doubt.take_if(|_| !self.is_resent);
+                self.unconfirmed_insert.take_if(|_| !self.is_resent);
                 return self.races += 1;
             }
             Some(_) if outcomes.len() > 1 => {
-                return (self.is_unfolded, self.in_doubt) = (true, None);
+                return (self.writes_rows_singly, self.unconfirmed_insert) = (true, None);
             }
             Some(refusal) => outcomes = vec![Outcome::Rejected(refusal.message)],
         }
-        self.in_doubt = None;
-        for ((_, caller), outcome) in self.rows.drain(..outcomes.len()).zip(outcomes) {
-            shared.answer(caller, Ok(outcome));
+        self.unconfirmed_insert = None;
+        for ((_, responder), outcome) in self.rows.drain(..outcomes.len()).zip(outcomes) {
+            state.answer(responder, Ok(outcome));
         }
     }
 }
 
-impl Shared {
+impl WriterState {
     /// A row that changes nothing is as durable as the document that it was compared with.
     fn read_concern(&self) -> ReadConcern {
         let is_majority = self.concern.w == Some(Acknowledgment::Majority);
@@ -183,7 +183,7 @@ impl Shared {
     pub(super) async fn look_up(
         &self,
         session: &mut ClientSession,
-        rows: &[&Checked],
+        rows: &[&CheckedRow],
         max_bytes: usize,
     ) -> Result<Option<HashMap<Key, RawDocumentBuf>>> {
         let (mut stored, mut bytes) = (HashMap::new(), 0);
@@ -194,7 +194,7 @@ impl Shared {
             options.selection_criteria = Some(SelectionCriteria::from(ReadPreference::Primary));
             options.batch_size = Some(rows.len() as u32 + 1);
             options.max_time = Some(LOOKUP_TIMEOUT);
-            let find = self.collection.find(self.any_of(rows)).with_options(options);
+            let find = self.collection.find(self.lookup_filter(rows)).with_options(options);
             let mut cursor = find.session(&mut *session).await?;
             let (mut documents, mut found) = (cursor.stream(&mut *session), HashMap::new());
             while let Some(document) = documents.try_next().await? {
@@ -206,7 +206,7 @@ impl Shared {
                 }
                 // The collection was sharded by another key after the writer had opened.
                 if found.insert(Key::of(&values), document).is_some() && self.key == ["_id"] {
-                    return Err(shared_id(&self.collection.namespace(), &values[0]).into_driver());
+                    return Err(ambiguous_id(&self.collection.namespace(), &values[0]).into_driver());
                 }
             }
             stored.extend(found);
@@ -215,10 +215,10 @@ impl Shared {
     }
 
     /// Keys that differ only in their last field share a clause, which halves the server's work.
-    fn any_of(&self, rows: &[&Checked]) -> Document {
+    fn lookup_filter(&self, rows: &[&CheckedRow]) -> Document {
         let last = self.key.len() - 1;
         let mut groups = IndexMap::<Key, (&[Bson], Vec<&Bson>)>::new();
-        for Checked { key_values, .. } in rows {
+        for CheckedRow { key_values, .. } in rows {
             let group = groups.entry(Key::of(&key_values[..last]));
             group.or_insert((&key_values[..last], Vec::new())).1.push(&key_values[last]);
         }
@@ -241,17 +241,17 @@ impl Shared {
             plans.iter().enumerate().filter_map(|(index, it)| Some((index, it.write.as_ref()?)));
         let mut writes: Vec<_> = writes.collect();
         if !is_ordered {
-            writes.sort_by_key(|(_, (verb, _))| *verb == Verb::Update);
+            writes.sort_by_key(|(_, (kind, _))| *kind == WriteKind::Update);
         }
         let command =
-            Writes { collection: &self.collection, concern: Some(&self.concern), is_ordered };
+            WriteCommand { collection: &self.collection, concern: Some(&self.concern), is_ordered };
         let runs: Vec<_> = writes.chunk_by(|(_, a), (_, b)| a.0 == b.0).collect();
         let mut refusals = HashMap::new();
         for run in runs {
             if refusals.is_empty() || !is_ordered {
                 let statements: Vec<_> = run.iter().map(|(_, (_, statement))| statement).collect();
-                let wrote = command.run(session, run[0].1.0, &statements).await?;
-                refusals.extend(wrote.refused.into_iter().map(|(index, it)| (run[index].0, it)));
+                let results = command.run(session, run[0].1.0, &statements).await?;
+                refusals.extend(results.refused.into_iter().map(|(index, it)| (run[index].0, it)));
             }
         }
         Ok(refusals)

@@ -27,26 +27,26 @@ pub use row::{Row, Unfit};
 use crate::target::{self, Target};
 use crate::{Error, Key};
 use prepare::Prepared;
-use row::Checked;
-use state::{Caller, Shared};
+use row::CheckedRow;
+use state::{Responder, WriterState};
 
 /// The memory of the rows that wait or are in flight. Beyond it, sending waits.
-const ROOM_BYTES: usize = 32 << 20;
+const MAX_BUFFERED_BYTES: usize = 32 << 20;
 const ROW_OVERHEAD_BYTES: usize = 600;
 
-/// Writes rows in batches. The result is as if each key's rows had run one by one in the order
+/// WriteCommand rows in batches. The result is as if each key's rows had run one by one in the order
 /// sent, though a batch folds them into one write. Any number of processes may write at once.
 pub struct BulkWriter {
-    shared: Arc<Shared>,
-    workers: Vec<(mpsc::UnboundedSender<Pending>, JoinHandle<()>)>,
-    room: Arc<Semaphore>,
-    router: RandomState,
+    state: Arc<WriterState>,
+    workers: Vec<(mpsc::UnboundedSender<QueuedRow>, JoinHandle<()>)>,
+    memory: Arc<Semaphore>,
+    key_hasher: RandomState,
 }
 
-struct Pending {
+struct QueuedRow {
     /// An ordered writer also queues a rejected row, because that must stop the rest in its place.
-    row: Result<Checked, Unfit>,
-    caller: Caller,
+    row: Result<CheckedRow, Unfit>,
+    responder: Responder,
 }
 
 impl BulkWriter {
@@ -59,7 +59,7 @@ impl BulkWriter {
         options.check()?;
         let prepare = || prepare::prepare(collection, &options);
         let Prepared { target, key, key_types, index } =
-            target::prepare_within(options.deadline, prepare).await?;
+            target::prepare_with_retries(options.deadline, prepare).await?;
         let journaled = WriteConcern::builder().w(Acknowledgment::Nodes(1)).journal(true).build();
         let concern = match options.write_concern.clone().unwrap_or_else(WriteConcern::majority) {
             WriteConcern { w: Some(Acknowledgment::Majority), .. } if !target.has_transactions => {
@@ -69,7 +69,7 @@ impl BulkWriter {
         };
         let is_serial = options.is_ordered || matches!(options.mode, Mode::Count(_));
         let worker_count = if is_serial { 1 } else { options.workers };
-        let shared = Arc::new(Shared {
+        let state = Arc::new(WriterState {
             collection: collection.clone_with_type(),
             uuid: target.uuid,
             has_transactions: target.has_transactions,
@@ -82,10 +82,10 @@ impl BulkWriter {
         });
         let start = |_| {
             let (queue, waiting) = mpsc::unbounded_channel();
-            (queue, tokio::spawn(work(Arc::clone(&shared), waiting)))
+            (queue, tokio::spawn(run_worker(Arc::clone(&state), waiting)))
         };
-        let (workers, room) = ((0..worker_count).map(start).collect(), Semaphore::new(ROOM_BYTES));
-        Ok(Self { shared, workers, room: Arc::new(room), router: RandomState::new() })
+        let (workers, memory) = ((0..worker_count).map(start).collect(), Semaphore::new(MAX_BUFFERED_BYTES));
+        Ok(Self { state, workers, memory: Arc::new(memory), key_hasher: RandomState::new() })
     }
 
     /// Checks that the user may drop the collection, and then write to it with `options`.
@@ -103,19 +103,19 @@ impl BulkWriter {
     /// Queues a row. It waits only while 32 MiB of rows are ahead, and if it is dropped during
     /// that wait, the row is not sent.
     pub async fn send(&self, row: impl Into<Row>) -> Receipt {
-        let (row, (receipt, answer)) = (self.shared.check(row.into()), oneshot::channel());
-        let (bytes, route) = match &row {
-            Ok(row) => (row.document.as_bytes().len(), self.router.hash_one(&row.key) as usize),
-            Err(_) if self.shared.options.is_ordered => (0, 0),
+        let (row, (receipt, answer)) = (self.state.check(row.into()), oneshot::channel());
+        let (bytes, key_hash) = match &row {
+            Ok(row) => (row.document.as_bytes().len(), self.key_hasher.hash_one(&row.key) as usize),
+            Err(_) if self.state.options.is_ordered => (0, 0),
             Err(unfit) => {
                 _ = receipt.send(Ok(Outcome::Rejected(unfit.reason.clone())));
                 return Receipt(answer);
             }
         };
-        let room = Arc::clone(&self.room).acquire_many_owned((bytes + ROW_OVERHEAD_BYTES) as u32);
-        if let Ok(_room) = room.await {
-            let (queue, _) = &self.workers[route % self.workers.len()];
-            _ = queue.send(Pending { row, caller: Caller { receipt, _room } });
+        let memory = Arc::clone(&self.memory).acquire_many_owned((bytes + ROW_OVERHEAD_BYTES) as u32);
+        if let Ok(_memory_permit) = memory.await {
+            let (queue, _) = &self.workers[key_hash % self.workers.len()];
+            _ = queue.send(QueuedRow { row, responder: Responder { receipt, _memory_permit } });
         }
         Receipt(answer)
     }
@@ -127,15 +127,15 @@ impl BulkWriter {
 
     /// Runs the checks that need no server, and returns the row's key.
     pub fn check(&self, row: impl Into<Row>) -> Result<Key, Unfit> {
-        self.shared.check(row.into()).map(|row| row.key)
+        self.state.check(row.into()).map(|row| row.key)
     }
 
     /// The types, such as `string` or `number`, that a key field had in a sample of the collection
     /// when the writer opened. A row with any other is rejected, because it could match nothing.
     #[doc(hidden)]
     pub fn stored_types(&self, field: &str) -> &[&'static str] {
-        let index = self.shared.key.iter().position(|known| known == field);
-        index.map_or(&[], |index| &self.shared.key_types[index])
+        let index = self.state.key.iter().position(|known| known == field);
+        index.map_or(&[], |index| &self.state.key_types[index])
     }
 
     /// Waits until every row that was sent has its result.
@@ -147,39 +147,39 @@ impl BulkWriter {
 
 impl fmt::Debug for BulkWriter {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        formatter.debug_tuple("BulkWriter").field(&self.shared.collection.namespace()).finish()
+        formatter.debug_tuple("BulkWriter").field(&self.state.collection.namespace()).finish()
     }
 }
 
-async fn work(shared: Arc<Shared>, mut waiting: mpsc::UnboundedReceiver<Pending>) {
-    let BulkOptions { batch_rows, batch_bytes, linger, .. } = shared.options;
+async fn run_worker(state: Arc<WriterState>, mut waiting: mpsc::UnboundedReceiver<QueuedRow>) {
+    let BulkOptions { batch_rows, batch_bytes, linger, .. } = state.options;
     let mut keyed = keyed::Worker::default();
     while let Some(first) = waiting.recv().await {
         let (mut batch, mut bytes, mut next) = (Vec::new(), 0, Some(first));
-        let (full_at, mut rejected) = (Instant::now() + linger, None);
-        while let Some(Pending { row, caller }) = next.take() {
+        let (linger_until, mut rejected) = (Instant::now() + linger, None);
+        while let Some(QueuedRow { row, responder }) = next.take() {
             match row {
                 Ok(row) => {
                     bytes += row.document.as_bytes().len() + row.key.as_bytes().len();
-                    batch.push((row, caller));
+                    batch.push((row, responder));
                 }
-                Err(unfit) => rejected = Some((unfit, caller)),
+                Err(unfit) => rejected = Some((unfit, responder)),
             }
             if batch.len() < batch_rows && bytes < batch_bytes && rejected.is_none() {
-                next = timeout_at(full_at, waiting.recv()).await.ok().flatten();
+                next = timeout_at(linger_until, waiting.recv()).await.ok().flatten();
             }
         }
-        match &shared.options.mode {
-            Mode::Count(counting) => count::write(&shared, counting, batch).await,
-            _ => keyed.write(&shared, batch).await,
+        match &state.options.mode {
+            Mode::Count(counting) => count::write(&state, counting, batch).await,
+            _ => keyed.write(&state, batch).await,
         }
-        if let Some((unfit, caller)) = rejected {
-            let outcome = if shared.has_stopped() {
+        if let Some((unfit, responder)) = rejected {
+            let outcome = if state.has_stopped() {
                 Outcome::Skipped
             } else {
                 Outcome::Rejected(unfit.reason)
             };
-            shared.answer(caller, Ok(outcome));
+            state.answer(responder, Ok(outcome));
         }
     }
 }

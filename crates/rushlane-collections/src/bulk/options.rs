@@ -141,7 +141,7 @@ impl BulkOptions {
         Self { write_concern: Some(concern), ..self }
     }
 
-    /// Writes rows in the order sent, and none after the first that is rejected.
+    /// WriteCommand rows in the order sent, and none after the first that is rejected.
     #[must_use]
     pub fn ordered(self) -> Self {
         Self { is_ordered: true, ..self }

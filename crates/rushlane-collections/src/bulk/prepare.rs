@@ -29,7 +29,7 @@ pub(super) async fn prepare<T: Send + Sync>(
             index = Some(target.require_unique_index(&key, options.may_create_index).await?);
         }
         if keeps_marks(&target, options) {
-            target.create_beside(count::MARKS).await?;
+            target.create_sibling(count::MARKS).await?;
         }
     }
     let key_types = target.key_types(&key, index.as_deref()).await?;

@@ -3,7 +3,7 @@
 use mongodb::bson::oid::ObjectId;
 use mongodb::bson::{Bson, Document, RawDocumentBuf, doc};
 
-use super::state::Shared;
+use super::state::WriterState;
 use super::{Counting, Mode};
 use crate::Key;
 use crate::key;
@@ -20,18 +20,18 @@ const MAX_DEPTH: usize = 100;
 #[derive(Clone, Debug)]
 pub struct Row {
     document: Document,
-    place: Option<Place>,
+    origin: Option<SourcePosition>,
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Place {
+pub(super) struct SourcePosition {
     pub source: [u8; 16],
     pub position: u64,
 }
 
 impl From<Document> for Row {
     fn from(document: Document) -> Self {
-        Self { document, place: None }
+        Self { document, origin: None }
     }
 }
 
@@ -39,7 +39,7 @@ impl Row {
     /// The row at `position` of a source, which 16 bytes of a hash or a UUID identify. However
     /// often it is sent, it counts once, and without a key it makes one document.
     pub fn at(source: [u8; 16], position: u64, document: Document) -> Self {
-        Self { document, place: Some(Place { source, position }) }
+        Self { document, origin: Some(SourcePosition { source, position }) }
     }
 }
 
@@ -62,27 +62,27 @@ impl From<String> for Unfit {
 }
 
 /// A row that has passed the checks.
-pub(super) struct Checked {
+pub(super) struct CheckedRow {
     pub key: Key,
     pub key_values: Vec<Bson>,
     /// Any `_id` comes first, as it does on the server.
     pub document: RawDocumentBuf,
-    pub identity: Identity,
+    pub identity: RowIdentity,
 }
 
 /// What makes a counted row count once.
-pub(super) enum Identity {
+pub(super) enum RowIdentity {
     Event(Key),
-    Place(Place),
+    Position(SourcePosition),
     None,
 }
 
-impl Shared {
-    pub(super) fn check(&self, Row { mut document, place }: Row) -> Result<Checked, Unfit> {
+impl WriterState {
+    pub(super) fn check(&self, Row { mut document, origin }: Row) -> Result<CheckedRow, Unfit> {
         let mut id = document.remove("_id");
         let is_generated = id.is_none() && self.options.key.is_empty();
         if is_generated {
-            id = Some(place.map_or_else(ObjectId::new, Place::id).into());
+            id = Some(origin.map_or_else(ObjectId::new, SourcePosition::object_id).into());
         }
         if let Some(id) = id {
             document = doc! { "_id": id }.into_iter().chain(document).collect();
@@ -93,14 +93,14 @@ impl Shared {
         if key.as_bytes().len() > MAX_KEY_BYTES {
             return Err("its key is longer than 4 KiB".to_owned().into());
         }
-        let mut identity = Identity::None;
+        let mut identity = RowIdentity::None;
         match &self.options.mode {
             Mode::Newest(field) => {
                 _ = path::get(&document, field).and_then(|it| compare(it, it)).ok_or_else(|| {
                     format!("{field} must be a number, a date or a string, to order by")
                 })?
             }
-            Mode::Count(counting) => identity = counting.identify(&document, place)?,
+            Mode::Count(counting) => identity = counting.identify(&document, origin)?,
             _ => {}
         }
         let document = RawDocumentBuf::try_from(&document).map_err(|cause| cause.to_string())?;
@@ -110,12 +110,12 @@ impl Shared {
                 format!("it is {bytes} bytes as a document, and the limit is 16 MiB").into()
             );
         }
-        Ok(Checked { key, key_values, document, identity })
+        Ok(CheckedRow { key, key_values, document, identity })
     }
 
     fn key_values(&self, document: &Document, is_generated: bool) -> Result<Vec<Bson>, Unfit> {
         let value = |(field, stored): (&String, &Vec<&str>)| {
-            let value = key::usable(path::get(document, field));
+            let value = key::check_value(path::get(document, field));
             let value = value.map_err(|fault| format!("the key field {field} {fault}"))?;
             if !is_generated && !stored.is_empty() && !stored.contains(&type_name(value)) {
                 let (own, stored) = (type_name(value), stored.join(" or "));
@@ -130,8 +130,8 @@ impl Shared {
     }
 }
 
-impl Place {
-    fn id(self) -> ObjectId {
+impl SourcePosition {
+    fn object_id(self) -> ObjectId {
         let mut bytes = [0; 12];
         bytes[..7].copy_from_slice(&self.source[..7]);
         bytes[7..].copy_from_slice(&self.position.to_be_bytes()[3..]);
@@ -140,7 +140,7 @@ impl Place {
 }
 
 impl Counting {
-    fn identify(&self, document: &Document, place: Option<Place>) -> Result<Identity, String> {
+    fn identify(&self, document: &Document, origin: Option<SourcePosition>) -> Result<RowIdentity, String> {
         for field in &self.sums {
             match path::get(document, field) {
                 None | Some(Bson::Null) => {}
@@ -156,14 +156,14 @@ impl Counting {
                 }
             }
         }
-        match (&self.event_id, place) {
-            (Some(field), _) => match key::usable(path::get(document, field)).map(event_key) {
-                Ok(id) if id.as_bytes().len() <= MAX_KEY_BYTES => Ok(Identity::Event(id)),
+        match (&self.event_id, origin) {
+            (Some(field), _) => match key::check_value(path::get(document, field)).map(event_key) {
+                Ok(id) if id.as_bytes().len() <= MAX_KEY_BYTES => Ok(RowIdentity::Event(id)),
                 Ok(_) => Err(format!("the event id {field} is longer than 4 KiB")),
                 Err(fault) => Err(format!("the event id {field} {fault}")),
             },
-            (None, Some(place)) => Ok(Identity::Place(place)),
-            (None, None) if self.is_at_least_once => Ok(Identity::None),
+            (None, Some(origin)) => Ok(RowIdentity::Position(origin)),
+            (None, None) if self.is_at_least_once => Ok(RowIdentity::None),
             (None, None) => {
                 Err("it has neither an event id nor a position, so it could count twice".to_owned())
             }
@@ -173,7 +173,7 @@ impl Counting {
 
 /// One deliverer sends 7 where another sends "7", and no stored type can settle which is right.
 fn event_key(id: &Bson) -> Key {
-    match (id, value::whole(id)) {
+    match (id, value::as_integer(id)) {
         (_, Some(number)) => Key::of([&number.to_string().into()]),
         (Bson::ObjectId(id), _) => Key::of([&id.to_hex().into()]),
         _ => Key::of([id]),
@@ -187,18 +187,18 @@ fn check_names(document: &Document, is_merged: bool, depth: usize) -> Result<(),
         if is_operator || is_merged && (name.is_empty() || name.contains('.')) {
             return Err(format!("{name:?} cannot be the name of a field in this mode"));
         }
-        check_within(value, is_merged, depth)?;
+        check_nested_names(value, is_merged, depth)?;
     }
     Ok(())
 }
 
-fn check_within(value: &Bson, is_merged: bool, depth: usize) -> Result<(), String> {
+fn check_nested_names(value: &Bson, is_merged: bool, depth: usize) -> Result<(), String> {
     match value {
         Bson::Document(_) | Bson::Array(_) if depth >= MAX_DEPTH => {
             Err(format!("it is nested more than {MAX_DEPTH} deep"))
         }
         Bson::Document(inner) => check_names(inner, is_merged, depth + 1),
-        Bson::Array(values) => values.iter().try_for_each(|it| check_within(it, false, depth + 1)),
+        Bson::Array(values) => values.iter().try_for_each(|it| check_nested_names(it, false, depth + 1)),
         _ => Ok(()),
     }
 }

@@ -10,7 +10,7 @@ use tokio::sync::{OwnedSemaphorePermit, oneshot};
 use super::{BulkOptions, Outcome};
 use crate::Error;
 
-pub(super) struct Shared {
+pub(super) struct WriterState {
     pub options: BulkOptions,
     pub collection: Collection<RawDocumentBuf>,
     pub uuid: Option<Bson>,
@@ -24,17 +24,17 @@ pub(super) struct Shared {
     pub has_stopped: AtomicBool,
 }
 
-pub(super) struct Caller {
+pub(super) struct Responder {
     pub receipt: oneshot::Sender<Result<Outcome, Error>>,
-    pub _room: OwnedSemaphorePermit,
+    pub _memory_permit: OwnedSemaphorePermit,
 }
 
-impl Shared {
-    pub fn answer(&self, caller: Caller, answer: Result<Outcome, Error>) {
+impl WriterState {
+    pub fn answer(&self, responder: Responder, answer: Result<Outcome, Error>) {
         if self.options.is_ordered && matches!(answer, Err(_) | Ok(Outcome::Rejected(_))) {
             self.has_stopped.store(true, Relaxed);
         }
-        _ = caller.receipt.send(answer);
+        _ = responder.receipt.send(answer);
     }
 
     pub fn has_stopped(&self) -> bool {

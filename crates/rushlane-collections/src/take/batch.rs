@@ -10,24 +10,24 @@ use mongodb::bson::{Bson, Document, doc};
 use mongodb::error::Error as DriverError;
 use tokio::time::Instant;
 
-use super::queue::{Shared, Waiting};
+use super::queue::{StockState, QueuedTake};
 use super::{Take, Taken};
 use crate::optimistic::version_of;
-use crate::value::{integer, whole};
+use crate::value::{smallest_integer, as_integer};
 use crate::{Error, Key, by_id, path};
 use rushlane_mongo::codes::UNAUTHORIZED;
 use rushlane_mongo::errors::has_code;
 
-pub(super) async fn settle(shared: &Arc<Shared>, batch: Vec<Waiting>) {
+pub(super) async fn run(state: &Arc<StockState>, batch: Vec<QueuedTake>) {
     let (began, mut parts) = (Instant::now(), vec![batch]);
     while let Some(mut part) = parts.pop() {
-        let takes: Arc<[Take]> = part.iter().map(|waiting| waiting.take.clone()).collect();
-        let context = Arc::clone(shared);
-        let time_left = shared.fields.deadline.saturating_sub(began.elapsed());
-        let transactions = shared.transactions.clone().deadline(time_left);
+        let takes: Arc<[Take]> = part.iter().map(|queued| queued.take.clone()).collect();
+        let context = Arc::clone(state);
+        let time_left = state.fields.deadline.saturating_sub(began.elapsed());
+        let transactions = state.transactions.clone().deadline(time_left);
         let ran = transactions.run(move |session| {
-            let (shared, takes) = (Arc::clone(&context), Arc::clone(&takes));
-            Box::pin(async move { shared.decide(session, &takes).await })
+            let (state, takes) = (Arc::clone(&context), Arc::clone(&takes));
+            Box::pin(async move { state.decide(session, &takes).await })
         });
         let answers = match ran.await.result {
             Ok(answers) => answers.into_iter().map(Ok).collect(),
@@ -43,27 +43,27 @@ pub(super) async fn settle(shared: &Arc<Shared>, batch: Vec<Waiting>) {
             }
             Err(error) => vec![Err(error); part.len()],
         };
-        for (waiting, answer) in part.into_iter().zip(answers) {
-            _ = waiting.caller.send(answer);
+        for (queued, answer) in part.into_iter().zip(answers) {
+            _ = queued.reply.send(answer);
         }
     }
 }
 
 /// The stock document as the wins so far have left it.
-struct Supply {
+struct StockSnapshot {
     document: Document,
     available: i64,
     version: i64,
 }
 
-impl Shared {
+impl StockState {
     async fn decide(
         &self,
         session: &mut ClientSession,
         takes: &[Take],
     ) -> Result<Vec<Taken>, DriverError> {
         let by_id = doc! { "_id": { "$eq": &takes[0].id } };
-        let mut supply = self.read_supply(session, &by_id).await?;
+        let mut snapshot = self.read_snapshot(session, &by_id).await?;
         let mut records = self.records_of(session, takes).await?;
         let mut filters = vec![(Document::new(), true)];
         for Take { filter, .. } in takes {
@@ -79,10 +79,10 @@ impl Shared {
             let key = Key::of([&take.key]);
             let matches =
                 filters.iter().any(|(filter, matches)| *matches && *filter == take.filter);
-            let answer = match (records.get(&key), supply.as_mut().filter(|_| matches)) {
+            let answer = match (records.get(&key), snapshot.as_mut().filter(|_| matches)) {
                 (Some(record), _) => Taken::Replayed(record.clone()),
                 (None, None) => Taken::NotFound,
-                (None, Some(supply)) => self.take_from(supply, take),
+                (None, Some(snapshot)) => self.take_from(snapshot, take),
             };
             if matches!(answer, Taken::Won(_)) {
                 units += i64::from(take.quantity);
@@ -98,25 +98,25 @@ impl Shared {
     }
 
     /// Once the transaction's snapshot has shown one document, `filter` can match no other.
-    async fn read_supply(
+    async fn read_snapshot(
         &self,
         session: &mut ClientSession,
         filter: &Document,
-    ) -> Result<Option<Supply>, DriverError> {
+    ) -> Result<Option<StockSnapshot>, DriverError> {
         let find = self.stock.find(filter.clone()).limit(by_id::LIMIT);
         let found = find.session(&mut *session).await?.stream(session).try_collect().await?;
         let found = by_id::only(&self.stock.namespace(), found);
-        found.and_then(|it| it.map(|it| self.supply(it)).transpose()).map_err(Error::into_driver)
+        found.and_then(|it| it.map(|it| self.snapshot(it)).transpose()).map_err(Error::into_driver)
     }
 
-    fn supply(&self, document: Document) -> Result<Supply, Error> {
+    fn snapshot(&self, document: Document) -> Result<StockSnapshot, Error> {
         let field = &self.fields.stock;
-        let available = path::get(&document, field).and_then(whole);
+        let available = path::get(&document, field).and_then(as_integer);
         let available = available.ok_or_else(|| {
             Error::Unsuitable(format!("the field {field:?} is missing, or not a whole number"))
         })?;
         let version = self.fields.version.as_ref().map_or(Ok(0), |it| version_of(&document, it))?;
-        Ok(Supply { document, available, version })
+        Ok(StockSnapshot { document, available, version })
     }
 
     async fn records_of(
@@ -133,26 +133,26 @@ impl Shared {
         cursor.stream(session).map_ok(keyed).try_collect().await
     }
 
-    fn take_from(&self, supply: &mut Supply, take: &Take) -> Taken {
-        if take.expected_version.is_some_and(|expected| expected != supply.version) {
-            return Taken::VersionMismatch { version: supply.version };
+    fn take_from(&self, snapshot: &mut StockSnapshot, take: &Take) -> Taken {
+        if take.expected_version.is_some_and(|expected| expected != snapshot.version) {
+            return Taken::VersionMismatch { version: snapshot.version };
         }
-        if supply.available < take.quantity.into() {
-            return Taken::SoldOut { available: supply.available };
+        if snapshot.available < take.quantity.into() {
+            return Taken::SoldOut { available: snapshot.available };
         }
-        supply.available -= i64::from(take.quantity);
-        supply.version = supply.version.saturating_add(1);
-        set_number(&mut supply.document, &self.fields.stock, supply.available);
+        snapshot.available -= i64::from(take.quantity);
+        snapshot.version = snapshot.version.saturating_add(1);
+        set_number(&mut snapshot.document, &self.fields.stock, snapshot.available);
         if let Some(field) = &self.fields.version {
-            set_number(&mut supply.document, field, supply.version);
+            set_number(&mut snapshot.document, field, snapshot.version);
         }
-        Taken::Won(supply.document.clone())
+        Taken::Won(snapshot.document.clone())
     }
 
     fn record_of(&self, take: &Take) -> Document {
         let mut record = doc! { "_id": ObjectId::new() };
         record.extend(take.record.clone());
-        let values = [take.id.clone(), take.key.clone(), integer(take.quantity.into())];
+        let values = [take.id.clone(), take.key.clone(), smallest_integer(take.quantity.into())];
         for (field, value) in self.fields.record.iter().zip(values) {
             path::set(&mut record, field, value);
         }
@@ -168,8 +168,8 @@ impl Shared {
         records: Vec<Document>,
     ) -> Result<(), DriverError> {
         guard.insert(&self.fields.stock, doc! { "$gte": units });
-        let mut change = doc! { &self.fields.stock: integer(-units) };
-        change.extend(self.fields.version.clone().map(|it| (it, integer(records.len() as i64))));
+        let mut change = doc! { &self.fields.stock: smallest_integer(-units) };
+        change.extend(self.fields.version.clone().map(|it| (it, smallest_integer(records.len() as i64))));
         let taken =
             self.stock.update_one(guard, doc! { "$inc": change }).session(&mut *session).await?;
         if taken.matched_count != 1 {
@@ -187,7 +187,7 @@ fn set_number(document: &mut Document, field: &str, number: i64) {
         Some(Bson::Decimal128(_)) => {
             number.to_string().parse().map_or(number.into(), Bson::Decimal128)
         }
-        _ => integer(number),
+        _ => smallest_integer(number),
     };
     path::set(document, field, value);
 }

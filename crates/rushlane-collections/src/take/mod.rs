@@ -18,16 +18,16 @@ pub use request::{StockFields, Take, Taken};
 use crate::path::check_paths;
 use crate::target::{self, Target};
 use crate::{Backoff, Error, Key, Transactions};
-use queue::{Shared, Waiting};
+use queue::{StockState, QueuedTake};
 
-const WAITING_TAKES: usize = 100_000;
+const MAX_QUEUED_TAKES: usize = 100_000;
 
 /// Takes units from stock documents, each time with a uniquely keyed record in the same
 /// transaction. A repeat click or a crash thus leaks nothing.
 ///
 /// Takes of one document that arrive together share a transaction. Open it once; clones share it.
 #[derive(Clone)]
-pub struct Stock(Arc<Shared>);
+pub struct Stock(Arc<StockState>);
 
 impl Stock {
     /// Both collections must come from one client. It creates the records' unique index on item
@@ -48,9 +48,9 @@ impl Stock {
             }
             target.require_unique_index(&fields.record[..2], true).await.map(|_| target)
         };
-        let target = target::prepare_within(fields.deadline, prepare).await?;
+        let target = target::prepare_with_retries(fields.deadline, prepare).await?;
         let transactions = Transactions::new(stock.client()).backoff(Backoff::PERSISTENT);
-        Ok(Self(Arc::new(Shared {
+        Ok(Self(Arc::new(StockState {
             stock: stock.clone_with_type(),
             records: target.collection,
             transactions,
@@ -62,17 +62,17 @@ impl Stock {
     /// Decides one take. A replay comes before every refusal. After an error, nothing was taken.
     pub async fn take(&self, take: Take) -> Result<Taken, Error> {
         self.0.check(&take)?;
-        let (id, (caller, answer)) = (Key::of([&take.id]), oneshot::channel());
+        let (id, (reply, answer)) = (Key::of([&take.id]), oneshot::channel());
         {
             let mut queues = self.0.queues.lock();
             let queue = queues.entry(id).or_insert_with_key(|id| {
                 tokio::spawn(serve(Arc::clone(&self.0), id.clone()));
                 VecDeque::new()
             });
-            if queue.len() >= WAITING_TAKES {
+            if queue.len() >= MAX_QUEUED_TAKES {
                 return Err(Error::GaveUp("too many takes are waiting".to_owned()));
             }
-            queue.push_back(Waiting { take, since: Instant::now(), caller });
+            queue.push_back(QueuedTake { take, since: Instant::now(), reply });
         }
         answer.await.unwrap_or(Ok(Taken::Unknown))
     }
@@ -85,8 +85,8 @@ impl fmt::Debug for Stock {
 }
 
 /// Serves one stock document until no take waits for it.
-async fn serve(shared: Arc<Shared>, id: Key) {
-    while let Some(batch) = shared.next_batch(&id) {
-        batch::settle(&shared, batch).await;
+async fn serve(state: Arc<StockState>, id: Key) {
+    while let Some(batch) = state.next_batch(&id) {
+        batch::run(&state, batch).await;
     }
 }

@@ -16,25 +16,25 @@ const BATCH_TAKES: usize = 1_000;
 /// Each distinct filter in a batch costs a read.
 const BATCH_FILTERS: usize = 16;
 
-pub(super) struct Shared {
+pub(super) struct StockState {
     pub stock: Collection<Document>,
     pub records: Collection<Document>,
     pub fields: StockFields,
     pub transactions: Transactions,
     /// A document has a queue for as long as a task serves it.
-    pub queues: Mutex<HashMap<Key, VecDeque<Waiting>>>,
+    pub queues: Mutex<HashMap<Key, VecDeque<QueuedTake>>>,
 }
 
-pub(super) struct Waiting {
+pub(super) struct QueuedTake {
     pub take: Take,
     pub since: Instant,
-    pub caller: oneshot::Sender<Result<Taken, Error>>,
+    pub reply: oneshot::Sender<Result<Taken, Error>>,
 }
 
-impl Shared {
+impl StockState {
     pub fn check(&self, take: &Take) -> Result<(), Error> {
         for (name, value) in [("id", &take.id), ("key", &take.key)] {
-            key::usable(Some(value))
+            key::check_value(Some(value))
                 .map_err(|fault| Error::Invalid(format!("the {name} {fault}")))?;
         }
         let fault = if take.quantity == 0 {
@@ -47,21 +47,21 @@ impl Shared {
         Err(Error::Invalid(fault.to_owned()))
     }
 
-    pub fn next_batch(&self, id: &Key) -> Option<Vec<Waiting>> {
+    pub fn next_batch(&self, id: &Key) -> Option<Vec<QueuedTake>> {
         let mut queues = self.queues.lock();
         let queue = queues.get_mut(id)?;
         while let Some(late) = queue.pop_front_if(|it| it.since.elapsed() > self.fields.deadline) {
-            _ = late.caller.send(Err(Error::GaveUp("its turn did not come in time".to_owned())));
+            _ = late.reply.send(Err(Error::GaveUp("its turn did not come in time".to_owned())));
         }
         let (mut batch, mut filters) = (Vec::new(), Vec::new());
         while batch.len() < BATCH_TAKES
-            && let Some(Waiting { take, .. }) = queue.front()
+            && let Some(QueuedTake { take, .. }) = queue.front()
         {
             if !take.filter.is_empty() && !filters.contains(&take.filter) {
                 filters.push(take.filter.clone());
             }
             // The server judges a filter before the batch, so one that a win affects must go first.
-            if filters.len() > BATCH_FILTERS || !batch.is_empty() && self.wins_affect(&take.filter)
+            if filters.len() > BATCH_FILTERS || !batch.is_empty() && self.is_affected_by_wins(&take.filter)
             {
                 break;
             }
@@ -74,10 +74,10 @@ impl Shared {
         Some(batch)
     }
 
-    fn wins_affect(&self, filter: &Document) -> bool {
+    fn is_affected_by_wins(&self, filter: &Document) -> bool {
         filter.iter().any(|(name, value)| match (name.as_str(), value) {
             ("$and" | "$or" | "$nor", Bson::Array(parts)) => {
-                parts.iter().filter_map(Bson::as_document).any(|part| self.wins_affect(part))
+                parts.iter().filter_map(Bson::as_document).any(|part| self.is_affected_by_wins(part))
             }
             _ => {
                 let mut changed = [&self.fields.stock].into_iter().chain(&self.fields.version);

@@ -77,7 +77,7 @@ async fn one_key_three_times_in_a_batch_follows_each_mode() {
 
 #[tokio::test(flavor = "multi_thread")]
 #[ignore = "needs mongod: run scripts/test"]
-async fn rival_writers_end_as_if_rows_ran_in_order_despite_lost_replies() {
+async fn concurrent_writers_end_as_if_rows_ran_in_order_despite_lost_replies() {
     let cluster = Cluster::replica_set(1).await;
     let database = cluster.database("d").await;
     let mut rng = fastrand::Rng::with_seed(5);
@@ -113,7 +113,7 @@ async fn rival_writers_end_as_if_rows_ran_in_order_despite_lost_replies() {
         let commands = if name == 4 { &["commitTransaction"][..] } else { &["insert", "update"] };
         fail(&cluster.nodes[0], commands, 0.2, fault).await;
         let options = |batch| by_k(mode.clone()).workers(3).batch_rows(batch);
-        let rivals =
+        let outcomes =
             join_all([17, 40, 600].map(|batch| write(&collection, options(batch), rows.clone())))
                 .await;
         assert_eq!(
@@ -122,7 +122,7 @@ async fn rival_writers_end_as_if_rows_ran_in_order_despite_lost_replies() {
             "{mode:?}"
         );
         assert_eq!(
-            rivals.concat().iter().filter(|it| **it == Outcome::Inserted).count(),
+            outcomes.concat().iter().filter(|it| **it == Outcome::Inserted).count(),
             40,
             "{mode:?}"
         );
@@ -193,7 +193,7 @@ async fn a_bad_row_is_rejected_with_its_reason_and_only_an_ordered_writer_stops(
 
 #[tokio::test(flavor = "multi_thread")]
 #[ignore = "needs mongod: run scripts/test"]
-async fn only_an_index_that_enforces_the_key_will_do() {
+async fn only_an_index_that_enforces_the_key_is_accepted() {
     let (_store, database) = scratch().await;
     let open = async |name: &str, options| {
         let opened = BulkWriter::open(&database.collection::<Document>(name), options).await;

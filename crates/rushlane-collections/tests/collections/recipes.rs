@@ -14,7 +14,7 @@ use tokio::time::{sleep, timeout};
 
 use crate::{fail, lost_reply};
 
-pub async fn with_one(database: &Database, name: &str, document: Document) -> Collection<Document> {
+pub async fn collection_with(database: &Database, name: &str, document: Document) -> Collection<Document> {
     database.collection(name).insert_one(document).await.unwrap();
     database.collection(name)
 }
@@ -46,7 +46,7 @@ pub async fn add_one(
 #[ignore = "needs mongod: run scripts/test"]
 async fn a_transaction_retries_only_what_is_safe_to_retry() {
     let cluster = Cluster::replica_set(1).await;
-    let counter = with_one(&cluster.database("d").await, "c", doc! { "n": 0 }).await;
+    let counter = collection_with(&cluster.database("d").await, "c", doc! { "n": 0 }).await;
     let pause = Duration::from_millis(5);
     let runner = Transactions::new(counter.client()).backoff(Backoff::new(5, pause, pause));
     let (conflict, commit) = (doc! { "errorCode": 112 }, "commitTransaction");
@@ -87,34 +87,34 @@ async fn a_transaction_retries_only_what_is_safe_to_retry() {
 #[ignore = "needs mongod: run scripts/test"]
 async fn a_transaction_is_safe_when_its_time_is_up_or_its_caller_leaves() {
     let cluster = Cluster::replica_set(1).await;
-    let counter = with_one(&cluster.database("d").await, "c", doc! { "n": 0 }).await;
-    let patient = Transactions::new(counter.client());
-    let hasty = patient.clone().deadline(Duration::from_secs(1));
-    assert!(matches!(add_one(&hasty, &counter, 1_200, false).await.result, Err(Error::GaveUp(_))));
+    let counter = collection_with(&cluster.database("d").await, "c", doc! { "n": 0 }).await;
+    let long_deadline = Transactions::new(counter.client());
+    let short_deadline = long_deadline.clone().deadline(Duration::from_secs(1));
+    assert!(matches!(add_one(&short_deadline, &counter, 1_200, false).await.result, Err(Error::GaveUp(_))));
     // This write waits for the lock, so it shows what the abandoned transaction did.
     counter.update_one(doc! {}, doc! { "$inc": { "n": 10 } }).await.unwrap();
     assert_eq!(number(&counter, "n").await, 10);
 
     assert!(
-        timeout(Duration::from_millis(100), add_one(&patient, &counter, 300, false)).await.is_err()
+        timeout(Duration::from_millis(100), add_one(&long_deadline, &counter, 300, false)).await.is_err()
     );
     eventually("the commit", async || (number(&counter, "n").await == 11).then_some(())).await;
 
     fail(&cluster.nodes[0], &["commitTransaction"], 1.0, lost_reply()).await;
     assert!(matches!(
-        add_one(&hasty, &counter, 0, false).await.result,
+        add_one(&short_deadline, &counter, 0, false).await.result,
         Err(Error::OutcomeUnknown(_))
     ));
     cluster.nodes[0].process.signal(Signal::SIGSTOP);
-    assert!(matches!(add_one(&hasty, &counter, 0, false).await.result, Err(Error::GaveUp(_))));
+    assert!(matches!(add_one(&short_deadline, &counter, 0, false).await.result, Err(Error::GaveUp(_))));
 }
 
 #[tokio::test(flavor = "multi_thread")]
 #[ignore = "needs mongod: run scripts/test"]
-async fn a_take_has_every_outcome_and_a_bad_one_spoils_no_other() {
+async fn a_take_has_every_outcome_and_a_bad_one_fails_alone() {
     let store = TestStore::mongodb().await;
     let (database, id) = (store.database().await.unwrap(), ObjectId::new());
-    let products = with_one(
+    let products = collection_with(
         &database,
         "products",
         doc! { "_id": id, "stock": { "left": 6.0 }, "status": "on" },
@@ -163,9 +163,9 @@ async fn a_take_has_every_outcome_and_a_bad_one_spoils_no_other() {
 async fn takes_and_transactions_stay_exact_through_conflicts_lost_commits_and_a_step_down() {
     let cluster = Cluster::replica_set(3).await;
     let database = cluster.database("d").await;
-    let products = with_one(&database, "products", doc! { "_id": 1, "stock": 300 }).await;
+    let products = collection_with(&database, "products", doc! { "_id": 1, "stock": 300 }).await;
     let (counter, orders) = (
-        with_one(&database, "c", doc! { "n": 0 }).await,
+        collection_with(&database, "c", doc! { "n": 0 }).await,
         database.collection::<Document>("orders"),
     );
     let open = || Stock::open(&products, &orders, StockFields::default());
@@ -184,7 +184,7 @@ async fn takes_and_transactions_stay_exact_through_conflicts_lost_commits_and_a_
     let (mut winners, mut committed) = (BTreeSet::new(), 0);
     for wave in 0..8 {
         let primary = &cluster.nodes[cluster.primary().await];
-        let trouble = async {
+        let inject_fault = async {
             match wave % 4 {
                 0 => fail(primary, &["update", "insert"], 4, doc! { "errorCode": 112 }).await,
                 1 => fail(primary, &["commitTransaction"], 5, lost_reply()).await,
@@ -194,7 +194,7 @@ async fn takes_and_transactions_stay_exact_through_conflicts_lost_commits_and_a_
         };
         let clicks = join_all((wave * 100..wave * 100 + 100).map(click));
         let (_, won, ran) = tokio::join!(
-            trouble,
+            inject_fault,
             clicks,
             join_all((0..4).map(|_| add_one(&runner, &counter, 20, false)))
         );
@@ -216,7 +216,7 @@ async fn takes_and_transactions_stay_exact_through_conflicts_lost_commits_and_a_
 async fn optimistic_updates_lose_nothing() {
     let store = TestStore::mongodb().await;
     let counter =
-        with_one(&store.database().await.unwrap(), "c", doc! { "_id": "a", "n": 0 }).await;
+        collection_with(&store.database().await.unwrap(), "c", doc! { "_id": "a", "n": 0 }).await;
     let pause = Duration::from_millis(20);
     let versioned = Versioned::new(&counter, "v").backoff(Backoff::new(500, pause, pause));
     let set = |n: i32| doc! { "$set": { "n": n } };
@@ -238,7 +238,7 @@ async fn optimistic_updates_lose_nothing() {
 async fn an_error_says_whether_anything_was_done() {
     let cluster = Cluster::replica_set(1).await;
     let database = cluster.database("d").await;
-    let products = with_one(&database, "p", doc! { "_id": 1, "stock": 9 }).await;
+    let products = collection_with(&database, "p", doc! { "_id": 1, "stock": 9 }).await;
     let mistyped = Versioned::new(&products.clone_with_type::<BTreeMap<String, String>>(), "v");
     let swap = mistyped.compare_and_set(1, 0, doc! { "$inc": { "stock": 1 } }).await;
     assert!(matches!(swap, Err(Error::UndecodableResult(_))), "{swap:?}");

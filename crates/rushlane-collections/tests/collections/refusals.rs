@@ -12,7 +12,7 @@ use rushlane_testkit::{Cluster, Node};
 use tokio::time::{sleep, timeout};
 
 use crate::bulk::{by_k, every_mode, letters, scratch, summing, write};
-use crate::recipes::{add_one, number, with_one};
+use crate::recipes::{add_one, number, collection_with};
 use crate::{contents, fail};
 
 fn row(k: i32, v: i32) -> Row {
@@ -26,26 +26,26 @@ async fn a_block_on_writes_is_waited_out_in_every_mode_and_recipe() {
     let database = cluster.database("d").await;
     let mut writers = Vec::new();
     for (name, mode) in every_mode().into_iter().enumerate() {
-        let collection = with_one(&database, &name.to_string(), doc! { "k": 1, "v": 0 }).await;
+        let collection = collection_with(&database, &name.to_string(), doc! { "k": 1, "v": 0 }).await;
         writers.push(BulkWriter::open(&collection, by_k(mode)).await.unwrap());
     }
-    let products = with_one(&database, "products", doc! { "_id": 1, "stock": 9 }).await;
+    let products = collection_with(&database, "products", doc! { "_id": 1, "stock": 9 }).await;
     let orders = database.collection::<Document>("orders");
     let stock = Stock::open(&products, &orders, StockFields::default()).await.unwrap();
     let (versioned, change) = (Versioned::new(&products, "v"), doc! { "$set": { "name": "tea" } });
     let short = Duration::from_millis(300);
-    let hasty = || by_k(Mode::Insert).deadline(short);
-    let hasty_writer =
-        BulkWriter::open(&database.collection::<Document>("0"), hasty()).await.unwrap();
+    let short_deadline = || by_k(Mode::Insert).deadline(short);
+    let short_deadline_writer =
+        BulkWriter::open(&database.collection::<Document>("0"), short_deadline()).await.unwrap();
 
     cluster.block_writes(true).await;
-    let late = hasty_writer.write(row(7, 1)).await;
+    let late = short_deadline_writer.write(row(7, 1)).await;
     assert!(
         matches!(&late, Err(Error::OutcomeUnknown(why)) if why.contains("blocked")),
         "{late:?}"
     );
     let new = database.collection::<Document>("new");
-    assert!(matches!(BulkWriter::open(&new, hasty()).await, Err(Error::GaveUp(_))));
+    assert!(matches!(BulkWriter::open(&new, short_deadline()).await, Err(Error::GaveUp(_))));
     let swap = versioned.compare_and_set(1, 0, change.clone()).await;
     assert!(matches!(swap, Err(Error::GaveUp(_))), "{swap:?}");
 
@@ -72,7 +72,7 @@ async fn a_block_on_writes_is_waited_out_in_every_mode_and_recipe() {
 #[ignore = "needs mongod: run scripts/test"]
 async fn a_transaction_waits_out_overload_in_its_body_and_at_its_commit() {
     let cluster = Cluster::replica_set(1).await;
-    let counter = with_one(&cluster.database("d").await, "c", doc! { "n": 0 }).await;
+    let counter = collection_with(&cluster.database("d").await, "c", doc! { "n": 0 }).await;
     let runner = Transactions::new(counter.client());
     for code in [371, 462, 16_500] {
         for (command, counts) in [("update", [3, 0]), ("commitTransaction", [1, 2])] {
@@ -128,10 +128,10 @@ async fn a_shard_that_refuses_each_statement_gets_no_row_rejected() {
 
 #[tokio::test(flavor = "multi_thread")]
 #[ignore = "needs mongod: run scripts/test"]
-async fn whatever_the_server_dislikes_in_a_row_rejects_that_row_alone() {
+async fn a_row_that_the_server_refuses_is_rejected_alone() {
     let (_store, database) = scratch().await;
     let text = |megabytes: usize| "x".repeat(megabytes << 20);
-    let collection = with_one(&database, "c", doc! { "_id": 0, "k": 0, "old": text(9) }).await;
+    let collection = collection_with(&database, "c", doc! { "_id": 0, "k": 0, "old": text(9) }).await;
     let keys = [
         doc! { "a": 1, "b": 1 },
         doc! { "h": "hashed" },
@@ -176,7 +176,7 @@ async fn a_refused_sum_rejects_only_its_bad_rows() {
         [replicated, rushlane_mongo::connect(&uri, Default::default()).await.unwrap().database]
     {
         database.create_collection("c").validator(doc! { "v": { "$gte": 0 } }).await.unwrap();
-        let collection = with_one(&database, "c", doc! { "k": "full", "v": i64::MAX }).await;
+        let collection = collection_with(&database, "c", doc! { "k": "full", "v": i64::MAX }).await;
         let rows = [("a", 5), ("b", 1), ("a", -100), ("full", 1), ("a", 2), ("full", 0)];
         let rows =
             (0..).zip(rows).map(|(at, (k, v))| Row::at([1; 16], at, doc! { "k": k, "v": v }));

@@ -13,7 +13,7 @@ use crate::contents;
 
 #[tokio::test(flavor = "multi_thread")]
 #[ignore = "needs mongod and mongos: run scripts/test"]
-async fn no_write_takes_one_document_for_another_with_its_id() {
+async fn no_write_confuses_documents_that_share_an_id() {
     let cluster = Cluster::sharded().await;
     cluster.split_at_100("d.c", "k").await;
     let database = cluster.database("d").await;
@@ -33,7 +33,7 @@ async fn reset(collection: &Collection<Document>, values: [i32; 2]) {
 }
 
 #[track_caller]
-fn is_refused<T: std::fmt::Debug>(result: Result<T, Error>, reason: &str) {
+fn assert_refused<T: std::fmt::Debug>(result: Result<T, Error>, reason: &str) {
     assert!(matches!(&result, Err(Error::Unsuitable(why)) if why.contains(reason)), "{result:?}");
 }
 
@@ -43,7 +43,7 @@ async fn takes(database: &Database, collection: &Collection<Document>) {
     for (values, sold_out) in [([5, 0], 200), ([0, 5], 1)] {
         reset(collection, values).await;
         let take = Take::new(1, "ann").filter(doc! { "k": sold_out });
-        is_refused(stock.take(take).await, "_id 1 on several shards");
+        assert_refused(stock.take(take).await, "_id 1 on several shards");
         assert_eq!(collection.count_documents(doc! { "v": 5 }).await.unwrap(), 1);
     }
     collection.delete_one(doc! { "k": 1 }).await.unwrap();
@@ -56,8 +56,8 @@ async fn optimistic_updates(collection: &Collection<Document>) {
     let versioned = Versioned::new(collection, "version");
     let add_ten = |it: &Document| Some(doc! { "$set": { "v": it.get_i32("v").unwrap() + 10 } });
     let zero = doc! { "$set": { "v": 0 } };
-    is_refused(versioned.modify(1, add_ten).await, "several shards");
-    is_refused(versioned.compare_and_set(1, 0, zero.clone()).await, "several shards");
+    assert_refused(versioned.modify(1, add_ten).await, "several shards");
+    assert_refused(versioned.compare_and_set(1, 0, zero.clone()).await, "several shards");
 
     let within = |k: i32| versioned.clone().within(doc! { "k": k });
     assert!(matches!(within(200).modify(1, add_ten).await, Ok(Swap::Updated(_))));
@@ -83,11 +83,11 @@ async fn bulk_writes(collection: &Collection<Document>) {
     let open = async |key: [&str; 2]| {
         BulkWriter::open(collection, BulkOptions::new(Mode::Upsert).key(key)).await
     };
-    is_refused(open(["_id", "v"]).await, "only within a shard");
+    assert_refused(open(["_id", "v"]).await, "only within a shard");
     let index = doc! { "name": "own", "key": { "_id": 1, "v": 1 }, "unique": true };
     let database = collection.client().database("d");
     database.run_command(doc! { "createIndexes": "c", "indexes": [index] }).await.unwrap();
-    is_refused(open(["v", "_id"]).await, "only within a shard");
+    assert_refused(open(["v", "_id"]).await, "only within a shard");
     open(["_id", "k"]).await.unwrap();
 }
 
@@ -96,13 +96,13 @@ async fn sharded_under_a_writer(cluster: &Cluster, database: &Database) {
     let writer = BulkWriter::open(&late, BulkOptions::new(Mode::Newest("v".into()))).await.unwrap();
     cluster.split_at_100("d.late", "k").await;
     reset(&late, [0, 0]).await;
-    is_refused(writer.write(doc! { "_id": 1, "k": 1, "v": 7 }).await, "several shards");
+    assert_refused(writer.write(doc! { "_id": 1, "k": 1, "v": 7 }).await, "several shards");
     assert_eq!(late.count_documents(doc! { "v": 0 }).await.unwrap(), 2);
 
     let by_time = doc! { "shardCollection": "other.rushlane_counted", "key": { "at": 1 } };
     cluster.nodes[0].admin(by_time).await.unwrap();
     let counters = database.client().database("other").collection::<Document>("c");
-    is_refused(
+    assert_refused(
         BulkWriter::open(&counters, by_k(Mode::Count(summing()))).await,
         "one mark on two shards",
     );

@@ -13,7 +13,7 @@ use parking_lot::Mutex;
 use rushlane_engine::store::{StoreError, StoreResult};
 
 use super::commands::{Commands, SERVER_TIMEOUT, first_batch, limit_to_one_batch};
-use super::documents::count;
+use super::documents::read_count;
 
 /// A router takes a shard for down if a sweep that is usually quick takes this long.
 const QUICK_TIME_LIMIT: Duration = Duration::from_millis(1_500);
@@ -21,30 +21,30 @@ const QUICK_TIME_LIMIT: Duration = Duration::from_millis(1_500);
 const PARTIAL_TIME_LIMIT_MS: i64 = 400;
 /// From server 7.0 on, a router returns what it has when a partial read's time is up. An older one
 /// fails then, so it must be left to give up on the shard by itself, which takes 15 s or more.
-const TIMELY_WIRE_VERSION: u64 = 21;
+const PARTIAL_TIMEOUT_WIRE_VERSION: u64 = 21;
 
 pub(super) struct AllShards {
     commands: Arc<Commands>,
-    is_timely: bool,
+    returns_partial_on_timeout: bool,
     /// The slow reads of an older router that are running. A second one would only take a connection.
     slow_reads: Mutex<HashSet<String>>,
 }
 
 impl AllShards {
     pub fn new(commands: Arc<Commands>, hello: &Document) -> Self {
-        let is_timely = count(hello, "maxWireVersion") >= TIMELY_WIRE_VERSION;
-        Self { commands, is_timely, slow_reads: Mutex::default() }
+        let returns_partial_on_timeout = read_count(hello, "maxWireVersion") >= PARTIAL_TIMEOUT_WIRE_VERSION;
+        Self { commands, returns_partial_on_timeout, slow_reads: Mutex::default() }
     }
 
     /// Makes the `whole` read while every shard answers, and otherwise the `partial` one.
-    pub async fn whole_or_partial<T>(
+    pub async fn complete_or_partial<T>(
         &self,
-        whole: impl Future<Output = StoreResult<T>>,
+        complete: impl Future<Output = StoreResult<T>>,
         partial: impl Future<Output = StoreResult<T>>,
     ) -> StoreResult<T> {
-        let Some(shards) = &self.commands.shards else { return whole.await };
+        let Some(shards) = &self.commands.shards else { return complete.await };
         if !shards.is_one_down() {
-            match whole.await {
+            match complete.await {
                 Err(StoreError::Unavailable(_)) => shards.set_one_down(true),
                 result => return result,
             }
@@ -73,7 +73,7 @@ impl AllShards {
         name: &str,
     ) -> StoreResult<Vec<Document>> {
         let name = format!("{} {name}", find.get_str("find").unwrap_or_default());
-        if !self.is_timely && !self.slow_reads.lock().insert(name.clone()) {
+        if !self.returns_partial_on_timeout && !self.slow_reads.lock().insert(name.clone()) {
             return Err(StoreError::Unavailable("a shard does not answer".to_owned()));
         }
         let reply = self.run_partial(find, limit).await;
@@ -96,7 +96,7 @@ impl AllShards {
     async fn run_partial(&self, mut find: Document, limit: usize) -> StoreResult<Document> {
         limit_to_one_batch(&mut find, limit);
         find.extend(doc! { "allowPartialResults": true });
-        if self.is_timely {
+        if self.returns_partial_on_timeout {
             find.insert("maxTimeMS", PARTIAL_TIME_LIMIT_MS);
         }
         self.commands.run(&find).await

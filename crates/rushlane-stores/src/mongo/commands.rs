@@ -32,7 +32,7 @@ const SERVER_TIMEOUT_MS: i64 = SERVER_TIMEOUT.as_millis() as i64;
 /// Half of what a command may hold.
 const WRITE_BYTES: usize = 8 << 20;
 /// Pools are per server. A call that hangs on a frozen primary must not count against the next one's.
-const PLACE_HELD_FOR: Duration = Duration::from_secs(1);
+const MAX_PERMIT_HOLD: Duration = Duration::from_secs(1);
 const FLUSH_AFTER_MS: [u64; 3] = [1, 4, 16];
 /// By then the periodic flush has come, so waiting longer would only hold a connection.
 const FLUSH_TIMEOUT_MS: i64 = 100;
@@ -50,7 +50,7 @@ pub(super) struct Commands {
 }
 
 #[derive(Clone, Copy)]
-pub(super) enum Read {
+pub(super) enum ReadMode {
     /// Durable, and no older than [`Commands::causal_time`]: a deposed primary must wait or fail.
     Causal,
     /// Durable and current.
@@ -60,9 +60,9 @@ pub(super) enum Read {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Write {
+pub(super) enum WriteMode {
     Durable,
-    /// Durable, and seen by every later [`Read::Causal`].
+    /// Durable, and seen by every later [`ReadMode::Causal`].
     Causal,
     /// For advice only.
     Local,
@@ -70,20 +70,20 @@ pub(super) enum Write {
 
 /// What a write command did.
 #[derive(Default)]
-pub(super) struct Wrote {
+pub(super) struct WriteResult {
     pub matched: i64,
     /// Then the reply proves nothing durable: before 8.1.2, mongos may drop a write-concern error
     /// that comes with another error.
-    pub met_duplicate: bool,
+    pub had_duplicate_key: bool,
 }
 
 impl Commands {
     pub fn new(connection: &Connection, pool_waits: Arc<Mutex<Distribution>>) -> Self {
-        let places = || Semaphore::new(connection.pool_size as usize);
+        let permits = || Semaphore::new(connection.pool_size as usize);
         Self {
             database: connection.database.clone(),
             causal_time: Mutex::new(None),
-            pool: connection.pool_wait.map(|wait| (places(), wait)),
+            pool: connection.pool_wait.map(|wait| (permits(), wait)),
             pool_waits,
             shards: is_router(&connection.hello).then(|| Shards::new(connection.pool_size)),
         }
@@ -103,42 +103,42 @@ impl Commands {
         &self,
         mut command: Document,
         limit: usize,
-        read: Read,
+        read: ReadMode,
     ) -> StoreResult<Vec<Document>> {
         let concern = match (read, *self.causal_time.lock()) {
-            (Read::Causal, Some(time)) => doc! { "level": "majority", "afterClusterTime": time },
-            (Read::Causal, None) => doc! { "level": "majority" },
-            (Read::Linearizable, _) => doc! { "level": "linearizable" },
-            (Read::Local, _) => doc! { "level": "local" },
+            (ReadMode::Causal, Some(time)) => doc! { "level": "majority", "afterClusterTime": time },
+            (ReadMode::Causal, None) => doc! { "level": "majority" },
+            (ReadMode::Linearizable, _) => doc! { "level": "linearizable" },
+            (ReadMode::Local, _) => doc! { "level": "local" },
         };
         limit_to_one_batch(&mut command, limit);
         command.extend(doc! { "readConcern": concern, "maxTimeMS": self.time_limit_ms() });
         let mut reply = self.run(&command).await?;
-        if matches!(read, Read::Causal) {
-            self.note_time(&reply);
+        if matches!(read, ReadMode::Causal) {
+            self.advance_causal_time(&reply);
         }
         first_batch(&mut reply)
     }
 
-    /// A [`Read::Linearizable`] find. `nothing` is a filter that goes to the same shard and
+    /// A [`ReadMode::Linearizable`] find. `nothing` is a filter that goes to the same shard and
     /// matches no document.
     ///
     /// Such a read waits until a no-op write of its own is durable, but does not ask for the disk
     /// flush. Where the primary is needed for a majority, as in a one-member set, it would wait up
     /// to 100 ms for the periodic one. An empty journaled write asks for it.
-    pub async fn find_current(
+    pub async fn find_linearizable(
         &self,
         command: Document,
         limit: usize,
-        nothing: RawDocumentBuf,
+        no_match: RawDocumentBuf,
     ) -> StoreResult<Vec<Document>> {
         let flush = rawdoc! {
             "update": command.get_str("find").unwrap_or_default(),
-            "updates": [{ "q": nothing, "u": { "$unset": { "nothing": "" } } }],
+            "updates": [{ "q": no_match, "u": { "$unset": { "nothing": "" } } }],
             "writeConcern": { "w": 1, "j": true },
             "maxTimeMS": FLUSH_TIMEOUT_MS,
         };
-        let mut read = pin!(self.find(command, limit, Read::Linearizable));
+        let mut read = pin!(self.find(command, limit, ReadMode::Linearizable));
         for pause in FLUSH_AFTER_MS.map(Duration::from_millis) {
             if let Ok(documents) = timeout(pause, &mut read).await {
                 return documents;
@@ -166,8 +166,8 @@ impl Commands {
         &self,
         collection: &str,
         documents: Vec<RawDocumentBuf>,
-    ) -> StoreResult<Wrote> {
-        self.write(cstr!("insert"), collection, cstr!("documents"), documents, Write::Durable).await
+    ) -> StoreResult<WriteResult> {
+        self.write(cstr!("insert"), collection, cstr!("documents"), documents, WriteMode::Durable).await
     }
 
     /// Runs update statements. Losing an upsert race is an error, which a retry resolves.
@@ -175,19 +175,19 @@ impl Commands {
         &self,
         collection: &str,
         statements: Vec<RawDocumentBuf>,
-        write: Write,
-    ) -> StoreResult<Wrote> {
-        let wrote =
+        write: WriteMode,
+    ) -> StoreResult<WriteResult> {
+        let written =
             self.write(cstr!("update"), collection, cstr!("updates"), statements, write).await?;
-        if wrote.met_duplicate {
+        if written.had_duplicate_key {
             return Err(StoreError::Unavailable(format!("an upsert in {collection} lost a race")));
         }
-        Ok(wrote)
+        Ok(written)
     }
 
     pub async fn delete_one(&self, collection: &str, filter: &Document) -> StoreResult<()> {
         let statements = vec![rawdoc! { "q": raw(filter)?, "limit": 1 }];
-        self.write(cstr!("delete"), collection, cstr!("deletes"), statements, Write::Causal)
+        self.write(cstr!("delete"), collection, cstr!("deletes"), statements, WriteMode::Causal)
             .await
             .map(drop)
     }
@@ -198,9 +198,9 @@ impl Commands {
         collection: &str,
         field: &CStr,
         elements: Vec<RawDocumentBuf>,
-        write: Write,
-    ) -> StoreResult<Wrote> {
-        let mut wrote = Wrote::default();
+        write: WriteMode,
+    ) -> StoreResult<WriteResult> {
+        let mut written = WriteResult::default();
         let mut elements = elements.into_iter().peekable();
         while elements.peek().is_some() {
             let mut array = RawArrayBuf::new();
@@ -219,39 +219,39 @@ impl Commands {
             }
             command.append(cstr!("ordered"), false);
             let concern = match write {
-                Write::Local => rawdoc! { "w": 1 },
+                WriteMode::Local => rawdoc! { "w": 1 },
                 _ => rawdoc! { "w": "majority", "j": true, "wtimeout": SERVER_TIMEOUT_MS },
             };
             command.append(cstr!("writeConcern"), concern);
             // Last, because a field after it would move it in memory.
             command.append(field, array);
             let reply = self.run_raw(command).await?;
-            wrote.met_duplicate |= check_write(&reply, collection)?;
-            wrote.matched += reply.get("n").and_then(super::documents::integer).unwrap_or(0);
-            if write == Write::Causal {
-                self.note_time(&reply);
+            written.had_duplicate_key |= check_write(&reply, collection)?;
+            written.matched += reply.get("n").and_then(super::documents::integer).unwrap_or(0);
+            if write == WriteMode::Causal {
+                self.advance_causal_time(&reply);
             }
         }
-        Ok(wrote)
+        Ok(written)
     }
 
     async fn run_raw(&self, command: RawDocumentBuf) -> StoreResult<Document> {
         let mut reply = pin!(self.database.run_raw_command(command).into_future());
-        if let Some((places, wait)) = &self.pool {
-            let queued = (places.available_permits() == 0).then(Instant::now);
-            let place = timeout(*wait, places.acquire()).await;
+        if let Some((permits, wait)) = &self.pool {
+            let queued = (permits.available_permits() == 0).then(Instant::now);
+            let permit = timeout(*wait, permits.acquire()).await;
             queued.inspect(|since| self.pool_waits.lock().add(since.elapsed().as_secs_f64()));
-            let _place = place.map_err(|_| {
+            let _permit = permit.map_err(|_| {
                 StoreError::Unavailable(format!("no connection was free within {wait:?}"))
             })?;
-            if let Ok(reply) = timeout(PLACE_HELD_FOR, &mut reply).await {
+            if let Ok(reply) = timeout(MAX_PERMIT_HOLD, &mut reply).await {
                 return reply.map_err(unavailable);
             }
         }
         reply.await.map_err(unavailable)
     }
 
-    fn note_time(&self, reply: &Document) {
+    fn advance_causal_time(&self, reply: &Document) {
         let mut time = self.causal_time.lock();
         *time = (*time).max(reply.get_timestamp("operationTime").ok());
     }

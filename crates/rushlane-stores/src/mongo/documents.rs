@@ -37,11 +37,11 @@ pub(super) fn to_entry(mut document: Document) -> Entry {
         (_, at) => (String::new(), at.map_or(0, |at| at.timestamp_millis())),
     };
     Entry {
-        format: u32::try_from(count(&document, "format")).unwrap_or(u32::MAX),
+        format: u32::try_from(read_count(&document, "format")).unwrap_or(u32::MAX),
         link: to_link(&document),
         previous: document.get("previous").and_then(integer).unwrap_or(0),
         at: Millis(at),
-        ticket: count(&document, "ticket"),
+        ticket: read_count(&document, "ticket"),
         body: body.into(),
     }
 }
@@ -49,14 +49,14 @@ pub(super) fn to_entry(mut document: Document) -> Entry {
 pub(super) fn to_status(document: &Document) -> Status {
     let cause = |alarm: Alarm| document.get_str(alarm.field()).ok().map(str::to_owned);
     Status {
-        watermark: count(document, "watermark"),
+        watermark: read_count(document, "watermark"),
         stopped: cause(Alarm::Stopped),
         checkpoint_refused: cause(Alarm::CheckpointRefused),
     }
 }
 
 pub(super) fn to_link(document: &Document) -> Link {
-    Link { n: count(document, "n"), token: document.get("token").and_then(integer).unwrap_or(0) }
+    Link { n: read_count(document, "n"), token: document.get("token").and_then(integer).unwrap_or(0) }
 }
 
 pub(super) fn to_due(document: &Document) -> Option<Due> {
@@ -115,11 +115,11 @@ pub(super) fn to_record(shelf: &Shelf, document: &Document) -> Stored {
         Bson::String(text) if name == METADATA => json.extend_from_slice(text.as_bytes()),
         _ => write_json(json, value),
     });
-    Stored { key: key.into(), n: count(document, "n"), json: json.into() }
+    Stored { key: key.into(), n: read_count(document, "n"), json: json.into() }
 }
 
 /// A field that counts. Anything but a natural number reads as 0.
-pub(super) fn count(document: &Document, field: &str) -> u64 {
+pub(super) fn read_count(document: &Document, field: &str) -> u64 {
     document.get(field).and_then(integer).and_then(|it| it.try_into().ok()).unwrap_or(0)
 }
 

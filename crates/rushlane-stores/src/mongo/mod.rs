@@ -31,13 +31,13 @@ pub use connect::connect_database;
 
 use crate::{OpenError, StoreOptions};
 use all_shards::AllShards;
-use commands::{Commands, Read, Write, raw};
-use documents::{count, from_record, record_id, record_key, to_record};
+use commands::{Commands, ReadMode, WriteMode, raw};
+use documents::{read_count, from_record, record_id, record_key, to_record};
 use schema::{BOOKS, JOURNAL, collection_of, id_range};
 
 const OPEN_TIMEOUT: Duration = Duration::from_secs(120);
 /// A batch of records whose JSON is smaller than this was not cut short at 16 MiB of BSON.
-const WHOLE_BATCH_BYTES: usize = 1 << 20;
+const UNTRUNCATED_BATCH_BYTES: usize = 1 << 20;
 
 pub(crate) struct MongoStore {
     commands: Arc<Commands>,
@@ -108,13 +108,13 @@ impl MongoStore {
         let mut records = Vec::new();
         loop {
             let find = self.find_records(shelf, ids.clone());
-            let read = self.commands.find(find, limit - records.len(), Read::Causal);
+            let read = self.commands.find(find, limit - records.len(), ReadMode::Causal);
             let batch = self.on_shard_of(&shelf.book, read).await?;
             let start = records.len();
             records.extend(batch.iter().map(|document| to_record(shelf, document)));
             let bytes: usize = records[start..].iter().map(|it| it.json.len() + it.key.len()).sum();
             match records.last() {
-                Some(last) if records.len() < limit && bytes >= WHOLE_BATCH_BYTES => {
+                Some(last) if records.len() < limit && bytes >= UNTRUNCATED_BATCH_BYTES => {
                     ids.insert("$gt", record_id(shelf, &last.key));
                 }
                 _ => return Ok(records),
@@ -122,7 +122,7 @@ impl MongoStore {
         }
     }
 
-    async fn book(&self, book: &BookId, read: Read) -> StoreResult<Option<Document>> {
+    async fn book(&self, book: &BookId, read: ReadMode) -> StoreResult<Option<Document>> {
         let find = doc! { "find": BOOKS, "filter": { "_id": book.as_str() } };
         Ok(self.on_shard_of(book, self.commands.find(find, 1, read)).await?.pop())
     }
@@ -131,7 +131,7 @@ impl MongoStore {
         &self,
         book: &BookId,
         statement: RawDocumentBuf,
-        write: Write,
+        write: WriteMode,
     ) -> StoreResult<bool> {
         let update = self.commands.update(BOOKS, vec![statement], write);
         Ok(self.on_shard_of(book, update).await?.matched == 1)
@@ -166,13 +166,13 @@ impl Store for MongoStore {
             "u": { "$setOnInsert": { "watermark": 0_i64 } },
             "upsert": true,
         };
-        self.update_book(book, statement, Write::Causal).await.map(drop)
+        self.update_book(book, statement, WriteMode::Causal).await.map(drop)
     }
 
     async fn books(&self, family: &str, after: &str, limit: usize) -> StoreResult<Vec<BookId>> {
         let filter = doc! { "_id": id_range(family, after) };
         let find = doc! { "find": BOOKS, "filter": filter, "sort": { "_id": 1 } };
-        let books = self.commands.find_current(find, limit, rawdoc! { "_id": "" }).await?;
+        let books = self.commands.find_linearizable(find, limit, rawdoc! { "_id": "" }).await?;
         Ok(books.iter().map(book_id).collect())
     }
 
@@ -182,8 +182,8 @@ impl Store for MongoStore {
 
     async fn append(&self, book: &BookId, entry: &Entry) -> StoreResult<Appended> {
         let insert = self.commands.insert(JOURNAL, vec![documents::from_entry(book, entry)?]);
-        let wrote = self.on_shard_of(book, insert).await?;
-        Ok(if wrote.met_duplicate { Appended::Duplicate } else { Appended::Durable })
+        let written = self.on_shard_of(book, insert).await?;
+        Ok(if written.had_duplicate_key { Appended::Duplicate } else { Appended::Durable })
     }
 
     async fn rewrite(&self, book: &BookId, entry: &Entry) -> StoreResult<()> {
@@ -191,21 +191,21 @@ impl Store for MongoStore {
             "q": { "book": book.as_str(), "n": entry.link.n.cast_signed() },
             "u": documents::from_entry(book, entry)?,
         };
-        let update = self.commands.update(JOURNAL, vec![statement], Write::Causal);
+        let update = self.commands.update(JOURNAL, vec![statement], WriteMode::Causal);
         self.on_shard_of(book, update).await.map(drop)
     }
 
     async fn entries(&self, book: &BookId, after: u64, limit: usize) -> StoreResult<Vec<Entry>> {
-        let read = self.commands.find(find_entries(book, after + 1), limit, Read::Causal);
+        let read = self.commands.find(find_entries(book, after + 1), limit, ReadMode::Causal);
         Ok(self.on_shard_of(book, read).await?.into_iter().map(documents::to_entry).collect())
     }
 
     async fn links(&self, book: &BookId, from: u64, limit: usize) -> StoreResult<Vec<Link>> {
         let mut find = find_entries(book, from);
         find.insert("projection", doc! { "_id": 0, "n": 1, "token": 1 });
-        let nothing = rawdoc! { "book": book.as_str(), "n": -1 };
+        let no_match = rawdoc! { "book": book.as_str(), "n": -1 };
         let batch =
-            self.on_shard_of(book, self.commands.find_current(find, limit, nothing)).await?;
+            self.on_shard_of(book, self.commands.find_linearizable(find, limit, no_match)).await?;
         Ok(batch.iter().map(documents::to_link).collect())
     }
 
@@ -227,7 +227,7 @@ impl Store for MongoStore {
         let mut find = self.find_records(shelf, id_range(shelf.book.as_str(), after));
         find.insert("projection", doc! { "_id": 1 });
         let batch =
-            self.on_shard_of(&shelf.book, self.commands.find(find, limit, Read::Causal)).await?;
+            self.on_shard_of(&shelf.book, self.commands.find(find, limit, ReadMode::Causal)).await?;
         Ok(batch.iter().map(|document| record_key(shelf, document).into()).collect())
     }
 
@@ -264,12 +264,12 @@ impl Store for MongoStore {
                 .await;
         };
         let statement = rawdoc! { "q": raw(&unchanged)?, "u": from_record(shelf, record)? };
-        let update = self.commands.update(&collection, vec![statement], Write::Causal);
+        let update = self.commands.update(&collection, vec![statement], WriteMode::Causal);
         self.on_shard_of(&shelf.book, update).await.map(drop)
     }
 
     async fn status(&self, book: &BookId) -> StoreResult<Option<Status>> {
-        Ok(self.book(book, Read::Causal).await?.as_ref().map(documents::to_status))
+        Ok(self.book(book, ReadMode::Causal).await?.as_ref().map(documents::to_status))
     }
 
     async fn set_alarm(&self, book: &BookId, alarm: Alarm, cause: Option<&str>) -> StoreResult<()> {
@@ -278,13 +278,13 @@ impl Store for MongoStore {
             None => doc! { "$unset": { alarm.field(): "" } },
         };
         let statement = rawdoc! { "q": { "_id": book.as_str() }, "u": raw(&change)? };
-        self.update_book(book, statement, Write::Causal).await.map(drop)
+        self.update_book(book, statement, WriteMode::Causal).await.map(drop)
     }
 
     async fn raise_watermark(&self, book: &BookId, n: u64) -> StoreResult<()> {
         let raise = rawdoc! { "$max": { "watermark": n.cast_signed() } };
         let statement = rawdoc! { "q": { "_id": book.as_str() }, "u": raise };
-        self.update_book(book, statement, Write::Causal).await.map(drop)
+        self.update_book(book, statement, WriteMode::Causal).await.map(drop)
     }
 
     async fn repair_watermark(&self, book: &BookId, seen: u64, n: u64) -> StoreResult<()> {
@@ -292,7 +292,7 @@ impl Store for MongoStore {
             "q": { "_id": book.as_str(), "watermark": seen.cast_signed() },
             "u": { "$set": { "watermark": n.cast_signed() } },
         };
-        self.update_book(book, statement, Write::Causal).await.map(drop)
+        self.update_book(book, statement, WriteMode::Causal).await.map(drop)
     }
 
     async fn lease(&self, book: &BookId, lease: Lease) -> StoreResult<bool> {
@@ -305,7 +305,7 @@ impl Store for MongoStore {
             },
             "u": { "$set": { "lease_holder": lease.holder, "lease_until": date(lease.until) } },
         };
-        self.update_book(book, statement, Write::Local).await
+        self.update_book(book, statement, WriteMode::Local).await
     }
 
     async fn take_ticket(&self, book: &BookId, floor: u64) -> StoreResult<u64> {
@@ -319,11 +319,11 @@ impl Store for MongoStore {
             "maxTimeMS": self.commands.time_limit_ms(),
         };
         let reply = self.on_shard_of(book, self.commands.run(&command)).await?;
-        Ok(reply.get_document("value").map_or(floor, |book| count(book, "ticket")))
+        Ok(reply.get_document("value").map_or(floor, |book| read_count(book, "ticket")))
     }
 
     async fn last_ticket(&self, book: &BookId) -> StoreResult<u64> {
-        Ok(self.book(book, Read::Local).await?.map_or(0, |book| count(&book, "ticket")))
+        Ok(self.book(book, ReadMode::Local).await?.map_or(0, |book| read_count(&book, "ticket")))
     }
 
     fn pool_waits(&self) -> Distribution {

@@ -10,19 +10,19 @@ use rushlane_engine::Store;
 use rushlane_engine::store::{Change, Shelf, StoreResult, Stored};
 
 use super::MongoStore;
-use super::commands::{Write, raw};
+use super::commands::{WriteMode, raw};
 use super::documents::{from_record, record_id};
 use super::schema::collection_of;
 
 /// From this many new records on, one read is spent to learn whether they really are new.
-const PROBED_FROM: usize = 200;
+const MIN_RECORDS_TO_PROBE: usize = 200;
 
 impl MongoStore {
     pub(super) async fn save_changes(&self, shelf: &Shelf, changes: &[Change]) -> StoreResult<()> {
         let collection = collection_of(shelf.kind);
         let (mut new, old): (Vec<&Change>, Vec<_>) = changes.iter().partition(|it| it.is_new);
         // An instance that died or lost its lease has saved the same round, in the same order.
-        if new.len() >= PROBED_FROM
+        if new.len() >= MIN_RECORDS_TO_PROBE
             && !self.load(shelf, &[new[0].record.key.clone()]).await?.is_empty()
         {
             new = self.unsaved(shelf, new).await?;
@@ -33,17 +33,17 @@ impl MongoStore {
         let statements = old.iter().map(|change| self.replace_older(shelf, &change.record));
         let replaced = self
             .commands
-            .update(&collection, statements.collect::<Result<_, _>>()?, Write::Durable)
+            .update(&collection, statements.collect::<Result<_, _>>()?, WriteMode::Durable)
             .await?;
 
         // Neither result says which records it missed, so the rest of their group takes the sure way.
-        let groups = [(inserted.met_duplicate, new), (replaced.matched < old.len() as i64, old)];
+        let groups = [(inserted.had_duplicate_key, new), (replaced.matched < old.len() as i64, old)];
         let unsure =
             groups.into_iter().filter(|(has_missed, _)| *has_missed).flat_map(|(_, group)| group);
         let rest = self.unsaved(shelf, unsure.collect()).await?;
-        let rest = rest.iter().map(|change| self.raise_record(shelf, &change.record));
+        let rest = rest.iter().map(|change| self.upsert_if_newer(shelf, &change.record));
         self.commands
-            .update(&collection, rest.collect::<Result<_, _>>()?, Write::Durable)
+            .update(&collection, rest.collect::<Result<_, _>>()?, WriteMode::Durable)
             .await
             .map(drop)
     }
@@ -65,7 +65,7 @@ impl MongoStore {
         Ok(changes)
     }
 
-    /// Cheaper than [`MongoStore::raise_record`], but it misses a record that is absent or newer.
+    /// Cheaper than [`MongoStore::upsert_if_newer`], but it misses a record that is absent or newer.
     fn replace_older(&self, shelf: &Shelf, record: &Stored) -> StoreResult<RawDocumentBuf> {
         let mut is_older = self.record_filter(shelf, record_id(shelf, &record.key));
         is_older.insert("n", doc! { "$lt": record.n.cast_signed() });
@@ -74,7 +74,7 @@ impl MongoStore {
 
     /// An upsert that decides inside the document, so it neither fails on a newer record nor
     /// needs a duplicate-key error to mean anything.
-    fn raise_record(&self, shelf: &Shelf, record: &Stored) -> StoreResult<RawDocumentBuf> {
+    fn upsert_if_newer(&self, shelf: &Shelf, record: &Stored) -> StoreResult<RawDocumentBuf> {
         let is_older = rawdoc! { "$lt": ["$n", record.n.cast_signed()] };
         let replacement = rawdoc! { "$literal": from_record(shelf, record)? };
         Ok(rawdoc! {

@@ -8,7 +8,7 @@ use mongodb::error::Error;
 use rushlane_core::Kind;
 use rushlane_engine::store::BASE_FORMAT;
 
-use super::documents::count;
+use super::documents::read_count;
 use super::schema::{BOOKS, EXPIRY_INDEX, JOURNAL, collection_of};
 use super::suitability;
 use super::write_errors::check_write;
@@ -35,7 +35,7 @@ pub(super) async fn prepare(
     let existing = database.list_collection_names().await.map_err(failed)?;
     let meta = database.collection::<Document>(META);
     match meta.find_one(doc! { "_id": "format" }).await.map_err(failed)? {
-        Some(format) => check_format(count(&format, "version").cast_signed(), description)?,
+        Some(format) => check_format(read_count(&format, "version").cast_signed(), description)?,
         // Everything else can be rebuilt from a journal, whose entries carry their own format.
         None if may_create || existing.iter().any(|name| name == JOURNAL) => {}
         None => {

@@ -17,8 +17,8 @@ use tokio::time::timeout;
 const TIME_LIMIT: Duration = Duration::from_secs(4);
 const TIME_LIMIT_IN_OUTAGE: Duration = Duration::from_secs(1);
 /// A book is taken for unreachable once a call has been silent for this long.
-const SILENCE: Duration = Duration::from_millis(900);
-const MAX_SILENT_BOOKS: usize = 100_000;
+const UNRESPONSIVE_AFTER: Duration = Duration::from_millis(900);
+const MAX_UNRESPONSIVE_BOOKS: usize = 100_000;
 /// Calls about such books share this fraction of the pool.
 const POOL_FRACTION: u32 = 4;
 
@@ -26,7 +26,7 @@ const POOL_FRACTION: u32 = 4;
 pub(super) struct Shards {
     is_one_down: AtomicBool,
     /// The books that have had no answer since a call was silent.
-    silent_books: Mutex<HashSet<BookId>>,
+    unresponsive_books: Mutex<HashSet<BookId>>,
     connections: Semaphore,
 }
 
@@ -34,7 +34,7 @@ impl Shards {
     pub fn new(pool_size: u32) -> Self {
         Self {
             is_one_down: AtomicBool::new(false),
-            silent_books: Mutex::default(),
+            unresponsive_books: Mutex::default(),
             connections: Semaphore::new(pool_size.div_ceil(POOL_FRACTION) as usize),
         }
     }
@@ -47,7 +47,7 @@ impl Shards {
         match (self.is_one_down.swap(is_down, Relaxed), is_down) {
             (false, true) => tracing::warn!("a shard does not answer; going on with the others"),
             (true, false) => {
-                self.silent_books.lock().clear();
+                self.unresponsive_books.lock().clear();
                 tracing::info!("every shard answers again");
             }
             _ => {}
@@ -65,27 +65,27 @@ impl Shards {
         book: &BookId,
         call: impl Future<Output = StoreResult<T>>,
     ) -> StoreResult<T> {
-        let is_silent = self.silent_books.lock().contains(book);
-        let permit = is_silent.then(|| self.connections.try_acquire()).transpose();
+        let is_unresponsive = self.unresponsive_books.lock().contains(book);
+        let permit = is_unresponsive.then(|| self.connections.try_acquire()).transpose();
         let _permit = permit
             .map_err(|_| StoreError::Unavailable(format!("the shard of {book} does not answer")))?;
         let mut call = pin!(call);
-        let result = match timeout(SILENCE, &mut call).await {
+        let result = match timeout(UNRESPONSIVE_AFTER, &mut call).await {
             Ok(result) => result,
             Err(_) => {
-                self.note_silence(book);
+                self.mark_unresponsive(book);
                 call.await
             }
         };
         if result.is_ok() {
-            self.silent_books.lock().remove(book);
+            self.unresponsive_books.lock().remove(book);
         }
         result
     }
 
-    fn note_silence(&self, book: &BookId) {
-        let mut books = self.silent_books.lock();
-        if books.len() < MAX_SILENT_BOOKS {
+    fn mark_unresponsive(&self, book: &BookId) {
+        let mut books = self.unresponsive_books.lock();
+        if books.len() < MAX_UNRESPONSIVE_BOOKS {
             books.insert(book.clone());
         }
     }

@@ -4,7 +4,7 @@ use mongodb::Database;
 use mongodb::bson::{Bson, Document, doc};
 use mongodb::error::{Error, ErrorKind};
 
-use super::documents::count;
+use super::documents::read_count;
 use super::schema::JOURNAL;
 use crate::OpenError;
 use rushlane_mongo::Connection;
@@ -14,7 +14,7 @@ use rushlane_mongo::{SYSTEM_DATABASES, is_router};
 /// The wire version of server 6.0.
 const OLDEST_WIRE_VERSION: u64 = 17;
 const PROBE_TIMEOUT_MS: i64 = 2_000;
-const HOST_ENDINGS: [(&str, &str); 4] = [
+const HOST_SUFFIXES: [(&str, &str); 4] = [
     (".docdb.amazonaws.com", "Amazon DocumentDB"),
     (".docdb-elastic.amazonaws.com", "Amazon DocumentDB"),
     (".cosmos.azure.com", "Azure Cosmos DB"),
@@ -22,11 +22,11 @@ const HOST_ENDINGS: [(&str, &str); 4] = [
 ];
 
 /// Checks what the server says about itself.
-pub(super) async fn check_server(connection: &Connection, serves: bool) -> Result<(), OpenError> {
+pub(super) async fn check_server(connection: &Connection, is_serving: bool) -> Result<(), OpenError> {
     let Connection { database, hello, hosts, description, .. } = connection;
     let build = database.run_command(doc! { "buildInfo": 1 }).await.unwrap_or_default();
     if let Some(product) = other_product(hello, &build, hosts) {
-        lacks_guarantees(description, &format!("is on {product}, which is not MongoDB"), serves)?;
+        lacks_guarantees(description, &format!("is on {product}, which is not MongoDB"), is_serving)?;
     }
     let fault = if !is_router(hello) && !hello.contains_key("setName") {
         if hello.contains_key("isreplicaset") {
@@ -36,7 +36,7 @@ pub(super) async fn check_server(connection: &Connection, serves: bool) -> Resul
              replica set: restart it with `mongod --replSet rs0` (or `replication.replSetName: rs0` \
              in mongod.conf), then run `mongosh --eval 'rs.initiate()'`"
         }
-    } else if count(hello, "maxWireVersion") < OLDEST_WIRE_VERSION {
+    } else if read_count(hello, "maxWireVersion") < OLDEST_WIRE_VERSION {
         "is on a server older than 6.0"
     } else {
         return Ok(());
@@ -50,7 +50,7 @@ fn other_product(hello: &Document, build: &Document, hosts: &[String]) -> Option
     let members = hello.get_array("hosts").into_iter().flatten().filter_map(Bson::as_str);
     let by_host = hosts.iter().map(String::as_str).chain(members).find_map(|address| {
         let host = address.rsplit_once(':').map_or(address, |(host, _)| host).to_ascii_lowercase();
-        HOST_ENDINGS.iter().find(|(ending, _)| host.ends_with(ending)).map(|(_, product)| *product)
+        HOST_SUFFIXES.iter().find(|(ending, _)| host.ends_with(ending)).map(|(_, product)| *product)
     });
     if build.contains_key("ferretdb") || build.contains_key("ferretdbVersion") {
         Some("FerretDB")
@@ -68,10 +68,10 @@ fn other_product(hello: &Document, build: &Document, hosts: &[String]) -> Option
 pub(super) async fn check_reads(
     connection: &Connection,
     collection: &str,
-    serves: bool,
+    is_serving: bool,
 ) -> Result<(), OpenError> {
     match probe_reads(&connection.database, collection).await {
-        Ok(Some(fault)) => lacks_guarantees(&connection.description, &fault, serves),
+        Ok(Some(fault)) => lacks_guarantees(&connection.description, &fault, is_serving),
         // An outage says nothing about what the server can do.
         Ok(None) | Err(_) => Ok(()),
     }
@@ -105,13 +105,13 @@ async fn probe_reads(database: &Database, collection: &str) -> Result<Option<Str
 }
 
 /// Tools only get a warning, so that books which are there can be exported.
-fn lacks_guarantees(description: &str, fault: &str, serves: bool) -> Result<(), OpenError> {
+fn lacks_guarantees(description: &str, fault: &str, is_serving: bool) -> Result<(), OpenError> {
     let message = format!(
         "{description} {fault}. Books need MongoDB's majority writes and its linearizable and \
          causal reads, or a failover could lose a win or sell a unit twice; keep them on MongoDB \
          6.0 or later, or in a SQLite file"
     );
-    if serves {
+    if is_serving {
         return Err(OpenError::Unsuitable(message));
     }
     tracing::warn!("{message}");
@@ -120,7 +120,7 @@ fn lacks_guarantees(description: &str, fault: &str, serves: bool) -> Result<(), 
 
 /// Refuses the server's own databases, unless books are there already. Cloud consoles end their
 /// URIs in `/admin`, where it only names the database to log in to.
-pub(super) async fn check_database(connection: &Connection, serves: bool) -> Result<(), OpenError> {
+pub(super) async fn check_database(connection: &Connection, is_serving: bool) -> Result<(), OpenError> {
     let Connection { database, description, .. } = connection;
     let name = database.name();
     if !SYSTEM_DATABASES.contains(&name) {
@@ -128,7 +128,7 @@ pub(super) async fn check_database(connection: &Connection, serves: bool) -> Res
     }
     let journal = database.collection::<Document>(JOURNAL);
     match journal.find_one(doc! {}).projection(doc! { "_id": 1 }).await {
-        Ok(Some(_)) if serves => {
+        Ok(Some(_)) if is_serving => {
             tracing::warn!(
                 "the books are in {name}, which is MongoDB's own database; move them to another"
             );
@@ -140,7 +140,7 @@ pub(super) async fn check_database(connection: &Connection, serves: bool) -> Res
         }
         // The user may well be unable to read there.
         Ok(None) | Err(_) => Err(OpenError::Invalid(format!(
-            "{name} is MongoDB's own database, and no place for books; name another in the URI's \
+            "{name} is MongoDB's own database, and no permit for books; name another in the URI's \
              path, and the one to log in to as authSource: /rushlane?authSource=admin"
         ))),
     }

@@ -8,7 +8,7 @@ use rushlane_core::{Kind, Millis};
 use rushlane_engine::store::{BookId, Due, Progress, Scope, StoreResult};
 
 use super::all_shards::AllShards;
-use super::documents::{count, to_due};
+use super::documents::{read_count, to_due};
 use super::schema::{BOOKS, EXPIRY_INDEX, JOURNAL, collection_of, id_range};
 
 const BOOKS_PER_READ: usize = 5_000;
@@ -35,7 +35,7 @@ pub(super) async fn progress(
         doc! { "$group": { "_id": "$book", "n": { "$first": "$n" } } },
     ];
     let is_quick = matches!(scope, Scope::Active(_));
-    let whole = async {
+    let complete = async {
         let heads =
             shards.aggregate(JOURNAL, &pipeline, Hint::Keys(index.clone()), is_quick).await?;
         let heads = newest(&heads, "_id");
@@ -48,11 +48,11 @@ pub(super) async fn progress(
         Ok(combine(heads, &books))
     };
     match scope {
-        Scope::All => whole.await,
-        Scope::Reachable => shards.whole_or_partial(whole, reachable_books(shards, family)).await,
+        Scope::All => complete.await,
+        Scope::Reachable => shards.complete_or_partial(complete, reachable_books(shards, family)).await,
         Scope::Active(_) => {
             let partial = active_books(shards, family, (filter.clone(), index.clone()));
-            shards.whole_or_partial(whole, partial).await
+            shards.complete_or_partial(complete, partial).await
         }
     }
 }
@@ -80,7 +80,7 @@ async fn reachable_books(shards: &AllShards, family: &str) -> StoreResult<Vec<Pr
     for books in books.chunks(BOOKS_PER_PARTIAL_READ) {
         // Few entries lie past a watermark, and the head is among them or at it.
         let tails = books.iter().map(|book| {
-            let watermark = count(book, "watermark").cast_signed();
+            let watermark = read_count(book, "watermark").cast_signed();
             doc! { "book": book.get("_id"), "n": { "$gte": watermark } }
         });
         let find = find_numbers(doc! { "$or": tails.collect::<Vec<_>>() });
@@ -120,10 +120,10 @@ pub(super) async fn due(
                 "find": &collection, "filter": filter, "sort": &fields, "projection": &fields,
                 "hint": EXPIRY_INDEX,
             };
-            let whole =
+            let complete =
                 shards.aggregate(&collection, &pipeline, Hint::Name(EXPIRY_INDEX.to_owned()), true);
             let partial = shards.find_on_every_shard(find, limit, "");
-            holds.extend(shards.whole_or_partial(whole, partial).await?.iter().filter_map(to_due));
+            holds.extend(shards.complete_or_partial(complete, partial).await?.iter().filter_map(to_due));
         }
     }
     Ok(holds)
@@ -142,7 +142,7 @@ fn newest(entries: &[Document], field: &str) -> BTreeMap<BookId, u64> {
     let mut heads = BTreeMap::new();
     for entry in entries {
         let head = heads.entry(entry.get_str(field).unwrap_or_default().into()).or_default();
-        *head = count(entry, "n").max(*head);
+        *head = read_count(entry, "n").max(*head);
     }
     heads
 }
@@ -153,7 +153,7 @@ fn ids(heads: &BTreeMap<BookId, u64>) -> Vec<&str> {
 
 fn combine(heads: BTreeMap<BookId, u64>, books: &[Document]) -> Vec<Progress> {
     let watermarks: HashMap<_, _> =
-        books.iter().map(|book| (book.get_str("_id").ok(), count(book, "watermark"))).collect();
+        books.iter().map(|book| (book.get_str("_id").ok(), read_count(book, "watermark"))).collect();
     let progress = heads.into_iter().map(|(book, head)| {
         let watermark = watermarks.get(&Some(book.as_str())).copied().unwrap_or(0);
         Progress { book, head, watermark }

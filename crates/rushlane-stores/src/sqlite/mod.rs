@@ -28,7 +28,7 @@ pub(crate) struct SqliteStore {
     reader: Arc<Mutex<Connection>>,
     writer: Arc<Mutex<Connection>>,
     /// Whether the file is in an older format.
-    is_older: bool,
+    has_older_format: bool,
 }
 
 /// The parameters of a statement, owned so that they can move to a blocking thread.
@@ -46,8 +46,8 @@ impl SqliteStore {
         let open = move || {
             let writer = Arc::new(Mutex::new(schema::connect(&path, may_create, &kinds)?));
             let reader = schema::connect(&path, false, &kinds)?;
-            let is_older = schema::format(&reader).is_ok_and(|format| format < BASE_FORMAT);
-            Ok(Self { reader: Arc::new(Mutex::new(reader)), writer, is_older })
+            let has_older_format = schema::format(&reader).is_ok_and(|format| format < BASE_FORMAT);
+            Ok(Self { reader: Arc::new(Mutex::new(reader)), writer, has_older_format })
         };
         let opened = tokio::task::spawn_blocking(open).await;
         opened.unwrap_or_else(|panic| Err(OpenError::Unavailable(panic.to_string())))
@@ -60,7 +60,7 @@ impl SqliteStore {
         values: [Value; N],
     ) -> StoreResult<usize> {
         let sql = sql.into();
-        with(&self.writer, move |writer| {
+        run_blocking(&self.writer, move |writer| {
             writer.prepare_cached(&sql)?.execute(params_from_iter(values))
         })
         .await
@@ -84,9 +84,9 @@ impl SqliteStore {
         &self,
         rows: impl FnOnce(&mut Connection) -> rusqlite::Result<Vec<T>> + Send + 'static,
     ) -> StoreResult<Vec<T>> {
-        let is_older = self.is_older;
-        with(&self.reader, move |reader| match rows(reader) {
-            Err(error) if is_older && error.to_string().starts_with("no such table") => {
+        let has_older_format = self.has_older_format;
+        run_blocking(&self.reader, move |reader| match rows(reader) {
+            Err(error) if has_older_format && error.to_string().starts_with("no such table") => {
                 Ok(Vec::new())
             }
             rows => rows,
@@ -105,7 +105,7 @@ impl SqliteStore {
         let sql = format!(
             "INSERT INTO journal VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (book, n) {on_conflict}"
         );
-        with(&self.writer, move |writer| {
+        run_blocking(&self.writer, move |writer| {
             let Entry { format, link, previous, at, ticket, body } = entry;
             let (n, ticket) = (link.n.cast_signed(), ticket.cast_signed());
             let row =
@@ -189,7 +189,7 @@ impl Store for SqliteStore {
 
     async fn entries(&self, book: &BookId, after: u64, limit: usize) -> StoreResult<Vec<Entry>> {
         let values = values![book.to_string(), after.cast_signed(), limit as i64];
-        with(&self.reader, move |reader| {
+        run_blocking(&self.reader, move |reader| {
             let sql = "SELECT n, token, format, previous, at, ticket, body FROM journal
                        WHERE book = ? AND n > ? ORDER BY n LIMIT ?";
             let mut statement = reader.prepare_cached(sql)?;
@@ -268,7 +268,7 @@ impl Store for SqliteStore {
 
     async fn save(&self, shelf: &Shelf, changes: &[Change]) -> StoreResult<()> {
         let (Shelf { book, kind }, changes) = (shelf.clone(), changes.to_vec());
-        with(&self.writer, move |writer| {
+        run_blocking(&self.writer, move |writer| {
             let transaction = writer.transaction_with_behavior(TransactionBehavior::Immediate)?;
             // Without its columns, the clause would also overwrite a row that a user's index names.
             let mut statement = transaction.prepare_cached(&format!(
@@ -325,7 +325,7 @@ impl Store for SqliteStore {
 
     async fn set_alarm(&self, book: &BookId, alarm: Alarm, cause: Option<&str>) -> StoreResult<()> {
         let (book, cause) = (book.to_string(), cause.map(str::to_owned));
-        with(&self.writer, move |writer| {
+        run_blocking(&self.writer, move |writer| {
             let transaction = writer.transaction_with_behavior(TransactionBehavior::Immediate)?;
             schema::add_alarm_column(&transaction, alarm)?;
             let sql = format!("UPDATE books SET {} = ? WHERE book = ?", alarm.field());
@@ -356,7 +356,7 @@ impl Store for SqliteStore {
 
     async fn take_ticket(&self, book: &BookId, floor: u64) -> StoreResult<u64> {
         let values = values![floor.cast_signed(), book.to_string()];
-        with(&self.writer, move |writer| {
+        run_blocking(&self.writer, move |writer| {
             let sql =
                 "UPDATE books SET ticket = max(ticket, ?) + 1 WHERE book = ? RETURNING ticket";
             writer.prepare_cached(sql)?.query_one(params_from_iter(values), |row| number(row, 0))
@@ -374,7 +374,7 @@ impl Store for SqliteStore {
     }
 }
 
-async fn with<T: Send + 'static>(
+async fn run_blocking<T: Send + 'static>(
     connection: &Arc<Mutex<Connection>>,
     work: impl FnOnce(&mut Connection) -> rusqlite::Result<T> + Send + 'static,
 ) -> StoreResult<T> {
