@@ -6,10 +6,10 @@ use mongodb::bson::{Bson, Document};
 
 use crate::Error;
 
-/// Enough documents to show that an `_id` is shared.
+/// Reading two documents is enough to show that an `_id` is not unique.
 pub(crate) const LIMIT: i64 = 2;
 
-/// The only one of the documents that were found with one `_id`.
+/// Returns the document that was found for an `_id`, and fails if there are several.
 pub(crate) fn only(
     namespace: &Namespace,
     mut found: Vec<Document>,

@@ -1,4 +1,5 @@
-//! Bulk writes whose replies are read by hand: the driver has no bulk update before server 8.0.
+//! Sends bulk writes as raw commands and parses their replies, because the driver has no bulk
+//! update before server 8.0.
 
 use std::collections::{HashMap, HashSet};
 
@@ -11,9 +12,9 @@ use mongodb::{ClientSession, Collection};
 use crate::value::as_integer;
 use rushlane_mongo::codes::{OBJECT_TOO_LARGE, is_about_the_document};
 
-/// A command takes statements until it holds this much, or the next would take it past 16 MiB.
+/// The most bytes of statements in one command. A larger statement is sent in a command of its own.
 const COMMAND_BYTES: usize = 8 << 20;
-/// A command may pass 16 MiB by 16 KiB, and needs some of that for its other fields.
+/// A command may exceed 16 MiB by 16 KiB, and needs some of that for its other fields.
 const STATEMENT_BYTES: usize = (16 << 20) + (14 << 10);
 const WRITE_CONCERN_TIMEOUT_MS: i32 = 10_000;
 
@@ -30,7 +31,7 @@ pub(crate) struct Refusal {
     pub message: String,
 }
 
-/// What became of some statements, by index. Those that are not named succeeded.
+/// The results of a list of statements, by index. Statements that were not refused succeeded.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct WriteResults {
     pub refused: HashMap<usize, Refusal>,
@@ -56,7 +57,7 @@ impl WriteCommand<'_> {
         let database = self.collection.client().database(&self.collection.namespace().db);
         let (mut results, mut start) = (WriteResults::default(), 0);
         while start < statements.len() && (results.refused.is_empty() || !self.is_ordered) {
-            // Sent to the server, it would fail the command rather than the statement.
+            // The server would fail the whole command, rather than only this statement.
             if statements[start].as_bytes().len() > STATEMENT_BYTES {
                 let message = "as an update it is larger than 16 MiB".to_owned();
                 results.refused.insert(start, Refusal { code: OBJECT_TOO_LARGE, message });
@@ -100,7 +101,8 @@ impl WriteCommand<'_> {
 impl WriteResults {
     fn add(&mut self, reply: &Document, offset: usize) -> Result<()> {
         let list = |name| reply.get_array(name).into_iter().flatten().filter_map(Bson::as_document);
-        let index = |it: &Document| offset + it.get("index").and_then(as_integer).unwrap_or(0) as usize;
+        let index =
+            |it: &Document| offset + it.get("index").and_then(as_integer).unwrap_or(0) as usize;
         if let Ok(failure) = reply.get_document("writeConcernError") {
             return Err(Refusal::read(failure).into_error());
         }
@@ -125,7 +127,7 @@ impl Refusal {
         }
     }
 
-    /// As an error of the whole command, which is retried if the cause will pass.
+    /// Turns this into an error of the whole command, which is retried if its code is transient.
     fn into_error(self) -> Error {
         let failure =
             mongodb::bson::doc! { "code": self.code, "codeName": "", "errmsg": self.message };

@@ -27,12 +27,12 @@ pub enum Error {
 }
 
 impl Error {
-    /// For a call that has written nothing.
+    /// Classifies the error of a call that has written nothing.
     pub(crate) fn from_read(error: mongodb::error::Error) -> Self {
         if is_transient(&error) { Self::GaveUp(describe(&error)) } else { Self::from_driver(error) }
     }
 
-    /// For a write that is not tried again.
+    /// Classifies the error of a write that will not be retried.
     pub(crate) fn from_write(error: mongodb::error::Error) -> Self {
         if may_have_taken_effect(&error) {
             Self::OutcomeUnknown(describe(&error))
@@ -41,12 +41,13 @@ impl Error {
         }
     }
 
-    /// Carries it through code that returns the driver's errors, such as a transaction's body.
+    /// Wraps this error so that it can pass through code that returns the driver's errors, such as
+    /// a transaction's body.
     pub(crate) fn into_driver(self) -> mongodb::error::Error {
         mongodb::error::Error::custom(self)
     }
 
-    /// The reverse of [`Error::into_driver`]. Any other error is the database's.
+    /// Reverses [`Error::into_driver`]. Any other error becomes [`Error::Database`].
     pub(crate) fn from_driver(error: mongodb::error::Error) -> Self {
         error.get_custom().cloned().unwrap_or(Self::Database(error))
     }

@@ -1,11 +1,12 @@
-//! Keys that are equal when a unique index says so. Only a decimal with a fraction or an exponent
-//! is not matched with other types of number.
+//! Keys that are equal exactly when a unique index treats them as equal. The one exception is a
+//! decimal with a fraction or an exponent, which never equals a number of another type here.
 //!
-//! `Bson`'s own equality does not do: it tells 1 from 1.0, and ignores the order of fields.
+//! `Bson`'s own equality is unsuitable: it distinguishes 1 from 1.0, and ignores the order of
+//! fields.
 
 use mongodb::bson::Bson;
 
-use crate::value::{type_name, as_integer, trim_trailing_zeros};
+use crate::value::{as_integer, trim_trailing_zeros, type_name};
 
 /// The values of a row's key fields, in a form that compares as the server compares them.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -37,7 +38,9 @@ fn encode(value: &Bson, out: &mut Vec<u8>) {
         (Bson::ObjectId(id), _) => put(b'o', &id.bytes()),
         (Bson::DateTime(time), _) => put(b't', &time.timestamp_millis().to_le_bytes()),
         (Bson::Double(number), _) => put(b'f', number.to_string().as_bytes()),
-        (Bson::Decimal128(number), _) => put(b'd', trim_trailing_zeros(&number.to_string()).as_bytes()),
+        (Bson::Decimal128(number), _) => {
+            put(b'd', trim_trailing_zeros(&number.to_string()).as_bytes())
+        }
         (Bson::Binary(binary), _) => {
             put(b'b', &[&[binary.subtype.into()], &*binary.bytes].concat())
         }
@@ -50,7 +53,7 @@ fn encode(value: &Bson, out: &mut Vec<u8>) {
     }
 }
 
-/// Says what keeps `value` from being part of a key.
+/// Returns `value` if it can be part of a key, and otherwise the reason why not.
 pub(crate) fn check_value(value: Option<&Bson>) -> Result<&Bson, String> {
     match value {
         None => Err("is missing".to_owned()),

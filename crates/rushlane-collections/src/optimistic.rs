@@ -84,7 +84,8 @@ impl<T: DeserializeOwned + Send + Sync> Versioned<T> {
         update: Document,
     ) -> Result<Swap<T>, Error> {
         let (id, update) = (id.into(), self.with_version_increment(update)?);
-        // A router would change any one of the documents that share the `_id`. The read refuses those.
+        // Through mongos, the update would change any one of the documents that share the `_id`.
+        // Reading first detects that case and fails.
         if self.is_on_router().await? && self.read(&id).await?.is_none() {
             return Ok(Swap::NotFound);
         }
@@ -112,14 +113,16 @@ impl<T: DeserializeOwned + Send + Sync> Versioned<T> {
                 Some((version, _)) => Swap::VersionMismatch { version },
                 None => Swap::NotFound,
             }),
-            Ok(Ok(Err(error))) if is_transient_without_effect(&error) => Err(Error::from_read(error)),
+            Ok(Ok(Err(error))) if is_transient_without_effect(&error) => {
+                Err(Error::from_read(error))
+            }
             Ok(Ok(Err(error))) => Err(Error::from_write(error)),
             _ => Err(Error::OutcomeUnknown("the deadline passed".to_owned())),
         }
     }
 
-    /// Reads the document, asks `change` for an update, and applies it if the version still
-    /// stands. Otherwise it starts again, and after the last retry gives [`Error::GaveUp`].
+    /// Reads the document, asks `change` for an update, and applies it if the version is unchanged.
+    /// Otherwise it starts again, and after the last retry it returns [`Error::GaveUp`].
     pub async fn modify(
         &self,
         id: impl Into<Bson>,
@@ -150,7 +153,7 @@ impl<T: DeserializeOwned + Send + Sync> Versioned<T> {
         filter
     }
 
-    /// A local read: a majority read may return a version that is already spent.
+    /// Reads with the `local` concern, because a majority read may return an outdated version.
     async fn read(&self, id: &Bson) -> Result<Option<(i64, Document)>, Error> {
         let (collection, filter) = (self.collection.clone_with_type(), self.filter(id));
         let found = self.read_until_deadline(async move {
@@ -169,8 +172,9 @@ impl<T: DeserializeOwned + Send + Sync> Versioned<T> {
             return Ok(is_on_router);
         }
         let admin = self.collection.client().database("admin");
-        let hello =
-            self.read_until_deadline(async move { admin.run_command(doc! { "hello": 1 }).await }).await?;
+        let hello = self
+            .read_until_deadline(async move { admin.run_command(doc! { "hello": 1 }).await })
+            .await?;
         Ok(*self.is_on_router.get_or_init(|| is_router(&hello)))
     }
 

@@ -1,4 +1,4 @@
-//! Fields by their dotted paths.
+//! Reading, setting and checking fields by their dotted paths.
 
 use mongodb::bson::{Bson, Document, RawBsonRef, RawDocument, doc};
 
@@ -33,7 +33,8 @@ pub(crate) fn set(document: &mut Document, path: &str, value: Bson) {
     }
 }
 
-/// A filter in which each value stays a value, whatever it looks like.
+/// Builds an equality filter. It uses `$eq`, so that no value is interpreted as an operator or a
+/// pattern.
 pub(crate) fn equal_to(fields: &[String], values: &[Bson]) -> Document {
     fields
         .iter()

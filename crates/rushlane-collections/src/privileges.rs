@@ -17,7 +17,7 @@ pub struct Privileges {
 }
 
 impl Privileges {
-    /// Needs nothing yet.
+    /// Starts with an empty list of actions.
     pub fn on(database: &Database) -> Self {
         Self { database: database.clone(), needed: Vec::new() }
     }
@@ -27,11 +27,13 @@ impl Privileges {
         self.needed.extend(actions.into_iter().map(|action| (collection.to_owned(), action)));
     }
 
-    /// Fails with all that the user lacks, and the built-in roles that have it.
+    /// Fails if the user lacks any action. The error lists each of them, with a built-in role that
+    /// grants it.
     pub async fn check(mut self) -> Result<(), Error> {
         let (admin, name) = (self.database.client().database("admin"), self.database.name());
         let status = admin.run_command(doc! { "connectionStatus": 1, "showPrivileges": true });
-        // A server that does not tell is left to refuse the work itself.
+        // If the server does not report privileges, skip the check. It will refuse the work itself
+        // if it must.
         let Ok(status) = status.await else { return Ok(()) };
         let Some(granted) =
             get(&status, "authInfo.authenticatedUserPrivileges").and_then(Bson::as_array)
@@ -55,7 +57,7 @@ impl Privileges {
 }
 
 fn allows(privilege: &Document, database: &str, collection: &str, action: &str) -> bool {
-    // An empty name stands for any.
+    // An empty name matches every database or collection.
     let covers = |field, name| {
         get(privilege, field).and_then(Bson::as_str).is_some_and(|it| it.is_empty() || it == name)
     };

@@ -1,4 +1,4 @@
-//! When and how soon to try again.
+//! The crate's backoff, built on `backon`, and the retrying of transient errors.
 
 use std::time::Duration;
 
@@ -8,7 +8,7 @@ use tokio::time::{Instant, sleep};
 
 use rushlane_mongo::errors::{describe, is_transient};
 
-/// A failure that ends sooner, as most elections do, is not logged.
+/// An outage is logged only once it has lasted this long. Most elections end sooner.
 const LOGGED_AFTER: Duration = Duration::from_secs(2);
 
 /// Exponential backoff with jitter. The default is 5 retries, from 50 ms up to 2 s.
@@ -26,7 +26,7 @@ impl Default for Backoff {
 }
 
 impl Backoff {
-    /// For work that only a deadline should end.
+    /// Retries without a limit, for work that is bounded by a deadline instead.
     pub(crate) const PERSISTENT: Self =
         Self::new(usize::MAX, Duration::from_millis(10), Duration::from_millis(250));
 
@@ -37,7 +37,7 @@ impl Backoff {
     }
 
     pub(crate) fn delays(self) -> ExponentialBackoff {
-        // The jitter adds up to as much again.
+        // The jitter of `backon` adds up to 100% to each delay, so both bounds are halved.
         let halves = ExponentialBuilder::new().with_min_delay(self.base.min(self.cap) / 2);
         halves.with_max_delay(self.cap / 2).with_max_times(self.retries).with_jitter().build()
     }
@@ -61,7 +61,7 @@ impl Outage {
     }
 }
 
-/// Waits out passing errors, for a limited time from the first.
+/// Retries transient errors for a limited time, counted from the first failure.
 pub(crate) struct Retries {
     delays: ExponentialBackoff,
     outage: Outage,
@@ -73,10 +73,12 @@ impl Retries {
         Self { delays: Backoff::PERSISTENT.delays(), outage: Outage::default(), limit }
     }
 
-    /// Pauses before the next attempt, or gives the error back if there should be none.
+    /// Sleeps before the next attempt, or returns the error if it must not be retried.
     pub async fn wait_after(&mut self, error: DriverError) -> Result<(), DriverError> {
         match self.delays.next() {
-            Some(pause) if is_transient(&error) && self.outage.record_failure(&error) < self.limit => {
+            Some(pause)
+                if is_transient(&error) && self.outage.record_failure(&error) < self.limit =>
+            {
                 sleep(pause).await;
                 Ok(())
             }

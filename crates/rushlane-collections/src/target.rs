@@ -1,4 +1,5 @@
-//! Learns what a collection and its server can promise, and sees to the unique index.
+//! Inspects a collection and its server for the guarantees that they can give, and finds or creates
+//! the unique index.
 
 use std::time::Duration;
 
@@ -17,7 +18,7 @@ use rushlane_mongo::is_router;
 
 const SAMPLED_DOCUMENTS: i64 = 50;
 
-/// Runs `prepare` again while it fails for a cause that will pass, for up to `limit`.
+/// Retries `prepare` while it fails with a transient error, for up to `limit`.
 pub(crate) async fn prepare_with_retries<T, F: Future<Output = Result<T, Error>>>(
     limit: Duration,
     prepare: impl Fn() -> F,
@@ -25,7 +26,9 @@ pub(crate) async fn prepare_with_retries<T, F: Future<Output = Result<T, Error>>
     let mut retries = Retries::with_limit(limit);
     loop {
         match prepare().await {
-            Err(Error::Database(error)) => retries.wait_after(error).await.map_err(Error::from_read)?,
+            Err(Error::Database(error)) => {
+                retries.wait_after(error).await.map_err(Error::from_read)?
+            }
             result => return result,
         }
     }
@@ -36,7 +39,8 @@ pub(crate) struct Target {
     pub collection: Collection<Document>,
     pub has_transactions: bool,
     is_on_router: bool,
-    /// Tells the collection from an earlier one of its name. `None` while it does not exist.
+    /// Distinguishes the collection from an earlier one of the same name. It is `None` while the
+    /// collection does not exist.
     pub uuid: Option<Bson>,
 }
 
@@ -123,9 +127,9 @@ impl Target {
         let indexes = self.list(doc! { "listIndexes": self.collection.name() }).await?;
         let enforces = |index: &&Document| {
             let is_set = |option| {
-                index
-                    .get(option)
-                    .is_some_and(|it| it.as_bool() == Some(true) || value::as_integer(it) == Some(1))
+                index.get(option).is_some_and(|it| {
+                    it.as_bool() == Some(true) || value::as_integer(it) == Some(1)
+                })
             };
             let fields = index.get_document("key").map(|it| Vec::from_iter(it.keys()));
             fields.is_ok_and(|it| {
@@ -206,8 +210,8 @@ impl Target {
         Ok(sharded.find_one(filter).await?.and_then(|it| it.get_document("key").ok().cloned()))
     }
 
-    /// The types that each key field has in some stored documents. An index sorts by type, so its
-    /// two ends show the most.
+    /// Samples the types that each key field has in stored documents. An index sorts by type, so
+    /// reading from both of its ends finds the most types.
     pub async fn key_types(
         &self,
         key: &[String],

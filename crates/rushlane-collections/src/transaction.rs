@@ -1,4 +1,4 @@
-//! Transactions that end in bounded time, and say what became of them.
+//! Transactions that end in bounded time, and report whether they committed.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -19,9 +19,9 @@ use rushlane_mongo::errors::{describe, has_code, is_transient_refusal, may_have_
 
 /// Runs transactions with `snapshot` reads and a `majority` commit.
 ///
-/// The body runs again only after an error that the server labels as transient, or a refusal that
-/// will pass, such as overload. A commit whose result is unknown is sent again as a commit, so the
-/// body never takes effect twice.
+/// The body runs again only after an error that the server labels as transient, or a temporary
+/// refusal such as overload. If the result of a commit is unknown, only the commit is sent again,
+/// so the body never takes effect twice.
 #[derive(Clone, Debug)]
 pub struct Transactions {
     client: Client,
@@ -31,18 +31,19 @@ pub struct Transactions {
     write_concern: WriteConcern,
 }
 
-/// How a transaction ended, and what that took.
+/// The result of a transaction, and how many attempts it needed.
 #[derive(Debug)]
 #[must_use]
 #[non_exhaustive]
 pub struct Ran<T> {
-    /// The body's value if it committed. Only [`Error::OutcomeUnknown`] leaves any doubt.
+    /// The body's value, if the transaction committed. [`Error::OutcomeUnknown`] is the only error
+    /// after which it may have committed.
     pub result: Result<T, Error>,
-    /// What it took.
+    /// The numbers of attempts, conflicts and commit retries.
     pub counts: Counts,
 }
 
-/// The effort that went into one transaction.
+/// How often the parts of one transaction were tried.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Counts {
@@ -54,7 +55,8 @@ pub struct Counts {
     pub commit_retries: u32,
 }
 
-/// What the task and its caller agree on when the deadline passes.
+/// The state that the task shares with its caller, so that when the deadline passes they agree on
+/// whether a commit may have been sent.
 #[derive(Default)]
 struct Progress {
     counts: Counts,

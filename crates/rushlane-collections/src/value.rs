@@ -27,7 +27,8 @@ pub(crate) fn smallest_integer(number: i64) -> Bson {
     i32::try_from(number).map_or(Bson::Int64(number), Bson::Int32)
 }
 
-/// The type as comparisons see it: values of different ones are never equal.
+/// The name of the value's type, with all numbers as one type. Values with different names are
+/// never equal.
 pub(crate) fn type_name(value: &Bson) -> &'static str {
     match value {
         Bson::Int32(_) | Bson::Int64(_) | Bson::Double(_) | Bson::Decimal128(_) => "number",
@@ -71,7 +72,8 @@ pub(crate) fn compare(a: &Bson, b: &Bson) -> Option<Ordering> {
     }
 }
 
-/// The power of ten and the digits of an integer or a decimal, which has more than a double holds.
+/// The power of ten and the digits of an integer or a decimal, which may have more digits than a
+/// double can hold.
 fn magnitude(value: &Bson) -> Option<(i32, String)> {
     let text = match value {
         Bson::Decimal128(number) => number.to_string(),

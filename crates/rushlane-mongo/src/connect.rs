@@ -1,4 +1,4 @@
-//! From a URI to a client that has reached its deployment.
+//! Connects to a deployment, given its URI.
 
 use std::time::Duration;
 
@@ -93,7 +93,8 @@ pub async fn connect(uri: &str, options: ConnectOptions) -> Result<Connection, C
     let database = Client::with_options(client).map_err(unusable)?.database(&name);
     let hello = database.run_command(doc! { "hello": 1 }).await.map_err(|error| {
         let mut cause = topology.explain(&error);
-        // The driver has no error kind for a certificate that is not trusted.
+        // The driver has no error kind or code for an untrusted certificate, so the message is the
+        // only way to recognise one.
         if cause.contains("UnknownIssuer") {
             cause += "; name the file of its certificate authority with tlsCAFile in the URI";
         }

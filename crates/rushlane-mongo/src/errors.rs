@@ -83,8 +83,8 @@ pub fn is_duplicate_key(error: &Error) -> bool {
     refusal_of(error).is_some_and(|(code, _)| code == DUPLICATE_KEY)
 }
 
-/// The error of the first server that failed. A server selection error has no code and no source,
-/// so its message is the only place that has it.
+/// Extracts the error of the first server that failed. A server selection error has no code, field
+/// or source for it, so it must be parsed from the message.
 fn first_server_error(message: &str) -> Option<&str> {
     message.split_once("Error: Kind: ")?.1.split(", labels: ").next()
 }

@@ -1,4 +1,5 @@
-//! Connection strings as people paste them from Java, Node or a cloud console.
+//! Cleans up connection strings that were written for Java, Node or a cloud console, so that the
+//! Rust driver accepts them.
 
 use std::time::Duration;
 
@@ -48,7 +49,7 @@ const FIXED: &[(&str, &str)] = &[
     ("readconcernlevel", "majority"),
 ];
 
-/// How other drivers say "no preference". This one would refuse them.
+/// Values that mean "use the default" to other drivers. The Rust driver would refuse them.
 const DEFAULTS: &[(&str, &str)] = &[("authmechanism", "default"), ("maxpoolsize", "0")];
 
 const BAD_CREDENTIALS: &str = "the MongoDB URI is malformed: in a user name or password, write \
@@ -84,12 +85,16 @@ pub(crate) fn clean(uri: &str) -> Result<CleanUri, ConnectError> {
     let options = query.split(['&', ';']).filter(|option| !option.is_empty());
     let options: Vec<_> = options.map(|it| it.split_once('=').unwrap_or((it, ""))).collect();
 
-    // A password with a reserved character spills into the other parts, and messages quote those.
+    // If a password has an unescaped reserved character, part of it is parsed as another part of
+    // the URI, which error messages would quote.
     let has_unescaped_password = match authority.rsplit_once('@') {
         Some((credentials, _)) => !are_well_formed(credentials),
         None => query.contains('@') && !authority.split(',').all(is_host),
     };
-    if has_unescaped_password || database.contains('@') || options.iter().any(|(name, _)| name.contains('@')) {
+    if has_unescaped_password
+        || database.contains('@')
+        || options.iter().any(|(name, _)| name.contains('@'))
+    {
         return Err(ConnectError::Invalid(BAD_CREDENTIALS.to_owned()));
     }
 

@@ -88,7 +88,7 @@ async fn entries_come_back_whole_and_in_bounded_pages(test: TestStore) {
     assert!(store.entries(&book("a"), 9, 2).await.unwrap().is_empty());
     assert_eq!(store.links(&book("a"), 8, 5).await.unwrap(), [entries[7].link, entries[8].link]);
 
-    // A page that ends before the largest entry must not pass for the journal's end.
+    // A page that stops before a very large entry must not be mistaken for the end of the journal.
     for (name, first) in [("b", ENTRY_PAGE_BYTES - 1), ("c", 7 << 20)] {
         for (n, bytes) in [(1, first), (2, 10 << 20)] {
             store.append(&book(name), &entry(n, 1, &"x".repeat(bytes))).await.unwrap();
@@ -221,7 +221,7 @@ async fn books_and_watermarks(test: TestStore) {
 async fn leases_and_tickets(test: TestStore) {
     let (store, book) = (open(&test).await, book("a"));
     store.register(&book).await.unwrap();
-    // The last bidder's clock is far behind the holder's.
+    // In the last case, the requester's clock is far behind the holder's.
     for (holder, now, expected) in [
         (1, 100, true),
         (2, 105, false),

@@ -34,8 +34,8 @@ pub async fn open(
     Err(OpenError::Invalid(format!("the store must be {}", forms.join(" or "))))
 }
 
-/// Keeps a mistyped URI or a bare `host:port` from quietly becoming a local file, and
-/// `:memory:` from becoming a store that forgets.
+/// Keeps a mistyped URI or a bare `host:port` from silently becoming a local file, and `:memory:`
+/// from becoming a store that is not durable.
 #[cfg(feature = "sqlite")]
 fn is_plain_path(location: &str) -> bool {
     let has_drive_letter = cfg!(windows) && location.rfind(':') == Some(1);

@@ -7,7 +7,8 @@ use rushlane::collections::Transactions;
 use rushlane::mongodb::bson::{Bson, Document, doc};
 use rushlane::mongodb::{ClientSession, Database, error};
 
-/// Says whether the balance allowed it. A refusal is `Ok` too, so that its read is confirmed.
+/// Returns whether the balance covered the debit. A refusal is also `Ok`, so that the commit
+/// confirms the balance that was read.
 async fn debit(session: &mut ClientSession, database: Database, id: Bson) -> error::Result<bool> {
     let (accounts, amount) = (database.collection::<Document>("accounts"), 60_i64);
     let account = accounts.find_one(doc! { "_id": &id }).session(&mut *session).await?;

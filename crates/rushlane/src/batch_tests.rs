@@ -1,4 +1,4 @@
-//! How often the engine decides a command, which only a book of the test's own can count.
+//! Tests how often the engine decides a command, with a book type that counts its decisions.
 
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::Duration;

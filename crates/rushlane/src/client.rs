@@ -1,4 +1,4 @@
-//! An open store.
+//! The client, which opens a store and gives out handles on its books.
 
 use std::fmt;
 use std::sync::Arc;

@@ -11,7 +11,7 @@ use crate::paging::{Paging, truncate_to_page};
 
 const CONCURRENT_READS: usize = 32;
 
-/// Takes the one variant of `Reply` that a command is documented to give.
+/// Unwraps the variant of `Reply` that a command is documented to return.
 macro_rules! expect_reply {
     ($variant:ident, $reply:expr) => {
         match $reply {
@@ -44,8 +44,8 @@ impl<B: Book> Handle<'_, B> {
         Ok(self.lanes.submit_all(self.name, commands).await)
     }
 
-    /// Reads a page of one kind of record, in the order of their keys. A scan would take a missing
-    /// book for an empty one, so `read_settings` runs beside it.
+    /// Reads a page of one kind of record, in the order of their keys. A scan cannot tell a missing
+    /// book from an empty one, so `read_settings` runs concurrently to check that it exists.
     pub async fn list<R: Record, T>(
         self,
         read_settings: Result<B::Command, Rejection>,
@@ -63,7 +63,7 @@ impl<B: Book> Handle<'_, B> {
         Ok(Page::new(views.collect::<Result<_, Error>>()?, next))
     }
 
-    /// Reads the records of one page, and few more than fit it.
+    /// Reads the records of one page, while reading as few extra records as possible.
     async fn scan_page<R: Record>(
         &self,
         mut after: String,
@@ -72,7 +72,7 @@ impl<B: Book> Handle<'_, B> {
         let (mut budget, mut records) = (PageBudget::new(limit), Vec::new());
         loop {
             let wanted = if R::CAN_BE_LARGE { budget.next_read_length() } else { limit };
-            // One more shows whether the list goes on.
+            // Reading one extra record shows whether there is another page.
             let mut read = self.lanes.scan(self.name, R::KIND, &after, wanted + 1).await?;
             let taken = read.iter().take_while(|record| budget.take(record.json.len())).count();
             let (has_ended, length) = (read.len() <= wanted, records.len() + taken);
@@ -118,7 +118,8 @@ pub(crate) async fn list_books<B: Book, T, F: Future<Output = Result<T, Error>>>
             let read = read(book.name().to_owned());
             async move {
                 match read.await {
-                    // Its creation has not succeeded, or it cannot be served. The others still can.
+                    // Skip a book whose creation did not succeed or that is damaged, so that the
+                    // others are still listed.
                     Err(Error::Rejected(Rejection::NotFound { .. }) | Error::Damaged(_)) => {
                         Ok(None)
                     }

@@ -60,12 +60,16 @@ impl LedgerHandle {
         id: &str,
         account: NewAccount,
     ) -> Result<Written<Account>, Error> {
-        Ok(expect_reply!(Account, self.book().run(Command::open_account(&self.name, id, account)).await?))
+        Ok(expect_reply!(
+            Account,
+            self.book().run(Command::open_account(&self.name, id, account)).await?
+        ))
     }
 
     /// Reads an account.
     pub async fn account(&self, id: &str) -> Result<Account, Error> {
-        Ok(expect_reply!(Account, self.book().run(Command::read_account(&self.name, id)).await?).value)
+        Ok(expect_reply!(Account, self.book().run(Command::read_account(&self.name, id)).await?)
+            .value)
     }
 
     /// Lists the accounts, by id.
@@ -86,7 +90,8 @@ impl LedgerHandle {
         Ok(expect_reply!(Transfer, self.book().run(command).await?))
     }
 
-    /// Makes up to 1,000 transfers, each with its id. They are decided in order and each alone.
+    /// Makes up to 1,000 transfers, each with its id. They are decided in order, and each succeeds
+    /// or fails independently.
     pub async fn transfer_batch(
         &self,
         transfers: Vec<(String, NewTransfer)>,
@@ -96,7 +101,8 @@ impl LedgerHandle {
         Ok(replies.map(|reply| Ok(expect_reply!(Transfer, reply?))).collect())
     }
 
-    /// Moves a held amount. After its hold it is rejected with [`Rejection::HoldExpired`].
+    /// Moves a held amount. Once the hold has expired, this is rejected with
+    /// [`Rejection::HoldExpired`].
     pub async fn confirm(&self, id: &str) -> Result<Transfer, Error> {
         self.settle(id, Settlement::Confirm).await
     }
@@ -130,7 +136,8 @@ impl LedgerHandle {
 
     /// Looks a transfer up by its id.
     pub async fn get_transfer(&self, id: &str) -> Result<Transfer, Error> {
-        Ok(expect_reply!(Transfer, self.book().run(Command::read_transfer(&self.name, id)).await?).value)
+        Ok(expect_reply!(Transfer, self.book().run(Command::read_transfer(&self.name, id)).await?)
+            .value)
     }
 
     /// Lists every transfer, refused ones too, by id.

@@ -30,7 +30,7 @@
 //! Every write and every read by key ends within [`Options::max_wait`], and any call may be dropped. When
 //! [`Error::is_retryable`] is true, send the same request under the same id again.
 //!
-//! A [`relay`] hands what has happened to code of your own, behind the sale.
+//! A [`relay`] delivers events to code of your own, in the background.
 //!
 //! For MongoDB collections of your own, [`collections`] has the well-known recipes in their correct
 //! form, and a deduplicating bulk writer.

@@ -44,8 +44,8 @@ impl Options {
         self.without_upkeep()
     }
 
-    /// For a process that only relays: it ends no hold, and finishes no checkpoint, unless a request
-    /// names that hold or that book. The other instances must.
+    /// For a process that only runs relays. It expires no hold and finishes no checkpoint unless a
+    /// request names that hold or that book, so other instances must do that work.
     #[must_use]
     pub fn without_upkeep(mut self) -> Self {
         self.engine.sweep = false;

@@ -36,15 +36,21 @@ impl Paging {
     }
 }
 
-/// Cuts a list that is ordered by key to `length` elements. One more shows that it goes on.
-pub(crate) fn truncate_to_page<T>(mut data: Vec<T>, length: usize, key: impl Fn(&T) -> &str) -> Page<T> {
+/// Truncates a list that is ordered by key to `length` elements. If it was longer, the page gets a
+/// cursor.
+pub(crate) fn truncate_to_page<T>(
+    mut data: Vec<T>,
+    length: usize,
+    key: impl Fn(&T) -> &str,
+) -> Page<T> {
     let has_more = data.len() > length;
     data.truncate(length);
     let next = data.last().filter(|_| has_more).map(|last| cursor_of(key(last)));
     Page::new(data, next)
 }
 
-/// The key's length and bytes in hexadecimal: safe in a URL, and a mangled one does not pass.
+/// Encodes the key's length and bytes in hexadecimal. That is safe in a URL, and the length exposes
+/// a truncated cursor.
 fn cursor_of(key: &str) -> String {
     key.bytes().fold(format!("k{:02x}", key.len()), |cursor, byte| cursor + &format!("{byte:02x}"))
 }

@@ -81,7 +81,8 @@ impl SaleHandle {
     /// Edits the settings. With a `version`, it is rejected with [`Rejection::VersionMismatch`]
     /// if they were edited since.
     pub async fn edit(&self, edit: SaleEdit, version: Option<u64>) -> Result<Sale, Error> {
-        Ok(expect_reply!(Sale, self.book().run(Command::edit(&self.name, edit, version)).await?).value)
+        Ok(expect_reply!(Sale, self.book().run(Command::edit(&self.name, edit, version)).await?)
+            .value)
     }
 
     /// Adds up to 1,000 items. Those whose SKU is there already are left alone.
@@ -107,13 +108,19 @@ impl SaleHandle {
         edit: ItemEdit,
         version: Option<u64>,
     ) -> Result<Item, Error> {
-        Ok(expect_reply!(Item, self.book().run(Command::edit_item(&self.name, sku, edit, version)).await?))
+        Ok(expect_reply!(
+            Item,
+            self.book().run(Command::edit_item(&self.name, sku, edit, version)).await?
+        ))
     }
 
     /// Adds units or withdraws available ones, under `id`: all of up to 1,000 lines or none.
     /// Unlike setting a total, this needs no version, and so works in the middle of a rush.
     pub async fn adjust(&self, id: &str, lines: Vec<Delta>) -> Result<Written<Adjustment>, Error> {
-        Ok(expect_reply!(Adjustment, self.book().run(Command::adjust(&self.name, id, lines)).await?))
+        Ok(expect_reply!(
+            Adjustment,
+            self.book().run(Command::adjust(&self.name, id, lines)).await?
+        ))
     }
 
     /// Adds coupon codes under `id`, to an item that was created with a total of 0.
@@ -168,10 +175,14 @@ impl SaleHandle {
         id: impl Into<String>,
         claim: NewClaim,
     ) -> Result<Written<Claim>, Error> {
-        Ok(expect_reply!(Claim, self.book().run(Command::claim(&self.name, id.into(), claim)).await?))
+        Ok(expect_reply!(
+            Claim,
+            self.book().run(Command::claim(&self.name, id.into(), claim)).await?
+        ))
     }
 
-    /// Makes up to 1,000 claims, each with its id. They are decided in order and each alone.
+    /// Makes up to 1,000 claims, each with its id. They are decided in order, and each succeeds or
+    /// fails independently.
     pub async fn claim_batch(
         &self,
         claims: Vec<(String, NewClaim)>,
@@ -181,7 +192,8 @@ impl SaleHandle {
         Ok(replies.map(|reply| Ok(expect_reply!(Claim, reply?))).collect())
     }
 
-    /// Makes a held claim final. After its hold it is rejected with [`Rejection::HoldExpired`].
+    /// Makes a held claim final. Once the hold has expired, this is rejected with
+    /// [`Rejection::HoldExpired`].
     pub async fn confirm(&self, id: &str) -> Result<Claim, Error> {
         self.settle(id, Settlement::Confirm).await
     }
@@ -209,7 +221,10 @@ impl SaleHandle {
         id: &str,
         refund: NewRefund,
     ) -> Result<Written<Refund>, Error> {
-        Ok(expect_reply!(Refund, self.book().run(Command::refund(&self.name, claim, id, refund)).await?))
+        Ok(expect_reply!(
+            Refund,
+            self.book().run(Command::refund(&self.name, claim, id, refund)).await?
+        ))
     }
 
     /// Looks a claim up by its id.
@@ -233,7 +248,8 @@ impl SaleHandle {
             let mut with_page = budget.clone();
             let is_surplus = |it: &Claim| it.state == state && !with_page.take(json_length(it));
             if let Some(surplus) = page.data.iter().position(is_surplus) {
-                // Only a page that ends at the right claim has the right cursor.
+                // The cursor must point at the last claim that fits, so read a shorter page that
+                // ends there.
                 at.limit = surplus;
                 continue;
             }
@@ -280,7 +296,11 @@ impl SaleHandle {
     }
 
     async fn settle(&self, id: &str, settlement: Settlement) -> Result<Claim, Error> {
-        Ok(expect_reply!(Claim, self.book().run(Command::settle(&self.name, id, settlement)).await?).value)
+        Ok(expect_reply!(
+            Claim,
+            self.book().run(Command::settle(&self.name, id, settlement)).await?
+        )
+        .value)
     }
 
     fn book(&self) -> Handle<'_, SaleBook> {

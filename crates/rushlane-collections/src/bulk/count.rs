@@ -1,5 +1,5 @@
-//! A batch of counted rows. One transaction adds to the counters and marks the rows as counted,
-//! so no retry, restart or rival can count one twice.
+//! Writes a batch in counting mode. One transaction adds to the counters and marks the rows as
+//! counted, so no retry, restart or concurrent writer can count a row twice.
 
 use std::collections::{HashMap, HashSet, VecDeque};
 use std::sync::Arc;
@@ -12,7 +12,7 @@ use mongodb::{ClientSession, Collection};
 use super::row::{CheckedRow, RowIdentity};
 use super::state::{Responder, WriterState};
 use super::{Counting, Outcome};
-use crate::command::{Refusal, WriteKind, WriteCommand, WriteResults};
+use crate::command::{Refusal, WriteCommand, WriteKind, WriteResults};
 use crate::path::{equal_to, get_raw};
 use crate::retry::Retries;
 use crate::target::Target;
@@ -23,11 +23,13 @@ use rushlane_mongo::errors::has_code;
 
 type Result<T, E = mongodb::error::Error> = std::result::Result<T, E>;
 
-/// Beside the counters, so that one transaction can hold both.
+/// The collection of marks, which record the rows that have been counted. It is in the counters'
+/// database, so that one transaction can write both.
 pub(super) const MARKS: &str = "rushlane_counted";
-/// Rows of a source share a mark, with a bit each.
+/// This many consecutive rows of a source share one mark, which has a bit for each.
 const POSITIONS_PER_MARK: u64 = 4_096;
-/// After this many, a duplicate key is not a lost race but another unique index.
+/// A duplicate key is retried this many times in a row. After that, the cause is assumed to be
+/// another unique index rather than a lost race.
 const MAX_CONSECUTIVE_RACES: usize = 3;
 
 /// Refuses a deployment on which a row could count twice.
@@ -39,14 +41,15 @@ pub(super) async fn check(target: &Target, counting: &Counting) -> Result<(), Er
         ));
     }
     match target.shard_key(MARKS).await {
-        // A mark's `_id` decides its `collection`, but not its other fields.
+        // A mark's `_id` determines its `collection`, but not its other fields.
         Ok(Some(key)) if key.keys().any(|field| field != "_id" && field != "collection") => {
             Err(target.unsuitable(format_args!(
                 "cannot count exactly, because {MARKS} is sharded by {key} and could hold one mark \
                  on two shards; reshard that by {{ _id: \"hashed\" }}"
             )))
         }
-        // The marks are not sharded unless someone has seen to it, so this is worth no privilege.
+        // The marks are sharded only if an operator has done that, so a user who may not read the
+        // shard keys skips this check.
         Err(error) if !has_code(&error, UNAUTHORIZED) => Err(error.into()),
         _ => Ok(()),
     }
@@ -66,8 +69,8 @@ struct Batch {
     state: Arc<WriterState>,
     counting: Counting,
     rows: Vec<CheckedRow>,
-    /// Starts every mark's id. Another counter, or a collection that is dropped and made again,
-    /// counts from nothing.
+    /// The prefix of every mark's id. It holds the collection's UUID and the counter's name, so
+    /// another counter, or a collection that is dropped and created again, starts with no marks.
     scope: Key,
 }
 
@@ -124,12 +127,15 @@ pub(super) async fn write(
             }
         }
     }
-    responders.into_iter().zip(answers).for_each(|(responder, answer)| state.answer(responder, answer));
+    responders
+        .into_iter()
+        .zip(answers)
+        .for_each(|(responder, answer)| state.answer(responder, answer));
 }
 
 impl Batch {
-    /// Counts the `open` rows. The result has an outcome for each of those at its index, but for
-    /// the rows of a refused sum on a server without transactions.
+    /// Counts the `pending` rows, and returns each one's outcome at its index in the batch. On a
+    /// server without transactions, the rows of a refused sum get `None`.
     async fn attempt(self: &Arc<Self>, pending: Vec<usize>) -> Result<Vec<Option<Outcome>>, Error> {
         let WriterState { collection, options, concern, has_transactions, .. } = &*self.state;
         if *has_transactions && !options.is_dry_run {
@@ -170,8 +176,11 @@ impl Batch {
             let statements =
                 sums.iter().map(|sum| self.statement(sum)).collect::<Result<Vec<_>>>()?;
             let concern = Some(concern).filter(|_| !has_transactions);
-            let writes =
-                WriteCommand { collection, concern, is_ordered: *has_transactions || options.is_ordered };
+            let writes = WriteCommand {
+                collection,
+                concern,
+                is_ordered: *has_transactions || options.is_ordered,
+            };
             writes.run(session, WriteKind::Update, &Vec::from_iter(&statements)).await?
         };
 
@@ -180,7 +189,10 @@ impl Batch {
         for (index, Sum { rows, .. }) in sums.iter().enumerate() {
             let outcome = match results.refused.get(&index) {
                 Some(it) if *has_transactions => {
-                    return Err(mongodb::error::Error::custom(RefusedSum(rows.clone(), it.clone())));
+                    return Err(mongodb::error::Error::custom(RefusedSum(
+                        rows.clone(),
+                        it.clone(),
+                    )));
                 }
                 Some(_) if rows.len() > 1 => None,
                 Some(refusal) => Some(Outcome::Rejected(refusal.message.clone())),
@@ -203,7 +215,10 @@ impl Batch {
             RowIdentity::Event(id) => ([b"e", id.as_bytes()].concat(), 0),
             RowIdentity::Position(origin) => {
                 let number = (origin.position / POSITIONS_PER_MARK).to_be_bytes();
-                ([&b"p"[..], &origin.source, &number].concat(), origin.position % POSITIONS_PER_MARK)
+                (
+                    [&b"p"[..], &origin.source, &number].concat(),
+                    origin.position % POSITIONS_PER_MARK,
+                )
             }
             RowIdentity::None => return None,
         };
@@ -301,7 +316,8 @@ impl Batch {
     }
 }
 
-/// `None` for what only the server can add exactly: a decimal, or a sum beyond 64 bits.
+/// Returns `None` if only the server can add the values exactly: for a decimal, or a sum beyond 64
+/// bits.
 fn add(a: &Bson, b: &Bson) -> Option<Bson> {
     let long = |value: &Bson| value.as_i64().or(value.as_i32().map(i64::from));
     let float = |value: &Bson| value.as_f64().or(value.as_i32().map(f64::from));

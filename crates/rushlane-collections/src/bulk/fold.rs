@@ -13,16 +13,16 @@ use crate::path::{equal_to, get_raw};
 use crate::value::{compare, type_name};
 
 pub(super) struct Folded {
-    /// One per row.
+    /// The outcome of each row.
     pub outcomes: Vec<Outcome>,
     pub write: Option<(WriteKind, RawDocumentBuf)>,
 }
 
-/// What the rows come to.
+/// The document that results from applying all the rows.
 enum FinalDocument<'a> {
     AsStored,
     Row(&'a CheckedRow),
-    /// The whole document, and the fields that make it so.
+    /// The merged document, and the fields to `$set` in order to produce it.
     Merged {
         document: Document,
         changes: Document,
@@ -57,7 +57,9 @@ pub(super) fn fold(
     let filter = || equal_to(key, &rows[0].key_values);
     let write = match (last_state, mode) {
         (FinalDocument::AsStored, _) => None,
-        (FinalDocument::Row(row), _) if stored.is_none() => Some((WriteKind::Insert, with_id(&row.document)?)),
+        (FinalDocument::Row(row), _) if stored.is_none() => {
+            Some((WriteKind::Insert, with_id(&row.document)?))
+        }
         (FinalDocument::Merged { document, .. }, _) if stored.is_none() => {
             Some((WriteKind::Insert, with_id(&raw(&document)?)?))
         }
@@ -78,8 +80,12 @@ pub(super) fn fold(
     Ok(Folded { outcomes, write })
 }
 
-/// One row stands for all.
-fn keep_one<'a>(rows: &[&'a CheckedRow], index: usize, outcome: Outcome) -> (Vec<Outcome>, FinalDocument<'a>) {
+/// Gives the row at `index` this outcome, and reports all the others as duplicates.
+fn keep_one<'a>(
+    rows: &[&'a CheckedRow],
+    index: usize,
+    outcome: Outcome,
+) -> (Vec<Outcome>, FinalDocument<'a>) {
     let is_written = matches!(outcome, Outcome::Inserted | Outcome::Updated);
     let mut outcomes = vec![Outcome::Duplicate; rows.len()];
     outcomes[index] = outcome;
@@ -112,7 +118,10 @@ fn newest<'a>(
     (rows.iter().map(outcome).collect(), last_state)
 }
 
-fn merge<'a>(rows: &[&CheckedRow], stored: Option<&RawDocument>) -> Result<(Vec<Outcome>, FinalDocument<'a>)> {
+fn merge<'a>(
+    rows: &[&CheckedRow],
+    stored: Option<&RawDocument>,
+) -> Result<(Vec<Outcome>, FinalDocument<'a>)> {
     let before = stored.map(Document::try_from).transpose()?.unwrap_or_default();
     let (mut document, mut mentioned, mut outcomes) = (before.clone(), Document::new(), Vec::new());
     for row in rows {
@@ -132,7 +141,7 @@ fn merge<'a>(rows: &[&CheckedRow], stored: Option<&RawDocument>) -> Result<(Vec<
     Ok((outcomes, FinalDocument::Merged { document, changes }))
 }
 
-/// Lays `row` over `document`, and says whether that changed it.
+/// Merges `row` into `document`, and returns whether that changed it.
 fn overlay(document: &mut Document, row: &Document) -> bool {
     row.iter().fold(false, |has_changed, (name, new)| match (document.get_mut(name), new) {
         (Some(Bson::Document(inner)), Bson::Document(new)) => overlay(inner, new) || has_changed,
@@ -144,8 +153,8 @@ fn overlay(document: &mut Document, row: &Document) -> bool {
     })
 }
 
-/// Sets every field that a row `named`, each by its own path where it can, so that a rival's
-/// fields beside it survive.
+/// Lists every field that a row `mentioned`. Each gets its own dotted path where possible, so that
+/// sibling fields set by a concurrent writer are kept.
 fn list_changes(
     prefix: &str,
     mentioned: &Document,
@@ -167,7 +176,8 @@ fn list_changes(
 }
 
 fn keeps_others(mentioned: &Document, old: &Document, new: &Document) -> bool {
-    old.keys().all(|name| new.contains_key(name)) && mentioned.keys().all(|name| new.contains_key(name))
+    old.keys().all(|name| new.contains_key(name))
+        && mentioned.keys().all(|name| new.contains_key(name))
 }
 
 fn is_same(stored: &RawDocument, row: &RawDocument) -> bool {
@@ -179,7 +189,8 @@ fn is_same(stored: &RawDocument, row: &RawDocument) -> bool {
         .eq(row.iter().flatten())
 }
 
-/// The `_id` is ours, so that after a lost reply we can tell our own insert from another's.
+/// Adds an `_id` if there is none. Generating it here lets the writer tell its own insert from
+/// another writer's after a lost reply.
 fn with_id(document: &RawDocumentBuf) -> Result<RawDocumentBuf> {
     if document.get("_id")?.is_some() {
         return Ok(document.clone());

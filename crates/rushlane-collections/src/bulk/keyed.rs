@@ -1,7 +1,7 @@
-//! A batch in any mode but counting: look the keys up, then write only what differs.
+//! Writes a batch in any mode except counting. It looks the keys up, then writes only what differs.
 //!
-//! An insert is about ten times cheaper than an upsert, and a look-up cheaper still. Every write
-//! is idempotent, so after any doubt the batch simply runs again.
+//! An insert is about ten times cheaper than an upsert, and a look-up is cheaper still. Every write
+//! is idempotent, so the batch simply runs again whenever its outcome is unknown.
 
 use std::collections::{HashMap, VecDeque};
 use std::time::Duration;
@@ -18,7 +18,7 @@ use super::fold::{Folded, fold};
 use super::row::CheckedRow;
 use super::state::{Responder, WriterState};
 use crate::by_id::ambiguous_id;
-use crate::command::{Refusal, WriteKind, WriteCommand};
+use crate::command::{Refusal, WriteCommand, WriteKind};
 use crate::path::{equal_to, get_raw};
 use crate::retry::Retries;
 use crate::{Error, Key};
@@ -26,19 +26,23 @@ use rushlane_mongo::codes::DUPLICATE_KEY;
 
 const KEYS_PER_LOOKUP: usize = 2_000;
 const LOOKUP_BYTES: usize = 32 << 20;
-/// Fewer keys are always looked up: it costs little, and fails if the unique index has gone.
+/// A batch with fewer keys is always looked up. That costs little, and it fails if the unique index
+/// has been dropped.
 const MIN_KEYS_TO_SKIP_LOOKUP: usize = 500;
 const LOOKUP_TIMEOUT: Duration = Duration::from_secs(30);
-/// After this many, a duplicate key is not a lost race but another unique index.
+/// A duplicate key is retried this many times. After that, the cause is assumed to be another
+/// unique index rather than a lost race.
 const RACES_PER_KEY: u8 = 3;
 
 #[derive(Default)]
 pub(super) struct Worker {
-    /// Causal, so that a look-up sees this worker's earlier writes also after a failover.
+    /// The session is causally consistent, so that a look-up sees this worker's earlier writes even
+    /// after a failover.
     session: Option<ClientSession>,
-    /// Whether the last batch had only new keys. The next then inserts without looking.
+    /// Whether the last batch had only new keys. If so, the next batch inserts without a look-up.
     expects_new: bool,
-    /// How often the keys of a round are halved, because their documents were too large together.
+    /// How many times to halve the number of keys in a round, because their documents were too
+    /// large to read together.
     halvings: u32,
 }
 
@@ -46,10 +50,12 @@ pub(super) struct Worker {
 #[derive(Default)]
 struct KeyGroup {
     rows: VecDeque<(CheckedRow, Responder)>,
-    /// The server refused their folded write, so they run one at a time to find the culprit.
+    /// Set once the server has refused the rows' folded write. They then run one at a time, to find
+    /// the bad row.
     writes_rows_singly: bool,
     races: u8,
-    /// The insert that was last sent, and whether an earlier sending of it lost its reply.
+    /// The last insert that was sent without a result. `is_resent` says whether an earlier attempt
+    /// at it lost its reply.
     unconfirmed_insert: Option<RawDocumentBuf>,
     is_resent: bool,
 }
@@ -60,7 +66,8 @@ impl Worker {
         self.halvings = self.halvings.saturating_sub(1);
         while batch.peek().is_some() {
             let mut groups = IndexMap::<Key, KeyGroup>::new();
-            // Folding would let a row overtake the rejection that should have stopped it.
+            // An ordered writer folds no rows, because a row could then be written ahead of a
+            // rejection that should have stopped it.
             while let Some(row) = batch
                 .next_if(|(row, _)| !state.options.is_ordered || !groups.contains_key(&row.key))
             {
@@ -130,12 +137,17 @@ impl Worker {
 }
 
 impl KeyGroup {
-    fn plan(&mut self, state: &WriterState, stored: &HashMap<Key, RawDocumentBuf>) -> Result<Folded> {
+    fn plan(
+        &mut self,
+        state: &WriterState,
+        stored: &HashMap<Key, RawDocumentBuf>,
+    ) -> Result<Folded> {
         let count = if self.writes_rows_singly { 1 } else { self.rows.len() };
         let rows: Vec<_> = self.rows.iter().take(count).map(|(row, _)| row).collect();
         let stored = stored.get(&rows[0].key);
         self.is_resent = self.unconfirmed_insert.is_some();
-        // An `_id` that we made up shows our insert even after a rival has changed the rest.
+        // A generated `_id` identifies this writer's insert, even after another writer has changed
+        // the other fields.
         let id = |document| get_raw(document, "_id");
         let is_own = stored.zip(self.unconfirmed_insert.as_ref()).is_some_and(|(stored, sent)| {
             stored == sent
@@ -153,7 +165,12 @@ impl KeyGroup {
         Ok(folded)
     }
 
-    fn apply_result(&mut self, state: &WriterState, mut outcomes: Vec<Outcome>, refusal: Option<Refusal>) {
+    fn apply_result(
+        &mut self,
+        state: &WriterState,
+        mut outcomes: Vec<Outcome>,
+        refusal: Option<Refusal>,
+    ) {
         match refusal {
             None => {}
             Some(Refusal { code: DUPLICATE_KEY, .. }) if self.races < RACES_PER_KEY => {
@@ -173,7 +190,8 @@ impl KeyGroup {
 }
 
 impl WriterState {
-    /// A row that changes nothing is as durable as the document that it was compared with.
+    /// A row that changes nothing is only as durable as the document that it was compared with, so
+    /// the read concern must match the write concern.
     fn read_concern(&self) -> ReadConcern {
         let is_majority = self.concern.w == Some(Acknowledgment::Majority);
         if is_majority { ReadConcern::majority() } else { ReadConcern::local() }
@@ -206,7 +224,9 @@ impl WriterState {
                 }
                 // The collection was sharded by another key after the writer had opened.
                 if found.insert(Key::of(&values), document).is_some() && self.key == ["_id"] {
-                    return Err(ambiguous_id(&self.collection.namespace(), &values[0]).into_driver());
+                    return Err(
+                        ambiguous_id(&self.collection.namespace(), &values[0]).into_driver()
+                    );
                 }
             }
             stored.extend(found);

@@ -1,4 +1,4 @@
-//! Many rows into one collection, with one document per key.
+//! The bulk writer, which writes many rows into one collection with one document per key.
 
 mod count;
 mod fold;
@@ -30,7 +30,7 @@ use prepare::Prepared;
 use row::CheckedRow;
 use state::{Responder, WriterState};
 
-/// The memory of the rows that wait or are in flight. Beyond it, sending waits.
+/// The memory limit for rows that are queued or in flight. At the limit, `send` waits.
 const MAX_BUFFERED_BYTES: usize = 32 << 20;
 const ROW_OVERHEAD_BYTES: usize = 600;
 
@@ -44,7 +44,8 @@ pub struct BulkWriter {
 }
 
 struct QueuedRow {
-    /// An ordered writer also queues a rejected row, because that must stop the rest in its place.
+    /// An ordered writer also queues an invalid row, because it must stop the rows after it but not
+    /// those before it.
     row: Result<CheckedRow, Unfit>,
     responder: Responder,
 }
@@ -84,7 +85,8 @@ impl BulkWriter {
             let (queue, waiting) = mpsc::unbounded_channel();
             (queue, tokio::spawn(run_worker(Arc::clone(&state), waiting)))
         };
-        let (workers, memory) = ((0..worker_count).map(start).collect(), Semaphore::new(MAX_BUFFERED_BYTES));
+        let (workers, memory) =
+            ((0..worker_count).map(start).collect(), Semaphore::new(MAX_BUFFERED_BYTES));
         Ok(Self { state, workers, memory: Arc::new(memory), key_hasher: RandomState::new() })
     }
 
@@ -100,8 +102,8 @@ impl BulkWriter {
         privileges.check().await
     }
 
-    /// Queues a row. It waits only while 32 MiB of rows are ahead, and if it is dropped during
-    /// that wait, the row is not sent.
+    /// Queues a row. It waits only while 32 MiB of rows are queued or in flight. If the future is
+    /// dropped during that wait, the row is not sent.
     pub async fn send(&self, row: impl Into<Row>) -> Receipt {
         let (row, (receipt, answer)) = (self.state.check(row.into()), oneshot::channel());
         let (bytes, key_hash) = match &row {
@@ -112,7 +114,8 @@ impl BulkWriter {
                 return Receipt(answer);
             }
         };
-        let memory = Arc::clone(&self.memory).acquire_many_owned((bytes + ROW_OVERHEAD_BYTES) as u32);
+        let memory =
+            Arc::clone(&self.memory).acquire_many_owned((bytes + ROW_OVERHEAD_BYTES) as u32);
         if let Ok(_memory_permit) = memory.await {
             let (queue, _) = &self.workers[key_hash % self.workers.len()];
             _ = queue.send(QueuedRow { row, responder: Responder { receipt, _memory_permit } });

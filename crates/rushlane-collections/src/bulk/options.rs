@@ -1,4 +1,4 @@
-//! What a bulk writer does, and how.
+//! The bulk writer's modes and settings.
 
 use std::time::Duration;
 
@@ -7,19 +7,19 @@ use mongodb::options::{Acknowledgment, WriteConcern};
 use crate::Error;
 use crate::path::check_paths;
 
-/// What a row does when its key is there already.
+/// What to do with a row whose key already has a document.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Mode {
-    /// Nothing: the first row stays.
+    /// Keeps the document, so the first row wins.
     Insert,
-    /// It replaces the document.
+    /// Replaces the document with the row.
     Upsert,
-    /// It sets its own fields, also within sub-documents, and leaves the others.
+    /// Sets the row's fields, also within sub-documents, and keeps the other fields.
     Merge,
-    /// It replaces the document if its value of this field is greater.
+    /// Replaces the document if the row's value of this field is greater.
     Newest(String),
-    /// It adds to the document's counters.
+    /// Adds the row to the document's counters.
     Count(Counting),
 }
 
@@ -48,7 +48,8 @@ impl Counting {
         self
     }
 
-    /// Rows with one value of `field` are one event, which counts once whoever delivers it.
+    /// Treats rows with the same value of `field` as one event, which counts once no matter who
+    /// delivers it.
     #[must_use]
     pub fn event_id(self, field: impl Into<String>) -> Self {
         Self { event_id: Some(field.into()), ..self }
@@ -79,8 +80,8 @@ pub struct BulkOptions {
 }
 
 impl BulkOptions {
-    /// Without a [key](BulkOptions::key), a row's key is its `_id`. One that has none gets it from
-    /// its position, or else a new one.
+    /// Without a [key](BulkOptions::key), a row's key is its `_id`. A row without an `_id` gets one
+    /// derived from its position, or a new one if it has no position.
     pub fn new(mode: Mode) -> Self {
         Self {
             mode,
@@ -121,8 +122,8 @@ impl BulkOptions {
         Self { linger, ..self }
     }
 
-    /// Batches in flight: up to 64, by default 2. A key always goes to the same worker. Counting
-    /// and ordered writing use one.
+    /// The number of batches in flight: up to 64, by default 2. A key always goes to the same
+    /// worker. Counting and ordered writing use one worker.
     #[must_use]
     pub fn workers(self, workers: usize) -> Self {
         Self { workers, ..self }
@@ -135,7 +136,8 @@ impl BulkOptions {
         Self { deadline, ..self }
     }
 
-    /// The default is a majority; on a standalone server, where that can lose writes, the journal.
+    /// The default is `w: majority`. On a standalone server that can lose writes, so `w: 1, j:
+    /// true` is used instead.
     #[must_use]
     pub fn write_concern(self, concern: WriteConcern) -> Self {
         Self { write_concern: Some(concern), ..self }
@@ -147,7 +149,7 @@ impl BulkOptions {
         Self { is_ordered: true, ..self }
     }
 
-    /// Changes nothing, and answers what each row would do to the collection as it is.
+    /// Writes nothing, and reports what each row would do to the collection in its current state.
     #[must_use]
     pub fn dry_run(self) -> Self {
         Self { is_dry_run: true, ..self }

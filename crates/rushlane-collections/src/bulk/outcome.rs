@@ -7,30 +7,31 @@ use tokio::sync::oneshot;
 
 use crate::Error;
 
-/// What became of a row. But for the last two, it is durable.
+/// What happened to a row. Every outcome except `Rejected` and `Skipped` is durable.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Outcome {
-    /// It made a new document.
+    /// The row created a document.
     Inserted,
-    /// It changed its key's document.
+    /// The row changed its key's document.
     Updated,
-    /// The document already was as the row would make it, or newer.
+    /// The document already matched the row, or was newer.
     Unchanged,
-    /// Another row stands for it: the first of its key or event, or in an upsert a later one.
+    /// Another row was used instead: the first with the same key or event id, or in an upsert a
+    /// later one.
     Duplicate,
-    /// Its own content keeps it from being written, for this reason. A fault of the server, such
+    /// The row cannot be written because of its content, for the given reason. A server fault, such
     /// as overload or a full disk, is never a rejection.
     Rejected(String),
     /// The writer is ordered, and an earlier row was rejected.
     Skipped,
 }
 
-/// The result of a row, once it has one. Dropping it does not stop the row.
+/// A future for the result of a row. Dropping it does not cancel the write.
 ///
-/// After an error the row may or may not be written, and sending it again is safe if it has an
-/// identity: a key, an `_id` or a position; in counting, an event id or a position, and a server
-/// with transactions.
+/// After an error, the row may or may not have been written. Sending it again is safe if it has a
+/// key, an `_id` or a position. In counting mode, it is safe if the row has an event id or a
+/// position and the server has transactions.
 #[derive(Debug)]
 pub struct Receipt(pub(super) oneshot::Receiver<Result<Outcome, Error>>);
 

@@ -49,7 +49,8 @@ pub(super) fn privileges(target: &Target, options: &BulkOptions, has_index: bool
     }
     if keeps_marks(target, options) {
         privileges.need(count::MARKS, ["find", "insert"]);
-        // Only the marks of positions change, and at-least-once rows may have no position.
+        // Only the marks for positions are ever updated, and at-least-once rows may have no
+        // position.
         if matches!(&options.mode, Mode::Count(it) if it.event_id.is_none() && !it.is_at_least_once)
         {
             privileges.need(count::MARKS, ["update"]);

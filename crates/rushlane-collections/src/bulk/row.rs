@@ -10,9 +10,10 @@ use crate::key;
 use crate::path;
 use crate::value::{self, compare, type_name};
 
-/// The server's limit, less room for an `_id`.
+/// The server's limit on a document's size, minus space for an `_id`.
 const MAX_BYTES: usize = (16 << 20) - 32;
-/// A key goes into filters beside its document, and thousands go into one look-up.
+/// Keys must be small, because a key is sent in a filter along with its document, and one look-up
+/// holds thousands of them.
 const MAX_KEY_BYTES: usize = 4 << 10;
 const MAX_DEPTH: usize = 100;
 
@@ -36,8 +37,9 @@ impl From<Document> for Row {
 }
 
 impl Row {
-    /// The row at `position` of a source, which 16 bytes of a hash or a UUID identify. However
-    /// often it is sent, it counts once, and without a key it makes one document.
+    /// Creates the row at `position` in a source, such as a file. `source` identifies that with 16
+    /// bytes of a hash or a UUID. However often the row is sent, it counts once, and without a key
+    /// it creates only one document.
     pub fn at(source: [u8; 16], position: u64, document: Document) -> Self {
         Self { document, origin: Some(SourcePosition { source, position }) }
     }
@@ -48,7 +50,7 @@ impl Row {
 #[error("{reason}")]
 #[non_exhaustive]
 pub struct Unfit {
-    /// The cause, for people.
+    /// The cause, as a human-readable message.
     pub reason: String,
     /// Whether its key has another type than the stored keys, so that it would match none.
     pub is_type_mismatch: bool,
@@ -70,7 +72,7 @@ pub(super) struct CheckedRow {
     pub identity: RowIdentity,
 }
 
-/// What makes a counted row count once.
+/// Identifies a row in counting mode, so that a repeat is not counted again.
 pub(super) enum RowIdentity {
     Event(Key),
     Position(SourcePosition),
@@ -140,7 +142,11 @@ impl SourcePosition {
 }
 
 impl Counting {
-    fn identify(&self, document: &Document, origin: Option<SourcePosition>) -> Result<RowIdentity, String> {
+    fn identify(
+        &self,
+        document: &Document,
+        origin: Option<SourcePosition>,
+    ) -> Result<RowIdentity, String> {
         for field in &self.sums {
             match path::get(document, field) {
                 None | Some(Bson::Null) => {}
@@ -171,7 +177,8 @@ impl Counting {
     }
 }
 
-/// One deliverer sends 7 where another sends "7", and no stored type can settle which is right.
+/// Gives 7 and "7" the same key. Producers may send either, and event ids have no stored type that
+/// would say which is right.
 fn event_key(id: &Bson) -> Key {
     match (id, value::as_integer(id)) {
         (_, Some(number)) => Key::of([&number.to_string().into()]),
@@ -198,7 +205,9 @@ fn check_nested_names(value: &Bson, is_merged: bool, depth: usize) -> Result<(),
             Err(format!("it is nested more than {MAX_DEPTH} deep"))
         }
         Bson::Document(inner) => check_names(inner, is_merged, depth + 1),
-        Bson::Array(values) => values.iter().try_for_each(|it| check_nested_names(it, false, depth + 1)),
+        Bson::Array(values) => {
+            values.iter().try_for_each(|it| check_nested_names(it, false, depth + 1))
+        }
         _ => Ok(()),
     }
 }

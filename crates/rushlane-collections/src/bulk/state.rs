@@ -1,4 +1,4 @@
-//! What a bulk writer's workers share.
+//! The state that a bulk writer's workers share.
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
@@ -18,12 +18,13 @@ pub(super) struct WriterState {
     pub concern: WriteConcern,
     pub key: Vec<String>,
     pub key_types: Vec<Vec<&'static str>>,
-    /// Only a dry run can be without one.
+    /// The name of the unique index on the key. It is `None` only in a dry run.
     pub index: Option<String>,
     /// Whether an ordered writer has met a row that it could not write.
     pub has_stopped: AtomicBool,
 }
 
+/// Sends a row's result, and holds its share of the memory limit until then.
 pub(super) struct Responder {
     pub receipt: oneshot::Sender<Result<Outcome, Error>>,
     pub _memory_permit: OwnedSemaphorePermit,

@@ -10,10 +10,10 @@ use mongodb::bson::{Bson, Document, doc};
 use mongodb::error::Error as DriverError;
 use tokio::time::Instant;
 
-use super::queue::{StockState, QueuedTake};
+use super::queue::{QueuedTake, StockState};
 use super::{Take, Taken};
 use crate::optimistic::version_of;
-use crate::value::{smallest_integer, as_integer};
+use crate::value::{as_integer, smallest_integer};
 use crate::{Error, Key, by_id, path};
 use rushlane_mongo::codes::UNAUTHORIZED;
 use rushlane_mongo::errors::has_code;
@@ -35,7 +35,8 @@ pub(super) async fn run(state: &Arc<StockState>, batch: Vec<QueuedTake>) {
             Err(Error::Database(error)) if error.get_custom::<Error>().is_some() => {
                 vec![Err(Error::from_driver(error)); part.len()]
             }
-            // One bad filter or record aborts the transaction. Halving finds it, and spares the rest.
+            // One bad filter or record aborts the whole transaction. Splitting the batch in halves
+            // isolates that take, so that the others can succeed.
             Err(Error::Database(error)) if part.len() > 1 && !has_code(&error, UNAUTHORIZED) => {
                 let later = part.split_off(part.len() / 2);
                 parts.extend([later, part]);
@@ -49,7 +50,7 @@ pub(super) async fn run(state: &Arc<StockState>, batch: Vec<QueuedTake>) {
     }
 }
 
-/// The stock document as the wins so far have left it.
+/// The stock document, updated with the batch's wins so far.
 struct StockSnapshot {
     document: Document,
     available: i64,
@@ -159,7 +160,8 @@ impl StockState {
         record
     }
 
-    /// Every rival changes the stock document, so of two that read the same one, only one commits.
+    /// Every competing transaction also updates the stock document, so if two read the same version
+    /// of it, only one commits.
     async fn write(
         &self,
         session: &mut ClientSession,
@@ -169,7 +171,9 @@ impl StockState {
     ) -> Result<(), DriverError> {
         guard.insert(&self.fields.stock, doc! { "$gte": units });
         let mut change = doc! { &self.fields.stock: smallest_integer(-units) };
-        change.extend(self.fields.version.clone().map(|it| (it, smallest_integer(records.len() as i64))));
+        change.extend(
+            self.fields.version.clone().map(|it| (it, smallest_integer(records.len() as i64))),
+        );
         let taken =
             self.stock.update_one(guard, doc! { "$inc": change }).session(&mut *session).await?;
         if taken.matched_count != 1 {

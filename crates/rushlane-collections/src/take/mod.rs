@@ -18,12 +18,12 @@ pub use request::{StockFields, Take, Taken};
 use crate::path::check_paths;
 use crate::target::{self, Target};
 use crate::{Backoff, Error, Key, Transactions};
-use queue::{StockState, QueuedTake};
+use queue::{QueuedTake, StockState};
 
 const MAX_QUEUED_TAKES: usize = 100_000;
 
-/// Takes units from stock documents, each time with a uniquely keyed record in the same
-/// transaction. A repeat click or a crash thus leaks nothing.
+/// Takes units from stock documents. Each take writes a uniquely keyed record in the same
+/// transaction, so neither a repeated click nor a crash loses stock.
 ///
 /// Takes of one document that arrive together share a transaction. Open it once; clones share it.
 #[derive(Clone)]
@@ -59,7 +59,8 @@ impl Stock {
         })))
     }
 
-    /// Decides one take. A replay comes before every refusal. After an error, nothing was taken.
+    /// Decides one take. A key that has already won gets [`Taken::Replayed`], even if the take
+    /// would otherwise be refused. After an error, nothing was taken.
     pub async fn take(&self, take: Take) -> Result<Taken, Error> {
         self.0.check(&take)?;
         let (id, (reply, answer)) = (Key::of([&take.id]), oneshot::channel());

@@ -60,8 +60,10 @@ impl StockState {
             if !take.filter.is_empty() && !filters.contains(&take.filter) {
                 filters.push(take.filter.clone());
             }
-            // The server judges a filter before the batch, so one that a win affects must go first.
-            if filters.len() > BATCH_FILTERS || !batch.is_empty() && self.is_affected_by_wins(&take.filter)
+            // The server evaluates filters before the batch's wins are applied, so a take whose
+            // filter depends on them must be the first of its batch.
+            if filters.len() > BATCH_FILTERS
+                || !batch.is_empty() && self.is_affected_by_wins(&take.filter)
             {
                 break;
             }
@@ -76,9 +78,10 @@ impl StockState {
 
     fn is_affected_by_wins(&self, filter: &Document) -> bool {
         filter.iter().any(|(name, value)| match (name.as_str(), value) {
-            ("$and" | "$or" | "$nor", Bson::Array(parts)) => {
-                parts.iter().filter_map(Bson::as_document).any(|part| self.is_affected_by_wins(part))
-            }
+            ("$and" | "$or" | "$nor", Bson::Array(parts)) => parts
+                .iter()
+                .filter_map(Bson::as_document)
+                .any(|part| self.is_affected_by_wins(part)),
             _ => {
                 let mut changed = [&self.fields.stock].into_iter().chain(&self.fields.version);
                 name.starts_with('$') || changed.any(|field| overlap(name, field))

@@ -41,7 +41,8 @@ impl StockFields {
         Self { record: [item, key, quantity].map(str::to_owned), ..self }
     }
 
-    /// How long a take may wait for its turn, and then again its transaction. By default 10 s.
+    /// How long a take may wait in the queue. Its transaction may then take as long again. By
+    /// default 10 s.
     #[must_use]
     pub fn deadline(self, deadline: Duration) -> Self {
         Self { deadline, ..self }
@@ -60,8 +61,8 @@ pub struct Take {
 }
 
 impl Take {
-    /// One unit of the stock document `id`. Each `key` wins there at most once: pass the buyer
-    /// for one each, or an order number.
+    /// Asks for one unit of the stock document `id`. Each `key` wins at most once per document:
+    /// pass the buyer's id to allow one win per buyer, or else an order number.
     pub fn new(id: impl Into<Bson>, key: impl Into<Bson>) -> Self {
         let (filter, record) = (Document::new(), Document::new());
         Self { id: id.into(), key: key.into(), quantity: 1, filter, expected_version: None, record }
@@ -103,13 +104,13 @@ pub enum Taken {
     /// Too few units are left.
     #[non_exhaustive]
     SoldOut {
-        /// How many.
+        /// The number of units that are left.
         available: i64,
     },
     /// The stock document is at another version.
     #[non_exhaustive]
     VersionMismatch {
-        /// Its version.
+        /// The document's current version.
         version: i64,
     },
     /// No stock document has the id and matches the filter.

@@ -21,7 +21,7 @@ async fn fail(node: &Node, commands: &[&str], times: impl Into<Bson>, mut fault:
     node.failpoint("failCommand", mode, fault).await;
 }
 
-/// The command takes effect, and its caller is left in doubt.
+/// A fault after which the command has taken effect, but its caller cannot know that.
 fn lost_reply() -> Document {
     doc! { "writeConcernError": { "code": 64, "errmsg": "waiting for replication timed out" } }
 }

@@ -14,7 +14,11 @@ use tokio::time::{sleep, timeout};
 
 use crate::{fail, lost_reply};
 
-pub async fn collection_with(database: &Database, name: &str, document: Document) -> Collection<Document> {
+pub async fn collection_with(
+    database: &Database,
+    name: &str,
+    document: Document,
+) -> Collection<Document> {
     database.collection(name).insert_one(document).await.unwrap();
     database.collection(name)
 }
@@ -90,13 +94,18 @@ async fn a_transaction_is_safe_when_its_time_is_up_or_its_caller_leaves() {
     let counter = collection_with(&cluster.database("d").await, "c", doc! { "n": 0 }).await;
     let long_deadline = Transactions::new(counter.client());
     let short_deadline = long_deadline.clone().deadline(Duration::from_secs(1));
-    assert!(matches!(add_one(&short_deadline, &counter, 1_200, false).await.result, Err(Error::GaveUp(_))));
+    assert!(matches!(
+        add_one(&short_deadline, &counter, 1_200, false).await.result,
+        Err(Error::GaveUp(_))
+    ));
     // This write waits for the lock, so it shows what the abandoned transaction did.
     counter.update_one(doc! {}, doc! { "$inc": { "n": 10 } }).await.unwrap();
     assert_eq!(number(&counter, "n").await, 10);
 
     assert!(
-        timeout(Duration::from_millis(100), add_one(&long_deadline, &counter, 300, false)).await.is_err()
+        timeout(Duration::from_millis(100), add_one(&long_deadline, &counter, 300, false))
+            .await
+            .is_err()
     );
     eventually("the commit", async || (number(&counter, "n").await == 11).then_some(())).await;
 
@@ -106,7 +115,10 @@ async fn a_transaction_is_safe_when_its_time_is_up_or_its_caller_leaves() {
         Err(Error::OutcomeUnknown(_))
     ));
     cluster.nodes[0].process.signal(Signal::SIGSTOP);
-    assert!(matches!(add_one(&short_deadline, &counter, 0, false).await.result, Err(Error::GaveUp(_))));
+    assert!(matches!(
+        add_one(&short_deadline, &counter, 0, false).await.result,
+        Err(Error::GaveUp(_))
+    ));
 }
 
 #[tokio::test(flavor = "multi_thread")]
@@ -248,7 +260,7 @@ async fn an_error_says_whether_anything_was_done() {
     let swap = Versioned::new(&products, "v").modify(1, |_| None).await;
     assert!(matches!(swap, Err(Error::GaveUp(_))), "{swap:?}");
 
-    // A refusal that would meet every part of a batch ends all of it at once.
+    // An error that every take would get fails the whole batch at once, without splitting it.
     let orders = database.collection::<Document>("o");
     let stock = Stock::open(&products, &orders, StockFields::default()).await.unwrap();
     fail(&cluster.nodes[0], &["update"], 1.0, doc! { "errorCode": 13 }).await;

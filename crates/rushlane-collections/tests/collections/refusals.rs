@@ -1,4 +1,5 @@
-//! Only a fault of the row rejects a row. Any other refusal is waited out, or stops the work.
+//! A row is rejected only because of its own content. Any other refusal is retried, or stops the
+//! work.
 
 use std::time::Duration;
 
@@ -12,7 +13,7 @@ use rushlane_testkit::{Cluster, Node};
 use tokio::time::{sleep, timeout};
 
 use crate::bulk::{by_k, every_mode, letters, scratch, summing, write};
-use crate::recipes::{add_one, number, collection_with};
+use crate::recipes::{add_one, collection_with, number};
 use crate::{contents, fail};
 
 fn row(k: i32, v: i32) -> Row {
@@ -26,7 +27,8 @@ async fn a_block_on_writes_is_waited_out_in_every_mode_and_recipe() {
     let database = cluster.database("d").await;
     let mut writers = Vec::new();
     for (name, mode) in every_mode().into_iter().enumerate() {
-        let collection = collection_with(&database, &name.to_string(), doc! { "k": 1, "v": 0 }).await;
+        let collection =
+            collection_with(&database, &name.to_string(), doc! { "k": 1, "v": 0 }).await;
         writers.push(BulkWriter::open(&collection, by_k(mode)).await.unwrap());
     }
     let products = collection_with(&database, "products", doc! { "_id": 1, "stock": 9 }).await;
@@ -131,7 +133,8 @@ async fn a_shard_that_refuses_each_statement_gets_no_row_rejected() {
 async fn a_row_that_the_server_refuses_is_rejected_alone() {
     let (_store, database) = scratch().await;
     let text = |megabytes: usize| "x".repeat(megabytes << 20);
-    let collection = collection_with(&database, "c", doc! { "_id": 0, "k": 0, "old": text(9) }).await;
+    let collection =
+        collection_with(&database, "c", doc! { "_id": 0, "k": 0, "old": text(9) }).await;
     let keys = [
         doc! { "a": 1, "b": 1 },
         doc! { "h": "hashed" },

@@ -1,5 +1,5 @@
-//! JSON as BSON. One traversal serves two dialects, which differ only in objects and in integers
-//! beyond 64 bits.
+//! Converts JSON to BSON. One traversal serves two dialects, which differ only in how they treat
+//! objects and integers beyond 64 bits.
 
 mod convert;
 mod extended;

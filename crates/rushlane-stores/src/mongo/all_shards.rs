@@ -1,7 +1,7 @@
 //! Commands that go to every shard.
 //!
-//! An aggregation fails whole if one shard is down. During such an outage the sweeps use `find`
-//! instead, which can leave that shard out.
+//! An aggregation fails completely if one shard is down. During such an outage the sweeps use
+//! `find` instead, which can leave that shard out.
 
 use std::collections::HashSet;
 use std::sync::Arc;
@@ -15,7 +15,7 @@ use rushlane_engine::store::{StoreError, StoreResult};
 use super::commands::{Commands, SERVER_TIMEOUT, first_batch, limit_to_one_batch};
 use super::documents::read_count;
 
-/// A router takes a shard for down if a sweep that is usually quick takes this long.
+/// Behind a router, a shard is assumed to be down if a sweep that is usually quick takes this long.
 const QUICK_TIME_LIMIT: Duration = Duration::from_millis(1_500);
 /// How long a partial read waits for the shards.
 const PARTIAL_TIME_LIMIT_MS: i64 = 400;
@@ -26,17 +26,19 @@ const PARTIAL_TIMEOUT_WIRE_VERSION: u64 = 21;
 pub(super) struct AllShards {
     commands: Arc<Commands>,
     returns_partial_on_timeout: bool,
-    /// The slow reads of an older router that are running. A second one would only take a connection.
+    /// The names of the partial reads that are running on a router older than 7.0. They are slow,
+    /// and a second copy of one would only occupy a connection.
     slow_reads: Mutex<HashSet<String>>,
 }
 
 impl AllShards {
     pub fn new(commands: Arc<Commands>, hello: &Document) -> Self {
-        let returns_partial_on_timeout = read_count(hello, "maxWireVersion") >= PARTIAL_TIMEOUT_WIRE_VERSION;
+        let returns_partial_on_timeout =
+            read_count(hello, "maxWireVersion") >= PARTIAL_TIMEOUT_WIRE_VERSION;
         Self { commands, returns_partial_on_timeout, slow_reads: Mutex::default() }
     }
 
-    /// Makes the `whole` read while every shard answers, and otherwise the `partial` one.
+    /// Makes the `complete` read while every shard answers, and otherwise the `partial` one.
     pub async fn complete_or_partial<T>(
         &self,
         complete: impl Future<Output = StoreResult<T>>,

@@ -1,7 +1,7 @@
-//! Commands with their concerns set, and their replies read, by hand.
+//! Sends raw commands with explicit read and write concerns, and parses their replies.
 //!
 //! The driver's helpers hide a write-concern error that comes with a duplicate key, and have no
-//! bulk update before server 8.0. Retries are the engine's.
+//! bulk update before server 8.0. Nothing is retried here, because the engine does that.
 
 use std::pin::pin;
 use std::sync::Arc;
@@ -29,12 +29,14 @@ use rushlane_mongo::is_router;
 /// The server gives a command up after this time, so abandoned attempts do not pile up there.
 pub(super) const SERVER_TIMEOUT: Duration = Duration::from_secs(10);
 const SERVER_TIMEOUT_MS: i64 = SERVER_TIMEOUT.as_millis() as i64;
-/// Half of what a command may hold.
+/// Half of the maximum size of a command.
 const WRITE_BYTES: usize = 8 << 20;
-/// Pools are per server. A call that hangs on a frozen primary must not count against the next one's.
+/// A call releases its permit after this time, even if it is still running. The driver has a pool
+/// per server, so calls that hang on a frozen primary must not block calls to the new one.
 const MAX_PERMIT_HOLD: Duration = Duration::from_secs(1);
 const FLUSH_AFTER_MS: [u64; 3] = [1, 4, 16];
-/// By then the periodic flush has come, so waiting longer would only hold a connection.
+/// The server's periodic flush happens within this time, so waiting longer would only hold a
+/// connection.
 const FLUSH_TIMEOUT_MS: i64 = 100;
 
 pub(super) struct Commands {
@@ -43,7 +45,7 @@ pub(super) struct Commands {
     causal_time: Mutex<Option<Timestamp>>,
     /// The driver ignores `waitQueueTimeoutMS`, so a limit on the wait needs a queue of our own.
     pool: Option<(Semaphore, Duration)>,
-    /// In the driver's queue or in that one.
+    /// The times spent waiting for a connection, in the driver's queue or in `pool`.
     pub pool_waits: Arc<Mutex<Distribution>>,
     /// `None` on a replica set.
     pub shards: Option<Shards>,
@@ -55,7 +57,7 @@ pub(super) enum ReadMode {
     Causal,
     /// Durable and current.
     Linearizable,
-    /// For advice only.
+    /// Not durable. It is only for hints, on which correctness does not depend.
     Local,
 }
 
@@ -64,7 +66,7 @@ pub(super) enum WriteMode {
     Durable,
     /// Durable, and seen by every later [`ReadMode::Causal`].
     Causal,
-    /// For advice only.
+    /// Not durable. It is only for hints, on which correctness does not depend.
     Local,
 }
 
@@ -72,8 +74,8 @@ pub(super) enum WriteMode {
 #[derive(Default)]
 pub(super) struct WriteResult {
     pub matched: i64,
-    /// Then the reply proves nothing durable: before 8.1.2, mongos may drop a write-concern error
-    /// that comes with another error.
+    /// If this is set, the reply does not prove that anything is durable: before 8.1.2, mongos may
+    /// drop a write-concern error that comes with another error.
     pub had_duplicate_key: bool,
 }
 
@@ -106,7 +108,9 @@ impl Commands {
         read: ReadMode,
     ) -> StoreResult<Vec<Document>> {
         let concern = match (read, *self.causal_time.lock()) {
-            (ReadMode::Causal, Some(time)) => doc! { "level": "majority", "afterClusterTime": time },
+            (ReadMode::Causal, Some(time)) => {
+                doc! { "level": "majority", "afterClusterTime": time }
+            }
             (ReadMode::Causal, None) => doc! { "level": "majority" },
             (ReadMode::Linearizable, _) => doc! { "level": "linearizable" },
             (ReadMode::Local, _) => doc! { "level": "local" },
@@ -120,8 +124,8 @@ impl Commands {
         first_batch(&mut reply)
     }
 
-    /// A [`ReadMode::Linearizable`] find. `nothing` is a filter that goes to the same shard and
-    /// matches no document.
+    /// Runs a [`ReadMode::Linearizable`] find. `no_match` is a filter that goes to the same shard
+    /// and matches no document.
     ///
     /// Such a read waits until a no-op write of its own is durable, but does not ask for the disk
     /// flush. Where the primary is needed for a majority, as in a one-member set, it would wait up
@@ -149,7 +153,8 @@ impl Commands {
         read.await
     }
 
-    /// Runs a pipeline over every book, and so on every shard. Its result is only advice.
+    /// Runs a pipeline over every book, and so on every shard. Its result may be stale, and is only
+    /// a hint.
     pub async fn aggregate(
         &self,
         collection: &str,
@@ -167,7 +172,8 @@ impl Commands {
         collection: &str,
         documents: Vec<RawDocumentBuf>,
     ) -> StoreResult<WriteResult> {
-        self.write(cstr!("insert"), collection, cstr!("documents"), documents, WriteMode::Durable).await
+        self.write(cstr!("insert"), collection, cstr!("documents"), documents, WriteMode::Durable)
+            .await
     }
 
     /// Runs update statements. Losing an upsert race is an error, which a retry resolves.
@@ -212,7 +218,8 @@ impl Commands {
             let mut command = RawDocumentBuf::new();
             command.append(verb, collection);
             if self.shards.is_some() {
-                // A round of records is large, and is sent only once the book's shard has answered.
+                // A checkpoint's write of records gets the full time limit. It is large, and is
+                // sent only once the book's shard has answered.
                 let is_small = [JOURNAL, BOOKS].contains(&collection);
                 let limit = if is_small { self.time_limit_ms() } else { SERVER_TIMEOUT_MS };
                 command.append(cstr!("maxTimeMS"), limit);
@@ -223,7 +230,8 @@ impl Commands {
                 _ => rawdoc! { "w": "majority", "j": true, "wtimeout": SERVER_TIMEOUT_MS },
             };
             command.append(cstr!("writeConcern"), concern);
-            // Last, because a field after it would move it in memory.
+            // The array goes last, because appending another field would copy it to a larger
+            // buffer.
             command.append(field, array);
             let reply = self.run_raw(command).await?;
             written.had_duplicate_key |= check_write(&reply, collection)?;
@@ -281,7 +289,8 @@ pub(super) fn raw(document: &Document) -> StoreResult<RawDocumentBuf> {
 fn unavailable(error: mongodb::error::Error) -> StoreError {
     let cause = describe(&error);
     if has_code(&error, UNAUTHORIZED) {
-        // The server's message goes on to quote the command, with its documents.
+        // The server's message goes on to quote the command, with its documents. No field holds
+        // only the first part, so the text has to be cut.
         let cause = cause.split(" to execute").next().unwrap_or_default();
         return StoreError::Refused(format!("{cause}; grant this user readWrite on the database"));
     }

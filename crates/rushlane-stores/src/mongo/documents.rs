@@ -1,4 +1,4 @@
-//! Entries and records as BSON documents, and back without any loss.
+//! Converts entries and records to BSON documents and back, without any loss.
 
 use mongodb::bson::raw::cstr;
 use mongodb::bson::{Bson, DateTime, Document, RawBson, RawDocumentBuf, rawdoc};
@@ -56,7 +56,10 @@ pub(super) fn to_status(document: &Document) -> Status {
 }
 
 pub(super) fn to_link(document: &Document) -> Link {
-    Link { n: read_count(document, "n"), token: document.get("token").and_then(integer).unwrap_or(0) }
+    Link {
+        n: read_count(document, "n"),
+        token: document.get("token").and_then(integer).unwrap_or(0),
+    }
 }
 
 pub(super) fn to_due(document: &Document) -> Option<Due> {
@@ -101,7 +104,8 @@ pub(super) fn from_record(shelf: &Shelf, record: &Stored) -> StoreResult<RawDocu
     })
 }
 
-/// Whatever is not as [`from_record`] wrote it shows in the JSON, where `verify` finds it.
+/// Anything that differs from what [`from_record`] wrote appears in the JSON, where `verify` finds
+/// it.
 pub(super) fn to_record(shelf: &Shelf, document: &Document) -> Stored {
     let key = record_key(shelf, document);
     let labels = [("book", shelf.book.as_str()), (shelf.kind.key_field, key)];
@@ -118,7 +122,7 @@ pub(super) fn to_record(shelf: &Shelf, document: &Document) -> Stored {
     Stored { key: key.into(), n: read_count(document, "n"), json: json.into() }
 }
 
-/// A field that counts. Anything but a natural number reads as 0.
+/// Reads a non-negative integer field. A missing field or any other value reads as 0.
 pub(super) fn read_count(document: &Document, field: &str) -> u64 {
     document.get(field).and_then(integer).and_then(|it| it.try_into().ok()).unwrap_or(0)
 }
@@ -132,7 +136,7 @@ pub(super) fn integer(value: &Bson) -> Option<i64> {
     }
 }
 
-/// A sub-document where BSON holds the user's JSON exactly, and otherwise the JSON as text.
+/// Stores the user's JSON as a sub-document if BSON can hold it exactly, and otherwise as text.
 fn from_metadata(json: &RawValue) -> RawBson {
     let is_exact = |converted: &RawBson| {
         Bson::try_from(converted.clone()).is_ok_and(|value| {

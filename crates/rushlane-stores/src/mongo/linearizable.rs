@@ -1,5 +1,6 @@
-//! Pins what MongoDB's manual does not promise: a linearizable read of a range misses nothing that
-//! was acknowledged before it began. `scripts/test` runs these tests on each supported version.
+//! Tests a behaviour that MongoDB's manual does not promise: a linearizable read of a range misses
+//! nothing that was acknowledged before it began. `scripts/test` runs these tests on each supported
+//! version.
 
 use std::time::Duration;
 
@@ -20,7 +21,7 @@ async fn open(uri: &str) -> MongoStore {
         .await
 }
 
-/// A store that stays with this member, whatever becomes of it.
+/// Opens a store that connects directly to this member, even once it is no longer the primary.
 async fn open_on(node: &Node) -> MongoStore {
     open(&format!("mongodb://{}/shop?directConnection=true", node.host)).await
 }
@@ -63,7 +64,8 @@ async fn a_range_read_needs_a_majority_and_a_deposed_primary_never_answers_with_
     };
     stop_replication("alwaysOn").await;
     assert_eq!(tokio::join!(read(&old, 1), read(&old, 3)), ([None; 2], [None; 2]));
-    // A majority read still answers, so it is the read concern that held the others.
+    // A majority read still answers, which shows that the read concern is what blocked the other
+    // reads.
     assert_eq!(old.entries(&"f/1".into(), 0, 9).await.unwrap().len(), 2);
     stop_replication("off").await;
     write(&old, 3).await;
@@ -84,7 +86,8 @@ async fn a_range_read_needs_a_majority_and_a_deposed_primary_never_answers_with_
         _ = node.admin(doc! { "replSetSyncFrom": &successor.host }).await;
     }
     write(&open_on(successor).await, 4).await;
-    // The reads wait in its sockets, and it wakes believing that it is still the primary.
+    // The reads wait in the old primary's sockets, and it resumes believing that it is still the
+    // primary.
     let wake = async {
         sleep(Duration::from_millis(200)).await;
         cluster.nodes[primary].process.signal(Signal::SIGCONT);

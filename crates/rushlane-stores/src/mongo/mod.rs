@@ -32,7 +32,7 @@ pub use connect::connect_database;
 use crate::{OpenError, StoreOptions};
 use all_shards::AllShards;
 use commands::{Commands, ReadMode, WriteMode, raw};
-use documents::{read_count, from_record, record_id, record_key, to_record};
+use documents::{from_record, read_count, record_id, record_key, to_record};
 use schema::{BOOKS, JOURNAL, collection_of, id_range};
 
 const OPEN_TIMEOUT: Duration = Duration::from_secs(120);
@@ -67,7 +67,8 @@ impl MongoStore {
         })
     }
 
-    /// Every call about one book goes through here, so that a dead shard cannot take the pool.
+    /// Every call about one book goes through here, so that calls to a dead shard cannot use up the
+    /// connection pool.
     async fn on_shard_of<T>(
         &self,
         book: &BookId,
@@ -79,8 +80,8 @@ impl MongoStore {
         }
     }
 
-    /// `_id` holds the book too, so only a router needs to be told. Without it, the index alone
-    /// answers a scan of keys.
+    /// `_id` already contains the book, so only a router needs the `book` field, as the shard key.
+    /// Without that field, the `_id` index covers a scan of keys.
     fn record_filter(&self, shelf: &Shelf, id: impl Into<Bson>) -> Document {
         let mut filter = doc! { "_id": id.into() };
         if self.commands.shards.is_some() {
@@ -226,8 +227,9 @@ impl Store for MongoStore {
     ) -> StoreResult<Vec<CompactString>> {
         let mut find = self.find_records(shelf, id_range(shelf.book.as_str(), after));
         find.insert("projection", doc! { "_id": 1 });
-        let batch =
-            self.on_shard_of(&shelf.book, self.commands.find(find, limit, ReadMode::Causal)).await?;
+        let batch = self
+            .on_shard_of(&shelf.book, self.commands.find(find, limit, ReadMode::Causal))
+            .await?;
         Ok(batch.iter().map(|document| record_key(shelf, document).into()).collect())
     }
 

@@ -14,14 +14,15 @@ use super::commands::{WriteMode, raw};
 use super::documents::{from_record, record_id};
 use super::schema::collection_of;
 
-/// From this many new records on, one read is spent to learn whether they really are new.
+/// With at least this many new records, one extra read checks whether they really are new.
 const MIN_RECORDS_TO_PROBE: usize = 200;
 
 impl MongoStore {
     pub(super) async fn save_changes(&self, shelf: &Shelf, changes: &[Change]) -> StoreResult<()> {
         let collection = collection_of(shelf.kind);
         let (mut new, old): (Vec<&Change>, Vec<_>) = changes.iter().partition(|it| it.is_new);
-        // An instance that died or lost its lease has saved the same round, in the same order.
+        // An instance that died or lost its lease may have saved part of this round. It used the
+        // same order, so checking the first record is enough.
         if new.len() >= MIN_RECORDS_TO_PROBE
             && !self.load(shelf, &[new[0].record.key.clone()]).await?.is_empty()
         {
@@ -36,8 +37,10 @@ impl MongoStore {
             .update(&collection, statements.collect::<Result<_, _>>()?, WriteMode::Durable)
             .await?;
 
-        // Neither result says which records it missed, so the rest of their group takes the sure way.
-        let groups = [(inserted.had_duplicate_key, new), (replaced.matched < old.len() as i64, old)];
+        // Neither result says which records were not written. If a group missed any, its unsaved
+        // records are written with the slower upsert, which always works.
+        let groups =
+            [(inserted.had_duplicate_key, new), (replaced.matched < old.len() as i64, old)];
         let unsure =
             groups.into_iter().filter(|(has_missed, _)| *has_missed).flat_map(|(_, group)| group);
         let rest = self.unsaved(shelf, unsure.collect()).await?;
@@ -48,7 +51,7 @@ impl MongoStore {
             .map(drop)
     }
 
-    /// Leaves out the changes that a read, which sees only what is durable, finds done or outdone.
+    /// Leaves out the changes whose record is already durable at the same or a newer entry number.
     async fn unsaved<'a>(
         &self,
         shelf: &Shelf,
@@ -72,8 +75,8 @@ impl MongoStore {
         Ok(rawdoc! { "q": raw(&is_older)?, "u": from_record(shelf, record)?, "hint": "_id_" })
     }
 
-    /// An upsert that decides inside the document, so it neither fails on a newer record nor
-    /// needs a duplicate-key error to mean anything.
+    /// An upsert that compares the entry numbers in an update pipeline. It therefore does not fail
+    /// on a newer record, and does not rely on a duplicate-key error.
     fn upsert_if_newer(&self, shelf: &Shelf, record: &Stored) -> StoreResult<RawDocumentBuf> {
         let is_older = rawdoc! { "$lt": ["$n", record.n.cast_signed()] };
         let replacement = rawdoc! { "$literal": from_record(shelf, record)? };

@@ -93,7 +93,8 @@ async fn check_shard_keys<'a>(
     let sharded: Vec<Document> =
         match async { config.find(filter).await?.try_collect().await }.await {
             Ok(sharded) => sharded,
-            // The journal's unique index still cannot be created beside a wrong key.
+            // Skipping the check is tolerable, because the server refuses to create the journal's
+            // unique index under a wrong shard key.
             Err(error) => {
                 tracing::warn!(cause = describe(&error), "cannot read or set the shard keys");
                 return Ok(Vec::new());

@@ -16,16 +16,16 @@ use tokio::time::timeout;
 /// The time that a router gives a command, while every shard answers and while one does not.
 const TIME_LIMIT: Duration = Duration::from_secs(4);
 const TIME_LIMIT_IN_OUTAGE: Duration = Duration::from_secs(1);
-/// A book is taken for unreachable once a call has been silent for this long.
+/// A book counts as unresponsive once a call about it has had no reply for this long.
 const UNRESPONSIVE_AFTER: Duration = Duration::from_millis(900);
 const MAX_UNRESPONSIVE_BOOKS: usize = 100_000;
-/// Calls about such books share this fraction of the pool.
+/// Calls about unresponsive books share the pool's size divided by this number.
 const POOL_FRACTION: u32 = 4;
 
 /// What an instance knows of a sharded cluster's health.
 pub(super) struct Shards {
     is_one_down: AtomicBool,
-    /// The books that have had no answer since a call was silent.
+    /// The books that became unresponsive, and have had no successful call since.
     unresponsive_books: Mutex<HashSet<BookId>>,
     connections: Semaphore,
 }
@@ -58,7 +58,7 @@ impl Shards {
         if self.is_one_down() { TIME_LIMIT_IN_OUTAGE } else { TIME_LIMIT }
     }
 
-    /// Makes a call about one book. If the book has been silent, the call fails at once unless one
+    /// Makes a call about one book. If the book is unresponsive, the call fails at once unless one
     /// of the few connections for such books is free.
     pub async fn call<T>(
         &self,

@@ -1,4 +1,4 @@
-//! Whether a deployment, and a database in it, can keep the promises that books make.
+//! Checks that a deployment and its database give the guarantees that books need.
 
 use mongodb::Database;
 use mongodb::bson::{Bson, Document, doc};
@@ -22,11 +22,18 @@ const HOST_SUFFIXES: [(&str, &str); 4] = [
 ];
 
 /// Checks what the server says about itself.
-pub(super) async fn check_server(connection: &Connection, is_serving: bool) -> Result<(), OpenError> {
+pub(super) async fn check_server(
+    connection: &Connection,
+    is_serving: bool,
+) -> Result<(), OpenError> {
     let Connection { database, hello, hosts, description, .. } = connection;
     let build = database.run_command(doc! { "buildInfo": 1 }).await.unwrap_or_default();
     if let Some(product) = other_product(hello, &build, hosts) {
-        lacks_guarantees(description, &format!("is on {product}, which is not MongoDB"), is_serving)?;
+        lacks_guarantees(
+            description,
+            &format!("is on {product}, which is not MongoDB"),
+            is_serving,
+        )?;
     }
     let fault = if !is_router(hello) && !hello.contains_key("setName") {
         if hello.contains_key("isreplicaset") {
@@ -64,7 +71,8 @@ fn other_product(hello: &Document, build: &Document, hosts: &[String]) -> Option
     }
 }
 
-/// Tries the reads that books rest on, on a collection that the user is known to be able to read.
+/// Tries the read concerns that books depend on, on a collection that the user is known to be able
+/// to read.
 pub(super) async fn check_reads(
     connection: &Connection,
     collection: &str,
@@ -104,7 +112,8 @@ async fn probe_reads(database: &Database, collection: &str) -> Result<Option<Str
     Ok(causal.err().map(|cause| format!("refuses a causal read: {cause}")))
 }
 
-/// Tools only get a warning, so that books which are there can be exported.
+/// Refuses an instance that would serve requests. Tools only get a warning, so that existing books
+/// can still be exported.
 fn lacks_guarantees(description: &str, fault: &str, is_serving: bool) -> Result<(), OpenError> {
     let message = format!(
         "{description} {fault}. Books need MongoDB's majority writes and its linearizable and \
@@ -120,7 +129,10 @@ fn lacks_guarantees(description: &str, fault: &str, is_serving: bool) -> Result<
 
 /// Refuses the server's own databases, unless books are there already. Cloud consoles end their
 /// URIs in `/admin`, where it only names the database to log in to.
-pub(super) async fn check_database(connection: &Connection, is_serving: bool) -> Result<(), OpenError> {
+pub(super) async fn check_database(
+    connection: &Connection,
+    is_serving: bool,
+) -> Result<(), OpenError> {
     let Connection { database, description, .. } = connection;
     let name = database.name();
     if !SYSTEM_DATABASES.contains(&name) {

@@ -14,7 +14,7 @@ use super::schema::{BOOKS, EXPIRY_INDEX, JOURNAL, collection_of, id_range};
 const BOOKS_PER_READ: usize = 5_000;
 /// Each book is one clause of a filter.
 const BOOKS_PER_PARTIAL_READ: usize = 200;
-/// So many small documents still fit one reply.
+/// This many small documents still fit in one reply.
 const PARTIAL_READ_LENGTH: usize = 100_000;
 
 pub(super) async fn progress(
@@ -49,7 +49,9 @@ pub(super) async fn progress(
     };
     match scope {
         Scope::All => complete.await,
-        Scope::Reachable => shards.complete_or_partial(complete, reachable_books(shards, family)).await,
+        Scope::Reachable => {
+            shards.complete_or_partial(complete, reachable_books(shards, family)).await
+        }
         Scope::Active(_) => {
             let partial = active_books(shards, family, (filter.clone(), index.clone()));
             shards.complete_or_partial(complete, partial).await
@@ -97,7 +99,8 @@ pub(super) async fn due(
     limit: usize,
 ) -> StoreResult<Vec<Due>> {
     let (from, to) = (date(after.at), date(until));
-    // Holds that run out together are read apart, so that each read is one range of the index.
+    // The remaining holds with the same expiry as `after` are read separately, so that each read is
+    // one range of the index.
     let filters = match after.key.as_str() {
         "" => vec![doc! { "expires_at": { "$gte": from, "$lte": to } }],
         key => vec![
@@ -123,7 +126,9 @@ pub(super) async fn due(
             let complete =
                 shards.aggregate(&collection, &pipeline, Hint::Name(EXPIRY_INDEX.to_owned()), true);
             let partial = shards.find_on_every_shard(find, limit, "");
-            holds.extend(shards.complete_or_partial(complete, partial).await?.iter().filter_map(to_due));
+            holds.extend(
+                shards.complete_or_partial(complete, partial).await?.iter().filter_map(to_due),
+            );
         }
     }
     Ok(holds)
@@ -152,8 +157,10 @@ fn ids(heads: &BTreeMap<BookId, u64>) -> Vec<&str> {
 }
 
 fn combine(heads: BTreeMap<BookId, u64>, books: &[Document]) -> Vec<Progress> {
-    let watermarks: HashMap<_, _> =
-        books.iter().map(|book| (book.get_str("_id").ok(), read_count(book, "watermark"))).collect();
+    let watermarks: HashMap<_, _> = books
+        .iter()
+        .map(|book| (book.get_str("_id").ok(), read_count(book, "watermark")))
+        .collect();
     let progress = heads.into_iter().map(|(book, head)| {
         let watermark = watermarks.get(&Some(book.as_str())).copied().unwrap_or(0);
         Progress { book, head, watermark }

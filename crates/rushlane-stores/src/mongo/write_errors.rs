@@ -6,8 +6,8 @@ use rushlane_engine::store::{StoreError, StoreResult};
 use super::schema::JOURNAL;
 use rushlane_mongo::codes::{DUPLICATE_KEY, VALIDATION_FAILED, is_about_the_document};
 
-/// Fails on any error but duplicates of Rushlane's own keys, and says whether there were any of
-/// those. A write-concern error leaves the outcome unknown, even beside `n: 1`.
+/// Fails on any error except duplicates of Rushlane's own keys, and returns whether there were any
+/// of those. A write-concern error leaves the outcome unknown, even if the reply also has `n: 1`.
 pub(super) fn check_write(reply: &Document, collection: &str) -> StoreResult<bool> {
     let unavailable = |error| StoreError::Unavailable(message(error).to_owned());
     if let Ok(error) = reply.get_document("writeConcernError") {
@@ -34,11 +34,12 @@ fn is_own_duplicate(error: &Document, collection: &str) -> bool {
     code(error) == DUPLICATE_KEY && error.get_document("keyPattern").ok().is_none_or(is_own)
 }
 
-/// It leaves out the server's message, which quotes the values of the document.
+/// Describes a refusal without the server's message, which quotes the values of the document.
 fn describe_refusal(error: &Document, collection: &str) -> String {
     match code(error) {
         DUPLICATE_KEY => {
-            // Only the message has the index's name.
+            // The index's name has to be parsed from the message. The error's `keyPattern` field
+            // gives only its keys, which several indexes may share.
             let rest = message(error).split_once(" index: ").map_or("", |(_, rest)| rest);
             let ends = [" dup key", " collation"].into_iter().filter_map(|it| rest.find(it));
             let name = &rest[..ends.min().unwrap_or(0)];

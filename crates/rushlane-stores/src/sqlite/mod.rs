@@ -79,7 +79,9 @@ impl SqliteStore {
         .await
     }
 
-    /// A tool that only looks leaves an older file as it is, without the tables of newer kinds.
+    /// A read-only tool does not upgrade an older file, which may lack the tables of newer kinds.
+    /// Those read as empty. SQLite reports a missing table with the generic `SQLITE_ERROR`, so only
+    /// the message identifies it.
     async fn read<T: Send + 'static>(
         &self,
         rows: impl FnOnce(&mut Connection) -> rusqlite::Result<Vec<T>> + Send + 'static,
@@ -270,7 +272,8 @@ impl Store for SqliteStore {
         let (Shelf { book, kind }, changes) = (shelf.clone(), changes.to_vec());
         run_blocking(&self.writer, move |writer| {
             let transaction = writer.transaction_with_behavior(TransactionBehavior::Immediate)?;
-            // Without its columns, the clause would also overwrite a row that a user's index names.
+            // The conflict clause names its columns. Otherwise it would also overwrite a row that
+            // conflicts on a unique index that a user has added.
             let mut statement = transaction.prepare_cached(&format!(
                 "INSERT INTO {} VALUES (?, ?, ?, ?) ON CONFLICT (book, key) DO UPDATE
                  SET n = excluded.n, record = excluded.record WHERE n < excluded.n",

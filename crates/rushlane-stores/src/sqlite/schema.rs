@@ -93,7 +93,8 @@ pub(super) fn expiry_of_holds() -> (String, String) {
     (expiry, format!("substr(record, 1, {length}) = '{EXPIRY_PREFIX}'"))
 }
 
-/// Releases that do not know the column never notice it, so it needs no new format.
+/// Adds an alarm's column if it is missing. Releases that do not know the column ignore it, so it
+/// needs no new storage format.
 pub(super) fn add_alarm_column(connection: &Connection, alarm: Alarm) -> rusqlite::Result<()> {
     if connection.column_exists(None, "books", alarm.field())? {
         return Ok(());
@@ -101,7 +102,8 @@ pub(super) fn add_alarm_column(connection: &Connection, alarm: Alarm) -> rusqlit
     connection.execute_batch(&format!("ALTER TABLE books ADD COLUMN {} TEXT", alarm.field()))
 }
 
-/// The switch ignores the busy timeout, and instances that start together race for it.
+/// Switching to WAL mode ignores the busy timeout, and instances that start together race to do it,
+/// so it is retried here.
 fn use_write_ahead_log(connection: &Connection) -> rusqlite::Result<()> {
     let switch = || connection.execute_batch("PRAGMA journal_mode = WAL");
     for _ in 0..100 {
