@@ -9,6 +9,7 @@ mod sharding;
 use futures_util::TryStreamExt;
 use mongodb::Collection;
 use mongodb::bson::{Bson, Document, doc};
+use rushlane_mongo::codes;
 use rushlane_testkit::Node;
 
 /// Makes the next `times` of `commands` on a server fail as `fault` says.
@@ -23,7 +24,8 @@ async fn fail(node: &Node, commands: &[&str], times: impl Into<Bson>, mut fault:
 
 /// A fault after which the command has taken effect, but its caller cannot know that.
 fn lost_reply() -> Document {
-    doc! { "writeConcernError": { "code": 64, "errmsg": "waiting for replication timed out" } }
+    let message = "waiting for replication timed out";
+    doc! { "writeConcernError": { "code": codes::WRITE_CONCERN_TIMEOUT, "errmsg": message } }
 }
 
 /// Every document without its `_id`, in the order of `field`.

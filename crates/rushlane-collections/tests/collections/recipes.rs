@@ -9,6 +9,7 @@ use mongodb::{Collection, Database};
 use rushlane_collections::{
     Backoff, Error, Ran, Stock, StockFields, Swap, Take, Taken, Transactions, Versioned,
 };
+use rushlane_mongo::codes;
 use rushlane_testkit::{Cluster, Signal, TestStore, eventually};
 use tokio::time::{sleep, timeout};
 
@@ -53,19 +54,19 @@ async fn a_transaction_retries_only_what_is_safe_to_retry() {
     let counter = collection_with(&cluster.database("d").await, "c", doc! { "n": 0 }).await;
     let pause = Duration::from_millis(5);
     let runner = Transactions::new(counter.client()).backoff(Backoff::new(5, pause, pause));
-    let (conflict, commit) = (doc! { "errorCode": 112 }, "commitTransaction");
+    let (conflict, commit) = (doc! { "errorCode": codes::WRITE_CONFLICT }, "commitTransaction");
     for (command, times, fault, outcome, counts, total) in [
         ("update", 3, conflict.clone(), "Ok", [4, 3, 0], 1),
         ("update", 6, conflict, "Err(GaveUp", [6, 6, 0], 1),
         ("update", 1, doc! { "closeConnection": true }, "Ok", [2, 0, 0], 2),
-        ("update", 1, doc! { "errorCode": 2 }, "Err(Database", [1, 0, 0], 2),
+        ("update", 1, doc! { "errorCode": codes::BAD_VALUE }, "Err(Database", [1, 0, 0], 2),
         (commit, 3, lost_reply(), "Ok", [1, 0, 3], 3),
         // The driver repeats a commit once by itself.
         (commit, 4, doc! { "closeConnection": true }, "Ok", [1, 0, 2], 4),
         (
             commit,
             1,
-            doc! { "writeConcernError": { "code": 100, "errmsg": "x" } },
+            doc! { "writeConcernError": { "code": codes::UNSATISFIABLE_WRITE_CONCERN, "errmsg": "x" } },
             "Err(OutcomeUnknown",
             [1, 0, 0],
             5,
@@ -198,7 +199,7 @@ async fn takes_and_transactions_stay_exact_through_conflicts_lost_commits_and_a_
         let primary = &cluster.nodes[cluster.primary().await];
         let inject_fault = async {
             match wave % 4 {
-                0 => fail(primary, &["update", "insert"], 4, doc! { "errorCode": 112 }).await,
+                0 => fail(primary, &["update", "insert"], 4, doc! { "errorCode": codes::WRITE_CONFLICT }).await,
                 1 => fail(primary, &["commitTransaction"], 5, lost_reply()).await,
                 2 => fail(primary, &["commitTransaction", "find"], 4, doc! { "closeConnection": true }).await,
                 _ => _ = primary.admin(doc! { "replSetStepDown": 2, "secondaryCatchUpPeriodSecs": 1, "force": true }).await,
@@ -263,7 +264,7 @@ async fn an_error_says_whether_anything_was_done() {
     // An error that every take would get fails the whole batch at once, without splitting it.
     let orders = database.collection::<Document>("o");
     let stock = Stock::open(&products, &orders, StockFields::default()).await.unwrap();
-    fail(&cluster.nodes[0], &["update"], 1.0, doc! { "errorCode": 13 }).await;
+    fail(&cluster.nodes[0], &["update"], 1.0, doc! { "errorCode": codes::UNAUTHORIZED }).await;
     let answers = join_all((0..64).map(|key| stock.take(Take::new(1, key)))).await;
     assert!(answers.iter().all(|it| matches!(it, Err(Error::Database(_)))), "{answers:?}");
     let status = cluster.nodes[0].admin(doc! { "serverStatus": 1 }).await.unwrap();

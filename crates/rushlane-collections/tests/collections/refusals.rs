@@ -9,6 +9,7 @@ use rushlane_collections::{
     BulkWriter, Error, Mode, Outcome, Row, Stock, StockFields, Swap, Take, Taken, Transactions,
     Versioned,
 };
+use rushlane_mongo::codes;
 use rushlane_testkit::{Cluster, Node};
 use tokio::time::{sleep, timeout};
 
@@ -76,7 +77,7 @@ async fn a_transaction_waits_out_overload_in_its_body_and_at_its_commit() {
     let cluster = Cluster::replica_set(1).await;
     let counter = collection_with(&cluster.database("d").await, "c", doc! { "n": 0 }).await;
     let runner = Transactions::new(counter.client());
-    for code in [371, 462, 16_500] {
+    for code in [codes::USER_WRITES_BLOCKED, codes::RATE_LIMIT_EXCEEDED, codes::COSMOS_THROTTLED] {
         for (command, counts) in [("update", [3, 0]), ("commitTransaction", [1, 2])] {
             fail(&cluster.nodes[0], &[command], 2, doc! { "errorCode": code, "errorLabels": [] })
                 .await;
@@ -102,13 +103,14 @@ async fn a_shard_that_refuses_each_statement_gets_no_row_rejected() {
     };
     for mode in every_mode() {
         let writer = BulkWriter::open(&collection, by_k(mode.clone()).workers(1)).await.unwrap();
-        // 8000 is how Atlas says that a quota is used up.
-        for (v, code) in [(1, 462), (2, 16_500), (3, 8_000)] {
+        for (v, code) in
+            [(1, codes::RATE_LIMIT_EXCEEDED), (2, codes::COSMOS_THROTTLED), (3, codes::ATLAS_ERROR)]
+        {
             collection.delete_many(doc! {}).await.unwrap();
             let before = refuse("alwaysOn", code).await;
             let mut receipts =
                 join_all([writer.send(row(1, v)).await, writer.send(row(100, v)).await]);
-            if code == 8_000 {
+            if code == codes::ATLAS_ERROR {
                 let answers = receipts.await;
                 assert!(matches!(answers[1], Err(Error::Database(_))), "{mode:?} {answers:?}");
                 refuse("off", code).await;
