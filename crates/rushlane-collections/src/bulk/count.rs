@@ -16,7 +16,7 @@ use crate::command::{Refusal, WriteCommand, WriteKind, WriteResults};
 use crate::path::{equal_to, get_raw};
 use crate::retry::Retries;
 use crate::target::Target;
-use crate::value::integer;
+use crate::value::smallest_integer;
 use crate::{Backoff, Error, Key, Transactions};
 use rushlane_mongo::codes::{DUPLICATE_KEY, UNAUTHORIZED};
 use rushlane_mongo::errors::has_code;
