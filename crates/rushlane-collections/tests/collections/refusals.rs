@@ -1,4 +1,5 @@
-//! Only a fault of the row rejects a row. Any other refusal is waited out, or stops the work.
+//! A row is rejected only because of its own content. Any other refusal is retried, or stops the
+//! work.
 
 use std::time::Duration;
 
@@ -8,11 +9,12 @@ use rushlane_collections::{
     BulkWriter, Error, Mode, Outcome, Row, Stock, StockFields, Swap, Take, Taken, Transactions,
     Versioned,
 };
+use rushlane_mongo::codes;
 use rushlane_testkit::{Cluster, Node};
 use tokio::time::{sleep, timeout};
 
 use crate::bulk::{by_k, every_mode, letters, scratch, summing, write};
-use crate::recipes::{add_one, number, collection_with};
+use crate::recipes::{add_one, collection_with, number};
 use crate::{contents, fail};
 
 fn row(k: i32, v: i32) -> Row {
@@ -26,7 +28,8 @@ async fn a_block_on_writes_is_waited_out_in_every_mode_and_recipe() {
     let database = cluster.database("d").await;
     let mut writers = Vec::new();
     for (name, mode) in every_mode().into_iter().enumerate() {
-        let collection = collection_with(&database, &name.to_string(), doc! { "k": 1, "v": 0 }).await;
+        let collection =
+            collection_with(&database, &name.to_string(), doc! { "k": 1, "v": 0 }).await;
         writers.push(BulkWriter::open(&collection, by_k(mode)).await.unwrap());
     }
     let products = collection_with(&database, "products", doc! { "_id": 1, "stock": 9 }).await;
@@ -74,7 +77,7 @@ async fn a_transaction_waits_out_overload_in_its_body_and_at_its_commit() {
     let cluster = Cluster::replica_set(1).await;
     let counter = collection_with(&cluster.database("d").await, "c", doc! { "n": 0 }).await;
     let runner = Transactions::new(counter.client());
-    for code in [371, 462, 16_500] {
+    for code in [codes::USER_WRITES_BLOCKED, codes::RATE_LIMIT_EXCEEDED, codes::COSMOS_THROTTLED] {
         for (command, counts) in [("update", [3, 0]), ("commitTransaction", [1, 2])] {
             fail(&cluster.nodes[0], &[command], 2, doc! { "errorCode": code, "errorLabels": [] })
                 .await;
@@ -100,13 +103,14 @@ async fn a_shard_that_refuses_each_statement_gets_no_row_rejected() {
     };
     for mode in every_mode() {
         let writer = BulkWriter::open(&collection, by_k(mode.clone()).workers(1)).await.unwrap();
-        // 8000 is how Atlas says that a quota is used up.
-        for (v, code) in [(1, 462), (2, 16_500), (3, 8_000)] {
+        for (v, code) in
+            [(1, codes::RATE_LIMIT_EXCEEDED), (2, codes::COSMOS_THROTTLED), (3, codes::ATLAS_ERROR)]
+        {
             collection.delete_many(doc! {}).await.unwrap();
             let before = refuse("alwaysOn", code).await;
             let mut receipts =
                 join_all([writer.send(row(1, v)).await, writer.send(row(100, v)).await]);
-            if code == 8_000 {
+            if code == codes::ATLAS_ERROR {
                 let answers = receipts.await;
                 assert!(matches!(answers[1], Err(Error::Database(_))), "{mode:?} {answers:?}");
                 refuse("off", code).await;
@@ -131,7 +135,8 @@ async fn a_shard_that_refuses_each_statement_gets_no_row_rejected() {
 async fn a_row_that_the_server_refuses_is_rejected_alone() {
     let (_store, database) = scratch().await;
     let text = |megabytes: usize| "x".repeat(megabytes << 20);
-    let collection = collection_with(&database, "c", doc! { "_id": 0, "k": 0, "old": text(9) }).await;
+    let collection =
+        collection_with(&database, "c", doc! { "_id": 0, "k": 0, "old": text(9) }).await;
     let keys = [
         doc! { "a": 1, "b": 1 },
         doc! { "h": "hashed" },
