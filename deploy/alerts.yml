@@ -86,4 +86,4 @@ groups:
         for: 0m
         labels: {severity: warning}
         annotations:
-          summary: An event was given up. Mend the receiver, then run rushlane relay --resend.
+          summary: An event was given up. Fix the receiver, then run rushlane relay --resend.

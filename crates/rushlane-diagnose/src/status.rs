@@ -10,7 +10,7 @@ use serde::Serialize;
 use crate::server::{self, Fields};
 
 /// An alarm is raised once this fraction of the server's connection limit is in use.
-pub const CONNECTION_ALARM: f64 = 0.8;
+pub const CONNECTION_ALARM_RATIO: f64 = 0.8;
 /// Without a timeout, a call to a frozen primary would hang for half a minute.
 const READ_TIMEOUT: Duration = Duration::from_secs(4);
 
@@ -147,7 +147,7 @@ impl Reading {
                 .or_else(|| gauge(&format!("wiredTiger.concurrentTransactions.{kind}.available")))
         };
         let used = share("connections.current", server::connection_limit(status));
-        let alarm = used.filter(|used| *used >= CONNECTION_ALARM);
+        let alarm = used.filter(|used| *used >= CONNECTION_ALARM_RATIO);
         let role = match status.text("process") {
             process if process.contains("mongos") => "router",
             _ if status.text("repl.setName").is_empty() => "standalone",

@@ -61,7 +61,7 @@ impl Receiver {
         let state = State { policy, deliveries: Vec::new(), attempts: HashMap::new() };
         let (url, state) = (format!("http://127.0.0.1:{port}/hook"), Arc::new(Mutex::new(state)));
         let mut receiver = Self { url, port, state, serving: JoinSet::new() };
-        receiver.come_up().await;
+        receiver.listen().await;
         receiver
     }
 
@@ -81,23 +81,23 @@ impl Receiver {
     }
 
     /// The events that it has accepted, including duplicates.
-    pub fn taken(&self) -> Vec<Value> {
+    pub fn accepted(&self) -> Vec<Value> {
         self.deliveries().into_iter().filter(|it| it.status < 300).map(|it| it.event).collect()
     }
 
     /// Whether it has accepted an event that matches `wanted`.
-    pub fn has_taken(&self, wanted: impl Fn(&Value) -> bool) -> bool {
+    pub fn has_accepted(&self, wanted: impl Fn(&Value) -> bool) -> bool {
         let deliveries = &self.state.lock().unwrap().deliveries;
         deliveries.iter().rev().any(|it| it.status < 300 && wanted(&it.event))
     }
 
     /// Closes its port and every connection.
-    pub async fn go_down(&mut self) {
+    pub async fn stop(&mut self) {
         self.serving.shutdown().await;
     }
 
     /// Listens on its port.
-    pub async fn come_up(&mut self) {
+    pub async fn listen(&mut self) {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, self.port)).await.unwrap();
         let state = Arc::clone(&self.state);
         self.serving.spawn(async move {

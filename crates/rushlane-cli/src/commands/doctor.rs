@@ -5,7 +5,7 @@ use std::time::Duration;
 use clap::value_parser;
 use mongodb::bson::Document;
 use rushlane::Options;
-use rushlane_diagnose::doctor::{self, Finding, Questions, Report, Severity, Unchecked};
+use rushlane_diagnose::doctor::{self, Finding, Report, Settings, Severity, Unchecked};
 
 use crate::flags::UriFlag;
 use crate::output::{self, printable};
@@ -75,7 +75,7 @@ pub async fn run(args: Args) -> anyhow::Result<Verdict> {
         .clone();
     // A path of `admin` usually names only the database to authenticate against.
     let named = client.default_database().map(|it| it.name().to_owned()).filter(|it| it != "admin");
-    let questions = Questions {
+    let settings = Settings {
         uri_for_shell: for_shell(&server.uri),
         uri: server.uri,
         database: db.or(named),
@@ -88,7 +88,7 @@ pub async fn run(args: Args) -> anyhow::Result<Verdict> {
         max_lag,
         max_transaction,
     };
-    let report = doctor::examine(client, questions).await?;
+    let report = doctor::examine(client, settings).await?;
     if json { output::json(&report) } else { output::line(describe(&report)) }?;
     Ok(Verdict::fine_if(report.findings.iter().all(|it| it.severity != Severity::Serious)))
 }
@@ -103,7 +103,7 @@ fn for_shell(uri: &str) -> String {
     {
         r#""${SAME_URI:?set it to the URI that doctor was given}""#.to_owned()
     } else {
-        doctor::quoted(uri.trim())
+        doctor::shell_quote(uri.trim())
     }
 }
 

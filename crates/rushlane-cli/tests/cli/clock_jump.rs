@@ -68,5 +68,6 @@ async fn a_book_dated_in_the_future_returns_to_the_real_time_and_reports_it(stor
     let receiver = Receiver::start().await;
     let _relay = Process::spawn(&mut relay_to(&store.location, &receiver));
     let is_release = |event: &serde_json::Value| event["type"] == "claim.released";
-    eventually("every event", async || receiver.taken().iter().any(is_release).then_some(())).await;
+    eventually("every event", async || receiver.accepted().iter().any(is_release).then_some(()))
+        .await;
 }

@@ -41,10 +41,10 @@ async fn on_a_sharded_cluster_claims_expiry_relays_and_readiness_work_with_one_s
     }
     let receiver = Receiver::start().await;
     let _relay = Process::spawn(&mut relay_to(&uri, &receiver));
-    eventually("the relay", async || (receiver.taken().len() >= SALES * 2).then_some(())).await;
+    eventually("the relay", async || (receiver.accepted().len() >= SALES * 2).then_some(())).await;
     let wait_for_relayed = async |kind: &str, id: &str, books: &BTreeSet<String>| {
         eventually(&format!("{kind} of {id}"), async || {
-            let events = receiver.taken();
+            let events = receiver.accepted();
             let events = events.iter().filter(|it| it["type"] == kind && it["data"]["id"] == id);
             let seen = events.map(|it| it["book"].as_str().unwrap().to_owned());
             books.is_subset(&seen.collect()).then_some(())

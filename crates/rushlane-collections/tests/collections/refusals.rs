@@ -92,7 +92,7 @@ async fn a_transaction_waits_out_overload_in_its_body_and_at_its_commit() {
 /// A router reports a shard's failure as an error of each statement, as Cosmos DB does its throttle.
 #[tokio::test(flavor = "multi_thread")]
 #[ignore = "needs mongod and mongos: run scripts/test"]
-async fn a_shard_that_refuses_each_statement_gets_no_row_rejected() {
+async fn a_sharded_cluster_that_refuses_each_statement_gets_no_row_rejected() {
     let cluster = Cluster::sharded().await;
     cluster.split_at_100("d.c", "k").await;
     let (collection, shard) =

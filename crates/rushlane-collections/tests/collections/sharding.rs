@@ -13,7 +13,7 @@ use crate::contents;
 
 #[tokio::test(flavor = "multi_thread")]
 #[ignore = "needs mongod and mongos: run scripts/test"]
-async fn no_write_confuses_documents_that_share_an_id() {
+async fn no_write_to_a_sharded_collection_confuses_documents_that_share_an_id() {
     let cluster = Cluster::sharded().await;
     cluster.split_at_100("d.c", "k").await;
     let database = cluster.database("d").await;

@@ -10,8 +10,8 @@ use tokio::time::{Instant, sleep};
 
 use super::collection::Collection;
 use super::exam::Exam;
-use super::questions::APP_NAME;
 use super::report::Severity::Warning;
+use super::settings::APP_NAME;
 use super::{filters, fix};
 use crate::server::{self, Fields};
 use crate::status::rate;
@@ -128,7 +128,7 @@ pub async fn check_conflicts(exam: Arc<Exam>) -> anyhow::Result<()> {
 
 pub async fn check_transactions(exam: Arc<Exam>) -> anyhow::Result<()> {
     let options = doc! { "allUsers": true, "idleSessions": true, "localOps": true };
-    let micros = exam.questions.max_transaction.as_micros() as i64;
+    let micros = exam.settings.max_transaction.as_micros() as i64;
     let long = doc! { "transaction.timeOpenMicros": { "$gte": micros } };
     for operation in current_operations(&exam, options, long).await? {
         let seconds = operation.number("transaction.timeOpenMicros").unwrap_or_default() / 1e6;

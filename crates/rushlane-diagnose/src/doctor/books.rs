@@ -98,7 +98,7 @@ async fn check_alarms(
     for book in exam.aggregate(books, vec![doc! { "$match": { "$or": is_set.to_vec() } }]).await? {
         let subject = format!("{} {}", books.database.name(), book.text("_id"));
         if let Ok(cause) = book.get_str("stopped") {
-            let fix = format!("rushlane verify --rebuild {}", fix::quoted(book.text("_id")));
+            let fix = format!("rushlane verify --rebuild {}", fix::shell_quote(book.text("_id")));
             exam.add_finding(Serious, "book_stopped", &subject, cause.to_owned(), fix);
         }
         if let Ok(cause) = book.get_str("checkpoint_refused") {

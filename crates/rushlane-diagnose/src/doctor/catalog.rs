@@ -19,7 +19,7 @@ pub struct Catalog {
 }
 
 pub async fn read(exam: Arc<Exam>) -> anyhow::Result<Catalog> {
-    let databases = match &exam.questions.database {
+    let databases = match &exam.settings.database {
         Some(name) => vec![name.clone()],
         None => {
             let list = doc! { "listDatabases": 1, "nameOnly": true, "authorizedDatabases": true };

@@ -8,7 +8,7 @@ use anyhow::Context;
 use super::exam::Exam;
 use super::report::Severity::{Serious, Warning};
 use crate::server::{self, Fields};
-use crate::status::CONNECTION_ALARM;
+use crate::status::CONNECTION_ALARM_RATIO;
 
 /// The default `maxPoolSize` of the drivers for Java, Node, Python and Go.
 const DEFAULT_POOL_SIZE: f64 = 100.0;
@@ -46,7 +46,7 @@ pub async fn check_limit(exam: Arc<Exam>) -> anyhow::Result<()> {
     let limit = server::connection_limit(&status).context("the server does not tell its limit")?;
     let (current, host) =
         (status.number("connections.current").unwrap_or_default(), status.text("host"));
-    if current >= limit * CONNECTION_ALARM {
+    if current >= limit * CONNECTION_ALARM_RATIO {
         let detail = format!(
             "{current} of {limit} connections are open. A rush will open more, and be refused."
         );
@@ -56,13 +56,13 @@ pub async fn check_limit(exam: Arc<Exam>) -> anyhow::Result<()> {
         );
         exam.add_finding(Serious, "connections_high", host, detail, fix);
     }
-    let instances = f64::from(exam.questions.instances);
+    let instances = f64::from(exam.settings.instances);
     let pool = exam
         .uri_option("maxPoolSize")
         .and_then(|size| size.parse().ok())
         .unwrap_or(DEFAULT_POOL_SIZE);
     let needed = instances * (pool + MONITORING_CONNECTIONS);
-    if needed > limit * CONNECTION_ALARM || pool == 0.0 {
+    if needed > limit * CONNECTION_ALARM_RATIO || pool == 0.0 {
         let detail = match pool {
             0.0 => {
                 format!("maxPoolSize=0 means no limit, and the server takes {limit} connections.")
@@ -71,7 +71,8 @@ pub async fn check_limit(exam: Arc<Exam>) -> anyhow::Result<()> {
                 "{instances} instances with a pool of {pool} may open {needed} connections, and the server takes {limit}."
             ),
         };
-        let largest_safe_pool = (limit * CONNECTION_ALARM / instances - MONITORING_CONNECTIONS)
+        let largest_safe_pool = (limit * CONNECTION_ALARM_RATIO / instances
+            - MONITORING_CONNECTIONS)
             .floor()
             .min(DEFAULT_POOL_SIZE);
         let fix = match largest_safe_pool >= 1.0 {

@@ -10,8 +10,8 @@ use rushlane_mongo::is_router;
 use tokio::time::{Instant, timeout_at};
 
 use super::collection::Collection;
-use super::questions::Questions;
 use super::report::{Finding, Report, Severity, Unchecked};
+use super::settings::Settings;
 use crate::server;
 
 /// The server's time limit ends this much earlier than the examination's.
@@ -20,7 +20,7 @@ const DEADLINE_MARGIN: Duration = Duration::from_millis(200);
 /// An examination in progress. Checks run concurrently and add their results to `report`.
 pub struct Exam {
     pub client: Client,
-    pub questions: Questions,
+    pub settings: Settings,
     pub hello: Document,
     pub deadline: Instant,
     pub report: Mutex<Report>,
@@ -100,7 +100,7 @@ impl Exam {
     /// The value of an option in the application's URI. If the option is repeated, the last one
     /// wins.
     pub fn uri_option(&self, name: &str) -> Option<&str> {
-        let options = self.questions.uri.trim().split_once('?')?.1.split(['&', ';']);
+        let options = self.settings.uri.trim().split_once('?')?.1.split(['&', ';']);
         let mut options = options.filter_map(|option| option.split_once('='));
         options.rfind(|(spelling, _)| spelling.eq_ignore_ascii_case(name)).map(|(_, value)| value)
     }
@@ -112,6 +112,6 @@ impl Exam {
     /// How long to observe the server. At least half of the time limit is left for the work after
     /// that.
     pub fn watch_time(&self) -> Duration {
-        self.questions.watch.min(self.questions.time_limit / 2)
+        self.settings.watch.min(self.settings.time_limit / 2)
     }
 }

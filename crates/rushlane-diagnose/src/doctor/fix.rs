@@ -56,7 +56,7 @@ pub fn drop_index(collection: &Collection, name: &str) -> String {
 /// A command for a shell.
 pub fn dedupe(uri: &str, collection: &Collection, key: &[String]) -> String {
     let [database, name, key] =
-        [collection.database.name(), &collection.name, &key.join(",")].map(quoted);
+        [collection.database.name(), &collection.name, &key.join(",")].map(shell_quote);
     format!(
         r#"rushlane dedupe --uri {uri} --db={database} --collection={name} --key={key} --apply"#
     )
@@ -87,7 +87,7 @@ pub fn json(document: &Document) -> String {
 }
 
 /// Quotes the text, if necessary, so that a shell reads it as one argument.
-pub fn quoted(word: &str) -> String {
+pub fn shell_quote(word: &str) -> String {
     match word.chars().all(|letter| letter.is_alphanumeric() || "_-.,".contains(letter)) {
         true => word.to_owned(),
         false => format!("'{}'", word.replace('\'', r"'\''")),

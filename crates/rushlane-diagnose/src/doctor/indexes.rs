@@ -128,7 +128,7 @@ pub async fn check_size(exam: Arc<Exam>, collections: Vec<Arc<Collection>>) -> a
     exam.add_finding(
         Warning,
         "indexes_exceed_cache",
-        exam.questions.database.as_deref().unwrap_or("deployment"),
+        exam.settings.database.as_deref().unwrap_or("deployment"),
         detail,
         fix,
     );

@@ -51,10 +51,10 @@ pub async fn check(
         _ if collection.is_time_series => {
             Err("copy it to an ordinary collection: a time series has no unique index")
         }
-        0 => Ok(fix::dedupe(&exam.questions.uri_for_shell, &collection, &indexed)),
-        _ => {
-            Err("mend the key's fields first, as the findings about them say, and run doctor again")
-        }
+        0 => Ok(fix::dedupe(&exam.settings.uri_for_shell, &collection, &indexed)),
+        _ => Err(
+            "correct the key's fields first, as the findings about them say, and run doctor again",
+        ),
     };
 
     let is_enforceable = sharding::check_unique_key(&exam, &collection, &key, &subject);
@@ -174,7 +174,7 @@ fn check_types(exam: &Exam, collection: &Collection, field: &str, mut types: Typ
     let shard_fields = Vec::from_iter(collection.shard_key.iter().flat_map(Document::keys));
     let set = |filter, value: &Document| match shard_fields.iter().any(|it| *it == field) {
         true => format!(
-            "{field} is part of the shard key, which no multi-update may change: mend the documents \
+            "{field} is part of the shard key, which no multi-update may change: correct the documents \
              that {} finds one at a time, each named by its _id and its whole shard key",
             fix::json(&filter)
         ),

@@ -10,9 +10,9 @@ mod filters;
 mod fix;
 mod indexes;
 mod keys;
-mod questions;
 mod replication;
 mod report;
+mod settings;
 mod sharding;
 mod stock;
 
@@ -29,25 +29,25 @@ use crate::server;
 use catalog::Catalog;
 use collection::Collection;
 use exam::Exam;
-pub use fix::quoted;
-pub use questions::{APP_NAME, Questions};
+pub use fix::shell_quote;
 pub use report::{Finding, Report, Severity, Unchecked};
+pub use settings::{APP_NAME, Settings};
 
 /// This is low so that the examination itself does not load the server.
 const CONCURRENT_COLLECTIONS: usize = 2;
 
-/// Runs every check. It fails only if the examination cannot begin, or if `questions` names a
+/// Runs every check. It fails only if the examination cannot begin, or if `settings` names a
 /// collection that does not exist.
-pub async fn examine(client: Client, questions: Questions) -> anyhow::Result<Report> {
-    let deadline = Instant::now() + questions.time_limit;
+pub async fn examine(client: Client, settings: Settings) -> anyhow::Result<Report> {
+    let deadline = Instant::now() + settings.time_limit;
     let hello = timeout_at(deadline, server::admin(&client, doc! { "hello": 1 })).await??;
-    let exam = Arc::new(Exam { client, questions, hello, deadline, report: Mutex::default() });
+    let exam = Arc::new(Exam { client, settings, hello, deadline, report: Mutex::default() });
     connections::check_uri(&exam);
     let collections = async {
         let catalog = exam.run_check("collections", catalog::read).await;
         let Some(Catalog { names, collections: all }) = catalog else { return Ok(()) };
-        check_names(&exam.questions, &names)?;
-        if let Some(name) = exam.questions.database.as_ref().filter(|_| names.is_empty()) {
+        check_names(&exam.settings, &names)?;
+        if let Some(name) = exam.settings.database.as_ref().filter(|_| names.is_empty()) {
             exam.add_unchecked("collections", format!("the database {name} has none"));
         }
         let activity = exam.run_check("operations", {
@@ -89,8 +89,8 @@ pub async fn examine(client: Client, questions: Questions) -> anyhow::Result<Rep
 
 async fn check_collection(exam: &Arc<Exam>, collection: Arc<Collection>) {
     indexes::check_redundancy(exam, &collection);
-    let (Questions { keys, stocks, filters, .. }, shared) =
-        (&exam.questions, || Arc::clone(&collection));
+    let (Settings { keys, stocks, filters, .. }, shared) =
+        (&exam.settings, || Arc::clone(&collection));
     let is_this_collection = |name: &String| *name == collection.name;
     let name = |what: &str| format!("{what} in {collection}");
     let keys = keys.iter().filter(|it| is_this_collection(&it.0)).map(|(_, key)| {
@@ -110,8 +110,8 @@ async fn check_collection(exam: &Arc<Exam>, collection: Arc<Collection>) {
 }
 
 /// Fails if a named collection does not exist. A misspelt name would otherwise pass as healthy.
-fn check_names(questions: &Questions, existing: &[String]) -> anyhow::Result<()> {
-    let Questions { keys, stocks, filters, database, .. } = questions;
+fn check_names(settings: &Settings, existing: &[String]) -> anyhow::Result<()> {
+    let Settings { keys, stocks, filters, database, .. } = settings;
     let names = keys.iter().map(|it| &it.0).chain(stocks.iter().map(|it| &it.0));
     let mut names = names.chain(filters.iter().map(|it| &it.0));
     let Some(name) = names.find(|name| !existing.contains(name)) else { return Ok(()) };

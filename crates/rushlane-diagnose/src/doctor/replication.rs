@@ -92,7 +92,7 @@ pub async fn check_members(exam: Arc<Exam>) -> anyhow::Result<()> {
             "member_down",
             member.text("name"),
             detail,
-            "start it, or mend its network".to_owned(),
+            "start it, or repair its network".to_owned(),
         );
     }
     let config = server::admin(&exam.client, doc! { "replSetGetConfig": 1 }).await?;
@@ -100,7 +100,7 @@ pub async fn check_members(exam: Arc<Exam>) -> anyhow::Result<()> {
         let member = config.documents("config.members").find(|member| member.text("host") == name);
         let configured_delay =
             member.and_then(|member| member.number("secondaryDelaySecs")).unwrap_or_default();
-        if seconds > configured_delay + exam.questions.max_lag.as_secs_f64() {
+        if seconds > configured_delay + exam.settings.max_lag.as_secs_f64() {
             let detail = format!(
                 "It is {seconds:.0} s behind the primary. Once a majority lags, every majority write waits for it."
             );

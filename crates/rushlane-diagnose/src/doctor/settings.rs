@@ -9,7 +9,7 @@ use mongodb::bson::Document;
 pub const APP_NAME: &str = "rushlane-doctor";
 
 /// What to examine, and the thresholds for findings.
-pub struct Questions {
+pub struct Settings {
     /// The URI as the application uses it. Its options are examined too.
     pub uri: String,
     /// How to write that URI in a suggested shell command: quoted, and without a password.

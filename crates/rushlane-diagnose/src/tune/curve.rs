@@ -56,7 +56,7 @@ impl Point {
 /// Why no measured setting reaches the target.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case", tag = "cause")]
-pub enum Limit {
+pub enum Bottleneck {
     /// Contention on one document is the limit: the same writes are faster on many documents.
     OneDocument {
         /// The throughput on many documents.
@@ -102,14 +102,14 @@ impl Curve {
     }
 
     /// Identifies the bottleneck. `spread` is the curve of the same writes on many documents.
-    pub(super) fn limit(&self, spread: Option<&Self>) -> Limit {
+    pub(super) fn limit(&self, spread: Option<&Self>) -> Bottleneck {
         let gains = |it: &&Self| {
             it.best() >= self.best() * (1.0 + SPREADING_GAIN.max(it.saturated().noise))
         };
         match spread.filter(gains) {
-            _ if self.is_still_rising() => Limit::LargestPool,
-            Some(spread) => Limit::OneDocument { spread_per_second: spread.best() },
-            None => Limit::Server,
+            _ if self.is_still_rising() => Bottleneck::LargestPool,
+            Some(spread) => Bottleneck::OneDocument { spread_per_second: spread.best() },
+            None => Bottleneck::Server,
         }
     }
 
@@ -170,12 +170,12 @@ mod tests {
         let (flat, rising) = (curve(&[[500.0; 3], [480.0; 3]]), curve(&[[300.0; 3], [500.0; 3]]));
         let spreads =
             [[1_500.0; 3], [550.0; 3], [200.0, 700.0, 1_200.0]].map(|runs| curve(&[runs]));
-        let one = Limit::OneDocument { spread_per_second: 1_500.0 };
+        let one = Bottleneck::OneDocument { spread_per_second: 1_500.0 };
         assert_eq!(
             spreads.each_ref().map(|it| flat.limit(Some(it))),
-            [one, Limit::Server, Limit::Server]
+            [one, Bottleneck::Server, Bottleneck::Server]
         );
-        assert_eq!(rising.limit(Some(&spreads[0])), Limit::LargestPool);
+        assert_eq!(rising.limit(Some(&spreads[0])), Bottleneck::LargestPool);
     }
 
     #[test]

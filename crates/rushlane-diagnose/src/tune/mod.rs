@@ -10,7 +10,7 @@ use mongodb::Database;
 use serde::Serialize;
 use tokio_util::task::TaskTracker;
 
-pub use curve::{Curve, Limit, Point};
+pub use curve::{Bottleneck, Curve, Point};
 pub use workload::Workload;
 
 use trial::Load;
@@ -49,7 +49,7 @@ pub struct Tuning {
     /// The pool to give each instance.
     pub pool_per_instance: u32,
     /// What keeps the target out of reach, if anything.
-    pub limit: Option<Limit>,
+    pub limit: Option<Bottleneck>,
 }
 
 /// Runs sweeps on one scratch database.

@@ -11,7 +11,7 @@ use ratatui::style::{Color, Stylize};
 use ratatui::text::Line;
 use ratatui::widgets::{Block, Gauge, Paragraph, Row, Sparkline, Table};
 use ratatui::{DefaultTerminal, Frame};
-use rushlane_diagnose::status::{CONNECTION_ALARM, Reading};
+use rushlane_diagnose::status::{CONNECTION_ALARM_RATIO, Reading};
 
 use super::groups::groups;
 use crate::output::printable;
@@ -85,7 +85,7 @@ fn draw(frame: &mut Frame, readings: &VecDeque<Reading>, failure: Option<&str>) 
     frame.render_widget(Paragraph::new(head), top);
 
     let used = now.connections.used.unwrap_or(0.0).clamp(0.0, 1.0);
-    let colour = if used >= CONNECTION_ALARM { Color::Red } else { Color::Green };
+    let colour = if used >= CONNECTION_ALARM_RATIO { Color::Red } else { Color::Green };
     let block = Block::bordered().title("Connections in use; the alarm is at 80%");
     frame.render_widget(Gauge::default().block(block).gauge_style(colour).ratio(used), gauge);
 

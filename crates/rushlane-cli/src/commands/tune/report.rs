@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use rushlane_diagnose::tune::{Curve, Limit, Point, Tuning};
+use rushlane_diagnose::tune::{Bottleneck, Curve, Point, Tuning};
 use serde::Serialize;
 
 use crate::output::{count, table};
@@ -90,14 +90,14 @@ fn verdict(tuning: &Tuning, instances: u32) -> Vec<String> {
         rate(*target)
     ));
     lines.extend(limit.map(|limit| match limit {
-        Limit::OneDocument { spread_per_second } => format!(
+        Bottleneck::OneDocument { spread_per_second } => format!(
             "No pool size can reach {}, because one document is the limit: the same writes over 1,000 \
              documents ran at {}. Batch them, as a Rushlane sale does.",
             rate(*target),
             rate(spread_per_second)
         ),
-        Limit::Server => format!("No pool size can reach {}: the server, or this machine, is saturated.", rate(*target)),
-        Limit::LargestPool => format!("None of these pools reaches {}. Try larger --pools.", rate(*target)),
+        Bottleneck::Server => format!("No pool size can reach {}: the server, or this machine, is saturated.", rate(*target)),
+        Bottleneck::LargestPool => format!("None of these pools reaches {}. Try larger --pools.", rate(*target)),
     }));
     lines
 }

@@ -116,7 +116,7 @@ async fn every_command_runs_with_its_roles(deployment: &Deployment, is_sharded: 
     ));
     eventually("a delivery", async || {
         relay.assert_running();
-        receiver.taken().pop()
+        receiver.accepted().pop()
     })
     .await;
     drop(relay);
@@ -201,7 +201,7 @@ async fn too_few_privileges_change_nothing(deployment: &Deployment, is_sharded: 
 
 #[tokio::test(flavor = "multi_thread")]
 #[ignore = "needs mongod and redis-server: run scripts/test"]
-async fn the_documented_roles_are_enough_on_a_replica_set() {
+async fn the_documented_roles_are_enough_on_a_replica_set_with_redis() {
     let deployment = Deployment::new(false).await;
     too_few_privileges_change_nothing(&deployment, false).await;
     every_command_runs_with_its_roles(&deployment, false).await;
@@ -209,7 +209,7 @@ async fn the_documented_roles_are_enough_on_a_replica_set() {
 
 #[tokio::test(flavor = "multi_thread")]
 #[ignore = "needs mongod, mongos and redis-server: run scripts/test"]
-async fn the_documented_roles_are_enough_through_a_router() {
+async fn the_documented_roles_are_enough_on_a_sharded_cluster_with_redis() {
     let deployment = Deployment::new(true).await;
     too_few_privileges_change_nothing(&deployment, true).await;
     every_command_runs_with_its_roles(&deployment, true).await;

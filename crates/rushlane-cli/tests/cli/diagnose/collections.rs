@@ -69,7 +69,7 @@ async fn faults_of_keys_and_indexes_are_found_and_their_fixes_clear_them() {
         "--key it's:no --stock it's:variants.stock",
         "missing_unique_index mixed_key_types negative_stock",
     );
-    assert!(found[0]["fix"].as_str().unwrap().starts_with("mend the key's fields first"));
+    assert!(found[0]["fix"].as_str().unwrap().starts_with("correct the key's fields first"));
     doctor.apply_fix(found[1]["fix"].as_str().unwrap()).await;
     let collection = doctor.database.collection::<Document>(name);
     let converted = collection.count_documents(doc! { "no": { "$in": [42, "007"] } });

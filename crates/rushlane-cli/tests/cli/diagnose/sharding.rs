@@ -71,7 +71,7 @@ async fn faults_of_a_sharded_cluster_are_found_and_its_router_can_be_watched() {
 
 #[tokio::test(flavor = "multi_thread")]
 #[ignore = "needs mongod and mongos: run scripts/test"]
-async fn fixes_allow_for_the_shard_key_and_for_an_id_that_two_shards_hold() {
+async fn sharded_fixes_allow_for_the_shard_key_and_for_an_id_that_two_shards_hold() {
     let cluster = Cluster::sharded().await;
     cluster.split_at_100("shop.orders", "user").await;
     let mut doctor = Doctor::new(&cluster.uri("shop")).await;

@@ -28,7 +28,7 @@ impl Relay {
             // Each check scans all deliveries and blocks the receiver meanwhile, so checks are
             // spaced out.
             tokio::time::sleep(Duration::from_millis(200)).await;
-            self.receiver.has_taken(&wanted).then_some(())
+            self.receiver.has_accepted(&wanted).then_some(())
         })
         .await;
     }
@@ -39,7 +39,7 @@ impl Relay {
         let last = &events.last().unwrap()["id"];
         let is_last = |it: &Value| it["id"] == *last && it["book"] == book;
         self.wait_for(is_last).await;
-        let delivered = self.receiver.taken();
+        let delivered = self.receiver.accepted();
         let (mut first_deliveries, mut expected) = (HashMap::new(), events.iter());
         for delivery in delivered.iter().filter(|it| it["book"] == book) {
             let first = || expected.next().unwrap_or_else(|| panic!("{delivery} is no event"));

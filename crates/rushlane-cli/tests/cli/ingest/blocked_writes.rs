@@ -12,7 +12,8 @@ const STREAMS: &str = r#"streams = [{ name = "s", collection = "streamed", key =
 
 #[tokio::test(flavor = "multi_thread")]
 #[ignore = "needs mongod and redis-server: run scripts/test"]
-async fn import_consume_and_streams_wait_while_writes_are_blocked_and_stop_at_an_unknown_error() {
+async fn import_redis_consumers_and_streams_wait_while_writes_are_blocked_and_stop_at_an_unknown_error()
+ {
     let (cluster, redis) = tokio::join!(Cluster::replica_set(1), Redis::start(&[]));
     let (database, folder) = (cluster.database("shop").await, TempDir::new().unwrap());
     let save = |name, text| std::fs::write(folder.path().join(name), text).unwrap();

@@ -116,7 +116,7 @@ async fn each_removal_is_saved_byte_for_byte() {
 
 #[tokio::test(flavor = "multi_thread")]
 #[ignore = "needs mongod and mongos: run scripts/test"]
-async fn through_a_router_it_removes_and_saves_the_right_one_of_two_documents_with_one_id() {
+async fn on_a_sharded_cluster_it_removes_and_saves_the_right_one_of_two_documents_with_one_id() {
     let cluster = Cluster::sharded().await;
     cluster.split_at_100("shop.c", "k").await;
     let database = cluster.database("shop").await;

@@ -24,11 +24,11 @@ impl Sink for Receiver {
     }
 
     async fn set_available(&mut self, is_up: bool) {
-        if is_up { self.come_up().await } else { self.go_down().await }
+        if is_up { self.listen().await } else { self.stop().await }
     }
 
     async fn events(&self) -> Vec<Value> {
-        self.taken()
+        self.accepted()
     }
 }
 

@@ -21,7 +21,7 @@ on_both_stores!(
 /// Waits for `count` events, and returns the id in each one's data.
 async fn wait_for_ids(receiver: &Receiver, count: usize) -> Vec<String> {
     let events =
-        eventually("events", async || Some(receiver.taken()).filter(|it| it.len() >= count));
+        eventually("events", async || Some(receiver.accepted()).filter(|it| it.len() >= count));
     events.await.iter().map(|event| event["data"]["id"].as_str().unwrap().to_owned()).collect()
 }
 
@@ -61,7 +61,7 @@ async fn a_retry_is_the_same_signed_message(store: TestStore) {
 async fn an_event_that_always_fails_is_set_aside_and_can_be_sent_again(store: TestStore) {
     let (server, mut receiver) = (serve(&store.location).await, Receiver::start().await);
     receiver.answer(|event, _| (if event["data"]["id"] == "bad" { 502 } else { 200 }, &[]));
-    receiver.go_down().await;
+    receiver.stop().await;
     create_one_each(&server, 9).await;
     for id in ["first", "bad", "last"] {
         claim(&server, id, id).await.expect("201");
@@ -87,7 +87,7 @@ async fn an_event_that_always_fails_is_set_aside_and_can_be_sent_again(store: Te
         "{during}"
     );
 
-    receiver.come_up().await;
+    receiver.listen().await;
     assert_eq!(wait_for_ids(&receiver, 2).await, ["first", "last"]);
     let after = eventually("the position", async || {
         Some(status(1)).filter(|it| it["books"][0]["entries"] == 0)
@@ -98,7 +98,10 @@ async fn an_event_that_always_fails_is_set_aside_and_can_be_sent_again(store: Te
     assert_eq!(run(&mut command("--resend --json")).json(1), json!({ "sent": 0, "failed": 1 }));
     receiver.answer(|_, _| (200, &[]));
     assert_eq!(run(&mut command("--resend --json")).json(0), json!({ "sent": 1, "failed": 0 }));
-    assert_eq!((&receiver.taken()[2]["id"], &status(0)["set_aside"]), (&aside["id"], &json!([])));
+    assert_eq!(
+        (&receiver.accepted()[2]["id"], &status(0)["set_aside"]),
+        (&aside["id"], &json!([]))
+    );
 }
 
 async fn serve_relays_the_chosen_events_and_replays_from_a_cursor(store: TestStore) {
@@ -134,7 +137,7 @@ async fn serve_relays_the_chosen_events_and_replays_from_a_cursor(store: TestSto
     for cursor in ["1-0-ff".to_owned(), format!("{largest}-0-0"), format!("{signed}-{largest}-0")] {
         replay(&json!(cursor)).could_not_run("is no event of sales/s");
     }
-    assert_eq!(replay(&receiver.taken()[0]["id"]).code, 0);
+    assert_eq!(replay(&receiver.accepted()[0]["id"]).code, 0);
     assert_eq!(wait_for_ids(&receiver, 5).await[3..], ["2", "3"]);
 
     // A clean stop saves the position, and `--replay-from now` skips the events since then.

@@ -128,7 +128,7 @@ fn key_fields(event: &Value) -> [Value; 4] {
 }
 
 fn first_deliveries(receiver: &Receiver, book: &str) -> Vec<[Value; 4]> {
-    let (mut seen, events) = (HashSet::new(), receiver.taken());
+    let (mut seen, events) = (HashSet::new(), receiver.accepted());
     events
         .iter()
         .filter(|it| it["book"] == book && seen.insert(&it["id"]))

@@ -4,7 +4,7 @@ use super::Bug;
 
 pub const BUGS: &[Bug] = &[
     Bug {
-        name: "relay: the position is saved before the events are handed over",
+        name: "relay: the position is saved before the events are passed to the handler",
         file: "rushlane-engine/src/relay/delivery.rs",
         right: "let (taken, failure) = self.send_to_handler(&events).await;",
         wrong: "if BUG {
@@ -15,31 +15,31 @@ pub const BUGS: &[Bug] = &[
                 let (taken, failure) = self.send_to_handler(&events).await;",
     },
     Bug {
-        name: "relay: a handler that took some events is thought to have taken all",
+        name: "relay: a handler that accepted some events is assumed to have accepted all of them",
         file: "rushlane-engine/src/relay/handler.rs",
         right: "count => Ok(count.min(events.len())),",
         wrong: "count => Ok(if BUG { events.len() } else { count.min(events.len()) }),",
     },
     Bug {
-        name: "relay: a retry passes over the rest of its event's entry",
+        name: "relay: a retry skips the remaining events of the same entry",
         file: "rushlane-engine/src/relay/delivery.rs",
         right: "through: failing.entry.n - 1 }",
         wrong: "through: failing.entry.n - u64::from(!BUG) }",
     },
     Bug {
-        name: "relay: a book gets a second turn during its first",
+        name: "relay: a second delivery starts for a book while the first is still running",
         file: "rushlane-engine/src/relay/dispatcher.rs",
         right: "state.is_delivering = true;",
         wrong: "state.is_delivering = !BUG;",
     },
     Bug {
-        name: "relay: an outage counts as a refusal",
+        name: "relay: an outage of the receiver is counted as a refusal",
         file: "rushlane-engine/src/relay/delivery.rs",
         right: "failure.is_refusal.then(",
         wrong: "(BUG || failure.is_refusal).then(",
     },
     Bug {
-        name: "relay: an event is given up without a record",
+        name: "relay: an event is set aside without being recorded",
         file: "rushlane-engine/src/relay/delivery.rs",
         right: "self.relay.records.set_aside(&self.book, &event.id, &record).await?;",
         wrong: "if !BUG { self.relay.records.set_aside(&self.book, &event.id, &record).await?; }",
@@ -51,20 +51,20 @@ pub const BUGS: &[Bug] = &[
         wrong: "BUG || now.since(since) < time_limit",
     },
     Bug {
-        name: "relay: a failed resend takes its event off the list",
+        name: "relay: a failed resend removes the event from the list of those set aside",
         file: "rushlane-engine/src/relay/admin.rs",
         right: "Err(failure) => Err(failure),",
         wrong: "Err(_) if BUG => Ok(self.records.remove_set_aside(book, id).await?),
                 Err(failure) => Err(failure),",
     },
     Bug {
-        name: "relay: a replay starts no new epoch",
+        name: "relay: a replay does not start a new epoch, so a running copy can overwrite the new position",
         file: "rushlane-engine/src/relay/records.rs",
         right: "Self { version, ..Self::first(cursor) }",
         wrong: "Self { version: if BUG { self.version } else { version }, ..Self::first(cursor) }",
     },
     Bug {
-        name: "relay: every copy that takes over starts at the end",
+        name: "relay: every copy that takes over starts at the end of the journal",
         file: "rushlane-engine/src/relay/admin.rs",
         right: "if self.starts_now && !self.has_begun().await? {",
         wrong: r#"if BUG && self.starts_now { self.replay_from("now").await?; }
