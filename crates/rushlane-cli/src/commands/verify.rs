@@ -69,12 +69,12 @@ pub fn describe(report: &Report) -> String {
         1 => "1 PROBLEM".to_owned(),
         count => format!("{} PROBLEMS", output::count(count)),
     };
-    let mut text = format!(
-        "{}: {verdict} (journal entries {}, records {})",
-        report.book,
-        output::count(report.entries),
-        output::count(report.records)
-    );
+    let mut text = format!("{}: {verdict}", report.book);
+    // An audit that ended at a damaged entry has not counted the entries.
+    if report.entries > 0 || report.problem_count == 0 {
+        let [entries, records] = [report.entries, report.records].map(output::count);
+        text += &format!(" (journal entries {entries}, records {records})");
+    }
     if !report.totals.is_empty() {
         let totals: Vec<_> =
             report.totals.iter().map(|(name, sum)| format!("{name} {sum}")).collect();

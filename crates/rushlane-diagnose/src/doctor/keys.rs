@@ -148,7 +148,8 @@ async fn check_duplicates(
         ["keys", "documents"].map(|name| found.number(name).unwrap_or_default());
     let values = found.document("one").into_iter().flat_map(Document::values).cloned();
     let example = fix::json(&key.iter().cloned().zip(values).collect());
-    let detail = format!("{documents} documents share {keys} keys, such as {example:.200}.");
+    let shared = if keys > 1.0 { format!("{keys} keys, such as") } else { "the key".to_owned() };
+    let detail = format!("{documents} documents share {shared} {example:.200}.");
     exam.add_finding(Serious, "duplicate_keys", subject, detail, fix.to_owned());
     Ok(true)
 }
@@ -182,7 +183,8 @@ fn check_types(exam: &Exam, collection: &Collection, field: &str, mut types: Typ
     };
     if let Some(missing) = missing {
         let detail = format!(
-            "{missing} documents lack this key field or hold null, and a unique index takes those for one key."
+            "This key field is missing or null in {missing} of the documents, and a unique index \
+             treats all of those as one key."
         );
         let fix = match common {
             "string" => set(doc! { field: null }, &sharding::unique_string_expression(collection)),

@@ -38,8 +38,8 @@ pub async fn check(
         return Ok(());
     };
     let detail = format!(
-        "{} documents are below zero, the lowest at {}: they were oversold. Settle those orders \
-         before the fix, and guard each decrement with {{{field}: {{$gte: quantity}}}}.",
+        "The stock is below zero in {} of the documents, the lowest at {}: it was oversold. Settle \
+         those orders before the fix, and guard each decrement with {{{field}: {{$gte: quantity}}}}.",
         found.number("count").unwrap_or_default(),
         found.number("lowest").map_or("an unknown figure".to_owned(), |lowest| lowest.to_string())
     );

@@ -32,7 +32,7 @@ async fn faults_of_keys_and_indexes_are_found_and_their_fixes_clear_them() {
             doc! { "no": "n3" },
             None,
             "duplicate_keys missing_unique_index",
-            r#"2 documents share 1 keys, such as {"no":"n3"}"#,
+            r#"2 documents share the key {"no":"n3"}"#,
         ),
         (doc! { "no": "x" }, Some(doc! { "sparse": true }), "unenforced_unique_index", "sparse"),
         (
@@ -47,7 +47,7 @@ async fn faults_of_keys_and_indexes_are_found_and_their_fixes_clear_them() {
             "unenforced_unique_index",
             "en at strength 2",
         ),
-        (doc! {}, Some(doc! {}), "missing_keys", "1 documents lack"),
+        (doc! {}, Some(doc! {}), "missing_keys", "null in 1 of the documents"),
         (doc! { "no": 7 }, Some(doc! {}), "mixed_key_types", "1 number, 9 string"),
         (doc! { "no": "x", "stock": -3 }, Some(doc! {}), "negative_stock", "the lowest at -3"),
     ] {
