@@ -49,7 +49,7 @@ pub enum Swap<T> {
 }
 
 impl<T: DeserializeOwned + Send + Sync> Versioned<T> {
-    /// Keeps the version in `field`. WriteCommand go to a majority unless the collection says otherwise.
+    /// Keeps the version in `field`. Writes go to a majority unless the collection says otherwise.
     pub fn new(collection: &Collection<T>, field: impl Into<String>) -> Self {
         let (backoff, deadline) = (Backoff::default(), Duration::from_secs(30));
         let (collection, scope, is_on_router) =

@@ -34,7 +34,7 @@ use state::{Responder, WriterState};
 const MAX_BUFFERED_BYTES: usize = 32 << 20;
 const ROW_OVERHEAD_BYTES: usize = 600;
 
-/// WriteCommand rows in batches. The result is as if each key's rows had run one by one in the order
+/// Writes rows in batches. The result is as if each key's rows had run one by one in the order
 /// sent, though a batch folds them into one write. Any number of processes may write at once.
 pub struct BulkWriter {
     state: Arc<WriterState>,

@@ -143,7 +143,7 @@ impl BulkOptions {
         Self { write_concern: Some(concern), ..self }
     }
 
-    /// WriteCommand rows in the order sent, and none after the first that is rejected.
+    /// Writes rows in the order sent, and none after the first that is rejected.
     #[must_use]
     pub fn ordered(self) -> Self {
         Self { is_ordered: true, ..self }

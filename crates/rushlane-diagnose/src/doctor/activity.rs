@@ -8,8 +8,8 @@ use anyhow::Context;
 use mongodb::bson::{Document, doc};
 use tokio::time::{Instant, sleep};
 
+use super::check_context::CheckContext;
 use super::collection::Collection;
-use super::exam::Exam;
 use super::report::Severity::Warning;
 use super::settings::APP_NAME;
 use super::{filters, fix};
@@ -25,20 +25,20 @@ const MIN_CONFLICT_RATE: f64 = 20.0;
 const MIN_CONFLICT_SHARE: f64 = 0.05;
 
 async fn current_operations(
-    exam: &Exam,
+    context: &CheckContext,
     options: Document,
     filter: Document,
 ) -> anyhow::Result<Vec<Document>> {
     let pipeline =
         [doc! { "$currentOp": options }, doc! { "$match": filter }, doc! { "$limit": 1_000 }];
-    let command = doc! { "aggregate": 1, "pipeline": pipeline.to_vec(), "cursor": {}, "maxTimeMS": exam.millis_left() };
-    server::list(&exam.client.database("admin"), command).await
+    let command = doc! { "aggregate": 1, "pipeline": pipeline.to_vec(), "cursor": {}, "maxTimeMS": context.millis_left() };
+    server::list(&context.client.database("admin"), command).await
 }
 
 /// Collects filters from current operations and from the profiler, and checks the query plan of
 /// each filter shape once.
 pub async fn check_operations(
-    exam: Arc<Exam>,
+    context: Arc<CheckContext>,
     collections: Vec<Arc<Collection>>,
 ) -> anyhow::Result<()> {
     let mut shapes = BTreeMap::new();
@@ -56,14 +56,14 @@ pub async fn check_operations(
             }
         }
     };
-    let end = Instant::now() + exam.watch_time();
+    let end = Instant::now() + context.watch_time();
     while Instant::now() < end {
         // Leave out the examination's own reads.
         let others = doc! { "active": true, "appName": { "$ne": APP_NAME } };
-        match current_operations(&exam, doc! { "allUsers": true }, others).await {
+        match current_operations(&context, doc! { "allUsers": true }, others).await {
             Ok(operations) => collect(operations, "seen running"),
             Err(error) => {
-                exam.add_unchecked("current operations", error);
+                context.add_unchecked("current operations", error);
                 break;
             }
         }
@@ -76,18 +76,18 @@ pub async fn check_operations(
             "filter": { "planSummary": "COLLSCAN", "appName": { "$ne": APP_NAME } },
             "sort": { "$natural": -1 },
             "limit": PROFILED_OPERATIONS,
-            "maxTimeMS": exam.millis_left(),
+            "maxTimeMS": context.millis_left(),
         };
-        match server::list(&exam.client.database(database), find).await {
+        match server::list(&context.client.database(database), find).await {
             Ok(operations) => collect(operations, "recorded by the profiler"),
-            Err(error) => exam.add_unchecked(format!("the profiler of {database}"), error),
+            Err(error) => context.add_unchecked(format!("the profiler of {database}"), error),
         }
     }
     for ((name, shape), (collection, filter, collation, origin)) in shapes {
         if let Err(error) =
-            filters::check(Arc::clone(&exam), collection, filter, collation, Some(origin)).await
+            filters::check(Arc::clone(&context), collection, filter, collation, Some(origin)).await
         {
-            exam.add_unchecked(format!("{name} {shape}"), error);
+            context.add_unchecked(format!("{name} {shape}"), error);
         }
     }
     Ok(())
@@ -103,11 +103,11 @@ fn filter_of(operation: &Document) -> Option<&Document> {
         .filter(|it| !it.is_empty())
 }
 
-pub async fn check_conflicts(exam: Arc<Exam>) -> anyhow::Result<()> {
-    exam.require_mongod()?;
-    let earlier = server::status(&exam.client).await?;
-    sleep(exam.watch_time()).await;
-    let later = server::status(&exam.client).await?;
+pub async fn check_conflicts(context: Arc<CheckContext>) -> anyhow::Result<()> {
+    context.require_mongod()?;
+    let earlier = server::status(&context.client).await?;
+    sleep(context.watch_time()).await;
+    let later = server::status(&context.client).await?;
     let rate = |path| rate(&earlier, &later, path);
     let conflicts =
         rate("metrics.operation.writeConflicts").context("the primary changed meanwhile")?;
@@ -118,19 +118,19 @@ pub async fn check_conflicts(exam: Arc<Exam>) -> anyhow::Result<()> {
         let detail = format!(
             "{conflicts:.0} write conflicts a second beside {writes:.0} written documents, over {:?}. \
              Writers are retrying on the same documents, and a larger pool makes that worse.",
-            exam.watch_time()
+            context.watch_time()
         );
         let fix = "write the hot document once per batch, with a Rushlane sale or ledger or the library's Stock::take";
-        exam.add_finding(Warning, "write_conflicts", later.text("host"), detail, fix.to_owned());
+        context.add_finding(Warning, "write_conflicts", later.text("host"), detail, fix.to_owned());
     }
     Ok(())
 }
 
-pub async fn check_transactions(exam: Arc<Exam>) -> anyhow::Result<()> {
+pub async fn check_transactions(context: Arc<CheckContext>) -> anyhow::Result<()> {
     let options = doc! { "allUsers": true, "idleSessions": true, "localOps": true };
-    let micros = exam.settings.max_transaction.as_micros() as i64;
+    let micros = context.settings.max_transaction.as_micros() as i64;
     let long = doc! { "transaction.timeOpenMicros": { "$gte": micros } };
-    for operation in current_operations(&exam, options, long).await? {
+    for operation in current_operations(&context, options, long).await? {
         let seconds = operation.number("transaction.timeOpenMicros").unwrap_or_default() / 1e6;
         let subject = format!("{} {}", operation.text("client"), operation.text("appName"));
         let detail = format!(
@@ -138,7 +138,7 @@ pub async fn check_transactions(exam: Arc<Exam>) -> anyhow::Result<()> {
              that it has changed, and pins old versions in the cache. The fix aborts it."
         );
         let fix = fix::admin(&doc! { "killSessions": [operation.document("lsid")] });
-        exam.add_finding(Warning, "long_transaction", subject.trim(), detail, fix);
+        context.add_finding(Warning, "long_transaction", subject.trim(), detail, fix);
     }
     Ok(())
 }

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use mongodb::bson::doc;
 
+use super::check_context::CheckContext;
 use super::collection::{Collection, Index};
-use super::exam::Exam;
 use super::fix;
 use super::report::Severity::Serious;
 use crate::server::{self, Fields};
@@ -25,7 +25,10 @@ struct Obstacle<'a> {
 }
 
 /// Examines each database that holds books.
-pub async fn check(exam: Arc<Exam>, collections: Vec<Arc<Collection>>) -> anyhow::Result<()> {
+pub async fn check(
+    context: Arc<CheckContext>,
+    collections: Vec<Arc<Collection>>,
+) -> anyhow::Result<()> {
     for books in collections.iter().filter(|it| it.name == BOOKS) {
         let own = collections.iter().filter(|it| {
             it.database.name() == books.database.name()
@@ -34,15 +37,15 @@ pub async fn check(exam: Arc<Exam>, collections: Vec<Arc<Collection>>) -> anyhow
         });
         let mut obstacles = Vec::new();
         for collection in own {
-            obstacles.extend(check_indexes(&exam, collection));
-            obstacles.extend(check_validator(&exam, collection).await?);
+            obstacles.extend(check_indexes(&context, collection));
+            obstacles.extend(check_validator(&context, collection).await?);
         }
-        check_alarms(&exam, books, &obstacles).await?;
+        check_alarms(&context, books, &obstacles).await?;
     }
     Ok(())
 }
 
-fn check_indexes<'a>(exam: &Exam, collection: &'a Collection) -> Vec<Obstacle<'a>> {
+fn check_indexes<'a>(context: &CheckContext, collection: &'a Collection) -> Vec<Obstacle<'a>> {
     let harm = |index: &Index| {
         let has = |fields: &&[&str]| fields.iter().all(|field| index.key.contains_key(field));
         let is_journal_key = collection.name == "rushlane_journal" && has(&&["book", "n"][..]);
@@ -61,14 +64,14 @@ fn check_indexes<'a>(exam: &Exam, collection: &'a Collection) -> Vec<Obstacle<'a
     let obstacles = collection.indexes.iter().filter_map(|index| {
         let (detail, fix) = (harm(index)?.to_owned(), fix::drop_index(collection, &index.name));
         let subject = format!("{collection} {}", index.name);
-        exam.add_finding(Serious, "index_on_books", subject, detail, fix.clone());
+        context.add_finding(Serious, "index_on_books", subject, detail, fix.clone());
         Some(Obstacle { collection, fix })
     });
     obstacles.collect()
 }
 
 async fn check_validator<'a>(
-    exam: &Exam,
+    context: &CheckContext,
     collection: &'a Collection,
 ) -> anyhow::Result<Option<Obstacle<'a>>> {
     let list = doc! { "listCollections": 1, "filter": { "name": &collection.name } };
@@ -83,23 +86,25 @@ async fn check_validator<'a>(
                   book's checkpoint, and later its claims.";
     let remove = doc! { "collMod": &collection.name, "validator": {} };
     let fix = fix::command(collection.database.name(), &remove);
-    exam.add_finding(Serious, "validator_on_books", collection, detail.to_owned(), fix.clone());
+    context.add_finding(Serious, "validator_on_books", collection, detail.to_owned(), fix.clone());
     Ok(Some(Obstacle { collection, fix }))
 }
 
 /// Reports the faults that instances have found and stored.
 async fn check_alarms(
-    exam: &Exam,
+    context: &CheckContext,
     books: &Collection,
     obstacles: &[Obstacle<'_>],
 ) -> anyhow::Result<()> {
     let is_set =
         ["stopped", "checkpoint_refused"].map(|field| doc! { field: { "$type": "string" } });
-    for book in exam.aggregate(books, vec![doc! { "$match": { "$or": is_set.to_vec() } }]).await? {
+    for book in
+        context.aggregate(books, vec![doc! { "$match": { "$or": is_set.to_vec() } }]).await?
+    {
         let subject = format!("{} {}", books.database.name(), book.text("_id"));
         if let Ok(cause) = book.get_str("stopped") {
             let fix = format!("rushlane verify --rebuild {}", fix::shell_quote(book.text("_id")));
-            exam.add_finding(Serious, "book_stopped", &subject, cause.to_owned(), fix);
+            context.add_finding(Serious, "book_stopped", &subject, cause.to_owned(), fix);
         }
         if let Ok(cause) = book.get_str("checkpoint_refused") {
             let named =
@@ -109,7 +114,7 @@ async fn check_alarms(
                 fix = "remove what refuses the records; the checkpoint then goes on by itself"
                     .to_owned();
             }
-            exam.add_finding(Serious, "checkpoint_blocked", &subject, cause.to_owned(), fix);
+            context.add_finding(Serious, "checkpoint_blocked", &subject, cause.to_owned(), fix);
         }
     }
     Ok(())

@@ -18,7 +18,7 @@ use crate::server;
 const DEADLINE_MARGIN: Duration = Duration::from_millis(200);
 
 /// An examination in progress. Checks run concurrently and add their results to `report`.
-pub struct Exam {
+pub struct CheckContext {
     pub client: Client,
     pub settings: Settings,
     pub hello: Document,
@@ -26,7 +26,7 @@ pub struct Exam {
     pub report: Mutex<Report>,
 }
 
-impl Exam {
+impl CheckContext {
     /// Runs one check, and reports it as unchecked if it fails or times out. The check runs as a
     /// task, because driver futures are not cancel-safe and must not be dropped at the deadline.
     pub async fn run_check<T: Send + 'static, F>(

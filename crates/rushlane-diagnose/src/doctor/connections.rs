@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use anyhow::Context;
 
-use super::exam::Exam;
+use super::check_context::CheckContext;
 use super::report::Severity::{Serious, Warning};
 use crate::server::{self, Fields};
 use crate::status::CONNECTION_ALARM_RATIO;
@@ -15,14 +15,14 @@ const DEFAULT_POOL_SIZE: f64 = 100.0;
 /// A driver opens this many connections outside its pool, to monitor the server.
 const MONITORING_CONNECTIONS: f64 = 2.0;
 
-pub fn check_uri(exam: &Exam) {
+pub fn check_uri(context: &CheckContext) {
     if let Some(preference) =
-        exam.uri_option("readPreference").filter(|it| !it.eq_ignore_ascii_case("primary"))
+        context.uri_option("readPreference").filter(|it| !it.eq_ignore_ascii_case("primary"))
     {
         let detail = format!(
             "readPreference={preference} lets a read of stock, or of a buyer's orders, miss the latest writes."
         );
-        exam.add_finding(
+        context.add_finding(
             Warning,
             "secondary_reads",
             "URI",
@@ -32,17 +32,23 @@ pub fn check_uri(exam: &Exam) {
     }
     if ["waitQueueTimeoutMS", "timeoutMS"]
         .iter()
-        .all(|name| exam.uri_option(name).is_none_or(|it| it == "0"))
+        .all(|name| context.uri_option(name).is_none_or(|it| it == "0"))
     {
         let detail = "It limits no wait for a connection. When the pool is full, requests pile up for 2 minutes \
                       in Java and without end in Node and Python, instead of failing fast.";
         let fix = "set waitQueueTimeoutMS=1000 in the URI";
-        exam.add_finding(Warning, "no_pool_wait_limit", "URI", detail.to_owned(), fix.to_owned());
+        context.add_finding(
+            Warning,
+            "no_pool_wait_limit",
+            "URI",
+            detail.to_owned(),
+            fix.to_owned(),
+        );
     }
 }
 
-pub async fn check_limit(exam: Arc<Exam>) -> anyhow::Result<()> {
-    let status = server::status(&exam.client).await?;
+pub async fn check_limit(context: Arc<CheckContext>) -> anyhow::Result<()> {
+    let status = server::status(&context.client).await?;
     let limit = server::connection_limit(&status).context("the server does not tell its limit")?;
     let (current, host) =
         (status.number("connections.current").unwrap_or_default(), status.text("host"));
@@ -54,10 +60,10 @@ pub async fn check_limit(exam: Arc<Exam>) -> anyhow::Result<()> {
             "lower the applications' maxPoolSize, or restart the server with --maxConns {} and as many open files",
             limit * 2.0
         );
-        exam.add_finding(Serious, "connections_high", host, detail, fix);
+        context.add_finding(Serious, "connections_high", host, detail, fix);
     }
-    let instances = f64::from(exam.settings.instances);
-    let pool = exam
+    let instances = f64::from(context.settings.instances);
+    let pool = context
         .uri_option("maxPoolSize")
         .and_then(|size| size.parse().ok())
         .unwrap_or(DEFAULT_POOL_SIZE);
@@ -79,7 +85,7 @@ pub async fn check_limit(exam: Arc<Exam>) -> anyhow::Result<()> {
             true => format!("set maxPoolSize={largest_safe_pool} in the URI"),
             false => "run fewer instances, or raise the server's --maxConns".to_owned(),
         };
-        exam.add_finding(
+        context.add_finding(
             if needed > limit { Serious } else { Warning },
             "pools_exceed_limit",
             "URI",

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use mongodb::bson::{Bson, Document, doc};
 
+use super::check_context::CheckContext;
 use super::collection::Collection;
-use super::exam::Exam;
 use super::fix;
 use super::report::Severity::Warning;
 use crate::server::{self, Fields};
@@ -18,7 +18,7 @@ const MIN_SCANNED_DOCUMENTS: f64 = 1_000.0;
 /// `observed_in` says where it was seen. Such a filter is planned again, so that a new index clears
 /// the finding at once, even though the profiler still has the old scans.
 pub async fn check(
-    exam: Arc<Exam>,
+    context: Arc<CheckContext>,
     collection: Arc<Collection>,
     filter: Document,
     collation: Option<Document>,
@@ -29,7 +29,7 @@ pub async fn check(
     let mut find = doc! { "find": &collection.name, "filter": &filter };
     find.extend(options.clone());
     let explain =
-        doc! { "explain": find, "verbosity": "queryPlanner", "maxTimeMS": exam.millis_left() };
+        doc! { "explain": find, "verbosity": "queryPlanner", "maxTimeMS": context.millis_left() };
     let explained = server::run(&collection.database, explain).await?;
     let plan = explained.document("queryPlanner.winningPlan").cloned().unwrap_or_default();
     let (subject, origin) =
@@ -44,7 +44,7 @@ pub async fn check(
             "This filter, {origin}, lacks the shard key {}, so it goes to {shards} shards.",
             fix::json(key)
         );
-        exam.add_finding(
+        context.add_finding(
             Warning,
             "broadcast_filter",
             &subject,
@@ -53,14 +53,14 @@ pub async fn check(
         );
     }
     if has_collection_scan(&plan) {
-        let count = doc! { "count": &collection.name, "maxTimeMS": exam.millis_left() };
+        let count = doc! { "count": &collection.name, "maxTimeMS": context.millis_left() };
         let documents =
             server::run(&collection.database, count).await?.number("n").unwrap_or_default();
         if observed_in.is_none() || documents >= MIN_SCANNED_DOCUMENTS {
             let detail = format!(
                 "This filter, {origin}, has the plan COLLSCAN: each run may read all {documents} documents."
             );
-            exam.add_finding(
+            context.add_finding(
                 Warning,
                 "collection_scan",
                 &subject,

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use anyhow::Context;
 use mongodb::bson::{DateTime, Document, doc};
 
+use super::check_context::CheckContext;
 use super::collection::{Collection, Index};
-use super::exam::Exam;
 use super::fix;
 use super::report::Severity::Warning;
 use super::report::megabytes;
@@ -17,7 +17,7 @@ const USABLE_CACHE: f64 = 0.8;
 const FORECAST_DAYS: f64 = 30.0;
 const DAY_MS: f64 = 86_400_000.0;
 
-pub fn check_redundancy(exam: &Exam, collection: &Collection) {
+pub fn check_redundancy(context: &CheckContext, collection: &Collection) {
     let is_plain = |index: &&Index| {
         !index.is_unique()
             && !index.is_sparse_or_partial()
@@ -38,7 +38,7 @@ pub fn check_redundancy(exam: &Exam, collection: &Collection) {
                 other.name
             );
             let subject = format!("{collection} {}", plain.name);
-            exam.add_finding(
+            context.add_finding(
                 Warning,
                 "redundant_index",
                 subject,
@@ -73,20 +73,24 @@ fn covers(wide: &Index, narrow: &Index) -> bool {
         && (agrees(1.0) || agrees(-1.0))
 }
 
-pub async fn check_size(exam: Arc<Exam>, collections: Vec<Arc<Collection>>) -> anyhow::Result<()> {
-    exam.require_mongod()?;
+pub async fn check_size(
+    context: Arc<CheckContext>,
+    collections: Vec<Arc<Collection>>,
+) -> anyhow::Result<()> {
+    context.require_mongod()?;
     let cache =
-        server::status(&exam.client).await?.number("wiredTiger.cache.maximum bytes configured");
+        server::status(&context.client).await?.number("wiredTiger.cache.maximum bytes configured");
     let cache = cache.context("the server does not tell the size of its cache")?;
     let (mut total, mut daily, mut largest) = (0.0, 0.0, (0.0, String::new()));
     for collection in collections.iter().filter(|it| !it.is_time_series) {
-        let stats =
-            exam.aggregate(collection, vec![doc! { "$collStats": { "storageStats": {} } }]).await?;
+        let stats = context
+            .aggregate(collection, vec![doc! { "$collStats": { "storageStats": {} } }])
+            .await?;
         let bytes: f64 =
             stats.iter().filter_map(|it| it.number("storageStats.totalIndexSize")).sum();
         // Smaller indexes cannot change the result, so their growth is not worth a query.
         if bytes > cache / 1_000.0 {
-            daily += age_in_days(&exam, collection).await?.map_or(0.0, |days| bytes / days);
+            daily += age_in_days(&context, collection).await?.map_or(0.0, |days| bytes / days);
         }
         total += bytes;
         if bytes > largest.0 {
@@ -114,7 +118,7 @@ pub async fn check_size(exam: Arc<Exam>, collections: Vec<Arc<Collection>>) -> a
         largest.1,
         megabytes(cache)
     );
-    let host = server::admin(&exam.client, doc! { "hostInfo": 1 }).await?;
+    let host = server::admin(&context.client, doc! { "hostInfo": 1 }).await?;
     // The rest of the memory is for connections and the file system's cache.
     let affordable = host.number("system.memLimitMB").unwrap_or_default() / 2.0;
     let needed = expected / USABLE_CACHE / 1_048_576.0;
@@ -125,10 +129,10 @@ pub async fn check_size(exam: Arc<Exam>, collections: Vec<Arc<Collection>>) -> a
         }
         false => "add memory, shard, or archive old documents: half of this machine's memory is too little".to_owned(),
     };
-    exam.add_finding(
+    context.add_finding(
         Warning,
         "indexes_exceed_cache",
-        exam.settings.database.as_deref().unwrap_or("deployment"),
+        context.settings.database.as_deref().unwrap_or("deployment"),
         detail,
         fix,
     );
@@ -137,14 +141,17 @@ pub async fn check_size(exam: Arc<Exam>, collections: Vec<Arc<Collection>>) -> a
 
 /// The age of the oldest ObjectId. It is `None` if under a day, which is too short to estimate the
 /// daily growth.
-async fn age_in_days(exam: &Exam, collection: &Collection) -> anyhow::Result<Option<f64>> {
+async fn age_in_days(
+    context: &CheckContext,
+    collection: &Collection,
+) -> anyhow::Result<Option<f64>> {
     let pipeline = vec![
         doc! { "$match": { "_id": { "$type": "objectId" } } },
         doc! { "$sort": { "_id": 1 } },
         doc! { "$limit": 1 },
         doc! { "$project": { "_id": 1 } },
     ];
-    let oldest: Option<Document> = exam.aggregate(collection, pipeline).await?.pop();
+    let oldest: Option<Document> = context.aggregate(collection, pipeline).await?.pop();
     let created = oldest.and_then(|it| it.get_object_id("_id").ok()).map(|id| id.timestamp());
     let millis =
         created.map(|created| DateTime::now().timestamp_millis() - created.timestamp_millis());

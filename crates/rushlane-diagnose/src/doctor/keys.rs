@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use mongodb::bson::{Bson, Document, doc};
 
+use super::check_context::CheckContext;
 use super::collection::{Collection, Index};
-use super::exam::Exam;
 use super::report::Severity::{self, Serious, Warning};
 use super::{fix, sharding};
 use crate::server::Fields;
@@ -18,7 +18,7 @@ const MAX_DOCUMENTS: i64 = 1_000_000;
 type TypeCounts<'a> = BTreeMap<&'a str, i64>;
 
 pub async fn check(
-    exam: Arc<Exam>,
+    context: Arc<CheckContext>,
     collection: Arc<Collection>,
     key: Vec<String>,
 ) -> anyhow::Result<()> {
@@ -28,8 +28,8 @@ pub async fn check(
         doc! { "$limit": MAX_DOCUMENTS },
         doc! { "$group": { "_id": types, "count": { "$sum": 1 } } },
     ];
-    let groups = exam.aggregate(&collection, pipeline).await.unwrap_or_else(|error| {
-        exam.add_unchecked(format!("types of {subject}"), error);
+    let groups = context.aggregate(&collection, pipeline).await.unwrap_or_else(|error| {
+        context.add_unchecked(format!("types of {subject}"), error);
         Vec::new()
     });
     let types: Vec<_> = (0..key.len()).map(|index| count_types(&groups, index)).collect();
@@ -37,7 +37,7 @@ pub async fn check(
         anyhow::bail!("no document has the field {field}");
     }
     if types[0].values().sum::<i64>() == MAX_DOCUMENTS {
-        exam.add_unchecked(
+        context.add_unchecked(
             &subject,
             "only the first 1,000,000 documents were read; `rushlane dedupe` reads all",
         );
@@ -45,19 +45,19 @@ pub async fn check(
     let faults = key
         .iter()
         .zip(types)
-        .filter(|(field, types)| check_types(&exam, &collection, field, types.clone()));
+        .filter(|(field, types)| check_types(&context, &collection, field, types.clone()));
     let indexed = sharding::in_index_order(&collection, &key);
     let dedupe = match faults.count() {
         _ if collection.is_time_series => {
             Err("copy it to an ordinary collection: a time series has no unique index")
         }
-        0 => Ok(fix::dedupe(&exam.settings.uri_for_shell, &collection, &indexed)),
+        0 => Ok(fix::dedupe(&context.settings.uri_for_shell, &collection, &indexed)),
         _ => Err(
             "correct the key's fields first, as the findings about them say, and run doctor again",
         ),
     };
 
-    let is_enforceable = sharding::check_unique_key(&exam, &collection, &key, &subject);
+    let is_enforceable = sharding::check_unique_key(&context, &collection, &key, &subject);
     let covering =
         |index: &&Index| index.is_unique() && index.key.keys().all(|it| key.contains(it));
     let flaws = collection.indexes.iter().filter(covering).map(|index| flaw(&collection, index));
@@ -68,7 +68,7 @@ pub async fn check(
         return Ok(());
     }
     let mut fix = dedupe.clone().unwrap_or_else(str::to_owned);
-    let has_duplicates = check_duplicates(&exam, &collection, &key, &subject, &fix).await;
+    let has_duplicates = check_duplicates(&context, &collection, &key, &subject, &fix).await;
     if dedupe.is_ok() && matches!(has_duplicates, Ok(false)) {
         // The existing indexes may enforce other rules, so the fix drops none of them.
         fix = fix::create_index(&collection, &fix::ascending(&indexed), doc! { "unique": true });
@@ -76,7 +76,7 @@ pub async fn check(
     match least_flaw.flatten() {
         _ if !is_enforceable => {}
         Some((severity, detail)) => {
-            exam.add_finding(severity, "unenforced_unique_index", &subject, detail, fix)
+            context.add_finding(severity, "unenforced_unique_index", &subject, detail, fix)
         }
         None => {
             let names: Vec<_> = collection.indexes.iter().map(|index| &*index.name).collect();
@@ -84,7 +84,7 @@ pub async fn check(
                 "None of its indexes ({}) makes this key unique, so concurrent upserts create duplicates.",
                 names.join(", ")
             );
-            exam.add_finding(Serious, "missing_unique_index", &subject, detail, fix);
+            context.add_finding(Serious, "missing_unique_index", &subject, detail, fix);
         }
     }
     has_duplicates.map(drop)
@@ -128,7 +128,7 @@ fn key_expressions(key: &[String], expression: fn(String) -> Bson) -> Document {
 }
 
 async fn check_duplicates(
-    exam: &Exam,
+    context: &CheckContext,
     collection: &Collection,
     key: &[String],
     subject: &str,
@@ -143,14 +143,16 @@ async fn check_duplicates(
         doc! { "$match": { "copies": { "$gt": 1 } } },
         doc! { "$group": { "_id": null, "keys": { "$sum": 1 }, "documents": { "$sum": "$copies" }, "one": { "$first": "$_id" } } },
     ];
-    let Some(found) = exam.aggregate(collection, pipeline).await?.pop() else { return Ok(false) };
+    let Some(found) = context.aggregate(collection, pipeline).await?.pop() else {
+        return Ok(false);
+    };
     let [keys, documents] =
         ["keys", "documents"].map(|name| found.number(name).unwrap_or_default());
     let values = found.document("one").into_iter().flat_map(Document::values).cloned();
     let example = fix::json(&key.iter().cloned().zip(values).collect());
     let shared = if keys > 1.0 { format!("{keys} keys, such as") } else { "the key".to_owned() };
     let detail = format!("{documents} documents share {shared} {example:.200}.");
-    exam.add_finding(Serious, "duplicate_keys", subject, detail, fix.to_owned());
+    context.add_finding(Serious, "duplicate_keys", subject, detail, fix.to_owned());
     Ok(true)
 }
 
@@ -168,7 +170,12 @@ fn count_types(groups: &[Document], index: usize) -> TypeCounts<'_> {
 }
 
 /// Reports missing values, mixed types and arrays in the field, and returns whether it found any.
-fn check_types(exam: &Exam, collection: &Collection, field: &str, mut types: TypeCounts) -> bool {
+fn check_types(
+    context: &CheckContext,
+    collection: &Collection,
+    field: &str,
+    mut types: TypeCounts,
+) -> bool {
     let (subject, value, missing) =
         (format!("{collection} {field}"), format!("${field}"), types.remove("missing"));
     let common = types.iter().max_by_key(|(_, count)| **count).map_or("string", |(kind, _)| kind);
@@ -193,7 +200,7 @@ fn check_types(exam: &Exam, collection: &Collection, field: &str, mut types: Typ
                 fix::json(&doc! { field: null })
             ),
         };
-        exam.add_finding(Warning, "missing_keys", &subject, detail, fix);
+        context.add_finding(Warning, "missing_keys", &subject, detail, fix);
     }
     let has_arrays = types.contains_key("array");
     if types.len() > 1 || has_arrays {
@@ -213,7 +220,7 @@ fn check_types(exam: &Exam, collection: &Collection, field: &str, mut types: Typ
             "_id" => format!("insert the documents again whose _id is no {common}"),
             _ => set(others, &converted),
         };
-        exam.add_finding(Serious, "mixed_key_types", &subject, detail, fix);
+        context.add_finding(Serious, "mixed_key_types", &subject, detail, fix);
     }
     missing.is_some() || types.len() > 1 || has_arrays
 }

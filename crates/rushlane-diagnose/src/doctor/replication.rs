@@ -5,7 +5,7 @@ use std::sync::Arc;
 use anyhow::Context;
 use mongodb::bson::{Bson, doc};
 
-use super::exam::Exam;
+use super::check_context::CheckContext;
 use super::fix;
 use super::report::Severity::{Serious, Warning};
 use super::report::megabytes;
@@ -13,25 +13,25 @@ use crate::server::{self, Fields, number};
 
 const MIN_OPLOG_HOURS: f64 = 24.0;
 
-pub async fn check_write_concern(exam: Arc<Exam>) -> anyhow::Result<()> {
+pub async fn check_write_concern(context: Arc<CheckContext>) -> anyhow::Result<()> {
     const LOSS: &str = "so a crash or a failover can take back writes that were acknowledged";
     let report = |subject, detail, fix| {
-        exam.add_finding(Serious, "weak_write_concern", subject, detail, fix)
+        context.add_finding(Serious, "weak_write_concern", subject, detail, fix)
     };
-    if exam.is_standalone() {
+    if context.is_standalone() {
         return Ok(());
     }
-    let set = server::admin(&exam.client, doc! { "replSetGetStatus": 1 }).await.ok();
+    let set = server::admin(&context.client, doc! { "replSetGetStatus": 1 }).await.ok();
     // `w: 1` is too weak even in a one-member set, because it does not wait for the disk.
     let majority =
         set.and_then(|set| set.number("writeMajorityCount")).unwrap_or_default().max(2.0);
-    if let Some(w) = exam.uri_option("w") {
+    if let Some(w) = context.uri_option("w") {
         if w.parse().is_ok_and(|w: f64| w < majority) {
             report("URI", format!("It has w={w}, {LOSS}."), "set w=majority in the URI".to_owned());
         }
         return Ok(());
     }
-    let defaults = server::admin(&exam.client, doc! { "getDefaultRWConcern": 1 }).await?;
+    let defaults = server::admin(&context.client, doc! { "getDefaultRWConcern": 1 }).await?;
     // With an arbiter, the implicit default is `w: 1`, and the reply leaves it out.
     let w = defaults.at("defaultWriteConcern.w").map_or(Some(1.0), number);
     if let Some(w) = w.filter(|w| *w < majority) {
@@ -47,19 +47,21 @@ pub async fn check_write_concern(exam: Arc<Exam>) -> anyhow::Result<()> {
     Ok(())
 }
 
-pub async fn check_members(exam: Arc<Exam>) -> anyhow::Result<()> {
-    exam.require_mongod()?;
-    if exam.is_standalone() {
+pub async fn check_members(context: Arc<CheckContext>) -> anyhow::Result<()> {
+    context.require_mongod()?;
+    if context.is_standalone() {
         let detail = "It is no replica set, so it has no transactions or retryable writes, and a crash can \
                       lose writes that were acknowledged with w: majority. One member is enough.";
         let fix = "restart mongod with --replSet rs0, then run in mongosh:\nrs.initiate()";
-        exam.add_finding(Serious, "standalone", "deployment", detail.to_owned(), fix.to_owned());
+        context.add_finding(Serious, "standalone", "deployment", detail.to_owned(), fix.to_owned());
         return Ok(());
     }
-    for arbiter in exam.hello.get_array("arbiters").into_iter().flatten().filter_map(Bson::as_str) {
+    for arbiter in
+        context.hello.get_array("arbiters").into_iter().flatten().filter_map(Bson::as_str)
+    {
         let detail = "It votes but holds no data. With one data member down, there may be a primary and yet \
                       no majority write. Put a data member in its place.";
-        exam.add_finding(
+        context.add_finding(
             Warning,
             "arbiter",
             arbiter,
@@ -70,13 +72,13 @@ pub async fn check_members(exam: Arc<Exam>) -> anyhow::Result<()> {
             ),
         );
     }
-    let set = server::admin(&exam.client, doc! { "replSetGetStatus": 1 }).await?;
+    let set = server::admin(&context.client, doc! { "replSetGetStatus": 1 }).await?;
     if set.documents("members").all(|member| member.text("stateStr") != "PRIMARY") {
         let states = set
             .documents("members")
             .map(|it| format!("{} is {}", it.text("name"), it.text("stateStr")));
         let detail = format!("Nothing can be written: {}.", states.collect::<Vec<_>>().join(", "));
-        exam.add_finding(
+        context.add_finding(
             Serious,
             "no_primary",
             set.text("set"),
@@ -87,7 +89,7 @@ pub async fn check_members(exam: Arc<Exam>) -> anyhow::Result<()> {
     for member in set.documents("members").filter(|member| member.number("health") == Some(0.0)) {
         let detail =
             format!("The primary cannot reach it: {:.200}", member.text("lastHeartbeatMessage"));
-        exam.add_finding(
+        context.add_finding(
             Serious,
             "member_down",
             member.text("name"),
@@ -95,28 +97,29 @@ pub async fn check_members(exam: Arc<Exam>) -> anyhow::Result<()> {
             "start it, or repair its network".to_owned(),
         );
     }
-    let config = server::admin(&exam.client, doc! { "replSetGetConfig": 1 }).await?;
+    let config = server::admin(&context.client, doc! { "replSetGetConfig": 1 }).await?;
     for (name, seconds) in server::replication_lags(&set) {
         let member = config.documents("config.members").find(|member| member.text("host") == name);
         let configured_delay =
             member.and_then(|member| member.number("secondaryDelaySecs")).unwrap_or_default();
-        if seconds > configured_delay + exam.settings.max_lag.as_secs_f64() {
+        if seconds > configured_delay + context.settings.max_lag.as_secs_f64() {
             let detail = format!(
                 "It is {seconds:.0} s behind the primary. Once a majority lags, every majority write waits for it."
             );
             let fix = "give it the primary's disk and CPU, and take reads and backups off it";
-            exam.add_finding(Serious, "replication_lag", name, detail, fix.to_owned());
+            context.add_finding(Serious, "replication_lag", name, detail, fix.to_owned());
         }
     }
     Ok(())
 }
 
-pub async fn check_oplog(exam: Arc<Exam>) -> anyhow::Result<()> {
-    exam.require_mongod()?;
-    if exam.is_standalone() {
+pub async fn check_oplog(context: Arc<CheckContext>) -> anyhow::Result<()> {
+    context.require_mongod()?;
+    if context.is_standalone() {
         return Ok(());
     }
-    let (local, status) = (exam.client.database("local"), server::status(&exam.client).await?);
+    let (local, status) =
+        (context.client.database("local"), server::status(&context.client).await?);
     let pipeline = [doc! { "$collStats": { "storageStats": {} } }];
     let stats = server::list(
         &local,
@@ -142,7 +145,7 @@ pub async fn check_oplog(exam: Arc<Exam>) -> anyhow::Result<()> {
         let fix = fix::admin(
             &doc! { "replSetResizeOplog": 1, "minRetentionHours": MIN_OPLOG_HOURS as i32 },
         );
-        exam.add_finding(Warning, "short_oplog", status.text("host"), detail, fix);
+        context.add_finding(Warning, "short_oplog", status.text("host"), detail, fix);
     }
     Ok(())
 }

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use mongodb::bson::{Bson, Document, doc};
 use rushlane_mongo::is_router;
 
+use super::check_context::CheckContext;
 use super::collection::Collection;
-use super::exam::Exam;
 use super::fix;
 use super::report::Severity::{Serious, Warning};
 use crate::server::{self, Fields};
@@ -15,7 +15,7 @@ const MAX_CROSS_SHARD_SHARE: f64 = 0.05;
 
 /// Returns whether an index could make `key` unique.
 pub fn check_unique_key(
-    exam: &Exam,
+    context: &CheckContext,
     collection: &Collection,
     key: &[String],
     subject: &str,
@@ -32,7 +32,7 @@ pub fn check_unique_key(
     );
     let reshard =
         doc! { "reshardCollection": collection.to_string(), "key": { &key[0]: "hashed" } };
-    exam.add_finding(Serious, "unenforceable_unique_key", subject, detail, fix::admin(&reshard));
+    context.add_finding(Serious, "unenforceable_unique_key", subject, detail, fix::admin(&reshard));
     false
 }
 
@@ -60,11 +60,11 @@ pub fn unique_string_expression(collection: &Collection) -> Document {
     }
 }
 
-pub async fn check_transactions(exam: Arc<Exam>) -> anyhow::Result<()> {
-    if !is_router(&exam.hello) {
+pub async fn check_transactions(context: Arc<CheckContext>) -> anyhow::Result<()> {
+    if !is_router(&context.hello) {
         return Ok(());
     }
-    let status = server::status(&exam.client).await?;
+    let status = server::status(&context.client).await?;
     let count = |kind| {
         status.number(&format!("transactions.commitTypes.{kind}.successful")).unwrap_or_default()
     };
@@ -77,7 +77,7 @@ pub async fn check_transactions(exam: Arc<Exam>) -> anyhow::Result<()> {
             count("twoPhaseCommit")
         );
         let fix = "shard the collections that change together by the same key, and name it in every statement";
-        exam.add_finding(
+        context.add_finding(
             Warning,
             "cross_shard_transactions",
             status.text("host"),

@@ -4,14 +4,14 @@ use std::sync::Arc;
 
 use mongodb::bson::{Document, doc};
 
+use super::check_context::CheckContext;
 use super::collection::Collection;
-use super::exam::Exam;
 use super::fix;
 use super::report::Severity::Serious;
 use crate::server::Fields;
 
 pub async fn check(
-    exam: Arc<Exam>,
+    context: Arc<CheckContext>,
     collection: Arc<Collection>,
     field: String,
 ) -> anyhow::Result<()> {
@@ -23,12 +23,12 @@ pub async fn check(
         "lowest": { "$min": { "$min": &value } },
         "is_in_array": { "$max": { "$isArray": &value } },
     };
-    let Some(found) = exam
+    let Some(found) = context
         .aggregate(&collection, vec![matching(doc! { "$lt": 0 }), doc! { "$group": sums }])
         .await?
         .pop()
     else {
-        let any = exam
+        let any = context
             .aggregate(
                 &collection,
                 vec![matching(doc! { "$type": "number" }), doc! { "$limit": 1 }],
@@ -51,6 +51,6 @@ pub async fn check(
         ),
         false => fix::update(&collection, negative, doc! { "$set": { &field: 0 } }.into()),
     };
-    exam.add_finding(Serious, "negative_stock", format!("{collection} {field}"), detail, fix);
+    context.add_finding(Serious, "negative_stock", format!("{collection} {field}"), detail, fix);
     Ok(())
 }

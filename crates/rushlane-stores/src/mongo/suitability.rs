@@ -152,7 +152,7 @@ pub(super) async fn check_database(
         }
         // The user may well be unable to read there.
         Ok(None) | Err(_) => Err(OpenError::Invalid(format!(
-            "{name} is MongoDB's own database, and no permit for books; name another in the URI's \
+            "{name} is MongoDB's own database, and must not hold books; name another in the URI's \
              path, and the one to log in to as authSource: /rushlane?authSource=admin"
         ))),
     }

@@ -127,7 +127,7 @@ async fn chunks_move_on_a_sharded_cluster() {
     let (_lock, relay) = (lock_machine().await, Relay::start().await);
     let cluster = Cluster::sharded().await;
     for shard in &cluster.nodes[2..] {
-        // Without this env_setting, a chunk cannot move back to a shard for 15 minutes.
+        // Without this setting, a chunk cannot move back to a shard for 15 minutes.
         shard.admin(doc! { "setParameter": 1, "orphanCleanupDelaySecs": 0 }).await.unwrap();
     }
     let (uri, database) = (cluster.uri("shop"), cluster.database("shop").await);

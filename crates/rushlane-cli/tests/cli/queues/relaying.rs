@@ -137,3 +137,18 @@ async fn a_wrong_address_or_password_of_redis_gives_a_one_line_error() {
         assert!(!output.stderr.contains("s3cret"), "{output:?}");
     }
 }
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs redis-server: run scripts/test"]
+async fn a_transaction_that_redis_will_not_begin_is_reported_as_a_refusal() {
+    let (store, redis) = (TestStore::sqlite(), Redis::start(&[]).await);
+    create_one_each(&*serve(&store.location).await, 1).await;
+    redis.run::<()>("ACL SETUSER default -multi").await;
+    let flags = format!("relay --to {}", redis.stream("a"));
+    let relay = Process::spawn(&mut rushlane(&store.location, &flags));
+    let log = eventually("the relay to fail", async || {
+        Some(relay.output()).filter(|log| log.contains("'multi'") || log.contains("panicked"))
+    })
+    .await;
+    assert!(log.contains("refused") && !log.contains("panicked"), "{log}");
+}
