@@ -48,7 +48,7 @@ async fn read(store: &MongoStore, from: u64) -> [Option<usize>; 2] {
 #[tokio::test(flavor = "multi_thread")]
 #[ignore = "needs mongod: run scripts/test"]
 async fn a_range_read_needs_a_majority_and_a_deposed_primary_never_answers_with_old_data() {
-    let cluster = Cluster::replica_set(3).await;
+    let mut cluster = Cluster::replica_set(3).await;
     let primary = cluster.primary().await;
     let old = open_on(&cluster.nodes[primary]).await;
     write(&old, 1).await;
@@ -72,20 +72,14 @@ async fn a_range_read_needs_a_majority_and_a_deposed_primary_never_answers_with_
     assert_eq!(read(&old, 1).await, [Some(3); 2]);
 
     cluster.nodes[primary].process.signal(Signal::SIGSTOP);
-    let successor = eventually("an election", async || {
-        for node in secondaries() {
-            if node.admin(doc! { "hello": 1 }).await.ok()?.get_bool("isWritablePrimary").ok()? {
-                return Some(node);
-            }
-        }
-        None
-    });
-    let successor = successor.await;
-    for node in secondaries().filter(|node| node.host != successor.host) {
-        // By itself, it would wait for its frozen source for half a minute.
-        _ = node.admin(doc! { "replSetSyncFrom": &successor.host }).await;
+    // A secondary can stay attached to its frozen sync source for minutes, which leaves the new
+    // primary without a majority. A restart makes it choose a source again.
+    let mut survivors = Vec::new();
+    for (_, node) in cluster.nodes.iter_mut().enumerate().filter(|(index, _)| *index != primary) {
+        node.restart();
+        survivors.push(node.host.clone());
     }
-    write(&open_on(successor).await, 4).await;
+    write(&open(&format!("mongodb://{}/shop?replicaSet=rs0", survivors.join(","))).await, 4).await;
     // The reads wait in the old primary's sockets, and it resumes believing that it is still the
     // primary.
     let wake = async {
