@@ -7,6 +7,7 @@ mod batch;
 mod body;
 mod console;
 mod duration;
+mod fast_path;
 mod json_errors;
 mod keys;
 mod listen;

@@ -6,7 +6,7 @@ use std::time::Instant;
 
 use axum::Router;
 use axum::http::{Method, Request, StatusCode, Uri};
-use axum::response::Response;
+use axum::response::{IntoResponse, Response};
 use hyper::body::Incoming;
 use hyper::service::Service;
 use hyper_util::service::TowerToHyperService;
@@ -16,12 +16,13 @@ use crate::metrics::RouteClass;
 use crate::problem::Problem;
 use crate::routes::{self, health};
 use crate::unread_body::UnreadBody;
-use crate::{App, console, openapi};
+use crate::{App, console, fast_path, openapi};
 
 /// Routes each request, counts it in the metrics, and discards what the route left of its body.
 pub struct RequestHandler {
     app: Arc<App>,
     router: TowerToHyperService<Router>,
+    serves_claims: bool,
 }
 
 impl RequestHandler {
@@ -40,7 +41,7 @@ impl RequestHandler {
                 let detail = format!("this route does not take {method}");
                 Problem::new(StatusCode::METHOD_NOT_ALLOWED, "method_not_allowed", detail)
             });
-        Self::new(app, router)
+        Self { serves_claims: true, ..Self::new(app, router) }
     }
 
     /// Serves connections beyond the limit. A full server must still pass its health checks.
@@ -51,14 +52,17 @@ impl RequestHandler {
 
     fn new(app: &Arc<App>, router: Router<Arc<App>>) -> Self {
         let router = TowerToHyperService::new(router.with_state(Arc::clone(app)));
-        Self { app: Arc::clone(app), router }
+        Self { app: Arc::clone(app), router, serves_claims: false }
     }
 
     pub async fn answer(&self, request: Request<Incoming>) -> Result<Response, Infallible> {
         let (began, route) =
             (Instant::now(), RouteClass::of(request.method(), request.uri().path()));
         let (request, unread) = UnreadBody::watch(request);
-        let mut response = self.router.call(request).await?;
+        let mut response = match fast_path::claim_path(&request).filter(|_| self.serves_claims) {
+            Some(path) => fast_path::claim(&self.app, path, request).await.into_response(),
+            None => self.router.call(request).await?,
+        };
         self.app.metrics.count(route, response.status(), began.elapsed());
         unread.discard(&mut response).await;
         Ok(response)

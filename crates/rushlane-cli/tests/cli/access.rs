@@ -135,8 +135,9 @@ async fn without_keys_requests_from_other_websites_are_refused() {
     claim(&like_curl, "1", "u").await.expect("201");
 }
 
+/// A claim skips the router unless its path needs percent-decoding, as `%61` does.
 #[tokio::test(flavor = "multi_thread")]
-async fn a_claim_is_checked_in_the_same_way_when_its_id_is_percent_encoded() {
+async fn the_fast_path_and_the_router_check_a_claim_in_the_same_way() {
     let store = TestStore::sqlite();
     let keys = "ops:admin:admin-secret-0123,dashboard:read:reader-secret-0123";
     let server =

@@ -42,7 +42,7 @@ pub fn routes() -> OpenApiRouter<Arc<App>> {
         (status = 201, description = "The claim succeeded", body = Claim),
         (status = 200, description = "The claim had already succeeded; this is its current state", body = Claim,
             headers(("Idempotent-Replayed" = bool)))))]
-async fn claim(
+pub async fn claim(
     _: Allowed<ToClaim>,
     State(app): State<Arc<App>>,
     Path((sale, id)): Path<(String, String)>,

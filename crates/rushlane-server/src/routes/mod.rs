@@ -1,6 +1,6 @@
 //! The routes, each with its description for the OpenAPI file.
 
-mod claims;
+pub mod claims;
 mod events;
 pub mod health;
 mod hold_requests;
