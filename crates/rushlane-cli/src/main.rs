@@ -7,6 +7,7 @@ mod logging;
 mod output;
 #[cfg(test)]
 mod released_flags;
+mod runtimes;
 mod scratch;
 mod signals;
 mod verdict;
@@ -39,7 +40,8 @@ enum Command {
     Demo(demo::Args),
     /// Serve the HTTP API.
     Serve(serve::Args),
-    /// Benchmark a sale of one item and, on MongoDB, compare it with the usual methods.
+    /// Benchmark a sale of one item and, on MongoDB, compare it with the usual methods. With
+    /// --night, benchmark many sales at once.
     Bench(bench::Args),
     /// Recompute books from their journals and compare them with their records.
     Verify(verify::Args),

@@ -7,7 +7,8 @@ use std::time::Duration;
 use anyhow::{Context, anyhow};
 use rushlane::{Options, Rushlane};
 use tempfile::TempDir;
-use tokio_util::task::TaskTracker;
+use tokio::runtime::Handle;
+use tokio_util::task::{AbortOnDropHandle, TaskTracker};
 
 use crate::flags::StoreFlags;
 use crate::signals::Stop;
@@ -58,8 +59,15 @@ impl Scratch {
     }
 
     pub async fn open(&self) -> anyhow::Result<&Rushlane> {
-        let open = || Rushlane::open_with(&self.location, self.options.clone());
-        Ok(self.opened.get_or_try_init(open).await?)
+        self.open_on(&Handle::current()).await
+    }
+
+    /// Opens the store with its lanes on `runtime`, unless it is open already.
+    pub async fn open_on(&self, runtime: &Handle) -> anyhow::Result<&Rushlane> {
+        let (location, options) = (self.location.clone(), self.options.clone());
+        let open = async move { Rushlane::open_with(&location, options).await };
+        let spawn = async || Ok(AbortOnDropHandle::new(runtime.spawn(open)).await??);
+        self.opened.get_or_try_init(spawn).await
     }
 
     pub fn is_mongodb(&self) -> bool {

@@ -3,15 +3,15 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, anyhow, bail, ensure};
+use anyhow::{Context, anyhow, bail};
 use bytes::Bytes;
-use reqwest::header::{AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderValue};
-use reqwest::{Client, Method, Url};
+use reqwest::{Client, Method};
 use rushlane::sale::NewSale;
 use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::json;
 
+use crate::protocol::{ErrorBody, base_url, headers, unexpected};
 use crate::{Attempt, Outcome, SKU, Shop, Totals};
 
 const TIMEOUT: Duration = Duration::from_secs(30);
@@ -23,33 +23,17 @@ pub struct HttpShop {
     sale_url: Arc<str>,
 }
 
-/// The fields of an error response that say why a request was refused.
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct ErrorBody {
-    code: String,
-    detail: String,
-}
-
 impl HttpShop {
     /// `server` is the base URL, and `key` an API key.
     pub fn new(server: &str, sale: &str, key: Option<&str>) -> anyhow::Result<Self> {
-        let is_http = Url::parse(server).is_ok_and(|url| url.scheme() == "http");
-        ensure!(is_http, "the server must be a URL such as http://127.0.0.1:8711");
-        let mut headers = HeaderMap::new();
-        headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
-        if let Some(key) = key {
-            let value = format!("Bearer {key}").parse().context("the key is not printable")?;
-            headers.insert(AUTHORIZATION, value);
-        }
         Ok(Self {
             client: Client::builder()
                 .no_proxy()
                 .tls_certs_only([])
                 .timeout(TIMEOUT)
-                .default_headers(headers)
+                .default_headers(headers(key)?)
                 .build()?,
-            sale_url: format!("{}/v1/sales/{sale}", server.trim_end_matches('/')).into(),
+            sale_url: format!("{}/v1/sales/{sale}", base_url(server)?).into(),
         })
     }
 
@@ -161,8 +145,4 @@ fn outcome(status: u16, error_body: &ErrorBody) -> anyhow::Result<Outcome> {
         (429 | 502..=504, _) => Outcome::TryAgain,
         _ => return Err(unexpected(status, error_body)),
     })
-}
-
-fn unexpected(status: u16, ErrorBody { code, detail }: &ErrorBody) -> anyhow::Error {
-    anyhow!("the server answered {status} {code}: {detail}")
 }

@@ -1,8 +1,10 @@
-//! A load generator: many buyers of one item, for `rushlane demo` and `rushlane bench`. This crate
-//! has no stable interface.
+//! A load generator: many buyers of one item, or a [mixed] workload over many sales, for
+//! `rushlane demo` and `rushlane bench`. This crate has no stable interface.
 
 mod http;
 mod library;
+pub mod mixed;
+mod protocol;
 mod run;
 mod shop;
 mod tally;

@@ -43,7 +43,7 @@ pub struct Tally {
 }
 
 /// Latency percentiles, in milliseconds.
-#[derive(Serialize)]
+#[derive(Clone, Serialize)]
 pub struct Latency {
     /// The median.
     pub p50_ms: f64,
@@ -55,7 +55,7 @@ pub struct Latency {
 
 impl Tally {
     pub(crate) fn new() -> anyhow::Result<Self> {
-        let micros = Histogram::new_with_max(24 * 3_600 * 1_000_000, 3)?;
+        let micros = micros_histogram()?;
         Ok(Self {
             won: 0,
             replayed: 0,
@@ -134,7 +134,11 @@ fn per_second(count: u64, span: Duration) -> f64 {
     if count == 0 { 0.0 } else { count as f64 / span.as_secs_f64() }
 }
 
-fn latency(micros: &Histogram<u64>) -> Latency {
+pub(crate) fn micros_histogram() -> anyhow::Result<Histogram<u64>> {
+    Ok(Histogram::new_with_max(24 * 3_600 * 1_000_000, 3)?)
+}
+
+pub(crate) fn latency(micros: &Histogram<u64>) -> Latency {
     let at = |quantile| micros.value_at_quantile(quantile) as f64 / 1_000.0;
     Latency { p50_ms: at(0.5), p99_ms: at(0.99), max_ms: at(1.0) }
 }

@@ -8,14 +8,13 @@ use std::time::Duration;
 
 use anyhow::{Context, ensure};
 use rushlane::Rushlane;
-use tokio::runtime::{Builder, Runtime};
 use tokio_util::sync::CancellationToken;
 
 use crate::config::{Config, Relays, open_streams};
 use crate::flags::StoreFlags;
-use crate::logging;
 use crate::signals::{Reload, Stop};
 use crate::verdict::Verdict;
+use crate::{logging, runtimes};
 use rushlane_mongo::is_mongodb_uri;
 use rushlane_server::parse_duration;
 use rushlane_server::{self as server, App, Limits};
@@ -69,7 +68,7 @@ pub async fn run(args: Args) -> anyhow::Result<Verdict> {
     let options = args.store.options().max_wait(args.max_wait);
     let location = args.store.location().to_owned();
     let open = async move { Rushlane::open_with(&location, options).await };
-    let rushlane = lanes_runtime()?.spawn(open).await??;
+    let rushlane = runtimes::lanes()?.spawn(open).await??;
     let store_uri = Some(args.store.location()).filter(|it| is_mongodb_uri(it));
     let streams = open_streams(config.streams, args.uri.as_deref().or(store_uri)).await?;
     let relays = Relays::new(&rushlane, &config.relays).context("the config file")?;
@@ -96,19 +95,6 @@ pub async fn run(args: Args) -> anyhow::Result<Verdict> {
     }
     tracing::info!("stopped");
     Ok(Verdict::Fine)
-}
-
-/// Builds a separate runtime for the lanes, which lasts as long as the process. A call to the store
-/// takes several steps. On the connections' runtime, each step would wait behind hundreds of tasks,
-/// and a lease could expire in the meantime.
-fn lanes_runtime() -> std::io::Result<&'static Runtime> {
-    let threads = std::thread::available_parallelism()?.get().div_ceil(2);
-    let runtime = Builder::new_multi_thread()
-        .worker_threads(threads)
-        .thread_name("lanes")
-        .enable_all()
-        .build()?;
-    Ok(Box::leak(Box::new(runtime)))
 }
 
 fn resolve(listen: &str) -> anyhow::Result<SocketAddr> {

@@ -26,6 +26,7 @@ mod large_pages;
 mod ledgers;
 mod lists;
 mod metrics;
+mod mixed_workload;
 mod on_mongodb;
 mod overload;
 mod queues;

@@ -1,5 +1,6 @@
 //! The flags of `rushlane bench`.
 
+use std::net::SocketAddr;
 use std::time::Duration;
 
 use clap::value_parser;
@@ -11,10 +12,10 @@ use crate::flags::StoreFlags;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Send the load to a running server instead of the library. The sale, named bench-…, stays on
-    /// that server
-    #[arg(long, env = "RUSHLANE_SERVER", value_name = "URL")]
-    pub server: Option<String>,
+    /// Send the load to a running server instead of the library. The sales, named bench-…, stay on
+    /// that server. With --night, give the instances of one store, separated by commas
+    #[arg(long, env = "RUSHLANE_SERVER", value_delimiter = ',', value_name = "URL")]
+    pub server: Vec<String>,
     /// An API key with the admin scope, for --server
     #[arg(long, env = "RUSHLANE_KEY", hide_env_values = true)]
     pub key: Option<String>,
@@ -33,13 +34,14 @@ pub struct Args {
     /// Units on sale. Once they are gone, the run measures refusals
     #[arg(long, env = "RUSHLANE_STOCK", default_value_t = 200_000, value_name = "N", value_parser = value_parser!(u64).range(..1 << 53))]
     pub stock: u64,
-    /// How long the run lasts
-    #[arg(long, env = "RUSHLANE_DURATION", default_value = "5s", value_name = "TIME", value_parser = parse_duration)]
+    /// How long the run lasts. With --night, the default is 60s
+    #[arg(long, env = "RUSHLANE_DURATION", default_value = "5s", default_value_if("night", "true", "60s"), value_name = "TIME", value_parser = parse_duration)]
     pub duration: Duration,
     /// Stop after this many claims, if that comes first
     #[arg(long, env = "RUSHLANE_CLAIMS", value_name = "N")]
     pub claims: Option<u64>,
-    /// Offer this many claims a second [default: each buyer sends again as soon as it is answered]
+    /// Offer this many claims a second [default: each buyer sends again as soon as it is answered;
+    /// with --night, 1000]
     #[arg(long, env = "RUSHLANE_RATE", value_name = "N", value_parser = value_parser!(u64).range(1..))]
     pub rate: Option<u64>,
     /// Claims per request to Rushlane
@@ -60,5 +62,32 @@ pub struct Args {
     #[arg(long, env = "RUSHLANE_JSON")]
     pub json: bool,
     #[command(flatten)]
+    pub mixed: MixedFlags,
+    #[command(flatten)]
     pub store: StoreFlags,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Many sales at once")]
+pub struct MixedFlags {
+    /// Run a whole night over HTTP: many sales, holds that are paid later or expire, returning
+    /// buyers, stock reads and a relay. Without --server, it starts an instance of its own
+    #[arg(long, conflicts_with_all = ["workload", "skus", "rows", "claims", "batch", "compare", "compare_duration", "compare_pool"])]
+    pub night: bool,
+    /// The number of sales, each with --stock units
+    #[arg(long, env = "RUSHLANE_SALES", requires = "night", default_value_t = 500, value_name = "N", value_parser = value_parser!(u32).range(1..=100_000))]
+    pub sales: u32,
+    /// The time from a claim to its confirm. The default is longer than a busy checkpoint waits
+    #[arg(long, env = "RUSHLANE_PAY_AFTER", requires = "night", default_value = "15s", value_name = "TIME", value_parser = parse_duration)]
+    pub pay_after: Duration,
+    /// How long an unpaid hold lasts, rounded up to whole seconds [default: twice --pay-after]
+    #[arg(long, env = "RUSHLANE_HOLD", requires = "night", value_name = "TIME", value_parser = parse_duration)]
+    pub hold: Option<Duration>,
+    /// Stock reads to offer for each claim
+    #[arg(long, env = "RUSHLANE_READS_PER_CLAIM", requires = "night", default_value_t = 5, value_name = "N", value_parser = value_parser!(u64).range(..=10_000))]
+    pub reads_per_claim: u64,
+    /// With --server: receive webhooks at this address, such as 127.0.0.1:8712, and check the
+    /// events that your relay sends there [default: events are not checked]
+    #[arg(long, env = "RUSHLANE_WEBHOOK_LISTEN", requires_all = ["night", "server"], value_name = "ADDRESS")]
+    pub webhook_listen: Option<SocketAddr>,
 }

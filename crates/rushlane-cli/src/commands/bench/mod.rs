@@ -3,6 +3,7 @@
 mod args;
 mod baselines;
 mod ingest;
+mod mixed;
 mod report;
 mod workloads;
 
@@ -32,8 +33,14 @@ const TRIAL_DURATION: Duration = Duration::from_secs(2);
 const DEFAULT_POOL: u32 = 10;
 
 pub async fn run(args: Args) -> anyhow::Result<Verdict> {
+    if args.mixed.night {
+        let report = mixed::run(&args).await?;
+        if args.json { output::json(&report) } else { output::line(&report) }?;
+        return Ok(Verdict::fine_if(report.ok));
+    }
+    ensure!(args.server.len() <= 1, "only --night can use several servers");
     ensure!(
-        args.is_single_item_claims() || args.server.is_none() && args.batch == 1,
+        args.is_single_item_claims() || args.server.is_empty() && args.batch == 1,
         "--server and --batch work only with claims of one item"
     );
     if matches!(args.workload, Workload::Import | Workload::Bulk) {
@@ -42,7 +49,7 @@ pub async fn run(args: Args) -> anyhow::Result<Verdict> {
         if args.json { output::json(&report) } else { output::line(&report) }?;
         return Ok(Verdict::fine_if(report.ok));
     }
-    let report = match &args.server {
+    let report = match args.server.first() {
         Some(server) => over_http(&args, server).await?,
         None => Scratch::with(&args.store, "bench", async |it| in_process(&args, it).await).await?,
     };

@@ -114,11 +114,16 @@ impl Report {
 }
 
 fn timing(row: &Row, total: u64, per_second: f64, latency: Option<&Latency>) -> Vec<String> {
+    let mut cells = vec![row.name(), count(total), count(per_second.round() as u64)];
+    cells.extend(latency_cells(latency));
+    cells
+}
+
+/// The median, the 99th percentile and the maximum, in milliseconds.
+pub fn latency_cells(latency: Option<&Latency>) -> [String; 3] {
     let quantiles =
         latency.map(|it| [it.p50_ms, it.p99_ms, it.max_ms].map(|ms| format!("{ms:.1}")));
-    let mut cells = vec![row.name(), count(total), count(per_second.round() as u64)];
-    cells.extend(quantiles.unwrap_or_else(|| ["-"; 3].map(str::to_owned)));
-    cells
+    quantiles.unwrap_or_else(|| ["-"; 3].map(str::to_owned))
 }
 
 impl fmt::Display for Report {

@@ -1,6 +1,7 @@
 //! What the fault tests share: their settings, restartable instances and a probe of the store.
 
 use std::fmt::Debug;
+use std::path::Path;
 use std::str::FromStr;
 use std::time::{Duration, Instant};
 
@@ -36,14 +37,15 @@ pub struct Instance {
 }
 
 impl Instance {
-    async fn start(store: &str, relay: &Relay) -> Self {
+    pub async fn start(store: &str, config: &Path) -> Self {
         let mut command = rushlane(store, &format!("serve --listen 127.0.0.1:{}", free_port()));
-        command.arg("--config").arg(relay.config.path());
+        command.arg("--config").arg(config);
         Self { server: Server::start(&mut command).await, command }
     }
 
     pub async fn pair(store: &str, relay: &Relay) -> [Self; 2] {
-        [Self::start(store, relay).await, Self::start(store, relay).await]
+        let config = relay.config.path();
+        [Self::start(store, config).await, Self::start(store, config).await]
     }
 
     pub async fn restart(&mut self) {

@@ -10,6 +10,7 @@ mod backups;
 mod harness;
 mod instances;
 mod load;
+mod mixed_workload;
 mod orders;
 mod relay;
 mod stores;

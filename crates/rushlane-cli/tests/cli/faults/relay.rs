@@ -9,6 +9,13 @@ use tempfile::NamedTempFile;
 
 use crate::queues::SECRET;
 
+/// Writes a config file with a relay of every book to this webhook.
+pub fn config_file(url: &str) -> NamedTempFile {
+    let config = NamedTempFile::new().unwrap();
+    std::fs::write(&config, format!("[[relays]]\nto = '{url}'\nsecrets = ['{SECRET}']")).unwrap();
+    config
+}
+
 pub struct Relay {
     receiver: Receiver,
     /// The file to pass to `serve --config`.
@@ -17,10 +24,8 @@ pub struct Relay {
 
 impl Relay {
     pub async fn start() -> Self {
-        let (receiver, config) = (Receiver::start().await, NamedTempFile::new().unwrap());
-        let text = format!("[[relays]]\nto = '{}'\nsecrets = ['{SECRET}']", receiver.url);
-        std::fs::write(&config, text).unwrap();
-        Self { receiver, config }
+        let receiver = Receiver::start().await;
+        Self { config: config_file(&receiver.url), receiver }
     }
 
     pub async fn wait_for(&self, wanted: impl Fn(&Value) -> bool) {
