@@ -89,7 +89,7 @@ async fn settings_that_cannot_work_are_explained() {
     let both = format!("--server {},{}", first.url, second.url);
     let fails = |arguments: &str, cause| run(&mut rushlane("", arguments)).could_not_run(cause);
     fails(&format!("{SHORT_RUN} --hold 1s"), "would expire before its payment");
-    fails("bench --night --rate 100000 --duration 1h", "at most 20000000");
+    fails("bench --night --rate 400000 --reads-per-claim 0", "make 24000000 claims");
     fails("bench --night --rate 1000000", "at most 1000000 a second");
     fails(&format!("bench {both}"), "only --night");
     fails(&format!("{SHORT_RUN} {both}"), "must all use one store");
