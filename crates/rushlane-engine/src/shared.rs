@@ -151,7 +151,8 @@ impl Shared {
 
     /// Runs a task that [`Engine::close`] waits for.
     pub fn spawn(&self, task: impl Future<Output = ()> + Send + 'static) {
-        self.tasks.spawn_on(run_until(self.halted.clone(), task), &self.runtime);
+        // Without the box, the future of `run_until` has room for several copies of the task.
+        self.tasks.spawn_on(run_until(self.halted.clone(), Box::pin(task)), &self.runtime);
     }
 
     pub fn spawn_until_closing(&self, task: impl Future<Output = ()> + Send + 'static) {

@@ -42,7 +42,8 @@ pub(crate) async fn run<B: Book>(
         lane.linger().await;
         lane.run_maintenance();
         if lane.requests.take_more(lane.takes_attempts()) {
-            if let Err(error) = lane.serve_batch().await {
+            // This future is large, and the box keeps it out of the memory of an idle lane.
+            if let Err(error) = Box::pin(lane.serve_batch()).await {
                 lane.fail(error);
             }
             lane.tickets.end_batch();
