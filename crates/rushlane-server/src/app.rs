@@ -11,10 +11,13 @@ use rushlane::relay::Relay;
 use tokio::sync::Mutex;
 use tokio_util::sync::CancellationToken;
 
+use crate::buffers::BufferSizes;
 use crate::keys::{KeyConfig, Keys};
 use crate::metrics::Metrics;
 use crate::page_memory::PageBudget;
 use crate::rate::UserRate;
+use crate::response_memory;
+use crate::stock_cache::StockCache;
 use crate::upload_memory::UploadBudget;
 
 /// The bulk writer behind each `/v1/streams/{name}`.
@@ -51,6 +54,7 @@ pub struct App {
     pub(crate) user_rate: UserRate,
     pub(crate) uploads: UploadBudget,
     pub(crate) pages: PageBudget,
+    pub(crate) stock: StockCache,
     pub(crate) limits: Limits,
     pub(crate) metrics: Metrics,
     /// An audit holds a whole book in memory, so only one runs at a time.
@@ -68,6 +72,8 @@ impl App {
         keys: &[KeyConfig],
         limits: Limits,
     ) -> Arc<Self> {
+        let sizes = BufferSizes::of(rushlane.memory_bytes());
+        response_memory::set_limit(sizes.unsent_responses);
         Arc::new(Self {
             metrics: Metrics::new(rushlane.clone(), relays),
             auditing: Mutex::default(),
@@ -75,8 +81,9 @@ impl App {
             streams,
             keys: Keys::new(keys),
             user_rate: UserRate::new(limits.user_rate),
-            uploads: UploadBudget::new(),
-            pages: PageBudget::new(limits.max_wait),
+            uploads: UploadBudget::new(sizes.uploads),
+            pages: PageBudget::new(sizes.pages, limits.max_wait),
+            stock: StockCache::new(sizes.stock_cache),
             limits,
             draining: CancellationToken::new(),
         })

@@ -16,13 +16,12 @@ use serde_json::value::RawValue;
 use tokio::sync::OwnedSemaphorePermit;
 use tokio::time::timeout;
 
+use crate::buffers::MAX_BODY_BYTES;
 use crate::json_errors::{explain, reason};
 use crate::problem::Problem;
 use crate::upload_memory::Evicted;
 use crate::{App, response_memory};
 
-/// This is enough for 1,000 claims with 4 KiB of metadata each.
-const MAX_BYTES: usize = 8 << 20;
 /// A body up to this size is exempt from the memory budget, so large bodies cannot block single
 /// claims or confirms.
 const SMALL_BYTES: usize = 8 << 10;
@@ -86,7 +85,7 @@ async fn read_large(
 
 /// Reads the next part of a body of which `length` bytes have been read.
 async fn next_bytes(body: &mut Body, length: usize) -> Result<Option<Bytes>, Problem> {
-    if body.size_hint().lower().saturating_add(length as u64) > MAX_BYTES as u64 {
+    if body.size_hint().lower().saturating_add(length as u64) > MAX_BODY_BYTES as u64 {
         return Err(too_large());
     }
     let frame =
@@ -96,7 +95,7 @@ async fn next_bytes(body: &mut Body, length: usize) -> Result<Option<Bytes>, Pro
 }
 
 fn too_large() -> Problem {
-    Rejection::too_large("body", format!("must be at most {} MiB", MAX_BYTES >> 20)).into()
+    Rejection::too_large("body", format!("must be at most {} MiB", MAX_BODY_BYTES >> 20)).into()
 }
 
 impl JsonBody {

@@ -1,19 +1,23 @@
-//! Serves a single claim without the router, because most requests of a sale are claims. This saves
-//! the router's allocations for path parameters and boxed futures.
+//! Serves a single claim and a cached read of stock without the router, because they are most of a
+//! sale's requests. This saves the router's allocations for path parameters and boxed futures.
 
 use std::sync::Arc;
 
 use axum::body::Body;
 use axum::extract::{FromRequest, FromRequestParts, State};
 use axum::http::{Method, Request};
+use axum::response::Response;
 use rushlane::sale::Claim;
 
 use crate::App;
-use crate::access::Allowed;
+use crate::access::{Allowed, ToRead};
 use crate::body::JsonBody;
-use crate::params::Path;
+use crate::etag::IfNoneMatch;
+use crate::params::{MaxAge, Path};
+use crate::problem::Problem;
 use crate::reply::Answer;
 use crate::routes::claims;
+use crate::snapshot::Snapshot;
 
 /// The sale and the id, if this request is a claim whose path needs no percent-decoding.
 pub fn claim_path(request: &Request<Body>) -> Option<(String, String)> {
@@ -37,4 +41,23 @@ pub async fn claim(
     let allowed = Allowed::from_request_parts(&mut parts, app).await?;
     let body = JsonBody::from_request(Request::from_parts(parts, body), app).await?;
     claims::claim(allowed, State(Arc::clone(app)), Path(sale_and_id), body).await
+}
+
+/// The snapshot that answers this request, if its only parameter is `max_age` and the cache has one
+/// that is recent enough. Only a route fills the cache, so the path needs no check.
+pub fn cached(app: &App, request: &Request<Body>) -> Option<Arc<Snapshot>> {
+    let query = request.uri().query().filter(|_| request.method() == Method::GET)?;
+    let MaxAge(max_age) = MaxAge::parse(query.strip_prefix("max_age=")?)?;
+    app.stock.get(request.uri().path(), max_age)
+}
+
+/// Sends `snapshot` after the same checks of the caller as its route makes.
+pub async fn read(
+    app: &Arc<App>,
+    snapshot: &Snapshot,
+    request: Request<Body>,
+) -> Result<Response, Problem> {
+    let (mut parts, _) = request.into_parts();
+    Allowed::<ToRead>::from_request_parts(&mut parts, app).await?;
+    Ok(snapshot.respond(&IfNoneMatch::of(&parts.headers)))
 }

@@ -18,7 +18,6 @@ use crate::reply::{Answer, Reply};
 use crate::response::to_json;
 use crate::response_memory;
 
-const BUDGET_BYTES: usize = 4 * PAGE_BYTES;
 /// A sample can underestimate, so each page reserves at least this much. That also limits the
 /// number of pages being read at once.
 const MIN_SHARE_BYTES: usize = 1 << 20;
@@ -39,8 +38,8 @@ pub struct PageRead<'a> {
 }
 
 impl PageBudget {
-    pub fn new(max_wait: Duration) -> Self {
-        Self { bytes: Semaphore::new(BUDGET_BYTES), max_wait }
+    pub fn new(bytes: usize, max_wait: Duration) -> Self {
+        Self { bytes: Semaphore::new(bytes), max_wait }
     }
 
     pub fn begin(&self, limit: Option<usize>) -> Result<PageRead<'_>, Rejection> {

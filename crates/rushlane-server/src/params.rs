@@ -1,5 +1,7 @@
 //! Extractors for path, query and header parameters, which report errors as a [`Problem`].
 
+use std::time::Duration;
+
 use axum::extract::{self, FromRequestParts};
 use axum::http::header;
 use axum::http::request::Parts;
@@ -7,7 +9,10 @@ use rushlane::{Paging, Rejection};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
+use crate::etag;
 use crate::problem::Problem;
+
+const LONGEST_MAX_AGE_SECONDS: u64 = 86_400;
 
 pub struct Path<T>(pub T);
 
@@ -58,15 +63,45 @@ impl<S: Send + Sync> FromRequestParts<S> for IfMatch {
 
     async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Problem> {
         let Some(value) = parts.headers.get(header::IF_MATCH) else { return Ok(Self::Absent) };
-        // A proxy that compresses responses marks their ETags as weak, and a shell strips the
-        // quotes.
-        match value.to_str().unwrap_or_default().trim_start_matches("W/").trim_matches('"') {
+        match etag::unquoted(value.to_str().unwrap_or_default()) {
             "*" => Ok(Self::Any),
-            tag => tag.parse().map(Self::Version).map_err(|_| {
+            tag => etag::version(tag).map(Self::Version).ok_or_else(|| {
                 Rejection::invalid("If-Match", r#"must be one version, such as "3""#).into()
             }),
         }
     }
+}
+
+/// The `max_age` parameter.
+#[derive(Clone, Copy, Deserialize)]
+#[serde(try_from = "String")]
+pub struct MaxAge(pub Duration);
+
+impl MaxAge {
+    pub fn parse(text: &str) -> Option<Self> {
+        // `parse` allows a leading plus sign, which in a query stands for a space.
+        let seconds = text.parse().ok().filter(|_| !text.starts_with('+'))?;
+        (seconds <= LONGEST_MAX_AGE_SECONDS).then(|| Self(Duration::from_secs(seconds)))
+    }
+}
+
+impl TryFrom<String> for MaxAge {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        Self::parse(&text).ok_or_else(|| {
+            format!("must be a whole number of seconds from 0 to {LONGEST_MAX_AGE_SECONDS}")
+        })
+    }
+}
+
+// Other parameters are ignored, because pages add some to get past a browser's cache.
+#[derive(Deserialize, utoipa::IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct Freshness {
+    /// Allows an answer from memory that includes everything acknowledged this many seconds ago.
+    #[param(value_type = Option<u64>, minimum = 0, maximum = 86400)]
+    pub max_age: Option<MaxAge>,
 }
 
 #[derive(Deserialize, utoipa::IntoParams)]

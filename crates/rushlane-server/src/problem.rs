@@ -9,6 +9,8 @@ use serde::Serialize;
 
 use crate::response::{REPLAYED, response, to_json};
 
+pub const MEDIA_TYPE: &str = "application/problem+json";
+
 #[derive(Debug, Serialize)]
 pub struct Problem {
     #[serde(serialize_with = "as_number")]
@@ -126,7 +128,7 @@ impl From<Error> for Problem {
 
 impl IntoResponse for Problem {
     fn into_response(self) -> Response {
-        let mut response = response(self.status, "application/problem+json", to_json(&self));
+        let mut response = response(self.status, MEDIA_TYPE, to_json(&self));
         let is_replay = matches!(&self.cause, Cause::Rejection(rejection)
             if matches!(**rejection, Rejection::InsufficientFunds { replayed: true, .. }));
         let (name, value) = match self.status {

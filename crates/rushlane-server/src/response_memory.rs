@@ -8,13 +8,11 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use bytes::Bytes;
 
 const LARGE_BYTES: usize = 32 << 10;
-const READ_LIMIT_BYTES: usize = 64 << 20;
-/// Reads alone cannot reach this limit, so clients that leave pages unread cannot block batches.
-const REQUEST_LIMIT_BYTES: usize = 2 * READ_LIMIT_BYTES;
 
+static READ_LIMIT_BYTES: AtomicUsize = AtomicUsize::new(0);
 static UNSENT_BYTES: AtomicUsize = AtomicUsize::new(0);
 
-struct CountedBytes(Box<[u8]>);
+struct CountedBytes(Bytes);
 
 impl AsRef<[u8]> for CountedBytes {
     fn as_ref(&self) -> &[u8] {
@@ -28,13 +26,19 @@ impl Drop for CountedBytes {
     }
 }
 
+/// Sets the number of unsent bytes from which large reads are refused, for the whole process.
+pub fn set_limit(bytes: usize) {
+    READ_LIMIT_BYTES.store(bytes, Relaxed);
+}
+
 pub fn accepts_large_requests() -> bool {
-    UNSENT_BYTES.load(Relaxed) < REQUEST_LIMIT_BYTES
+    // Reads alone cannot reach this limit, so clients that leave pages unread cannot block batches.
+    UNSENT_BYTES.load(Relaxed) < 2 * READ_LIMIT_BYTES.load(Relaxed)
 }
 
 /// Checks that a read may return a response of this size. The error is the message for the client.
 pub fn admit_read(bytes: usize) -> Result<(), &'static str> {
-    let fits = bytes < LARGE_BYTES || UNSENT_BYTES.load(Relaxed) < READ_LIMIT_BYTES;
+    let fits = bytes < LARGE_BYTES || UNSENT_BYTES.load(Relaxed) < READ_LIMIT_BYTES.load(Relaxed);
     if fits { Ok(()) } else { Err("too many large answers are unread") }
 }
 
@@ -43,6 +47,14 @@ pub fn count(answer: Vec<u8>) -> Bytes {
     if answer.len() < LARGE_BYTES {
         return answer.into();
     }
+    count_shared(answer.into_boxed_slice().into())
+}
+
+/// Like [`count`], for a cached response. An unread one keeps its bytes after their eviction.
+pub fn count_shared(answer: Bytes) -> Bytes {
+    if answer.len() < LARGE_BYTES {
+        return answer;
+    }
     UNSENT_BYTES.fetch_add(answer.len(), Relaxed);
-    Bytes::from_owner(CountedBytes(answer.into()))
+    Bytes::from_owner(CountedBytes(answer))
 }

@@ -22,7 +22,7 @@ use crate::{App, console, fast_path, openapi};
 pub struct RequestHandler {
     app: Arc<App>,
     router: TowerToHyperService<Router>,
-    serves_claims: bool,
+    has_fast_path: bool,
 }
 
 impl RequestHandler {
@@ -41,7 +41,7 @@ impl RequestHandler {
                 let detail = format!("this route does not take {method}");
                 Problem::new(StatusCode::METHOD_NOT_ALLOWED, "method_not_allowed", detail)
             });
-        Self { serves_claims: true, ..Self::new(app, router) }
+        Self { has_fast_path: true, ..Self::new(app, router) }
     }
 
     /// Serves connections beyond the limit. A full server must still pass its health checks.
@@ -52,16 +52,21 @@ impl RequestHandler {
 
     fn new(app: &Arc<App>, router: Router<Arc<App>>) -> Self {
         let router = TowerToHyperService::new(router.with_state(Arc::clone(app)));
-        Self { app: Arc::clone(app), router, serves_claims: false }
+        Self { app: Arc::clone(app), router, has_fast_path: false }
     }
 
     pub async fn answer(&self, request: Request<Incoming>) -> Result<Response, Infallible> {
         let (began, route) =
             (Instant::now(), RouteClass::of(request.method(), request.uri().path()));
         let (request, unread) = UnreadBody::watch(request);
-        let mut response = match fast_path::claim_path(&request).filter(|_| self.serves_claims) {
-            Some(path) => fast_path::claim(&self.app, path, request).await.into_response(),
-            None => self.router.call(request).await?,
+        let mut response = if !self.has_fast_path {
+            self.router.call(request).await?
+        } else if let Some(path) = fast_path::claim_path(&request) {
+            fast_path::claim(&self.app, path, request).await.into_response()
+        } else if let Some(snapshot) = fast_path::cached(&self.app, &request) {
+            fast_path::read(&self.app, &snapshot, request).await.into_response()
+        } else {
+            self.router.call(request).await?
         };
         self.app.metrics.count(route, response.status(), began.elapsed());
         unread.discard(&mut response).await;

@@ -11,8 +11,6 @@ use parking_lot::Mutex;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio_util::sync::{CancellationToken, DropGuard};
 
-/// All large bodies that are arriving or being served share this much.
-const BUDGET_BYTES: usize = 32 << 20;
 /// An upload counts as making progress each time this much arrives, so a very slow one counts as
 /// stalled.
 const PROGRESS_BYTES: usize = 16 << 10;
@@ -47,8 +45,9 @@ pub struct Upload<'a> {
 pub struct Evicted;
 
 impl UploadBudget {
-    pub fn new() -> Self {
-        Self { bytes: Arc::new(Semaphore::new(BUDGET_BYTES)), unfinished: Mutex::default() }
+    /// All large bodies that are arriving or being served share `bytes`.
+    pub fn new(bytes: usize) -> Self {
+        Self { bytes: Arc::new(Semaphore::new(bytes)), unfinished: Mutex::default() }
     }
 
     pub fn begin(&self) -> Upload<'_> {
@@ -116,6 +115,7 @@ impl Drop for Upload<'_> {
 mod tests {
     use super::*;
 
+    const BUDGET_BYTES: usize = 32 << 20;
     const QUARTER: usize = BUDGET_BYTES / 4;
 
     fn upload(budget: &UploadBudget, length: usize) -> Upload<'_> {
@@ -126,7 +126,7 @@ mod tests {
 
     #[test]
     fn only_the_upload_that_is_longest_without_progress_is_evicted() {
-        let budget = UploadBudget::new();
+        let budget = UploadBudget::new(BUDGET_BYTES);
         let mut uploads = [(); 4].map(|()| upload(&budget, QUARTER - PROGRESS_BYTES));
         assert!(uploads[0].grow_to(QUARTER).is_ok());
         // Less than `PROGRESS_BYTES` does not count as progress.
@@ -137,7 +137,7 @@ mod tests {
 
     #[test]
     fn a_slow_upload_evicts_no_faster_one_and_a_finished_body_keeps_its_share() {
-        let budget = UploadBudget::new();
+        let budget = UploadBudget::new(BUDGET_BYTES);
         let (mut slow, fast) = (upload(&budget, QUARTER), upload(&budget, 3 * QUARTER));
         assert!(slow.grow_to(QUARTER + 1).is_err());
         let served = fast.finish().ok().unwrap();

@@ -14,7 +14,7 @@ use crate::handle::list_books;
 use crate::instance::Instance;
 use crate::ledger::LedgerHandle;
 use crate::sale::SaleHandle;
-use crate::{OpenError, Options, Paging};
+use crate::{OpenError, Options, Paging, memory};
 
 /// Fits within the 30 s that Kubernetes gives a pod to stop.
 const CLOSE_TIMEOUT: Duration = Duration::from_secs(20);
@@ -37,14 +37,15 @@ impl Rushlane {
         if !allowed.contains(&options.engine.max_wait) {
             return Err(OpenError::Invalid("the longest wait must be from 50ms to 1h".to_owned()));
         }
+        let memory_bytes = memory::choose(options.memory_bytes)?;
         let seed = getrandom::u64()
             .map_err(|cause| OpenError::Unavailable(format!("no source of randomness: {cause}")))?;
         let kinds = [SaleBook::KINDS, LedgerBook::KINDS, relay::KINDS].concat();
         let (store, description) = rushlane_stores::open(store, &options.store, &kinds).await?;
-        let engine = Engine::start(store, options.engine, seed).await;
+        let engine = Engine::start(store, options.engine_config(memory_bytes), seed).await;
         let engine = engine.map_err(|cause| OpenError::Unavailable(cause.to_string()))?;
         let (sales, ledgers) = (engine.serve(), engine.serve());
-        Ok(Self(Arc::new(Instance { engine, sales, ledgers, description })))
+        Ok(Self(Arc::new(Instance { engine, sales, ledgers, memory_bytes, description })))
     }
 
     /// A handle on the sale `name`, which need not exist yet. This costs next to nothing.
@@ -108,6 +109,11 @@ impl Rushlane {
         self.0.sales.gauge(&mut metrics);
         self.0.ledgers.gauge(&mut metrics);
         metrics
+    }
+
+    /// The instance's memory size: [`Options::memory_bytes`], or the default that was chosen.
+    pub fn memory_bytes(&self) -> usize {
+        self.0.memory_bytes
     }
 
     /// Checks that the store could confirm an answer now.

@@ -11,6 +11,7 @@ pub(crate) struct Instance {
     pub engine: Engine,
     pub sales: Lanes<SaleBook>,
     pub ledgers: Lanes<LedgerBook>,
+    pub memory_bytes: usize,
     /// Says which store this is, without credentials.
     pub description: String,
 }

@@ -51,6 +51,7 @@ mod connect;
 mod handle;
 mod instance;
 pub mod ledger;
+mod memory;
 mod options;
 mod paging;
 pub mod relay;

@@ -5,6 +5,8 @@ use std::time::Duration;
 use rushlane_engine::Config;
 use rushlane_stores::StoreOptions;
 
+use crate::memory;
+
 /// How to open a store. The pool settings apply to MongoDB, and override those in the URI.
 ///
 /// ```
@@ -16,9 +18,17 @@ use rushlane_stores::StoreOptions;
 pub struct Options {
     pub(crate) engine: Config,
     pub(crate) store: StoreOptions,
+    pub(crate) memory_bytes: Option<usize>,
+    lag_bytes: Option<usize>,
 }
 
 impl Options {
+    /// The engine's settings for this memory size. A size that was set explicitly wins.
+    pub(crate) fn engine_config(&self, memory_bytes: usize) -> Config {
+        let config = memory::divide(memory_bytes, self.engine.clone());
+        Config { lag_bytes: self.lag_bytes.unwrap_or(config.lag_bytes), ..config }
+    }
+
     /// The time within which every request is answered: from 50 ms to an hour, by default 2 s.
     #[must_use]
     pub fn max_wait(mut self, max_wait: Duration) -> Self {
@@ -26,13 +36,25 @@ impl Options {
         self
     }
 
+    /// The memory that the instance sizes itself for: at least 64 MiB. The cache of records, the
+    /// filters of keys and the checkpoint's lag each get an eighth, and each GiB allows 10,000 open
+    /// sales and 10,000 open ledgers. The default is 1 GiB, or half of the container's or the
+    /// machine's memory if that is less. On Linux, finding that default also raises the process's
+    /// soft limit on open files to its hard limit.
+    #[must_use]
+    pub fn memory_bytes(mut self, bytes: usize) -> Self {
+        self.memory_bytes = Some(bytes);
+        self
+    }
+
     /// The memory for records that are durable in the journal but not checkpointed yet. Writes
     /// run at the journal's speed until it is used up, and then at the checkpoint's. The default
-    /// of 128 MiB holds about 300,000 simple claims, and the checkpoint starts at three quarters.
+    /// is an eighth of [`Options::memory_bytes`]. 128 MiB holds about 300,000 simple claims, and
+    /// the checkpoint starts at three quarters.
     /// Only claims and transfers wait at this bound: confirms and other writes may use as much again.
     #[must_use]
     pub fn checkpoint_lag_bytes(mut self, bytes: usize) -> Self {
-        self.engine.lag_bytes = bytes;
+        self.lag_bytes = Some(bytes);
         self
     }
 
@@ -87,5 +109,20 @@ impl Options {
     pub fn pool_wait(mut self, wait: Duration) -> Self {
         self.store.pool_wait = Some(wait);
         self
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn budgets_follow_the_memory_size_unless_they_are_set() {
+        let sizes = |options: Options| {
+            let it = options.engine_config(2 << 30);
+            [it.lag_bytes >> 20, it.cache_bytes >> 20, it.filter_bytes >> 20, it.max_lanes]
+        };
+        assert_eq!(sizes(Options::default()), [256, 256, 256, 20_000]);
+        assert_eq!(sizes(Options::default().checkpoint_lag_bytes(5 << 20)), [5, 256, 256, 20_000]);
     }
 }

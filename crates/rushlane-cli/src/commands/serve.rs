@@ -7,11 +7,12 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, ensure};
+use bytesize::ByteSize;
 use rushlane::Rushlane;
 use tokio_util::sync::CancellationToken;
 
 use crate::config::{Config, Relays, open_streams};
-use crate::flags::StoreFlags;
+use crate::flags::{Size, StoreFlags};
 use crate::signals::{Reload, Stop};
 use crate::verdict::Verdict;
 use crate::{logging, runtimes};
@@ -29,7 +30,12 @@ pub struct Args {
     /// Answer every request within this time
     #[arg(long, env = "RUSHLANE_MAX_WAIT", default_value = "2s", value_name = "TIME", value_parser = parse_duration)]
     max_wait: Duration,
-    /// A TOML file with API keys, streams and relays
+    /// Size the caches, the checkpoint's lag and the number of open books for this much memory,
+    /// such as 2GiB [default: the config file's, or else 1GiB, but at most half of the container's
+    /// or the machine's memory]
+    #[arg(long, env = "RUSHLANE_MEMORY", value_name = "SIZE")]
+    memory: Option<Size>,
+    /// A TOML file with API keys, streams, relays and the memory size
     #[arg(long, env = "RUSHLANE_CONFIG", value_name = "FILE")]
     config: Option<PathBuf>,
     /// The MongoDB URI for streams that have none of their own [default: --store, if that is a URI]
@@ -65,7 +71,10 @@ pub async fn run(args: Args) -> anyhow::Result<Verdict> {
         );
     }
     let listener = server::bind(address).with_context(|| format!("cannot listen on {address}"))?;
-    let options = args.store.options().max_wait(args.max_wait);
+    let mut options = args.store.options().max_wait(args.max_wait);
+    if let Some(Size(bytes)) = args.memory.or(config.memory) {
+        options = options.memory_bytes(bytes);
+    }
     let location = args.store.location().to_owned();
     let open = async move { Rushlane::open_with(&location, options).await };
     let rushlane = runtimes::lanes()?.spawn(open).await??;
@@ -79,7 +88,8 @@ pub async fn run(args: Args) -> anyhow::Result<Verdict> {
     let (mut stop, reload) = (Stop::listen()?, Reload::listen()?);
     let reloading = tokio::spawn(reload_keys(reload, Arc::clone(&app), args.config));
     let url = format!("http://{}", listener.local_addr()?);
-    tracing::info!(url, store = %rushlane, keys = config.keys.len(), "listening");
+    let memory = ByteSize(rushlane.memory_bytes() as u64);
+    tracing::info!(url, store = %rushlane, %memory, keys = config.keys.len(), "listening");
     let served = CancellationToken::new();
     let relaying = relays.start(&served);
     let stopping = async {

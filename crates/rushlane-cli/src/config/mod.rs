@@ -13,7 +13,7 @@ use serde::de::IntoDeserializer;
 pub use relays::Relays;
 pub use streams::open_streams;
 
-use crate::flags::RelaySettings;
+use crate::flags::{RelaySettings, Size};
 use streams::StreamConfig;
 
 const KEYS_VARIABLE: &str = "RUSHLANE_KEYS";
@@ -22,6 +22,7 @@ const MIN_SECRET_LENGTH: usize = 16;
 #[derive(Default, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Config {
+    pub memory: Option<Size>,
     #[serde(default)]
     pub keys: Vec<KeyConfig>,
     #[serde(default)]

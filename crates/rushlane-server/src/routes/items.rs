@@ -3,6 +3,8 @@
 use std::sync::Arc;
 
 use axum::extract::State;
+use axum::http::Uri;
+use axum::response::{IntoResponse, Response};
 use rushlane::sale::{
     Adjustment, CodesAdded, Delta, Item, ItemEdit, ItemsAdded, NewCodes, NewItem,
 };
@@ -15,7 +17,9 @@ use utoipa_axum::routes;
 use crate::App;
 use crate::access::{Allowed, ToAdminister, ToRead};
 use crate::body::JsonBody;
-use crate::params::{IfMatch, ListQuery, Path, Query};
+use crate::etag::IfNoneMatch;
+use crate::params::{Freshness, IfMatch, ListQuery, MaxAge, Path, Query};
+use crate::problem::Problem;
 use crate::reply::{Answer, Reply};
 
 pub fn routes() -> OpenApiRouter<Arc<App>> {
@@ -48,29 +52,63 @@ async fn add_items(
     Ok(Reply::ok(app.rushlane.sale(sale).add_items(items).await?))
 }
 
+/// The fields of [`ListQuery`] and [`Freshness`]. Serde cannot flatten numbers in a query.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct ItemsQuery {
+    after: Option<String>,
+    limit: Option<usize>,
+    max_age: Option<MaxAge>,
+}
+
 /// List a sale's items, by SKU.
 #[utoipa::path(get, path = "/v1/sales/{sale}/items", tag = "items",
-    params(("sale" = String, Path), ListQuery),
-    responses((status = 200, description = "A page of items", body = Page<Item>)))]
+    params(("sale" = String, Path), ListQuery, Freshness,
+        ("If-None-Match" = Option<String>, Header, description = "With max_age: the ETag of an earlier answer")),
+    responses(
+        (status = 200, description = "A page of items", body = Page<Item>,
+            headers(("Age" = u64, description = "With max_age: the answer's age in whole seconds"))),
+        (status = 304, description = "With max_age: the ETag is the one in If-None-Match")))]
 async fn list_items(
     _: Allowed<ToRead>,
     State(app): State<Arc<App>>,
     Path(sale): Path<String>,
-    Query(list): Query<ListQuery>,
-) -> Answer<Page<Item>> {
-    Ok(Reply::read(app.rushlane.sale(sale).items(&list.paging()).await?))
+    Query(ItemsQuery { after, limit, max_age }): Query<ItemsQuery>,
+    uri: Uri,
+    known: IfNoneMatch,
+) -> Result<Response, Problem> {
+    let (sale, paging) = (app.rushlane.sale(sale), ListQuery { after, limit }.paging());
+    let Some(MaxAge(max_age)) = max_age else {
+        return Ok(Reply::read(sale.items(&paging).await?).into_response());
+    };
+    // No path contains a question mark, so this is not the key of a sale or an item.
+    let key = format!("{}?{paging:?}", uri.path());
+    let read = async move { sale.items(&paging).await };
+    Ok(app.stock.get_or_read(&key, max_age, read).await?.respond(&known))
 }
 
 /// Read an item and its stock.
 #[utoipa::path(get, path = "/v1/sales/{sale}/items/{sku}", tag = "items",
-    params(("sale" = String, Path), ("sku" = String, Path)),
-    responses((status = 200, description = "The item; its version is the ETag", body = Item)))]
+    params(("sale" = String, Path), ("sku" = String, Path), Freshness,
+        ("If-None-Match" = Option<String>, Header, description = "With max_age: the ETag of an earlier answer")),
+    responses(
+        (status = 200, description = "The item; its version is in the ETag", body = Item,
+            headers(("Age" = u64, description = "With max_age: the answer's age in whole seconds"))),
+        (status = 304, description = "With max_age: the ETag is the one in If-None-Match")))]
 async fn get_item(
     _: Allowed<ToRead>,
     State(app): State<Arc<App>>,
     Path((sale, sku)): Path<(String, String)>,
-) -> Answer<Item> {
-    Ok(Reply::ok(app.rushlane.sale(sale).item(&sku).await?).versioned(|item| item.version))
+    Query(Freshness { max_age }): Query<Freshness>,
+    uri: Uri,
+    known: IfNoneMatch,
+) -> Result<Response, Problem> {
+    let sale = app.rushlane.sale(sale);
+    let Some(MaxAge(max_age)) = max_age else {
+        return Ok(Reply::ok(sale.item(&sku).await?).versioned(|it| it.version).into_response());
+    };
+    let read = async move { sale.item(&sku).await };
+    Ok(app.stock.get_or_read(uri.path(), max_age, read).await?.respond(&known))
 }
 
 /// Edit an item.

@@ -3,6 +3,8 @@
 use std::sync::Arc;
 
 use axum::extract::State;
+use axum::http::Uri;
+use axum::response::{IntoResponse, Response};
 use rushlane::sale::{NewSale, Sale, SaleEdit};
 use rushlane::{Page, Rejection};
 use utoipa_axum::router::OpenApiRouter;
@@ -11,7 +13,9 @@ use utoipa_axum::routes;
 use crate::App;
 use crate::access::{Allowed, ToAdminister, ToRead};
 use crate::body::JsonBody;
-use crate::params::{IfMatch, ListQuery, Path, Query};
+use crate::etag::IfNoneMatch;
+use crate::params::{Freshness, IfMatch, ListQuery, MaxAge, Path, Query};
+use crate::problem::Problem;
 use crate::reply::{Answer, Reply};
 
 pub fn routes() -> OpenApiRouter<Arc<App>> {
@@ -52,14 +56,27 @@ async fn create_sale(
 }
 
 /// Read a sale's settings.
-#[utoipa::path(get, path = "/v1/sales/{sale}", tag = "sales", params(("sale" = String, Path)),
-    responses((status = 200, description = "The sale; its version is the ETag", body = Sale)))]
+#[utoipa::path(get, path = "/v1/sales/{sale}", tag = "sales",
+    params(("sale" = String, Path), Freshness,
+        ("If-None-Match" = Option<String>, Header, description = "With max_age: the ETag of an earlier answer")),
+    responses(
+        (status = 200, description = "The sale; its version is in the ETag", body = Sale,
+            headers(("Age" = u64, description = "With max_age: the answer's age in whole seconds"))),
+        (status = 304, description = "With max_age: the ETag is the one in If-None-Match")))]
 async fn get_sale(
     _: Allowed<ToRead>,
     State(app): State<Arc<App>>,
     Path(sale): Path<String>,
-) -> Answer<Sale> {
-    Ok(Reply::ok(app.rushlane.sale(sale).get().await?).versioned(|sale| sale.version))
+    Query(Freshness { max_age }): Query<Freshness>,
+    uri: Uri,
+    known: IfNoneMatch,
+) -> Result<Response, Problem> {
+    let sale = app.rushlane.sale(sale);
+    let Some(MaxAge(max_age)) = max_age else {
+        return Ok(Reply::ok(sale.get().await?).versioned(|sale| sale.version).into_response());
+    };
+    let read = async move { sale.get().await };
+    Ok(app.stock.get_or_read(uri.path(), max_age, read).await?.respond(&known))
 }
 
 /// Edit a sale's window, limits, hold time or state.
