@@ -42,6 +42,8 @@ services:
     environment:
       RUSHLANE_STORE: mongodb://db1,db2,db3/shop?replicaSet=rs0
       RUSHLANE_KEYS: ops:admin:${ADMIN_KEY:?set ADMIN_KEY to a secret of 16 characters or more}
+    # Rushlane sizes itself for half of this, up to 1 GiB. RUSHLANE_MEMORY sets another size.
+    mem_limit: 2g
     ports: ["127.0.0.1:8711:8711"]
     restart: unless-stopped
     stop_grace_period: 35s
