@@ -4,10 +4,10 @@ use std::time::Instant;
 
 use rushlane_testkit::Server;
 
+use crate::load::wrk::Wrk;
 use crate::rig::{Rig, stop};
 use crate::sale::{LARGE_STOCK, claim_of, create_sale};
 use crate::stats::{median, number};
-use crate::wrk::Wrk;
 
 const HTTP_ROUNDS: usize = 9;
 

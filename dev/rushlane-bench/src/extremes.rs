@@ -2,13 +2,12 @@
 
 use std::time::Duration;
 
-use rushlane_testkit::Cluster;
 use tokio::time::sleep;
 
+use crate::load::wrk::Wrk;
 use crate::rig::{Rig, stop};
 use crate::sale::{LARGE_STOCK, create_sale};
 use crate::stats::{median, number};
-use crate::wrk::Wrk;
 
 const WATCHED_ROUNDS: usize = 9;
 
@@ -31,7 +30,7 @@ pub async fn fixed_request_rate(rig: &Rig) -> String {
 }
 
 pub async fn three_members(rig: &Rig) -> String {
-    let rig = Rig { binary: rig.binary.clone(), cluster: Cluster::replica_set(3).await };
+    let rig = Rig::start(&rig.binary, 3).await;
     let rows = rig.bench("--claims 200000 --duration 60s --compare recipe");
     let recipe = number(&rows[1]["wins_per_second"]);
     let [burst, saved] =

@@ -8,10 +8,10 @@ use rushlane_testkit::{Process, Redis, Server, eventually, free_port};
 use serde_json::{Value, json};
 use tokio::time::sleep;
 
+use crate::load::wrk::Wrk;
 use crate::rig::{Rig, stop};
 use crate::sale::{LARGE_STOCK, claim_of, create_sale};
 use crate::stats::{median, number};
-use crate::wrk::Wrk;
 
 const ROWS: usize = 200_000;
 const ROUNDS: usize = 3;

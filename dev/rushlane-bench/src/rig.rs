@@ -12,6 +12,11 @@ pub struct Rig {
 }
 
 impl Rig {
+    /// Starts a new replica set.
+    pub async fn start(binary: &str, members: usize) -> Self {
+        Self { binary: binary.to_owned(), cluster: Cluster::replica_set(members).await }
+    }
+
     pub fn command(&self, arguments: &str) -> Command {
         let mut command = Command::new(&self.binary);
         command.args(arguments.split(' ')).env("RUSHLANE_STORE", self.cluster.uri("rushlane"));

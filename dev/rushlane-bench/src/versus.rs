@@ -1,55 +1,60 @@
 //! Compares two binaries in one run. Runs on a shared machine differ by a third, so only the ratio
 //! of many alternating rounds can show a difference of a few percent.
 
-use rushlane_testkit::Cluster;
-
+use crate::deployment::Deployment;
+use crate::load::driver::Plan;
+use crate::load::requests::Claims;
+use crate::load::wrk::Wrk;
 use crate::rig::Rig;
-use crate::sale::{LARGE_STOCK, create_sale};
-use crate::stats::{median, number};
-use crate::wrk::Wrk;
-
-const ROUNDS: usize = 15;
+use crate::run::Run;
+use crate::settings;
+use crate::table::{Ratio, Table};
 
 /// Compares the first 200,000 wins through the library.
 pub async fn burst(binary: &str) -> String {
-    compare(binary, async |rig| {
-        number(&rig.bench("--claims 200000 --duration 60s --compare")[0]["wins_per_second"])
+    let count = settings::count(200_000);
+    let arguments = format!("--claims {count} --stock {count} --duration 60s --compare");
+    compare(binary, 15, Ratio::RateToRow(0), async |binary| {
+        Run::from_row(&Rig::start(binary, 1).await.bench(&arguments)[0])
     })
     .await
 }
 
 /// Compares five seconds of single claims over HTTP.
 pub async fn http(binary: &str) -> String {
-    compare(binary, async |rig| {
-        let server = rig.serve().await;
-        create_sale(&server, "versus", LARGE_STOCK).await;
-        Wrk::claims(&server, "versus", 1_000, 5).finish().per_second(201)
+    let (connections, seconds) = (settings::connections(), settings::duration(5).as_secs());
+    compare(binary, 15, Ratio::RateToRow(0), async |binary| {
+        let deployment = Deployment::with_sales(binary, 1).await;
+        deployment.run_wrk(|server| Wrk::claims_over(server, 1, connections, seconds))
+    })
+    .await
+}
+
+/// Compares one buyer's latency over HTTP.
+pub async fn single_buyer(binary: &str) -> String {
+    let plan = Plan { clients: 1, ..Plan::timed(settings::duration(3)) };
+    compare(binary, 5, Ratio::MedianLatencyToFirstRow, async |binary| {
+        Deployment::with_sales(binary, 1).await.run(&plan, &Claims::ORDERS.over(1)).await
     })
     .await
 }
 
 /// Measures `binary` and the one that `RUSHLANE_BASELINE` names, each time on a new replica set.
-async fn compare(binary: &str, wins_per_second: impl AsyncFn(&Rig) -> f64) -> String {
+async fn compare(
+    binary: &str,
+    default_rounds: u64,
+    ratio: Ratio,
+    measure: impl AsyncFn(&str) -> Run,
+) -> String {
     let baseline = std::env::var("RUSHLANE_BASELINE").expect("RUSHLANE_BASELINE names no binary");
-    let rounds = std::env::var("RUSHLANE_ROUNDS")
-        .map_or(ROUNDS, |it| it.parse::<std::num::NonZero<_>>().expect("RUSHLANE_ROUNDS").get());
-    let (binaries, mut rates) = ([&*baseline, binary], [Vec::new(), Vec::new()]);
-    for round in 0..rounds {
-        // Each goes first in every other round, because a run leaves the disk busy.
-        for side in [round % 2, 1 - round % 2] {
-            let (binary, cluster) = (binaries[side].to_owned(), Cluster::replica_set(1).await);
-            rates[side].push(wins_per_second(&Rig { binary, cluster }).await);
+    let mut sides = [("The baseline", &*baseline), ("This binary", binary)];
+    let mut table = Table::new(ratio);
+    for _ in 0..settings::rounds(default_rounds) {
+        for (name, binary) in sides {
+            table.add(name, measure(binary).await);
         }
-        let [old, new] = rates.each_ref().map(|rates| rates[round]);
-        eprintln!(
-            "round {} of {rounds}: baseline {old:.0}, this binary {new:.0} wins/s",
-            round + 1
-        );
+        // Each goes first in every other round, because a run leaves the disk busy.
+        sides.reverse();
     }
-    let ratios: Vec<_> = rates[1].iter().zip(&rates[0]).map(|(new, old)| new / old).collect();
-    let [old, new] = rates.map(median);
-    format!(
-        "{new:.0} wins/s against the baseline's {old:.0}; ratio of medians {:.3}; by round {ratios:.2?}",
-        new / old
-    )
+    table.to_string()
 }

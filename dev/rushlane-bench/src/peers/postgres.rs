@@ -8,7 +8,9 @@ use std::time::Duration;
 use nix::unistd::geteuid;
 use rushlane_testkit::{Process, Signal, eventually, free_port};
 
-use super::load::WINS;
+use crate::load::tally::Tally;
+use crate::run::Run;
+use crate::sale::LARGE_STOCK;
 
 /// The server refuses to run as root.
 const NOBODY: u32 = 65_534;
@@ -18,7 +20,7 @@ WITH taken AS (UPDATE stock SET units = units - 1 WHERE sku = 'moutai' AND units
 INSERT INTO orders SELECT 'order-' || :buyer, sku, 'user-' || :buyer FROM taken;
 ";
 
-pub async fn run(pool: u64, time_limit: Duration) -> f64 {
+pub async fn run(pool: u64, time_limit: Duration) -> Run {
     let (folder, port) = (tempfile::tempdir().unwrap(), free_port());
     let program = |name: &str, arguments: &str| {
         let mut command = Command::new(name);
@@ -42,7 +44,7 @@ pub async fn run(pool: u64, time_limit: Duration) -> f64 {
     let tables = format!(
         "CREATE TABLE stock (sku text PRIMARY KEY, units bigint) WITH (fillfactor = 10);
          CREATE TABLE orders (id text PRIMARY KEY, sku text, buyer text, UNIQUE (sku, buyer));
-         INSERT INTO stock VALUES ('moutai', {WINS})"
+         INSERT INTO stock VALUES ('moutai', {LARGE_STOCK})"
     );
     eventually("PostgreSQL", async || query(&tables)).await;
     let script = folder.path().join("claim.sql");
@@ -57,10 +59,11 @@ pub async fn run(pool: u64, time_limit: Duration) -> f64 {
         report.split(label).nth(1).and_then(|it| it.split_whitespace().next()?.parse::<f64>().ok())
     };
     let (wins, rate) = figure("actually processed: ").zip(figure("tps = ")).expect(&report);
-    let counts = query(&format!("SELECT {WINS} - units, (SELECT count(*) FROM orders) FROM stock"));
+    let counts =
+        query(&format!("SELECT {LARGE_STOCK} - units, (SELECT count(*) FROM orders) FROM stock"));
     assert_eq!(counts, Some(format!("{wins}|{wins}\n")));
     // Unlike a kill, this also ends the server's other processes.
     server.signal(Signal::SIGINT);
     server.exit_status().await;
-    rate
+    Run::reported(Tally { wins: wins as u64, ..Tally::default() }, rate)
 }

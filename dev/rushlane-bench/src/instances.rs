@@ -1,17 +1,20 @@
-//! Benchmarks of several instances, many books, and a store that does not answer.
+//! Benchmarks of several instances, many quiet books, and a store that does not answer.
 
 use std::time::{Duration, Instant};
 
 use mongodb::bson::{Document, doc};
 use rushlane_testkit::{Server, Signal};
-use tokio::task::JoinSet;
 use tokio::time::sleep;
 
+use crate::deployment::SET_UP_CLIENTS;
+use crate::load::driver::{Plan, closed_loop};
+use crate::load::http::HttpClient;
+use crate::load::requests::new_sales;
+use crate::load::wrk::{Summary, Wrk};
 use crate::rig::{Rig, stop};
 use crate::sale::{LARGE_STOCK, create_sale};
-use crate::wrk::{Summary, Wrk};
 
-const QUIET_BOOKS: usize = 5_000;
+const QUIET_BOOKS: u64 = 5_000;
 const KILLS: usize = 5;
 
 /// Compares three instances with one. The runs are long enough to spend most of their time at the
@@ -88,15 +91,9 @@ pub async fn quiet_books(rig: &Rig) -> String {
     let mut rates = Vec::new();
     for (sale, books) in [("before", 0), ("beside", QUIET_BOOKS)] {
         let server = start(rig, sale, 1).await.remove(0);
-        for wave in 0..books / 50 {
-            let mut creating = JoinSet::new();
-            for book in 0..50 {
-                let (api, path) = (server.clone(), format!("/v1/sales/quiet-{wave}-{book}"));
-                let sale = serde_json::json!({ "items": [{ "sku": "moutai", "total": 1 }] });
-                creating.spawn(async move { api.put(&path, sale).await.expect("201") });
-            }
-            creating.join_all().await;
-        }
+        let plan = Plan { clients: SET_UP_CLIENTS, ..Plan::singles(books) };
+        let clients = HttpClient::pool(&server, plan.clients, &new_sales(1)).await;
+        assert_eq!(closed_loop(clients, &plan).await.wins, books);
         sleep(Duration::from_secs(3)).await;
         rates.push(Wrk::claims(&server, sale, 1_000, 5).finish().per_second(201));
         stop(server).await;

@@ -1,0 +1,9 @@
+//! Benchmarks of the work of a whole night, over HTTP. Each starts its own servers.
+
+pub mod later;
+pub mod memory;
+pub mod missing;
+pub mod overload;
+pub mod reads;
+pub mod restart;
+pub mod sales;
