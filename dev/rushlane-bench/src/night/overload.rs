@@ -20,6 +20,8 @@ const LOADS: [f64; 3] = [0.25, 3.0, 0.25];
 /// The open loop has this many times the connections of the closed loop. By default, that stays
 /// below the server's limit.
 const CONNECTION_FACTOR: u64 = 9;
+/// The closed loop runs with each of these multiples of its connections.
+const PEAK_FACTORS: [u64; 2] = [1, 4];
 const WINDOW: Duration = Duration::from_millis(250);
 /// Latency has recovered once this many windows in a row are normal.
 const NORMAL_WINDOWS: usize = 4;
@@ -33,15 +35,13 @@ pub async fn measure(binary: &str, batch: u64) -> String {
     let end = start + duration;
     let periods = [Duration::ZERO..start, start..end, end..end + (duration / 3).max(2 * SECOND)];
     for _ in 0..settings::rounds(1) {
-        // This lasts as long as the overload, so that the checkpoint weighs on both alike.
-        let plan = Plan { batch, ..Plan::timed(duration) };
-        let peak = Deployment::with_sales(binary, sales).await.run(&plan, &claims).await;
+        let peak = find_peak(binary, sales, &Plan { batch, ..Plan::timed(duration / 2) }).await;
         let capacity = peak.rate();
         assert!(capacity > 0.0, "no claim won: {:?}", peak.tally.failures);
         table.add("The peak, in a closed loop", peak);
 
         let deployment = Deployment::with_sales(binary, sales).await;
-        let connections = CONNECTION_FACTOR * plan.clients;
+        let connections = CONNECTION_FACTOR * settings::connections();
         let clients = HttpClient::pool(&deployment.server, connections, &claims).await;
         let phases = LOADS.into_iter().zip(periods.clone());
         let schedule = phases.flat_map(|(load, it)| steady(load * capacity / batch as f64, it));
@@ -67,6 +67,16 @@ pub async fn measure(binary: &str, batch: u64) -> String {
         }
     }
     table.to_string()
+}
+
+/// More requests in flight make larger batches, so one number of connections can miss the peak.
+async fn find_peak(binary: &str, sales: u64, plan: &Plan) -> Run {
+    let (claims, mut runs) = (Claims::ORDERS.over(sales), Vec::new());
+    for factor in PEAK_FACTORS {
+        let plan = Plan { clients: factor * plan.clients, ..plan.clone() };
+        runs.push(Deployment::with_sales(binary, sales).await.run(&plan, &claims).await);
+    }
+    runs.into_iter().max_by(|a, b| a.rate().total_cmp(&b.rate())).unwrap()
 }
 
 fn describe_overload(samples: &[Sample], period: &Range<Duration>, capacity: f64) -> String {
