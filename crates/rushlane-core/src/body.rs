@@ -6,6 +6,7 @@
 //! ```
 
 use std::fmt;
+use std::ops::Range;
 
 use compact_str::CompactString;
 use serde::de::{MapAccess, Visitor};
@@ -23,22 +24,51 @@ pub enum Section {
     Changed,
 }
 
+/// A batch of one claim fits in this, so that it need not grow its buffers step by step.
+pub(crate) const MIN_CAPACITY: usize = 256;
+
 /// Builds a body.
 #[derive(Default)]
-pub struct BodyWriter {
+pub struct BodyWriter<'a> {
     created: Vec<u8>,
     changed: Vec<u8>,
-    events: Vec<u8>,
+    events: &'a [u8],
     resets_clock: bool,
+    /// Until the body is finished, positions count from the start of the record's section.
+    positions: Vec<RecordPosition>,
 }
 
-impl BodyWriter {
+/// A finished body. It knows where its records are, so that its writer need not parse it.
+pub struct Body {
+    /// The JSON text.
+    pub text: Vec<u8>,
+    /// Its records, in the order in which they were added.
+    pub positions: Vec<RecordPosition>,
+}
+
+/// Where a body holds one record.
+pub struct RecordPosition {
+    kind: &'static Kind,
+    key: CompactString,
+    section: Section,
+    json: Range<usize>,
+}
+
+impl RecordPosition {
+    /// The record in `body`, which must be the text that this position came with.
+    pub fn record_in(self, body: &[u8]) -> BodyRecord<'_> {
+        let Self { kind, key, section, json } = self;
+        BodyRecord { kind, key, section, json: &body[json] }
+    }
+}
+
+impl<'a> BodyWriter<'a> {
     /// Adds all of one section's records of one kind.
-    pub fn records<'a, T: Serialize + 'a>(
+    pub fn records<'r, T: Serialize + 'r>(
         &mut self,
         section: Section,
-        kind: &Kind,
-        records: impl Iterator<Item = (&'a str, &'a T)>,
+        kind: &'static Kind,
+        records: impl Iterator<Item = (&'r str, &'r T)>,
     ) {
         let mut records = records.peekable();
         if records.peek().is_none() {
@@ -48,15 +78,24 @@ impl BodyWriter {
             Section::Created => &mut self.created,
             Section::Changed => &mut self.changed,
         };
+        out.reserve(MIN_CAPACITY);
         append_member(out, kind.name);
         out.push(b':');
-        serde::Serializer::collect_map(&mut serde_json::Serializer::new(out), records)
-            .expect("records are plain data");
+        for (index, (key, record)) in records.enumerate() {
+            out.push(if index == 0 { b'{' } else { b',' });
+            append_json(out, key);
+            out.push(b':');
+            let start = out.len();
+            append_json(out, record);
+            let json = start..out.len();
+            self.positions.push(RecordPosition { kind, key: key.into(), section, json });
+        }
+        out.push(b'}');
     }
 
     /// Sets the entry's events, given as JSON objects separated by commas.
-    pub(crate) fn events(&mut self, encoded: &[u8]) {
-        encoded.clone_into(&mut self.events);
+    pub(crate) fn events(&mut self, encoded: &'a [u8]) {
+        self.events = encoded;
     }
 
     /// Marks the entry as deliberately having an earlier time than the entry before it.
@@ -65,25 +104,30 @@ impl BodyWriter {
     }
 
     /// Returns the body, or `None` if no record changed.
-    pub fn finish(self) -> Option<Vec<u8>> {
-        (!self.created.is_empty() || !self.changed.is_empty()).then(|| self.into_body())
+    pub fn finish(self) -> Option<Body> {
+        (!self.positions.is_empty()).then(|| self.into_body())
     }
 
     /// Returns the body, even if it holds no record.
-    pub fn into_body(self) -> Vec<u8> {
+    pub fn into_body(mut self) -> Body {
         let parts: [&[u8]; 7] = [
             br#"{"created":{"#,
             &self.created,
             br#"},"changed":{"#,
             &self.changed,
             br#"},"events":["#,
-            &self.events,
+            self.events,
             if self.resets_clock { br#"],"clock_reset":true"# } else { b"]" },
         ];
-        let length: usize = parts.iter().map(|part| part.len()).sum();
-        let mut body = Vec::with_capacity(length + checksum::LENGTH);
-        parts.iter().for_each(|part| body.extend_from_slice(part));
-        checksum::append_to(body)
+        let start_of = |part: usize| parts[..part].iter().map(|part| part.len()).sum::<usize>();
+        let (created_at, changed_at) = (start_of(1), start_of(3));
+        for RecordPosition { section, json, .. } in &mut self.positions {
+            let offset = if *section == Section::Created { created_at } else { changed_at };
+            *json = json.start + offset..json.end + offset;
+        }
+        let mut text = Vec::with_capacity(start_of(parts.len()) + checksum::LENGTH);
+        parts.iter().for_each(|part| text.extend_from_slice(part));
+        Body { text: checksum::append_to(text), positions: self.positions }
     }
 }
 
@@ -102,7 +146,11 @@ pub(crate) fn append_member(out: &mut Vec<u8>, value: &(impl Serialize + ?Sized)
     if !out.is_empty() {
         out.push(b',');
     }
-    serde_json::to_writer(out, value).expect("events and names are plain data");
+    append_json(out, value);
+}
+
+fn append_json(out: &mut Vec<u8>, value: &(impl Serialize + ?Sized)) {
+    serde_json::to_writer(out, value).expect("records, events and names are plain data");
 }
 
 /// One record as a body holds it.

@@ -39,7 +39,7 @@ pub trait Book: Default + Send + Sync + 'static {
     fn look_ahead(&mut self, source: &mut dyn Source, command: &Self::Command);
 
     /// Writes the draft's changed records and its events.
-    fn write(&self, body: &mut BodyWriter);
+    fn write<'a>(&'a self, body: &mut BodyWriter<'a>);
 
     /// Roughly how many records `command` touches. The limits on queues and batches are measured in
     /// this unit.

@@ -88,7 +88,7 @@ impl Events {
     }
 
     /// Writes the events to an entry's body.
-    pub(crate) fn write(&self, body: &mut BodyWriter) {
+    pub(crate) fn write<'a>(&'a self, body: &mut BodyWriter<'a>) {
         body.events(&self.encoded);
     }
 
@@ -99,6 +99,7 @@ impl Events {
         data: Option<impl Serialize>,
         before: Option<impl Serialize>,
     ) {
+        self.encoded.reserve(body::MIN_CAPACITY);
         append_member(&mut self.encoded, &StoredEvent { r#type, key: key.into(), data, before });
     }
 }

@@ -10,7 +10,7 @@ pub struct Kind {
     pub name: &'static str,
     /// The field that holds the record's key in a checkpointed document.
     pub key_field: &'static str,
-    /// Whether such records are read so often that they stay cached after they are checkpointed.
+    /// Whether such records are read so often that the cache evicts them last.
     pub resident: bool,
     /// Whether such a record can be a hold (see [`crate::hold::expiry`]). Each book has one such
     /// kind.

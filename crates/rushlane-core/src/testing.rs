@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::marker::PhantomData;
 
-use crate::body::{self, BodyWriter, Section};
+use crate::body::{self, BodyRecord, BodyWriter, Section};
 use crate::{Audit, Book, Event, Halt, Kind, Lookup, Millis, Rejection, Source, Totals};
 
 /// Runs commands as the engine does. The first request for each record in a batch gets `NotLoaded`,
@@ -39,7 +39,11 @@ impl<B: Book> TestBook<B> {
         let mut writer = BodyWriter::default();
         draft.write(&mut writer);
         if let Some(body) = writer.finish() {
-            self.apply(&body);
+            let describe = |record: BodyRecord| format!("{record:?}");
+            let parsed = body::records(&body.text, B::KINDS).unwrap().into_iter().map(describe);
+            let written = body.positions.into_iter().map(|it| describe(it.record_in(&body.text)));
+            assert_eq!(BTreeSet::from_iter(written), BTreeSet::from_iter(parsed));
+            self.apply(&body.text);
         }
         replies
     }

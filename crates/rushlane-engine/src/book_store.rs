@@ -4,18 +4,19 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use compact_str::CompactString;
+use futures_util::future::try_join_all;
 use rushlane_core::Kind;
 
+use crate::group::{Group, RECORDS_PER_CALL};
 use crate::retry::RetryPolicy;
 use crate::shared::Shared;
 use crate::store::{
-    Alarm, BookId, Change, Entry, Lease, Shelf, Status, StoreError, StoreResult, Stored,
+    Alarm, BookId, Change, Entry, EntryRange, Lease, Shelf, Status, StoreError, StoreResult, Stored,
 };
 use crate::{Error, FaultKind, Store};
 
-/// The number of records in one write. It is small enough that an attempt which takes seconds can
-/// be treated as hung.
-const SAVE_CHUNK: usize = 2_000;
+/// MongoDB runs one command on one core, so a large round is saved by several writers.
+const CONCURRENT_SAVES: usize = 4;
 
 #[derive(Clone)]
 pub(crate) struct BookStore {
@@ -24,6 +25,7 @@ pub(crate) struct BookStore {
 }
 
 impl BookStore {
+    /// Makes a call that no other book shares.
     pub async fn call<T, F>(
         &self,
         policy: RetryPolicy,
@@ -34,6 +36,17 @@ impl BookStore {
         F: Future<Output = StoreResult<T>> + Send + 'static,
     {
         let result = self.shared.call(policy, |store, _| attempt(store, self.book.clone())).await;
+        Ok(result.inspect_err(|error| self.report_if_refused(error))?)
+    }
+
+    /// Sends a request in a call that other books share.
+    pub async fn call_in_group<Q: Clone + Send + Sync + 'static, R: Send + 'static>(
+        &self,
+        policy: RetryPolicy,
+        group: &Group<Q, R>,
+        request: Q,
+    ) -> Result<R, Error> {
+        let result = self.shared.call_in_group(policy, group, &self.book, request).await;
         Ok(result.inspect_err(|error| self.report_if_refused(error))?)
     }
 
@@ -78,11 +91,11 @@ impl BookStore {
     }
 
     pub async fn register(&self) -> Result<(), Error> {
-        self.call(RetryPolicy::LANE, |store, book| async move { store.register(&book).await }).await
+        self.call_in_group(RetryPolicy::LANE, &self.shared.groups.register, ()).await
     }
 
     pub async fn status(&self) -> Result<Option<Status>, Error> {
-        self.call(RetryPolicy::LANE, |store, book| async move { store.status(&book).await }).await
+        self.call_in_group(RetryPolicy::LANE, &self.shared.groups.status, ()).await
     }
 
     /// Like [`BookStore::status`], but it fails if the book is stopped.
@@ -102,11 +115,7 @@ impl BookStore {
     }
 
     pub async fn raise_watermark(&self, n: u64) -> Result<(), Error> {
-        self.call(
-            RetryPolicy::LANE,
-            |store, book| async move { store.raise_watermark(&book, n).await },
-        )
-        .await
+        self.call_in_group(RetryPolicy::LANE, &self.shared.groups.raise_watermark, n).await
     }
 
     /// Takes or renews the book's advisory lease, and says whether it did.
@@ -125,19 +134,24 @@ impl BookStore {
         span: Duration,
         longest: Duration,
     ) -> Result<bool, Error> {
-        self.call(RetryPolicy::LANE, |store, book| {
+        let lease = || {
             let now = self.shared.clock.now();
-            let lease = Lease { holder, now, until: now.plus(span), horizon: now.plus(longest) };
-            async move { store.lease(&book, lease).await }
-        })
-        .await
+            Lease { holder, now, until: now.plus(span), horizon: now.plus(longest) }
+        };
+        // Each attempt is dated anew, or a late one would ask for a lease that has already ended.
+        let (group, first) = (&self.shared.groups.lease, lease());
+        let attempt = |_| group.call(&self.book, lease());
+        let result = self.shared.retry_in_group(RetryPolicy::LANE, (group, &first), attempt).await;
+        Ok(result.inspect_err(|error| self.report_if_refused(error))?)
     }
 
-    pub async fn entries(&self, after: u64, limit: usize) -> Result<Vec<Entry>, Error> {
-        self.call(RetryPolicy::LANE, |store, book| async move {
-            store.entries(&book, after, limit).await
-        })
-        .await
+    pub async fn entries(&self, range: EntryRange) -> Result<Vec<Entry>, Error> {
+        self.call_in_group(RetryPolicy::LANE, &self.shared.groups.entries, range).await
+    }
+
+    /// A page of the entries after entry `n`.
+    pub async fn page_after(&self, n: u64) -> Result<Vec<Entry>, Error> {
+        self.entries(EntryRange::tail(n + 1, self.shared.config.page_length)).await
     }
 
     pub async fn load(
@@ -145,11 +159,7 @@ impl BookStore {
         kind: &'static Kind,
         keys: Arc<[CompactString]>,
     ) -> Result<Vec<Stored>, Error> {
-        self.call(RetryPolicy::LANE, |store, book| {
-            let keys = Arc::clone(&keys);
-            async move { store.load(&Shelf { book, kind }, &keys).await }
-        })
-        .await
+        self.call_in_group(RetryPolicy::LANE, &self.shared.groups.load(kind), keys).await
     }
 
     pub async fn scan(
@@ -179,14 +189,12 @@ impl BookStore {
     }
 
     pub async fn save(&self, kind: &'static Kind, changes: &[Change]) -> StoreResult<()> {
-        for chunk in changes.chunks(SAVE_CHUNK) {
-            let chunk = Arc::<[Change]>::from(chunk);
-            let save = |store: Arc<dyn Store>, _| {
-                let (chunk, book) = (Arc::clone(&chunk), self.book.clone());
-                async move { store.save(&Shelf { book, kind }, &chunk).await }
-            };
-            let saved = self.shared.call(RetryPolicy::BULK, save).await;
-            saved.inspect_err(|error| self.report_if_refused(error))?;
+        let group = self.shared.groups.save(kind);
+        for changes in changes.chunks(RECORDS_PER_CALL * CONCURRENT_SAVES) {
+            let saves = changes.chunks(RECORDS_PER_CALL).map(|chunk| {
+                self.shared.call_in_group(RetryPolicy::BULK, &group, &self.book, chunk.into())
+            });
+            try_join_all(saves).await.inspect_err(|error| self.report_if_refused(error))?;
         }
         Ok(())
     }

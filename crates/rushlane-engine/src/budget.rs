@@ -10,6 +10,7 @@ pub(crate) struct Budget {
     limit: usize,
     used: AtomicUsize,
     meters: AtomicUsize,
+    meters_in_use: AtomicUsize,
 }
 
 /// One lane's use of a [`Budget`].
@@ -20,7 +21,17 @@ pub(crate) struct Meter {
 
 impl Budget {
     pub fn new(limit: usize) -> Arc<Self> {
-        Arc::new(Self { limit, used: AtomicUsize::new(0), meters: AtomicUsize::new(0) })
+        let [used, meters, meters_in_use] = Default::default();
+        Arc::new(Self { limit, used, meters, meters_in_use })
+    }
+
+    pub fn used(&self) -> usize {
+        self.used.load(Relaxed)
+    }
+
+    /// The number of meters that use any bytes.
+    pub fn meters_in_use(&self) -> usize {
+        self.meters_in_use.load(Relaxed)
     }
 
     pub fn share_used(&self) -> f64 {
@@ -39,7 +50,7 @@ impl Meter {
     }
 
     pub fn add(&mut self, bytes: usize) {
-        self.used += bytes;
+        self.set_used(self.used + bytes);
         self.budget.used.fetch_add(bytes, Relaxed);
     }
 
@@ -47,7 +58,7 @@ impl Meter {
     pub fn try_add(&mut self, bytes: usize) -> bool {
         let fits = |used: usize| Some(used + bytes).filter(|total| *total <= self.budget.limit);
         let has_added = self.budget.used.fetch_update(Relaxed, Relaxed, fits).is_ok();
-        self.used += if has_added { bytes } else { 0 };
+        self.set_used(self.used + if has_added { bytes } else { 0 });
         has_added
     }
 
@@ -57,7 +68,7 @@ impl Meter {
     }
 
     pub fn remove(&mut self, bytes: usize) {
-        self.used -= bytes;
+        self.set_used(self.used - bytes);
         self.budget.used.fetch_sub(bytes, Relaxed);
     }
 
@@ -71,6 +82,14 @@ impl Meter {
 
     pub fn is_nearly_full(&self) -> bool {
         self.exceeds(self.budget.limit / 4 * 3)
+    }
+
+    fn set_used(&mut self, used: usize) {
+        match (std::mem::replace(&mut self.used, used), used) {
+            (0, 1..) => _ = self.budget.meters_in_use.fetch_add(1, Relaxed),
+            (1.., 0) => _ = self.budget.meters_in_use.fetch_sub(1, Relaxed),
+            _ => {}
+        }
     }
 
     fn exceeds(&self, limit: usize) -> bool {

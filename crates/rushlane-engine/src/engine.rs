@@ -10,7 +10,7 @@ use tokio::time::{sleep, timeout};
 use crate::clock::Reading;
 use crate::retry::RetryPolicy;
 use crate::shared::Shared;
-use crate::store::BookId;
+use crate::store::{BookId, EntryRange};
 use crate::{Config, Error, FaultKind, Lanes, Metrics, Store, sweeper};
 
 const CLOCK_ADJUSTMENT_PERIOD: Duration = Duration::from_secs(10);
@@ -45,7 +45,8 @@ impl Engine {
         let read = |store: Arc<dyn Store>, earlier_attempts| {
             let step = u32::from(earlier_attempts > 0);
             let target = shared.ping_target.fetch_add(step, Relaxed).wrapping_add(step);
-            async move { store.links(&BookId::new("ping", &target.to_string()), 1, 1).await }
+            let range = (BookId::new("ping", &target.to_string()), EntryRange::tail(1, 1));
+            async move { store.links(&[range]).await }
         };
         let ping = async {
             let _permit = shared.pings.acquire().await;

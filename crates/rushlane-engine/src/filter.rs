@@ -39,6 +39,7 @@ impl Filter {
 
     /// Collects every checkpointed key of a book.
     pub async fn fill(mut self, store: BookStore, kinds: &[&'static Kind]) -> Result<Self, Error> {
+        let _permit = store.shared.filter_fills.acquire().await;
         let limit = store.shared.config.page_length * PAGES_PER_SCAN;
         for kind in kinds {
             let mut keys = store.keys(kind, "", limit).await?;

@@ -1,19 +1,19 @@
 //! Reads and appends to a journal without ever accepting a gap or a fork (invariant 2).
 
-use std::sync::Arc;
-
 use rushlane_core::Kind;
 use rushlane_core::body::{self, BodyRecord};
 use rushlane_core::checksum::{self, Integrity};
 
+use crate::Error;
 use crate::book_store::BookStore;
 use crate::retry::RetryPolicy;
-use crate::store::{Appended, ENTRY_PAGE_BYTES, Entry, FORMAT, Link, StoreError};
-use crate::{Error, Store};
+use crate::store::{Appended, ENTRY_PAGE_BYTES, Entry, EntryRange, FORMAT, Link, StoreError};
 
 /// A check of the chain starts this fraction of a page before the entries that it is about. This
 /// finds an entry that was deleted just after it was checked.
 const RECHECKED_FRACTION: usize = 10;
+/// While many books are being checkpointed, each check starts only this many entries early.
+const RECHECKED_AMONG_MANY_BOOKS: usize = 4;
 
 /// The result of an append: which entry has the number that it tried to take.
 pub(crate) enum Outcome {
@@ -89,19 +89,18 @@ impl BookStore {
             || page.iter().map(|entry| entry.body.len()).sum::<usize>() >= ENTRY_PAGE_BYTES
     }
 
-    /// The numbers and tokens of up to `limit` entries, from entry `from` on. Never stale.
-    pub async fn links(&self, from: u64, limit: usize) -> Result<Vec<Link>, Error> {
-        self.call(
-            RetryPolicy::LANE,
-            |store, book| async move { store.links(&book, from, limit).await },
-        )
-        .await
+    /// The numbers and tokens of the entries in `range`. Never stale.
+    pub async fn links(&self, range: EntryRange) -> Result<Vec<Link>, Error> {
+        self.call_in_group(RetryPolicy::LANE, &self.shared.groups.links, range).await
     }
 
     /// Checks that `head` is still in the journal, and looks for entries beyond it.
-    pub async fn newest(&self, head: Link) -> Result<Newest, Error> {
+    pub async fn newest(&self, head: Link, is_registered: bool) -> Result<Newest, Error> {
         let limit = self.shared.config.page_length.max(2);
-        let links = self.links(head.n, limit).await?;
+        let groups = &self.shared.groups;
+        let group = if is_registered { &groups.links } else { &groups.links_of_missing_books };
+        let links =
+            self.call_in_group(RetryPolicy::LANE, group, EntryRange::tail(head.n, limit)).await?;
         if !begins_with(&links, head) {
             return Err(self.stop(&lost_entry(head)));
         }
@@ -112,10 +111,14 @@ impl BookStore {
     pub async fn check_chain(&self, known: &[Link]) -> Result<(), Error> {
         let (Some(first), Some(last)) = (known.first(), known.last()) else { return Ok(()) };
         let page_length = self.shared.config.page_length;
-        let mut next = first.n.saturating_sub((page_length / RECHECKED_FRACTION) as u64).max(1);
+        let mut rechecked = page_length / RECHECKED_FRACTION;
+        if self.shared.checkpoints.has_many_books() {
+            rechecked = rechecked.min(RECHECKED_AMONG_MANY_BOOKS);
+        }
+        let mut next = first.n.saturating_sub(rechecked as u64).max(1);
         while next <= last.n {
             let length = page_length.min((last.n + 1 - next) as usize);
-            let links = self.links(next, length).await?;
+            let links = self.links(EntryRange::known(next, length)).await?;
             for index in 0..length {
                 let Some(link) = links.get(index) else {
                     return Err(self.stop(&lost_entry(*last)));
@@ -141,9 +144,10 @@ impl BookStore {
         kinds: &[&'static Kind],
     ) -> Result<(), Error> {
         let Some(last) = entries.last() else { return Ok(()) };
-        let has_head = begins_with(&self.links(last.link.n, 1).await?, last.link);
+        let has_head =
+            begins_with(&self.links(EntryRange::known(last.link.n, 1)).await?, last.link);
         for page in entries.chunks(self.shared.config.page_length) {
-            let present = self.links(page[0].link.n, page.len()).await?;
+            let present = self.links(EntryRange::known(page[0].link.n, page.len())).await?;
             for entry in page {
                 let (book, n) = (&self.book, entry.link.n);
                 let found = present.binary_search_by_key(&n, |link| link.n).map(|it| present[it]);
@@ -162,11 +166,9 @@ impl BookStore {
 
     /// Inserts an entry into a gap, unless another has filled it.
     pub async fn insert(&self, entry: &Entry) -> Result<(), Error> {
-        self.call(RetryPolicy::BULK, |store, book| {
-            let entry = entry.clone();
-            async move { store.append(&book, &entry).await.map(drop) }
-        })
-        .await
+        self.call_in_group(RetryPolicy::BULK, &self.shared.groups.append, entry.clone())
+            .await
+            .map(drop)
     }
 
     /// Sends the same entry until the store shows which entry has its number. After an error, the
@@ -175,30 +177,30 @@ impl BookStore {
         let limit = self.shared.config.page_length;
         let head = Link { n: entry.link.n - 1, token: entry.previous };
         // An attempt returns `None` if the head is no longer in the journal.
-        let attempt = |store: Arc<dyn Store>, earlier_attempts| {
-            let (book, entry) = (self.book.clone(), entry.clone());
-            async move {
-                // The store may have been restored during the outage. Appending would then leave a
-                // gap.
-                if earlier_attempts > 0 && !begins_with(&store.links(&book, head.n, 1).await?, head)
-                {
+        let attempt = |earlier_attempts| async move {
+            let (groups, book) = (&self.shared.groups, &self.book);
+            // The store may have been restored during the outage. Appending would then leave a gap.
+            if earlier_attempts > 0 && head.n > 0 {
+                let links = groups.links.call(book, EntryRange::known(head.n, 1)).await?;
+                if !begins_with(&links, head) {
                     return Ok(None);
                 }
-                if store.append(&book, &entry).await? == Appended::Durable {
-                    return Ok(Some(Outcome::Mine));
-                }
-                let entries = store.entries(&book, head.n, limit).await?;
-                match entries.first() {
-                    None => Err(StoreError::Unavailable(format!(
-                        "entry {} of {book} is not durable yet",
-                        entry.link.n
-                    ))),
-                    Some(first) if first.link == entry.link => Ok(Some(Outcome::Mine)),
-                    Some(_) => Ok(Some(Outcome::Taken(entries))),
-                }
+            }
+            if groups.append.call(book, entry.clone()).await? == Appended::Durable {
+                return Ok(Some(Outcome::Mine));
+            }
+            let entries = groups.entries.call(book, EntryRange::tail(entry.link.n, limit)).await?;
+            match entries.first() {
+                None => Err(StoreError::Unavailable(format!(
+                    "entry {} of {book} is not durable yet",
+                    entry.link.n
+                ))),
+                Some(first) if first.link == entry.link => Ok(Some(Outcome::Mine)),
+                Some(_) => Ok(Some(Outcome::Taken(entries))),
             }
         };
-        let outcome = self.shared.call(RetryPolicy::LANE, attempt).await;
+        let main_call = (&self.shared.groups.append, entry);
+        let outcome = self.shared.retry_in_group(RetryPolicy::LANE, main_call, attempt).await;
         let outcome = outcome.inspect_err(|error| self.report_if_refused(error))?;
         outcome.ok_or_else(|| self.stop(&lost_entry(head)))
     }

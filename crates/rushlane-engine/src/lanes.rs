@@ -124,11 +124,11 @@ impl<B: Book> Lanes<B> {
     }
 
     /// Gives a read that takes several steps the deadline of one request.
-    pub async fn within_deadline<T>(
+    pub fn within_deadline<T>(
         &self,
         read: impl Future<Output = Result<T, Error>>,
-    ) -> Result<T, Error> {
-        self.shared.within_deadline(read).await
+    ) -> impl Future<Output = Result<T, Error>> {
+        self.shared.within_deadline(read)
     }
 
     /// Waits until everything that was acknowledged before the call is checkpointed.
@@ -136,6 +136,7 @@ impl<B: Book> Lanes<B> {
         let head = self.head(name).await?;
         let store = self.store(name);
         while store.watermark().await? < head {
+            self.mailbox(name).inspect(|mailbox| mailbox.request_flush(head));
             sleep(FLUSH_POLL).await;
             // This fails if the book has been stopped, in which case the watermark would never
             // reach the head.
@@ -162,7 +163,7 @@ impl<B: Book> Lanes<B> {
         let mut overdue_since =
             if self.shared.config.sweep { *self.swept_until.lock() } else { now };
         for mailbox in self.open.read().mailboxes() {
-            let Backlog { unsaved_since, next_expiry } = *mailbox.backlog.lock();
+            let Backlog { unsaved_since, next_expiry, .. } = *mailbox.backlog.lock();
             metrics.open_books += 1;
             metrics.queued += mailbox.weights().iter().sum::<usize>() as u64;
             metrics.checkpoint_lag = unsaved_since

@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
 use parking_lot::Mutex;
@@ -96,13 +97,17 @@ pub(crate) struct Mailbox<B: Book> {
     pub head_moved: Notify,
     pub activity: Mutex<ActivityLog>,
     pub backlog: Mutex<Backlog>,
+    /// A caller waits for the checkpoint to reach this entry.
+    flush_through: AtomicU64,
     metrics: Arc<Mutex<Metrics>>,
     max_wait: Duration,
 }
 
-/// How far the lane's checkpoint and expiries are behind, for the metrics.
+/// How far the lane's checkpoint and expiries are behind, for the metrics and the sweeper.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Backlog {
+    /// The lane will checkpoint the entries up to this one without being asked.
+    pub head: u64,
     pub unsaved_since: Option<Instant>,
     pub next_expiry: Option<Millis>,
 }
@@ -111,6 +116,8 @@ struct State<B: Book> {
     /// One per [`Class`], in the same order.
     queues: [Queue<B>; 3],
     lane: LaneState,
+    /// Whether the claims and transfers in the queue have had to wait for the checkpoint.
+    is_backlogged: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -136,10 +143,20 @@ impl<B: Book> Queue<B> {
 impl<B: Book> Mailbox<B> {
     pub fn new(metrics: Arc<Mutex<Metrics>>, max_wait: Duration) -> Self {
         let queues = [(); 3].map(|()| Queue { jobs: VecDeque::new(), weight: 0 });
-        let state = Mutex::new(State { queues, lane: LaneState::Working });
-        let (arrival, head_moved, backlog) = Default::default();
+        let state = Mutex::new(State { queues, lane: LaneState::Working, is_backlogged: false });
+        let (arrival, head_moved, backlog, flush_through) = Default::default();
         let activity = Mutex::new(ActivityLog::new());
-        Self { state, arrival, head_moved, activity, backlog, metrics, max_wait }
+        Self { state, arrival, head_moved, activity, backlog, flush_through, metrics, max_wait }
+    }
+
+    /// Asks the lane to checkpoint up to entry `n` now, however busy the instance is.
+    pub fn request_flush(&self, n: u64) {
+        self.flush_through.fetch_max(n, Relaxed);
+        self.arrival.notify_one();
+    }
+
+    pub fn flush_through(&self) -> u64 {
+        self.flush_through.load(Relaxed)
     }
 
     /// Sends jobs their answers, and counts the answers to claims and transfers in the metrics.
@@ -176,13 +193,24 @@ impl<B: Book> Mailbox<B> {
         [urgent.weight, reads.weight + attempts.weight]
     }
 
+    /// The deadline of the job that has waited longest.
+    pub fn first_deadline(&self) -> Option<Instant> {
+        self.state.lock().queues.iter().filter_map(|it| Some(it.jobs.front()?.deadline)).min()
+    }
+
     /// Queues jobs in order. A job is refused at once if its queue already weighs `max_weight`.
+    /// So is a claim or a transfer if those before it have spent half of their time waiting for the
+    /// checkpoint, because it would most likely wait in vain.
     pub fn push(&self, jobs: impl Iterator<Item = Job<B>>, max_weight: usize) {
         let mut state = self.state.lock();
         state.lane = LaneState::Working;
+        let oldest = state.queues[Class::Attempt as usize].jobs.front();
+        let sheds_attempts = state.is_backlogged
+            && oldest.is_some_and(|job| job.deadline < Instant::now() + self.max_wait / 2);
         for mut job in jobs {
-            let queue = &mut state.queues[job.class() as usize];
-            if queue.weight >= max_weight {
+            let class = job.class();
+            let queue = &mut state.queues[class as usize];
+            if queue.weight >= max_weight || sheds_attempts && class == Class::Attempt {
                 self.fail([&mut job], &Error::Overloaded);
             } else {
                 queue.weight += job.weight();
@@ -207,7 +235,8 @@ impl<B: Book> Mailbox<B> {
     /// others in the order of their arrival.
     pub fn fill(&self, batch: &mut Vec<Job<B>>, max_weight: usize, takes_attempts: bool) {
         let mut weight: usize = batch.iter().map(Job::weight).sum();
-        let [urgent, reads, attempts] = &mut self.state.lock().queues;
+        let State { queues: [urgent, reads, attempts], is_backlogged, .. } =
+            &mut *self.state.lock();
         while weight < max_weight {
             let attempt = attempts.jobs.front().filter(|_| takes_attempts).map(|it| it.deadline);
             let job = (urgent.pop_if(|_| true))
@@ -217,6 +246,7 @@ impl<B: Book> Mailbox<B> {
             weight += job.weight();
             batch.push(job);
         }
+        *is_backlogged = !takes_attempts || *is_backlogged && !attempts.jobs.is_empty();
     }
 
     /// Answers with `error` the waiting jobs whose deadline is before `time`.
@@ -259,6 +289,26 @@ mod tests {
     use rushlane_core::sale::{Command, NewClaim, SaleBook};
 
     use super::*;
+
+    #[tokio::test(start_paused = true)]
+    async fn claims_are_refused_at_once_while_earlier_ones_have_waited_long_for_the_checkpoint() {
+        let max_wait = Duration::from_secs(2);
+        let mailbox = Mailbox::<SaleBook>::new(Arc::default(), max_wait);
+        let is_refused = || {
+            let claim = Command::claim("s", "1".into(), NewClaim::one("u", "x")).unwrap();
+            let (job, mut receiver) = Job::new(Request::Command(claim), Instant::now() + max_wait);
+            mailbox.push([job].into_iter(), 99);
+            receiver.try_recv().is_ok()
+        };
+        mailbox.fill(&mut Vec::new(), 99, false);
+        assert!(!is_refused());
+        tokio::time::advance(max_wait / 4).await;
+        assert!(!is_refused());
+        tokio::time::advance(max_wait / 2).await;
+        assert!(is_refused());
+        mailbox.fill(&mut Vec::new(), 99, true);
+        assert!(!is_refused());
+    }
 
     #[test]
     fn a_queue_full_of_claims_refuses_more_but_lets_a_confirm_go_first() {

@@ -13,7 +13,6 @@ use tokio::time::timeout;
 use crate::Error;
 use crate::store::BookId;
 
-const CONCURRENT_READS: usize = 6;
 /// However many callers read one list, they leave room for the readers of other lists.
 const CONCURRENT_READS_PER_LIST: usize = 2;
 /// A slower read probably waits for a shard that is down, and stops counting against other lists.
@@ -28,8 +27,8 @@ pub(crate) struct ReadLimit {
 }
 
 impl ReadLimit {
-    pub fn new() -> Self {
-        Self { all: Semaphore::new(CONCURRENT_READS), lists: Mutex::default() }
+    pub fn new(concurrent_reads: usize) -> Self {
+        Self { all: Semaphore::new(concurrent_reads), lists: Mutex::default() }
     }
 
     /// Runs `read` once the limits allow it. Fails if that takes longer than `max_wait`.
@@ -73,7 +72,7 @@ mod tests {
 
     /// Returns the milliseconds that a quick read of another book waits behind the given reads.
     async fn wait_behind(books: usize, readers: usize, each_takes: u64) -> u128 {
-        let (limit, start) = (ReadLimit::new(), Instant::now());
+        let (limit, start) = (ReadLimit::new(6), Instant::now());
         let read = |book: usize, millis| {
             let list = (BookId::new("f", &book.to_string()), "claims");
             limit.run(list, Duration::from_secs(2), async move {

@@ -1,5 +1,6 @@
 //! Adds the timeouts and retries that drivers lack to calls to the store.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -19,8 +20,10 @@ const PAUSE_LIMITS: ExponentialBuilder = ExponentialBuilder::new()
     .with_min_delay(Duration::from_millis(10))
     .with_max_delay(MAX_PAUSE)
     .without_max_times();
-/// This limits how many attempts can hang while the store is frozen.
-const MAX_IN_FLIGHT: usize = 4_096;
+/// This limits how many calls outside a group can hang while the store is frozen.
+const MAX_IN_FLIGHT: usize = 1_024;
+/// How long to wait before asking again whether an attempt may be hedged.
+const HEDGE_POLL: Duration = Duration::from_millis(50);
 /// An outage fails every call, and the log needs only a few of them.
 const WARNING_PERIOD: Duration = Duration::from_secs(1);
 
@@ -28,7 +31,7 @@ const WARNING_PERIOD: Duration = Duration::from_secs(1);
 #[derive(Clone, Copy)]
 pub(crate) struct RetryPolicy {
     /// Another attempt is started when one has not answered for this long.
-    hedge_after: Duration,
+    pub hedge_after: Duration,
     total: Duration,
 }
 
@@ -60,40 +63,61 @@ impl Retrier {
         Self { rng: Mutex::new(rng), in_flight, last_warning: Mutex::default() }
     }
 
-    /// Runs `attempt`, which is given the number of earlier attempts, until one succeeds.
-    ///
-    /// Each attempt is a task of its own and is never cancelled, because driver futures are not
-    /// cancel-safe. An attempt that has not answered keeps running beside the later ones. After a
-    /// failover a new attempt finishes first, and on a store that is merely slow the old one does.
-    pub async fn run<T, F>(&self, policy: RetryPolicy, attempt: impl Fn(u32) -> F) -> StoreResult<T>
+    /// Like [`Retrier::run`], for a call that goes straight to the store. Each attempt is a task of
+    /// its own and is never cancelled, because driver futures are not cancel-safe.
+    pub async fn run_detached<T, F>(
+        &self,
+        policy: RetryPolicy,
+        attempt: impl Fn(u32) -> F,
+    ) -> StoreResult<T>
     where
         T: Send + 'static,
         F: Future<Output = StoreResult<T>> + Send + 'static,
     {
+        let detached = |earlier| {
+            let (call, permit) =
+                (attempt(earlier), Arc::clone(&self.in_flight).try_acquire_owned());
+            async move {
+                let Ok(permit) = permit else { return Err(StoreError::too_many_calls()) };
+                let task = tokio::spawn(async move {
+                    let _permit = permit;
+                    call.await
+                });
+                task.await.unwrap_or_else(|panic| Err(StoreError::Unavailable(panic.to_string())))
+            }
+        };
+        self.run(policy, |_| true, detached).await
+    }
+
+    /// Runs `attempt`, which is given the number of earlier attempts, until one succeeds.
+    ///
+    /// If an attempt has no reply, another starts beside it once `may_hedge`, which is given the
+    /// attempt's start, agrees. After a failover the new attempt finishes first, and on a store that
+    /// is merely slow the old one does.
+    pub async fn run<T, F: Future<Output = StoreResult<T>>>(
+        &self,
+        policy: RetryPolicy,
+        may_hedge: impl Fn(Instant) -> bool,
+        attempt: impl Fn(u32) -> F,
+    ) -> StoreResult<T> {
         let mut next_start = Instant::now();
         let give_up = next_start + policy.total;
         let mut running = FuturesUnordered::new();
-        let mut started = 0;
-        let mut cause = "it did not answer in time".to_owned();
+        let (mut started, mut unanswered_since) = (0, None);
+        let mut cause = Cow::from("it did not answer in time");
         loop {
             let now = Instant::now();
             if now >= give_up {
-                return Err(StoreError::Unavailable(cause));
+                return Err(StoreError::Unavailable(cause.into_owned()));
             }
-            if now >= next_start {
+            if now >= next_start && unanswered_since.is_some_and(|since| !may_hedge(since)) {
+                next_start = now + HEDGE_POLL;
+            } else if now >= next_start {
                 if started > 0 {
                     self.warn(&cause);
                 }
-                let Ok(permit) = Arc::clone(&self.in_flight).try_acquire_owned() else {
-                    next_start = now + self.backoff(started + 3);
-                    continue;
-                };
-                let call = attempt(started);
-                running.push(tokio::spawn(async move {
-                    let _permit = permit;
-                    call.await
-                }));
-                started += 1;
+                running.push(attempt(started));
+                (started, unanswered_since) = (started + 1, Some(now));
                 next_start = now + policy.hedge_after;
             }
             let finished = tokio::select! {
@@ -101,11 +125,8 @@ impl Retrier {
                 Some(finished) = running.next() => finished,
                 () = sleep_until(next_start.min(give_up)) => continue,
             };
-            cause = match finished {
-                Ok(Err(StoreError::Unavailable(cause))) => cause,
-                Ok(result) => return result,
-                Err(panic) => panic.to_string(),
-            };
+            let Err(StoreError::Unavailable(latest)) = finished else { return finished };
+            (cause, unanswered_since) = (latest.into(), None);
             next_start = next_start.min(Instant::now() + self.backoff(started));
         }
     }
@@ -144,7 +165,7 @@ mod tests {
                 sleep(Duration::from_millis(millis)).await;
                 Ok(earlier)
             };
-            assert_eq!(retrier().run(RetryPolicy::LANE, attempt).await.unwrap(), winner);
+            assert_eq!(retrier().run_detached(RetryPolicy::LANE, attempt).await.unwrap(), winner);
         }
     }
 
@@ -155,7 +176,7 @@ mod tests {
             starts.lock().push(Instant::now());
             async { Err::<(), _>(StoreError::Unavailable("no primary".to_owned())) }
         };
-        let error = retrier().run(RetryPolicy::LANE, attempt).await.unwrap_err();
+        let error = retrier().run_detached(RetryPolicy::LANE, attempt).await.unwrap_err();
         assert_eq!(error.to_string(), "no primary");
         let pauses: Vec<_> = starts.lock().windows(2).map(|pair| pair[1] - pair[0]).collect();
         assert!((30..60).contains(&pauses.len()), "{pauses:?}");

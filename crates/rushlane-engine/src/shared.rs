@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicU32;
 use std::time::Duration;
 
+use futures_util::{FutureExt, TryFutureExt};
 use parking_lot::Mutex;
 use tokio::runtime::Handle;
 use tokio::sync::Semaphore;
@@ -14,18 +15,26 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use crate::budget::Budget;
+use crate::checkpoint_load::CheckpointLoad;
 use crate::clock::{Clock, Reading};
 use crate::faults::Faults;
+use crate::group::{Group, Groups};
 use crate::read_limit::{ListId, ReadLimit};
 use crate::retry::{Retrier, RetryPolicy};
-use crate::store::{BookId, StoreResult};
+use crate::store::{BookId, Entry, EntryRange, StoreResult};
 use crate::{Config, Error, Metrics, Store};
 
 const PAUSE_AFTER_FAILED_WRITE: Duration = Duration::from_secs(1);
+const CONCURRENT_LIST_READS: usize = 6;
+/// These reads share their calls, so more of them take no more connections.
+const CONCURRENT_JOURNAL_READS: usize = 32;
 const CONCURRENT_PINGS: usize = 2;
+/// After a restart, every busy book wants to scan its keys at once.
+const CONCURRENT_FILTER_FILLS: usize = 2;
 
 pub(crate) struct Shared {
     pub store: Arc<dyn Store>,
+    pub groups: Groups,
     retrier: Retrier,
     rng: Mutex<fastrand::Rng>,
     pub tasks: TaskTracker,
@@ -36,9 +45,12 @@ pub(crate) struct Shared {
     pub config: Config,
     pub clock: Clock,
     pub lag: Arc<Budget>,
+    pub checkpoints: CheckpointLoad,
     pub cache: Arc<Budget>,
     pub filters: Arc<Budget>,
-    reads: ReadLimit,
+    pub filter_fills: Semaphore,
+    list_reads: ReadLimit,
+    journal_reads: ReadLimit,
     pub pings: Semaphore,
     /// The name of the book that the last ping asked about.
     pub ping_target: AtomicU32,
@@ -61,8 +73,10 @@ impl Shared {
             let store = Arc::clone(&store);
             async move { Reading::take(&*store, host_clock).await }
         };
-        let clock = Clock::new(retrier.run(RetryPolicy::LANE, read_clock).await?);
+        let clock = Clock::new(retrier.run_detached(RetryPolicy::LANE, read_clock).await?);
+        let lag = Budget::new(config.lag_bytes);
         Ok(Self {
+            groups: Groups::new(Arc::clone(&store)),
             store,
             retrier,
             rng: Mutex::new(rng),
@@ -70,10 +84,13 @@ impl Shared {
             runtime: Handle::current(),
             halted: CancellationToken::new(),
             clock,
-            lag: Budget::new(config.lag_bytes),
+            checkpoints: CheckpointLoad::new(Arc::clone(&lag), &config),
+            lag,
             cache: Budget::new(config.cache_bytes),
             filters: Budget::new(config.filter_bytes),
-            reads: ReadLimit::new(),
+            filter_fills: Semaphore::new(CONCURRENT_FILTER_FILLS),
+            list_reads: ReadLimit::new(CONCURRENT_LIST_READS),
+            journal_reads: ReadLimit::new(CONCURRENT_JOURNAL_READS),
             pings: Semaphore::new(CONCURRENT_PINGS),
             ping_target: AtomicU32::new(0),
             faults: Faults::default(),
@@ -84,7 +101,7 @@ impl Shared {
         })
     }
 
-    /// Calls the store, retrying as `policy` allows.
+    /// Makes a call that no other book shares, retrying as `policy` allows.
     pub async fn call<T, F>(
         &self,
         policy: RetryPolicy,
@@ -95,12 +112,48 @@ impl Shared {
         F: Future<Output = StoreResult<T>> + Send + 'static,
     {
         let attempt = |earlier| {
-            if earlier > 0 {
-                self.metrics.lock().store_retries += 1;
-            }
+            self.count_attempt(earlier);
             attempt(Arc::clone(&self.store), earlier)
         };
-        self.retrier.run(policy, attempt).await
+        self.retrier.run_detached(policy, attempt).await
+    }
+
+    /// Sends a request in `group`, retrying as `policy` allows.
+    pub async fn call_in_group<Q: Clone + Send + Sync + 'static, R: Send + 'static>(
+        &self,
+        policy: RetryPolicy,
+        group: &Group<Q, R>,
+        book: &BookId,
+        request: Q,
+    ) -> StoreResult<R> {
+        self.retry_in_group(policy, (group, &request), |_| group.call(book, request.clone())).await
+    }
+
+    /// Like [`Shared::call_in_group`], for an attempt of several calls. The main one sends
+    /// `request` in `group`.
+    pub async fn retry_in_group<Q, R, T, F>(
+        &self,
+        policy: RetryPolicy,
+        (group, request): (&Group<Q, R>, &Q),
+        attempt: impl Fn(u32) -> F,
+    ) -> StoreResult<T>
+    where
+        Q: Clone + Send + Sync + 'static,
+        R: Send + 'static,
+        F: Future<Output = StoreResult<T>>,
+    {
+        let may_hedge = |sent| group.may_hedge(request, sent, policy.hedge_after);
+        let attempt = |earlier| {
+            self.count_attempt(earlier);
+            attempt(earlier)
+        };
+        self.retrier.run(policy, may_hedge, attempt).await
+    }
+
+    fn count_attempt(&self, earlier_attempts: u32) {
+        if earlier_attempts > 0 {
+            self.metrics.lock().store_retries += 1;
+        }
     }
 
     /// Reads the store for a caller, outside any lane and within the deadline.
@@ -113,10 +166,30 @@ impl Shared {
         T: Send + 'static,
         F: Future<Output = StoreResult<T>> + Send + 'static,
     {
-        let read = async { Ok(self.call(RetryPolicy::LANE, |store, _| read(store)).await?) };
+        let read = self.call(RetryPolicy::LANE, |store, _| read(store));
+        self.limit_read(&self.list_reads, list, read).await
+    }
+
+    /// Like [`Shared::list`], for a reader of events.
+    pub async fn read_journal(
+        &self,
+        book: &BookId,
+        range: EntryRange,
+    ) -> Result<Vec<Entry>, Error> {
+        let read =
+            self.call_in_group(RetryPolicy::LANE, &self.groups.entries_for_events, book, range);
+        self.limit_read(&self.journal_reads, (book.clone(), "journal"), read).await
+    }
+
+    fn limit_read<T>(
+        &self,
+        limit: &ReadLimit,
+        list: ListId,
+        read: impl Future<Output = StoreResult<T>>,
+    ) -> impl Future<Output = Result<T, Error>> {
         // A read that has waited longer would have no time left to succeed.
         let max_wait = self.config.max_wait * 3 / 4;
-        self.within_deadline(self.reads.run(list, max_wait, read)).await
+        self.within_deadline(limit.run(list, max_wait, read.err_into()))
     }
 
     /// Repeats `write` until it succeeds or the instance closes.
@@ -130,11 +203,15 @@ impl Shared {
     }
 
     /// Abandons `read` at the request deadline. It must not change anything.
-    pub async fn within_deadline<T>(
+    ///
+    /// An `async fn` would have room for `read` twice. Such wrappers nest, and their futures would
+    /// grow until they overflow the stack of a debug build.
+    pub fn within_deadline<T>(
         &self,
         read: impl Future<Output = Result<T, Error>>,
-    ) -> Result<T, Error> {
-        timeout(self.config.max_wait, read).await.unwrap_or_else(|_| Err(Error::store_is_slow()))
+    ) -> impl Future<Output = Result<T, Error>> {
+        let read = timeout(self.config.max_wait, Box::pin(read));
+        read.map(|result| result.unwrap_or_else(|_| Err(Error::store_is_slow())))
     }
 
     pub fn check_open(&self) -> Result<(), Error> {

@@ -32,13 +32,23 @@ pub(crate) const STALE_READ_PAUSE: Duration = Duration::from_millis(5);
 /// only durable data. Reads may be stale, but never older than what [`Store::status`],
 /// [`Store::raise_watermark`] or another read of records has already returned through this value.
 /// After an error, a write may still take effect at any later time.
+///
+/// A method that takes a slice serves many books in one call. The slice is never empty, and may
+/// name a book more than once. Results come in the order of the slice. An error is about the whole
+/// call, of which any part may have taken effect.
 #[async_trait]
 pub trait Store: Send + Sync + 'static {
     /// The store's clock.
     async fn now(&self) -> StoreResult<Millis>;
 
-    /// Adds a book to the list of books with watermark 0, unless it is there already.
-    async fn register(&self, book: &BookId) -> StoreResult<()>;
+    /// Whether a request about `book` may share a call with other books. It must not if it is
+    /// likely to hang, as it would on a shard that is down.
+    fn may_group(&self, _book: &BookId, _part: Part) -> bool {
+        true
+    }
+
+    /// Adds each book to the list of books with watermark 0, unless it is there already.
+    async fn register(&self, books: &[BookId]) -> StoreResult<()>;
 
     /// The registered books of `family` whose name sorts after `after`. Never stale.
     async fn books(&self, family: &str, after: &str, limit: usize) -> StoreResult<Vec<BookId>>;
@@ -46,20 +56,24 @@ pub trait Store: Send + Sync + 'static {
     /// The head and the watermark of each book of `family` that is in `scope`.
     async fn progress(&self, family: &str, scope: Scope) -> StoreResult<Vec<Progress>>;
 
-    /// Inserts an entry unless its number is in use. This is the only lock that books have.
-    async fn append(&self, book: &BookId, entry: &Entry) -> StoreResult<Appended>;
+    /// Inserts each entry unless its number is in use. This is the only lock that books have.
+    async fn append(&self, entries: &[(BookId, Entry)]) -> StoreResult<Vec<Appended>>;
 
     /// Replaces the entry that has the same number. Only an operator's repair does this.
     async fn rewrite(&self, book: &BookId, entry: &Entry) -> StoreResult<()>;
 
-    /// The entries numbered above `after`, in order.
-    async fn entries(&self, book: &BookId, after: u64, limit: usize) -> StoreResult<Vec<Entry>>;
+    /// The entries of each range, in order.
+    async fn entries(&self, ranges: &[(BookId, EntryRange)]) -> StoreResult<Vec<Vec<Entry>>>;
 
-    /// The numbers and tokens of the entries from `from` on. Never stale.
-    async fn links(&self, book: &BookId, from: u64, limit: usize) -> StoreResult<Vec<Link>>;
+    /// The numbers and tokens of the entries of each range, in order. Never stale.
+    async fn links(&self, ranges: &[(BookId, EntryRange)]) -> StoreResult<Vec<Vec<Link>>>;
 
-    /// The records under those of `keys` that exist, in any order.
-    async fn load(&self, shelf: &Shelf, keys: &[CompactString]) -> StoreResult<Vec<Stored>>;
+    /// For each book, the records under those of its keys that exist, in any order.
+    async fn load(
+        &self,
+        kind: &'static Kind,
+        keys: &[(BookId, Arc<[CompactString]>)],
+    ) -> StoreResult<Vec<Vec<Stored>>>;
 
     /// The records whose key sorts after `after`, in byte order.
     async fn scan(&self, shelf: &Shelf, after: &str, limit: usize) -> StoreResult<Vec<Stored>>;
@@ -84,7 +98,11 @@ pub trait Store: Send + Sync + 'static {
     ) -> StoreResult<Vec<Due>>;
 
     /// Writes each record, unless the stored one has the same or a higher entry number.
-    async fn save(&self, shelf: &Shelf, changes: &[Change]) -> StoreResult<()>;
+    async fn save(
+        &self,
+        kind: &'static Kind,
+        changes: &[(BookId, Arc<[Change]>)],
+    ) -> StoreResult<()>;
 
     /// Replaces or, given `None`, removes the record under `key` if it still has number `seen`.
     async fn repair(
@@ -95,28 +113,28 @@ pub trait Store: Send + Sync + 'static {
         record: Option<&Stored>,
     ) -> StoreResult<()>;
 
-    /// The book's watermark and alarms. `None` if it is not registered.
-    async fn status(&self, book: &BookId) -> StoreResult<Option<Status>>;
+    /// Each book's watermark and alarms, or `None` if it is not registered.
+    async fn status(&self, books: &[BookId]) -> StoreResult<Vec<Option<Status>>>;
 
     /// Sets an alarm of a registered book to `cause` or, given `None`, clears it.
     async fn set_alarm(&self, book: &BookId, alarm: Alarm, cause: Option<&str>) -> StoreResult<()>;
 
-    /// Sets the watermark to `n` unless it is higher already.
-    async fn raise_watermark(&self, book: &BookId, n: u64) -> StoreResult<()>;
+    /// Sets each book's watermark, unless it is higher already.
+    async fn raise_watermark(&self, watermarks: &[(BookId, u64)]) -> StoreResult<()>;
 
     /// Sets the watermark to `n` if it still is `seen`. Only a rebuild does this.
     async fn repair_watermark(&self, book: &BookId, seen: u64, n: u64) -> StoreResult<()>;
 
-    /// Takes or renews the advisory right to checkpoint the book, and says whether it did.
+    /// Takes or renews the advisory right to checkpoint each book, and says whether it did.
     /// It need not be durable.
-    async fn lease(&self, book: &BookId, lease: Lease) -> StoreResult<bool>;
+    async fn lease(&self, leases: &[(BookId, Lease)]) -> StoreResult<Vec<bool>>;
 
-    /// Raises the book's advisory ticket counter to at least `floor`, adds one, and returns it.
-    /// It need not be durable.
-    async fn take_ticket(&self, book: &BookId, floor: u64) -> StoreResult<u64>;
+    /// Raises each book's advisory ticket counter to at least the given floor, adds one, and
+    /// returns it. It need not be durable.
+    async fn take_ticket(&self, floors: &[(BookId, u64)]) -> StoreResult<Vec<u64>>;
 
-    /// The last ticket that was taken. It may be stale or not yet durable.
-    async fn last_ticket(&self, book: &BookId) -> StoreResult<u64>;
+    /// The last ticket that was taken for each book. It may be stale or not yet durable.
+    async fn last_ticket(&self, books: &[BookId]) -> StoreResult<Vec<u64>>;
 
     /// How long calls have waited for a connection, in a store that has a pool.
     fn pool_waits(&self) -> Distribution {
@@ -166,6 +184,41 @@ pub struct Shelf {
     pub kind: &'static Kind,
 }
 
+/// A part of a store. The parts of one book may lie on different shards.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Part {
+    /// The entries.
+    Journal,
+    /// The list of books, with their watermarks, alarms, leases and tickets.
+    Books,
+    /// The records of the kind with this name.
+    Records(&'static str),
+}
+
+/// The first `limit` entries of a journal that have number `from` or a higher one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct EntryRange {
+    /// The lowest number.
+    pub from: u64,
+    /// The most entries to return.
+    pub limit: usize,
+    /// A hint that these entries should all exist, and that many more may follow. It lets a store
+    /// read many ranges at once, and never changes the result.
+    pub is_known: bool,
+}
+
+impl EntryRange {
+    /// A range that probably reaches the end of the journal.
+    pub fn tail(from: u64, limit: usize) -> Self {
+        Self { from, limit, is_known: false }
+    }
+
+    /// A range whose entries should all exist.
+    pub fn known(from: u64, limit: usize) -> Self {
+        Self { from, limit, is_known: true }
+    }
+}
+
 /// Identifies an entry in its journal. The default value stands for the position before the first
 /// entry.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -199,7 +252,8 @@ pub struct Entry {
 pub enum Appended {
     /// The entry is in the journal, and durable.
     Durable,
-    /// An entry with this number exists. It may be this entry, and it may not be durable yet.
+    /// An entry with this number exists, or the store cannot vouch for the insert. It may be this
+    /// entry, and it may not be durable yet.
     Duplicate,
 }
 
@@ -324,4 +378,10 @@ pub enum StoreError {
     /// What the store holds cannot be read.
     #[error("{0}")]
     Damaged(String),
+}
+
+impl StoreError {
+    pub(crate) fn too_many_calls() -> Self {
+        Self::Unavailable("too many calls have had no reply".to_owned())
+    }
 }

@@ -39,7 +39,7 @@ impl Book for CountedSale {
         self.0.look_ahead(source, command);
     }
 
-    fn write(&self, body: &mut BodyWriter) {
+    fn write<'a>(&'a self, body: &mut BodyWriter<'a>) {
         self.0.write(body);
     }
 

@@ -71,7 +71,7 @@ fn damage<B: Book>(
     }
     draft.write(&mut writer);
     let mut readable = 0;
-    for case in mutations(&[writer.finish().unwrap()]) {
+    for case in mutations(&[writer.finish().unwrap().text]) {
         _ = events::read::<B>(&case.0, Millis(0), usize::MAX, &|_| String::new());
         let Ok(records) = body::records(&case.0, B::KINDS) else { continue };
         let (mut audit, mut source) = (B::Audit::default(), Records::default());

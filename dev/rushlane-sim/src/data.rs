@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use compact_str::CompactString;
 use rushlane_core::hold;
-use rushlane_engine::store::{BookId, Due, Entry, Lease, Stored};
+use rushlane_engine::store::{BookId, Due, Entry, EntryRange, Lease, Stored};
 
 /// A write's place in the store's order of writes, like an oplog position.
 pub type Position = u64;
@@ -46,6 +46,10 @@ pub struct BookData {
 impl BookData {
     pub fn entries_at(&self, position: Position) -> impl Iterator<Item = &Entry> {
         self.journal.0.iter().take_while(move |(written, _)| *written <= position).map(|it| &it.1)
+    }
+
+    pub fn range_at(&self, position: Position, range: EntryRange) -> impl Iterator<Item = &Entry> {
+        self.entries_at(position).skip_while(move |it| it.link.n < range.from).take(range.limit)
     }
 }
 

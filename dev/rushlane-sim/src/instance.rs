@@ -45,6 +45,8 @@ impl<M: Model> Instance<M> {
             inbox: Arc::clone(&network.inbox),
             min_position: Arc::default(),
             clock: Arc::clone(&clock),
+            rng: Mutex::new(fastrand::Rng::with_seed(!seed)),
+            group_faults: Arc::clone(&network.group_faults),
         };
         let (lanes, engine) = runtime.block_on(async {
             let engine = Engine::start(Arc::new(store), config, seed).await;

@@ -58,7 +58,7 @@ pub struct Faults {
 
 impl Faults {
     /// Each run turns some faults off, so that it can reach the rare states that the others cause.
-    pub fn random(rng: &mut Rng) -> Self {
+    fn random(rng: &mut Rng) -> Self {
         let mut up_to = |most: f64| if rng.u8(..3) == 0 { 0.0 } else { rng.f64() * most };
         Self {
             lost_request: up_to(0.05),
@@ -72,6 +72,19 @@ impl Faults {
     }
 }
 
+/// The probability of each fault that concerns a call about several books, and how often those
+/// calls met them.
+#[derive(Default)]
+pub struct GroupFaults {
+    /// The call is split in two parts that fail separately.
+    pub split: f64,
+    /// The store does a part of the call, and refuses the rest.
+    pub refusal: f64,
+    /// The store asks for a request to be sent alone.
+    pub sent_alone: f64,
+    pub coverage: Coverage,
+}
+
 enum Message {
     Request(Access, Operation, Option<Caller>),
     /// Says whether the call succeeded. A position, if any, raises the client's `min_position`.
@@ -81,6 +94,7 @@ enum Message {
 pub struct Network {
     pub data: Data,
     pub faults: Faults,
+    pub group_faults: Arc<Mutex<GroupFaults>>,
     pub inbox: Arc<Mutex<Vec<Call>>>,
     rng: Rng,
     messages: BTreeMap<(Time, u64), Message>,
@@ -94,6 +108,7 @@ impl Network {
         Self {
             data: Data::default(),
             faults: Faults::default(),
+            group_faults: Arc::default(),
             inbox: Arc::default(),
             rng,
             messages: BTreeMap::new(),
@@ -103,7 +118,16 @@ impl Network {
         }
     }
 
-    pub fn heal(&mut self) {
+    pub fn start_faults(&mut self, rng: &mut Rng) {
+        self.faults = Faults::random(rng);
+        let faults = &mut *self.group_faults.lock();
+        faults.split = rng.f64();
+        faults.refusal = rng.f64() * 0.2;
+        faults.sent_alone = if rng.u8(..4) == 0 { rng.f64() } else { 0.0 };
+    }
+
+    pub fn heal(&mut self, coverage: &mut Coverage) {
+        coverage.append(&mut std::mem::take(&mut *self.group_faults.lock()).coverage);
         (self.faults, self.stalled_until) = (Faults::default(), 0);
     }
 

@@ -15,7 +15,7 @@ use crate::data::Time;
 use crate::history::{Exchange, Input, Output};
 use crate::instance::{Instance, MAX_SKEW};
 use crate::model::Model;
-use crate::network::{Faults, Network};
+use crate::network::Network;
 use crate::relays::Relays;
 use crate::require::require;
 
@@ -32,8 +32,13 @@ const CHECKPOINTED_WITHIN: Time = 75_000;
 /// This allows for a relay's longest backoff, and then for setting aside the events that are always
 /// refused.
 const RELAYED_WITHIN: Time = 60_000;
-/// The first book gets most of the requests.
-const BOOKS: [&str; 3] = ["hot", "mild", "rare"];
+/// In most runs the first three books are used, and the first gets most of the requests. The other
+/// runs use all of them, which is enough for the checkpoint to count the instance as busy.
+const BOOKS: [&str; 20] = [
+    "hot", "mild", "rare", "d", "e", "f", "g", "h", "i", "j", "k", "l", "m", "n", "o", "p", "q",
+    "r", "s", "t",
+];
+const FEW_BOOKS: usize = 3;
 
 /// A run in which every check held.
 #[derive(Debug, PartialEq, Eq)]
@@ -133,9 +138,10 @@ fn random_config(rng: &mut Rng) -> Config {
 
 impl<M: Model> Simulation<M> {
     fn run_fault_phase(&mut self) -> Result<(), String> {
-        self.network.faults = Faults::random(&mut self.rng);
+        self.network.start_faults(&mut self.rng);
         let (load, disruption_chance) = (0.1 + self.rng.f64() * 0.5, self.rng.f64() * 0.012);
-        for book in BOOKS {
+        let books = if self.rng.u8(..4) == 0 { &BOOKS[..] } else { &BOOKS[..FEW_BOOKS] };
+        for book in books {
             M::set_up()
                 .into_iter()
                 .for_each(|request| _ = self.send(0, book, Input::Request(request)));
@@ -143,7 +149,7 @@ impl<M: Model> Simulation<M> {
         let end = self.now + FAULT_PHASE;
         while self.now < end {
             while self.rng.f64() < load {
-                self.send_random_request();
+                self.send_random_requests(books);
             }
             if self.rng.f64() < disruption_chance {
                 self.inject_instance_fault();
@@ -156,15 +162,27 @@ impl<M: Model> Simulation<M> {
         Ok(())
     }
 
-    fn send_random_request(&mut self) {
-        let book = BOOKS[[0, 0, 0, 0, 0, 0, 0, 1, 1, 2][self.rng.usize(..10)]];
+    /// Now and then, several books get a request at once, so that their calls are grouped.
+    fn send_random_requests(&mut self, books: &[&'static str]) {
+        let instance = self.rng.usize(..self.instances.len());
+        if self.rng.u8(..12) == 0 {
+            for _ in 0..books.len().min(8) {
+                let book = books[self.rng.usize(..books.len())];
+                self.send_random_request(instance, book);
+            }
+        } else {
+            let book = BOOKS[[0, 0, 0, 0, 0, 0, 0, 1, 1, 2][self.rng.usize(..10)]];
+            self.send_random_request(instance, book);
+        }
+    }
+
+    fn send_random_request(&mut self, instance: usize, book: &'static str) {
         let input = match self.rng.u8(..200) {
             0 => Input::Verify { rebuild: self.rng.bool() },
             1..8 => Input::List(M::LISTED[self.rng.usize(..M::LISTED.len())].name),
             8..20 => Input::Events(self.random_cursor(book)),
             _ => Input::Request(M::random_request(&mut self.rng, self.now.cast_signed())),
         };
-        let instance = self.rng.usize(..self.instances.len());
         self.send(instance, book, input);
     }
 
@@ -214,7 +232,7 @@ impl<M: Model> Simulation<M> {
     }
 
     fn run_recovery_phase(&mut self) -> Result<(), String> {
-        self.network.heal();
+        self.network.heal(&mut self.coverage);
         self.relays.iter().for_each(Relays::heal);
         self.instances.iter_mut().for_each(|instance| instance.paused_until = 0);
         let settled = self.now + SLOW_CALLS_END_WITHIN;

@@ -7,17 +7,19 @@ use std::sync::atomic::{AtomicI64, AtomicU64, Ordering::Relaxed};
 
 use async_trait::async_trait;
 use compact_str::CompactString;
+use fastrand::Rng;
 use parking_lot::Mutex;
 use rushlane_core::{Kind, Millis};
 use rushlane_engine::Store;
 use rushlane_engine::store::{
-    Alarm, Appended, BookId, Change, Due, Entry, Lease, Link, Progress, Scope, Shelf, Status,
-    StoreError, StoreResult, Stored,
+    Alarm, Appended, BookId, Change, Due, Entry, EntryRange, Lease, Link, Part, Progress, Scope,
+    Shelf, Status, StoreError, StoreResult, Stored,
 };
 use tokio::sync::oneshot;
 
+use crate::coverage::count;
 use crate::data::{Data, Position, REMOVED};
-use crate::network::{Access, Call, Caller};
+use crate::network::{Access, Call, Caller, GroupFaults};
 use crate::relays::records::is_relay;
 
 pub struct SimStore {
@@ -25,6 +27,8 @@ pub struct SimStore {
     pub min_position: Arc<AtomicU64>,
     /// The store's clock as this instance reads it, skew included.
     pub clock: Arc<AtomicI64>,
+    pub rng: Mutex<Rng>,
+    pub group_faults: Arc<Mutex<GroupFaults>>,
 }
 
 impl SimStore {
@@ -42,6 +46,48 @@ impl SimStore {
         let result = if is_ok.await == Ok(true) { result.await.ok() } else { None };
         result.ok_or_else(|| StoreError::Unavailable("a simulated fault".to_owned()))
     }
+
+    /// Runs `operation` for each request. A group may be split in two parts that fail separately,
+    /// as it would be on two shards.
+    async fn call_for_each<Q: Clone + Send + Sync + 'static, R: Send + 'static>(
+        &self,
+        access: Access,
+        requests: &[Q],
+        operation: impl Fn(&mut Data, Position, Q) -> R + Copy + Send + Sync + 'static,
+    ) -> StoreResult<Vec<R>> {
+        let run = |part: &[Q]| {
+            let part = part.to_vec();
+            self.call(access, move |data, position| {
+                Vec::from_iter(part.into_iter().map(|it| operation(data, position, it)))
+            })
+        };
+        if requests.len() == 1 {
+            return run(requests).await;
+        }
+        self.count("group: shared call");
+        if !self.happens(|faults| faults.split) {
+            return run(requests).await;
+        }
+        let (first, second) = requests.split_at(self.rng.lock().usize(1..requests.len()));
+        if self.happens(|faults| faults.refusal) {
+            run(first).await?;
+            self.count("group: refused after a part was done");
+            return Err(StoreError::Refused("a simulated refusal".to_owned()));
+        }
+        let (first, second) = tokio::join!(biased; run(first), run(second));
+        if first.is_ok() != second.is_ok() {
+            self.count("group: one part failed");
+        }
+        Ok(first?.into_iter().chain(second?).collect())
+    }
+
+    fn happens(&self, chance: fn(&GroupFaults) -> f64) -> bool {
+        self.rng.lock().f64() < chance(&self.group_faults.lock())
+    }
+
+    fn count(&self, name: &str) {
+        count(&mut self.group_faults.lock().coverage, name);
+    }
 }
 
 fn unexpected_repair() -> StoreResult<()> {
@@ -54,15 +100,19 @@ impl Store for SimStore {
         Ok(Millis(self.clock.load(Relaxed)))
     }
 
-    async fn register(&self, book: &BookId) -> StoreResult<()> {
-        let book = book.clone();
-        self.call(Access::CausalWrite, move |data, position| {
+    fn may_group(&self, _: &BookId, _: Part) -> bool {
+        !self.happens(|faults| faults.sent_alone)
+    }
+
+    async fn register(&self, books: &[BookId]) -> StoreResult<()> {
+        self.call_for_each(Access::CausalWrite, books, |data, position, book| {
             let watermark = &mut data.book(&book).watermark.0;
             if watermark.is_empty() {
                 watermark.push((position, 0));
             }
         })
         .await
+        .map(drop)
     }
 
     async fn books(&self, family: &str, after: &str, limit: usize) -> StoreResult<Vec<BookId>> {
@@ -91,9 +141,8 @@ impl Store for SimStore {
         .await
     }
 
-    async fn append(&self, book: &BookId, entry: &Entry) -> StoreResult<Appended> {
-        let (id, entry) = (book.clone(), entry.clone());
-        self.call(Access::Write, move |data, position| {
+    async fn append(&self, entries: &[(BookId, Entry)]) -> StoreResult<Vec<Appended>> {
+        let append = self.call_for_each(Access::Write, entries, |data, position, (id, entry)| {
             let (durable, n) = (data.durable, entry.link.n);
             let book = data.book(&id);
             let predecessor = book.entries_at(durable).find(|it| it.link.n == n - 1);
@@ -106,43 +155,42 @@ impl Store for SimStore {
                 return Appended::Durable;
             }
             Appended::Duplicate
-        })
-        .await
+        });
+        let mut results = append.await?;
+        // A router cannot vouch for the other entries once one is a duplicate.
+        if results.contains(&Appended::Duplicate) && self.happens(|faults| faults.split) {
+            results.fill(Appended::Duplicate);
+        }
+        Ok(results)
     }
 
     async fn rewrite(&self, _: &BookId, _: &Entry) -> StoreResult<()> {
         unexpected_repair()
     }
 
-    async fn entries(&self, book: &BookId, after: u64, limit: usize) -> StoreResult<Vec<Entry>> {
-        let book = book.clone();
-        self.call(Access::Read, move |data, position| {
-            data.book(&book)
-                .entries_at(position)
-                .skip(after as usize)
-                .take(limit)
-                .cloned()
-                .collect()
+    async fn entries(&self, ranges: &[(BookId, EntryRange)]) -> StoreResult<Vec<Vec<Entry>>> {
+        self.call_for_each(Access::Read, ranges, |data, position, (book, range)| {
+            data.book(&book).range_at(position, range).cloned().collect()
         })
         .await
     }
 
-    async fn links(&self, book: &BookId, from: u64, limit: usize) -> StoreResult<Vec<Link>> {
-        let book = book.clone();
-        self.call(Access::Linearizable, move |data, position| {
-            let links = data.book(&book).entries_at(position).map(|entry| entry.link);
-            links.filter(|link| link.n >= from).take(limit).collect()
+    async fn links(&self, ranges: &[(BookId, EntryRange)]) -> StoreResult<Vec<Vec<Link>>> {
+        self.call_for_each(Access::Linearizable, ranges, |data, position, (book, range)| {
+            data.book(&book).range_at(position, range).map(|entry| entry.link).collect()
         })
         .await
     }
 
-    async fn load(&self, shelf: &Shelf, keys: &[CompactString]) -> StoreResult<Vec<Stored>> {
-        let (Shelf { book, kind }, keys) = (shelf.clone(), keys.to_vec());
-        self.call(Access::CausalRead, move |data, position| {
+    async fn load(
+        &self,
+        kind: &'static Kind,
+        keys: &[(BookId, Arc<[CompactString]>)],
+    ) -> StoreResult<Vec<Vec<Stored>>> {
+        self.call_for_each(Access::CausalRead, keys, move |data, position, (book, keys)| {
             let records = &data.book(&book).records;
-            let found =
-                keys.into_iter().filter_map(|key| records.get(&(kind.name, key))?.at(position));
-            found.cloned().collect()
+            let find = |key: &CompactString| records.get(&(kind.name, key.clone()))?.at(position);
+            keys.iter().filter_map(find).cloned().collect()
         })
         .await
     }
@@ -186,25 +234,35 @@ impl Store for SimStore {
         .await
     }
 
-    async fn save(&self, shelf: &Shelf, changes: &[Change]) -> StoreResult<()> {
-        // The changes are saved in two writes, so that a fault can leave half of them done.
-        for half in changes.chunks(changes.len().div_ceil(2).max(1)) {
-            let (Shelf { book: id, kind }, half) = (shelf.clone(), half.to_vec());
-            let write = move |data: &mut Data, position| {
-                let durable = data.durable;
-                let head = data.book(&id).entries_at(durable).count() as u64;
-                for Change { record, .. } in half {
-                    if record.n > head && !is_relay(&id) {
-                        data.violations.push(format!("{record:?} was saved before it was durable"));
-                    }
-                    let key = (kind.name, record.key.clone());
-                    let versions = data.book(&id).records.entry(key).or_default();
-                    if versions.at(position).is_none_or(|stored| stored.n < record.n) {
-                        versions.0.push((position, record));
-                    }
-                }
-            };
-            self.call(Access::Write, write).await?;
+    async fn save(
+        &self,
+        kind: &'static Kind,
+        changes: &[(BookId, Arc<[Change]>)],
+    ) -> StoreResult<()> {
+        let write = move |data: &mut Data, position, (id, record): (BookId, Stored)| {
+            let durable = data.durable;
+            if record.n > data.book(&id).entries_at(durable).count() as u64 && !is_relay(&id) {
+                data.violations.push(format!("{record:?} was saved before it was durable"));
+            }
+            let key = (kind.name, record.key.clone());
+            let versions = data.book(&id).records.entry(key).or_default();
+            if versions.at(position).is_none_or(|stored| stored.n < record.n) {
+                versions.0.push((position, record));
+            }
+        };
+        let records = Vec::from_iter(changes.iter().flat_map(|(book, changes)| {
+            changes.iter().map(|change| (book.clone(), change.record.clone()))
+        }));
+        // The records are saved in two writes, so that a fault can leave half of them done.
+        for half in records.chunks(records.len().div_ceil(2).max(1)) {
+            let half = half.to_vec();
+            self.call(Access::Write, move |data, position| {
+                half.into_iter().for_each(|record| write(data, position, record));
+            })
+            .await?;
+            if changes.len() > 1 && self.happens(|faults| faults.refusal) {
+                return Err(StoreError::Refused("a simulated refusal".to_owned()));
+            }
         }
         Ok(())
     }
@@ -229,9 +287,8 @@ impl Store for SimStore {
         .await
     }
 
-    async fn status(&self, book: &BookId) -> StoreResult<Option<Status>> {
-        let book = book.clone();
-        self.call(Access::CausalRead, move |data, position| {
+    async fn status(&self, books: &[BookId]) -> StoreResult<Vec<Option<Status>>> {
+        self.call_for_each(Access::CausalRead, books, |data, position, book| {
             let watermark = *data.book(&book).watermark.at(position)?;
             Some(Status { watermark, ..Status::default() })
         })
@@ -244,24 +301,23 @@ impl Store for SimStore {
         self.call(Access::BestEffort, |data, _| data.violations.push(violation)).await
     }
 
-    async fn raise_watermark(&self, book: &BookId, n: u64) -> StoreResult<()> {
-        let book = book.clone();
-        self.call(Access::CausalWrite, move |data, position| {
+    async fn raise_watermark(&self, watermarks: &[(BookId, u64)]) -> StoreResult<()> {
+        self.call_for_each(Access::CausalWrite, watermarks, |data, position, (book, n)| {
             let watermark = &mut data.book(&book).watermark;
             if watermark.at(position).is_some_and(|&current| current < n) {
                 watermark.0.push((position, n));
             }
         })
         .await
+        .map(drop)
     }
 
     async fn repair_watermark(&self, _: &BookId, _: u64, _: u64) -> StoreResult<()> {
         unexpected_repair()
     }
 
-    async fn lease(&self, book: &BookId, bid: Lease) -> StoreResult<bool> {
-        let book = book.clone();
-        self.call(Access::BestEffort, move |data, _| {
+    async fn lease(&self, leases: &[(BookId, Lease)]) -> StoreResult<Vec<bool>> {
+        self.call_for_each(Access::BestEffort, leases, |data, _, (book, bid)| {
             let lease = &mut data.book(&book).lease;
             let is_taken = lease.is_some_and(|it| {
                 it.holder != bid.holder && (bid.now..=bid.horizon).contains(&it.until)
@@ -274,9 +330,8 @@ impl Store for SimStore {
         .await
     }
 
-    async fn take_ticket(&self, book: &BookId, floor: u64) -> StoreResult<u64> {
-        let book = book.clone();
-        self.call(Access::BestEffort, move |data, _| {
+    async fn take_ticket(&self, floors: &[(BookId, u64)]) -> StoreResult<Vec<u64>> {
+        self.call_for_each(Access::BestEffort, floors, |data, _, (book, floor)| {
             let ticket = &mut data.book(&book).ticket;
             *ticket = floor.max(*ticket) + 1;
             *ticket
@@ -284,8 +339,7 @@ impl Store for SimStore {
         .await
     }
 
-    async fn last_ticket(&self, book: &BookId) -> StoreResult<u64> {
-        let book = book.clone();
-        self.call(Access::BestEffort, move |data, _| data.book(&book).ticket).await
+    async fn last_ticket(&self, books: &[BookId]) -> StoreResult<Vec<u64>> {
+        self.call_for_each(Access::BestEffort, books, |data, _, book| data.book(&book).ticket).await
     }
 }

@@ -224,7 +224,7 @@ async fn a_gap_that_a_reader_finds_stops_every_instance_until_it_is_filled(store
     let restarted = serve(&store.location).await;
     claim(&restarted, "d", "d").await.expect("500 book_damaged");
     let report = run(&mut rushlane(&store.location, "verify")).stdout;
-    assert!(report.starts_with("sales/s: 1 PROBLEM\n"), "{report}");
+    assert!(report.starts_with("sales/s: 2 PROBLEMS\n"), "{report}");
     if store.database().await.is_some() {
         let doctor = run(rushlane("", "doctor --watch 10ms --uri").arg(&store.location));
         assert!(doctor.code == 1 && doctor.stdout.contains("SERIOUS book_stopped"), "{doctor:?}");

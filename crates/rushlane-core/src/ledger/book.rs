@@ -104,7 +104,7 @@ impl Book for LedgerBook {
         }
     }
 
-    fn write(&self, body: &mut BodyWriter) {
+    fn write<'a>(&'a self, body: &mut BodyWriter<'a>) {
         self.settings.write(body);
         self.accounts.write(body);
         self.account_pages.write(body);

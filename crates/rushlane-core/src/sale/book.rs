@@ -130,6 +130,9 @@ impl Book for SaleBook {
                 self.preload_claim(source, id, |_| false);
                 self.preload_claim_request(source, request);
             }
+            Action::Settle { id, settlement: Settlement::Confirm } if !self.has_cancelled_holds => {
+                self.preload_confirm(source, id);
+            }
             Action::Settle { id, settlement } => {
                 self.preload_claim(source, id, |state| match state {
                     ClaimState::Held => true,
@@ -151,7 +154,7 @@ impl Book for SaleBook {
         }
     }
 
-    fn write(&self, body: &mut BodyWriter) {
+    fn write<'a>(&'a self, body: &mut BodyWriter<'a>) {
         self.settings.write(body);
         self.items.write(body);
         self.claims.write(body);

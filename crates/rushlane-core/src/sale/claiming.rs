@@ -106,7 +106,7 @@ impl ClaimRecord {
         let hold_seconds = request.hold_seconds.or(sale_hold_seconds);
         Self {
             expires_at: hold_seconds.map(|seconds| hold::expiry_after(now, seconds)),
-            user: Some(request.user.clone()),
+            user: Some(request.user.as_str().into()),
             state: hold_seconds.map_or(ClaimState::Confirmed, |_| ClaimState::Held),
             items: request.lines.clone(),
             hold_seconds,

@@ -152,7 +152,7 @@ impl SaleBook {
         if named.is_empty() {
             return Ok(Vec::new());
         }
-        let unavailable = || Rejection::CodeUnavailable { sku: sku.clone() };
+        let unavailable = || Rejection::CodeUnavailable { sku: sku.to_string() };
         let rows = self.codes.find_all(source, named.iter().map(|code| pair_key(sku, code)))?;
         let positions = rows.into_iter().map(|row| Some((sku.as_str(), self.codes[row?].position)));
         let positions: Vec<_> = positions.collect::<Option<_>>().ok_or_else(unavailable)?;

@@ -23,6 +23,8 @@ pub struct SaleBook {
     pub(super) codes: Table<CodeRecord>,
     pub(super) code_uploads: Table<CodeUpload>,
     pub(super) events: Events,
+    /// Whether a hold in this batch was released or had expired, so that others may have too.
+    pub(super) has_cancelled_holds: bool,
     /// The value of [`crate::Book::effort`]. It counts the lines and codes handled so far, and the
     /// size of large claims that were read.
     pub(super) effort: usize,

@@ -74,7 +74,7 @@ pub struct ClaimRecord {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) expires_at: Option<Millis>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub(super) user: Option<String>,
+    pub(super) user: Option<CompactString>,
     pub(super) state: ClaimState,
     pub(super) items: Vec<LineRecord>,
     pub(super) created_at: Millis,
@@ -106,7 +106,7 @@ impl Record for ClaimRecord {
 /// A claim's units of one item.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(super) struct LineRecord {
-    pub sku: String,
+    pub sku: CompactString,
     pub quantity: u64,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub expected_version: Option<u64>,

@@ -91,7 +91,7 @@ impl LineRecord {
     /// Picks `quantity` units of this line to refund: first those with the `named` codes, and the
     /// remainder from the end of the line.
     fn part(&self, quantity: u64, named: &[String]) -> Result<Self, Rejection> {
-        let (sku, refundable) = (self.sku.clone(), self.refundable());
+        let (sku, refundable) = (self.sku.to_string(), self.refundable());
         if quantity > refundable {
             let requested = quantity;
             return Err(Rejection::ExceedsRefundable { sku: Some(sku), requested, refundable });
@@ -104,7 +104,8 @@ impl LineRecord {
         }
         let unnamed = usize::try_from(quantity).unwrap_or(usize::MAX) - named.len();
         codes.extend(&others[others.len().saturating_sub(unnamed)..]);
-        Ok(Self { sku, quantity, codes: codes.into_iter().cloned().collect(), ..Self::default() })
+        let codes = codes.into_iter().cloned().collect();
+        Ok(Self { sku: self.sku.clone(), quantity, codes, ..Self::default() })
     }
 
     fn record_refund(&mut self, part: &Self, restock: bool) {
@@ -120,7 +121,7 @@ impl LineRecord {
 
     fn as_refund_line(&self) -> RefundLine {
         let codes = self.codes.iter().map(|assigned| assigned.code.clone()).collect();
-        RefundLine { sku: self.sku.clone(), quantity: self.quantity, codes }
+        RefundLine { sku: self.sku.to_string(), quantity: self.quantity, codes }
     }
 }
 
@@ -128,9 +129,9 @@ impl RefundRecord {
     /// Whether `request` asks for the same as the request that made this refund.
     fn matches_request(&self, request: &CheckedRefund) -> bool {
         let has_lines = |requested: &Vec<LineRecord>| {
-            let stored: HashMap<_, _> = self.items.iter().map(|line| (&line.sku, line)).collect();
+            let stored: HashMap<_, _> = self.items.iter().map(|line| (&*line.sku, line)).collect();
             let is_stored = |requested: &LineRecord| {
-                stored.get(&requested.sku).is_some_and(|line| {
+                stored.get(&*requested.sku).is_some_and(|line| {
                     let codes: Vec<_> = line.codes.iter().map(|code| canonical(code)).collect();
                     line.quantity == requested.quantity
                         && requested.named.iter().all(|code| codes.contains(code))

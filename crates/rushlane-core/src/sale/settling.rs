@@ -59,6 +59,7 @@ impl HoldBook for SaleBook {
         id: &str,
         outcome: Outcome,
     ) -> Result<(), Halt> {
+        self.has_cancelled_holds = true;
         let (user, lines) = self.claims[row].user_and_lines();
         let plan = self.plan_return(source, &user, &lines, Counter::Held)?;
         self.record_outcome(row, id, outcome);
@@ -69,6 +70,14 @@ impl HoldBook for SaleBook {
 }
 
 impl SaleBook {
+    /// Asks for what confirming a hold changes: the claim and its items, but not its buyer.
+    pub(super) fn preload_confirm(&mut self, source: &mut dyn Source, id: &str) {
+        self.preload_claim(source, id, |_| false);
+        if let Some(row) = self.claims.preload(source, id) {
+            _ = self.items.find_all(source, self.claims[row].items.iter().map(|line| &line.sku));
+        }
+    }
+
     /// Asks for a claim ahead of time. If it is already loaded and `will_move_units` is true for
     /// its state, also asks for the records that moving its units changes.
     pub(super) fn preload_claim(
@@ -135,6 +144,6 @@ impl HoldRecord for ClaimRecord {
 impl ClaimRecord {
     /// Copies the buyer and the lines, so that the caller can change the draft while it uses them.
     fn user_and_lines(&self) -> (String, Vec<LineRecord>) {
-        (self.user.clone().unwrap_or_default(), self.items.clone())
+        (self.user.as_deref().unwrap_or_default().to_owned(), self.items.clone())
     }
 }

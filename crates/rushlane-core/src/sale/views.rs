@@ -219,7 +219,7 @@ impl ClaimRecord {
     /// The claim as callers see it.
     pub fn view(&self, id: &str) -> Claim {
         let lines = self.items.iter().map(|line| ClaimLine {
-            sku: line.sku.clone(),
+            sku: line.sku.as_str().to_owned(),
             quantity: line.quantity,
             refunded: line.refunded,
             codes: line.unrefunded_codes().map(|assigned| assigned.code.clone()).collect(),
@@ -228,7 +228,7 @@ impl ClaimRecord {
         });
         Claim {
             id: id.to_owned(),
-            user: self.user.clone(),
+            user: self.user.as_deref().map(str::to_owned),
             state: self.state,
             items: lines.collect(),
             metadata: self.metadata.clone(),

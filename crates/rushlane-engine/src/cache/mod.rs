@@ -11,8 +11,8 @@ use std::time::Duration;
 use compact_str::CompactString;
 use foldhash::HashSet;
 use hashlink::LinkedHashMap;
-use rushlane_core::body::Section;
-use rushlane_core::{Kind, Lookup, Millis, Source};
+use rushlane_core::body::{BodyRecord, Section};
+use rushlane_core::{Kind, Lookup, Millis, Source, hold};
 use tokio::time::Instant;
 
 use crate::Error;
@@ -42,6 +42,8 @@ pub(crate) struct Cache {
     pub filter_is_complete: bool,
     /// The number of keys that were looked up in the store and not found.
     pub misses: usize,
+    /// Whether any shelf may have absent or wanted keys. Most batches have none.
+    has_lookups: bool,
     pub timers: Timers,
     pub lag: Meter,
     clean_bytes: Meter,
@@ -94,6 +96,7 @@ impl Cache {
             filter,
             filter_is_complete: watermark == 0,
             misses: 0,
+            has_lookups: false,
             timers: Timers::default(),
             lag,
             clean_bytes,
@@ -103,7 +106,16 @@ impl Cache {
     /// Applies an entry's changes. Nothing may read the records until the entry is known to be
     /// durable.
     pub fn apply(&mut self, entry: &Entry) -> Result<(), Error> {
-        let records = entry.records(self.kinds)?;
+        self.apply_records(entry, entry.records(self.kinds)?.into_iter());
+        Ok(())
+    }
+
+    /// Like [`Cache::apply`], given the entry's records as slices of its body.
+    pub fn apply_records<'a>(
+        &mut self,
+        entry: &'a Entry,
+        records: impl ExactSizeIterator<Item = BodyRecord<'a>>,
+    ) {
         self.pins.begin_entry(entry.clone(), records.len());
         for record in records {
             let (index, json) = (record.kind.index_in(self.kinds), record.json);
@@ -122,7 +134,6 @@ impl Cache {
         // that key would be stale.
         self.forget_lookups();
         self.lag.add(self.pins.entries().back().map_or(0, |entry| entry.bytes()));
-        Ok(())
     }
 
     /// Undoes the last [`Cache::apply`]. The entry's keys stay in the filter, which costs a few
@@ -143,7 +154,8 @@ impl Cache {
             if self.kinds[index].expires {
                 self.timers.leave_to_sweeper(key, json, now.plus(TIMER_KEPT_WITHIN));
             }
-            if self.kinds[index].resident {
+            // A hold will be settled and a buyer may return, but a settled claim is rarely read.
+            if !self.kinds[index].expires || hold::expiry(json).is_some() {
                 self.shelves[index].keep(&mut self.clean_bytes, key.clone(), json);
             }
         };
@@ -155,6 +167,11 @@ impl Cache {
     /// The entries past the watermark.
     pub fn unsaved_entries(&self) -> Vec<Entry> {
         self.pins.entries().iter().map(|pinned| pinned.entry.clone()).collect()
+    }
+
+    /// The number of different records that those entries hold.
+    pub fn unsaved_records(&self) -> usize {
+        self.pins.records()
     }
 
     /// When the oldest entry past the watermark became known.
@@ -220,6 +237,7 @@ impl Cache {
     /// Caches what the store returned for `keys`. No record may be newer than the head.
     pub fn loaded(&mut self, kind: &Kind, keys: &[CompactString], records: Vec<Stored>) {
         let index = kind.index_in(self.kinds);
+        self.has_lookups = true;
         self.misses += keys.len().saturating_sub(records.len());
         for record in records {
             self.shelves[index].keep(&mut self.clean_bytes, record.key, &record.json);
@@ -232,6 +250,9 @@ impl Cache {
     /// budget. This runs only between batches, because a batch could otherwise load forever.
     pub fn trim(&mut self) {
         self.forget_lookups();
+        if !self.clean_bytes.is_full() {
+            return;
+        }
         for resident in [false, true] {
             for (kind, shelf) in self.kinds.iter().zip(&mut self.shelves) {
                 while kind.resident == resident
@@ -245,6 +266,9 @@ impl Cache {
     }
 
     fn forget_lookups(&mut self) {
+        if !std::mem::take(&mut self.has_lookups) {
+            return;
+        }
         for shelf in &mut self.shelves {
             shelf.absent.clear();
             shelf.wanted.clear();
@@ -267,6 +291,7 @@ impl Source for Cache {
             Lookup::Absent
         } else {
             wanted.push(key.into());
+            self.has_lookups = true;
             Lookup::NotLoaded
         }
     }

@@ -17,6 +17,8 @@ use crate::store::{Entry, Stored};
 
 /// The memory that a [`Version`] and its slot in the index use.
 const RECORD_OVERHEAD_BYTES: usize = 72;
+/// The memory that a [`PinnedEntry`] and its allocations use.
+const ENTRY_OVERHEAD_BYTES: usize = 192;
 
 pub(super) struct Pins {
     /// The entries are consecutive, and the oldest is first.
@@ -91,7 +93,7 @@ impl PinnedEntry {
     }
 
     pub fn bytes(&self) -> usize {
-        self.entry.body.len() + self.versions.len() * RECORD_OVERHEAD_BYTES
+        ENTRY_OVERHEAD_BYTES + self.entry.body.len() + self.versions.len() * RECORD_OVERHEAD_BYTES
     }
 
     pub fn json(&self, version: &Version) -> &[u8] {
@@ -113,6 +115,11 @@ impl Pins {
 
     pub fn entries(&self) -> &VecDeque<PinnedEntry> {
         &self.entries
+    }
+
+    /// The number of pinned records.
+    pub fn records(&self) -> usize {
+        self.indexes.iter().map(HashTable::len).sum()
     }
 
     /// Where the newest version of a record is, if it is pinned.

@@ -21,7 +21,7 @@ use crate::Error;
 use crate::book_store::BookStore;
 use crate::journal::gap;
 use crate::shared::Shared;
-use crate::store::{BookId, Entry, STALE_READ_PAUSE};
+use crate::store::{BookId, Entry, EntryRange, STALE_READ_PAUSE};
 
 const EVENT_OVERHEAD_BYTES: usize = 160;
 
@@ -97,7 +97,7 @@ impl Feed {
             } else if let Some(decoded) = self.cached(book, n).filter(|_| uses_cache) {
                 decoded
             } else {
-                fetched = self.fetch(book, n..n + read_length).await?.into_iter();
+                fetched = self.fetch(book, n..(n + read_length).min(head + 1)).await?.into_iter();
                 read_length = (read_length * 4).min(self.shared.config.page_length as u64);
                 continue;
             };
@@ -180,12 +180,8 @@ impl Feed {
         book: &BookId,
         numbers: Range<u64>,
     ) -> Result<Vec<Entry>, Error> {
-        let (after, limit) = (numbers.start - 1, (numbers.end - numbers.start) as usize);
-        let read = self.shared.list((book.clone(), "journal"), |store| {
-            let book = book.clone();
-            async move { store.entries(&book, after, limit).await }
-        });
-        let entries = read.await?;
+        let range = EntryRange::known(numbers.start, (numbers.end - numbers.start) as usize);
+        let entries = self.shared.read_journal(book, range).await?;
         if let Some((missing, _)) = numbers.zip(&entries).find(|(n, entry)| entry.link.n != *n) {
             return Err(self.store(book).stop(&gap(missing)));
         }

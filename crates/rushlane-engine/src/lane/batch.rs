@@ -2,9 +2,8 @@
 
 use std::time::Duration;
 
-use bytes::Bytes;
 use futures_util::{StreamExt, TryStreamExt, stream};
-use rushlane_core::body::BodyWriter;
+use rushlane_core::body::{Body, BodyWriter};
 use rushlane_core::{Audit, Book, Halt};
 use tokio::time::Instant;
 
@@ -40,7 +39,7 @@ enum Step<B: Book> {
     /// waits, the head may move or a caller may time out, so the batch is then decided again.
     Prepare(Precondition, Decisions<B>),
     /// Step 3: append an entry with this body, and answer once it is durable.
-    Append(Bytes, Decisions<B>),
+    Append(Body, Decisions<B>),
     /// Step 4: the batch changes nothing. Answer once the head is known to be current.
     Confirm(Decisions<B>),
     /// The batch is empty: every job has been answered, abandoned or returned to the mailbox.
@@ -153,17 +152,13 @@ impl<B: Book> Lane<B> {
         if self.resets_clock() {
             body.reset_clock();
         }
-        Ok(self.step_after_deciding(
-            body.finish().map(Bytes::from),
-            Decisions { replies, draft },
-            checks,
-        ))
+        Ok(self.step_after_deciding(body.finish(), Decisions { replies, draft }, checks))
     }
 
     /// `body` is `None` if the batch changes nothing. If it is too large, this cuts the batch.
     fn step_after_deciding(
         &mut self,
-        body: Option<Bytes>,
+        body: Option<Body>,
         decisions: Decisions<B>,
         checks: &Checks,
     ) -> Step<B> {
@@ -171,7 +166,7 @@ impl<B: Book> Lane<B> {
             return Step::Done;
         }
         let Some(body) = body else { return Step::Confirm(decisions) };
-        let share = body.len() as f64 / self.store.shared.config.entry_bytes as f64;
+        let share = body.text.len() as f64 / self.store.shared.config.entry_bytes as f64;
         if share > 1.0 && decisions.replies.len() > 1 {
             self.requests.shrink_batch(share);
             return Step::Decide;
@@ -251,6 +246,8 @@ impl<B: Book> Lane<B> {
                 checks.head = Check::Pending;
             }
             Precondition::Registration => {
+                // Opening has skipped this read. Entry 1 must not fill a gap before other entries.
+                self.catch_up().await?;
                 self.requests.wait_for(Wait::Store, self.store.register()).await?;
                 self.is_registered = true;
             }
@@ -260,7 +257,7 @@ impl<B: Book> Lane<B> {
 
     /// Appends the batch's entry and answers the batch. If another instance took the entry's
     /// number, the lane applies that instance's entries and decides again.
-    async fn append(&mut self, body: Bytes, decisions: Decisions<B>) -> Result<Step<B>, Error> {
+    async fn append(&mut self, body: Body, decisions: Decisions<B>) -> Result<Step<B>, Error> {
         let Decisions { replies, draft } = decisions;
         let entry = Entry {
             // An entry that sets the clock back needs the newest format. An earlier release would
@@ -270,7 +267,7 @@ impl<B: Book> Lane<B> {
             previous: self.head.token,
             at: self.time,
             ticket: self.tickets.ticket_to_record(),
-            body,
+            body: body.text.into(),
         };
         let sent = Instant::now();
         // The entry is applied to the cache while the store writes it. Nothing reads the cache
@@ -278,25 +275,26 @@ impl<B: Book> Lane<B> {
         let apply = async {
             tokio::task::yield_now().await;
             drop(draft);
-            self.cache.apply(&entry)
+            let records = body.positions.into_iter().map(|it| it.record_in(&entry.body));
+            self.cache.apply_records(&entry, records);
         };
         let both = async { tokio::join!(biased; self.store.append(&entry), apply) };
-        let (outcome, applied) = self.requests.wait_for(Wait::Append, both).await;
-        if applied.is_ok() && !matches!(outcome, Ok(Outcome::Mine)) {
+        let (outcome, ()) = self.requests.wait_for(Wait::Append, both).await;
+        if !matches!(outcome, Ok(Outcome::Mine)) {
             self.cache.roll_back();
         }
         match outcome {
             Ok(Outcome::Mine) => {
                 self.head_seen = Instant::now();
+                self.requests.note_append(self.head_seen - sent);
                 let mut metrics = self.store.shared.metrics.lock();
                 metrics.batch_size.add(replies.len() as f64);
                 metrics.append_seconds.add(sent.elapsed().as_secs_f64());
                 drop(metrics);
                 self.answer_commands(replies);
-                applied?;
                 self.set_head(&entry);
                 self.answer_queries();
-                self.checkpointer.note_append();
+                self.store.shared.checkpoints.note_append();
                 self.tickets.note_append(&self.store);
                 Ok(Step::Done)
             }

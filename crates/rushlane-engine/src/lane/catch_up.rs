@@ -8,7 +8,7 @@ use tokio::time::{Instant, sleep};
 use super::requests::Wait;
 use super::state::{Lane, Phase};
 use super::tickets::COUNTER_POLICY;
-use crate::store::{BASE_FORMAT, Entry, Link, STALE_READ_PAUSE};
+use crate::store::{BASE_FORMAT, Entry, EntryRange, Link, STALE_READ_PAUSE};
 use crate::{Error, FaultKind};
 
 /// A lane that has read more than this fraction of the lag bound while catching up skips ahead to
@@ -49,7 +49,11 @@ impl<B: Book> Lane<B> {
             self.requests.wait_for(Wait::Store, self.store.status_unless_stopped()).await?;
         self.is_registered = status.is_some();
         self.jump_to(status.map_or(0, |status| status.watermark)).await?;
-        self.catch_up().await?;
+        // A book that is not registered most likely does not exist. Its journal is read anyway
+        // before any answer, so a request for it costs one read less.
+        if self.is_registered {
+            self.catch_up().await?;
+        }
         self.phase = Phase::Open;
         self.store.shared.faults.clear(&self.store.book, FaultKind::Stopped);
         self.head_seen = Instant::now();
@@ -91,7 +95,8 @@ impl<B: Book> Lane<B> {
     /// Makes the head include everything that was acknowledged before this call. Returns `false`
     /// if it has not come that far yet.
     pub(super) async fn confirm_head(&mut self) -> Result<bool, Error> {
-        let newest = self.requests.wait_for(Wait::Store, self.store.newest(self.head)).await?;
+        let read = self.store.newest(self.head, self.is_registered || self.head.n > 0);
+        let newest = self.requests.wait_for(Wait::Store, read).await?;
         self.head_seen = Instant::now();
         if newest.n > self.head.n {
             self.catch_up().await?;
@@ -121,9 +126,8 @@ impl<B: Book> Lane<B> {
     /// out.
     pub(super) async fn wait_for_ticket(&mut self) -> Result<(), Error> {
         let floor = self.tickets.served;
-        let take = self.store.call(COUNTER_POLICY, |store, book| async move {
-            store.take_ticket(&book, floor).await
-        });
+        let group = &self.store.shared.groups.take_ticket;
+        let take = self.store.call_in_group(COUNTER_POLICY, group, floor);
         let ticket = self.requests.wait_for(Wait::Store, take).await.unwrap_or(floor);
         self.tickets.held = Some(ticket);
 
@@ -165,8 +169,8 @@ impl<B: Book> Lane<B> {
             (self.head, self.head_time) = (Link::default(), Millis::default());
             self.head_format = BASE_FORMAT;
         } else {
-            let page =
-                self.requests.wait_for(Wait::Store, self.store.entries(watermark - 1, 1)).await?;
+            let read = self.store.entries(EntryRange::known(watermark, 1));
+            let page = self.requests.wait_for(Wait::Store, read).await?;
             let entry =
                 page.first().filter(|entry| entry.link.n == watermark).ok_or_else(|| {
                     Error::Damaged(format!(
@@ -189,7 +193,6 @@ impl<B: Book> Lane<B> {
     }
 
     async fn next_page(&mut self) -> Result<Vec<Entry>, Error> {
-        let read = self.store.entries(self.head.n, self.store.shared.config.page_length);
-        self.requests.wait_for(Wait::Store, read).await
+        self.requests.wait_for(Wait::Store, self.store.page_after(self.head.n)).await
     }
 }

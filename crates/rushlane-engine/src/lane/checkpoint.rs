@@ -4,21 +4,13 @@ use std::time::Duration;
 
 use futures_util::FutureExt;
 use rushlane_core::Book;
+use tokio::sync::OwnedSemaphorePermit;
 use tokio::time::Instant;
 
 use super::checkpointer::{CheckpointStep, Checkpointer, request_lease, save};
 use super::requests::Wait;
 use super::state::{Lane, Phase, sleep_until_some};
 use crate::{Error, FaultKind};
-
-/// An entry waits this long for its checkpoint, so that one round covers many entries.
-const DELAY: Duration = Duration::from_millis(200);
-/// During a burst, entries wait up to this long, so that the checkpoint does not compete with the
-/// lane for the store.
-const BURST_DELAY: Duration = Duration::from_secs(10);
-/// This many bytes of unsaved entries count as a burst.
-const BURST_LAG_BYTES: usize = 512 << 10;
-const BURST_ENDS_AFTER: Duration = Duration::from_millis(100);
 
 const PAUSE_AFTER_DENIAL: Duration = Duration::from_millis(40);
 const PAUSE_AFTER_ERROR: Duration = Duration::from_millis(500);
@@ -30,40 +22,32 @@ impl<B: Book> Lane<B> {
 
     /// When the next round should start. `None` if there is nothing to save, or a step is running.
     pub(super) fn checkpoint_due(&self) -> Option<Instant> {
-        let Checkpointer { running, not_before, last_append, .. } = &self.checkpointer;
+        let Checkpointer { running, not_before, .. } = &self.checkpointer;
         if running.is_some() || !self.has_unsaved_entries() {
             return None;
         }
         let since = self.cache.unsaved_since()?;
-        let due = if self.cache.lag.is_nearly_full() || self.store.shared.closing.is_cancelled() {
-            since
-        } else if self.cache.lag.used() >= BURST_LAG_BYTES {
-            (*last_append + BURST_ENDS_AFTER).min(since + BURST_DELAY)
-        } else {
-            since + DELAY
-        };
+        let shared = &self.store.shared;
+        let is_urgent = self.cache.lag.is_nearly_full()
+            || shared.closing.is_cancelled()
+            || self.requests.mailbox.flush_through() > self.watermark;
+        let due = if is_urgent { since } else { shared.checkpoints.due(since) };
         Some(due.max(*not_before))
     }
 
     /// Handles the result of the step that has ended, and starts the next step if it is due.
     pub(super) fn advance_checkpoint(&mut self) {
         tokio::task::unconstrained(self.checkpointer.step_done()).now_or_never();
-        let holder = self.checkpointer.holder;
         match self.checkpointer.finished.take() {
             None => {}
-            Some(Ok(CheckpointStep::LeaseRequested { won, status })) => {
+            Some(Ok(CheckpointStep::LeaseRequested { permit, status })) => {
                 if status.watermark > self.watermark {
                     self.note_checkpoint_works();
                 }
                 self.note_watermark(status.watermark);
-                if !won {
-                    self.checkpointer.not_before = Instant::now() + PAUSE_AFTER_DENIAL;
-                } else if let Some(round) =
-                    self.cache.next_round(self.store.shared.config.round_records)
-                {
-                    let was_refused = status.checkpoint_refused.is_some();
-                    let store = self.store.clone();
-                    self.checkpointer.start(save(store, holder, self.head, round, was_refused));
+                match permit {
+                    Some(permit) => self.start_round(status.checkpoint_refused.is_some(), permit),
+                    None => self.checkpointer.not_before = Instant::now() + PAUSE_AFTER_DENIAL,
                 }
             }
             Some(Ok(CheckpointStep::Saved(round))) => {
@@ -81,7 +65,15 @@ impl<B: Book> Lane<B> {
             }
         }
         if self.checkpoint_due().is_some_and(|due| due <= Instant::now()) {
-            self.checkpointer.start(request_lease(self.store.clone(), holder));
+            let (holder, records) = (self.checkpointer.holder, self.cache.unsaved_records());
+            self.checkpointer.start(request_lease(self.store.clone(), holder, records));
+        }
+    }
+
+    fn start_round(&mut self, was_refused: bool, permit: OwnedSemaphorePermit) {
+        if let Some(round) = self.cache.next_round(self.store.shared.config.round_records) {
+            let (store, holder) = (self.store.clone(), self.checkpointer.holder);
+            self.checkpointer.start(save(store, holder, self.head, round, was_refused, permit));
         }
     }
 

@@ -5,10 +5,12 @@
 //! from doing the same work, because a duplicate insert costs much more than a new one.
 
 use std::convert::Infallible;
+use std::pin::pin;
 use std::time::Duration;
 
 use futures_util::future::try_join_all;
-use tokio::time::{Instant, sleep};
+use tokio::sync::OwnedSemaphorePermit;
+use tokio::time::{Instant, sleep, timeout};
 use tokio_util::task::AbortOnDropHandle;
 
 use crate::Error;
@@ -19,37 +21,40 @@ use crate::store::{Alarm, Link, Status, StoreError};
 /// The lease is short, because at the lag bound every instance waits for its holder.
 const LEASE: Duration = Duration::from_millis(350);
 const LEASE_RENEWAL: Duration = Duration::from_millis(100);
+/// Renewing the lease of a smaller round would cost more than saving it twice.
+const MIN_RECORDS_TO_RENEW: usize = 200;
+/// A step that takes longer probably waits for a shard that is down. It gives up its permit, so that
+/// other books can be checkpointed.
+const PERMIT_HELD_FOR_LEASE: Duration = Duration::from_secs(1);
+const PERMIT_HELD_FOR_SAVE: Duration = Duration::from_secs(8);
 
 pub(super) struct Checkpointer {
     pub holder: i64,
     pub running: Option<AbortOnDropHandle<Result<CheckpointStep, Error>>>,
     pub finished: Option<Result<CheckpointStep, Error>>,
     pub not_before: Instant,
-    pub last_append: Instant,
     pub is_failing: bool,
 }
 
 /// The result of a background step. A round first requests the lease, and then saves its records.
 pub(super) enum CheckpointStep {
-    LeaseRequested { won: bool, status: Status },
+    /// A lease that was won comes with the instance's permission to save.
+    LeaseRequested {
+        permit: Option<OwnedSemaphorePermit>,
+        status: Status,
+    },
     Saved(Round),
 }
 
 impl Checkpointer {
     pub fn new(holder: i64) -> Self {
-        let now = Instant::now();
         Self {
             holder,
             running: None,
             finished: None,
-            not_before: now,
-            last_append: now,
+            not_before: Instant::now(),
             is_failing: false,
         }
-    }
-
-    pub fn note_append(&mut self) {
-        self.last_append = Instant::now();
     }
 
     pub fn cancel(&mut self) {
@@ -73,13 +78,28 @@ impl Checkpointer {
     }
 }
 
-pub(super) async fn request_lease(store: BookStore, holder: i64) -> Result<CheckpointStep, Error> {
-    let won = store.lease(holder, LEASE).await?;
-    let status = match store.status_unless_stopped().await? {
-        Some(status) => status,
-        None => store.register().await.map(|()| Status::default())?,
+/// Waits until the instance has room for a round of about `records`, and then asks for the lease.
+pub(super) async fn request_lease(
+    store: BookStore,
+    holder: i64,
+    records: usize,
+) -> Result<CheckpointStep, Error> {
+    let request = async {
+        let won = store.lease(holder, LEASE).await?;
+        let status = match store.status_unless_stopped().await? {
+            Some(status) => status,
+            None => store.register().await.map(|()| Status::default())?,
+        };
+        Ok::<_, Error>((won, status))
     };
-    Ok(CheckpointStep::LeaseRequested { won, status })
+    let admit = || store.shared.checkpoints.admit(records);
+    let (requested, permit) = holding(admit().await, PERMIT_HELD_FOR_LEASE, request).await;
+    let (won, status) = requested?;
+    let permit = match permit {
+        None if won => Some(admit().await),
+        permit => permit.filter(|_| won),
+    };
+    Ok(CheckpointStep::LeaseRequested { permit, status })
 }
 
 pub(super) async fn save(
@@ -88,6 +108,7 @@ pub(super) async fn save(
     head: Link,
     round: Round,
     was_refused: bool,
+    permit: OwnedSemaphorePermit,
 ) -> Result<CheckpointStep, Error> {
     let write = async {
         // The watermark must not pass a gap, because a lane that opens later starts at the
@@ -110,12 +131,27 @@ pub(super) async fn save(
         saved?;
         store.raise_watermark(round.through).await
     };
+    let records: usize = round.changes.iter().map(|(_, changes)| changes.len()).sum();
     tokio::select! {
         biased;
-        written = write => written?,
-        never = keep_lease(&store, holder) => match never {},
+        (written, _) = holding(permit, PERMIT_HELD_FOR_SAVE, write) => written?,
+        never = keep_lease(&store, holder), if records >= MIN_RECORDS_TO_RENEW => match never {},
     }
     Ok(CheckpointStep::Saved(round))
+}
+
+/// Runs `work`, and returns `permit` with its result unless that took longer than `limit`.
+async fn holding<T>(
+    permit: OwnedSemaphorePermit,
+    limit: Duration,
+    work: impl Future<Output = T>,
+) -> (T, Option<OwnedSemaphorePermit>) {
+    let mut work = pin!(work);
+    if let Ok(output) = timeout(limit, &mut work).await {
+        return (output, Some(permit));
+    }
+    drop(permit);
+    (work.await, None)
 }
 
 async fn keep_lease(store: &BookStore, holder: i64) -> Infallible {

@@ -62,7 +62,8 @@ impl<B: Book> Lane<B> {
         self.advance_expiry();
         self.cache.trim();
         let (unsaved_since, next_expiry) = (self.cache.unsaved_since(), self.cache.timers.next());
-        *self.requests.mailbox.backlog.lock() = Backlog { unsaved_since, next_expiry };
+        let head = if matches!(self.phase, Phase::Open) { self.head.n } else { 0 };
+        *self.requests.mailbox.backlog.lock() = Backlog { head, unsaved_since, next_expiry };
     }
 
     /// Waits for a request or for background work to become due. Closes the lane if it has been

@@ -38,7 +38,8 @@ pub(super) struct PendingRequests<B: Book> {
     max_batch_weight: usize,
     max_wait: Duration,
     tick: Duration,
-    next_tick: Instant,
+    /// The durations of the last two appends. The shorter counts, so that one stall does not.
+    append_took: [Duration; 2],
 }
 
 impl<B: Book> PendingRequests<B> {
@@ -50,13 +51,17 @@ impl<B: Book> PendingRequests<B> {
             max_batch_weight: config.batch_weight,
             max_wait: config.max_wait,
             tick: (config.max_wait / 16).clamp(Duration::from_millis(1), MAX_TICK),
-            next_tick: Instant::now(),
+            append_took: [Duration::ZERO; 2],
         }
     }
 
     /// Fills the batch with what is waiting, and says whether it holds anything.
     pub fn take_more(&mut self, takes_attempts: bool) -> bool {
-        self.mailbox.expire(self.expiry_cutoff(), &Error::Overloaded);
+        // In an overload the oldest jobs go first. If they had too little time left, every batch
+        // would be written and none answered.
+        let [last, previous] = self.append_took;
+        let needed = (last.min(previous) * 2).min(self.max_wait / 2);
+        self.mailbox.expire(self.expiry_cutoff() + needed, &Error::Overloaded);
         self.mailbox.fill(&mut self.batch, self.batch_weight, takes_attempts);
         !self.batch.is_empty()
     }
@@ -99,6 +104,10 @@ impl<B: Book> PendingRequests<B> {
         (self.mailbox.weights() != [0, 0]).then(|| Instant::now() + self.tick)
     }
 
+    pub fn note_append(&mut self, took: Duration) {
+        self.append_took = [took, self.append_took[0]];
+    }
+
     pub fn fail_batch(&mut self, error: &Error) {
         self.mailbox.fail(&mut self.batch, error);
         self.batch.clear();
@@ -109,17 +118,25 @@ impl<B: Book> PendingRequests<B> {
     pub async fn wait_for<T>(&mut self, wait: Wait, work: impl Future<Output = T>) -> T {
         let started = Instant::now();
         let mut work = pin!(work);
+        // A thousand waiting lanes must not each wake on every tick while no deadline is near.
+        let deadlines =
+            self.batch.iter().map(|job| job.deadline).chain(self.mailbox.first_deadline());
+        let first_deadline = deadlines.fold(started + self.max_wait, Instant::min);
+        let mut next_tick =
+            started + first_deadline.saturating_duration_since(started + self.tick * 2);
         loop {
             tokio::select! {
                 biased;
                 output = &mut work => return output,
-                () = sleep_until(self.next_tick) => self.expire(wait, started),
+                () = sleep_until(next_tick) => {
+                    self.expire(wait, started);
+                    next_tick = Instant::now() + self.tick;
+                }
             }
         }
     }
 
     fn expire(&mut self, wait: Wait, started: Instant) {
-        self.next_tick = Instant::now() + self.tick;
         let cutoff = self.expiry_cutoff();
         let store_is_slow = wait != Wait::Queueing && started.elapsed() >= self.max_wait / 4;
         let unsent = if store_is_slow { Error::store_is_slow() } else { Error::Overloaded };

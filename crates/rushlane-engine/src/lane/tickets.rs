@@ -3,16 +3,15 @@
 //! Tickets are advisory. Safety never depends on them, so a lost counter or a crashed ticket holder
 //! only costs time. A lane that is the only writer takes no tickets.
 
-use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::FutureExt;
 use tokio::time::Instant;
 use tokio_util::task::AbortOnDropHandle;
 
+use crate::Error;
 use crate::book_store::BookStore;
 use crate::retry::RetryPolicy;
-use crate::{Error, Store};
 
 /// A lane takes tickets for this long after the last sign of another writer.
 const CONTENTION_REMEMBERED_FOR: Duration = Duration::from_secs(2);
@@ -20,6 +19,11 @@ pub(super) const COUNTER_POLICY: RetryPolicy = RetryPolicy::within(Duration::fro
 /// A busy lane that wins every race never sees another instance's entry. It reads the ticket
 /// counter this often to find out whether others are waiting.
 const COUNTER_READ_PERIOD: Duration = Duration::from_millis(100);
+/// It also appends at least this often between two reads, so that the reads of a thousand busy
+/// books cost little beside their appends.
+const APPENDS_PER_COUNTER_READ: u32 = 8;
+/// If a lane pauses this long between two appends, any other writer has had a chance to append.
+const LONG_PAUSE: Duration = Duration::from_millis(300);
 
 #[derive(Default)]
 pub(super) struct Tickets {
@@ -27,7 +31,9 @@ pub(super) struct Tickets {
     pub served: u64,
     pub held: Option<u64>,
     other_writer_seen: Option<Instant>,
-    counter_read_at: Option<Instant>,
+    last_append: Option<Instant>,
+    /// When the counter was last read or the lane last paused, and the appends since then.
+    unchecked: Option<(Instant, u32)>,
     counter_read: Option<AbortOnDropHandle<Result<u64, Error>>>,
 }
 
@@ -67,23 +73,24 @@ impl Tickets {
         {
             self.note_other_writer();
         }
-        let since_read = self.counter_read_at.get_or_insert_with(Instant::now).elapsed();
-        if since_read < COUNTER_READ_PERIOD
+        let now = Instant::now();
+        if self.last_append.replace(now).is_some_and(|last| now - last >= LONG_PAUSE) {
+            self.unchecked = None;
+        }
+        let (since, appends) = self.unchecked.get_or_insert((now, 0));
+        *appends = appends.saturating_add(1);
+        if now - *since < COUNTER_READ_PERIOD
+            || *appends < APPENDS_PER_COUNTER_READ
             || self.counter_read.is_some()
             || self.has_other_writer()
         {
             return;
         }
-        self.counter_read_at = Some(Instant::now());
-        // If the lane has paused for longer, any other writer has had a chance to append.
-        if since_read < COUNTER_READ_PERIOD * 3 {
-            let store = store.clone();
-            self.counter_read = Some(AbortOnDropHandle::new(tokio::spawn(async move {
-                let read =
-                    |store: Arc<dyn Store>, book| async move { store.last_ticket(&book).await };
-                store.call(COUNTER_POLICY, read).await
-            })));
-        }
+        self.unchecked = Some((now, 0));
+        let store = store.clone();
+        self.counter_read = Some(AbortOnDropHandle::new(tokio::spawn(async move {
+            store.call_in_group(COUNTER_POLICY, &store.shared.groups.last_ticket, ()).await
+        })));
     }
 
     fn has_other_writer(&self) -> bool {

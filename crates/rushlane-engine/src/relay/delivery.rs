@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use rushlane_core::{Event, Millis};
+use tokio::sync::Semaphore;
 use tokio::time::{Instant, timeout};
 use tokio_util::sync::CancellationToken;
 
@@ -16,7 +17,6 @@ use crate::feed::{Cursor, EventRange};
 use crate::store::BookId;
 
 const MAX_DOUBLINGS: u32 = 4;
-const EVENTS_PER_DELIVERY: usize = 8_192;
 /// A delivery ends after this long, so that a slow handler does not starve other books. This also
 /// limits how much is delivered again after a crash.
 const TIME_PER_DELIVERY: Duration = Duration::from_millis(250);
@@ -27,6 +27,8 @@ const SAVE_TIMEOUT: Duration = Duration::from_secs(1);
 pub(super) struct Delivery<H> {
     pub relay: Relay,
     pub handler: Arc<H>,
+    pub handler_slots: Arc<Semaphore>,
+    pub max_events: usize,
     pub book: BookId,
     pub position: Position,
     pub head: u64,
@@ -52,7 +54,7 @@ impl<H: Handler> Delivery<H> {
             (self.relay.feed_of(&self.book)?, Cursor::parse(&self.position.cursor)?);
         let read = async {
             let Some((failing, _)) = &self.position.failure else {
-                return feed.read(&self.book, cursor, self.head, EVENTS_PER_DELIVERY).await;
+                return feed.read(&self.book, cursor, self.head, self.max_events).await;
             };
             // A retry reads only the event that failed, so a receiver that is down puts almost no
             // load on the store.
@@ -97,6 +99,7 @@ impl<H: Handler> Delivery<H> {
 
     /// Returns how many events the handler took, and its failure on the next event, if any.
     async fn send_to_handler(&self, events: &[Event]) -> (usize, Option<Failure>) {
+        let _slot = self.handler_slots.acquire().await;
         let (mut taken, end) = (0, Instant::now() + TIME_PER_DELIVERY);
         while taken < events.len() && Instant::now() < end && !self.stop.is_cancelled() {
             match call_handler(&*self.handler, self.book.as_str(), &events[taken..]).await {

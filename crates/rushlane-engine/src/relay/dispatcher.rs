@@ -8,6 +8,7 @@ use std::time::Duration;
 use backon::{BackoffBuilder, ExponentialBackoff, ExponentialBuilder};
 use futures_util::future::try_join_all;
 use rushlane_core::Millis;
+use tokio::sync::Semaphore;
 use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep, timeout};
 use tokio_util::sync::CancellationToken;
@@ -18,19 +19,24 @@ use super::records::Position;
 use super::{Failure, Handler, Relay};
 use crate::Error;
 use crate::poll_schedule::{LookbackSchedule, Periodic, scope};
-use crate::store::{BookId, Progress};
+use crate::store::{BookId, Progress, Scope};
 
 /// The pause between polls of the heads. An idle relay notices a new entry within this time.
 const POLL: Duration = Duration::from_millis(40);
 /// While the receiver is down, fast polling would only load the store.
 const OUTAGE_POLL: Duration = Duration::from_millis(250);
 const LOOKBACK: LookbackSchedule =
-    LookbackSchedule { wide: Periodic::millis(1_000), all_books: Periodic::millis(30_000) };
+    LookbackSchedule::new(Periodic::millis(1_000), Periodic::millis(30_000));
 /// Stored positions are read this often, to notice a replay.
 const POSITION_POLL: Duration = Duration::from_millis(1_500);
 /// A position that could not be saved is tried again after this time, or with the next event.
 const SAVE_RETRY_PAUSE: Duration = Duration::from_secs(5);
-const CONCURRENT_BOOKS: usize = 16;
+/// The number of books whose events are with the handler at once.
+const CONCURRENT_HANDLERS: usize = 16;
+/// Further books meanwhile read their events or save their position, in calls that they share.
+const CONCURRENT_BOOKS: usize = 64;
+/// The events that all deliveries together read ahead. One delivery reads at most a sixteenth.
+const EVENTS_IN_MEMORY: usize = 128 << 10;
 const MIN_PAUSE: Duration = Duration::from_millis(50);
 const MAX_PAUSE: Duration = Duration::from_secs(15);
 /// A failure with the same cause is logged again after this long.
@@ -78,6 +84,7 @@ type Poll<T> = AbortOnDropHandle<Result<T, Error>>;
 pub(super) struct Dispatcher<H> {
     relay: Relay,
     handler: Arc<H>,
+    handler_slots: Arc<Semaphore>,
     books: BTreeMap<BookId, BookState>,
     deliveries: JoinSet<(Delivery<H>, Result<DeliveryOutcome, Error>)>,
     last_warning: Option<(String, Instant)>,
@@ -89,6 +96,7 @@ impl<H: Handler> Dispatcher<H> {
         Self {
             relay,
             handler,
+            handler_slots: Arc::new(Semaphore::new(CONCURRENT_HANDLERS)),
             books: BTreeMap::new(),
             deliveries: JoinSet::new(),
             last_warning: None,
@@ -113,7 +121,10 @@ impl<H: Handler> Dispatcher<H> {
                 },
                 seen = &mut heads => {
                     match seen.unwrap_or_else(|it| Err(Error::Damaged(it.to_string()))) {
-                        Ok(seen) => self.note_heads(seen),
+                        Ok((scope, seen)) => {
+                            self.lookback.note_books(&scope, seen.len());
+                            self.note_heads(seen);
+                        }
                         Err(error) => {
                             self.warn(None, &error.to_string());
                             // Any book may have new entries by now, so the next poll covers all
@@ -122,7 +133,8 @@ impl<H: Handler> Dispatcher<H> {
                         }
                     }
                     let is_receiver_down = self.books.values().any(BookState::is_in_outage);
-                    heads = self.poll_heads(if is_receiver_down { OUTAGE_POLL } else { POLL });
+                    let least = if is_receiver_down { OUTAGE_POLL } else { POLL };
+                    heads = self.poll_heads(self.lookback.pause(least));
                 }
                 seen = &mut positions => {
                     match seen.unwrap_or_else(|it| Err(Error::Damaged(it.to_string()))) {
@@ -143,13 +155,14 @@ impl<H: Handler> Dispatcher<H> {
             .await;
     }
 
-    fn poll_heads(&mut self, pause: Duration) -> Poll<Vec<Progress>> {
+    fn poll_heads(&mut self, pause: Duration) -> Poll<(Scope, Vec<Progress>)> {
         let (relay, lookback) = (self.relay.clone(), self.lookback.at(Instant::now() + pause));
         AbortOnDropHandle::new(tokio::spawn(async move {
             sleep(pause).await;
             let scope = scope(lookback, relay.records.0.shared.clock.now());
             let heads = relay.feeds.iter().map(|feed| relay.heads(feed, scope.clone()));
-            Ok(try_join_all(heads).await?.concat())
+            let heads = try_join_all(heads).await?.concat();
+            Ok((scope, heads))
         }))
     }
 
@@ -193,6 +206,8 @@ impl<H: Handler> Dispatcher<H> {
         let ready = self.books.iter().filter(|(_, it)| it.needs_delivery(now));
         let mut ready: Vec<_> = ready.map(|(book, it)| (it.due, book.clone())).collect();
         ready.sort_unstable();
+        let sharing =
+            (ready.len() + self.deliveries.len()).clamp(CONCURRENT_HANDLERS, CONCURRENT_BOOKS);
         for (_, book) in ready.into_iter().take(CONCURRENT_BOOKS - self.deliveries.len()) {
             let state = self.books.entry(book.clone()).or_default();
             state.is_delivering = true;
@@ -202,6 +217,8 @@ impl<H: Handler> Dispatcher<H> {
             let mut delivery = Delivery {
                 relay: self.relay.clone(),
                 handler: Arc::clone(&self.handler),
+                handler_slots: Arc::clone(&self.handler_slots),
+                max_events: EVENTS_IN_MEMORY / sharing,
                 position: state.position.clone(),
                 head: state.head,
                 is_unsaved: state.is_unsaved,

@@ -8,7 +8,7 @@ use futures_util::StreamExt;
 use rushlane_core::Book;
 use tokio::time::{Instant, sleep};
 
-use super::CONCURRENT_BOOKS;
+use super::concurrent_books;
 use crate::Lanes;
 use crate::poll_schedule::{LookbackSchedule, Periodic, scope};
 use crate::retry::RetryPolicy;
@@ -17,10 +17,10 @@ use crate::store::{BookId, Progress};
 /// Sweeps are frequent, because such entries may contain holds that last only one second, and only
 /// a lane can expire those in time.
 const PERIOD: Duration = Duration::from_millis(250);
-/// A running lane moves its head or its watermark within this time.
+/// A running lane moves its head or its watermark within this time, unless its instance is busy.
 const ABANDONED_AFTER: Duration = Duration::from_millis(450);
 const LOOKBACK: LookbackSchedule =
-    LookbackSchedule { wide: Periodic::millis(5_000), all_books: Periodic::millis(60_000) };
+    LookbackSchedule::new(Periodic::millis(5_000), Periodic::millis(60_000));
 
 pub(crate) async fn run<B: Book>(lanes: Lanes<B>) {
     let shared = &lanes.shared;
@@ -38,12 +38,14 @@ pub(crate) async fn run<B: Book>(lanes: Lanes<B>) {
             async move { store.progress(B::FAMILY, scope).await }
         });
         if let Ok(books) = read.await {
+            next_lookback.note_books(&scope, books.len());
             let (now, mut earlier) = (Instant::now(), std::mem::take(&mut behind));
             let mut abandoned = Vec::new();
             for Progress { book, head, watermark } in books {
                 let stuck = earlier.remove(&book).filter(|(seen, _)| *seen == [head, watermark]);
                 let stuck_since = stuck.map_or(now, |(_, since)| since);
-                if watermark < head {
+                let own_head = || lanes.mailbox(book.name()).map_or(0, |it| it.backlog.lock().head);
+                if watermark < head && own_head() < head {
                     if is_first || now - stuck_since >= ABANDONED_AFTER {
                         abandoned.push(book.clone());
                     }
@@ -56,12 +58,13 @@ pub(crate) async fn run<B: Book>(lanes: Lanes<B>) {
             wake(&lanes, abandoned).await;
             (lookback, is_first) = (next_lookback, false);
         }
-        sleep(PERIOD).await;
+        sleep(lookback.pause(PERIOD)).await;
     }
 }
 
 async fn wake<B: Book>(lanes: &Lanes<B>, books: Vec<BookId>) {
     // A lane that has caught up checkpoints by itself. If this fails, a later sweep tries again.
     let wake = |book: BookId| async move { _ = lanes.head(book.name()).await };
-    futures_util::stream::iter(books).for_each_concurrent(CONCURRENT_BOOKS, wake).await;
+    let at_once = concurrent_books(&lanes.shared.config);
+    futures_util::stream::iter(books).for_each_concurrent(at_once, wake).await;
 }

@@ -11,7 +11,7 @@ use rushlane_core::{Book, Kind, Millis};
 use tokio::time::{Instant, sleep};
 use tokio_util::task::AbortOnDropHandle;
 
-use super::CONCURRENT_BOOKS;
+use super::concurrent_books;
 use crate::retry::RetryPolicy;
 use crate::store::{BookId, Due};
 use crate::{Error, Lanes, Store};
@@ -95,7 +95,8 @@ async fn expire<B: Book>(lanes: &Lanes<B>, page: Vec<Due>, retries: &mut Retries
         let index = submit(lanes, &book, &holds).await?;
         Some((holds[index].0, (book, holds)))
     });
-    let failed = healthy.buffer_unordered(CONCURRENT_BOOKS).filter_map(std::future::ready);
+    let at_once = concurrent_books(&lanes.shared.config);
+    let failed = healthy.buffer_unordered(at_once).filter_map(std::future::ready);
     let (times, failed): (Vec<_>, Vec<_>) = failed.unzip().await;
     to_repeat.extend(times);
 

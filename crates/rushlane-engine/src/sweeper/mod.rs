@@ -3,5 +3,10 @@
 pub(crate) mod checkpoints;
 pub(crate) mod holds;
 
-/// How many books a sweep handles at once.
-const CONCURRENT_BOOKS: usize = 8;
+use crate::Config;
+
+/// How many books a sweep handles at once. Their calls to the store are grouped, so many books cost
+/// little more than a few. Half of the lanes stay free for requests.
+fn concurrent_books(config: &Config) -> usize {
+    (config.max_lanes / 2).clamp(1, 1_024)
+}

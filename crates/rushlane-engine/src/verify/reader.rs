@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use crate::Error;
 use crate::book_store::BookStore;
-use crate::store::{Entry, Link};
+use crate::store::{Entry, EntryRange, Link};
 
 /// Entries, by number, that a repair will put in place of missing or damaged ones.
 pub(super) type Replacements = BTreeMap<u64, Entry>;
@@ -31,7 +31,7 @@ impl<'a> Reader<'a> {
 
     pub async fn next_page(&mut self) -> Result<Vec<Entry>, Error> {
         let Journal { store, replacements } = self.journal;
-        let stored = store.entries(self.head.n, store.shared.config.page_length).await?;
+        let stored = store.page_after(self.head.n).await?;
         self.is_at_end = !store.is_full_page(&stored);
         let end = stored.last().filter(|_| !self.is_at_end).map_or(u64::MAX, |it| it.link.n);
         let mut page: BTreeMap<_, _> = stored.into_iter().map(|it| (it.link.n, it)).collect();
@@ -51,7 +51,8 @@ impl<'a> Reader<'a> {
         }
         let page = self.next_page().await?;
         // An empty page may only be stale.
-        if page.is_empty() && self.journal.store.links(self.head.n + 1, 1).await?.is_empty() {
+        let next = EntryRange::tail(self.head.n + 1, 1);
+        if page.is_empty() && self.journal.store.links(next).await?.is_empty() {
             return Err(Error::Damaged("the journal shrank during the audit".to_owned()));
         }
         Ok(Some(page))

@@ -16,7 +16,7 @@ pub(super) async fn entries(store: &BookStore) -> Result<Replacements, Error> {
     let (mut last, mut time_before_last) = (None::<Entry>, Millis::default());
     while has_more {
         let after = last.as_ref().map_or(0, |last| last.link.n);
-        let page = store.entries(after, store.shared.config.page_length).await?;
+        let page = store.page_after(after).await?;
         has_more = store.is_full_page(&page);
         for stored in page {
             stored.check_format()?;

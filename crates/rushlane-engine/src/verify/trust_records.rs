@@ -96,7 +96,7 @@ impl<B: Book> Salvage<'_, B> {
     async fn walk_journal(&mut self) -> Result<(), Error> {
         let (store, mut has_more) = (self.store, true);
         while has_more {
-            let page = store.entries(self.head().n, store.shared.config.page_length).await?;
+            let page = store.page_after(self.head().n).await?;
             has_more = store.is_full_page(&page);
             for entry in page {
                 entry.check_format()?;
@@ -255,6 +255,6 @@ impl Draft {
         if self.resets_clock {
             body.reset_clock();
         }
-        Ok(Entry { body: body.into_body().into(), ..self.entry })
+        Ok(Entry { body: body.into_body().text.into(), ..self.entry })
     }
 }

@@ -61,9 +61,23 @@ impl AllShards {
         index: Hint,
         is_quick: bool,
     ) -> StoreResult<Vec<Document>> {
+        let mut documents = Vec::new();
+        self.for_each(collection, pipeline, index, is_quick, |it| documents.push(it)).await?;
+        Ok(documents)
+    }
+
+    /// Like [`AllShards::aggregate`], without keeping the documents in memory.
+    pub async fn for_each(
+        &self,
+        collection: &str,
+        pipeline: &[Document],
+        index: Hint,
+        is_quick: bool,
+        visit: impl FnMut(Document),
+    ) -> StoreResult<()> {
         let is_limited = is_quick && self.commands.shards.is_some();
         let time_limit = if is_limited { QUICK_TIME_LIMIT } else { SERVER_TIMEOUT };
-        self.commands.aggregate(collection, pipeline, index, time_limit).await
+        self.commands.aggregate(collection, pipeline, index, time_limit, visit).await
     }
 
     /// Like [`AllShards::find_partial`], for a filter that goes to every shard. If they all answer,

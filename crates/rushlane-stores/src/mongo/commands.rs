@@ -18,6 +18,7 @@ use rushlane_engine::store::{StoreError, StoreResult};
 use tokio::sync::Semaphore;
 use tokio::time::timeout;
 
+use super::documents::read_count;
 use super::schema::{BOOKS, JOURNAL};
 use super::shards::Shards;
 use super::write_errors::check_write;
@@ -73,10 +74,11 @@ pub(super) enum WriteMode {
 /// What a write command did.
 #[derive(Default)]
 pub(super) struct WriteResult {
-    pub matched: i64,
-    /// If this is set, the reply does not prove that anything is durable: before 8.1.2, mongos may
-    /// drop a write-concern error that comes with another error.
-    pub had_duplicate_key: bool,
+    pub matched: usize,
+    pub modified: usize,
+    /// The indexes of the elements that met a duplicate key. If there are any, a router's reply does
+    /// not prove that anything is durable: before 8.1.2, it may then drop a write-concern error.
+    pub duplicates: Vec<usize>,
 }
 
 impl Commands {
@@ -91,7 +93,7 @@ impl Commands {
         }
     }
 
-    /// The `maxTimeMS` of a command about one book.
+    /// The `maxTimeMS` of a command about certain books.
     pub fn time_limit_ms(&self) -> i64 {
         self.shards.as_ref().map_or(SERVER_TIMEOUT, Shards::time_limit).as_millis() as i64
     }
@@ -124,8 +126,8 @@ impl Commands {
         first_batch(&mut reply)
     }
 
-    /// Runs a [`ReadMode::Linearizable`] find. `no_match` is a filter that goes to the same shard
-    /// and matches no document.
+    /// Runs a [`ReadMode::Linearizable`] find. `flush` is the start of an update statement, whose
+    /// filter goes to the same shards and matches no document.
     ///
     /// Such a read waits until a no-op write of its own is durable, but does not ask for the disk
     /// flush. Where the primary is needed for a majority, as in a one-member set, it would wait up
@@ -134,11 +136,12 @@ impl Commands {
         &self,
         command: Document,
         limit: usize,
-        no_match: RawDocumentBuf,
+        mut flush: RawDocumentBuf,
     ) -> StoreResult<Vec<Document>> {
+        flush.append(cstr!("u"), rawdoc! { "$unset": { "nothing": "" } });
         let flush = rawdoc! {
             "update": command.get_str("find").unwrap_or_default(),
-            "updates": [{ "q": no_match, "u": { "$unset": { "nothing": "" } } }],
+            "updates": [flush],
             "writeConcern": { "w": 1, "j": true },
             "maxTimeMS": FLUSH_TIMEOUT_MS,
         };
@@ -154,17 +157,22 @@ impl Commands {
     }
 
     /// Runs a pipeline over every book, and so on every shard. Its result may be stale, and is only
-    /// a hint.
+    /// a hint. `visit` gets the documents as they arrive.
     pub async fn aggregate(
         &self,
         collection: &str,
         pipeline: &[Document],
         index: Hint,
         time_limit: Duration,
-    ) -> StoreResult<Vec<Document>> {
+        mut visit: impl FnMut(Document),
+    ) -> StoreResult<()> {
         let collection = self.database.collection::<Document>(collection);
         let aggregate = collection.aggregate(pipeline.to_vec()).hint(index).max_time(time_limit);
-        aggregate.await.map_err(unavailable)?.try_collect().await.map_err(unavailable)
+        let mut cursor = aggregate.await.map_err(unavailable)?;
+        while let Some(document) = cursor.try_next().await.map_err(unavailable)? {
+            visit(document);
+        }
+        Ok(())
     }
 
     pub async fn insert(
@@ -185,7 +193,7 @@ impl Commands {
     ) -> StoreResult<WriteResult> {
         let written =
             self.write(cstr!("update"), collection, cstr!("updates"), statements, write).await?;
-        if written.had_duplicate_key {
+        if !written.duplicates.is_empty() {
             return Err(StoreError::Unavailable(format!("an upsert in {collection} lost a race")));
         }
         Ok(written)
@@ -207,8 +215,9 @@ impl Commands {
         write: WriteMode,
     ) -> StoreResult<WriteResult> {
         let mut written = WriteResult::default();
-        let mut elements = elements.into_iter().peekable();
-        while elements.peek().is_some() {
+        let (total, mut elements) = (elements.len(), elements.into_iter());
+        while elements.len() > 0 {
+            let first = total - elements.len();
             let mut array = RawArrayBuf::new();
             while array.as_bytes().len() < WRITE_BYTES
                 && let Some(element) = elements.next()
@@ -234,8 +243,10 @@ impl Commands {
             // buffer.
             command.append(field, array);
             let reply = self.run_raw(command).await?;
-            written.had_duplicate_key |= check_write(&reply, collection)?;
-            written.matched += reply.get("n").and_then(super::documents::integer).unwrap_or(0);
+            let duplicates = check_write(&reply, collection)?;
+            written.duplicates.extend(duplicates.into_iter().map(|index| first + index));
+            written.matched += read_count(&reply, "n") as usize;
+            written.modified += read_count(&reply, "nModified") as usize;
             if write == WriteMode::Causal {
                 self.advance_causal_time(&reply);
             }

@@ -2,10 +2,10 @@
 
 use mongodb::bson::raw::cstr;
 use mongodb::bson::{Bson, DateTime, Document, RawBson, RawDocumentBuf, rawdoc};
-use rushlane_core::Millis;
 use rushlane_core::body::Members;
+use rushlane_core::{Kind, Millis};
 use rushlane_engine::store::{
-    Alarm, BookId, Due, Entry, Link, Shelf, Status, StoreError, StoreResult, Stored,
+    Alarm, BookId, Due, Entry, Link, Status, StoreError, StoreResult, Stored,
 };
 use rushlane_mongo::json::{field_name, raw_value};
 use serde_json::value::RawValue;
@@ -63,28 +63,34 @@ pub(super) fn to_link(document: &Document) -> Link {
 }
 
 pub(super) fn to_due(document: &Document) -> Option<Due> {
-    let id = document.get_str("_id").ok()?;
-    // A book's id holds one slash, and a key any number.
-    let (slash, _) = id.match_indices('/').nth(1)?;
+    let (book, key) = Some(split_id(id_of(document))).filter(|(_, key)| !key.is_empty())?;
     let at = Millis(document.get_datetime("expires_at").ok()?.timestamp_millis());
-    Some(Due { at, book: id[..slash].into(), key: id[slash + 1..].into() })
+    Some(Due { at, book: book.into(), key: key.into() })
 }
 
-pub(super) fn record_id(shelf: &Shelf, key: &str) -> String {
-    [shelf.book.as_str(), "/", key].concat()
+pub(super) fn id_of(document: &Document) -> &str {
+    document.get_str("_id").unwrap_or_default()
 }
 
-pub(super) fn record_key<'a>(shelf: &Shelf, document: &'a Document) -> &'a str {
-    let id = document.get_str("_id").unwrap_or_default();
-    id.get(shelf.book.as_str().len() + 1..).unwrap_or_default()
+pub(super) fn record_id(book: &BookId, key: &str) -> String {
+    [book.as_str(), "/", key].concat()
 }
 
-pub(super) fn from_record(shelf: &Shelf, record: &Stored) -> StoreResult<RawDocumentBuf> {
+/// The book and the key in a record's id. A book's id holds one slash, and a key any number.
+pub(super) fn split_id(id: &str) -> (&str, &str) {
+    id.match_indices('/').nth(1).map_or((id, ""), |(slash, _)| (&id[..slash], &id[slash + 1..]))
+}
+
+pub(super) fn from_record(
+    book: &BookId,
+    kind: &Kind,
+    record: &Stored,
+) -> StoreResult<RawDocumentBuf> {
     let convert = || {
         let mut document = RawDocumentBuf::new();
-        document.append(cstr!("_id"), record_id(shelf, &record.key).as_str());
-        document.append(cstr!("book"), shelf.book.as_str());
-        document.append(field_name(shelf.kind.key_field)?, record.key.as_str());
+        document.append(cstr!("_id"), record_id(book, &record.key).as_str());
+        document.append(cstr!("book"), book.as_str());
+        document.append(field_name(kind.key_field)?, record.key.as_str());
         document.append(cstr!("n"), record.n.cast_signed());
         let Members::<&RawValue>(fields) = serde_json::from_slice(&record.json).ok()?;
         for (name, value) in fields {
@@ -100,17 +106,16 @@ pub(super) fn from_record(shelf: &Shelf, record: &Stored) -> StoreResult<RawDocu
         Some(document)
     };
     convert().ok_or_else(|| {
-        StoreError::Damaged(format!("record {:?} in {} is malformed", record.key, shelf.kind.name))
+        StoreError::Damaged(format!("record {:?} in {} is malformed", record.key, kind.name))
     })
 }
 
 /// Anything that differs from what [`from_record`] wrote appears in the JSON, where `verify` finds
 /// it.
-pub(super) fn to_record(shelf: &Shelf, document: &Document) -> Stored {
-    let key = record_key(shelf, document);
-    let labels = [("book", shelf.book.as_str()), (shelf.kind.key_field, key)];
-    let is_envelope =
-        |name: &str| matches!(name, "_id" | "n" | "book") || name == shelf.kind.key_field;
+pub(super) fn to_record(kind: &Kind, document: &Document) -> Stored {
+    let (book, key) = split_id(id_of(document));
+    let labels = [("book", book), (kind.key_field, key)];
+    let is_envelope = |name: &str| matches!(name, "_id" | "n" | "book") || name == kind.key_field;
     let mislabelled = labels.iter().any(|&(name, text)| document.get_str(name).ok() != Some(text));
 
     let mut json = Vec::with_capacity(128);

@@ -8,7 +8,7 @@ use mongodb::Client;
 use mongodb::bson::{Document, doc};
 use rushlane_core::Millis;
 use rushlane_engine::Store;
-use rushlane_engine::store::{BASE_FORMAT, BookId, Entry, Link};
+use rushlane_engine::store::{BASE_FORMAT, BookId, Entry, EntryRange, Link};
 use rushlane_testkit::{Cluster, Node, Signal, eventually};
 use tokio::time::{sleep, timeout};
 
@@ -31,18 +31,23 @@ async fn write(store: &MongoStore, n: u64) {
     let (link, at, body) = (Link { n, token: 1 }, Millis(0), "{}".into());
     let entry = Entry { format: BASE_FORMAT, link, previous: 1, at, ticket: 0, body };
     eventually("a write", async || {
-        store.append(&"f/1".into(), &entry).await.ok()?;
-        store.register(&BookId::new("f", &n.to_string())).await.ok()
+        store.append(&[("f/1".into(), entry.clone())]).await.ok()?;
+        store.register(&[BookId::new("f", &n.to_string())]).await.ok()
     })
     .await;
 }
 
 /// How many entries, and how many books, the two range reads find from number `from` on.
 async fn read(store: &MongoStore, from: u64) -> [Option<usize>; 2] {
-    let (book, after, wait) = ("f/1".into(), (from - 1).to_string(), Duration::from_secs(2));
-    let links = timeout(wait, store.links(&book, from, 9));
+    let (after, wait) = ((from - 1).to_string(), Duration::from_secs(2));
+    // Two ranges make the query that a group of books would.
+    let ranges = [from, from + 1].map(|from| ("f/1".into(), EntryRange::tail(from, 9)));
+    let links = timeout(wait, store.links(&ranges));
     let (links, books) = tokio::join!(links, timeout(wait, store.books("f", &after, 9)));
-    [links.ok().and_then(|it| Some(it.ok()?.len())), books.ok().and_then(|it| Some(it.ok()?.len()))]
+    [
+        links.ok().and_then(|it| Some(it.ok()?[0].len())),
+        books.ok().and_then(|it| Some(it.ok()?.len())),
+    ]
 }
 
 #[tokio::test(flavor = "multi_thread")]
@@ -66,7 +71,7 @@ async fn a_range_read_needs_a_majority_and_a_deposed_primary_never_answers_with_
     assert_eq!(tokio::join!(read(&old, 1), read(&old, 3)), ([None; 2], [None; 2]));
     // A majority read still answers, which shows that the read concern is what blocked the other
     // reads.
-    assert_eq!(old.entries(&"f/1".into(), 0, 9).await.unwrap().len(), 2);
+    assert_eq!(old.entries(&[("f/1".into(), EntryRange::tail(1, 9))]).await.unwrap()[0].len(), 2);
     stop_replication("off").await;
     write(&old, 3).await;
     assert_eq!(read(&old, 1).await, [Some(3); 2]);

@@ -1,87 +1,153 @@
 //! Writing records by the cheapest statements that can never move one backwards.
 //!
-//! An insert is about ten times cheaper than an update or a duplicate insert, and a read is cheaper
-//! still.
+//! An insert is about five times cheaper than an update and eight times cheaper than a duplicate
+//! insert, and a read is cheaper still.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
-use mongodb::bson::{RawDocumentBuf, doc, rawdoc};
-use rushlane_engine::Store;
-use rushlane_engine::store::{Change, Shelf, StoreResult, Stored};
+use mongodb::bson::raw::cstr;
+use mongodb::bson::{RawArrayBuf, RawDocumentBuf, doc, rawdoc};
+use rushlane_core::Kind;
+use rushlane_engine::store::{BookId, Change, StoreResult};
 
-use super::MongoStore;
-use super::commands::{WriteMode, raw};
-use super::documents::{from_record, record_id};
+use super::commands::{Commands, ReadMode, WriteMode, raw};
+use super::documents::{from_record, id_of, read_count, record_id};
+use super::records;
 use super::schema::collection_of;
 
 /// With at least this many new records, one extra read checks whether they really are new.
 const MIN_RECORDS_TO_PROBE: usize = 200;
+/// One statement replaces up to this many records, with about this much JSON.
+const RECORDS_PER_STATEMENT: usize = 256;
+const BYTES_PER_STATEMENT: usize = 512 << 10;
 
-impl MongoStore {
-    pub(super) async fn save_changes(&self, shelf: &Shelf, changes: &[Change]) -> StoreResult<()> {
-        let collection = collection_of(shelf.kind);
-        let (mut new, old): (Vec<&Change>, Vec<_>) = changes.iter().partition(|it| it.is_new);
-        // An instance that died or lost its lease may have saved part of this round. It used the
-        // same order, so checking the first record is enough.
-        if new.len() >= MIN_RECORDS_TO_PROBE
-            && !self.load(shelf, &[new[0].record.key.clone()]).await?.is_empty()
-        {
-            new = self.unsaved(shelf, new).await?;
+/// A record to write.
+struct Write<'a> {
+    id: String,
+    book: &'a BookId,
+    change: &'a Change,
+}
+
+pub(super) async fn save(
+    commands: &Commands,
+    kind: &Kind,
+    changes: &[(BookId, Arc<[Change]>)],
+) -> StoreResult<()> {
+    let (writer, collection) = (Writer { commands, kind }, collection_of(kind));
+    let writes = changes.iter().flat_map(|(book, changes)| {
+        changes.iter().map(move |change| Write {
+            id: record_id(book, &change.record.key),
+            book,
+            change,
+        })
+    });
+    // Neighbours in the index are cheaper to write. A record that comes twice keeps its newest
+    // version.
+    let mut writes = Vec::from_iter(writes);
+    writes.sort_unstable_by(|a, b| a.id.cmp(&b.id).then(b.change.record.n.cmp(&a.change.record.n)));
+    writes.dedup_by(|older, newer| older.id == newer.id);
+    let (mut new, old): (Vec<_>, Vec<_>) = writes.iter().partition(|write| write.change.is_new);
+
+    // An instance that died or lost its lease may have saved these records. It saved about the same
+    // ones together, so checking one record of each book is enough.
+    if new.len() >= MIN_RECORDS_TO_PROBE {
+        let firsts = Vec::from_iter(new.chunk_by(|a, b| a.book == b.book).map(|book| book[0]));
+        if !writer.stored_numbers(&firsts).await?.is_empty() {
+            new = writer.unsaved(new).await?;
         }
-        let documents = new.iter().map(|change| from_record(shelf, &change.record));
-        let inserted =
-            self.commands.insert(&collection, documents.collect::<Result<_, _>>()?).await?;
-        let statements = old.iter().map(|change| self.replace_older(shelf, &change.record));
-        let replaced = self
-            .commands
-            .update(&collection, statements.collect::<Result<_, _>>()?, WriteMode::Durable)
-            .await?;
+    }
+    let documents = new.iter().map(|write| writer.document(write));
+    let inserted = commands.insert(&collection, documents.collect::<Result<_, _>>()?).await?;
+    let statements = writer.replace_older(&old)?;
+    let replaced = commands.update(&collection, statements, WriteMode::Durable).await?;
 
-        // Neither result says which records were not written. If a group missed any, its unsaved
-        // records are written with the slower upsert, which always works.
-        let groups =
-            [(inserted.had_duplicate_key, new), (replaced.matched < old.len() as i64, old)];
-        let unsure =
-            groups.into_iter().filter(|(has_missed, _)| *has_missed).flat_map(|(_, group)| group);
-        let rest = self.unsaved(shelf, unsure.collect()).await?;
-        let rest = rest.iter().map(|change| self.upsert_if_newer(shelf, &change.record));
-        self.commands
-            .update(&collection, rest.collect::<Result<_, _>>()?, WriteMode::Durable)
-            .await
-            .map(drop)
+    // If a group missed any record, the version that kept it out may be older or not yet durable.
+    // The group's unsaved records are then written with the slower upsert, which always works.
+    let groups = [(!inserted.duplicates.is_empty(), new), (replaced.modified < old.len(), old)];
+    let unsure =
+        groups.into_iter().filter(|(has_missed, _)| *has_missed).flat_map(|(_, group)| group);
+    let rest = writer.unsaved(unsure.collect()).await?;
+    let rest = rest.iter().map(|write| writer.upsert_if_newer(write));
+    commands
+        .update(&collection, rest.collect::<Result<_, _>>()?, WriteMode::Durable)
+        .await
+        .map(drop)
+}
+
+struct Writer<'a> {
+    commands: &'a Commands,
+    kind: &'a Kind,
+}
+
+impl Writer<'_> {
+    fn document(&self, write: &Write) -> StoreResult<RawDocumentBuf> {
+        from_record(write.book, self.kind, &write.change.record)
     }
 
-    /// Leaves out the changes whose record is already durable at the same or a newer entry number.
-    async fn unsaved<'a>(
-        &self,
-        shelf: &Shelf,
-        mut changes: Vec<&'a Change>,
-    ) -> StoreResult<Vec<&'a Change>> {
-        if !changes.is_empty() {
-            let keys: Vec<_> = changes.iter().map(|change| change.record.key.clone()).collect();
-            let stored: HashMap<_, _> =
-                self.load(shelf, &keys).await?.into_iter().map(|it| (it.key, it.n)).collect();
-            changes.retain(|change| {
-                stored.get(&change.record.key).is_none_or(|n| *n < change.record.n)
+    /// The entry number of each of these records that is durable in the store, by its id.
+    async fn stored_numbers(&self, writes: &[&Write<'_>]) -> StoreResult<HashMap<String, u64>> {
+        if writes.is_empty() {
+            return Ok(HashMap::new());
+        }
+        let mut books = Vec::from_iter(writes.iter().map(|write| write.book.as_str()));
+        books.dedup();
+        let ids = Vec::from_iter(writes.iter().map(|write| write.id.as_str()));
+        let mut find = records::find(self.commands, self.kind, &books, doc! { "$in": ids });
+        find.insert("projection", doc! { "n": 1 });
+        let found = self.commands.find(find, writes.len(), ReadMode::Causal).await?;
+        Ok(found.iter().map(|it| (id_of(it).to_owned(), read_count(it, "n"))).collect())
+    }
+
+    /// Leaves out the records that are already durable at the same or a newer entry number.
+    async fn unsaved<'a>(&self, mut writes: Vec<&'a Write<'a>>) -> StoreResult<Vec<&'a Write<'a>>> {
+        let stored = self.stored_numbers(&writes).await?;
+        writes.retain(|write| stored.get(&write.id).is_none_or(|n| *n < write.change.record.n));
+        Ok(writes)
+    }
+
+    /// Statements that replace older versions, and miss a record that is absent or newer.
+    ///
+    /// Half of an update's cost is the planning of its statement, so each statement covers many
+    /// records. Deleting and inserting them in a transaction costs about the same, but the
+    /// transaction of a killed process would lock those records for a minute.
+    fn replace_older(&self, writes: &[&Write]) -> StoreResult<Vec<RawDocumentBuf>> {
+        let (mut statements, mut writes) = (Vec::new(), writes.iter().peekable());
+        while let Some(book) = writes.peek().map(|write| write.book) {
+            // A router sends a statement to one shard only if it names one book.
+            let may_join = |write: &&&Write| self.commands.shards.is_none() || write.book == book;
+            let (mut ids, mut documents, mut count) = (RawArrayBuf::new(), RawArrayBuf::new(), 0);
+            while count < RECORDS_PER_STATEMENT
+                && documents.as_bytes().len() < BYTES_PER_STATEMENT
+                && let Some(write) = writes.next_if(may_join)
+            {
+                ids.push(write.id.as_str());
+                documents.push(self.document(write)?);
+                count += 1;
+            }
+            let mut filter = rawdoc! { "_id": { "$in": ids.clone() } };
+            if self.commands.shards.is_some() {
+                filter.append(cstr!("book"), book.as_str());
+            }
+            let index = rawdoc! { "$indexOfArray": [{ "$literal": ids }, "$_id"] };
+            let newest = rawdoc! { "$let": {
+                "vars": { "new": { "$arrayElemAt": [{ "$literal": documents }, index] } },
+                "in": { "$cond": [{ "$lt": ["$n", "$$new.n"] }, "$$new", "$$ROOT"] },
+            } };
+            statements.push(rawdoc! {
+                "q": filter, "u": [{ "$replaceWith": newest }], "multi": true, "hint": "_id_",
             });
         }
-        Ok(changes)
-    }
-
-    /// Cheaper than [`MongoStore::upsert_if_newer`], but it misses a record that is absent or newer.
-    fn replace_older(&self, shelf: &Shelf, record: &Stored) -> StoreResult<RawDocumentBuf> {
-        let mut is_older = self.record_filter(shelf, record_id(shelf, &record.key));
-        is_older.insert("n", doc! { "$lt": record.n.cast_signed() });
-        Ok(rawdoc! { "q": raw(&is_older)?, "u": from_record(shelf, record)?, "hint": "_id_" })
+        Ok(statements)
     }
 
     /// An upsert that compares the entry numbers in an update pipeline. It therefore does not fail
     /// on a newer record, and does not rely on a duplicate-key error.
-    fn upsert_if_newer(&self, shelf: &Shelf, record: &Stored) -> StoreResult<RawDocumentBuf> {
-        let is_older = rawdoc! { "$lt": ["$n", record.n.cast_signed()] };
-        let replacement = rawdoc! { "$literal": from_record(shelf, record)? };
+    fn upsert_if_newer(&self, write: &Write) -> StoreResult<RawDocumentBuf> {
+        let is_older = rawdoc! { "$lt": ["$n", write.change.record.n.cast_signed()] };
+        let replacement = rawdoc! { "$literal": self.document(write)? };
         Ok(rawdoc! {
-            "q": raw(&self.record_filter(shelf, record_id(shelf, &record.key)))?,
+            "q": raw(&records::filter(self.commands, &[write.book.as_str()], &write.id))?,
             "u": [{ "$replaceWith": { "$cond": [is_older, replacement, "$$ROOT"] } }],
             "upsert": true,
         })

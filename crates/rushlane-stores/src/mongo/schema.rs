@@ -1,6 +1,6 @@
-//! The names of the collections and indexes, and ranges of `_id`.
+//! The names of the collections and indexes, and conditions on ids.
 
-use mongodb::bson::{Document, doc};
+use mongodb::bson::{Bson, Document, doc};
 use rushlane_core::Kind;
 
 use crate::ids::ids_between;
@@ -11,6 +11,14 @@ pub(super) const EXPIRY_INDEX: &str = "expires_at_1__id_1";
 
 pub(super) fn collection_of(kind: &Kind) -> String {
     format!("rushlane_{}", kind.name)
+}
+
+/// A condition that a field has one of `values`. MongoDB has a faster path for a single value.
+pub(super) fn one_of(values: &[&str]) -> Bson {
+    match values {
+        [value] => (*value).into(),
+        _ => doc! { "$in": values }.into(),
+    }
 }
 
 pub(super) fn id_range(prefix: &str, after: &str) -> Document {

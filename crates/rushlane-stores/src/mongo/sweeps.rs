@@ -28,17 +28,20 @@ pub(super) async fn progress(
         filter.insert("at", doc! { "$gte": date(*span.start()), "$lte": date(*span.end()) });
         index = doc! { "at": 1, "book": 1, "n": 1 };
     }
-    // In this form, a full sweep costs one index seek per book.
-    let pipeline = [
-        doc! { "$match": &filter },
-        doc! { "$sort": { "book": -1, "n": -1 } },
-        doc! { "$group": { "_id": "$book", "n": { "$first": "$n" } } },
-    ];
     let is_quick = matches!(scope, Scope::Active(_));
+    let mut pipeline = vec![doc! { "$match": &filter }];
+    if is_quick {
+        // A `$group` here would cost the server seven times as much as sending every index key.
+        pipeline.push(doc! { "$project": { "_id": 0, "book": 1, "n": 1 } });
+    } else {
+        // In this form, a full sweep costs one index seek per book.
+        pipeline.push(doc! { "$sort": { "book": -1, "n": -1 } });
+        pipeline.push(doc! { "$group": { "_id": "$book", "n": { "$first": "$n" } } });
+    }
     let complete = async {
-        let heads =
-            shards.aggregate(JOURNAL, &pipeline, Hint::Keys(index.clone()), is_quick).await?;
-        let heads = newest(&heads, "_id");
+        let (mut heads, field) = (BTreeMap::new(), if is_quick { "book" } else { "_id" });
+        let visit = |entry| note_entry(&mut heads, &entry, field);
+        shards.for_each(JOURNAL, &pipeline, Hint::Keys(index.clone()), is_quick, visit).await?;
         let mut books = Vec::new();
         for ids in ids(&heads).chunks(BOOKS_PER_READ) {
             let pipeline = [doc! { "$match": { "_id": { "$in": ids } } }];
@@ -67,7 +70,7 @@ async fn active_books(
     let mut find = find_numbers(filter);
     find.extend(doc! { "sort": { "at": -1 }, "hint": index });
     let entries = shards.find_on_every_shard(find, PARTIAL_READ_LENGTH, family).await?;
-    let (heads, mut books) = (newest(&entries, "book"), Vec::new());
+    let (heads, mut books) = (newest(&entries), Vec::new());
     for ids in ids(&heads).chunks(BOOKS_PER_READ) {
         let find = find_watermarks(doc! { "$in": ids });
         books.extend(shards.find_partial(find, ids.len()).await?);
@@ -87,7 +90,7 @@ async fn reachable_books(shards: &AllShards, family: &str) -> StoreResult<Vec<Pr
         });
         let find = find_numbers(doc! { "$or": tails.collect::<Vec<_>>() });
         let entries = shards.find_partial(find, PARTIAL_READ_LENGTH).await?;
-        heads.append(&mut newest(&entries, "book"));
+        heads.append(&mut newest(&entries));
     }
     Ok(combine(heads, &books))
 }
@@ -142,14 +145,17 @@ fn find_watermarks(ids: Document) -> Document {
     doc! { "find": BOOKS, "filter": { "_id": ids }, "projection": { "watermark": 1 } }
 }
 
-/// The highest `n` of each book, whose id is in `field`.
-fn newest(entries: &[Document], field: &str) -> BTreeMap<BookId, u64> {
+/// The highest `n` of each book.
+fn newest(entries: &[Document]) -> BTreeMap<BookId, u64> {
     let mut heads = BTreeMap::new();
-    for entry in entries {
-        let head = heads.entry(entry.get_str(field).unwrap_or_default().into()).or_default();
-        *head = read_count(entry, "n").max(*head);
-    }
+    entries.iter().for_each(|entry| note_entry(&mut heads, entry, "book"));
     heads
+}
+
+/// Raises the head of the entry's book, whose id is in `field`.
+fn note_entry(heads: &mut BTreeMap<BookId, u64>, entry: &Document, field: &str) {
+    let head = heads.entry(entry.get_str(field).unwrap_or_default().into()).or_default();
+    *head = read_count(entry, "n").max(*head);
 }
 
 fn ids(heads: &BTreeMap<BookId, u64>) -> Vec<&str> {

@@ -3,27 +3,25 @@
 use mongodb::bson::{Bson, Document};
 use rushlane_engine::store::{StoreError, StoreResult};
 
+use super::documents::read_count;
 use super::schema::JOURNAL;
 use rushlane_mongo::codes::{DUPLICATE_KEY, VALIDATION_FAILED, is_about_the_document};
 
-/// Fails on any error except duplicates of Rushlane's own keys, and returns whether there were any
-/// of those. A write-concern error leaves the outcome unknown, even if the reply also has `n: 1`.
-pub(super) fn check_write(reply: &Document, collection: &str) -> StoreResult<bool> {
+/// Fails on any error except duplicates of Rushlane's own keys, and returns the indexes of
+/// those. A write-concern error leaves the outcome unknown, even if the reply also has `n: 1`.
+pub(super) fn check_write(reply: &Document, collection: &str) -> StoreResult<Vec<usize>> {
     let unavailable = |error| StoreError::Unavailable(message(error).to_owned());
     if let Ok(error) = reply.get_document("writeConcernError") {
         return Err(unavailable(error));
     }
     let errors = reply.get_array("writeErrors").map_or(&[][..], Vec::as_slice);
-    match errors
-        .iter()
-        .filter_map(Bson::as_document)
-        .find(|error| !is_own_duplicate(error, collection))
-    {
+    let errors = errors.iter().filter_map(Bson::as_document);
+    match errors.clone().find(|error| !is_own_duplicate(error, collection)) {
         Some(error) if is_about_the_document(code(error)) => {
             Err(StoreError::Refused(describe_refusal(error, collection)))
         }
         Some(error) => Err(unavailable(error)),
-        None => Ok(!errors.is_empty()),
+        None => Ok(errors.map(|error| read_count(error, "index") as usize).collect()),
     }
 }
 

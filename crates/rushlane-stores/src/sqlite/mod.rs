@@ -1,27 +1,29 @@
 //! The embedded store. Every commit is synced and every read is current, so it gives more than
 //! the [`Store`] contract asks for.
 
+mod rows;
 mod schema;
 
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use bytes::Bytes;
 use compact_str::CompactString;
 use parking_lot::Mutex;
 use rushlane_core::{Kind, Millis};
 use rushlane_engine::Store;
 use rushlane_engine::store::{
-    Alarm, Appended, BASE_FORMAT, BookId, Change, Due, ENTRY_PAGE_BYTES, Entry, Lease, Link,
-    Progress, Scope, Shelf, Status, StoreError, StoreResult, Stored,
+    Alarm, Appended, BASE_FORMAT, BookId, Change, Due, ENTRY_PAGE_BYTES, Entry, EntryRange, Lease,
+    Link, Progress, Scope, Shelf, Status, StoreError, StoreResult, Stored,
 };
-use rusqlite::types::{Value, ValueRef};
+use rusqlite::types::Value;
 use rusqlite::{
-    Connection, ErrorCode, OptionalExtension, Row, TransactionBehavior, params, params_from_iter,
+    Connection, ErrorCode, OptionalExtension, Row, Statement, TransactionBehavior, params,
+    params_from_iter,
 };
 
 use crate::ids::ids_between;
 use crate::{OpenError, StoreOptions};
+use rows::{entry, json, link, number, status, stored, text};
 
 pub(crate) struct SqliteStore {
     // Fields drop in order, and the last connection to close folds the log into the file.
@@ -53,17 +55,45 @@ impl SqliteStore {
         opened.unwrap_or_else(|panic| Err(OpenError::Unavailable(panic.to_string())))
     }
 
-    /// Runs one writing statement, and returns how many rows it changed.
+    /// Runs one writing statement.
     async fn execute<const N: usize>(
         &self,
         sql: impl Into<String>,
         values: [Value; N],
-    ) -> StoreResult<usize> {
+    ) -> StoreResult<()> {
+        self.write_each(sql, vec![values], execute).await.map(drop)
+    }
+
+    /// Runs a writing statement for each request. They share one transaction, and so one sync.
+    async fn write_each<Q: Send + 'static, R: Send + 'static>(
+        &self,
+        sql: impl Into<String>,
+        requests: Vec<Q>,
+        write: fn(&mut Statement, Q) -> rusqlite::Result<R>,
+    ) -> StoreResult<Vec<R>> {
         let sql = sql.into();
         run_blocking(&self.writer, move |writer| {
-            writer.prepare_cached(&sql)?.execute(params_from_iter(values))
+            let transaction = writer.transaction_with_behavior(TransactionBehavior::Immediate)?;
+            let results = run_each(&transaction, &sql, requests, write)?;
+            transaction.commit().map(|()| results)
         })
         .await
+    }
+
+    /// Runs a query for each request, in one snapshot.
+    async fn read_each<Q: Send + 'static, R: Default + Send + 'static>(
+        &self,
+        sql: impl Into<String>,
+        requests: Vec<Q>,
+        read: fn(&mut Statement, Q) -> rusqlite::Result<R>,
+    ) -> StoreResult<Vec<R>> {
+        let (sql, count) = (sql.into(), requests.len());
+        let mut results = self
+            .read(move |reader| run_each(&*reader.transaction()?, &sql, requests, read))
+            .await?;
+        // A table that an older file lacks gives no results at all.
+        results.resize_with(count, R::default);
+        Ok(results)
     }
 
     async fn select<T: Send + 'static, const N: usize>(
@@ -96,23 +126,21 @@ impl SqliteStore {
         .await
     }
 
-    /// Inserts an entry. `on_conflict` says what to do if its number is in use.
-    async fn insert_entry(
+    /// Inserts entries. `on_conflict` says what to do if a number is in use.
+    async fn insert_entries(
         &self,
-        book: &BookId,
-        entry: &Entry,
+        entries: Vec<(BookId, Entry)>,
         on_conflict: &str,
-    ) -> StoreResult<usize> {
-        let (book, entry) = (book.clone(), entry.clone());
+    ) -> StoreResult<Vec<Appended>> {
         let sql = format!(
             "INSERT INTO journal VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (book, n) {on_conflict}"
         );
-        run_blocking(&self.writer, move |writer| {
+        self.write_each(sql, entries, |insert, (book, entry)| {
             let Entry { format, link, previous, at, ticket, body } = entry;
             let (n, ticket) = (link.n.cast_signed(), ticket.cast_signed());
             let row =
                 params![book.as_str(), n, format, link.token, previous, at.0, ticket, json(&body)];
-            writer.prepare_cached(&sql)?.execute(row)
+            Ok(if insert.execute(row)? == 1 { Appended::Durable } else { Appended::Duplicate })
         })
         .await
     }
@@ -138,9 +166,10 @@ impl Store for SqliteStore {
         Ok(jiff::Timestamp::now().into())
     }
 
-    async fn register(&self, book: &BookId) -> StoreResult<()> {
+    async fn register(&self, books: &[BookId]) -> StoreResult<()> {
         let sql = "INSERT INTO books (book) VALUES (?) ON CONFLICT (book) DO NOTHING";
-        self.execute(sql, values![book.to_string()]).await.map(drop)
+        let rows = books.iter().map(|book| values![book.to_string()]).collect();
+        self.write_each(sql, rows, execute).await.map(drop)
     }
 
     async fn books(&self, family: &str, after: &str, limit: usize) -> StoreResult<Vec<BookId>> {
@@ -178,24 +207,21 @@ impl Store for SqliteStore {
         .await
     }
 
-    async fn append(&self, book: &BookId, entry: &Entry) -> StoreResult<Appended> {
-        let inserted = self.insert_entry(book, entry, "DO NOTHING").await?;
-        Ok(if inserted == 1 { Appended::Durable } else { Appended::Duplicate })
+    async fn append(&self, entries: &[(BookId, Entry)]) -> StoreResult<Vec<Appended>> {
+        self.insert_entries(entries.to_vec(), "DO NOTHING").await
     }
 
     async fn rewrite(&self, book: &BookId, entry: &Entry) -> StoreResult<()> {
         let replace =
             "DO UPDATE SET format = ?3, token = ?4, previous = ?5, at = ?6, ticket = ?7, body = ?8";
-        self.insert_entry(book, entry, replace).await.map(drop)
+        self.insert_entries(vec![(book.clone(), entry.clone())], replace).await.map(drop)
     }
 
-    async fn entries(&self, book: &BookId, after: u64, limit: usize) -> StoreResult<Vec<Entry>> {
-        let values = values![book.to_string(), after.cast_signed(), limit as i64];
-        run_blocking(&self.reader, move |reader| {
-            let sql = "SELECT n, token, format, previous, at, ticket, body FROM journal
-                       WHERE book = ? AND n > ? ORDER BY n LIMIT ?";
-            let mut statement = reader.prepare_cached(sql)?;
-            let mut rows = statement.query(params_from_iter(values))?;
+    async fn entries(&self, ranges: &[(BookId, EntryRange)]) -> StoreResult<Vec<Vec<Entry>>> {
+        let sql = "SELECT n, token, format, previous, at, ticket, body FROM journal
+                   WHERE book = ? AND n >= ? ORDER BY n LIMIT ?";
+        self.read_each(sql, ranges.iter().map(range_values).collect(), |select, range| {
+            let mut rows = select.query(params_from_iter(range))?;
             let (mut entries, mut bytes) = (Vec::new(), 0);
             while bytes < ENTRY_PAGE_BYTES
                 && let Some(row) = rows.next()?
@@ -209,20 +235,23 @@ impl Store for SqliteStore {
         .await
     }
 
-    async fn links(&self, book: &BookId, from: u64, limit: usize) -> StoreResult<Vec<Link>> {
+    async fn links(&self, ranges: &[(BookId, EntryRange)]) -> StoreResult<Vec<Vec<Link>>> {
         let sql = "SELECT n, token FROM journal WHERE book = ? AND n >= ? ORDER BY n LIMIT ?";
-        self.select(sql, values![book.to_string(), from.cast_signed(), limit as i64], link).await
+        self.read_each(sql, ranges.iter().map(range_values).collect(), |select, range| {
+            select.query_map(params_from_iter(range), link)?.collect()
+        })
+        .await
     }
 
-    async fn load(&self, shelf: &Shelf, keys: &[CompactString]) -> StoreResult<Vec<Stored>> {
-        let (Shelf { book, kind }, keys) = (shelf.clone(), keys.to_vec());
-        self.read(move |reader| {
-            let snapshot = reader.transaction()?;
-            let sql =
-                format!("SELECT key, n, record FROM {} WHERE book = ? AND key = ?", kind.name);
-            let mut statement = snapshot.prepare_cached(&sql)?;
+    async fn load(
+        &self,
+        kind: &'static Kind,
+        keys: &[(BookId, Arc<[CompactString]>)],
+    ) -> StoreResult<Vec<Vec<Stored>>> {
+        let sql = format!("SELECT key, n, record FROM {} WHERE book = ? AND key = ?", kind.name);
+        self.read_each(sql, keys.to_vec(), |select, (book, keys)| {
             let find = |key: &CompactString| {
-                statement.query_row([book.as_str(), key], stored).optional().transpose()
+                select.query_row([book.as_str(), key], stored).optional().transpose()
             };
             keys.iter().filter_map(find).collect()
         })
@@ -268,25 +297,26 @@ impl Store for SqliteStore {
         .await
     }
 
-    async fn save(&self, shelf: &Shelf, changes: &[Change]) -> StoreResult<()> {
-        let (Shelf { book, kind }, changes) = (shelf.clone(), changes.to_vec());
-        run_blocking(&self.writer, move |writer| {
-            let transaction = writer.transaction_with_behavior(TransactionBehavior::Immediate)?;
-            // The conflict clause names its columns. Otherwise it would also overwrite a row that
-            // conflicts on a unique index that a user has added.
-            let mut statement = transaction.prepare_cached(&format!(
-                "INSERT INTO {} VALUES (?, ?, ?, ?) ON CONFLICT (book, key) DO UPDATE
-                 SET n = excluded.n, record = excluded.record WHERE n < excluded.n",
-                kind.name
-            ))?;
-            for Change { record, .. } in &changes {
+    async fn save(
+        &self,
+        kind: &'static Kind,
+        changes: &[(BookId, Arc<[Change]>)],
+    ) -> StoreResult<()> {
+        // The conflict clause names its columns. Otherwise it would also overwrite a row that
+        // conflicts on a unique index that a user has added.
+        let sql = format!(
+            "INSERT INTO {} VALUES (?, ?, ?, ?) ON CONFLICT (book, key) DO UPDATE
+             SET n = excluded.n, record = excluded.record WHERE n < excluded.n",
+            kind.name
+        );
+        let saved = self.write_each(sql, changes.to_vec(), |upsert, (book, changes)| {
+            for Change { record, .. } in changes.iter() {
                 let (key, n) = (record.key.as_str(), record.n.cast_signed());
-                statement.execute(params![book.as_str(), key, n, json(&record.json)])?;
+                upsert.execute(params![book.as_str(), key, n, json(&record.json)])?;
             }
-            drop(statement);
-            transaction.commit()
-        })
-        .await
+            Ok(())
+        });
+        saved.await.map(drop)
     }
 
     async fn repair(
@@ -302,28 +332,20 @@ impl Store for SqliteStore {
             Some(Stored { n, json, .. }) => {
                 let sql = format!("UPDATE {table} SET n = ?, record = ? WHERE {unchanged}");
                 let json = String::from_utf8_lossy(json).into_owned();
-                self.execute(sql, values![n.cast_signed(), json, book, key, seen]).await?
+                self.execute(sql, values![n.cast_signed(), json, book, key, seen]).await
             }
             None => {
                 let sql = format!("DELETE FROM {table} WHERE {unchanged}");
-                self.execute(sql, values![book, key, seen]).await?
+                self.execute(sql, values![book, key, seen]).await
             }
-        };
-        Ok(())
+        }
     }
 
-    async fn status(&self, book: &BookId) -> StoreResult<Option<Status>> {
-        let read = |row: &Row| {
-            // The table gets an alarm's column when that is first set.
-            let cause = |alarm: Alarm| row.get(alarm.field()).unwrap_or(None);
-            Ok(Status {
-                watermark: number(row, row.as_ref().column_index("watermark")?)?,
-                stopped: cause(Alarm::Stopped),
-                checkpoint_refused: cause(Alarm::CheckpointRefused),
-            })
-        };
-        let sql = "SELECT * FROM books WHERE book = ?";
-        Ok(self.select(sql, values![book.to_string()], read).await?.pop())
+    async fn status(&self, books: &[BookId]) -> StoreResult<Vec<Option<Status>>> {
+        self.read_each("SELECT * FROM books WHERE book = ?", books.to_vec(), |select, book| {
+            select.query_row([book.as_str()], status).optional()
+        })
+        .await
     }
 
     async fn set_alarm(&self, book: &BookId, alarm: Alarm, cause: Option<&str>) -> StoreResult<()> {
@@ -338,43 +360,64 @@ impl Store for SqliteStore {
         .await
     }
 
-    async fn raise_watermark(&self, book: &BookId, n: u64) -> StoreResult<()> {
+    async fn raise_watermark(&self, watermarks: &[(BookId, u64)]) -> StoreResult<()> {
         let sql = "UPDATE books SET watermark = max(watermark, ?) WHERE book = ?";
-        self.execute(sql, values![n.cast_signed(), book.to_string()]).await.map(drop)
+        let rows = watermarks.iter().map(|(book, n)| values![n.cast_signed(), book.to_string()]);
+        self.write_each(sql, rows.collect(), execute).await.map(drop)
     }
 
     async fn repair_watermark(&self, book: &BookId, seen: u64, n: u64) -> StoreResult<()> {
         let sql = "UPDATE books SET watermark = ? WHERE book = ? AND watermark = ?";
         let values = values![n.cast_signed(), book.to_string(), seen.cast_signed()];
-        self.execute(sql, values).await.map(drop)
+        self.execute(sql, values).await
     }
 
-    async fn lease(&self, book: &BookId, lease: Lease) -> StoreResult<bool> {
+    async fn lease(&self, leases: &[(BookId, Lease)]) -> StoreResult<Vec<bool>> {
         let sql = "UPDATE books SET lease_holder = ?1, lease_until = ?2
                    WHERE book = ?3 AND (lease_holder = ?1 OR lease_until NOT BETWEEN ?4 AND ?5)";
-        let Lease { holder, now, until, horizon } = lease;
-        let values = values![holder, until.0, book.to_string(), now.0, horizon.0];
-        Ok(self.execute(sql, values).await? == 1)
-    }
-
-    async fn take_ticket(&self, book: &BookId, floor: u64) -> StoreResult<u64> {
-        let values = values![floor.cast_signed(), book.to_string()];
-        run_blocking(&self.writer, move |writer| {
-            let sql =
-                "UPDATE books SET ticket = max(ticket, ?) + 1 WHERE book = ? RETURNING ticket";
-            writer.prepare_cached(sql)?.query_one(params_from_iter(values), |row| number(row, 0))
+        self.write_each(sql, leases.to_vec(), |update, (book, lease)| {
+            let Lease { holder, now, until, horizon } = lease;
+            Ok(update.execute(params![holder, until.0, book.as_str(), now.0, horizon.0])? == 1)
         })
         .await
     }
 
-    async fn last_ticket(&self, book: &BookId) -> StoreResult<u64> {
-        let sql = "SELECT ticket FROM books WHERE book = ?";
-        Ok(self
-            .select(sql, values![book.to_string()], |row| number(row, 0))
-            .await?
-            .pop()
-            .unwrap_or(0))
+    async fn take_ticket(&self, floors: &[(BookId, u64)]) -> StoreResult<Vec<u64>> {
+        let sql = "UPDATE books SET ticket = max(ticket, ?) + 1 WHERE book = ? RETURNING ticket";
+        self.write_each(sql, floors.to_vec(), |update, (book, floor)| {
+            let values = params![floor.cast_signed(), book.as_str()];
+            Ok(update.query_one(values, |row| number(row, 0)).optional()?.unwrap_or(floor))
+        })
+        .await
     }
+
+    async fn last_ticket(&self, books: &[BookId]) -> StoreResult<Vec<u64>> {
+        self.read_each("SELECT ticket FROM books WHERE book = ?", books.to_vec(), |select, book| {
+            Ok(select.query_row([book.as_str()], |row| number(row, 0)).optional()?.unwrap_or(0))
+        })
+        .await
+    }
+}
+
+fn run_each<Q, R>(
+    connection: &Connection,
+    sql: &str,
+    requests: Vec<Q>,
+    run: fn(&mut Statement, Q) -> rusqlite::Result<R>,
+) -> rusqlite::Result<Vec<R>> {
+    let mut statement = connection.prepare_cached(sql)?;
+    requests.into_iter().map(|request| run(&mut statement, request)).collect()
+}
+
+fn execute<const N: usize>(
+    statement: &mut Statement,
+    values: [Value; N],
+) -> rusqlite::Result<usize> {
+    statement.execute(params_from_iter(values))
+}
+
+fn range_values((book, range): &(BookId, EntryRange)) -> [Value; 3] {
+    values![book.to_string(), range.from.cast_signed(), range.limit as i64]
 }
 
 async fn run_blocking<T: Send + 'static>(
@@ -391,40 +434,4 @@ async fn run_blocking<T: Send + 'static>(
         Ok(result) => result.map_err(|cause| StoreError::Unavailable(cause.to_string())),
         Err(panic) => Err(StoreError::Unavailable(panic.to_string())),
     }
-}
-
-/// Binds JSON as text, so that SQLite's JSON functions work on it.
-fn json(bytes: &[u8]) -> ValueRef<'_> {
-    ValueRef::Text(bytes)
-}
-
-fn number(row: &Row, column: usize) -> rusqlite::Result<u64> {
-    Ok(row.get::<_, i64>(column)?.try_into().unwrap_or(0))
-}
-
-fn text<'a>(row: &'a Row, column: usize) -> rusqlite::Result<&'a str> {
-    Ok(row.get_ref(column)?.as_str()?)
-}
-
-fn bytes(row: &Row, column: usize) -> rusqlite::Result<Bytes> {
-    Ok(Bytes::copy_from_slice(row.get_ref(column)?.as_bytes()?))
-}
-
-fn link(row: &Row) -> rusqlite::Result<Link> {
-    Ok(Link { n: number(row, 0)?, token: row.get(1)? })
-}
-
-fn entry(row: &Row) -> rusqlite::Result<Entry> {
-    Ok(Entry {
-        link: link(row)?,
-        format: row.get(2)?,
-        previous: row.get(3)?,
-        at: Millis(row.get(4)?),
-        ticket: number(row, 5)?,
-        body: bytes(row, 6)?,
-    })
-}
-
-fn stored(row: &Row) -> rusqlite::Result<Stored> {
-    Ok(Stored { key: text(row, 0)?.into(), n: number(row, 1)?, json: bytes(row, 2)? })
 }

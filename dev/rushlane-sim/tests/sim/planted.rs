@@ -42,6 +42,31 @@ const BUGS: &[Bug] = &[
         wrong: "if !BUG { self.cache.roll_back(); }",
     },
     Bug {
+        name: "1: every entry of a group gets the result of the first",
+        file: "rushlane-engine/src/group/mod.rs",
+        right: "store.append(&entries).await",
+        wrong: "store.append(&entries).await.map(|it| if BUG { vec![it[0]; it.len()] } else { it })",
+    },
+    Bug {
+        name: "1: a group's results go to the wrong books",
+        file: "rushlane-engine/src/group/queue.rs",
+        right: "self.note_success(started, &members);",
+        wrong: "self.note_success(started, &members); if BUG { members.reverse(); }",
+    },
+    Bug {
+        name: "4: the records of a group that failed partway count as saved",
+        file: "rushlane-engine/src/group/mod.rs",
+        right: "let saved = store.save(kind, &changes).await;",
+        wrong: "let saved = store.save(kind, &changes).await;
+                let saved = if BUG && changes.len() > 1 { Ok(()) } else { saved };",
+    },
+    Bug {
+        name: "10: a call that hangs holds up every later call of its kind",
+        file: "rushlane-engine/src/group/queue.rs",
+        right: "timeout(STALLED_AFTER, &mut send)",
+        wrong: "timeout(STALLED_AFTER * if BUG { 1_000 } else { 1 }, &mut send)",
+    },
+    Bug {
         name: "2: an instance mistakes another instance's entry for its own",
         file: "rushlane-engine/src/journal.rs",
         right: "first.link == entry.link",

@@ -13,7 +13,9 @@ fn three_hundred_seeds_pass_and_meet_every_fault_and_answer() {
                    insufficient_funds, repaid";
     let relay = "delivered, repeated, set aside, resent, replay, handler hangs, handler refuses, \
                  handler is unavailable, copy is stopped, ticks with several active copies";
-    for (group, names) in [("fault", faults), ("answer", answers), ("relay", relay)] {
+    let groups = "shared call, one part failed, refused after a part was done";
+    let all = [("fault", faults), ("answer", answers), ("relay", relay), ("group", groups)];
+    for (group, names) in all {
         for name in names.split(", ") {
             let count = coverage.get(&format!("{group}: {name}"));
             assert!(count.is_some_and(|&count| count >= 20), "{name}: {coverage:#?}");

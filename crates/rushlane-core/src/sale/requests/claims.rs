@@ -118,7 +118,13 @@ impl Line {
             }
         }
         let named = code.as_deref().map(canonical).into_iter().collect();
-        Ok(LineRecord { sku, quantity, expected_version, named, ..LineRecord::default() })
+        Ok(LineRecord {
+            sku: sku.into(),
+            quantity,
+            expected_version,
+            named,
+            ..LineRecord::default()
+        })
     }
 }
 
@@ -132,7 +138,7 @@ fn merge_lines(lines: Vec<Line>) -> Result<Vec<LineRecord>, Rejection> {
     if lines.len() == 1 {
         return lines.into_iter().map(|line| line.checked(0)).collect();
     }
-    let mut by_sku = IndexMap::<String, LineRecord>::new();
+    let mut by_sku = IndexMap::<_, LineRecord>::new();
     for (index, line) in lines.into_iter().enumerate() {
         let line = line.checked(index)?;
         match by_sku.get_mut(&line.sku) {

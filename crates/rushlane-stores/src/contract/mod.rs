@@ -1,13 +1,16 @@
 //! What every store must do, tested on each.
 
+mod groups;
+
 use std::sync::Arc;
 
+use compact_str::CompactString;
 use futures_util::future::join_all;
 use rushlane_core::{Kind, Millis};
 use rushlane_engine::Store;
 use rushlane_engine::store::{
-    Alarm, Appended, BookId, Change, Due, ENTRY_PAGE_BYTES, Entry, FORMAT, Lease, Link, Progress,
-    Scope, Shelf, Status, Stored,
+    Alarm, Appended, BookId, Change, Due, ENTRY_PAGE_BYTES, Entry, EntryRange, FORMAT, Lease, Link,
+    Progress, Scope, Shelf, Status, Stored,
 };
 use rushlane_testkit::{TestStore, on_both_stores};
 
@@ -28,7 +31,7 @@ on_both_stores!(
 );
 
 async fn open(test: &TestStore) -> Arc<dyn Store> {
-    super::open(&test.location, &StoreOptions::default(), &[&KIND]).await.unwrap().0
+    crate::open(&test.location, &StoreOptions::default(), &[&KIND]).await.unwrap().0
 }
 
 fn book(name: &str) -> BookId {
@@ -50,28 +53,43 @@ fn record(key: &str, n: u64, json: &str) -> Stored {
 
 async fn save(store: &dyn Store, shelf: &Shelf, records: &[Stored], is_new: bool) {
     let changes: Vec<_> = records.iter().map(|it| Change { record: it.clone(), is_new }).collect();
-    store.save(shelf, &changes).await.unwrap();
+    store.save(shelf.kind, &[(shelf.book.clone(), changes.into())]).await.unwrap();
+}
+
+async fn append(store: &Arc<dyn Store>, name: &str, entry: &Entry) -> Appended {
+    store.append(&[(book(name), entry.clone())]).await.unwrap()[0]
+}
+
+async fn entries_of(store: &Arc<dyn Store>, name: &str, from: u64, limit: usize) -> Vec<Entry> {
+    store.entries(&[(book(name), EntryRange::tail(from, limit))]).await.unwrap().remove(0)
+}
+
+async fn load(store: &Arc<dyn Store>, name: &str, keys: Vec<CompactString>) -> Vec<Stored> {
+    store.load(&KIND, &[(book(name), keys.into())]).await.unwrap().remove(0)
 }
 
 async fn only_one_writer_gets_an_entry_number(test: TestStore) {
     let stores = join_all((0..4).map(|_| open(&test))).await;
-    let append = async |(token, store): (i64, &Arc<dyn Store>)| {
-        (store.append(&book("a"), &entry(1, token, "{}")).await.unwrap(), token)
+    let race = async |(token, store): (i64, &Arc<dyn Store>)| {
+        (append(store, "a", &entry(1, token, "{}")).await, token)
     };
-    let results = join_all((1..).zip(&stores).map(append)).await;
+    let results = join_all((1..).zip(&stores).map(race)).await;
     let winners: Vec<_> =
         results.iter().filter(|(result, _)| *result == Appended::Durable).collect();
     let [&(_, token)] = winners[..] else { panic!("{results:?}") };
 
     let (store, winner) = (&stores[0], entry(1, token, "{}"));
-    assert_eq!(store.append(&book("a"), &winner).await.unwrap(), Appended::Duplicate);
-    assert_eq!(store.links(&book("a"), 0, 9).await.unwrap(), [winner.link]);
-    assert_eq!(store.append(&book("b"), &winner).await.unwrap(), Appended::Durable);
+    assert_eq!(append(store, "a", &winner).await, Appended::Duplicate);
+    assert_eq!(
+        store.links(&[(book("a"), EntryRange::tail(0, 9))]).await.unwrap()[0],
+        [winner.link]
+    );
+    assert_eq!(append(store, "b", &winner).await, Appended::Durable);
 
     let repaired = entry(1, 9, "[]");
     store.rewrite(&book("a"), &repaired).await.unwrap();
-    assert_eq!(store.entries(&book("a"), 0, 9).await.unwrap(), [repaired]);
-    assert_eq!(store.entries(&book("b"), 0, 9).await.unwrap(), [winner]);
+    assert_eq!(entries_of(store, "a", 1, 9).await, [repaired]);
+    assert_eq!(entries_of(store, "b", 1, 9).await, [winner]);
 }
 
 async fn entries_come_back_whole_and_in_bounded_pages(test: TestStore) {
@@ -79,21 +97,24 @@ async fn entries_come_back_whole_and_in_bounded_pages(test: TestStore) {
     let body = format!("\"{}\"", "茅".repeat(1 << 20));
     let entries: Vec<_> = (1..=9).map(|n| entry(n, -(n as i64), &body)).collect();
     for entry in &entries {
-        store.append(&book("a"), entry).await.unwrap();
+        append(&store, "a", entry).await;
     }
-    let page = store.entries(&book("a"), 0, 100).await.unwrap();
+    let page = entries_of(&store, "a", 1, 100).await;
     assert!(page.len() < 9 && page.len() * body.len() >= ENTRY_PAGE_BYTES);
     assert!(page == entries[..page.len()]);
-    assert!(store.entries(&book("a"), 6, 2).await.unwrap() == entries[6..8]);
-    assert!(store.entries(&book("a"), 9, 2).await.unwrap().is_empty());
-    assert_eq!(store.links(&book("a"), 8, 5).await.unwrap(), [entries[7].link, entries[8].link]);
+    assert!(entries_of(&store, "a", 7, 2).await == entries[6..8]);
+    assert!(entries_of(&store, "a", 10, 2).await.is_empty());
+    assert_eq!(
+        store.links(&[(book("a"), EntryRange::tail(8, 5))]).await.unwrap()[0],
+        [entries[7].link, entries[8].link]
+    );
 
     // A page that stops before a very large entry must not be mistaken for the end of the journal.
     for (name, first) in [("b", ENTRY_PAGE_BYTES - 1), ("c", 7 << 20)] {
         for (n, bytes) in [(1, first), (2, 10 << 20)] {
-            store.append(&book(name), &entry(n, 1, &"x".repeat(bytes))).await.unwrap();
+            append(&store, name, &entry(n, 1, &"x".repeat(bytes))).await;
         }
-        let page = store.entries(&book(name), 0, 100).await.unwrap();
+        let page = entries_of(&store, name, 1, 100).await;
         assert!(page.len() == 2 || page[0].body.len() >= ENTRY_PAGE_BYTES);
     }
 }
@@ -154,7 +175,7 @@ async fn records_come_back_exactly_and_in_byte_order(test: TestStore) {
         save(&*store, &shelf, &records, n == 1).await;
         assert_eq!(store.scan(&shelf, "", 99).await.unwrap(), records);
         assert_eq!(store.scan(&shelf, "a", 2).await.unwrap(), records[4..6]);
-        assert_eq!(store.load(&shelf, &["$gt".into(), "none".into()]).await.unwrap(), records[..1]);
+        assert_eq!(load(&store, "a", vec!["$gt".into(), "none".into()]).await, records[..1]);
     }
     assert_eq!(store.keys(&shelf, "A", 99).await.unwrap(), keys[3..]);
 }
@@ -166,7 +187,7 @@ async fn reads_of_records_go_on_past_16_mib(test: TestStore) {
     save(&*store, &shelf, &records, true).await;
     assert!(store.scan(&shelf, "", 1_000).await.unwrap() == records);
     let keys: Vec<_> = records.iter().map(|record| record.key.clone()).collect();
-    assert_eq!(store.load(&shelf, &keys).await.unwrap().len(), 100);
+    assert_eq!(load(&store, "a", keys).await.len(), 100);
 }
 
 async fn a_repair_needs_the_number_that_was_seen(test: TestStore) {
@@ -186,19 +207,19 @@ async fn a_repair_needs_the_number_that_was_seen(test: TestStore) {
 
 async fn books_and_watermarks(test: TestStore) {
     let store = open(&test).await;
-    assert_eq!(store.status(&book("a")).await.unwrap(), None);
+    assert_eq!(store.status(&[book("a")]).await.unwrap()[0], None);
     for id in [book("b"), book("a"), book("c"), BookId::new("g", "a")] {
-        store.register(&id).await.unwrap();
+        store.register(&[id]).await.unwrap();
     }
     assert_eq!(store.books("f", "", 2).await.unwrap(), [book("a"), book("b")]);
     assert_eq!(store.books("f", "b", 9).await.unwrap(), [book("c")]);
 
     for (name, n) in [("a", 1), ("a", 2), ("a", 3), ("b", 1)] {
-        store.append(&book(name), &entry(n, 1, "{}")).await.unwrap();
+        append(&store, name, &entry(n, 1, "{}")).await;
     }
-    store.raise_watermark(&book("a"), 2).await.unwrap();
-    store.raise_watermark(&book("a"), 1).await.unwrap();
-    store.register(&book("a")).await.unwrap();
+    store.raise_watermark(&[(book("a"), 2)]).await.unwrap();
+    store.raise_watermark(&[(book("a"), 1)]).await.unwrap();
+    store.register(&[book("a")]).await.unwrap();
     store.repair_watermark(&book("a"), 7, 0).await.unwrap();
     let a = Progress { book: book("a"), head: 3, watermark: 2 };
     let active = async |until| {
@@ -211,7 +232,7 @@ async fn books_and_watermarks(test: TestStore) {
     for stopped in [None, Some("$gap"), None] {
         store.set_alarm(&book("a"), Alarm::Stopped, stopped).await.unwrap();
         let status = Status { watermark: 1, stopped: stopped.map(Into::into), ..Status::default() };
-        assert_eq!(store.status(&book("a")).await.unwrap(), Some(status));
+        assert_eq!(store.status(&[book("a")]).await.unwrap()[0], Some(status));
     }
 
     let skew = store.now().await.unwrap().0 - jiff::Timestamp::now().as_millisecond();
@@ -219,8 +240,8 @@ async fn books_and_watermarks(test: TestStore) {
 }
 
 async fn leases_and_tickets(test: TestStore) {
-    let (store, book) = (open(&test).await, book("a"));
-    store.register(&book).await.unwrap();
+    let store = open(&test).await;
+    store.register(&[book("a")]).await.unwrap();
     // In the last case, the requester's clock is far behind the holder's.
     for (holder, now, expected) in [
         (1, 100, true),
@@ -232,13 +253,13 @@ async fn leases_and_tickets(test: TestStore) {
     ] {
         let lease =
             Lease { holder, now: Millis(now), until: Millis(now + 10), horizon: Millis(now + 40) };
-        assert_eq!(store.lease(&book, lease).await.unwrap(), expected, "{lease:?}");
+        assert_eq!(store.lease(&[(book("a"), lease)]).await.unwrap(), [expected], "{lease:?}");
     }
-    assert_eq!(store.last_ticket(&book).await.unwrap(), 0);
+    assert_eq!(store.last_ticket(&[book("a")]).await.unwrap()[0], 0);
     for (floor, expected) in [(0, 1), (0, 2), (10, 11), (3, 12)] {
-        assert_eq!(store.take_ticket(&book, floor).await.unwrap(), expected);
+        assert_eq!(store.take_ticket(&[(book("a"), floor)]).await.unwrap(), [expected]);
     }
-    assert_eq!(store.last_ticket(&book).await.unwrap(), 12);
+    assert_eq!(store.last_ticket(&[book("a")]).await.unwrap()[0], 12);
 }
 
 async fn due_holds_come_in_pages_and_leave_with_their_expiry(test: TestStore) {
