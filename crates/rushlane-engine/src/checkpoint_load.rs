@@ -36,6 +36,7 @@ pub(crate) struct CheckpointLoad {
     /// more writes than the store can finish before they time out.
     records: Arc<Semaphore>,
     round_records: usize,
+    max_lanes: usize,
 }
 
 impl CheckpointLoad {
@@ -45,6 +46,7 @@ impl CheckpointLoad {
             last_append: Mutex::new(Instant::now()),
             records: Arc::new(Semaphore::new(config.round_records + SPARE_RECORDS)),
             round_records: config.round_records,
+            max_lanes: config.max_lanes,
         }
     }
 
@@ -58,7 +60,10 @@ impl CheckpointLoad {
 
     /// When to checkpoint a book whose oldest unsaved entry has waited `since` then.
     pub fn due(&self, since: Instant) -> Instant {
-        if self.lag.used() < BUSY_BYTES && !self.has_many_books() {
+        let is_busy = self.lag.used() >= BUSY_BYTES || self.has_many_books();
+        // A lane with unsaved entries cannot close to make room for another book.
+        let are_lanes_scarce = self.lag.meters_in_use() > self.max_lanes / 2;
+        if !is_busy || are_lanes_scarce {
             return since + DELAY;
         }
         let quiet = QUIET_PERIOD.max(QUIET_PERIOD_PER_BOOK * self.lag.meters_in_use() as u32);
@@ -95,6 +100,9 @@ mod tests {
         advance(BUSY_DELAY).await;
         load.note_append();
         assert_eq!(load.due(since), since + BUSY_DELAY);
+
+        let few_lanes = Config { max_lanes: BUSY_BOOKS, ..Config::default() };
+        assert_eq!(CheckpointLoad::new(Arc::clone(&lag), &few_lanes).due(since), since + DELAY);
 
         meters[1].remove(1);
         assert_eq!(load.due(since), since + DELAY);
