@@ -42,12 +42,13 @@ impl ActivityLog {
         Self { started: Instant::now(), seconds: VecDeque::new(), micros: None }
     }
 
-    /// Counts an answer, and returns the name of its outcome.
+    /// Counts `count` equal answers, and returns the name of their outcome.
     pub fn add(
         &mut self,
         now: Instant,
         is_replay: Result<bool, &Error>,
         waited: Duration,
+        count: u32,
     ) -> &'static str {
         let number = self.move_to(now);
         if self.micros.is_none() {
@@ -60,8 +61,8 @@ impl ActivityLog {
                 Ok(true) => &mut second.replayed,
                 Err(Error::Rejected(_)) => &mut second.refused,
                 Err(_) => &mut second.failed,
-            } += 1;
-            _ = micros.record(waited.as_micros() as u64);
+            } += count;
+            _ = micros.record_n(waited.as_micros() as u64, count);
         }
         is_replay.map_or_else(Error::code, |it| if it { "replayed" } else { "won" })
     }
@@ -101,7 +102,7 @@ mod tests {
     async fn a_second_is_reported_once_it_is_over_and_kept_for_two_minutes() {
         let mut log = ActivityLog::new();
         for millis in 1..=100 {
-            log.add(Instant::now(), Ok(false), Duration::from_millis(millis));
+            log.add(Instant::now(), Ok(false), Duration::from_millis(millis), 1);
         }
         let mut indexes = Vec::new();
         for step in [0, 1, 119, 1] {

@@ -139,9 +139,9 @@ impl BookStore {
             Lease { holder, now, until: now.plus(span), horizon: now.plus(longest) }
         };
         // Each attempt is dated anew, or a late one would ask for a lease that has already ended.
-        let (group, first) = (&self.shared.groups.lease, lease());
+        let group = &self.shared.groups.lease;
         let attempt = |_| group.call(&self.book, lease());
-        let result = self.shared.retry_in_group(RetryPolicy::LANE, (group, &first), attempt).await;
+        let result = self.shared.retry_in_group(RetryPolicy::LANE, (group, 1), attempt).await;
         Ok(result.inspect_err(|error| self.report_if_refused(error))?)
     }
 
@@ -192,7 +192,7 @@ impl BookStore {
         let group = self.shared.groups.save(kind);
         for changes in changes.chunks(RECORDS_PER_CALL * CONCURRENT_SAVES) {
             let saves = changes.chunks(RECORDS_PER_CALL).map(|chunk| {
-                self.shared.call_in_group(RetryPolicy::BULK, &group, &self.book, chunk.into())
+                self.shared.call_in_group(RetryPolicy::SAVE, &group, &self.book, chunk.into())
             });
             try_join_all(saves).await.inspect_err(|error| self.report_if_refused(error))?;
         }

@@ -1,13 +1,16 @@
-//! Memory limits that all lanes share.
+//! Limits that all lanes share.
 
+use std::cmp::Ordering;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-/// A number of bytes that lanes share. A lane may use any amount while the total is within the
-/// limit. It may always use an equal share, so that a busy book cannot starve quiet ones. The total
+/// An amount, usually of bytes, that lanes share. A lane may use any amount while the total is within
+/// the limit. It may always use its share, so that a busy book cannot starve quiet ones. The total
 /// can therefore exceed the limit, by the shares of the lanes that were below theirs.
 pub(crate) struct Budget {
     limit: usize,
+    /// A lane's share is an equal part of the limit, divided by this.
+    share_divisor: usize,
     used: AtomicUsize,
     meters: AtomicUsize,
     meters_in_use: AtomicUsize,
@@ -21,8 +24,12 @@ pub(crate) struct Meter {
 
 impl Budget {
     pub fn new(limit: usize) -> Arc<Self> {
+        Self::with_share_divisor(limit, 1)
+    }
+
+    pub fn with_share_divisor(limit: usize, share_divisor: usize) -> Arc<Self> {
         let [used, meters, meters_in_use] = Default::default();
-        Arc::new(Self { limit, used, meters, meters_in_use })
+        Arc::new(Self { limit, share_divisor, used, meters, meters_in_use })
     }
 
     pub fn used(&self) -> usize {
@@ -72,6 +79,14 @@ impl Meter {
         self.budget.used.fetch_sub(bytes, Relaxed);
     }
 
+    pub fn set(&mut self, amount: usize) {
+        match amount.cmp(&self.used) {
+            Ordering::Greater => self.add(amount - self.used),
+            Ordering::Less => self.remove(self.used - amount),
+            Ordering::Equal => {}
+        }
+    }
+
     pub fn is_full(&self) -> bool {
         self.exceeds(self.budget.limit)
     }
@@ -94,7 +109,7 @@ impl Meter {
 
     fn exceeds(&self, limit: usize) -> bool {
         self.budget.used.load(Relaxed) > limit
-            && self.used > limit / self.budget.meters.load(Relaxed)
+            && self.used > limit / self.budget.share_divisor / self.budget.meters.load(Relaxed)
     }
 }
 

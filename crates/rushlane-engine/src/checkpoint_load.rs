@@ -28,6 +28,10 @@ const QUIET_PERIOD_PER_BOOK: Duration = Duration::from_micros(500);
 const SPARE_RECORDS: usize = 4_096;
 /// A round's lease, checks and watermark cost about as much as this many records.
 const ROUND_OVERHEAD: usize = 16;
+/// The throttle changes at most this often.
+const THROTTLE_PERIOD: Duration = Duration::from_millis(500);
+/// The strongest throttle leaves about one call's worth of records in flight.
+const MAX_THROTTLE: usize = 8;
 
 pub(crate) struct CheckpointLoad {
     lag: Arc<Budget>,
@@ -35,8 +39,25 @@ pub(crate) struct CheckpointLoad {
     /// One permit per record that is being saved. Without this limit, a thousand books would queue
     /// more writes than the store can finish before they time out.
     records: Arc<Semaphore>,
+    /// Rounds wait for this lock in turn, so that only one of them has chosen its size in advance.
+    throttle: tokio::sync::Mutex<Throttle>,
     round_records: usize,
     max_lanes: usize,
+}
+
+/// Several writers can take all of the store's cores, and then delay the lanes' appends. The
+/// checkpoint therefore runs only as fast as it must for the lag to fall.
+struct Throttle {
+    /// The limits on a round and on all records in flight are divided by this.
+    divisor: usize,
+    changed: Instant,
+    lag_then: usize,
+}
+
+/// The permission to run one round.
+pub(crate) struct RoundPermit {
+    pub max_records: usize,
+    _records: OwnedSemaphorePermit,
 }
 
 impl CheckpointLoad {
@@ -45,6 +66,7 @@ impl CheckpointLoad {
             lag,
             last_append: Mutex::new(Instant::now()),
             records: Arc::new(Semaphore::new(config.round_records + SPARE_RECORDS)),
+            throttle: Throttle { divisor: 1, changed: Instant::now(), lag_then: 0 }.into(),
             round_records: config.round_records,
             max_lanes: config.max_lanes,
         }
@@ -61,20 +83,49 @@ impl CheckpointLoad {
     /// When to checkpoint a book whose oldest unsaved entry has waited `since` then.
     pub fn due(&self, since: Instant) -> Instant {
         let is_busy = self.lag.used() >= BUSY_BYTES || self.has_many_books();
-        // A lane with unsaved entries cannot close to make room for another book.
-        let are_lanes_scarce = self.lag.meters_in_use() > self.max_lanes / 2;
-        if !is_busy || are_lanes_scarce {
+        if !is_busy || self.are_lanes_scarce() {
             return since + DELAY;
         }
-        let quiet = QUIET_PERIOD.max(QUIET_PERIOD_PER_BOOK * self.lag.meters_in_use() as u32);
-        (*self.last_append.lock() + quiet).min(since + BUSY_DELAY)
+        self.quiet_from().min(since + BUSY_DELAY)
     }
 
-    /// Waits until a book with this many unsaved records may run a round.
-    pub async fn admit(&self, records: usize) -> OwnedSemaphorePermit {
-        let weight = records.min(self.round_records) + ROUND_OVERHEAD;
+    /// When the instance will count as quiet, unless a lane appends before.
+    fn quiet_from(&self) -> Instant {
+        let period = QUIET_PERIOD.max(QUIET_PERIOD_PER_BOOK * self.lag.meters_in_use() as u32);
+        *self.last_append.lock() + period
+    }
+
+    /// A lane with unsaved entries cannot close to make room for another book.
+    fn are_lanes_scarce(&self) -> bool {
+        self.lag.meters_in_use() > self.max_lanes / 2
+    }
+
+    /// Waits until a book may run a round. `records` counts its unsaved records, which go on growing
+    /// during the wait.
+    pub async fn admit(&self, records: impl Fn() -> usize) -> RoundPermit {
+        let mut throttle = self.throttle.lock().await;
+        let divisor = self.review(&mut throttle);
+        let max_records = self.round_records.div_ceil(divisor);
+        let weight = (records().min(max_records) + ROUND_OVERHEAD) * divisor;
         let permit = Arc::clone(&self.records).acquire_many_owned(weight as u32).await;
-        permit.expect("the semaphore is never closed")
+        RoundPermit { max_records, _records: permit.expect("the semaphore is never closed") }
+    }
+
+    /// Doubles or halves the checkpoint's pace if it is time, and returns the divisor.
+    fn review(&self, throttle: &mut Throttle) -> usize {
+        let (now, lag) = (Instant::now(), self.lag.used());
+        let do_requests_wait = self.lag.share_used() >= 1.0 || self.are_lanes_scarce();
+        let divisor = if do_requests_wait || self.quiet_from() <= now {
+            1
+        } else if now < throttle.changed + THROTTLE_PERIOD {
+            return throttle.divisor;
+        } else if lag < throttle.lag_then {
+            (throttle.divisor * 2).min(MAX_THROTTLE)
+        } else {
+            throttle.divisor.div_ceil(2)
+        };
+        *throttle = Throttle { divisor, changed: now, lag_then: lag };
+        divisor
     }
 }
 
@@ -83,6 +134,23 @@ mod tests {
     use tokio::time::advance;
 
     use super::*;
+
+    #[tokio::test(start_paused = true)]
+    async fn rounds_shrink_while_the_lag_falls_under_load_and_are_full_when_it_is_at_its_limit() {
+        let lag = Budget::new(100);
+        let (load, mut meter) =
+            (CheckpointLoad::new(Arc::clone(&lag), &Config::default()), lag.meter());
+        let mut sizes = Vec::new();
+        for used in [90, 80, 70, 60, 50, 55, 100, 90] {
+            advance(THROTTLE_PERIOD).await;
+            meter.set(used);
+            load.note_append();
+            sizes.push(load.admit(|| 1).await.max_records);
+        }
+        assert_eq!(sizes, [8_000, 4_000, 2_000, 1_000, 1_000, 2_000, 8_000, 4_000]);
+        advance(QUIET_PERIOD).await;
+        assert_eq!(load.admit(|| 1).await.max_records, 8_000);
+    }
 
     #[tokio::test(start_paused = true)]
     async fn a_quiet_book_waits_while_other_books_keep_the_instance_busy() {

@@ -9,8 +9,8 @@ use rushlane_core::Millis;
 pub struct Config {
     /// Every request is answered within this time.
     pub max_wait: Duration,
-    /// The total weight that may wait in one lane. Urgent commands have a separate queue with the
-    /// same limit.
+    /// The total weight of the claims and transfers that may wait in the instance. In each lane,
+    /// urgent commands and reads have a queue each with the same limit.
     pub queue_weight: usize,
     /// The maximum weight of one batch.
     pub batch_weight: usize,

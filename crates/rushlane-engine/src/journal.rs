@@ -199,7 +199,8 @@ impl BookStore {
                 Some(_) => Ok(Some(Outcome::Taken(entries))),
             }
         };
-        let main_call = (&self.shared.groups.append, entry);
+        let group = &self.shared.groups.append;
+        let main_call = (group, group.weight(entry));
         let outcome = self.shared.retry_in_group(RetryPolicy::LANE, main_call, attempt).await;
         let outcome = outcome.inspect_err(|error| self.report_if_refused(error))?;
         outcome.ok_or_else(|| self.stop(&lost_entry(head)))

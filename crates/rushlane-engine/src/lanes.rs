@@ -67,7 +67,9 @@ impl<B: Book> Lanes<B> {
                 receiver
             }));
         }
-        self.enqueue(name, jobs.into_iter());
+        if !jobs.is_empty() {
+            self.enqueue(name, jobs.into_iter());
+        }
         let mut replies = Vec::with_capacity(receivers.len());
         for receiver in receivers {
             replies.push(match receiver {
@@ -76,6 +78,12 @@ impl<B: Book> Lanes<B> {
             });
         }
         replies
+    }
+
+    /// Fails if `count` claims or transfers for the book `name` would be refused on arrival. They
+    /// then count as refused in the metrics, and the caller need not build their commands.
+    pub fn check_room(&self, name: &str, count: usize) -> Result<(), Error> {
+        self.open.read().get(name).map_or(Ok(()), |mailbox| mailbox.check_room(count))
     }
 
     /// The records of a kind whose key sorts after `after`, including everything that was
@@ -208,7 +216,7 @@ impl<B: Book> Lanes<B> {
 
     /// Queues the jobs while it holds the registry's lock, so that the lane cannot close between
     /// the look-up and the push.
-    fn enqueue(&self, name: &str, jobs: impl Iterator<Item = Job<B>>) {
+    fn enqueue(&self, name: &str, jobs: impl ExactSizeIterator<Item = Job<B>>) {
         if let Err(error) = self.shared.check_open() {
             return jobs.for_each(|mut job| job.answer(Err(error.clone())));
         }
@@ -223,8 +231,9 @@ impl<B: Book> Lanes<B> {
         if open.len() >= self.shared.config.max_lanes && !open.evict_near(name) {
             return jobs.for_each(|mut job| job.answer(Err(Error::Overloaded)));
         }
-        let mailbox =
-            Arc::new(Mailbox::new(Arc::clone(&self.shared.metrics), self.shared.config.max_wait));
+        let Shared { metrics, queue_limit, config, .. } = &*self.shared;
+        let mailbox = Mailbox::new(Arc::clone(metrics), Arc::clone(queue_limit), config.max_wait);
+        let mailbox = Arc::new(mailbox);
         mailbox.push(jobs, max_weight);
         open.insert(name, Arc::clone(&mailbox));
         drop(open);

@@ -11,6 +11,8 @@ use tokio::sync::{Notify, oneshot};
 use tokio::time::Instant;
 
 use crate::activity::ActivityLog;
+use crate::budget::Meter;
+use crate::queue_limit::{Answers, QueueLimit};
 use crate::store::Stored;
 use crate::{Error, Metrics};
 
@@ -100,14 +102,16 @@ pub(crate) struct Mailbox<B: Book> {
     /// A caller waits for the checkpoint to reach this entry.
     flush_through: AtomicU64,
     metrics: Arc<Mutex<Metrics>>,
+    queue_limit: Arc<QueueLimit>,
     max_wait: Duration,
 }
 
-/// How far the lane's checkpoint and expiries are behind, for the metrics and the sweeper.
+/// How far the lane's checkpoint and expiries are behind, for the metrics and background work.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Backlog {
     /// The lane will checkpoint the entries up to this one without being asked.
     pub head: u64,
+    pub unsaved_records: usize,
     pub unsaved_since: Option<Instant>,
     pub next_expiry: Option<Millis>,
 }
@@ -118,6 +122,8 @@ struct State<B: Book> {
     lane: LaneState,
     /// Whether the claims and transfers in the queue have had to wait for the checkpoint.
     is_backlogged: bool,
+    /// The weight of the claims and transfers in the queue and in the lane's batch.
+    waiting: Meter,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -141,12 +147,28 @@ impl<B: Book> Queue<B> {
 }
 
 impl<B: Book> Mailbox<B> {
-    pub fn new(metrics: Arc<Mutex<Metrics>>, max_wait: Duration) -> Self {
+    pub fn new(
+        metrics: Arc<Mutex<Metrics>>,
+        queue_limit: Arc<QueueLimit>,
+        max_wait: Duration,
+    ) -> Self {
         let queues = [(); 3].map(|()| Queue { jobs: VecDeque::new(), weight: 0 });
-        let state = Mutex::new(State { queues, lane: LaneState::Working, is_backlogged: false });
+        let waiting = queue_limit.meter();
+        let state =
+            Mutex::new(State { queues, lane: LaneState::Working, is_backlogged: false, waiting });
         let (arrival, head_moved, backlog, flush_through) = Default::default();
         let activity = Mutex::new(ActivityLog::new());
-        Self { state, arrival, head_moved, activity, backlog, flush_through, metrics, max_wait }
+        Self {
+            state,
+            arrival,
+            head_moved,
+            activity,
+            backlog,
+            flush_through,
+            metrics,
+            queue_limit,
+            max_wait,
+        }
     }
 
     /// Asks the lane to checkpoint up to entry `n` now, however busy the instance is.
@@ -165,12 +187,13 @@ impl<B: Book> Mailbox<B> {
         answers: impl Iterator<Item = (&'a mut Job<B>, Result<Answer<B>, Error>)>,
     ) {
         let (now, mut activity) = (Instant::now(), self.activity.lock());
-        let mut outcomes = Vec::<(&'static str, u64)>::new();
+        let (mut outcomes, mut timing) = (Vec::<(&'static str, u64)>::new(), Answers::default());
         for (job, answer) in answers {
             if job.caller.is_some() && job.class() == Class::Attempt {
                 let is_replay = |it: &_| matches!(it, Answer::Reply(reply) if B::is_replay(reply));
                 let waited = (now + self.max_wait).saturating_duration_since(job.deadline);
-                let outcome = activity.add(now, answer.as_ref().map(is_replay), waited);
+                let outcome = activity.add(now, answer.as_ref().map(is_replay), waited, 1);
+                timing.add(job.weight(), answer.as_ref().err(), waited > self.max_wait / 2);
                 match outcomes.iter_mut().find(|(known, _)| *known == outcome) {
                     Some((_, count)) => *count += 1,
                     None => outcomes.push((outcome, 1)),
@@ -178,6 +201,7 @@ impl<B: Book> Mailbox<B> {
             }
             job.answer(answer);
         }
+        self.queue_limit.note(&timing);
         for (outcome, count) in outcomes {
             *self.metrics.lock().outcomes.entry((B::FAMILY, outcome)).or_default() += count;
         }
@@ -193,30 +217,56 @@ impl<B: Book> Mailbox<B> {
         [urgent.weight, reads.weight + attempts.weight]
     }
 
+    /// Whether claims or transfers have had to wait for the checkpoint.
+    pub fn is_backlogged(&self) -> bool {
+        self.state.lock().is_backlogged
+    }
+
     /// The deadline of the job that has waited longest.
     pub fn first_deadline(&self) -> Option<Instant> {
         self.state.lock().queues.iter().filter_map(|it| Some(it.jobs.front()?.deadline)).min()
     }
 
+    /// Refuses `count` claims or transfers that have no jobs yet, unless there is room for them.
+    pub fn check_room(&self, count: usize) -> Result<(), Error> {
+        if self.has_room(&self.state.lock(), count) {
+            return Ok(());
+        }
+        let error = Error::Overloaded;
+        self.activity.lock().add(Instant::now(), Err(&error), Duration::ZERO, count as u32);
+        *self.metrics.lock().outcomes.entry((B::FAMILY, error.code())).or_default() += count as u64;
+        Err(error)
+    }
+
+    /// Whether `count` claims or transfers may be queued. The instance must have room for them. Also,
+    /// those before them must not have spent half of their time waiting for the checkpoint, because
+    /// new ones would most likely wait in vain.
+    fn has_room(&self, state: &State<B>, count: usize) -> bool {
+        let oldest = state.queues[Class::Attempt as usize].jobs.front();
+        let is_stuck = state.is_backlogged
+            && oldest.is_some_and(|job| job.deadline < Instant::now() + self.max_wait / 2);
+        !is_stuck && self.queue_limit.has_room(state.waiting.used(), count)
+    }
+
     /// Queues jobs in order. A job is refused at once if its queue already weighs `max_weight`.
-    /// So is a claim or a transfer if those before it have spent half of their time waiting for the
-    /// checkpoint, because it would most likely wait in vain.
-    pub fn push(&self, jobs: impl Iterator<Item = Job<B>>, max_weight: usize) {
+    /// So are the claims and transfers among them, if there is no room for them.
+    pub fn push(&self, jobs: impl ExactSizeIterator<Item = Job<B>>, max_weight: usize) {
         let mut state = self.state.lock();
         state.lane = LaneState::Working;
-        let oldest = state.queues[Class::Attempt as usize].jobs.front();
-        let sheds_attempts = state.is_backlogged
-            && oldest.is_some_and(|job| job.deadline < Instant::now() + self.max_wait / 2);
+        let has_room = self.has_room(&state, jobs.len());
+        let before = state.queues[Class::Attempt as usize].weight;
         for mut job in jobs {
             let class = job.class();
             let queue = &mut state.queues[class as usize];
-            if queue.weight >= max_weight || sheds_attempts && class == Class::Attempt {
+            if queue.weight >= max_weight || class == Class::Attempt && !has_room {
                 self.fail([&mut job], &Error::Overloaded);
             } else {
                 queue.weight += job.weight();
                 queue.jobs.push_back(job);
             }
         }
+        let added = state.queues[Class::Attempt as usize].weight - before;
+        state.waiting.add(added);
         drop(state);
         self.arrival.notify_one();
     }
@@ -235,7 +285,7 @@ impl<B: Book> Mailbox<B> {
     /// others in the order of their arrival.
     pub fn fill(&self, batch: &mut Vec<Job<B>>, max_weight: usize, takes_attempts: bool) {
         let mut weight: usize = batch.iter().map(Job::weight).sum();
-        let State { queues: [urgent, reads, attempts], is_backlogged, .. } =
+        let State { queues: [urgent, reads, attempts], is_backlogged, waiting, .. } =
             &mut *self.state.lock();
         while weight < max_weight {
             let attempt = attempts.jobs.front().filter(|_| takes_attempts).map(|it| it.deadline);
@@ -247,15 +297,20 @@ impl<B: Book> Mailbox<B> {
             batch.push(job);
         }
         *is_backlogged = !takes_attempts || *is_backlogged && !attempts.jobs.is_empty();
+        let taken = batch.iter().filter(|job| job.class() == Class::Attempt).map(Job::weight);
+        waiting.set(attempts.weight + taken.sum::<usize>());
     }
 
     /// Answers with `error` the waiting jobs whose deadline is before `time`.
     pub fn expire(&self, time: Instant, error: &Error) {
-        for queue in &mut self.state.lock().queues {
+        let State { queues, waiting, .. } = &mut *self.state.lock();
+        let before = queues[Class::Attempt as usize].weight;
+        for queue in &mut *queues {
             while let Some(mut job) = queue.pop_if(|job| job.deadline < time) {
                 self.fail([&mut job], error);
             }
         }
+        waiting.remove(before - queues[Class::Attempt as usize].weight);
     }
 
     /// Notes that the lane has nothing to do, unless jobs are waiting.
@@ -289,11 +344,32 @@ mod tests {
     use rushlane_core::sale::{Command, NewClaim, SaleBook};
 
     use super::*;
+    use crate::Config;
+
+    fn mailbox(config: &Config) -> Mailbox<SaleBook> {
+        Mailbox::new(Arc::default(), Arc::new(QueueLimit::new(config)), config.max_wait)
+    }
+
+    #[test]
+    fn claims_count_against_the_instance_until_their_batch_has_ended() {
+        let busy = mailbox(&Config { queue_weight: 4, ..Config::default() });
+        let other =
+            Mailbox::<SaleBook>::new(Arc::default(), Arc::clone(&busy.queue_limit), busy.max_wait);
+        let claim = Command::claim("s", "1".into(), NewClaim::one("u", "x")).unwrap();
+        let jobs = (0..4).map(|_| Job::new(Request::Command(claim.clone()), Instant::now()).0);
+        busy.push(jobs, 99);
+        assert!(busy.check_room(1).is_err());
+        assert!(other.check_room(2).is_ok() && other.check_room(3).is_err());
+        busy.fill(&mut Vec::new(), 99, true);
+        assert!(busy.check_room(1).is_err());
+        busy.fill(&mut Vec::new(), 99, true);
+        assert!(busy.check_room(1).is_ok() && other.check_room(3).is_ok());
+    }
 
     #[tokio::test(start_paused = true)]
     async fn claims_are_refused_at_once_while_earlier_ones_have_waited_long_for_the_checkpoint() {
         let max_wait = Duration::from_secs(2);
-        let mailbox = Mailbox::<SaleBook>::new(Arc::default(), max_wait);
+        let mailbox = mailbox(&Config { max_wait, ..Config::default() });
         let is_refused = || {
             let claim = Command::claim("s", "1".into(), NewClaim::one("u", "x")).unwrap();
             let (job, mut receiver) = Job::new(Request::Command(claim), Instant::now() + max_wait);
@@ -317,7 +393,7 @@ mod tests {
         let job = |command| Job::<SaleBook>::new(Request::Command(command), Instant::now());
         let commands = [claim.clone(), claim.clone(), claim, confirm];
         let (jobs, mut receivers): (Vec<_>, Vec<_>) = commands.into_iter().map(job).unzip();
-        let mailbox = Mailbox::new(Arc::default(), Duration::ZERO);
+        let mailbox = mailbox(&Config::default());
         mailbox.push(jobs.into_iter(), 2);
         let is_refused =
             |it: &mut AnswerReceiver<_>| matches!(it.try_recv(), Ok(Err(Error::Overloaded)));

@@ -11,6 +11,7 @@ use tokio::sync::Semaphore;
 use tokio::time::timeout;
 
 use crate::Error;
+use crate::permit::hold_for;
 use crate::store::BookId;
 
 /// However many callers read one list, they leave room for the readers of other lists.
@@ -41,12 +42,7 @@ impl ReadLimit {
         let own = self.semaphore(list);
         let permits = async { (own.acquire().await, self.all.acquire().await) };
         let (_own, shared) = timeout(max_wait, permits).await.map_err(|_| Error::Overloaded)?;
-        let mut read = pin!(read);
-        if let Ok(result) = timeout(COUNTED_FOR, &mut read).await {
-            return result;
-        }
-        drop(shared);
-        read.await
+        hold_for(shared, COUNTED_FOR, pin!(read)).await.0
     }
 
     fn semaphore(&self, list: ListId) -> Arc<Semaphore> {

@@ -19,6 +19,7 @@ use crate::checkpoint_load::CheckpointLoad;
 use crate::clock::{Clock, Reading};
 use crate::faults::Faults;
 use crate::group::{Group, Groups};
+use crate::queue_limit::QueueLimit;
 use crate::read_limit::{ListId, ReadLimit};
 use crate::retry::{Retrier, RetryPolicy};
 use crate::store::{BookId, Entry, EntryRange, StoreResult};
@@ -31,6 +32,9 @@ const CONCURRENT_JOURNAL_READS: usize = 32;
 const CONCURRENT_PINGS: usize = 2;
 /// After a restart, every busy book wants to scan its keys at once.
 const CONCURRENT_FILTER_FILLS: usize = 2;
+/// With full shares, the books that have just been checkpointed would use all the memory that the
+/// checkpoint frees in an overload. Every other book would then be refused until its own turn came.
+const LAG_SHARE_DIVISOR: usize = 4;
 
 pub(crate) struct Shared {
     pub store: Arc<dyn Store>,
@@ -46,6 +50,7 @@ pub(crate) struct Shared {
     pub clock: Clock,
     pub lag: Arc<Budget>,
     pub checkpoints: CheckpointLoad,
+    pub queue_limit: Arc<QueueLimit>,
     pub cache: Arc<Budget>,
     pub filters: Arc<Budget>,
     pub filter_fills: Semaphore,
@@ -74,7 +79,7 @@ impl Shared {
             async move { Reading::take(&*store, host_clock).await }
         };
         let clock = Clock::new(retrier.run_detached(RetryPolicy::LANE, read_clock).await?);
-        let lag = Budget::new(config.lag_bytes);
+        let lag = Budget::with_share_divisor(config.lag_bytes, LAG_SHARE_DIVISOR);
         Ok(Self {
             groups: Groups::new(Arc::clone(&store)),
             store,
@@ -86,6 +91,7 @@ impl Shared {
             clock,
             checkpoints: CheckpointLoad::new(Arc::clone(&lag), &config),
             lag,
+            queue_limit: Arc::new(QueueLimit::new(&config)),
             cache: Budget::new(config.cache_bytes),
             filters: Budget::new(config.filter_bytes),
             filter_fills: Semaphore::new(CONCURRENT_FILTER_FILLS),
@@ -126,15 +132,16 @@ impl Shared {
         book: &BookId,
         request: Q,
     ) -> StoreResult<R> {
-        self.retry_in_group(policy, (group, &request), |_| group.call(book, request.clone())).await
+        let attempt = |_| group.call(book, request.clone());
+        self.retry_in_group(policy, (group, group.weight(&request)), attempt).await
     }
 
-    /// Like [`Shared::call_in_group`], for an attempt of several calls. The main one sends
-    /// `request` in `group`.
+    /// Like [`Shared::call_in_group`], for an attempt of several calls. The main one sends a
+    /// request of `weight` in `group`.
     pub async fn retry_in_group<Q, R, T, F>(
         &self,
         policy: RetryPolicy,
-        (group, request): (&Group<Q, R>, &Q),
+        (group, weight): (&Group<Q, R>, usize),
         attempt: impl Fn(u32) -> F,
     ) -> StoreResult<T>
     where
@@ -142,7 +149,7 @@ impl Shared {
         R: Send + 'static,
         F: Future<Output = StoreResult<T>>,
     {
-        let may_hedge = |sent| group.may_hedge(request, sent, policy.hedge_after);
+        let may_hedge = |sent| group.may_hedge(weight, sent, policy.hedge_after);
         let attempt = |earlier| {
             self.count_attempt(earlier);
             attempt(earlier)

@@ -1,10 +1,13 @@
 //! Batches, whose elements are each answered as if they were requests of their own.
 
+use std::sync::LazyLock;
+
+use axum::http::StatusCode;
 use rushlane::{Error, Rejection, Written};
 use rushlane_core::check;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use serde_json::value::RawValue;
+use serde_json::value::{RawValue, to_raw_value};
 
 use crate::access::{Allowed, ToClaim};
 use crate::body::parse_element;
@@ -31,12 +34,28 @@ struct BatchResult<T> {
 enum BatchBody<T> {
     Done(T),
     #[schema(value_type = crate::problem::ProblemSchema)]
-    Failed(Problem),
+    Failed(Failure),
 }
 
-/// One slot per element of a batch. It holds the error of an element that failed validation or a
-/// rate limit, or `None` for an element that was passed on to the library.
-pub struct ResultSlots(Vec<Option<Problem>>);
+#[derive(Serialize)]
+#[serde(untagged)]
+enum Failure {
+    Problem(Problem),
+    Encoded(&'static RawValue),
+}
+
+/// In an overload, most elements get this body, so it is encoded only once.
+static OVERLOADED: LazyLock<Box<RawValue>> =
+    LazyLock::new(|| to_raw_value(&Problem::from(Error::Overloaded)).expect("it is plain data"));
+
+/// What is known of a batch's results before the library has answered.
+pub enum ResultSlots {
+    /// One slot per element. It holds the error of an element that failed validation or a rate
+    /// limit, or `None` for an element that was passed on to the library.
+    Each(Vec<Option<Problem>>),
+    /// The book had no room for this many elements.
+    Overloaded(usize),
+}
 
 /// Parses and rate-limits the elements of the list `field`. Returns a slot for every element, and
 /// the admitted elements with their ids.
@@ -44,9 +63,14 @@ pub fn admit<T: DeserializeOwned>(
     field: &str,
     elements: Vec<&RawValue>,
     allowed: &Allowed<ToClaim>,
+    check_room: impl FnOnce(usize) -> Result<(), Error>,
     check_rate: impl Fn(&T) -> Result<(), Problem>,
 ) -> Result<(ResultSlots, Vec<(String, T)>), Rejection> {
     check::count(field, elements.len(), 0)?;
+    // In an overload, parsing what will be refused would take the time that the wins need.
+    if check_room(elements.len()).is_err() {
+        return Ok((ResultSlots::Overloaded(elements.len()), Vec::new()));
+    }
     let mut admitted = Vec::with_capacity(elements.len());
     let admit = |(index, element)| {
         let (id, request) = parse_element(element)?;
@@ -58,17 +82,27 @@ pub fn admit<T: DeserializeOwned>(
         Ok::<_, Problem>(())
     };
     let slots = elements.into_iter().enumerate().map(admit).map(Result::err).collect();
-    Ok((ResultSlots(slots), admitted))
+    Ok((ResultSlots::Each(slots), admitted))
 }
 
 impl ResultSlots {
     pub fn fill<T>(self, decided: Vec<Result<Written<T>, Error>>) -> Reply<BatchResults<T>> {
+        let slots = match self {
+            Self::Each(slots) => slots,
+            Self::Overloaded(count) => {
+                let refusal = |_| BatchResult {
+                    status: StatusCode::SERVICE_UNAVAILABLE.as_u16(),
+                    body: BatchBody::Failed(Failure::Encoded(&OVERLOADED)),
+                };
+                return Reply::ok(BatchResults { results: (0..count).map(refusal).collect() });
+            }
+        };
         let mut decided = decided.into_iter().map(|result| Ok(Reply::written(result?)));
-        let answers = self.0.into_iter().filter_map(|it| it.map(Err).or_else(|| decided.next()));
+        let answers = slots.into_iter().filter_map(|it| it.map(Err).or_else(|| decided.next()));
         let result = |answer: Answer<T>| {
             let (status, body) = match answer {
                 Ok(reply) => (reply.status, BatchBody::Done(reply.value)),
-                Err(problem) => (problem.status, BatchBody::Failed(problem)),
+                Err(problem) => (problem.status, BatchBody::Failed(Failure::Problem(problem))),
             };
             BatchResult { status: status.as_u16(), body }
         };

@@ -33,6 +33,10 @@ impl<B: Book> Handle<'_, B> {
         self.lanes.submit(self.name, command?).await
     }
 
+    pub fn check_room(self, count: usize) -> Result<(), Error> {
+        self.lanes.check_room(self.name, count)
+    }
+
     /// Runs the commands of a batch, whose list is called `field`.
     pub async fn run_all(
         self,

@@ -90,6 +90,12 @@ impl LedgerHandle {
         Ok(expect_reply!(Transfer, self.book().run(command).await?))
     }
 
+    /// Fails with [`Error::Overloaded`] if a batch of `count` transfers would be refused on arrival, and
+    /// counts them as refused. A server can call this to avoid parsing such a batch. It reserves nothing.
+    pub fn check_room(&self, count: usize) -> Result<(), Error> {
+        self.book().check_room(count)
+    }
+
     /// Makes up to 1,000 transfers, each with its id. They are decided in order, and each succeeds
     /// or fails independently.
     pub async fn transfer_batch(

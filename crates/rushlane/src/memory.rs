@@ -8,6 +8,8 @@ use crate::OpenError;
 const MIN_BYTES: usize = 64 << 20;
 const DEFAULT_BYTES: usize = 1 << 30;
 const LANES_PER_GIB: usize = 10_000;
+/// A claim takes about 2 KiB until it is answered, so those that wait take at most a quarter.
+const BYTES_PER_WAITING_CLAIM: usize = 8 << 10;
 
 /// Checks the size that was asked for, or else chooses the default.
 pub(crate) fn choose(requested: Option<usize>) -> Result<usize, OpenError> {
@@ -28,6 +30,7 @@ pub(crate) fn divide(bytes: usize, config: Config) -> Config {
         lag_bytes: bytes / 8,
         cache_bytes: bytes / 8,
         filter_bytes: bytes / 8,
+        queue_weight: config.queue_weight.min(bytes / BYTES_PER_WAITING_CLAIM),
         max_lanes: (bytes >> 20) * LANES_PER_GIB / 1_024,
         ..config
     }

@@ -181,6 +181,12 @@ impl SaleHandle {
         ))
     }
 
+    /// Fails with [`Error::Overloaded`] if a batch of `count` claims would be refused on arrival, and
+    /// counts them as refused. A server can call this to avoid parsing such a batch. It reserves nothing.
+    pub fn check_room(&self, count: usize) -> Result<(), Error> {
+        self.book().check_room(count)
+    }
+
     /// Makes up to 1,000 claims, each with its id. They are decided in order, and each succeeds or
     /// fails independently.
     pub async fn claim_batch(

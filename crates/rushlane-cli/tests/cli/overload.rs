@@ -1,9 +1,14 @@
 //! The server under overload: too many requests or connections, slow clients, and a store that does
 //! not answer.
 
+use std::time::Duration;
+
+use futures_util::StreamExt;
 use futures_util::future::join_all;
+use futures_util::stream::FuturesUnordered;
 use rushlane_testkit::{Cluster, Server, Signal, TestStore, eventually};
 use serde_json::json;
+use tokio::time::sleep;
 
 use crate::support::*;
 
@@ -132,4 +137,35 @@ async fn every_request_is_answered_while_a_frozen_store_blocks_the_pool() {
         let read = async || Some(server.get(&path).await).filter(|it| it.status != 503);
         eventually("a read", read).await.expect("404 not_found");
     }
+}
+
+/// With 64 MiB, 8,192 claims may wait in the instance.
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs mongod: run scripts/test"]
+async fn batches_beyond_the_queue_limit_are_refused_on_arrival_and_another_sale_still_gets_in() {
+    let cluster = Cluster::replica_set(1).await;
+    let flags = "serve --memory 64MiB --max-wait 30s";
+    let server = Server::start(&mut rushlane(&cluster.uri("shop"), flags)).await;
+    for path in ["/v1/sales/s", "/v1/sales/quiet"] {
+        server.put(path, json!({ "items": [{ "sku": "x", "total": 20_000 }] })).await.expect("201");
+    }
+    let batch = |number: u32| claim_batch(&server, number * 1_000..(number + 1) * 1_000);
+    cluster.nodes[0].process.signal(Signal::SIGSTOP);
+    let mut batches = FuturesUnordered::from_iter((0..12).map(batch));
+    for _ in 0..3 {
+        assert_eq!(batches.next().await.unwrap(), "1000 x 503");
+    }
+    assert_eq!(batch(12).await, "1000 x 503");
+
+    let quiet = server.put("/v1/sales/quiet/claims/1", basket("u", &[("x", 1)]));
+    let resume = async {
+        sleep(Duration::from_millis(500)).await;
+        cluster.nodes[0].process.signal(Signal::SIGCONT);
+    };
+    tokio::join!(quiet, resume).0.expect("201");
+    batches.count().await;
+    let sold = server.get("/v1/sales/s/items/x").await.expect("200")["sold"].as_u64().unwrap();
+    assert!((8_192..=9_000).contains(&sold), "{sold}");
+    let refused = format!("outcome=\"overloaded\"}} {}", 13_000 - sold);
+    assert!(server.get("/metrics").await.text.contains(&refused));
 }

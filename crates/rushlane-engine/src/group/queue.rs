@@ -26,6 +26,13 @@ const MAX_IN_FLIGHT: usize = 2_048;
 const PAUSE_AFTER_FAILURE: Duration = Duration::from_millis(20);
 /// While no call is answered, one unanswered request in this time may be sent again.
 const PROBE_INTERVAL: Duration = Duration::from_millis(50);
+/// An overtaken request is sent again only for a token. A store that is short of CPU time also answers
+/// out of order, and a copy of every request would keep it that way.
+const MAX_HEDGE_TOKENS: f64 = 256.0;
+/// The tokens for each request that is answered promptly, and for each that is answered late. After a
+/// failover, the copies are answered promptly, and so pay for more.
+const TOKENS_PER_PROMPT_ANSWER: f64 = 2.0;
+const TOKENS_PER_LATE_ANSWER: f64 = 0.1;
 /// After a quiet spell, a paced group sends this many calls without waiting.
 const PACED_BURST: u32 = 10;
 const MAX_REFUSED_BOOKS: usize = 100_000;
@@ -99,6 +106,7 @@ struct State<Q, R> {
     /// Among the calls that succeeded, the latest start and the latest end.
     answered: Option<(Instant, Instant)>,
     next_probe: Instant,
+    hedge_tokens: f64,
 }
 
 struct Member<Q, R> {
@@ -130,6 +138,7 @@ impl<Q: Clone + Send + Sync + 'static, R: Send + 'static> Group<Q, R> {
             paced_until: Instant::now(),
             answered: None,
             next_probe: Instant::now(),
+            hedge_tokens: MAX_HEDGE_TOKENS,
         });
         let call = Box::new(move |requests| call(requests).boxed());
         Self(Arc::new(Queue { spawner, limits, may_group: Box::new(may_group), call, state }))
@@ -144,13 +153,20 @@ impl<Q: Clone + Send + Sync + 'static, R: Send + 'static> Group<Q, R> {
         result.await.unwrap_or_else(ended)
     }
 
+    pub fn weight(&self, request: &Q) -> usize {
+        (self.0.limits.weight)(request)
+    }
+
     /// Whether a request that has had no reply since `sent` should be sent again. This is the
     /// retry budget: on a store that is only slow, a copy of every request would slow it further.
-    pub fn may_hedge(&self, request: &Q, sent: Instant, hedge_after: Duration) -> bool {
+    pub fn may_hedge(&self, weight: usize, sent: Instant, hedge_after: Duration) -> bool {
         let (mut state, now, margin) = (self.0.state.lock(), Instant::now(), hedge_after / 2);
         match state.answered {
             // A much later call has overtaken it, so its own call is probably lost.
-            Some((started, _)) if started >= sent + margin => return true,
+            Some((started, _)) if started >= sent + margin && state.hedge_tokens >= 1.0 => {
+                state.hedge_tokens -= 1.0;
+                return true;
+            }
             // The store is still working through older calls.
             Some((_, ended)) if now < ended + margin => return false,
             _ => {}
@@ -158,8 +174,7 @@ impl<Q: Clone + Send + Sync + 'static, R: Send + 'static> Group<Q, R> {
         // The store is silent. A few requests find out whether a new primary has taken over.
         let is_due = now >= state.next_probe;
         if is_due {
-            let Limits { max_weight, weight, .. } = self.0.limits;
-            let share = (weight(request) as f64 / max_weight as f64).min(1.0);
+            let share = (weight as f64 / self.0.limits.max_weight as f64).min(1.0);
             state.next_probe = now + PROBE_INTERVAL.max(hedge_after.mul_f64(share));
         }
         is_due
@@ -297,6 +312,10 @@ impl<Q: Clone + Send + Sync + 'static, R: Send + 'static> Queue<Q, R> {
         let mut state = self.state.lock();
         let latest_start = state.answered.map_or(started, |(earlier, _)| earlier.max(started));
         state.answered = Some((latest_start, Instant::now()));
+        let is_prompt = started.elapsed() < STALLED_AFTER;
+        let each = if is_prompt { TOKENS_PER_PROMPT_ANSWER } else { TOKENS_PER_LATE_ANSWER };
+        state.hedge_tokens =
+            (state.hedge_tokens + each * members.len() as f64).min(MAX_HEDGE_TOKENS);
         if let [member] = members {
             state.refused.remove(&member.book);
         }

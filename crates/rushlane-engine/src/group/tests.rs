@@ -99,7 +99,7 @@ async fn a_steady_trickle_of_paced_requests_shares_calls() {
 #[tokio::test(start_paused = true)]
 async fn requests_are_sent_again_when_overtaken_and_only_a_few_while_the_store_is_silent() {
     let it = Fixture::new(Limits::count(99));
-    let hedges = |sent| (0..100).filter(|_| it.group.may_hedge(&0, sent, SECOND)).count();
+    let hedges = |sent| (0..100).filter(|_| it.group.may_hedge(1, sent, SECOND)).count();
     let sent = Instant::now();
     it.request('a', 0, 900).await.unwrap();
     sleep(SECOND / 10).await;
@@ -108,4 +108,9 @@ async fn requests_are_sent_again_when_overtaken_and_only_a_few_while_the_store_i
     assert_eq!(hedges(sent), 1, "the store is silent");
     it.request('a', 0, 1).await.unwrap();
     assert_eq!(hedges(sent), 100, "a later call has been answered");
+    assert_eq!([hedges(sent), hedges(sent), hedges(sent)], [100, 56, 0], "the tokens run out");
+    it.request('a', 0, 900).await.unwrap();
+    assert_eq!(hedges(sent), 0, "a late answer earns less than a token");
+    it.request('a', 0, 1).await.unwrap();
+    assert_eq!(hedges(sent), 2, "a prompt answer earns two");
 }

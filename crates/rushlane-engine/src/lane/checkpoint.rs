@@ -1,15 +1,16 @@
 //! Decides when a lane checkpoints, and updates its cache with the results.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::FutureExt;
 use rushlane_core::Book;
-use tokio::sync::OwnedSemaphorePermit;
 use tokio::time::Instant;
 
 use super::checkpointer::{CheckpointStep, Checkpointer, request_lease, save};
 use super::requests::Wait;
 use super::state::{Lane, Phase, sleep_until_some};
+use crate::checkpoint_load::RoundPermit;
 use crate::{Error, FaultKind};
 
 const PAUSE_AFTER_DENIAL: Duration = Duration::from_millis(40);
@@ -65,13 +66,15 @@ impl<B: Book> Lane<B> {
             }
         }
         if self.checkpoint_due().is_some_and(|due| due <= Instant::now()) {
-            let (holder, records) = (self.checkpointer.holder, self.cache.unsaved_records());
+            self.publish_backlog();
+            let (holder, mailbox) = (self.checkpointer.holder, Arc::clone(&self.requests.mailbox));
+            let records = move || mailbox.backlog.lock().unsaved_records;
             self.checkpointer.start(request_lease(self.store.clone(), holder, records));
         }
     }
 
-    fn start_round(&mut self, was_refused: bool, permit: OwnedSemaphorePermit) {
-        if let Some(round) = self.cache.next_round(self.store.shared.config.round_records) {
+    fn start_round(&mut self, was_refused: bool, permit: RoundPermit) {
+        if let Some(round) = self.cache.next_round(permit.max_records) {
             let (store, holder) = (self.store.clone(), self.checkpointer.holder);
             self.checkpointer.start(save(store, holder, self.head, round, was_refused, permit));
         }

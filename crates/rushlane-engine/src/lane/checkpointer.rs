@@ -9,13 +9,14 @@ use std::pin::pin;
 use std::time::Duration;
 
 use futures_util::future::try_join_all;
-use tokio::sync::OwnedSemaphorePermit;
-use tokio::time::{Instant, sleep, timeout};
+use tokio::time::{Instant, sleep};
 use tokio_util::task::AbortOnDropHandle;
 
 use crate::Error;
 use crate::book_store::BookStore;
 use crate::cache::Round;
+use crate::checkpoint_load::RoundPermit;
+use crate::permit::hold_for;
 use crate::store::{Alarm, Link, Status, StoreError};
 
 /// The lease is short, because at the lag bound every instance waits for its holder.
@@ -40,7 +41,7 @@ pub(super) struct Checkpointer {
 pub(super) enum CheckpointStep {
     /// A lease that was won comes with the instance's permission to save.
     LeaseRequested {
-        permit: Option<OwnedSemaphorePermit>,
+        permit: Option<RoundPermit>,
         status: Status,
     },
     Saved(Round),
@@ -78,11 +79,11 @@ impl Checkpointer {
     }
 }
 
-/// Waits until the instance has room for a round of about `records`, and then asks for the lease.
+/// Waits until the instance has room for a round of the unsaved `records`, and then asks for the lease.
 pub(super) async fn request_lease(
     store: BookStore,
     holder: i64,
-    records: usize,
+    records: impl Fn() -> usize + Sync,
 ) -> Result<CheckpointStep, Error> {
     let request = async {
         let won = store.lease(holder, LEASE).await?;
@@ -92,8 +93,8 @@ pub(super) async fn request_lease(
         };
         Ok::<_, Error>((won, status))
     };
-    let admit = || store.shared.checkpoints.admit(records);
-    let (requested, permit) = holding(admit().await, PERMIT_HELD_FOR_LEASE, request).await;
+    let admit = || store.shared.checkpoints.admit(&records);
+    let (requested, permit) = hold_for(admit().await, PERMIT_HELD_FOR_LEASE, pin!(request)).await;
     let (won, status) = requested?;
     let permit = match permit {
         None if won => Some(admit().await),
@@ -108,7 +109,7 @@ pub(super) async fn save(
     head: Link,
     round: Round,
     was_refused: bool,
-    permit: OwnedSemaphorePermit,
+    permit: RoundPermit,
 ) -> Result<CheckpointStep, Error> {
     let write = async {
         // The watermark must not pass a gap, because a lane that opens later starts at the
@@ -131,27 +132,14 @@ pub(super) async fn save(
         saved?;
         store.raise_watermark(round.through).await
     };
+    let write = Box::pin(write);
     let records: usize = round.changes.iter().map(|(_, changes)| changes.len()).sum();
     tokio::select! {
         biased;
-        (written, _) = holding(permit, PERMIT_HELD_FOR_SAVE, write) => written?,
+        (written, _) = hold_for(permit, PERMIT_HELD_FOR_SAVE, write) => written?,
         never = keep_lease(&store, holder), if records >= MIN_RECORDS_TO_RENEW => match never {},
     }
     Ok(CheckpointStep::Saved(round))
-}
-
-/// Runs `work`, and returns `permit` with its result unless that took longer than `limit`.
-async fn holding<T>(
-    permit: OwnedSemaphorePermit,
-    limit: Duration,
-    work: impl Future<Output = T>,
-) -> (T, Option<OwnedSemaphorePermit>) {
-    let mut work = pin!(work);
-    if let Ok(output) = timeout(limit, &mut work).await {
-        return (output, Some(permit));
-    }
-    drop(permit);
-    (work.await, None)
 }
 
 async fn keep_lease(store: &BookStore, holder: i64) -> Infallible {

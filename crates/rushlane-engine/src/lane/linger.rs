@@ -62,7 +62,9 @@ mod tests {
     use tokio::time::sleep;
 
     use super::*;
+    use crate::Config;
     use crate::mailbox::{Job, Request};
+    use crate::queue_limit::QueueLimit;
 
     /// Each letter is a millisecond in which a claim, a settlement or nothing arrives.
     #[tokio::test(start_paused = true)]
@@ -76,8 +78,9 @@ mod tests {
             (&stream, 8, 8),
             (&stream, 99, 15),
         ] {
-            let (mailbox, start) =
-                (Mailbox::<SaleBook>::new(Arc::default(), Duration::ZERO), Instant::now());
+            let limit = Arc::new(QueueLimit::new(&Config::default()));
+            let mailbox = Mailbox::<SaleBook>::new(Arc::default(), limit, Duration::ZERO);
+            let start = Instant::now();
             let arrive = async {
                 for letter in arrivals.chars() {
                     let command = match letter {

@@ -22,7 +22,7 @@ use tokio_util::task::AbortOnDropHandle;
 
 use crate::Error;
 use crate::book_store::BookStore;
-use crate::mailbox::{Backlog, Mailbox};
+use crate::mailbox::Mailbox;
 use crate::registry::Registry;
 use state::{Lane, Phase, sleep_until_some};
 
@@ -61,9 +61,7 @@ impl<B: Book> Lane<B> {
         self.advance_filter_fill();
         self.advance_expiry();
         self.cache.trim();
-        let (unsaved_since, next_expiry) = (self.cache.unsaved_since(), self.cache.timers.next());
-        let head = if matches!(self.phase, Phase::Open) { self.head.n } else { 0 };
-        *self.requests.mailbox.backlog.lock() = Backlog { head, unsaved_since, next_expiry };
+        self.publish_backlog();
     }
 
     /// Waits for a request or for background work to become due. Closes the lane if it has been

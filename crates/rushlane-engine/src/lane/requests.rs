@@ -60,7 +60,11 @@ impl<B: Book> PendingRequests<B> {
         // In an overload the oldest jobs go first. If they had too little time left, every batch
         // would be written and none answered.
         let [last, previous] = self.append_took;
-        let needed = (last.min(previous) * 2).min(self.max_wait / 2);
+        let mut needed = (last.min(previous) * 2).min(self.max_wait / 2);
+        if self.mailbox.is_backlogged() {
+            // Many lanes resume together when the checkpoint frees memory, so their appends are slow.
+            needed = needed.max(self.max_wait / 4);
+        }
         self.mailbox.expire(self.expiry_cutoff() + needed, &Error::Overloaded);
         self.mailbox.fill(&mut self.batch, self.batch_weight, takes_attempts);
         !self.batch.is_empty()
@@ -142,7 +146,8 @@ impl<B: Book> PendingRequests<B> {
         let unsent = if store_is_slow { Error::store_is_slow() } else { Error::Overloaded };
         self.mailbox.expire(cutoff, &unsent);
         let error = if wait == Wait::Append { Error::OutcomeUnknown } else { unsent };
-        self.mailbox.fail(self.batch.iter_mut().filter(|job| job.deadline < cutoff), &error);
+        let overdue = self.batch.iter_mut().filter(|job| job.deadline < cutoff && job.is_awaited());
+        self.mailbox.fail(overdue, &error);
     }
 
     /// Jobs with a deadline before this time are expired now, because the next tick could answer

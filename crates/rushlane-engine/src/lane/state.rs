@@ -14,7 +14,7 @@ use super::tickets::Tickets;
 use crate::book_store::BookStore;
 use crate::cache::Cache;
 use crate::filter::Filter;
-use crate::mailbox::{AnswerReceiver, Mailbox};
+use crate::mailbox::{AnswerReceiver, Backlog, Mailbox};
 use crate::registry::Registry;
 use crate::store::{BASE_FORMAT, Link};
 use crate::timers::Timer;
@@ -92,6 +92,15 @@ impl<B: Book> Lane<B> {
             registry,
             store,
         }
+    }
+
+    pub fn publish_backlog(&self) {
+        *self.requests.mailbox.backlog.lock() = Backlog {
+            head: if matches!(self.phase, Phase::Open) { self.head.n } else { 0 },
+            unsaved_records: self.cache.unsaved_records(),
+            unsaved_since: self.cache.unsaved_since(),
+            next_expiry: self.cache.timers.next(),
+        };
     }
 
     pub fn stop_if_damaged(&mut self, error: Error) {

@@ -75,9 +75,12 @@ async fn claim_batch(
     body: JsonBody,
 ) -> Answer<BatchResults<Claim>> {
     let ClaimBatch { claims } = body.parse()?;
-    let admit = |claim: &NewClaim| app.user_rate.admit(&claim.user);
-    let (slots, claims) = body.work(|| batch::admit("claims", claims, &allowed, admit))?;
-    Ok(slots.fill(app.rushlane.sale(sale).claim_batch(claims).await?))
+    let sale = app.rushlane.sale(sale);
+    let check_room = |count| sale.check_room(count);
+    let check_rate = |claim: &NewClaim| app.user_rate.admit(&claim.user);
+    let (slots, claims) =
+        body.work(|| batch::admit("claims", claims, &allowed, check_room, check_rate))?;
+    Ok(slots.fill(sale.claim_batch(claims).await?))
 }
 
 /// Confirm a held claim.

@@ -70,9 +70,11 @@ async fn transfer_batch(
     body: JsonBody,
 ) -> Answer<BatchResults<Transfer>> {
     let TransferBatch { transfers } = body.parse()?;
+    let ledger = app.rushlane.ledger(ledger);
+    let check_room = |count| ledger.check_room(count);
     let (slots, transfers) =
-        body.work(|| batch::admit("transfers", transfers, &allowed, |_| Ok(())))?;
-    Ok(slots.fill(app.rushlane.ledger(ledger).transfer_batch(transfers).await?))
+        body.work(|| batch::admit("transfers", transfers, &allowed, check_room, |_| Ok(())))?;
+    Ok(slots.fill(ledger.transfer_batch(transfers).await?))
 }
 
 /// Confirm a held transfer.

@@ -14,6 +14,7 @@ use mongodb::bson::{Bson, Document, RawArrayBuf, RawDocumentBuf, Timestamp, doc,
 use mongodb::options::Hint;
 use parking_lot::Mutex;
 use rushlane_engine::Distribution;
+use rushlane_engine::permit::hold_for;
 use rushlane_engine::store::{StoreError, StoreResult};
 use tokio::sync::Semaphore;
 use tokio::time::timeout;
@@ -255,19 +256,15 @@ impl Commands {
     }
 
     async fn run_raw(&self, command: RawDocumentBuf) -> StoreResult<Document> {
-        let mut reply = pin!(self.database.run_raw_command(command).into_future());
-        if let Some((permits, wait)) = &self.pool {
-            let queued = (permits.available_permits() == 0).then(Instant::now);
-            let permit = timeout(*wait, permits.acquire()).await;
-            queued.inspect(|since| self.pool_waits.lock().add(since.elapsed().as_secs_f64()));
-            let _permit = permit.map_err(|_| {
-                StoreError::Unavailable(format!("no connection was free within {wait:?}"))
-            })?;
-            if let Ok(reply) = timeout(MAX_PERMIT_HOLD, &mut reply).await {
-                return reply.map_err(unavailable);
-            }
-        }
-        reply.await.map_err(unavailable)
+        let reply = pin!(self.database.run_raw_command(command).into_future());
+        let Some((permits, wait)) = &self.pool else { return reply.await.map_err(unavailable) };
+        let queued = (permits.available_permits() == 0).then(Instant::now);
+        let permit = timeout(*wait, permits.acquire()).await;
+        queued.inspect(|since| self.pool_waits.lock().add(since.elapsed().as_secs_f64()));
+        let permit = permit.map_err(|_| {
+            StoreError::Unavailable(format!("no connection was free within {wait:?}"))
+        })?;
+        hold_for(permit, MAX_PERMIT_HOLD, reply).await.0.map_err(unavailable)
     }
 
     fn advance_causal_time(&self, reply: &Document) {

@@ -35,7 +35,7 @@ pub async fn measure(binary: &str, batch: u64) -> String {
     let end = start + duration;
     let periods = [Duration::ZERO..start, start..end, end..end + (duration / 3).max(2 * SECOND)];
     for _ in 0..settings::rounds(1) {
-        let peak = find_peak(binary, sales, &Plan { batch, ..Plan::timed(duration / 2) }).await;
+        let peak = find_peak(binary, sales, &Plan { batch, ..Plan::timed(duration) }).await;
         let capacity = peak.rate();
         assert!(capacity > 0.0, "no claim won: {:?}", peak.tally.failures);
         table.add("The peak, in a closed loop", peak);
@@ -70,6 +70,7 @@ pub async fn measure(binary: &str, batch: u64) -> String {
 }
 
 /// More requests in flight make larger batches, so one number of connections can miss the peak.
+/// `plan` must last as long as the overload, because both start faster than the checkpoint can go.
 async fn find_peak(binary: &str, sales: u64, plan: &Plan) -> Run {
     let (claims, mut runs) = (Claims::ORDERS.over(sales), Vec::new());
     for factor in PEAK_FACTORS {
