@@ -12,6 +12,7 @@ use tokio::time::Instant;
 
 use crate::activity::ActivityLog;
 use crate::budget::Meter;
+use crate::order::{Class, choose_queue};
 use crate::queue_limit::{Answers, QueueLimit};
 use crate::store::Stored;
 use crate::{Error, Metrics};
@@ -20,6 +21,8 @@ use crate::{Error, Metrics};
 pub(crate) struct Job<B: Book> {
     pub request: Request<B>,
     pub deadline: Instant,
+    /// The queue in which the job waits. It is set when the job is pushed.
+    pub queue: Class,
     /// `None` once the caller has its answer.
     caller: Option<oneshot::Sender<Result<Answer<B>, Error>>>,
 }
@@ -47,7 +50,7 @@ pub(crate) type AnswerReceiver<B> = oneshot::Receiver<Result<Answer<B>, Error>>;
 impl<B: Book> Job<B> {
     pub fn new(request: Request<B>, deadline: Instant) -> (Self, AnswerReceiver<B>) {
         let (caller, receiver) = oneshot::channel();
-        (Self { request, deadline, caller: Some(caller) }, receiver)
+        (Self { request, deadline, queue: Class::Read, caller: Some(caller) }, receiver)
     }
 
     pub fn answer(&mut self, answer: Result<Answer<B>, Error>) {
@@ -80,16 +83,6 @@ impl<B: Book> Job<B> {
             _ => Class::Read,
         }
     }
-}
-
-/// Each class of jobs has its own queue, so that one class cannot use up the capacity of another.
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Class {
-    /// Confirms, refunds and admin calls. They go first.
-    Urgent,
-    Read,
-    /// Claims and transfers.
-    Attempt,
 }
 
 pub(crate) struct Mailbox<B: Book> {
@@ -257,7 +250,8 @@ impl<B: Book> Mailbox<B> {
         let before = state.queues[Class::Attempt as usize].weight;
         for mut job in jobs {
             let class = job.class();
-            let queue = &mut state.queues[class as usize];
+            job.queue = choose_queue(std::ptr::from_ref(self).addr(), class);
+            let queue = &mut state.queues[job.queue as usize];
             if queue.weight >= max_weight || class == Class::Attempt && !has_room {
                 self.fail([&mut job], &Error::Overloaded);
             } else {
@@ -275,7 +269,7 @@ impl<B: Book> Mailbox<B> {
     pub fn put_back(&self, jobs: Vec<Job<B>>) {
         let mut state = self.state.lock();
         for job in jobs.into_iter().rev() {
-            let queue = &mut state.queues[job.class() as usize];
+            let queue = &mut state.queues[job.queue as usize];
             queue.weight += job.weight();
             queue.jobs.push_front(job);
         }
@@ -290,14 +284,14 @@ impl<B: Book> Mailbox<B> {
         while weight < max_weight {
             let attempt = attempts.jobs.front().filter(|_| takes_attempts).map(|it| it.deadline);
             let job = (urgent.pop_if(|_| true))
-                .or_else(|| reads.pop_if(|read| attempt.is_none_or(|it| read.deadline < it)))
+                .or_else(|| reads.pop_if(|read| attempt.is_none_or(|it| read.deadline <= it)))
                 .or_else(|| attempts.pop_if(|_| takes_attempts));
             let Some(job) = job else { break };
             weight += job.weight();
             batch.push(job);
         }
         *is_backlogged = !takes_attempts || *is_backlogged && !attempts.jobs.is_empty();
-        let taken = batch.iter().filter(|job| job.class() == Class::Attempt).map(Job::weight);
+        let taken = batch.iter().filter(|job| job.queue == Class::Attempt).map(Job::weight);
         waiting.set(attempts.weight + taken.sum::<usize>());
     }
 

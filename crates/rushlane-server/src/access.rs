@@ -52,10 +52,42 @@ pub struct Allowed<N> {
     scope: PhantomData<fn() -> N>,
 }
 
+/// The caller of one element of `/v1/batch`. The batch itself has been authenticated.
+#[derive(Clone)]
+pub struct BatchCaller {
+    key: Option<Arc<Key>>,
+    /// The batch has counted as one request against the key's rate limit, which covers this element.
+    is_first: bool,
+}
+
 impl<N> Allowed<N> {
     /// Counts one more request against the key's rate limit, such as a further element of a batch.
     pub fn admit_another(&self) -> Result<(), Problem> {
         self.key.as_ref().map_or(Ok(()), |key| key.rate.admit())
+    }
+
+    pub fn caller_of_element(&self, index: usize) -> BatchCaller {
+        BatchCaller { key: self.key.clone(), is_first: index == 0 }
+    }
+}
+
+impl<N: RequiredScope> Allowed<N> {
+    pub fn in_batch(caller: &BatchCaller) -> Result<Self, Problem> {
+        let allowed = Self::authorise(caller.key.clone())?;
+        if !caller.is_first {
+            allowed.admit_another()?;
+        }
+        Ok(allowed)
+    }
+
+    fn authorise(key: Option<Arc<Key>>) -> Result<Self, Problem> {
+        if let (Some(key), Some(scope)) = (&key, N::SCOPE)
+            && !key.allows(scope)
+        {
+            let scope = format!("{scope:?}").to_lowercase();
+            return Err(forbidden(format!("the key {:?} lacks the scope {scope}", key.name)));
+        }
+        Ok(Self { key, scope: PhantomData })
     }
 }
 
@@ -63,29 +95,25 @@ impl<N: RequiredScope> FromRequestParts<Arc<App>> for Allowed<N> {
     type Rejection = Problem;
 
     async fn from_request_parts(parts: &mut Parts, app: &Arc<App>) -> Result<Self, Problem> {
-        let key = match app.keys.are_required {
-            true => Some(authorise(parts, app, N::SCOPE)?),
+        if let Some(caller) = parts.extensions.get() {
+            return Self::in_batch(caller);
+        }
+        let allowed = Self::authorise(match app.keys.are_required {
+            true => Some(authenticate(parts, app)?),
             false => refuse_web_pages(parts).map(|()| None)?,
-        };
-        let allowed = Self { key, scope: PhantomData };
+        })?;
         allowed.admit_another()?;
         Ok(allowed)
     }
 }
 
-fn authorise(parts: &Parts, app: &App, scope: Option<Scope>) -> Result<Arc<Key>, Problem> {
+fn authenticate(parts: &Parts, app: &App) -> Result<Arc<Key>, Problem> {
     let unauthorized = |detail| Problem::new(StatusCode::UNAUTHORIZED, "unauthorized", detail);
     let (_, secret) = text(parts, header::AUTHORIZATION)
         .and_then(|value| value.split_once(' '))
         .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"))
         .ok_or_else(|| unauthorized("send a key as `Authorization: Bearer KEY`"))?;
-    let key = app.keys.find(secret.trim().as_bytes());
-    let key = key.ok_or_else(|| unauthorized("the key is not known"))?;
-    if let Some(scope) = scope.filter(|scope| !key.allows(*scope)) {
-        let scope = format!("{scope:?}").to_lowercase();
-        return Err(forbidden(format!("the key {:?} lacks the scope {scope}", key.name)));
-    }
-    Ok(key)
+    app.keys.find(secret.trim().as_bytes()).ok_or_else(|| unauthorized("the key is not known"))
 }
 
 fn refuse_web_pages(parts: &Parts) -> Result<(), Problem> {

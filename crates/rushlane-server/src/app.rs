@@ -8,7 +8,7 @@ use std::time::Duration;
 use rushlane::Rushlane;
 use rushlane::collections::BulkWriter;
 use rushlane::relay::Relay;
-use tokio::sync::Mutex;
+use tokio::sync::{Mutex, Semaphore};
 use tokio_util::sync::CancellationToken;
 
 use crate::buffers::BufferSizes;
@@ -54,6 +54,8 @@ pub struct App {
     pub(crate) user_rate: UserRate,
     pub(crate) uploads: UploadBudget,
     pub(crate) pages: PageBudget,
+    /// One permit per element of `/v1/batch` that has no answer yet.
+    pub(crate) batch_elements: Semaphore,
     pub(crate) stock: StockCache,
     pub(crate) limits: Limits,
     pub(crate) metrics: Metrics,
@@ -83,6 +85,7 @@ impl App {
             user_rate: UserRate::new(limits.user_rate),
             uploads: UploadBudget::new(sizes.uploads),
             pages: PageBudget::new(sizes.pages, limits.max_wait),
+            batch_elements: Semaphore::new(sizes.batch_elements),
             stock: StockCache::new(sizes.stock_cache),
             limits,
             draining: CancellationToken::new(),

@@ -1,111 +1,186 @@
-//! Batches, whose elements are each answered as if they were requests of their own.
+//! `POST /v1/batch`: requests for any books, sent together. Each element goes to the handler that it
+//! would reach alone, so a new route needs no code here.
 
-use std::sync::LazyLock;
+use std::borrow::Cow;
+use std::sync::Arc;
 
-use axum::http::StatusCode;
-use rushlane::{Error, Rejection, Written};
+use axum::body::{Body, to_bytes};
+use axum::extract::State;
+use axum::http::uri::PathAndQuery;
+use axum::http::{HeaderValue, Method, Request, StatusCode, header};
+use axum::response::{IntoResponse, Response};
+use axum::{Extension, Router};
+use bytes::Bytes;
+use hyper::service::Service;
+use hyper_util::service::TowerToHyperService;
+use rushlane::Rejection;
 use rushlane_core::check;
-use serde::Serialize;
-use serde::de::DeserializeOwned;
-use serde_json::value::{RawValue, to_raw_value};
+use serde::Deserialize;
+use serde_json::value::RawValue;
+use utoipa::ToSchema;
+use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
 
-use crate::access::{Allowed, ToClaim};
-use crate::body::parse_element;
+use crate::access::{Allowed, AnyKey, BatchCaller};
+use crate::body::{ElementBody, JsonBody, parse_object};
 use crate::problem::Problem;
-use crate::reply::{Answer, Reply};
+use crate::response::response;
+use crate::{App, fast_path};
 
-/// The answers to a batch, in the order of its elements.
-#[derive(Serialize, utoipa::ToSchema)]
-pub struct BatchResults<T> {
-    #[schema(inline)]
-    results: Vec<BatchResult<T>>,
+/// `elements` serves the elements, and must not contain this route.
+pub fn route(elements: Router) -> OpenApiRouter<Arc<App>> {
+    let elements = Extension(TowerToHyperService::new(elements));
+    OpenApiRouter::new().routes(routes!(batch)).route_layer(elements)
 }
 
-/// The response that the element would have received as a request of its own.
-#[derive(Serialize, utoipa::ToSchema)]
-struct BatchResult<T> {
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+struct Batch<'a> {
+    /// Up to 1,000 requests. A malformed one gets an error in its own result and does not affect the
+    /// rest.
+    #[serde(borrow)]
+    #[schema(value_type = Vec<BatchRequest>)]
+    requests: Vec<&'a RawValue>,
+}
+
+/// A write to a sale or a ledger, or a read of one of its records.
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+struct BatchRequest<'a> {
+    /// `GET`, `PUT`, `POST` or `PATCH`.
+    #[serde(borrow)]
+    #[schema(value_type = String)]
+    method: Cow<'a, str>,
+    /// The path as it would be sent alone: percent-encoded, and with its query if it has one.
+    #[serde(borrow)]
+    #[schema(value_type = String)]
+    path: Cow<'a, str>,
+    /// The body, if the request has one.
+    #[serde(borrow)]
+    #[schema(value_type = Option<Object>)]
+    body: Option<&'a RawValue>,
+    /// The value of the `If-Match` header: a version or an ETag as a string, or `*`.
+    if_match: Option<String>,
+}
+
+#[derive(ToSchema)]
+#[expect(dead_code, reason = "it only describes the response in the OpenAPI file")]
+struct BatchResponses {
+    /// One result per request, in the same order.
+    results: Vec<BatchResponse>,
+}
+
+/// The response that the request would have received alone.
+#[derive(ToSchema)]
+#[expect(dead_code, reason = "it only describes the response in the OpenAPI file")]
+struct BatchResponse {
     status: u16,
-    #[schema(inline)]
-    body: BatchBody<T>,
+    #[schema(value_type = Object)]
+    body: (),
 }
 
-#[derive(Serialize, utoipa::ToSchema)]
-#[serde(untagged)]
-enum BatchBody<T> {
-    Done(T),
-    #[schema(value_type = crate::problem::ProblemSchema)]
-    Failed(Failure),
+/// Send many requests, for any sales and ledgers.
+///
+/// Each is authorised, rate-limited and decided on its own. Those for one book take effect in the
+/// order given. The response is sent when the slowest has its result.
+#[utoipa::path(post, path = "/v1/batch", tag = "batch", request_body = Batch,
+    responses((status = 200, description = "One result per request", body = BatchResponses)))]
+async fn batch(
+    allowed: Allowed<AnyKey>,
+    State(app): State<Arc<App>>,
+    Extension(router): Extension<TowerToHyperService<Router>>,
+    body: JsonBody,
+) -> Result<Response, Problem> {
+    let Batch { requests } = body.parse()?;
+    check::count("requests", requests.len(), 0)?;
+    let _permit = (app.batch_elements.try_acquire_many(requests.len() as u32))
+        .map_err(|_| Problem::overloaded("too many batches are open"))?;
+    let elements: Vec<_> =
+        body.work(|| requests.iter().map(|text| Element::parse(text, &body)).collect());
+    let (app, router, allowed) = (&app, &router, &allowed);
+    let calls = elements.into_iter().enumerate().map(|(index, element)| async move {
+        let response = match element {
+            Ok(element) => element.send(app, router, allowed.caller_of_element(index)).await,
+            Err(rejection) => Problem::from(rejection).into_response(),
+        };
+        let status = response.status();
+        let json = to_bytes(response.into_body(), usize::MAX).await;
+        (status, json.expect("a route's response is in memory"))
+    });
+    let results = rushlane::in_order(calls).await;
+    Ok(response(StatusCode::OK, "application/json", join_results(&results)))
 }
 
-#[derive(Serialize)]
-#[serde(untagged)]
-enum Failure {
-    Problem(Problem),
-    Encoded(&'static RawValue),
+/// A request of a batch that is well-formed, and of a kind that a batch may contain.
+struct Element {
+    method: Method,
+    target: PathAndQuery,
+    body: ElementBody,
+    if_match: Option<HeaderValue>,
 }
 
-/// In an overload, most elements get this body, so it is encoded only once.
-static OVERLOADED: LazyLock<Box<RawValue>> =
-    LazyLock::new(|| to_raw_value(&Problem::from(Error::Overloaded)).expect("it is plain data"));
-
-/// What is known of a batch's results before the library has answered.
-pub enum ResultSlots {
-    /// One slot per element. It holds the error of an element that failed validation or a rate
-    /// limit, or `None` for an element that was passed on to the library.
-    Each(Vec<Option<Problem>>),
-    /// The book had no room for this many elements.
-    Overloaded(usize),
-}
-
-/// Parses and rate-limits the elements of the list `field`. Returns a slot for every element, and
-/// the admitted elements with their ids.
-pub fn admit<T: DeserializeOwned>(
-    field: &str,
-    elements: Vec<&RawValue>,
-    allowed: &Allowed<ToClaim>,
-    check_room: impl FnOnce(usize) -> Result<(), Error>,
-    check_rate: impl Fn(&T) -> Result<(), Problem>,
-) -> Result<(ResultSlots, Vec<(String, T)>), Rejection> {
-    check::count(field, elements.len(), 0)?;
-    // In an overload, parsing what will be refused would take the time that the wins need.
-    if check_room(elements.len()).is_err() {
-        return Ok((ResultSlots::Overloaded(elements.len()), Vec::new()));
-    }
-    let mut admitted = Vec::with_capacity(elements.len());
-    let admit = |(index, element)| {
-        let (id, request) = parse_element(element)?;
-        if index > 0 {
-            allowed.admit_another()?;
+impl Element {
+    fn parse(text: &RawValue, batch: &JsonBody) -> Result<Self, Rejection> {
+        let BatchRequest { method, path, body, if_match } = parse_object(text.get())?;
+        let method = [Method::PUT, Method::POST, Method::GET, Method::PATCH]
+            .into_iter()
+            .find(|known| known.as_str() == method)
+            .ok_or_else(|| Rejection::invalid("method", "must be GET, PUT, POST or PATCH"))?;
+        // The parser would drop what follows a `#`, and so shorten an id.
+        let target = (PathAndQuery::try_from(&*path).ok().filter(|_| !path.contains('#')))
+            .ok_or_else(|| Rejection::invalid("path", "must be a percent-encoded path"))?;
+        if !may_be_batched(&method, target.path()) {
+            let reason = "must name a write to a sale or a ledger, or a read of one record";
+            return Err(Rejection::invalid("path", reason));
         }
-        check_rate(&request)?;
-        admitted.push((id, request));
-        Ok::<_, Problem>(())
-    };
-    let slots = elements.into_iter().enumerate().map(admit).map(Result::err).collect();
-    Ok((ResultSlots::Each(slots), admitted))
+        let if_match = (if_match.map(HeaderValue::try_from).transpose())
+            .map_err(|_| Rejection::invalid("if_match", r#"must be one version, such as "3""#))?;
+        Ok(Self { method, target, body: batch.element_body(body), if_match })
+    }
+
+    async fn send(
+        self,
+        app: &Arc<App>,
+        router: &TowerToHyperService<Router>,
+        caller: BatchCaller,
+    ) -> Response {
+        let Self { method, target, body, if_match } = self;
+        if let Some(path) = fast_path::claim_path(&method, target.path()) {
+            return fast_path::batched_claim(app, path, &caller, body).await.into_response();
+        }
+        let mut request = Request::new(Body::empty());
+        (*request.method_mut(), *request.uri_mut()) = (method, target.into());
+        request.headers_mut().extend(if_match.map(|value| (header::IF_MATCH, value)));
+        request.extensions_mut().insert(caller);
+        request.extensions_mut().insert(body);
+        // The box keeps the router's large future out of the memory of every claim.
+        let Ok(response) = Box::pin(router.call(request)).await;
+        response
+    }
 }
 
-impl ResultSlots {
-    pub fn fill<T>(self, decided: Vec<Result<Written<T>, Error>>) -> Reply<BatchResults<T>> {
-        let slots = match self {
-            Self::Each(slots) => slots,
-            Self::Overloaded(count) => {
-                let refusal = |_| BatchResult {
-                    status: StatusCode::SERVICE_UNAVAILABLE.as_u16(),
-                    body: BatchBody::Failed(Failure::Encoded(&OVERLOADED)),
-                };
-                return Reply::ok(BatchResults { results: (0..count).map(refusal).collect() });
-            }
-        };
-        let mut decided = decided.into_iter().map(|result| Ok(Reply::written(result?)));
-        let answers = slots.into_iter().filter_map(|it| it.map(Err).or_else(|| decided.next()));
-        let result = |answer: Answer<T>| {
-            let (status, body) = match answer {
-                Ok(reply) => (reply.status, BatchBody::Done(reply.value)),
-                Err(problem) => (problem.status, BatchBody::Failed(Failure::Problem(problem))),
-            };
-            BatchResult { status: status.as_u16(), body }
-        };
-        Reply::ok(BatchResults { results: answers.map(result).collect() })
+/// Lists, audits and other batches are left out, because each can be as large as a whole batch.
+fn may_be_batched(method: &Method, path: &str) -> bool {
+    let mut parts = path.split('/');
+    match std::array::from_fn(|_| parts.next()) {
+        [Some(""), Some("v1"), Some("sales" | "ledgers"), Some(_book), list, id] => {
+            let is_list = method == Method::GET && list.is_some() && id.is_none();
+            !is_list && !matches!(list, Some("batch" | "verify"))
+        }
+        _ => false,
     }
+}
+
+/// Each body is JSON already, so it is copied and not parsed again.
+fn join_results(results: &[(StatusCode, Bytes)]) -> Vec<u8> {
+    let mut json = Vec::with_capacity(results.iter().map(|(_, body)| body.len() + 32).sum());
+    json.extend_from_slice(br#"{"results":["#);
+    for (index, (status, body)) in results.iter().enumerate() {
+        let start: &[u8] = if index == 0 { br#"{"status":"# } else { br#",{"status":"# };
+        for part in [start, status.as_str().as_bytes(), br#","body":"#, body, b"}"] {
+            json.extend_from_slice(part);
+        }
+    }
+    json.extend_from_slice(b"]}");
+    json
 }

@@ -34,10 +34,23 @@ pub struct JsonBody {
     permit: Option<OwnedSemaphorePermit>,
 }
 
+/// The body of one element of `/v1/batch`. The batch's share of the memory budget covers it.
+#[derive(Clone)]
+pub struct ElementBody(Bytes);
+
+impl From<ElementBody> for JsonBody {
+    fn from(ElementBody(bytes): ElementBody) -> Self {
+        Self { bytes, permit: None }
+    }
+}
+
 impl FromRequest<Arc<App>> for JsonBody {
     type Rejection = Problem;
 
-    async fn from_request(request: Request, app: &Arc<App>) -> Result<Self, Problem> {
+    async fn from_request(mut request: Request, app: &Arc<App>) -> Result<Self, Problem> {
+        if let Some(element) = request.extensions_mut().remove::<ElementBody>() {
+            return Ok(element.into());
+        }
         let time_limit = TIMEOUT.min(app.limits.idle_timeout);
         timeout(time_limit, read(request.into_body(), app)).await.unwrap_or_else(|_| {
             let detail = format!("the body did not arrive within {time_limit:?}");
@@ -100,11 +113,13 @@ fn too_large() -> Problem {
 
 impl JsonBody {
     pub fn parse<'a, T: Deserialize<'a>>(&'a self) -> Result<T, Rejection> {
-        let text = self.text()?;
-        // Tracking the path costs allocations, so only a body that has failed pays for it.
-        let explain =
-            |error| explain::<T, _>(&mut serde_json::Deserializer::from_str(text), &error);
-        self.work(|| serde_json::from_str(text).map_err(explain))
+        let text = self.utf8()?;
+        self.work(|| parse_object(text))
+    }
+
+    /// `part` must have been parsed from this body.
+    pub fn element_body(&self, part: Option<&RawValue>) -> ElementBody {
+        ElementBody(part.map_or_else(Bytes::new, |it| self.bytes.slice_ref(it.get().as_bytes())))
     }
 
     /// Drops the bytes but keeps the memory permit. The bytes are part of the connection's buffer,
@@ -135,18 +150,20 @@ impl JsonBody {
         })?;
         Ok(text.strip_prefix('\u{feff}').unwrap_or(text))
     }
+}
 
-    fn text(&self) -> Result<&str, Rejection> {
-        let (text, invalid) = (self.utf8()?, |reason: String| Rejection::invalid("body", reason));
-        match text.trim_ascii_start().bytes().next() {
-            Some(b'{') => Ok(text),
-            None => Err(invalid("must be a JSON object, but is empty".to_owned())),
-            Some(_) => Err(invalid("must be a JSON object".to_owned())),
-        }
+/// Serde alone would also read a struct from an array.
+pub fn parse_object<'a, T: Deserialize<'a>>(text: &'a str) -> Result<T, Rejection> {
+    // Tracking the path costs allocations, so only a text that has failed pays for it.
+    let explain = |error| explain::<T, _>(&mut serde_json::Deserializer::from_str(text), &error);
+    match text.trim_ascii_start().bytes().next() {
+        Some(b'{') => serde_json::from_str(text).map_err(explain),
+        None => Err(Rejection::invalid("body", "must be a JSON object, but is empty")),
+        Some(_) => Err(Rejection::invalid("body", "must be a JSON object")),
     }
 }
 
-/// Reads one element of a batch: the body of a single request, with its `id` beside its fields.
+/// Reads one element of a book's batch: the body of a single request, with its `id` beside its fields.
 pub fn parse_element<T: DeserializeOwned>(element: &RawValue) -> Result<(String, T), Rejection> {
     let members = serde_json::from_str::<rushlane_core::body::Members<&RawValue>>(element.get());
     let mut members = members.map_err(|_| Rejection::invalid("body", "must be a JSON object"))?.0;

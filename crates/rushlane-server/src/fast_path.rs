@@ -10,8 +10,8 @@ use axum::response::Response;
 use rushlane::sale::Claim;
 
 use crate::App;
-use crate::access::{Allowed, ToRead};
-use crate::body::JsonBody;
+use crate::access::{Allowed, BatchCaller, ToRead};
+use crate::body::{ElementBody, JsonBody};
 use crate::etag::IfNoneMatch;
 use crate::params::{MaxAge, Path};
 use crate::problem::Problem;
@@ -20,11 +20,11 @@ use crate::routes::claims;
 use crate::snapshot::Snapshot;
 
 /// The sale and the id, if this request is a claim whose path needs no percent-decoding.
-pub fn claim_path(request: &Request<Body>) -> Option<(String, String)> {
-    if request.method() != Method::PUT {
+pub fn claim_path(method: &Method, path: &str) -> Option<(String, String)> {
+    if method != Method::PUT {
         return None;
     }
-    let (sale, rest) = request.uri().path().strip_prefix("/v1/sales/")?.split_once('/')?;
+    let (sale, rest) = path.strip_prefix("/v1/sales/")?.split_once('/')?;
     let id = rest.strip_prefix("claims/")?;
     let is_plain =
         |part: &str| !part.is_empty() && !part.bytes().any(|it| it == b'/' || it == b'%');
@@ -41,6 +41,17 @@ pub async fn claim(
     let allowed = Allowed::from_request_parts(&mut parts, app).await?;
     let body = JsonBody::from_request(Request::from_parts(parts, body), app).await?;
     claims::claim(allowed, State(Arc::clone(app)), Path(sale_and_id), body).await
+}
+
+/// The same for an element of `/v1/batch`.
+pub async fn batched_claim(
+    app: &Arc<App>,
+    sale_and_id: (String, String),
+    caller: &BatchCaller,
+    body: ElementBody,
+) -> Answer<Claim> {
+    let allowed = Allowed::in_batch(caller)?;
+    claims::claim(allowed, State(Arc::clone(app)), Path(sale_and_id), body.into()).await
 }
 
 /// The snapshot that answers this request, if its only parameter is `max_age` and the cache has one

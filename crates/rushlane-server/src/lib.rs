@@ -5,6 +5,7 @@ mod access;
 mod app;
 mod batch;
 mod body;
+mod book_batch;
 mod buffers;
 mod console;
 mod duration;

@@ -16,7 +16,7 @@ use crate::metrics::RouteClass;
 use crate::problem::Problem;
 use crate::routes::{self, health};
 use crate::unread_body::UnreadBody;
-use crate::{App, console, fast_path, openapi};
+use crate::{App, batch, console, fast_path, openapi};
 
 /// Routes each request, counts it in the metrics, and discards what the route left of its body.
 pub struct RequestHandler {
@@ -28,19 +28,11 @@ pub struct RequestHandler {
 impl RequestHandler {
     /// Serves every route.
     pub fn main(app: &Arc<App>) -> Self {
-        let (routes, description) = routes::all().split_for_parts();
-        let router = routes
-            .merge(openapi::route(&description))
-            .merge(console::routes())
-            .fallback(async |uri: Uri| {
-                let detail = format!("there is no route {}; see /openapi.json", uri.path());
-                let code = Rejection::not_found("route", uri.path()).code();
-                Problem::new(StatusCode::NOT_FOUND, code, detail)
-            })
-            .method_not_allowed_fallback(async |method: Method| {
-                let detail = format!("this route does not take {method}");
-                Problem::new(StatusCode::METHOD_NOT_ALLOWED, "method_not_allowed", detail)
-            });
+        let routes = routes::all();
+        let elements = with_fallbacks(routes.clone().into()).with_state(Arc::clone(app));
+        let (routes, description) = routes.merge(batch::route(elements)).split_for_parts();
+        let router =
+            with_fallbacks(routes.merge(openapi::route(&description)).merge(console::routes()));
         Self { has_fast_path: true, ..Self::new(app, router) }
     }
 
@@ -61,7 +53,7 @@ impl RequestHandler {
         let (request, unread) = UnreadBody::watch(request);
         let mut response = if !self.has_fast_path {
             self.router.call(request).await?
-        } else if let Some(path) = fast_path::claim_path(&request) {
+        } else if let Some(path) = fast_path::claim_path(request.method(), request.uri().path()) {
             fast_path::claim(&self.app, path, request).await.into_response()
         } else if let Some(snapshot) = fast_path::cached(&self.app, &request) {
             fast_path::read(&self.app, &snapshot, request).await.into_response()
@@ -72,4 +64,17 @@ impl RequestHandler {
         unread.discard(&mut response).await;
         Ok(response)
     }
+}
+
+fn with_fallbacks(router: Router<Arc<App>>) -> Router<Arc<App>> {
+    router
+        .fallback(async |uri: Uri| {
+            let detail = format!("there is no route {}; see /openapi.json", uri.path());
+            let code = Rejection::not_found("route", uri.path()).code();
+            Problem::new(StatusCode::NOT_FOUND, code, detail)
+        })
+        .method_not_allowed_fallback(async |method: Method| {
+            let detail = format!("this route does not take {method}");
+            Problem::new(StatusCode::METHOD_NOT_ALLOWED, "method_not_allowed", detail)
+        })
 }

@@ -68,6 +68,6 @@ pub use options::Options;
 pub use paging::Paging;
 pub use rushlane_core::{Event, Metadata, Page, Rejection, Written};
 pub use rushlane_engine::{
-    Distribution, Error, Fault, FaultKind, Metrics, Report, Second, VerifyMode,
+    Distribution, Error, Fault, FaultKind, Metrics, Report, Second, VerifyMode, in_order,
 };
 pub use rushlane_stores::OpenError;

@@ -24,18 +24,18 @@ mod store;
 mod table;
 mod versus;
 
-use crate::night::later::Work::{Confirms, ReturningBuyers, Transfers};
+use crate::night::later::Work::{Confirms, ReturningBuyers, SingleConfirms, Transfers};
 use crate::night::{later, memory, missing, overload, reads, restart, sales};
 use crate::peers::Work::{ManySales, OneSale, PayLater};
 use crate::rig::Rig;
 
 const BENCHMARKS: &str = "burst sustained alone http memory instances holder quiet frozen transfers \
                         pairs lapse catalogue codes take import bulk scale relay dead consume \
-                        sales later reads overload overload-batch missing restart memory-books \
-                        memory-claims peers offered members sqlite watched footprint huge";
+                        sales sales-batch later reads overload overload-batch missing restart \
+                        memory-books memory-claims peers offered members sqlite watched footprint huge";
 /// These are parts of another benchmark, or need a second binary.
-const ONLY_BY_NAME: &str = "confirms returning wallets peers-one peers-many peers-later versus \
-                          versus-http versus-alone";
+const ONLY_BY_NAME: &str = "confirms confirms-single returning wallets peers-one peers-many \
+                          peers-later versus versus-http versus-alone";
 
 /// The Redis clients run in this process, so it uses the same allocator as Rushlane's binary.
 #[global_allocator]
@@ -62,8 +62,10 @@ async fn main() {
 async fn measure(benchmark: &str, binary: &str) -> String {
     match benchmark {
         "sales" => sales::measure(binary).await,
+        "sales-batch" => sales::in_batches(binary).await,
         "later" => later::measure(binary, &[Confirms, ReturningBuyers, Transfers]).await,
         "confirms" => later::measure(binary, &[Confirms]).await,
+        "confirms-single" => later::measure(binary, &[SingleConfirms]).await,
         "returning" => later::measure(binary, &[ReturningBuyers]).await,
         "wallets" => later::measure(binary, &[Transfers]).await,
         "reads" => reads::measure(binary).await,

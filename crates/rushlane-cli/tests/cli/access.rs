@@ -43,7 +43,8 @@ async fn every_route_needs_a_key_with_its_scope() {
             for scope in scopes {
                 let api = with_key(&server, &format!("0123456789abcdef-{scope}"));
                 let status = api.send(&method, &path, "").await.status;
-                let is_allowed = [needed, "admin"].contains(&scope) || route == "/v1/key";
+                let takes_any_key = ["/v1/key", "/v1/batch"].contains(&route.as_str());
+                let is_allowed = [needed, "admin"].contains(&scope) || takes_any_key;
                 assert_eq!(
                     (status == 403, status == 401),
                     (!is_allowed, false),

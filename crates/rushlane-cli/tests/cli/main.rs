@@ -2,6 +2,7 @@
 #![allow(clippy::unwrap_used, reason = "these are tests")]
 
 mod access;
+mod batch;
 mod blocked_checkpoint;
 mod clients;
 mod clock_jump;

@@ -13,7 +13,8 @@ use rushlane_core::Book;
 
 use super::state::Lane;
 use crate::Error;
-use crate::mailbox::{Class, Job};
+use crate::mailbox::Job;
+use crate::order::Class;
 
 impl<B: Book> Lane<B> {
     /// Whether a new batch takes claims and transfers. Otherwise they wait in the mailbox.
@@ -34,7 +35,9 @@ impl<B: Book> Lane<B> {
         }
         let is_failing = self.checkpointer.is_failing;
         let (mailbox, batch) = (&self.requests.mailbox, &mut self.requests.batch);
-        let is_attempt = |job: &Job<B>| job.class() == Class::Attempt;
+        // A job that must not overtake a claim waits with it, but is not refused with it.
+        let is_attempt =
+            |job: &Job<B>| Class::Attempt == if is_failing { job.class() } else { job.queue };
         let mut is_replay = replies.iter().map(|it| matches!(it, Some(Ok(it)) if B::is_replay(it)));
         let mut removed: Vec<_> = batch
             .extract_if(.., |job| {

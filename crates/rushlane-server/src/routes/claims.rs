@@ -14,8 +14,8 @@ use utoipa_axum::routes;
 use super::hold_requests::{Confirmation, EmptyBody, Extension};
 use crate::App;
 use crate::access::{Allowed, ToClaim, ToRead, ToRefund, ToSettle};
-use crate::batch::{self, BatchResults};
 use crate::body::JsonBody;
+use crate::book_batch::{self, BatchResults};
 use crate::params::{Path, Query, paging_after};
 use crate::reply::{Answer, Reply};
 
@@ -79,7 +79,7 @@ async fn claim_batch(
     let check_room = |count| sale.check_room(count);
     let check_rate = |claim: &NewClaim| app.user_rate.admit(&claim.user);
     let (slots, claims) =
-        body.work(|| batch::admit("claims", claims, &allowed, check_room, check_rate))?;
+        body.work(|| book_batch::admit("claims", claims, &allowed, check_room, check_rate))?;
     Ok(slots.fill(sale.claim_batch(claims).await?))
 }
 

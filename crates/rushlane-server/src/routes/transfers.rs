@@ -14,8 +14,8 @@ use utoipa_axum::routes;
 use super::hold_requests::{Confirmation, EmptyBody, Extension};
 use crate::App;
 use crate::access::{Allowed, ToClaim, ToRead, ToRefund, ToSettle};
-use crate::batch::{self, BatchResults};
 use crate::body::JsonBody;
+use crate::book_batch::{self, BatchResults};
 use crate::params::{Path, Query, paging_after};
 use crate::reply::{Answer, Reply};
 
@@ -73,7 +73,7 @@ async fn transfer_batch(
     let ledger = app.rushlane.ledger(ledger);
     let check_room = |count| ledger.check_room(count);
     let (slots, transfers) =
-        body.work(|| batch::admit("transfers", transfers, &allowed, check_room, |_| Ok(())))?;
+        body.work(|| book_batch::admit("transfers", transfers, &allowed, check_room, |_| Ok(())))?;
     Ok(slots.fill(ledger.transfer_batch(transfers).await?))
 }
 

@@ -63,10 +63,26 @@ pub fn new_sales(per_user: u64) -> Requests {
 
 /// Confirms the first `count` of [`Claims::HOLDS`] in `sale0`, in a shuffled order.
 pub fn confirms(count: u64) -> Requests {
-    Arc::new(move |numbers| {
+    across_books(Arc::new(move |numbers| {
         let (series, number) = (Claims::HOLDS.series, shuffle(numbers.start, count));
         let path = format!("/v1/sales/sale0/claims/{series}-{number}/confirm");
         Request::new("POST", path, String::new())
+    }))
+}
+
+/// Builds each operation's own request with `single`, and sends several together in `/v1/batch`.
+pub fn across_books(single: Requests) -> Requests {
+    Arc::new(move |numbers| {
+        if numbers.end - numbers.start == 1 {
+            return single(numbers);
+        }
+        let elements = numbers.map(|number| {
+            let Request { method, path, body, .. } = single(number..number + 1);
+            let body = if body.is_empty() { "null" } else { &body };
+            format!(r#"{{"method":"{method}","path":"{path}","body":{body}}}"#)
+        });
+        let body = format!(r#"{{"requests":[{}]}}"#, Vec::from_iter(elements).join(","));
+        Request::new("POST", "/v1/batch".to_owned(), body)
     })
 }
 

@@ -5,7 +5,7 @@ use serde_json::json;
 
 use crate::deployment::Deployment;
 use crate::load::driver::Plan;
-use crate::load::requests::{Claims, confirms, new_wallets, transfers};
+use crate::load::requests::{Claims, across_books, confirms, new_wallets, transfers};
 use crate::settings;
 use crate::stats::thousands;
 use crate::table::{Ratio, Table};
@@ -15,6 +15,7 @@ const LEDGER: &str = "/v1/ledgers/wallets";
 #[derive(Clone, Copy)]
 pub enum Work {
     Confirms,
+    SingleConfirms,
     ReturningBuyers,
     Transfers,
 }
@@ -29,11 +30,14 @@ pub async fn measure(binary: &str, works: &[Work]) -> String {
         table.add("New holds, in batches", holds);
         for work in works {
             match work {
-                // No route confirms in batches.
-                Work::Confirms => {
-                    let run = deployment.complete(&singles, &confirms(count)).await;
+                Work::Confirms | Work::SingleConfirms => {
+                    let (plan, manner) = match work {
+                        Work::Confirms => (&batches, "in batches"),
+                        _ => (&singles, "one per request"),
+                    };
+                    let run = deployment.complete(plan, &confirms(count)).await;
                     assert_eq!(deployment.store.claims("confirmed").await, count);
-                    table.add("Confirming those holds, one per request", run);
+                    table.add(&format!("Confirming those holds, {manner}"), run);
                 }
                 Work::ReturningBuyers => {
                     let claims = Claims { series: "again", ..Claims::HOLDS }.shuffled(count);
@@ -44,7 +48,8 @@ pub async fn measure(binary: &str, works: &[Work]) -> String {
                     let ledger = json!({ "currency": "CNY", "scale": 2 });
                     deployment.server.put(LEDGER, ledger).await.expect("201");
                     let wallets = count.max(2);
-                    deployment.complete(&Plan::singles(wallets), &new_wallets(LEDGER)).await;
+                    let opening = across_books(new_wallets(LEDGER));
+                    deployment.complete(&Plan::batches(wallets), &opening).await;
                     let run = deployment.complete(&batches, &transfers(LEDGER, wallets)).await;
                     let wallets = thousands(wallets as f64);
                     table.add(&format!("Transfers among {wallets} wallets, in batches"), run);

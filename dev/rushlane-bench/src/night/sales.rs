@@ -1,6 +1,8 @@
-//! Single claims over many busy sales, against one.
+//! Claims over many busy sales, against one.
 
 use crate::deployment::Deployment;
+use crate::load::driver::Plan;
+use crate::load::requests::{Claims, across_books};
 use crate::load::wrk::Wrk;
 use crate::settings;
 use crate::stats::thousands;
@@ -21,6 +23,23 @@ pub async fn measure(binary: &str) -> String {
                 _ => format!("Single claims over {} sales", thousands(sales as f64)),
             };
             table.add(&name, run);
+        }
+    }
+    table.to_string()
+}
+
+/// `/v1/batch` over many sales, against the `/batch` of one sale.
+pub async fn in_batches(binary: &str) -> String {
+    let (many, mut table) = (settings::sales(100), Table::new(Ratio::RateToRow(0)));
+    let plan = Plan::batches(settings::count(200_000));
+    let name = format!("`/v1/batch` over {} sales", thousands(many as f64));
+    let rows = [
+        ("One sale's `/batch`", 1, Claims::ORDERS.over(1)),
+        (name.as_str(), many, across_books(Claims::ORDERS.over(many))),
+    ];
+    for _ in 0..settings::rounds(1) {
+        for (name, sales, claims) in &rows {
+            table.add(name, Deployment::with_sales(binary, *sales).await.run(&plan, claims).await);
         }
     }
     table.to_string()

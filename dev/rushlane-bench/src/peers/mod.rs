@@ -41,13 +41,10 @@ fn systems(work: Work) -> Vec<(&'static str, Vec<Setting>)> {
         (server, vec![Setting::Server { batch: 1 }]),
         (majority, redis(Durability::Majority, &plain)),
         (volatile, redis(Durability::None, &plain)),
+        (server, vec![Setting::Server { batch: 250 }]),
+        (majority, redis(Durability::Majority, &pipelines)),
+        (volatile, redis(Durability::None, &pipelined)),
     ];
-    // A batch holds new claims on one sale, so it does not serve the other work.
-    if work == Work::OneSale {
-        systems.push((server, vec![Setting::Server { batch: 250 }]));
-    }
-    systems.push((majority, redis(Durability::Majority, &pipelines)));
-    systems.push((volatile, redis(Durability::None, &pipelined)));
     if work == Work::OneSale {
         systems.extend([
             (library, vec![Setting::Library { batch: 1 }]),

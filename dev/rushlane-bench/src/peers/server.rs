@@ -3,14 +3,16 @@
 use super::work::{Work, confirming};
 use crate::deployment::{Deployment, Stages};
 use crate::load::driver::Plan;
-use crate::load::requests::{Claims, confirms};
+use crate::load::requests::{Claims, across_books, confirms};
 use crate::load::tally::Failure;
 
 pub async fn run(binary: &str, work: Work, plan: &Plan) -> Stages {
     let deployment = Deployment::start(binary, 3, &[]).await;
     deployment.create_sales(work.sales(), 1).await;
     let claims = if work == Work::PayLater { Claims::HOLDS } else { Claims::ORDERS };
-    let run = deployment.run(plan, &claims.over(work.sales())).await;
+    let claims = claims.over(work.sales());
+    let claims = if work == Work::ManySales { across_books(claims) } else { claims };
+    let run = deployment.run(plan, &claims).await;
     let mut stages = deployment.checkpoint(run).await;
     if work == Work::PayLater {
         let holds = stages.answered.tally.wins;
