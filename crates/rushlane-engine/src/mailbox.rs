@@ -12,7 +12,7 @@ use tokio::time::Instant;
 
 use crate::activity::ActivityLog;
 use crate::budget::Meter;
-use crate::order::{Class, choose_queue};
+use crate::order::{self, Class};
 use crate::queue_limit::{Answers, QueueLimit};
 use crate::store::Stored;
 use crate::{Error, Metrics};
@@ -87,7 +87,7 @@ impl<B: Book> Job<B> {
 
 pub(crate) struct Mailbox<B: Book> {
     state: Mutex<State<B>>,
-    pub arrival: Notify,
+    pub arrival: Arc<Notify>,
     /// This wakes the readers that are waiting for new events.
     pub head_moved: Notify,
     pub activity: Mutex<ActivityLog>,
@@ -250,7 +250,7 @@ impl<B: Book> Mailbox<B> {
         let before = state.queues[Class::Attempt as usize].weight;
         for mut job in jobs {
             let class = job.class();
-            job.queue = choose_queue(std::ptr::from_ref(self).addr(), class);
+            job.queue = order::choose_queue(&self.arrival, class);
             let queue = &mut state.queues[job.queue as usize];
             if queue.weight >= max_weight || class == Class::Attempt && !has_room {
                 self.fail([&mut job], &Error::Overloaded);
@@ -262,7 +262,7 @@ impl<B: Book> Mailbox<B> {
         let added = state.queues[Class::Attempt as usize].weight - before;
         state.waiting.add(added);
         drop(state);
-        self.arrival.notify_one();
+        order::wake(&self.arrival);
     }
 
     /// Returns jobs that must wait for a later batch to the front of their queues.

@@ -2,9 +2,11 @@
 
 use std::cell::RefCell;
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use futures_util::FutureExt;
 use futures_util::future::{join_all, maybe_done};
+use tokio::sync::Notify;
 
 /// Each class of jobs has its own queue, so that one class cannot use up the capacity of another.
 #[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
@@ -17,8 +19,21 @@ pub(crate) enum Class {
 }
 
 tokio::task_local! {
-    /// While [`in_order`] starts its calls: the queue of the latest job, by the address of its mailbox.
-    static LATEST_QUEUES: RefCell<HashMap<usize, Class>>;
+    /// While [`in_order`] starts its calls: their lanes, by the address of each one's `arrival`.
+    static LANES: RefCell<HashMap<usize, UsedLane>>;
+}
+
+/// A lane for which [`in_order`] has queued a job. It is woken once all calls have been started, so
+/// that its jobs share one entry.
+struct UsedLane {
+    latest_queue: Class,
+    arrival: Arc<Notify>,
+}
+
+impl Drop for UsedLane {
+    fn drop(&mut self) {
+        self.arrival.notify_one();
+    }
 }
 
 /// Runs `calls` concurrently, and returns their results in order. Calls on the same book take effect
@@ -29,7 +44,7 @@ tokio::task_local! {
 pub async fn in_order<F: Future>(calls: impl IntoIterator<Item = F>) -> Vec<F::Output> {
     let mut calls = Vec::from_iter(calls.into_iter().map(|call| Box::pin(maybe_done(call))));
     // A call queues its job when it is first polled.
-    LATEST_QUEUES.sync_scope(RefCell::default(), || {
+    LANES.sync_scope(RefCell::default(), || {
         calls.iter_mut().for_each(|call| _ = call.now_or_never());
     });
     let finish = calls.into_iter().map(|mut call| async move {
@@ -39,17 +54,25 @@ pub async fn in_order<F: Future>(calls: impl IntoIterator<Item = F>) -> Vec<F::O
     join_all(finish).await
 }
 
-/// Chooses the queue for a job of the mailbox at this address. That is the queue of the job's class,
-/// unless the job would then overtake an earlier call of [`in_order`].
-pub(crate) fn choose_queue(mailbox: usize, class: Class) -> Class {
-    let choose = |latest: &RefCell<HashMap<_, _>>| {
-        let follow = |queue: &mut Class| {
-            // Writes stay out of the queue of reads, which the checkpoint's lag does not hold back.
-            *queue = if class >= *queue { class } else { Class::Attempt };
-        };
-        *latest.borrow_mut().entry(mailbox).and_modify(follow).or_insert(class)
+/// Chooses the queue for a job of the lane that waits on `arrival`. That is the queue of the job's
+/// class, unless the job would then overtake an earlier call of [`in_order`].
+pub(crate) fn choose_queue(arrival: &Arc<Notify>, class: Class) -> Class {
+    let choose = |lanes: &RefCell<HashMap<_, _>>| {
+        let mut lanes = lanes.borrow_mut();
+        let first = || UsedLane { latest_queue: class, arrival: Arc::clone(arrival) };
+        let lane = lanes.entry(Arc::as_ptr(arrival).addr()).or_insert_with(first);
+        // Writes stay out of the queue of reads, which the checkpoint's lag does not hold back.
+        lane.latest_queue = if class >= lane.latest_queue { class } else { Class::Attempt };
+        lane.latest_queue
     };
-    LATEST_QUEUES.try_with(choose).unwrap_or(class)
+    LANES.try_with(choose).unwrap_or(class)
+}
+
+/// Wakes a lane whose jobs have been queued, unless [`in_order`] will do so.
+pub(crate) fn wake(arrival: &Notify) {
+    if LANES.try_with(|_| ()).is_err() {
+        arrival.notify_one();
+    }
 }
 
 #[cfg(test)]
@@ -59,9 +82,12 @@ mod tests {
 
     #[tokio::test]
     async fn a_job_keeps_its_priority_unless_it_would_overtake_an_earlier_one_of_its_book() {
-        let jobs = [(1, Urgent), (1, Read), (1, Urgent), (1, Read), (2, Urgent), (2, Attempt)];
-        let queues = in_order(jobs.map(|(book, class)| async move { choose_queue(book, class) }));
+        let [a, b] = [(); 2].map(|()| Arc::new(Notify::new()));
+        let jobs =
+            [(&a, Urgent), (&a, Read), (&a, Urgent), (&a, Read), (&b, Urgent), (&b, Attempt)];
+        let queues = in_order(jobs.map(|(lane, class)| async move { choose_queue(lane, class) }));
         assert_eq!(queues.await, [Urgent, Read, Attempt, Attempt, Urgent, Attempt]);
-        assert_eq!(choose_queue(1, Urgent), Urgent);
+        assert!(a.notified().now_or_never().is_some() && b.notified().now_or_never().is_some());
+        assert_eq!(choose_queue(&a, Urgent), Urgent);
     }
 }

@@ -109,8 +109,9 @@ impl Writer<'_> {
     /// Statements that replace older versions, and miss a record that is absent or newer.
     ///
     /// Half of an update's cost is the planning of its statement, so each statement covers many
-    /// records. Deleting and inserting them in a transaction costs about the same, but the
-    /// transaction of a killed process would lock those records for a minute.
+    /// records. Deleting and inserting them in a transaction is cheaper still, but the transaction
+    /// of a killed process would lock those records for a minute, and change streams would report
+    /// deletions.
     fn replace_older(&self, writes: &[&Write]) -> StoreResult<Vec<RawDocumentBuf>> {
         let (mut statements, mut writes) = (Vec::new(), writes.iter().peekable());
         while let Some(book) = writes.peek().map(|write| write.book) {

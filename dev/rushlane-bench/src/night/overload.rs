@@ -15,8 +15,8 @@ use crate::settings;
 use crate::stats::thousands;
 use crate::table::{Ratio, Table};
 
-/// The load before, during and after the overload, as multiples of the capacity.
-const LOADS: [f64; 3] = [0.25, 3.0, 0.25];
+/// The load in the warm-up and before, during and after the overload, as multiples of the capacity.
+const LOADS: [f64; 4] = [0.25, 0.25, 3.0, 0.25];
 /// The open loop has this many times the connections of the closed loop. By default, that stays
 /// below the server's limit.
 const CONNECTION_FACTOR: u64 = 9;
@@ -31,9 +31,10 @@ const SECOND: Duration = Duration::from_secs(1);
 pub async fn measure(binary: &str, batch: u64) -> String {
     let (sales, duration) = (settings::sales(500), settings::duration(30));
     let (claims, mut table) = (Claims::ORDERS.over(sales), Table::new(Ratio::RateToRow(0)));
-    let start = (duration / 6).max(SECOND);
-    let end = start + duration;
-    let periods = [Duration::ZERO..start, start..end, end..end + (duration / 3).max(2 * SECOND)];
+    // A busy instance runs no checkpoint in its first 10 s, so their latency is not the normal one.
+    let (warm_up, calm) = (duration / 2, (duration / 3).max(2 * SECOND));
+    let (start, end) = (warm_up + calm, warm_up + calm + duration);
+    let periods = [Duration::ZERO..warm_up, warm_up..start, start..end, end..end + calm];
     for _ in 0..settings::rounds(1) {
         let peak = find_peak(binary, sales, &Plan { batch, ..Plan::timed(duration) }).await;
         let capacity = peak.rate();
@@ -55,14 +56,14 @@ pub async fn measure(binary: &str, batch: u64) -> String {
         };
         let (samples, laps) = tokio::join!(open_loop(clients, batch, schedule), laps);
 
-        let [before, during, after] = &periods;
+        let [_, before, during, after] = &periods;
         // A win counts for the overload only if its answer came in that time.
         let tallies =
             [due_in(&samples, before), ended_in(&samples, during), due_in(&samples, after)];
         let recovery = describe_recovery(&samples, &tallies[0], after);
         table.note(format!("{} {recovery}", describe_overload(&samples, during, capacity)));
         let names = ["Before: a quarter of it", "Offered three times the peak", "After: a quarter"];
-        for ((name, tally), usage) in names.into_iter().zip(tallies).zip(laps) {
+        for ((name, tally), usage) in names.into_iter().zip(tallies).zip(laps.into_iter().skip(1)) {
             table.add(name, Run { tally, usage });
         }
     }
@@ -112,7 +113,15 @@ fn describe_recovery(samples: &[Sample], before: &Tally, period: &Range<Duration
         Some(index) => format!("{:.2} s after", (WINDOW * index as u32).as_secs_f64()),
         None => format!("at no time in the {:.0?} after", period.end - period.start),
     };
-    format!("Latency was normal (a p50 within {limit_ms:.1} ms, and no error) {time} the overload.")
+    let describe_second = |second| {
+        let tally = due_in(samples, &second);
+        format!("{:.0} ms and {}", tally.latency_ms.map_or(0.0, |[p50, _]| p50), tally.failed())
+    };
+    format!(
+        "Latency was normal (a p50 within {limit_ms:.1} ms, and no error) {time} the overload. The \
+         p50 and the errors in each second after it: {}.",
+        Vec::from_iter(windows(period, SECOND).map(describe_second)).join("; ")
+    )
 }
 
 fn windows(period: &Range<Duration>, length: Duration) -> impl Iterator<Item = Range<Duration>> {
