@@ -228,7 +228,7 @@ impl<B: Book> Lanes<B> {
         if let Some(mailbox) = open.get(name) {
             return mailbox.push(jobs, max_weight);
         }
-        if open.len() >= self.shared.config.max_lanes && !open.evict_near(name) {
+        if !open.make_room(name, self.shared.config.max_lanes) {
             return jobs.for_each(|mut job| job.answer(Err(Error::Overloaded)));
         }
         let Shared { metrics, queue_limit, config, .. } = &*self.shared;

@@ -9,7 +9,7 @@ use futures_util::future::{join_all, maybe_done};
 use tokio::sync::Notify;
 
 /// Each class of jobs has its own queue, so that one class cannot use up the capacity of another.
-#[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Class {
     /// Confirms, refunds and admin calls. They go first.
     Urgent,
@@ -61,8 +61,7 @@ pub(crate) fn choose_queue(arrival: &Arc<Notify>, class: Class) -> Class {
         let mut lanes = lanes.borrow_mut();
         let first = || UsedLane { latest_queue: class, arrival: Arc::clone(arrival) };
         let lane = lanes.entry(Arc::as_ptr(arrival).addr()).or_insert_with(first);
-        // Writes stay out of the queue of reads, which the checkpoint's lag does not hold back.
-        lane.latest_queue = if class >= lane.latest_queue { class } else { Class::Attempt };
+        lane.latest_queue = lane.latest_queue.max(class);
         lane.latest_queue
     };
     LANES.try_with(choose).unwrap_or(class)
@@ -83,10 +82,9 @@ mod tests {
     #[tokio::test]
     async fn a_job_keeps_its_priority_unless_it_would_overtake_an_earlier_one_of_its_book() {
         let [a, b] = [(); 2].map(|()| Arc::new(Notify::new()));
-        let jobs =
-            [(&a, Urgent), (&a, Read), (&a, Urgent), (&a, Read), (&b, Urgent), (&b, Attempt)];
+        let jobs = [(&a, Read), (&a, Urgent), (&a, Attempt), (&a, Read), (&b, Urgent), (&b, Read)];
         let queues = in_order(jobs.map(|(lane, class)| async move { choose_queue(lane, class) }));
-        assert_eq!(queues.await, [Urgent, Read, Attempt, Attempt, Urgent, Attempt]);
+        assert_eq!(queues.await, [Read, Read, Attempt, Attempt, Urgent, Read]);
         assert!(a.notified().now_or_never().is_some() && b.notified().now_or_never().is_some());
         assert_eq!(choose_queue(&a, Urgent), Urgent);
     }

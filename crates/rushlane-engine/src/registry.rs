@@ -10,56 +10,89 @@ use crate::mailbox::Mailbox;
 
 /// How many lanes are examined in the search for an idle one to close.
 const EVICTION_CANDIDATES: usize = 64;
+/// However few lanes there may be, this many may serve books that are not known to exist.
+const MIN_UNKNOWN_BOOKS: usize = 16;
 
 /// It is kept behind a read-write lock. Jobs are queued while that lock is held, and removing a
 /// mailbox needs the write lock, so a job never lands in the mailbox of a lane that has closed.
-pub(crate) struct Registry<B: Book>(BTreeMap<String, Arc<Mailbox<B>>>);
+pub(crate) struct Registry<B: Book> {
+    open: Mailboxes<B>,
+    /// The part of `open` whose lanes have seen no entry: they are opening, or their book is missing.
+    unknown: Mailboxes<B>,
+}
+
+type Mailboxes<B> = BTreeMap<String, Arc<Mailbox<B>>>;
 
 impl<B: Book> Registry<B> {
     pub fn new() -> Self {
-        Self(BTreeMap::new())
+        Self { open: BTreeMap::new(), unknown: BTreeMap::new() }
     }
 
     pub fn len(&self) -> usize {
-        self.0.len()
+        self.open.len()
     }
 
     pub fn get(&self, name: &str) -> Option<&Arc<Mailbox<B>>> {
-        self.0.get(name)
+        self.open.get(name)
     }
 
     pub fn mailboxes(&self) -> impl Iterator<Item = &Arc<Mailbox<B>>> {
-        self.0.values()
+        self.open.values()
     }
 
     pub fn insert(&mut self, name: &str, mailbox: Arc<Mailbox<B>>) {
-        self.0.insert(name.to_owned(), mailbox);
+        self.unknown.insert(name.to_owned(), Arc::clone(&mailbox));
+        self.open.insert(name.to_owned(), mailbox);
+    }
+
+    pub fn note_book_exists(&mut self, name: &str, mailbox: &Arc<Mailbox<B>>) {
+        if self.contains(name, mailbox) {
+            self.unknown.remove(name);
+        }
     }
 
     /// Removes `mailbox`, unless a newer lane's mailbox has replaced it.
     pub fn remove(&mut self, name: &str, mailbox: &Arc<Mailbox<B>>) {
         if self.contains(name, mailbox) {
-            self.0.remove(name);
+            self.forget(name);
         }
     }
 
     /// Like [`Registry::remove`], but only if the lane is idle. The lane is then told to end.
     pub fn remove_if_idle(&mut self, name: &str, mailbox: &Arc<Mailbox<B>>) {
         if self.contains(name, mailbox) && mailbox.dismiss_if_idle() {
-            self.0.remove(name);
+            self.forget(name);
         }
     }
 
-    /// Closes one idle lane, and returns whether it found one. The search starts at `name`, so that
-    /// evictions do not always hit the same books.
-    pub fn evict_near(&mut self, name: &str) -> bool {
-        let from_name = self.0.range::<str, _>((Bound::Included(name), Bound::Unbounded));
-        let mut candidates = from_name.chain(self.0.iter()).take(EVICTION_CANDIDATES);
-        let idle = candidates.find(|(_, mailbox)| mailbox.dismiss_if_idle());
-        idle.map(|(name, _)| name.clone()).and_then(|name| self.0.remove(&name)).is_some()
+    /// Returns whether a lane may open for `name`, and closes an idle one if that is necessary.
+    ///
+    /// Books that are not known to exist get at most half of the lanes, and lose theirs first.
+    /// Otherwise a burst of requests for missing books would close the lanes of the real ones.
+    pub fn make_room(&mut self, name: &str, max_lanes: usize) -> bool {
+        let has_quota = self.unknown.len() < (max_lanes / 2).max(MIN_UNKNOWN_BOOKS);
+        if has_quota && self.open.len() < max_lanes {
+            return true;
+        }
+        let dismissed = dismiss_near(&self.unknown, name)
+            .or_else(|| if has_quota { dismiss_near(&self.open, name) } else { None });
+        dismissed.inspect(|name| self.forget(name)).is_some()
+    }
+
+    fn forget(&mut self, name: &str) {
+        self.unknown.remove(name);
+        self.open.remove(name);
     }
 
     fn contains(&self, name: &str, mailbox: &Arc<Mailbox<B>>) -> bool {
         self.get(name).is_some_and(|current| Arc::ptr_eq(current, mailbox))
     }
+}
+
+/// Tells one idle lane to end, and returns its book's name. The search starts at `name`, so that it
+/// does not always hit the same books.
+fn dismiss_near<B: Book>(mailboxes: &Mailboxes<B>, name: &str) -> Option<String> {
+    let from_name = mailboxes.range::<str, _>((Bound::Included(name), Bound::Unbounded));
+    let mut candidates = from_name.chain(mailboxes).take(EVICTION_CANDIDATES);
+    candidates.find(|(_, mailbox)| mailbox.dismiss_if_idle()).map(|(name, _)| name.clone())
 }

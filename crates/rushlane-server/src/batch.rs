@@ -13,7 +13,7 @@ use axum::{Extension, Router};
 use bytes::Bytes;
 use hyper::service::Service;
 use hyper_util::service::TowerToHyperService;
-use rushlane::Rejection;
+use rushlane::{Error, Rejection};
 use rushlane_core::check;
 use serde::Deserialize;
 use serde_json::value::RawValue;
@@ -24,8 +24,8 @@ use utoipa_axum::routes;
 use crate::access::{Allowed, AnyKey, BatchCaller};
 use crate::body::{ElementBody, JsonBody, parse_object};
 use crate::problem::Problem;
-use crate::response::response;
-use crate::{App, fast_path};
+use crate::response::{response, to_json};
+use crate::{App, fast_path, response_memory};
 
 /// `elements` serves the elements, and must not contain this route.
 pub fn route(elements: Router) -> OpenApiRouter<Arc<App>> {
@@ -99,13 +99,15 @@ async fn batch(
         body.work(|| requests.iter().map(|text| Element::parse(text, &body)).collect());
     let (app, router, allowed) = (&app, &router, &allowed);
     let calls = elements.into_iter().enumerate().map(|(index, element)| async move {
+        let is_read = element.as_ref().is_ok_and(|element| element.method == Method::GET);
         let response = match element {
             Ok(element) => element.send(app, router, allowed.caller_of_element(index)).await,
             Err(rejection) => Problem::from(rejection).into_response(),
         };
         let status = response.status();
         let json = to_bytes(response.into_body(), usize::MAX).await;
-        (status, json.expect("a route's response is in memory"))
+        let json = response_memory::keep_result(json.expect("a route's response is in memory"));
+        json.map_or_else(|| dropped_result(is_read), |json| (status, json))
     });
     let results = rushlane::in_order(calls).await;
     Ok(response(StatusCode::OK, "application/json", join_results(&results)))
@@ -121,7 +123,15 @@ struct Element {
 
 impl Element {
     fn parse(text: &RawValue, batch: &JsonBody) -> Result<Self, Rejection> {
-        let BatchRequest { method, path, body, if_match } = parse_object(text.get())?;
+        // `body` would name the wrong field here.
+        let rename = |rejection| match rejection {
+            Rejection::InvalidRequest { field, reason, .. } if field == "body" => {
+                Rejection::invalid("request", reason)
+            }
+            other => other,
+        };
+        let BatchRequest { method, path, body, if_match } =
+            parse_object(text.get()).map_err(rename)?;
         let method = [Method::PUT, Method::POST, Method::GET, Method::PATCH]
             .into_iter()
             .find(|known| known.as_str() == method)
@@ -169,6 +179,16 @@ fn may_be_batched(method: &Method, path: &str) -> bool {
         }
         _ => false,
     }
+}
+
+/// Replaces a result for which there is no memory. A write may have taken effect, so it gets no 503.
+fn dropped_result(is_read: bool) -> (StatusCode, Bytes) {
+    let detail = "there was no memory for this result; send the request again, in a smaller batch";
+    let problem = match is_read {
+        true => Problem::overloaded(detail),
+        false => Problem::new(StatusCode::GATEWAY_TIMEOUT, Error::OutcomeUnknown.code(), detail),
+    };
+    (problem.status, to_json(&problem).into())
 }
 
 /// Each body is JSON already, so it is copied and not parsed again.

@@ -8,6 +8,8 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use bytes::Bytes;
 
 const LARGE_BYTES: usize = 32 << 10;
+/// The limit on open elements of `/v1/batch` covers a result up to this size.
+const LARGE_RESULT_BYTES: usize = 2 << 10;
 
 static READ_LIMIT_BYTES: AtomicUsize = AtomicUsize::new(0);
 static UNSENT_BYTES: AtomicUsize = AtomicUsize::new(0);
@@ -52,9 +54,22 @@ pub fn count(answer: Vec<u8>) -> Bytes {
 
 /// Like [`count`], for a cached response. An unread one keeps its bytes after their eviction.
 pub fn count_shared(answer: Bytes) -> Bytes {
-    if answer.len() < LARGE_BYTES {
-        return answer;
+    if answer.len() < LARGE_BYTES { answer } else { count_always(answer) }
+}
+
+/// Counts the result of an element while its batch waits for the others. Returns `None` if there is
+/// no room for it: a small batch can ask for a thousand large results.
+pub fn keep_result(result: Bytes) -> Option<Bytes> {
+    match result.len() {
+        ..LARGE_RESULT_BYTES => Some(result),
+        _ if !accepts_large_requests() => None,
+        // It was counted as a response.
+        LARGE_BYTES.. => Some(result),
+        _ => Some(count_always(result)),
     }
+}
+
+fn count_always(answer: Bytes) -> Bytes {
     UNSENT_BYTES.fetch_add(answer.len(), Relaxed);
     Bytes::from_owner(CountedBytes(answer))
 }

@@ -15,7 +15,13 @@ const BYTES_PER_WAITING_CLAIM: usize = 8 << 10;
 pub(crate) fn choose(requested: Option<usize>) -> Result<usize, OpenError> {
     match requested {
         None => Ok(default_within(system_limit())),
-        Some(bytes) if bytes >= MIN_BYTES => Ok(bytes),
+        Some(bytes) if bytes >= MIN_BYTES => {
+            if let Some(available) = system_limit().filter(|limit| bytes as u64 > *limit) {
+                let available_mib = available >> 20;
+                tracing::warn!(available_mib, "the memory size is more than this process can use");
+            }
+            Ok(bytes)
+        }
         Some(bytes) => Err(OpenError::Invalid(format!(
             "the memory size must be at least {}MiB, not {bytes} bytes",
             MIN_BYTES >> 20

@@ -1,7 +1,7 @@
 //! `POST /v1/batch`, which carries requests for any books.
 
 use mongodb::bson::doc;
-use rushlane_testkit::{Api, Server, TestStore, on_both_stores};
+use rushlane_testkit::{Api, Server, TestStore, eventually, on_both_stores};
 use serde_json::{Value, json};
 
 use crate::support::*;
@@ -132,8 +132,8 @@ async fn an_element_that_a_batch_cannot_carry_is_refused_alone() {
     let buy = basket("u", &[("x", 1)]);
     let with_path = |line| (request(line, buy.clone()), "400 invalid_request path");
     let (requests, expected): (Vec<_>, Vec<_>) = [
-        (json!(["GET", "/v1/sales/s", null, null]), "400 invalid_request body"),
-        (json!({ "method": "GET" }), "400 invalid_request body"),
+        (json!(["GET", "/v1/sales/s", null, null]), "400 invalid_request request"),
+        (json!({ "method": "GET" }), "400 invalid_request request"),
         (json!({ "method": "GET", "path": 1 }), "400 invalid_request path"),
         (request("HEAD /v1/sales/s", Value::Null), "400 invalid_request method"),
         with_path("PUT /v1/sales/s/claims/order#1"),
@@ -180,4 +180,42 @@ async fn each_element_needs_its_scope_and_counts_against_the_rate_limits() {
     assert_eq!(summaries(&shop, &requests).await, expected);
     assert_eq!(summaries(&page, &[buy(5, "d"), read]).await, ["403 forbidden", "200"]);
     assert_eq!(item(&ops, "x").await["sold"], 2);
+}
+
+async fn serve_with_little_memory(store: &TestStore) -> Server {
+    Server::start(&mut rushlane(&store.location, "serve --max-wait 15s --memory 64MiB")).await
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn results_beyond_the_memory_limit_are_dropped_but_never_as_if_nothing_was_done() {
+    let store = TestStore::sqlite();
+    let server = serve_with_little_memory(&store).await;
+    let skus = Vec::from_iter((0..200).map(|it| format!("{it:0128}")));
+    let items = Vec::from_iter(skus.iter().map(|sku| json!({ "sku": sku, "total": 1 })));
+    create(&server, json!({ "items": items, "hold_seconds": 900 })).await;
+    let lines = Vec::from_iter(skus.iter().map(|sku| (sku.as_str(), 1)));
+    server.put("/v1/sales/s/claims/1", basket("u", &lines)).await.expect("201");
+
+    // Each result has about 30 KB, and there is room for 16 MiB.
+    let confirms = vec![request("POST /v1/sales/s/claims/1/confirm", Value::Null); 1_000];
+    let results = summaries(&server, &confirms).await;
+    let count = |summary| results.iter().filter(|it| *it == summary).count();
+    assert!((400..600).contains(&count("200")), "{}", count("200"));
+    assert_eq!(count("200") + count("504 outcome_unknown"), 1_000);
+    assert_eq!(summaries(&server, &confirms[..2]).await, ["200", "200"]);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn requests_for_more_missing_sales_than_there_are_lanes_leave_a_real_sale_open() {
+    let store = TestStore::sqlite();
+    let server = serve_with_little_memory(&store).await;
+    create_one_each(&server, 9).await;
+    eventually("an idle sale", async || {
+        server.get("/metrics").await.text.contains("checkpoint_lag_ratio 0.0\n").then_some(())
+    })
+    .await;
+    let missing = (0..999).map(|it| request(&format!("GET /v1/sales/no{it}"), Value::Null));
+    let claim = request("PUT /v1/sales/s/claims/1", basket("u", &[("x", 1)]));
+    let results = summaries(&server, &Vec::from_iter(missing.chain([claim]))).await;
+    assert_eq!([&results[0], &results[999]], ["404 not_found", "201"]);
 }

@@ -31,6 +31,16 @@ async fn the_flag_wins_over_the_config_file_and_the_size_is_logged_and_used() {
     assert_eq!((lag_ratios[0] / lag_ratios[1]).round(), 16.0, "{lag_ratios:?}");
 }
 
+#[cfg(target_os = "linux")]
+#[tokio::test(flavor = "multi_thread")]
+async fn a_size_beyond_the_machine_gets_a_warning() {
+    for (size, is_warned) in [("64MiB", false), ("100TiB", true)] {
+        let store = TestStore::sqlite();
+        let server = Server::start(rushlane(&store.location, "serve --memory").arg(size)).await;
+        assert_eq!(server.process.output().contains("more than this process can use"), is_warned);
+    }
+}
+
 #[tokio::test(flavor = "multi_thread")]
 async fn a_size_that_is_malformed_or_too_small_is_refused() {
     let store = TestStore::sqlite();

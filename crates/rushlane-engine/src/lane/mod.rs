@@ -62,6 +62,10 @@ impl<B: Book> Lane<B> {
         self.advance_expiry();
         self.cache.trim();
         self.publish_backlog();
+        if self.head.n > 0 && !self.is_known_to_exist {
+            self.is_known_to_exist = true;
+            self.registry.write().note_book_exists(self.store.book.name(), &self.requests.mailbox);
+        }
     }
 
     /// Waits for a request or for background work to become due. Closes the lane if it has been

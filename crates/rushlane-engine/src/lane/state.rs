@@ -33,6 +33,8 @@ pub(super) struct Lane<B: Book> {
     pub phase: Phase,
     pub opening_took: Duration,
     pub is_registered: bool,
+    /// Whether the registry has been told that the book exists.
+    pub is_known_to_exist: bool,
     /// The newest entry that the lane knows. It is durable.
     pub head: Link,
     pub head_time: Millis,
@@ -77,6 +79,7 @@ impl<B: Book> Lane<B> {
             phase: Phase::Unopened,
             opening_took: Duration::ZERO,
             is_registered: false,
+            is_known_to_exist: false,
             head: Link::default(),
             head_time: Millis::default(),
             head_format: BASE_FORMAT,
