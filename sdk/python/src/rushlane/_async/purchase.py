@@ -1,0 +1,58 @@
+"""A claim, a transfer or a take: sending it, and settling it when its outcome is unknown."""
+
+from typing import Generic
+
+from .._call import Call, Kind
+from .._json import decoder, encode
+from .._replies import Failure, Reply, Success
+from .._results import AsyncResult, Record, Unknown, final_result, refusal
+from .._runners import AsyncRunner
+
+
+class AsyncPurchase(Generic[Record]):
+    def __init__(
+        self,
+        runner: AsyncRunner,
+        book: str | None,
+        path: str,
+        request: object,
+        model: type[Record],
+        *,
+        has_release: bool = True,
+    ) -> None:
+        self._runner, self._book, self._path, self._has_release = runner, book, path, has_release
+        # The request is encoded now, so that a later change to its dicts cannot alter a retry.
+        self._body, self._decode = encode(request), decoder(model)
+
+    async def send(self, deadline: float | None) -> AsyncResult[Record]:
+        reply = await self._runner.send(self._call(), self._runner.expiry(deadline))
+        return self.result(reply)
+
+    def result(self, reply: Reply[Record]) -> AsyncResult[Record]:
+        result = final_result(reply, in_doubt=False)
+        if not isinstance(result, Failure):
+            return result
+        if result.in_doubt:
+            return self._unknown(result)
+        raise result.error(is_write=True)
+
+    async def settle(self, deadline: float | None) -> AsyncResult[Record]:
+        expires_at = self._runner.expiry(deadline)
+        # Without a release, a clear answer to this attempt is the best that there is.
+        result = final_result(await self._runner.send(self._call(), expires_at), in_doubt=self._has_release)
+        if isinstance(result, Failure) and self._has_release and (refused := refusal(result)) is not None:
+            release = Call(Kind.WRITE, self._book, "POST", f"{self._path}/release", self._decode)
+            released = await self._runner.send(release, expires_at)
+            if isinstance(released, Success):
+                return refused
+            if released.code != "wrong_state":
+                return self._unknown(released)
+            # A delayed attempt has just won, and a replay returns its record.
+            result = final_result(await self._runner.send(self._call(), expires_at), in_doubt=True)
+        return self._unknown(result) if isinstance(result, Failure) else result
+
+    def _call(self) -> Call[Record]:
+        return Call(Kind.PURCHASE, self._book, "PUT", self._path, self._decode, self._body)
+
+    def _unknown(self, failure: Failure) -> AsyncResult[Record]:
+        return Unknown(failure.detail, failure.problem, _settle=self.settle)

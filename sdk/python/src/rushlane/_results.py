@@ -1,0 +1,82 @@
+"""The three results of a claim, a transfer or a take."""
+
+from collections.abc import Callable, Coroutine
+from dataclasses import dataclass, field
+from typing import Any, Generic, NoReturn, TypeAlias, TypeVar, final
+
+from ._replies import Failure, Reply, Success
+from .models import Claim, Problem, Take, Transfer
+
+T = TypeVar("T")
+Record = TypeVar("Record", bound=Claim | Transfer | Take)
+
+_ENDED_STATES = ("released", "expired")
+
+
+class _NotBoolean:
+    __slots__ = ()
+
+    def __bool__(self) -> NoReturn:
+        raise TypeError("a result is neither true nor false: match it against Won, Refused and Unknown")
+
+
+@final
+@dataclass(frozen=True)
+class Won(_NotBoolean, Generic[T]):
+    """The write is durable. `replayed` is true if an earlier attempt with this id made it."""
+
+    value: T
+    replayed: bool
+
+
+@final
+@dataclass(frozen=True)
+class Refused(_NotBoolean):
+    """The buyer did not get it. `code` says why, such as `sold_out`."""
+
+    code: str
+    problem: Problem
+
+
+@final
+@dataclass(frozen=True)
+class Unknown(_NotBoolean, Generic[T]):
+    """An attempt may have won, or may still win. Do not tell the buyer that they have lost.
+
+    `reason` and `problem` describe the last thing that went wrong.
+    """
+
+    reason: str
+    problem: Problem | None
+    _settle: Callable[[float | None], T] = field(repr=False, compare=False, kw_only=True)
+
+    def settle(self, *, deadline: float | None = None) -> T:
+        """Sends the request again and, if it is refused, releases its id to make that final.
+
+        The result is unknown again if either step fails. Await it if the client is an `AsyncClient`.
+        """
+        return self._settle(deadline)
+
+
+Result: TypeAlias = Won[T] | Refused | Unknown["Result[T]"]
+AsyncResult: TypeAlias = Won[T] | Refused | Unknown[Coroutine[Any, Any, "AsyncResult[T]"]]
+
+
+def final_result(reply: Reply[Record], *, in_doubt: bool) -> Won[Record] | Refused | Failure:
+    """Returns the failure itself if it is an error, or a refusal that doubt leaves open."""
+    if isinstance(reply, Success):
+        record, replayed = reply.value, reply.status == 200
+        if replayed and isinstance(record, Claim | Transfer) and record.state in _ENDED_STATES:
+            detail = f"{record.id!r} had won, but is now {record.state}"
+            return Refused(record.state, Problem(409, "Conflict", record.state, detail, state=record.state))
+        return Won(reply.value, replayed)
+    refused = refusal(reply)
+    if refused is None:
+        return reply
+    is_stored = refused.code == "insufficient_funds" or refused.problem.state in _ENDED_STATES
+    return refused if is_stored or not (in_doubt or reply.in_doubt) else reply
+
+
+def refusal(failure: Failure) -> Refused | None:
+    problem = failure.problem
+    return Refused(problem.code, problem) if problem and problem.status in (409, 412) else None

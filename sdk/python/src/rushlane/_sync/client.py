@@ -1,0 +1,90 @@
+# Generated from _async/client.py by tools/generate_sync.py. Do not edit.
+"""The client, and the routes that belong to no book."""
+
+import ssl
+from collections.abc import Sequence
+from typing import Self
+
+from .._call import Call, Kind
+from .._runners import Runner
+from .._settings import Settings
+from ..models import Health, Key, Ledger, Page, Sale
+from .collections import StockClient, StreamClient
+from .ledger import LedgerClient
+from .pager import Pager
+from .resource import Resource
+from .sale import SaleClient
+
+
+class Client(Resource):
+    """A client for one deployment. Share it, because only calls on the same client share requests.
+
+    Args:
+        urls: The base URL of each instance.
+        key: The API key, if the server has keys.
+        deadline: The seconds that a call may take, with its retries. Each call can override it.
+        max_pending: How many calls may be unanswered. A further one raises `UnavailableError`.
+        ssl_context: The TLS settings, for example to trust a private certificate authority.
+    """
+
+    def __init__(
+        self,
+        urls: str | Sequence[str],
+        *,
+        key: str | None = None,
+        deadline: float = 10,
+        max_pending: int = 10_000,
+        ssl_context: ssl.SSLContext | None = None,
+    ) -> None:
+        super().__init__(Runner(Settings(urls, key, deadline, max_pending, ssl_context)), "")
+
+    def sale(self, name: str) -> SaleClient:
+        return SaleClient(self._runner, name)
+
+    def ledger(self, name: str) -> LedgerClient:
+        return LedgerClient(self._runner, name)
+
+    def stock(self, name: str) -> StockClient:
+        return StockClient(self._runner, name)
+
+    def stream(self, name: str) -> StreamClient:
+        return StreamClient(self._runner, name)
+
+    def sales(
+        self, *, after: str | None = None, limit: int | None = None, deadline: float | None = None
+    ) -> Pager[Sale]:
+        """Lists the sales. `limit` is the size of a page."""
+        return Pager(self._runner, None, "/v1/sales", Page[Sale], after, deadline, limit=limit)
+
+    def ledgers(
+        self, *, after: str | None = None, limit: int | None = None, deadline: float | None = None
+    ) -> Pager[Ledger]:
+        """Lists the ledgers. `limit` is the size of a page."""
+        return Pager(self._runner, None, "/v1/ledgers", Page[Ledger], after, deadline, limit=limit)
+
+    def key(self, *, deadline: float | None = None) -> Key:
+        """Returns the name, the scopes and the books of this client's API key."""
+        return self._get("/v1/key", Key, deadline, alone=True)
+
+    def health(self, *, deadline: float | None = None) -> Health:
+        """Checks that an instance is running, without contacting its store."""
+        return self._get("/healthz", Health, deadline, alone=True)
+
+    def ready(self, *, deadline: float | None = None) -> Health:
+        """Checks that an instance can reach its store, and raises `UnavailableError` if not."""
+        return self._get("/readyz", Health, deadline, alone=True)
+
+    def metrics(self, *, deadline: float | None = None) -> str:
+        """Returns one instance's metrics, in the OpenMetrics text format."""
+        call = Call(Kind.READ, None, "GET", "/metrics", lambda body: str(body, "utf-8"), alone=True)
+        return self._value(call, deadline)
+
+    def close(self) -> None:
+        """Waits for the pending calls, ends `follow_events`, and closes the connections."""
+        self._runner.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()

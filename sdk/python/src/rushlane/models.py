@@ -1,0 +1,269 @@
+"""What the server returns. A state is a plain string, because a newer server may add states."""
+
+from datetime import datetime
+from typing import Any, Generic, TypeVar
+
+from msgspec import Struct, field
+
+T = TypeVar("T")
+
+
+class Problem(Struct, frozen=True):
+    """The body of an error. Which of the optional fields it has depends on its `code`."""
+
+    status: int
+    title: str
+    code: str
+    detail: str
+    account: str | None = None
+    available: int | None = None
+    claims: list[str] | None = None
+    ends_at: datetime | None = None
+    expected: int | None = None
+    expired_at: datetime | None = None
+    field: str | None = None
+    floor: int | None = None
+    held: int | None = None
+    id: str | None = None
+    limit: int | None = None
+    refundable: int | None = None
+    requested: int | None = None
+    sku: str | None = None
+    starts_at: datetime | None = None
+    state: str | None = None
+    used: int | None = None
+    version: int | None = None
+    what: str | None = None
+
+
+class Page(Struct, Generic[T], frozen=True):
+    """A part of a list. Pass `next` as `after` to continue behind it."""
+
+    data: list[T]
+    next: str | None
+
+
+class Sale(Struct, frozen=True):
+    """A sale's settings. `state` is open, paused or closed, and `now` is the server's time."""
+
+    name: str
+    state: str
+    version: int
+    created_at: datetime
+    now: datetime
+    starts_at: datetime | None = None
+    ends_at: datetime | None = None
+    per_user: int | None = None
+    hold_seconds: int | None = None
+
+
+class Item(Struct, frozen=True):
+    """An item of a sale, where total = available + held + sold."""
+
+    sku: str
+    state: str
+    total: int
+    available: int
+    held: int
+    sold: int
+    version: int
+    has_codes: bool
+    per_user: int | None = None
+    low_stock: int | None = None
+    metadata: dict[str, Any] | None = None
+
+
+class ItemsAdded(Struct, frozen=True):
+    added: int
+    existing: int
+
+
+class Delta(Struct, frozen=True):
+    sku: str
+    delta: int
+
+
+class Adjustment(Struct, frozen=True):
+    id: str
+    items: list[Delta]
+    created_at: datetime
+
+
+class CodesAdded(Struct, frozen=True):
+    id: str
+    sku: str
+    added: int
+    existing: int
+    codes: list[str]
+
+
+class ClaimLine(Struct, frozen=True):
+    """`available` and `version` are the item's just after the win. A replay does not have them."""
+
+    sku: str
+    quantity: int
+    refunded: int = 0
+    codes: list[str] = []
+    available: int | None = None
+    version: int | None = None
+
+
+class Claim(Struct, frozen=True):
+    """`state` is held, confirmed, expired, released or refunded.
+
+    An id that was released before any claim had won under it has no `user` and no `items`.
+    """
+
+    id: str
+    state: str
+    items: list[ClaimLine]
+    created_at: datetime
+    user: str | None = None
+    expires_at: datetime | None = None
+    metadata: dict[str, Any] | None = None
+
+
+class RefundLine(Struct, frozen=True):
+    sku: str
+    quantity: int
+    codes: list[str] = []
+
+
+class Refund(Struct, frozen=True):
+    """A refund of a claim. `state` is the claim's."""
+
+    id: str
+    claim: str
+    state: str
+    items: list[RefundLine]
+    restock: bool
+    created_at: datetime
+
+
+class Ledger(Struct, frozen=True):
+    name: str
+    created_at: datetime
+    currency: str | None = None
+    scale: int | None = None
+
+
+class Account(Struct, frozen=True):
+    """Amounts are in the currency's minor unit. An account without a `floor` may go negative."""
+
+    id: str
+    balance: int
+    held: int
+    available: int
+    version: int
+    created_at: datetime
+    floor: int | None = None
+
+
+class Transfer(Struct, frozen=True):
+    """`state` is held, confirmed, expired, released, refunded or refused."""
+
+    id: str
+    amount: int
+    refunded: int
+    state: str
+    created_at: datetime
+    from_: str | None = field(default=None, name="from")
+    to: str | None = None
+    expires_at: datetime | None = None
+    metadata: dict[str, Any] | None = None
+
+
+class TransferRefund(Struct, frozen=True):
+    """A refund of a transfer. `state` is the transfer's."""
+
+    id: str
+    transfer: str
+    state: str
+    amount: int
+    created_at: datetime
+
+
+class Take(Struct, frozen=True):
+    """`stock` and `version` are the document's just after the win. A replay does not have them."""
+
+    id: str
+    key: str
+    quantity: int
+    stock: int | None = None
+    version: int | None = None
+
+
+class RowResult(Struct, frozen=True):
+    """`outcome` is inserted, updated, unchanged, duplicate or rejected."""
+
+    outcome: str
+    reason: str | None = None
+
+
+class RowResults(Struct, frozen=True):
+    """One result for each row, and a count for each outcome."""
+
+    results: list[RowResult]
+    read: int
+    inserted: int
+    updated: int
+    unchanged: int
+    duplicate: int
+    rejected: int
+
+
+class Event(Struct, frozen=True):
+    """A change to a book. Its `id` is also the cursor to continue from."""
+
+    id: str
+    type: str
+    at: datetime
+    data: dict[str, Any]
+
+
+class WebhookEvent(Event, frozen=True):
+    """An event and its book, such as `sales/double11`."""
+
+    book: str
+
+
+class Audit(Struct, frozen=True):
+    """The result of recomputing a book from its journal."""
+
+    ok: bool
+    book: str
+    entries: int
+    watermark: int
+    records: int
+    totals: dict[str, int]
+    problem_count: int
+    problems: list[str]
+    repaired: int
+    warnings: list[str]
+
+
+class ActivitySecond(Struct, frozen=True):
+    won: int
+    replayed: int
+    refused: int
+    failed: int
+    p50_ms: float
+    p99_ms: float
+
+
+class Activity(Struct, frozen=True):
+    """One instance's last 120 seconds, oldest first."""
+
+    seconds: list[ActivitySecond]
+
+
+class Key(Struct, frozen=True):
+    """`name` is None on a server without keys, and `books` if the key may use every book."""
+
+    name: str | None
+    scopes: list[str]
+    books: list[str] | None = None
+
+
+class Health(Struct, frozen=True):
+    status: str

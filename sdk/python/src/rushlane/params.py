@@ -1,0 +1,108 @@
+"""What you send. A method takes the fields of its request as keyword arguments.
+
+Times need a time zone. In an edit, a field that you leave out keeps its value, and None clears it.
+"""
+
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+from typing import Any, Literal, NotRequired, TypedDict
+
+SaleState = Literal["open", "paused", "closed"]
+ClaimState = Literal["held", "confirmed", "expired", "released", "refunded"]
+
+
+class NewItem(TypedDict):
+    sku: str
+    total: int
+    per_user: NotRequired[int | None]
+    low_stock: NotRequired[int | None]
+    metadata: NotRequired[Mapping[str, Any] | None]
+
+
+class NewSale(TypedDict):
+    items: Sequence[NewItem]
+    starts_at: NotRequired[datetime | None]
+    ends_at: NotRequired[datetime | None]
+    per_user: NotRequired[int | None]
+    hold_seconds: NotRequired[int | None]
+
+
+class SaleEdit(TypedDict, total=False):
+    state: SaleState
+    starts_at: datetime | None
+    ends_at: datetime | None
+    per_user: int | None
+    hold_seconds: int | None
+
+
+class ItemEdit(TypedDict, total=False):
+    state: SaleState
+    total: int
+    per_user: int | None
+    low_stock: int | None
+    metadata: Mapping[str, Any] | None
+
+
+class Delta(TypedDict):
+    sku: str
+    delta: int
+
+
+class CodeRequest(TypedDict, total=False):
+    codes: Sequence[str] | None
+    generate: int | None
+
+
+class Line(TypedDict):
+    sku: str
+    quantity: NotRequired[int]
+    code: NotRequired[str | None]
+    expected_version: NotRequired[int | None]
+
+
+class NewClaim(TypedDict):
+    user: str
+    items: Sequence[Line]
+    hold_seconds: NotRequired[int | None]
+    metadata: NotRequired[Mapping[str, Any] | None]
+
+
+class BatchedClaim(NewClaim):
+    id: str
+
+
+class NewRefund(TypedDict):
+    restock: bool
+    items: NotRequired[Sequence[Line] | None]
+
+
+class NewLedger(TypedDict, total=False):
+    currency: str | None
+    scale: int | None
+
+
+class NewAccount(TypedDict, total=False):
+    floor: int | None
+
+
+class NewTransfer(TypedDict):
+    from_: str
+    to: str
+    amount: int
+    hold_seconds: NotRequired[int | None]
+    from_version: NotRequired[int | None]
+    metadata: NotRequired[Mapping[str, Any] | None]
+
+
+class BatchedTransfer(NewTransfer):
+    id: str
+
+
+class NewTransferRefund(TypedDict, total=False):
+    amount: int | None
+
+
+class NewTake(TypedDict, total=False):
+    quantity: int | None
+    expected_version: int | None
+    record: Mapping[str, Any] | None

@@ -1,0 +1,97 @@
+"""The models and the request types agree with docs/openapi.json."""
+
+import types
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+from typing import Literal, Union, get_args, get_origin, get_type_hints, is_typeddict
+
+import msgspec
+import pytest
+from support import OPENAPI
+
+from rushlane import models, params
+
+SCHEMAS = OPENAPI["components"]["schemas"]
+# The file leaves these objects open, so the models have more fields. test_routes.py reads them.
+OPEN = {"Activity", "Audit", "Problem", "RowResults"}
+# These are the arguments of a method, or the envelope of a batch.
+WITHOUT_A_TYPE = {
+    "Batch": {"requests"},
+    "BatchRequest": {"method", "path", "body", "if_match"},
+    "BatchResponse": {"status", "body", "took_ms"},
+    "BatchResponses": {"results"},
+    "BatchResults_Claim": {"results"},
+    "BatchResults_Transfer": {"results"},
+    "ClaimBatch": {"claims"},
+    "Confirmation": {"reacquire"},
+    "Extension": {"expires_at"},
+    "NewAdjustment": {"items"},
+    "NewItems": {"items"},
+    "TransferBatch": {"transfers"},
+}
+
+
+def properties(schema):
+    parts = schema.get("allOf", [schema])
+    fields = {name: it for part in parts for name, it in part.get("properties", {}).items()}
+    return fields, {name for part in parts for name in part.get("required", [])}
+
+
+def schema_types(schema):
+    if "$ref" in schema:
+        return schema_types(SCHEMAS[schema["$ref"].rsplit("/", 1)[1]])
+    if "oneOf" in schema:
+        return set().union(*map(schema_types, schema["oneOf"]))
+    names = {schema["type"]} if isinstance(schema["type"], str) else set(schema["type"])
+    renamed = {
+        "string": "time" if schema.get("format") == "date-time" else "string",
+        "array": f"array of {schema_types(schema['items'])}" if "items" in schema else "",
+    }
+    return {renamed.get(name, name) for name in names}
+
+
+def python_types(hint):
+    origin = get_origin(hint)
+    if origin in (Union, types.UnionType):
+        return set().union(*map(python_types, get_args(hint)))
+    if origin in (list, Sequence):
+        return {f"array of {python_types(get_args(hint)[0])}"}
+    if origin in (dict, Mapping) or is_typeddict(hint) or isinstance(hint, msgspec.StructMeta):
+        return {"object"}
+    names = {str: "string", Literal: "string", int: "integer", bool: "boolean", datetime: "time"}
+    return {"null" if hint is type(None) else names[origin or hint]}
+
+
+def declared(python_type):
+    if is_typeddict(python_type):
+        fields = {name.rstrip("_"): hint for name, hint in get_type_hints(python_type).items()}
+        return fields, {name.rstrip("_") for name in python_type.__required_keys__}
+    fields = msgspec.structs.fields(python_type)
+    return {it.encode_name: it.type for it in fields}, {it.encode_name for it in fields if it.required}
+
+
+@pytest.mark.parametrize("name", sorted(SCHEMAS.keys() - {"Metadata"}))
+def test_each_schema_has_a_matching_type(name):
+    schema = SCHEMAS[name]
+    fields, required = properties(schema)
+    if "enum" in schema:
+        # A state that is only received is a plain string.
+        assert name == "TransferState" or list(get_args(getattr(params, name))) == schema["enum"]
+        return
+    if name in WITHOUT_A_TYPE:
+        assert fields.keys() == WITHOUT_A_TYPE[name]
+        return
+    if name.startswith("Page_"):
+        python_types_of_schema = [models.Page[getattr(models, name.removeprefix("Page_"))]]
+    else:
+        python_types_of_schema = [getattr(it, name) for it in (models, params) if hasattr(it, name)]
+    assert python_types_of_schema
+    for python_type in python_types_of_schema:
+        own_fields, own_required = declared(python_type)
+        if name in OPEN:
+            own_fields = {field: own_fields[field] for field in fields}
+            own_required &= fields.keys()
+        assert own_required == required
+        assert {field: python_types(hint) for field, hint in own_fields.items()} == {
+            field: schema_types(it) for field, it in fields.items()
+        }

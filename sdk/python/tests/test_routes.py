@@ -1,0 +1,172 @@
+"""Every route and query parameter of docs/openapi.json, against the real server."""
+
+import re
+import shutil
+import subprocess
+from datetime import UTC, datetime, timedelta
+from decimal import Decimal
+from urllib.parse import parse_qs
+
+import pymongo
+import pytest
+from support import BOTTLE, OPENAPI, free_port, skip_unless_in_ci, wait_until
+
+from rushlane import Client, ConflictError, InvalidRequestError, Refused, Won
+from rushlane.models import Take
+from rushlane.testing import Server
+
+LATER = datetime.now(UTC).replace(microsecond=0) + timedelta(days=1)
+
+
+def assert_all_used(proxy, pattern):
+    """Checks that the calls used every route that matches `pattern`, with all of its parameters."""
+    wanted, used = {}, {}
+    for template, operations in OPENAPI["paths"].items():
+        for method, operation in operations.items() if re.match(pattern, template) else []:
+            route = method.upper(), template
+            wanted[route] = {it["name"] for it in operation.get("parameters", []) if it["in"] == "query"}
+            for call in proxy.calls():
+                path, _, query = call["path"].partition("?")
+                if call["method"] == route[0] and re.fullmatch(re.sub(r"\{\w+\}", "[^/]+", template), path):
+                    used.setdefault(route, set()).update(parse_qs(query))
+    assert used == wanted
+
+
+def check_common_routes(book, kind):
+    events = list(book.events(limit=2))
+    assert events[0].type == f"{kind}.created"
+    assert list(book.events(after=events[1].id)) == events[2:]
+    assert book.latest_events(limit=2).data == events[-2:]
+    assert next(book.follow_events(after=events[0].id)) == events[1]
+    assert len(book.activity().seconds) in (0, 120)
+    audit = book.verify()
+    assert (audit.ok, audit.book, audit.problems) == (True, f"{kind}s/{book.name}", [])
+
+
+def test_sale_routes(client, proxy, name):
+    sale = client.sale("routes")
+    assert sale.create(items=[{"sku": "moutai", "total": 9}], hold_seconds=60, ends_at=LATER).ends_at == LATER
+    assert sale.edit(version=1, per_user=5).ends_at == LATER
+    assert sale.edit(version="*", ends_at=None).ends_at is None
+    assert sale.get(max_age=0).per_user == 5
+    assert {name, "routes"} <= {it.name for it in client.sales(limit=1)}
+
+    assert sale.add_items([{"sku": "coupon", "total": 0}]).added == 1
+    [code] = sale.add_codes("coupon", "run-1", generate=1).codes
+    assert sale.adjust("restock", [{"sku": "moutai", "delta": 1}]).items[0].delta == 1
+    version = sale.get_item("moutai", max_age=0).version
+    assert sale.edit_item("moutai", version=version, total=3).available == 3
+    assert [item.sku for item in sale.items(limit=1, max_age=0)] == ["coupon", "moutai"]
+
+    assert sale.claim("o1", user="u1", items=[{"sku": "coupon"}]).value.items[0].codes == [code]
+    assert sale.extend("o1", expires_at=LATER).expires_at == LATER
+    assert sale.confirm("o1", reacquire=True).state == "confirmed"
+    assert sale.refund("o1", "r1", restock=True).items[0].codes == [code]
+    assert sale.get_claim("o1").state == "refunded"
+    won, refused, invalid = sale.claim_batch(
+        [
+            {"id": "o2", "user": "u1", "items": [{"sku": "moutai", "quantity": 3}]},
+            {"id": "o3", "user": "u2", "items": BOTTLE},
+            {"id": "o4", "user": "u2", "items": []},
+        ]
+    )
+    assert (won.value.id, refused.code, refused.problem.held) == ("o2", "sold_out", 3)
+    assert isinstance(invalid, InvalidRequestError)
+    assert sale.release("o2").state == "released"
+    assert [claim.id for claim in sale.claims(user="u1", limit=1)] == ["o1", "o2"]
+    first_page = next(sale.claims(limit=1).pages())
+    assert [claim.id for claim in sale.claims(state="released", after=first_page.next)] == ["o2"]
+    with pytest.raises(ConflictError) as raised:
+        sale.confirm("o2")
+    assert (raised.value.status, raised.value.problem.state) == (409, "released")
+
+    check_common_routes(sale, "sale")
+    assert_all_used(proxy, "/v1/sales")
+
+
+def test_ledger_routes(client, proxy):
+    ledger = client.ledger("wallets")
+    assert ledger.create(currency="CNY", scale=2) == ledger.get()
+    client.ledger("points").create()
+    assert [it.name for it in client.ledgers(limit=1)] == ["points", "wallets"]
+    assert ledger.open_account("bank", floor=None).floor is None
+    assert ledger.open_account("u1").floor == 0
+    assert [account.id for account in ledger.accounts(limit=1)] == ["bank", "u1"]
+
+    assert ledger.transfer("t1", from_="bank", to="u1", amount=500, hold_seconds=60).value.from_ == "bank"
+    assert ledger.extend("t1", expires_at=LATER).expires_at == LATER
+    assert ledger.confirm("t1").state == "confirmed"
+    assert ledger.refund("t1", "r1", amount=100).amount == 100
+    assert ledger.get_transfer("t1").refunded == 100
+    payment = {"from_": "u1", "to": "bank", "amount": 300, "hold_seconds": 60}
+    won, refused = ledger.transfer_batch([{"id": "t2", **payment}, {"id": "t3", **payment}])
+    assert (won.value.state, refused.code) == ("held", "insufficient_funds")
+    assert ledger.settle_transfer("t2", **payment) == Won(won.value, replayed=True)
+    assert ledger.release("t2").state == "released"
+    assert ledger.get_account("u1").available == 400
+    assert [it.id for it in ledger.transfers(account="u1", limit=1)] == ["t1", "t2"]
+
+    check_common_routes(ledger, "ledger")
+    assert_all_used(proxy, "/v1/ledgers")
+
+
+def test_service_routes(client, proxy):
+    assert client.health().status == client.ready().status == "ok"
+    assert client.key().scopes == ["admin"]
+    assert client.metrics().endswith("# EOF\n")
+    # The proxy looks inside /v1/batch, and the next test has the other two.
+    others = r"/v1/(sales|ledgers)|/v1/batch$|/v1/stocks/[^/]+/[^/]+/takes/[^/]+$|/v1/streams/[^/]+$"
+    assert_all_used(proxy, f"(?!{others})")
+
+
+@pytest.fixture
+def mongodb(binary, tmp_path):
+    if not shutil.which("mongod"):
+        skip_unless_in_ci("put mongod on PATH")
+    port = free_port()
+    flags = ["--replSet", "r", "--bind_ip", "127.0.0.1", "--port", str(port), "--nounixsocket"]
+    with subprocess.Popen(["mongod", *flags, "--dbpath", tmp_path], stdout=subprocess.DEVNULL) as process:
+        try:
+            uri = f"mongodb://127.0.0.1:{port}/shop?directConnection=true"
+            with pymongo.MongoClient(uri) as mongo:
+                members = [{"_id": 0, "host": f"127.0.0.1:{port}"}]
+                mongo.admin.command("replSetInitiate", {"_id": "r", "members": members})
+                wait_until(lambda: mongo.admin.command("hello")["isWritablePrimary"])
+                yield uri, mongo.shop
+        finally:
+            process.kill()
+
+
+def test_stock_and_stream_routes(mongodb):
+    uri, shop = mongodb
+    shop.products.insert_one({"_id": "a/1", "stock": 3})
+    config = """
+        stocks = [{ name = "products", collection = "products", records = "orders", id_type = "string" }]
+        streams = [{ name = "visits", collection = "visits", key = ["user"], mode = "insert" }]
+    """
+    with Server("--uri", uri, "--max-wait", "10s", config=config) as server, Client(server.url) as client:
+        stock, request = client.stock("products"), {"quantity": 2, "record": {"order": 2**63 - 1}}
+        assert stock.take("a/1", "u1", **request) == Won(Take("a/1", "u1", 2, stock=1), replayed=False)
+        assert stock.settle_take("a/1", "u1", **request).replayed
+        assert isinstance(stock.settle_take("a/1", "u2", **request), Refused)
+        assert [order["order"] for order in shop.orders.find()] == [2**63 - 1]
+
+        written = client.stream("visits").write({"user": user} for user in (2**63 - 1, 2**63 - 1, None))
+        assert [row.outcome for row in written.results] == ["inserted", "duplicate", "rejected"]
+        assert (written.read, written.inserted, written.rejected) == (3, 1, 1)
+        assert shop.visits.find_one()["user"] == 2**63 - 1
+
+
+def test_numbers_keep_their_digits(client, name):
+    sale = client.sale(name)
+    metadata = {"huge": 10**30 + 1, "id": 1234567890123456789, "price": Decimal("0.10"), "word": "NaN"}
+    won = sale.claim("o1", user="u1", items=BOTTLE, metadata=metadata)
+    [event] = sale.latest_events(limit=1).data
+    assert repr(won.value.metadata) == repr(event.data["metadata"]) == repr(metadata)
+
+
+@pytest.mark.parametrize("id", ["a/../b?c#d", "100%25 + 订单", 'quote"\\'])
+def test_ids_stay_text(client, name, id):
+    sale = client.sale(name)
+    assert sale.claim(id, user=id, items=BOTTLE).value.id == id
+    assert list(sale.claims(user=id)) == [sale.get_claim(id)]

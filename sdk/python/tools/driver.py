@@ -1,0 +1,132 @@
+"""Runs the conformance runner's commands through the public API. Usage: scripts/driver [asyncio|sync]"""
+
+import asyncio
+import ssl
+import sys
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from decimal import Decimal
+from itertools import islice
+from typing import Any
+
+import msgspec
+
+import rushlane
+from rushlane import Refused, Unknown, Won
+
+Json = dict[str, Any]
+
+ERROR_KINDS: dict[type[rushlane.RushlaneError], str] = {
+    rushlane.InvalidRequestError: "invalid",
+    rushlane.AuthError: "auth",
+    rushlane.NotFoundError: "not_found",
+    rushlane.ConflictError: "conflict",
+    rushlane.UnavailableError: "unavailable",
+    rushlane.OutcomeUnknownError: "outcome_unknown",
+    rushlane.ServerError: "server",
+    rushlane.SignatureError: "signature",
+}
+DECODER = msgspec.json.Decoder(float_hook=Decimal)
+ENCODER = msgspec.json.Encoder(decimal_format="number")
+
+
+class Driver:
+    def __init__(self, is_sync: bool) -> None:
+        self.is_sync = is_sync
+        self.client: Any = None
+        self.unknown: dict[int, Unknown[Any]] = {}
+        self.closing: list[asyncio.Task[None]] = []
+
+    async def call(self, method: Callable[..., Any], /, *arguments: Any, **keywords: Any) -> Any:
+        if self.is_sync:
+            return await asyncio.to_thread(method, *arguments, **keywords)
+        return await method(*arguments, **keywords)
+
+    async def first(self, iterable: Any, count: int | None) -> list[Any]:
+        if self.is_sync:
+            return await asyncio.to_thread(lambda: list(islice(iterable, count)))
+        items = []
+        async for item in iterable:
+            items.append(item)
+            if len(items) == count:
+                break
+        return items
+
+    async def answer(self, command: Json) -> None:
+        try:
+            reply = await self.run(command)
+        except rushlane.RushlaneError as error:
+            reply = {"error": ERROR_KINDS[type(error)], "code": error.code}
+        sys.stdout.buffer.write(ENCODER.encode({"n": command["n"], **reply}) + b"\n")
+        sys.stdout.buffer.flush()
+
+    async def run(self, command: Json) -> Json:
+        client, n, book, id = self.client, command["n"], command.get("book"), command.get("id")
+        if command["op"] == "verify_webhook":
+            events = rushlane.webhooks.verify(command["secret"], command["headers"], command["body"])
+            return {"ids": [event.id for event in events]}
+        body = {"from_" if name == "from" else name: value for name, value in command.get("body", {}).items()}
+        match command["op"]:
+            case "connect":
+                self.connect(command)
+                if client:
+                    self.closing.append(asyncio.create_task(self.call(client.close)))
+                return {}
+            case "claim":
+                return self.result(n, await self.call(client.sale(book).claim, id, **body))
+            case "transfer":
+                return self.result(n, await self.call(client.ledger(book).transfer, id, **body))
+            case "take":
+                return self.result(n, await self.call(client.stock(book).take, id, command["key"], **body))
+            case "settle":
+                return self.result(n, await self.call(self.unknown[command["of"]].settle))
+            case "confirm" | "release" | "get_claim" as method:
+                return {"value": await self.call(getattr(client.sale(book), method), id)}
+            case "get_account":
+                return {"value": await self.call(client.ledger(book).get_account, id)}
+            case "edit_sale":
+                return {"value": await self.call(client.sale(book).edit, version=command["version"], **body)}
+            case "list_claims":
+                claims = client.sale(book).claims(limit=command["limit"], state=command.get("state"))
+                return {"ids": [claim.id for claim in await self.first(claims, None)]}
+            case "events":
+                following = client.sale(book).follow_events(after=command.get("after"))
+                return {"events": await self.first(following, command["count"])}
+        raise ValueError(f"unknown op {command['op']}")
+
+    def connect(self, command: Json) -> None:
+        options = {name: command[name] for name in ("key", "max_pending") if command.get(name)}
+        if command.get("deadline_ms"):
+            options["deadline"] = command["deadline_ms"] / 1000
+        if command.get("ca_file"):
+            options["ssl_context"] = ssl.create_default_context(cafile=command["ca_file"])
+        self.client = (rushlane.Client if self.is_sync else rushlane.AsyncClient)(command["urls"], **options)
+
+    def result(self, n: int, result: Won[Any] | Refused | Unknown[Any]) -> Json:
+        match result:
+            case Won(value, replayed):
+                return {"result": "won", "replayed": replayed, "value": value}
+            case Refused(code):
+                return {"result": "refused", "code": code}
+            case Unknown():
+                self.unknown[n] = result
+                return {"result": "unknown"}
+
+
+async def main(variant: str) -> None:
+    # Each command of the sync client blocks a thread of its own.
+    asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(2_000))
+    driver = Driver(variant == "sync")
+    async with asyncio.TaskGroup() as commands:
+        while line := await asyncio.to_thread(sys.stdin.buffer.readline):
+            commands.create_task(driver.answer(DECODER.decode(line)))
+        await asyncio.sleep(0)
+        if driver.client:
+            await driver.call(driver.client.close)
+    await asyncio.gather(*driver.closing)
+
+
+if __name__ == "__main__":
+    if sys.argv[1:] not in ([], ["asyncio"], ["sync"]):
+        sys.exit(__doc__)
+    asyncio.run(main("".join(sys.argv[1:])))
