@@ -85,7 +85,9 @@ def main() -> int:
         for name in arguments.drivers or DRIVERS:
             for outcome, title, explanation in run_driver(name, variants, servers):
                 counts[outcome] += 1
-                print(f"{outcome:8}{name}: {title}", *explanation.splitlines(), sep="\n" + " " * 10, flush=True)
+                print(
+                    f"{outcome:8}{name}: {title}", *explanation.splitlines(), sep="\n" + " " * 10, flush=True
+                )
     seconds = time.monotonic() - began
     print(f"{counts['ok']} passed, {counts['FAILED']} failed, {counts['skipped']} skipped in {seconds:.0f} s")
     return 1 if counts["FAILED"] else 0

@@ -8,12 +8,13 @@ import socket
 import struct
 import subprocess
 import time
+from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass
 from functools import cached_property
 from http.client import HTTPConnection
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from values import Failure, dumps, loads, require
 
@@ -26,7 +27,13 @@ collection = "products"
 records = "orders"
 id_type = "string"
 """
+NEW_CERTIFICATE = "req -x509 -nodes -days 2 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -config /dev/null"
+CA_FLAGS = """-subj /CN=ca -keyout ca.key -out ca.pem
+    -addext basicConstraints=critical,CA:TRUE -addext keyUsage=critical,keyCertSign"""
+SERVER_CERTIFICATE_FLAGS = """-subj /CN=server -keyout server.key -out server.pem -CA ca.pem -CAkey ca.key
+    -addext subjectAltName=IP:127.0.0.1 -addext extendedKeyUsage=serverAuth"""
 START_SECONDS = 120
+T = TypeVar("T")
 
 
 class Missing(Exception):
@@ -68,13 +75,16 @@ class Process:
     def is_running(self) -> bool:
         return self._process.poll() is None
 
-    def wait_for_log(self, pattern: str) -> re.Match[str]:
+    def wait_for(self, find: Callable[[], T | None]) -> T:
         deadline = time.monotonic() + START_SECONDS
-        while not (found := re.search(pattern, self._log.read_text(errors="replace"))):
+        while not (found := find()):
             if not self.is_running or time.monotonic() > deadline:
                 raise Failure(f"{self._name} did not start: {self._log.read_text(errors='replace')[-1000:]}")
-            time.sleep(0.05)
+            time.sleep(0.02)
         return found
+
+    def wait_for_log(self, pattern: str) -> re.Match[str]:
+        return self.wait_for(lambda: re.search(pattern, self._log.read_text(errors="replace")))
 
     def kill(self) -> None:
         self._process.kill()
@@ -123,7 +133,9 @@ class Servers:
         done = subprocess.run(
             command, cwd=self.folder, env=_environment(), capture_output=True, text=True, check=False
         )
-        require(done.returncode == 0, f"{command[1]} exited with {done.returncode}: {done.stdout}{done.stderr}")
+        require(
+            done.returncode == 0, f"{command[1]} exited with {done.returncode}: {done.stdout}{done.stderr}"
+        )
 
     @cached_property
     def on_sqlite(self) -> Server:
@@ -132,14 +144,8 @@ class Servers:
     @cached_property
     def with_tls(self) -> Server:
         """Shares the store of `on_sqlite`. Its certificate is signed by ca.pem."""
-        new = "req -x509 -nodes -days 2 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -config /dev/null"
-        for flags in (
-            "-subj /CN=ca -keyout ca.key -out ca.pem"
-            " -addext basicConstraints=critical,CA:TRUE -addext keyUsage=critical,keyCertSign",
-            "-subj /CN=server -keyout server.key -out server.pem -CA ca.pem -CAkey ca.key"
-            " -addext subjectAltName=IP:127.0.0.1 -addext extendedKeyUsage=serverAuth",
-        ):
-            self.run(_find("openssl"), *new.split(), *flags.split())
+        for flags in CA_FLAGS, SERVER_CERTIFICATE_FLAGS:
+            self.run(_find("openssl"), *NEW_CERTIFICATE.split(), *flags.split())
         return self._serve(self.on_sqlite.store, "--tls-cert", "server.pem", "--tls-key", "server.key")
 
     def on_mongodb(self, count: int) -> list[Server]:

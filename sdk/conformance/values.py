@@ -47,7 +47,7 @@ def numbered(value: Any, number: int) -> Any:
 
 
 def matches(expected: Any, actual: Any) -> bool:
-    """An object may have more fields than expected. 1, 1.0 and true are three different values."""
+    """An object may have more fields than expected. 1, 1.0, 1.00 and true are different values."""
     if isinstance(expected, dict) and "one_of" in expected:
         return any(matches(choice, actual) for choice in expected["one_of"])
     if type(expected) is not type(actual):
@@ -56,7 +56,7 @@ def matches(expected: Any, actual: Any) -> bool:
         return all(matches(field, actual.get(name)) for name, field in expected.items())
     if isinstance(expected, list):
         return len(expected) == len(actual) and all(map(matches, expected, actual))
-    return bool(expected == actual)
+    return str(expected) == str(actual)
 
 
 def check(expected: Any, actual: Any) -> None:

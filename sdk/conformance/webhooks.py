@@ -29,9 +29,9 @@ def receive(
             *("--to", f"{receiver.urls[0]}/v1/hooks", "--secret", ",".join(map(secret_text, signed_with))),
             *(("--batch", str(batch)) if batch else ()),
         )
-        receiver.wait_for(lambda: bool(receiver.requests), "a webhook")
+        first = relay.wait_for(lambda: receiver.requests)[0]
         relay.kill()
-    return receiver.requests[0].headers, receiver.requests[0].body.decode()
+    return first.headers, first.body.decode()
 
 
 def sign_again(headers: dict[str, str], body: str, secret: str, age_seconds: int) -> dict[str, str]:
