@@ -3,7 +3,6 @@
 //! This crate serves the `rushlane` binary and has no stable interface. Programs use
 //! `rushlane::collections`.
 
-pub mod abandoned_transactions;
 pub mod dedupe;
 mod field_path;
 mod import;

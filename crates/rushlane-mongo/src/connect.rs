@@ -6,7 +6,7 @@ use mongodb::bson::{Document, doc};
 use mongodb::error::{Error, ErrorKind};
 use mongodb::event::EventHandler;
 use mongodb::event::cmap::CmapEvent;
-use mongodb::options::{ClientOptions, ReadConcern, Tls, WriteConcern};
+use mongodb::options::{ClientOptions, DriverInfo, ReadConcern, Tls, WriteConcern};
 use mongodb::{Client, Database};
 
 use crate::connect_error::ConnectError;
@@ -32,6 +32,8 @@ pub struct ConnectOptions {
     pub pool_idle: Option<Duration>,
     /// Receives the connection pool's events.
     pub pool_events: Option<EventHandler<CmapEvent>>,
+    /// Is added to the driver's name, which the server shows with each operation.
+    pub driver_name: Option<&'static str>,
 }
 
 /// A client that has reached its deployment.
@@ -80,6 +82,7 @@ pub async fn connect(uri: &str, options: ConnectOptions) -> Result<Connection, C
     }
     client.server_selection_timeout.get_or_insert(DEFAULT_SERVER_SELECTION);
     client.app_name.get_or_insert_with(|| "rushlane".to_owned());
+    client.driver_info = options.driver_name.map(|name| DriverInfo::builder().name(name).build());
     client.write_concern = Some(WriteConcern::majority());
     client.read_concern = Some(ReadConcern::majority());
     client.cmap_event_handler = options.pool_events;

@@ -84,6 +84,11 @@ pub fn is_duplicate_key(error: &Error) -> bool {
     refusal_of(error).is_some_and(|(code, _)| code == DUPLICATE_KEY)
 }
 
+/// Whether the server refused a write because of one document's content.
+pub fn is_refusal_of_the_document(error: &Error) -> bool {
+    refusal_of(error).is_some_and(|(code, _)| crate::codes::is_about_the_document(code))
+}
+
 /// Extracts the error of the first server that failed. A server selection error has no code, field
 /// or source for it, so it must be parsed from the message.
 fn first_server_error(message: &str) -> Option<&str> {

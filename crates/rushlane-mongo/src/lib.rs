@@ -1,6 +1,7 @@
 //! What every part of Rushlane that talks to MongoDB shares: connecting, classifying errors, and
 //! converting JSON to BSON. This crate is internal, and has no stable interface.
 
+pub mod abandoned_transactions;
 pub mod codes;
 mod connect;
 mod connect_error;

@@ -4,7 +4,7 @@ use anyhow::{Context, bail, ensure};
 use mongodb::Collection;
 use mongodb::bson::{Document, doc};
 use rushlane::Options;
-use rushlane_ingest::abandoned_transactions;
+use rushlane_mongo::abandoned_transactions::{self, Owner};
 
 use super::UriFlag;
 use rushlane_mongo::{SYSTEM_DATABASES, with_app_name};
@@ -42,7 +42,10 @@ impl CollectionFlags {
             );
         }
         if uses_transactions {
-            tokio::spawn(abandoned_transactions::abort_forever(database.client().clone()));
+            tokio::spawn(abandoned_transactions::abort_forever(
+                database.client().clone(),
+                Owner::Command,
+            ));
         }
         Ok(database.collection(name))
     }

@@ -11,7 +11,8 @@ use futures_util::TryStreamExt;
 use mongodb::Database;
 use mongodb::bson::raw::{CStr, cstr};
 use mongodb::bson::{Bson, Document, RawArrayBuf, RawDocumentBuf, Timestamp, doc, rawdoc};
-use mongodb::options::Hint;
+use mongodb::options::Acknowledgment::Majority;
+use mongodb::options::{Hint, ReadConcern, WriteConcern};
 use parking_lot::Mutex;
 use rushlane_engine::Distribution;
 use rushlane_engine::permit::hold_for;
@@ -200,6 +201,33 @@ impl Commands {
         Ok(written)
     }
 
+    /// Runs update statements in one durable transaction, and returns how many documents they changed.
+    /// After an error they have all taken effect or none has.
+    pub async fn update_in_transaction(
+        &self,
+        collection: &str,
+        statements: &[RawDocumentBuf],
+    ) -> StoreResult<usize> {
+        let updates = RawArrayBuf::from_iter(statements.iter().map(|it| &**it));
+        let command = rawdoc! { "update": collection, "updates": updates };
+        let concern = WriteConcern::builder().w(Majority).journal(true).w_timeout(SERVER_TIMEOUT);
+        let transaction = async {
+            let mut session = self.database.client().start_session().await?;
+            let start = session.start_transaction().read_concern(ReadConcern::local());
+            start.write_concern(concern.build()).max_commit_time(SERVER_TIMEOUT).await?;
+            let reply = self.database.run_raw_command(command).session(&mut session).await?;
+            // After a write error the server has aborted the transaction, so the commit fails.
+            if let Err(error) = session.commit_transaction().await {
+                // The driver aborts no transaction whose commit it has tried.
+                let kill = doc! { "killSessions": [session.id()] };
+                _ = self.database.client().database("admin").run_command(kill).await;
+                return Err(error);
+            }
+            Ok(read_count(&reply, "nModified") as usize)
+        };
+        self.with_connection(Box::pin(transaction)).await
+    }
+
     pub async fn delete_one(&self, collection: &str, filter: &Document) -> StoreResult<()> {
         let statements = vec![rawdoc! { "q": raw(filter)?, "limit": 1 }];
         self.write(cstr!("delete"), collection, cstr!("deletes"), statements, WriteMode::Causal)
@@ -256,7 +284,13 @@ impl Commands {
     }
 
     async fn run_raw(&self, command: RawDocumentBuf) -> StoreResult<Document> {
-        let reply = pin!(self.database.run_raw_command(command).into_future());
+        self.with_connection(pin!(self.database.run_raw_command(command).into_future())).await
+    }
+
+    async fn with_connection<T>(
+        &self,
+        reply: impl Future<Output = mongodb::error::Result<T>> + Unpin,
+    ) -> StoreResult<T> {
         let Some((permits, wait)) = &self.pool else { return reply.await.map_err(unavailable) };
         let queued = (permits.available_permits() == 0).then(Instant::now);
         let permit = timeout(*wait, permits.acquire()).await;

@@ -16,6 +16,8 @@ mod setup;
 mod shards;
 mod suitability;
 mod sweeps;
+#[cfg(test)]
+mod transaction_tests;
 mod write_errors;
 
 use std::sync::Arc;
@@ -30,6 +32,9 @@ use rushlane_engine::store::{
     Shelf, Status, StoreError, StoreResult, Stored,
 };
 use rushlane_engine::{Distribution, Store};
+use rushlane_mongo::abandoned_transactions::{Owner, abort_forever};
+use rushlane_mongo::is_router;
+use tokio::task::JoinSet;
 
 pub use connect::connect_database;
 
@@ -46,6 +51,8 @@ pub(crate) struct MongoStore {
     commands: Arc<Commands>,
     all_shards: AllShards,
     pub description: String,
+    /// It aborts the transactions of instances that were killed during a checkpoint.
+    _cleaning: JoinSet<()>,
 }
 
 impl MongoStore {
@@ -56,13 +63,19 @@ impl MongoStore {
     ) -> Result<Self, OpenError> {
         let open = async {
             let pool_waits = Arc::default();
-            let connection = connect::connect(uri, options, &pool_waits).await?;
+            let connection = connect::connect_store(uri, options, &pool_waits).await?;
+            // This starts first, because preparing a collection can wait for those transactions too.
+            let mut cleaning = JoinSet::new();
+            if !is_router(&connection.hello) {
+                cleaning.spawn(abort_forever(connection.database.client().clone(), Owner::Store));
+            }
             setup::prepare(&connection, !options.existing_only, kinds).await?;
             let commands = Arc::new(Commands::new(&connection, pool_waits));
             Ok(Self {
                 all_shards: AllShards::new(Arc::clone(&commands), &connection.hello),
                 commands,
                 description: connection.description,
+                _cleaning: cleaning,
             })
         };
         tokio::time::timeout(OPEN_TIMEOUT, open).await.unwrap_or_else(|_| {

@@ -1,6 +1,6 @@
 //! Writing records by the cheapest statements that can never move one backwards.
 //!
-//! An insert is about five times cheaper than an update and eight times cheaper than a duplicate
+//! An insert is several times cheaper than an update and eight times cheaper than a duplicate
 //! insert, and a read is cheaper still.
 
 use std::collections::HashMap;
@@ -21,6 +21,10 @@ const MIN_RECORDS_TO_PROBE: usize = 200;
 /// One statement replaces up to this many records, with about this much JSON.
 const RECORDS_PER_STATEMENT: usize = 256;
 const BYTES_PER_STATEMENT: usize = 512 << 10;
+/// Fewer replacements than this do not pay for a transaction's second round trip.
+const MIN_RECORDS_PER_TRANSACTION: usize = 16;
+/// A transaction stays in the server's cache until it commits, so it must be small.
+const BYTES_PER_TRANSACTION: usize = 1 << 20;
 
 /// A record to write.
 struct Write<'a> {
@@ -59,12 +63,11 @@ pub(super) async fn save(
     }
     let documents = new.iter().map(|write| writer.document(write));
     let inserted = commands.insert(&collection, documents.collect::<Result<_, _>>()?).await?;
-    let statements = writer.replace_older(&old)?;
-    let replaced = commands.update(&collection, statements, WriteMode::Durable).await?;
+    let replaced = writer.replace(&old).await?;
 
     // If a group missed any record, the version that kept it out may be older or not yet durable.
     // The group's unsaved records are then written with the slower upsert, which always works.
-    let groups = [(!inserted.duplicates.is_empty(), new), (replaced.modified < old.len(), old)];
+    let groups = [(!inserted.duplicates.is_empty(), new), (replaced < old.len(), old)];
     let unsure =
         groups.into_iter().filter(|(has_missed, _)| *has_missed).flat_map(|(_, group)| group);
     let rest = writer.unsaved(unsure.collect()).await?;
@@ -106,12 +109,38 @@ impl Writer<'_> {
         Ok(writes)
     }
 
+    /// Replaces older versions, and returns how many.
+    ///
+    /// Outside a transaction, each update is an oplog entry of its own, and secondaries apply and flush
+    /// those a few at a time. That costs a replica set up to ten times as much. Through a router, a
+    /// transaction could span shards, and one that is down would hold it up.
+    async fn replace(&self, writes: &[&Write<'_>]) -> StoreResult<usize> {
+        let (collection, mut statements) = (collection_of(self.kind), self.replace_older(writes)?);
+        let mut replaced = 0;
+        if self.commands.shards.is_none() && writes.len() >= MIN_RECORDS_PER_TRANSACTION {
+            while !statements.is_empty() {
+                let mut bytes = 0;
+                let fitting = statements.iter().take_while(|statement| {
+                    bytes += statement.as_bytes().len();
+                    bytes <= BYTES_PER_TRANSACTION
+                });
+                let part = ..fitting.count().max(1);
+                // Plain updates take over after any failure. They wait for a conflicting write, and
+                // their errors name the cause.
+                let updated = self.commands.update_in_transaction(&collection, &statements[part]);
+                let Ok(count) = updated.await else { break };
+                replaced += count;
+                statements.drain(part);
+            }
+        }
+        let rest = self.commands.update(&collection, statements, WriteMode::Durable).await?;
+        Ok(replaced + rest.modified)
+    }
+
     /// Statements that replace older versions, and miss a record that is absent or newer.
     ///
     /// Half of an update's cost is the planning of its statement, so each statement covers many
-    /// records. Deleting and inserting them in a transaction is cheaper still, but the transaction
-    /// of a killed process would lock those records for a minute, and change streams would report
-    /// deletions.
+    /// records. Deleting and inserting them would show as deletions in a user's change stream.
     fn replace_older(&self, writes: &[&Write]) -> StoreResult<Vec<RawDocumentBuf>> {
         let (mut statements, mut writes) = (Vec::new(), writes.iter().peekable());
         while let Some(book) = writes.peek().map(|write| write.book) {
