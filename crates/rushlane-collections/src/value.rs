@@ -88,6 +88,11 @@ fn magnitude(value: &Bson) -> Option<(i32, String)> {
     Some((power, digits.trim_end_matches('0').to_owned()))
 }
 
+/// The whole number at a dotted `path`, whichever numeric type holds it.
+pub fn integer_at(document: &mongodb::bson::Document, path: &str) -> Option<i64> {
+    crate::path::get(document, path).and_then(as_integer)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -49,6 +49,11 @@ pub(crate) fn new_id(field: impl Display, id: &str) -> Result<(), Rejection> {
     Ok(())
 }
 
+/// Whether `text` is `pattern`. A `*` at the end of the pattern stands for any suffix.
+pub fn matches_pattern(pattern: &str, text: &str) -> bool {
+    pattern.strip_suffix('*').map_or(pattern == text, |start| text.starts_with(start))
+}
+
 /// Checks the name of a book.
 pub fn book_name(field: impl Display, name: &str) -> Result<(), Rejection> {
     let allowed = |byte: u8| byte.is_ascii_alphanumeric() || byte == b'_' || byte == b'-';

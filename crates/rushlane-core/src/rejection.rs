@@ -230,7 +230,21 @@ impl Rejection {
         Self::NotFound { what, id: id.to_owned() }
     }
 
-    pub(crate) fn id_reused(id: &str) -> Self {
+    /// Rejects a take of more units than a stock without holds has.
+    #[doc(hidden)]
+    pub fn sold_out(sku: &str, requested: u64, available: u64) -> Self {
+        Self::SoldOut { sku: sku.to_owned(), requested, available, held: 0 }
+    }
+
+    /// Rejects a request that expects another version.
+    #[doc(hidden)]
+    pub fn version_mismatch(what: &'static str, id: &str, version: u64, expected: u64) -> Self {
+        Self::VersionMismatch { what, id: id.to_owned(), version, expected }
+    }
+
+    /// Rejects a request whose id belongs to a different one.
+    #[doc(hidden)]
+    pub fn id_reused(id: &str) -> Self {
         Self::IdReused { id: id.to_owned() }
     }
 }

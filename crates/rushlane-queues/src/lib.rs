@@ -1,12 +1,14 @@
-//! Targets for a relay's events (webhooks, Redis Streams and Kafka), and a consumer that feeds a
-//! queue's messages to the bulk writer.
+//! Targets for a relay's events (webhooks, Redis Streams, Kafka and collections), and a consumer that
+//! feeds a queue's messages to the bulk writer.
 //!
 //! This crate serves the `rushlane` binary and has no stable interface. Programs use
 //! `rushlane::relay` and `rushlane::collections`.
 
 mod address;
+mod collection;
 mod connect;
 mod consumer;
+mod envelope;
 #[cfg(feature = "kafka")]
 mod kafka;
 mod queue;
@@ -17,3 +19,4 @@ mod webhook;
 pub use address::Queue;
 pub use consumer::Consumer;
 pub use target::Target;
+pub use webhook::WebhookOptions;

@@ -1,5 +1,5 @@
-//! Authorization. If the server has API keys, a caller needs a key with the route's scope. If it
-//! has none, any local program may call, but requests from other web pages are refused.
+//! Authorization. If the server has API keys, a caller needs a key for the route's scope and book.
+//! If it has none, any local program may call, but requests from other web pages are refused.
 
 use std::marker::PhantomData;
 use std::net::IpAddr;
@@ -66,26 +66,35 @@ impl<N> Allowed<N> {
         self.key.as_ref().map_or(Ok(()), |key| key.rate.admit())
     }
 
+    /// The patterns of the names that the caller may list in one family of books.
+    pub fn names_in(&self, family: &str) -> Vec<&str> {
+        let names = self.key.as_ref().and_then(|key| key.names_in(family));
+        names.map_or_else(|| vec!["*"], Iterator::collect)
+    }
+
     pub fn caller_of_element(&self, index: usize) -> BatchCaller {
         BatchCaller { key: self.key.clone(), is_first: index == 0 }
     }
 }
 
 impl<N: RequiredScope> Allowed<N> {
-    pub fn in_batch(caller: &BatchCaller) -> Result<Self, Problem> {
-        let allowed = Self::authorise(caller.key.clone())?;
+    pub fn in_batch(caller: &BatchCaller, path: &str) -> Result<Self, Problem> {
+        let allowed = Self::authorise(caller.key.clone(), path)?;
         if !caller.is_first {
             allowed.admit_another()?;
         }
         Ok(allowed)
     }
 
-    fn authorise(key: Option<Arc<Key>>) -> Result<Self, Problem> {
+    fn authorise(key: Option<Arc<Key>>, path: &str) -> Result<Self, Problem> {
         if let (Some(key), Some(scope)) = (&key, N::SCOPE)
             && !key.allows(scope)
         {
             let scope = format!("{scope:?}").to_lowercase();
             return Err(forbidden(format!("the key {:?} lacks the scope {scope}", key.name)));
+        }
+        if let Some(key) = key.as_ref().filter(|key| !key.reaches(path)) {
+            return Err(forbidden(format!("the key {:?} is limited to other books", key.name)));
         }
         Ok(Self { key, scope: PhantomData })
     }
@@ -96,12 +105,13 @@ impl<N: RequiredScope> FromRequestParts<Arc<App>> for Allowed<N> {
 
     async fn from_request_parts(parts: &mut Parts, app: &Arc<App>) -> Result<Self, Problem> {
         if let Some(caller) = parts.extensions.get() {
-            return Self::in_batch(caller);
+            return Self::in_batch(caller, parts.uri.path());
         }
-        let allowed = Self::authorise(match app.keys.are_required {
+        let key = match app.keys.are_required {
             true => Some(authenticate(parts, app)?),
             false => refuse_web_pages(parts).map(|()| None)?,
-        })?;
+        };
+        let allowed = Self::authorise(key, parts.uri.path())?;
         allowed.admit_another()?;
         Ok(allowed)
     }
@@ -124,7 +134,8 @@ fn refuse_web_pages(parts: &Parts) -> Result<(), Problem> {
         return Err(forbidden("without API keys, Host must be localhost or a loopback address"));
     }
     let origin = text(parts, header::ORIGIN);
-    if origin.is_some_and(|origin| host.is_none() || origin.strip_prefix("http://") != host) {
+    let is_own = |origin: &str| matches!(origin.split_once("://"), Some(("http" | "https", rest)) if Some(rest) == host);
+    if !origin.is_none_or(is_own) {
         return Err(forbidden("without API keys, pages from other origins are refused"));
     }
     // A page can send other content types to any origin without a CORS preflight, but only by POST.

@@ -1,17 +1,16 @@
 //! The state that every request shares.
 
-use std::collections::HashMap;
 use std::num::NonZeroU32;
 use std::sync::Arc;
 use std::time::Duration;
 
 use rushlane::Rushlane;
-use rushlane::collections::BulkWriter;
 use rushlane::relay::Relay;
 use tokio::sync::{Mutex, Semaphore};
 use tokio_util::sync::CancellationToken;
 
 use crate::buffers::BufferSizes;
+use crate::collections::Collections;
 use crate::keys::{KeyConfig, Keys};
 use crate::metrics::Metrics;
 use crate::page_memory::PageBudget;
@@ -19,9 +18,6 @@ use crate::rate::UserRate;
 use crate::response_memory;
 use crate::stock_cache::StockCache;
 use crate::upload_memory::UploadBudget;
-
-/// The bulk writer behind each `/v1/streams/{name}`.
-pub type Streams = HashMap<String, BulkWriter>;
 
 /// The limits that the server enforces itself. The library enforces the others.
 pub struct Limits {
@@ -49,7 +45,7 @@ impl Default for Limits {
 /// What every request shares.
 pub struct App {
     pub(crate) rushlane: Rushlane,
-    pub(crate) streams: Streams,
+    pub(crate) collections: Collections,
     pub(crate) keys: Keys,
     pub(crate) user_rate: UserRate,
     pub(crate) uploads: UploadBudget,
@@ -69,7 +65,7 @@ impl App {
     /// `relays` are only reported in the metrics. Without `keys`, any local program may call.
     pub fn new(
         rushlane: Rushlane,
-        streams: Streams,
+        collections: Collections,
         relays: Vec<Relay>,
         keys: &[KeyConfig],
         limits: Limits,
@@ -80,7 +76,7 @@ impl App {
             metrics: Metrics::new(rushlane.clone(), relays),
             auditing: Mutex::default(),
             rushlane,
-            streams,
+            collections,
             keys: Keys::new(keys),
             user_rate: UserRate::new(limits.user_rate),
             uploads: UploadBudget::new(sizes.uploads),

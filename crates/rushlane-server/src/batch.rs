@@ -3,6 +3,7 @@
 
 use std::borrow::Cow;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use axum::body::{Body, to_bytes};
 use axum::extract::State;
@@ -23,9 +24,14 @@ use utoipa_axum::routes;
 
 use crate::access::{Allowed, AnyKey, BatchCaller};
 use crate::body::{ElementBody, JsonBody, parse_object};
+use crate::params::Path;
 use crate::problem::Problem;
 use crate::response::{response, to_json};
+use crate::routes::claims;
 use crate::{App, fast_path, response_memory};
+
+/// A result that took this long says so. A client can then keep its book out of the others' batches.
+const SLOW: Duration = Duration::from_millis(100);
 
 /// `elements` serves the elements, and must not contain this route.
 pub fn route(elements: Router) -> OpenApiRouter<Arc<App>> {
@@ -43,7 +49,7 @@ struct Batch<'a> {
     requests: Vec<&'a RawValue>,
 }
 
-/// A write to a sale or a ledger, or a read of one of its records.
+/// A write to a sale or a ledger, a read of one of its records, or a take from a stock.
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 struct BatchRequest<'a> {
@@ -77,6 +83,8 @@ struct BatchResponse {
     status: u16,
     #[schema(value_type = Object)]
     body: (),
+    /// How long this result took, if that was 100 ms or more.
+    took_ms: Option<u64>,
 }
 
 /// Send many requests, for any sales and ledgers.
@@ -97,7 +105,7 @@ async fn batch(
         .map_err(|_| Problem::overloaded("too many batches are open"))?;
     let elements: Vec<_> =
         body.work(|| requests.iter().map(|text| Element::parse(text, &body)).collect());
-    let (app, router, allowed) = (&app, &router, &allowed);
+    let (app, router, allowed, began) = (&app, &router, &allowed, Instant::now());
     let calls = elements.into_iter().enumerate().map(|(index, element)| async move {
         let is_read = element.as_ref().is_ok_and(|element| element.method == Method::GET);
         let response = match element {
@@ -107,7 +115,8 @@ async fn batch(
         let status = response.status();
         let json = to_bytes(response.into_body(), usize::MAX).await;
         let json = response_memory::keep_result(json.expect("a route's response is in memory"));
-        json.map_or_else(|| dropped_result(is_read), |json| (status, json))
+        let (status, json) = json.map_or_else(|| dropped_result(is_read), |json| (status, json));
+        ElementResult { status, json, took: began.elapsed() }
     });
     let results = rushlane::in_order(calls).await;
     Ok(response(StatusCode::OK, "application/json", join_results(&results)))
@@ -140,7 +149,7 @@ impl Element {
         let target = (PathAndQuery::try_from(&*path).ok().filter(|_| !path.contains('#')))
             .ok_or_else(|| Rejection::invalid("path", "must be a percent-encoded path"))?;
         if !may_be_batched(&method, target.path()) {
-            let reason = "must name a write to a sale or a ledger, or a read of one record";
+            let reason = "must name a write to a sale or a ledger, a read of one record, or a take";
             return Err(Rejection::invalid("path", reason));
         }
         let if_match = (if_match.map(HeaderValue::try_from).transpose())
@@ -156,7 +165,11 @@ impl Element {
     ) -> Response {
         let Self { method, target, body, if_match } = self;
         if let Some(path) = fast_path::claim_path(&method, target.path()) {
-            return fast_path::batched_claim(app, path, &caller, body).await.into_response();
+            let claim = async {
+                let allowed = Allowed::in_batch(&caller, target.path())?;
+                claims::claim(allowed, State(Arc::clone(app)), Path(path), body.into()).await
+            };
+            return claim.await.into_response();
         }
         let mut request = Request::new(Body::empty());
         (*request.method_mut(), *request.uri_mut()) = (method, target.into());
@@ -177,8 +190,15 @@ fn may_be_batched(method: &Method, path: &str) -> bool {
             let is_list = method == Method::GET && list.is_some() && id.is_none();
             !is_list && !matches!(list, Some("batch" | "verify"))
         }
+        [Some(""), Some("v1"), Some("stocks"), ..] => true,
         _ => false,
     }
+}
+
+struct ElementResult {
+    status: StatusCode,
+    json: Bytes,
+    took: Duration,
 }
 
 /// Replaces a result for which there is no memory. A write may have taken effect, so it gets no 503.
@@ -192,14 +212,18 @@ fn dropped_result(is_read: bool) -> (StatusCode, Bytes) {
 }
 
 /// Each body is JSON already, so it is copied and not parsed again.
-fn join_results(results: &[(StatusCode, Bytes)]) -> Vec<u8> {
-    let mut json = Vec::with_capacity(results.iter().map(|(_, body)| body.len() + 32).sum());
+fn join_results(results: &[ElementResult]) -> Vec<u8> {
+    let mut json = Vec::with_capacity(results.iter().map(|it| it.json.len() + 32).sum());
     json.extend_from_slice(br#"{"results":["#);
-    for (index, (status, body)) in results.iter().enumerate() {
+    for (index, ElementResult { status, json: body, took }) in results.iter().enumerate() {
         let start: &[u8] = if index == 0 { br#"{"status":"# } else { br#",{"status":"# };
-        for part in [start, status.as_str().as_bytes(), br#","body":"#, body, b"}"] {
+        for part in [start, status.as_str().as_bytes(), br#","body":"#, body] {
             json.extend_from_slice(part);
         }
+        if *took >= SLOW {
+            json.extend_from_slice(format!(r#","took_ms":{}"#, took.as_millis()).as_bytes());
+        }
+        json.push(b'}');
     }
     json.extend_from_slice(b"]}");
     json

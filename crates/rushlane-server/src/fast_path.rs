@@ -10,8 +10,8 @@ use axum::response::Response;
 use rushlane::sale::Claim;
 
 use crate::App;
-use crate::access::{Allowed, BatchCaller, ToRead};
-use crate::body::{ElementBody, JsonBody};
+use crate::access::{Allowed, ToRead};
+use crate::body::JsonBody;
 use crate::etag::IfNoneMatch;
 use crate::params::{MaxAge, Path};
 use crate::problem::Problem;
@@ -41,17 +41,6 @@ pub async fn claim(
     let allowed = Allowed::from_request_parts(&mut parts, app).await?;
     let body = JsonBody::from_request(Request::from_parts(parts, body), app).await?;
     claims::claim(allowed, State(Arc::clone(app)), Path(sale_and_id), body).await
-}
-
-/// The same for an element of `/v1/batch`.
-pub async fn batched_claim(
-    app: &Arc<App>,
-    sale_and_id: (String, String),
-    caller: &BatchCaller,
-    body: ElementBody,
-) -> Answer<Claim> {
-    let allowed = Allowed::in_batch(caller)?;
-    claims::claim(allowed, State(Arc::clone(app)), Path(sale_and_id), body.into()).await
 }
 
 /// The snapshot that answers this request, if its only parameter is `max_age` and the cache has one

@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 use std::io;
 use std::net::SocketAddr;
+use std::pin::Pin;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -10,14 +11,17 @@ use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::server::graceful::GracefulShutdown;
+use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::{TcpListener, TcpSocket};
 use tokio::sync::Semaphore;
 use tokio::task::AbortHandle;
 use tokio::time::{Instant, sleep, sleep_until, timeout};
 use tokio_io_timeout::TimeoutStream;
+use tokio_rustls::TlsAcceptor;
+use tokio_util::task::AbortOnDropHandle;
 
-use crate::App;
 use crate::router::RequestHandler;
+use crate::{App, Tls};
 
 const BACKLOG: u32 = 16_384;
 const MAX_HEADER_BYTES: usize = 64 << 10;
@@ -30,6 +34,7 @@ const OVERFLOW_GRACE_PERIOD: Duration = Duration::from_millis(50);
 /// File descriptors that are kept free for the store and for overflow connections.
 const RESERVED_FILES: u64 = 512;
 const PAUSE_AFTER_ACCEPT_ERROR: Duration = Duration::from_millis(50);
+const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);
 const DRAIN_MARGIN: Duration = Duration::from_secs(3);
 
 /// Opens a listening socket with a backlog that is long enough for the start of a sale.
@@ -66,7 +71,15 @@ impl ConnectionClass {
 }
 
 /// Serves until `stop`, then answers the requests that have begun.
-pub async fn serve(listener: TcpListener, app: Arc<App>, stop: impl Future<Output = ()>) {
+pub async fn serve(
+    listener: TcpListener,
+    tls: Option<Tls>,
+    app: Arc<App>,
+    stop: impl Future<Output = ()>,
+) {
+    let tls = tls.map(Arc::new);
+    let _reloading =
+        tls.clone().map(|tls| AbortOnDropHandle::new(tokio::spawn(tls.reload_forever())));
     let files = rlimit::increase_nofile_limit(u64::MAX).unwrap_or(u64::MAX);
     let file_limit = files.saturating_sub(RESERVED_FILES).max(files / 2).min(u32::MAX.into());
     let max_connections = app.limits.max_connections.min(file_limit as usize);
@@ -101,10 +114,21 @@ pub async fn serve(listener: TcpListener, app: Arc<App>, stop: impl Future<Outpu
             let handler = Arc::clone(&class.handler);
             let watcher = connections.watcher();
             let http = class.http.clone();
+            let acceptor = tls.as_deref().map(Tls::acceptor);
+            let handshake_timeout = class.io_timeout.min(HANDSHAKE_TIMEOUT);
+            let stream: Stream = Box::pin(stream);
             let task = tokio::spawn(async move {
-                let service = service_fn(|request| handler.answer(request));
-                let connection = http.serve_connection(TokioIo::new(Box::pin(stream)), service);
-                if let Err(error) = watcher.watch(connection).await {
+                let serve = async {
+                    let stream = match acceptor {
+                        // The box keeps the handshake's state out of every connection's task.
+                        Some(tls) => Box::pin(handshake(tls, stream, handshake_timeout)).await?,
+                        None => stream,
+                    };
+                    let service = service_fn(|request| handler.answer(request));
+                    let connection = http.serve_connection(TokioIo::new(stream), service);
+                    anyhow::Ok(watcher.watch(connection).await?)
+                };
+                if let Err(error) = serve.await {
                     tracing::debug!(%error, "a connection ended early");
                 }
                 drop(slot);
@@ -125,6 +149,17 @@ pub async fn serve(listener: TcpListener, app: Arc<App>, stop: impl Future<Outpu
     if timeout(app.limits.max_wait + DRAIN_MARGIN, connections.shutdown()).await.is_err() {
         tracing::warn!("closing connections that are still sending or receiving");
     }
+}
+
+trait ReadWrite: AsyncRead + AsyncWrite + Send {}
+
+impl<T: AsyncRead + AsyncWrite + Send> ReadWrite for T {}
+
+/// A connection, with or without TLS.
+type Stream = Pin<Box<dyn ReadWrite>>;
+
+async fn handshake(tls: TlsAcceptor, stream: Stream, limit: Duration) -> io::Result<Stream> {
+    Ok(Box::pin(timeout(limit, tls.accept(stream)).await??))
 }
 
 async fn close_oldest(connections: &mut VecDeque<(Instant, AbortHandle)>) {

@@ -41,6 +41,7 @@ impl RouteClass {
         let name = match (noun, verb) {
             _ if version != "v1" => "service",
             _ if family == "streams" => "stream",
+            _ if family == "stocks" => "attempt",
             _ if family == "batch" => "batch",
             ("events", _) => "events",
             _ if method == Method::GET => "read",

@@ -16,7 +16,7 @@ use crate::App;
 use crate::problem::ProblemSchema;
 
 /// Parameters and fields that hold an id, a user or a SKU.
-const IDS: [&str; 8] = ["id", "refund", "sku", "user", "account", "from", "to", "currency"];
+const IDS: [&str; 9] = ["id", "key", "refund", "sku", "user", "account", "from", "to", "currency"];
 /// For each batch: its schema, its list field, the request schema that its elements extend, and the
 /// name of the elements' schema.
 const BATCHES: [[&str; 4]; 2] = [
@@ -85,7 +85,7 @@ fn complete_requests(schemas: &mut Value) {
 fn add_limits(name: &str, schema: &mut Value) {
     let kind = schema["type"].get(0).unwrap_or(&schema["type"]).as_str();
     let mut limits = match kind.unwrap_or_default() {
-        "string" if ["sale", "ledger"].contains(&name) => {
+        "string" if ["sale", "ledger", "stock"].contains(&name) => {
             json!({ "pattern": format!("^[A-Za-z0-9_-]{{1,{MAX_NAME_BYTES}}}$") })
         }
         "string" if IDS.contains(&name) => json!({ "minLength": 1, "maxLength": MAX_ID_BYTES }),

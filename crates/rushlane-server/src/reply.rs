@@ -32,9 +32,13 @@ impl<T> Reply<T> {
     }
 
     /// Responds with 201 the first time, and with 200 for a replay.
+    pub fn created_unless(is_replay: bool, value: T) -> Self {
+        let status = if is_replay { StatusCode::OK } else { StatusCode::CREATED };
+        Self { status, is_replay, ..Self::ok(value) }
+    }
+
     pub fn written(written: Written<T>) -> Self {
-        let status = if written.replayed { StatusCode::OK } else { StatusCode::CREATED };
-        Self { status, is_replay: written.replayed, ..Self::ok(written.value) }
+        Self::created_unless(written.replayed, written.value)
     }
 
     /// Sends the value's version as its ETag.

@@ -55,7 +55,12 @@ impl Rushlane {
 
     /// Lists the sales, by name.
     pub async fn sales(&self, paging: &Paging) -> Result<Page<Sale>, Error> {
-        list_books(&self.0.sales, paging, |name| async { self.sale(name).get().await }).await
+        self.sales_named(&["*"], paging).await
+    }
+
+    /// Lists the sales that have one of these names. A `*` at the end of one stands for any suffix.
+    pub async fn sales_named(&self, names: &[&str], paging: &Paging) -> Result<Page<Sale>, Error> {
+        list_books(&self.0.sales, names, paging, |name| async { self.sale(name).get().await }).await
     }
 
     /// A handle on the ledger `name`, which need not exist yet. This costs next to nothing.
@@ -65,7 +70,17 @@ impl Rushlane {
 
     /// Lists the ledgers, by name.
     pub async fn ledgers(&self, paging: &Paging) -> Result<Page<Ledger>, Error> {
-        list_books(&self.0.ledgers, paging, |name| async { self.ledger(name).get().await }).await
+        self.ledgers_named(&["*"], paging).await
+    }
+
+    /// Lists the ledgers that have one of these names. A `*` at the end of one stands for any suffix.
+    pub async fn ledgers_named(
+        &self,
+        names: &[&str],
+        paging: &Paging,
+    ) -> Result<Page<Ledger>, Error> {
+        list_books(&self.0.ledgers, names, paging, |name| async { self.ledger(name).get().await })
+            .await
     }
 
     /// The id of every book, such as `sales/double11` or `ledgers/wallets`.

@@ -109,14 +109,22 @@ impl<B: Book> Handle<'_, B> {
     }
 }
 
-/// Lists a family's books by name, each as `read` shows it.
+/// Lists a family's books whose name matches one of `patterns`, each as `read` shows it.
 pub(crate) async fn list_books<B: Book, T, F: Future<Output = Result<T, Error>>>(
     lanes: &Lanes<B>,
+    patterns: &[&str],
     paging: &Paging,
     read: impl Fn(String) -> F,
 ) -> Result<Page<T>, Error> {
     let list = async {
-        let books = lanes.books(&paging.key()?, paging.limit + 1).await?;
+        let (after, mut books) = (paging.key()?, Vec::new());
+        for pattern in patterns {
+            let limit = if pattern.ends_with('*') { paging.limit + 1 } else { 1 };
+            let found = lanes.books(after.as_str().max(&just_before(pattern)), limit).await?;
+            books.extend(found.into_iter().filter(|it| check::matches_pattern(pattern, it.name())));
+        }
+        books.sort_unstable();
+        books.dedup();
         let Page { data, next, .. } = truncate_to_page(books, paging.limit, |book| book.name());
         let reads = stream::iter(data).map(|book| {
             let read = read(book.name().to_owned());
@@ -135,4 +143,13 @@ pub(crate) async fn list_books<B: Book, T, F: Future<Output = Result<T, Error>>>
         Ok(Page::new(books.into_iter().flatten().collect(), next))
     };
     lanes.within_deadline(list).await
+}
+
+/// A text that sorts before every name that matches `pattern`, and after every other name before them.
+fn just_before(pattern: &str) -> String {
+    let mut text = pattern.trim_end_matches('*').to_owned();
+    let previous = text.pop().and_then(|last| char::from_u32(u32::from(last).checked_sub(1)?));
+    // A tilde sorts after every character of a name.
+    text.extend(previous.into_iter().flat_map(|previous| [previous, '~']));
+    text
 }

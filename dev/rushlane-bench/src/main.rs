@@ -18,10 +18,12 @@ mod queues;
 mod rig;
 mod run;
 mod sale;
+mod sdks;
 mod settings;
 mod stats;
 mod store;
 mod table;
+mod targets;
 mod versus;
 
 use crate::night::later::Work::{Confirms, ReturningBuyers, SingleConfirms, Transfers};
@@ -30,9 +32,9 @@ use crate::peers::Work::{ManySales, OneSale, PayLater};
 use crate::rig::Rig;
 
 const BENCHMARKS: &str = "burst sustained alone http memory instances holder quiet frozen transfers \
-                        pairs lapse catalogue codes take import bulk scale relay dead consume \
+                        pairs lapse catalogue codes take import bulk scale relay targets dead consume \
                         sales sales-batch later reads overload overload-batch missing restart \
-                        memory-books memory-claims peers offered members sqlite watched footprint huge";
+                        memory-books memory-claims sdks peers offered members sqlite watched footprint huge";
 /// These are parts of another benchmark, or need a second binary.
 const ONLY_BY_NAME: &str = "confirms confirms-single returning wallets peers-one peers-many \
                           peers-later versus versus-http versus-alone";
@@ -61,6 +63,8 @@ async fn main() {
 
 async fn measure(benchmark: &str, binary: &str) -> String {
     match benchmark {
+        "targets" => targets::measure(binary).await,
+        "sdks" => sdks::measure(binary).await,
         "sales" => sales::measure(binary).await,
         "sales-batch" => sales::in_batches(binary).await,
         "later" => later::measure(binary, &[Confirms, ReturningBuyers, Transfers]).await,

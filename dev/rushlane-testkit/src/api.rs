@@ -3,8 +3,10 @@
 use std::time::Duration;
 
 use reqwest::header::{HeaderMap, HeaderName};
-use reqwest::{Client, Method};
+use reqwest::{Certificate, Client, Method};
 use serde_json::Value;
+
+use crate::identity::Identity;
 
 /// A client of one server. Unless a method says otherwise, it panics if no answer comes.
 #[derive(Clone)]
@@ -31,9 +33,18 @@ pub struct Answer {
 impl Api {
     /// A client that sends JSON.
     pub fn new(url: &str) -> Self {
+        Self::with_roots(url, None)
+    }
+
+    /// The same for a server with this certificate.
+    pub fn trusting(url: &str, identity: &Identity) -> Self {
+        Self::with_roots(url, Some(Certificate::from_pem(identity.certificate.as_bytes()).unwrap()))
+    }
+
+    fn with_roots(url: &str, root: Option<Certificate>) -> Self {
         let client = Client::builder()
             .no_proxy()
-            .tls_certs_only([])
+            .tls_certs_only(root)
             .timeout(Duration::from_secs(20))
             .build()
             .unwrap();

@@ -8,6 +8,7 @@ use mongodb::Client;
 use mongodb::bson::{Bson, Document, doc};
 use tempfile::TempDir;
 
+use crate::identity::Identity;
 use crate::process::{Process, free_port};
 use crate::wait::eventually;
 
@@ -136,10 +137,9 @@ impl Cluster {
             fs::set_permissions(&path, fs::Permissions::from_mode(0o600)).unwrap();
             path.display().to_string()
         };
-        let identity = rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap();
-        let ca_file = write("ca.pem", &identity.cert.pem());
-        let pem =
-            write("server.pem", &(identity.cert.pem() + &identity.signing_key.serialize_pem()));
+        let Identity { certificate, key } = Identity::self_signed();
+        let ca_file = write("ca.pem", &certificate);
+        let pem = write("server.pem", &(certificate + &key));
         let key_file = write("key", "sharedbythemembers");
         let arguments = [
             ["--replSet", "rs0"],

@@ -5,6 +5,7 @@
 mod api;
 mod cluster;
 mod fuzz;
+mod identity;
 mod process;
 mod proxy;
 mod receiver;
@@ -16,6 +17,7 @@ mod wait;
 pub use api::{Answer, Api};
 pub use cluster::{Cluster, Node};
 pub use fuzz::{Case, mutations};
+pub use identity::Identity;
 pub use nix::sys::signal::Signal;
 pub use process::{Process, free_port};
 pub use proxy::Proxy;

@@ -7,7 +7,6 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::{TcpListener, TcpStream};
-use tokio::sync::{RwLock, RwLockWriteGuard};
 use tokio::task::JoinSet;
 
 /// Forwards connections to one server.
@@ -24,8 +23,6 @@ struct State {
     lose_one_in: AtomicU64,
     replies: AtomicU64,
     lost: AtomicU64,
-    lose_next: AtomicU64,
-    hold: RwLock<()>,
 }
 
 impl Proxy {
@@ -49,21 +46,6 @@ impl Proxy {
     /// off.
     pub fn lose_one_reply_in(&self, replies: u64) {
         self.state.lose_one_in.store(replies, Relaxed);
-    }
-
-    /// Loses each of the next `replies` replies by closing the connection.
-    pub fn lose_next(&self, replies: u64) {
-        self.state.lose_next.store(replies, Relaxed);
-    }
-
-    /// Delays all replies until the guard is dropped.
-    pub async fn hold_replies(&self) -> RwLockWriteGuard<'_, ()> {
-        self.state.hold.write().await
-    }
-
-    /// How many times the server has sent something or closed.
-    pub fn replies(&self) -> u64 {
-        self.state.replies.load(Relaxed)
     }
 
     /// How many replies it has lost.
@@ -90,13 +72,10 @@ async fn forward(
             if length == 0 {
                 return Ok(());
             }
-            let must_lose =
-                state.lose_next.try_update(Relaxed, Relaxed, |left| left.checked_sub(1)).is_ok();
-            if must_lose || number.is_multiple_of(state.lose_one_in.load(Relaxed)) {
+            if number.is_multiple_of(state.lose_one_in.load(Relaxed)) {
                 state.lost.fetch_add(1, Relaxed);
                 return Ok(());
             }
-            drop(state.hold.read().await);
             to_client.write_all(&buffer[..length]).await?;
         }
     };

@@ -4,10 +4,11 @@ use std::collections::HashMap;
 use std::convert::Infallible;
 use std::net::Ipv4Addr;
 use std::sync::{Arc, Mutex};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use http_body_util::BodyExt;
 use hyper::body::Incoming;
+use hyper::http::request::Parts;
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper::{HeaderMap, Request, Response};
@@ -52,13 +53,18 @@ struct State {
     deliveries: Vec<Delivery>,
     /// The number of earlier attempts, by body.
     attempts: HashMap<Vec<u8>, usize>,
+    delay: Duration,
+    unanswered: usize,
+    most_unanswered: usize,
 }
 
 impl Receiver {
     /// Starts a receiver that accepts every event.
     pub async fn start() -> Self {
         let (port, policy): (_, Policy) = (free_port(), |_, _| (204, &[]));
-        let state = State { policy, deliveries: Vec::new(), attempts: HashMap::new() };
+        let (deliveries, attempts, delay) = Default::default();
+        let state =
+            State { policy, deliveries, attempts, delay, unanswered: 0, most_unanswered: 0 };
         let (url, state) = (format!("http://127.0.0.1:{port}/hook"), Arc::new(Mutex::new(state)));
         let mut receiver = Self { url, port, state, serving: JoinSet::new() };
         receiver.listen().await;
@@ -68,6 +74,16 @@ impl Receiver {
     /// From now on, `policy` chooses the responses.
     pub fn answer(&self, policy: Policy) {
         self.state.lock().unwrap().policy = policy;
+    }
+
+    /// From now on, each response takes this long.
+    pub fn delay(&self, delay: Duration) {
+        self.state.lock().unwrap().delay = delay;
+    }
+
+    /// The most requests that have waited for their responses at one time.
+    pub fn most_at_once(&self) -> usize {
+        self.state.lock().unwrap().most_unanswered
     }
 
     /// Every request so far.
@@ -119,14 +135,26 @@ async fn handle(
     let (parts, body) = request.into_parts();
     // A sender that is killed can leave an incomplete request.
     let Ok(body) = body.collect().await else { return Ok(Response::default()) };
-    let bytes = body.to_bytes().to_vec();
-    let event: Value = serde_json::from_slice(&bytes).unwrap_or_default();
-    let State { policy, deliveries, attempts } = &mut *state.lock().unwrap();
-    let earlier = *attempts.entry(bytes.clone()).and_modify(|count| *count += 1).or_default();
-    let (status, headers) = policy(&event, earlier);
-    let (path, at) = (parts.uri.path().to_owned(), Instant::now());
-    deliveries.push(Delivery { path, headers: parts.headers, bytes, event, at, status });
-    let response =
-        headers.iter().fold(Response::builder(), |it, (name, value)| it.header(*name, *value));
-    Ok(response.status(status).body(String::new()).unwrap())
+    let (response, delay) = state.lock().unwrap().record(parts, body.to_bytes().to_vec());
+    if !delay.is_zero() {
+        tokio::time::sleep(delay).await;
+    }
+    state.lock().unwrap().unanswered -= 1;
+    Ok(response)
+}
+
+impl State {
+    /// Returns the response to a request, and its delay.
+    fn record(&mut self, parts: Parts, bytes: Vec<u8>) -> (Response<String>, Duration) {
+        let event: Value = serde_json::from_slice(&bytes).unwrap_or_default();
+        let attempts = self.attempts.entry(bytes.clone()).and_modify(|count| *count += 1);
+        let (status, headers) = (self.policy)(&event, *attempts.or_default());
+        let (path, at) = (parts.uri.path().to_owned(), Instant::now());
+        self.deliveries.push(Delivery { path, headers: parts.headers, bytes, event, at, status });
+        self.unanswered += 1;
+        self.most_unanswered = self.most_unanswered.max(self.unanswered);
+        let response =
+            headers.iter().fold(Response::builder(), |it, (name, value)| it.header(*name, *value));
+        (response.status(status).body(String::new()).unwrap(), self.delay)
+    }
 }

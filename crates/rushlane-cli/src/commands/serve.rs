@@ -11,14 +11,14 @@ use bytesize::ByteSize;
 use rushlane::Rushlane;
 use tokio_util::sync::CancellationToken;
 
-use crate::config::{Config, Relays, open_streams};
+use crate::config::{Config, Relays, open_stocks, open_streams};
 use crate::flags::{Size, StoreFlags};
 use crate::signals::{Reload, Stop};
 use crate::verdict::Verdict;
 use crate::{logging, runtimes};
 use rushlane_mongo::is_mongodb_uri;
 use rushlane_server::parse_duration;
-use rushlane_server::{self as server, App, Limits};
+use rushlane_server::{self as server, App, Collections, Limits, Tls};
 
 #[derive(clap::Args)]
 #[command(after_help = "API keys come from the config file, and from RUSHLANE_KEYS as \
@@ -27,6 +27,12 @@ pub struct Args {
     /// The address to listen on. Any address but loopback requires API keys and an explicit --store
     #[arg(long, env = "RUSHLANE_LISTEN", default_value = "127.0.0.1:8711", value_name = "ADDRESS")]
     listen: String,
+    /// Serve HTTPS with the certificate chain in this PEM file. It is read again when it changes
+    #[arg(long, env = "RUSHLANE_TLS_CERT", value_name = "FILE", requires = "tls_key")]
+    tls_cert: Option<PathBuf>,
+    /// The PEM file with that certificate's private key
+    #[arg(long, env = "RUSHLANE_TLS_KEY", value_name = "FILE", requires = "tls_cert")]
+    tls_key: Option<PathBuf>,
     /// Answer every request within this time
     #[arg(long, env = "RUSHLANE_MAX_WAIT", default_value = "2s", value_name = "TIME", value_parser = parse_duration)]
     max_wait: Duration,
@@ -35,10 +41,11 @@ pub struct Args {
     /// or the machine's memory]
     #[arg(long, env = "RUSHLANE_MEMORY", value_name = "SIZE")]
     memory: Option<Size>,
-    /// A TOML file with API keys, streams, relays and the memory size
+    /// A TOML file with API keys, streams, stocks, relays and the memory size
     #[arg(long, env = "RUSHLANE_CONFIG", value_name = "FILE")]
     config: Option<PathBuf>,
-    /// The MongoDB URI for streams that have none of their own [default: --store, if that is a URI]
+    /// The MongoDB URI for streams and stocks that have none of their own [default: --store, if that
+    /// is a URI]
     #[arg(long, env = "RUSHLANE_URI", hide_env_values = true)]
     uri: Option<String>,
     /// Claims a second that one user may send to this instance [default: no limit]
@@ -70,6 +77,8 @@ pub async fn run(args: Args) -> anyhow::Result<Verdict> {
              each sell the whole stock"
         );
     }
+    let tls_files = args.tls_cert.as_deref().zip(args.tls_key.as_deref());
+    let tls = tls_files.map(|(certificate, key)| Tls::load(certificate, key)).transpose()?;
     let listener = server::bind(address).with_context(|| format!("cannot listen on {address}"))?;
     let mut options = args.store.options().max_wait(args.max_wait);
     if let Some(Size(bytes)) = args.memory.or(config.memory) {
@@ -79,15 +88,20 @@ pub async fn run(args: Args) -> anyhow::Result<Verdict> {
     let open = async move { Rushlane::open_with(&location, options).await };
     let rushlane = runtimes::lanes()?.spawn(open).await??;
     let store_uri = Some(args.store.location()).filter(|it| is_mongodb_uri(it));
-    let streams = open_streams(config.streams, args.uri.as_deref().or(store_uri)).await?;
+    let default_uri = args.uri.as_deref().or(store_uri);
+    let collections = Collections {
+        streams: open_streams(config.streams, default_uri).await?,
+        stocks: open_stocks(config.stocks, default_uri, args.max_wait).await?,
+    };
     let relays = Relays::new(&rushlane, &config.relays).context("the config file")?;
     let Args { user_rate, max_connections, idle_timeout, max_wait, .. } = args;
     let limits = Limits { user_rate, max_connections, idle_timeout, max_wait };
-    let app = App::new(rushlane.clone(), streams, relays.handles(), &config.keys, limits);
+    let app = App::new(rushlane.clone(), collections, relays.handles(), &config.keys, limits);
 
     let (mut stop, reload) = (Stop::listen()?, Reload::listen()?);
     let reloading = tokio::spawn(reload_keys(reload, Arc::clone(&app), args.config));
-    let url = format!("http://{}", listener.local_addr()?);
+    let scheme = if tls.is_some() { "https" } else { "http" };
+    let url = format!("{scheme}://{}", listener.local_addr()?);
     let memory = ByteSize(rushlane.memory_bytes() as u64);
     tracing::info!(url, store = %rushlane, %memory, keys = config.keys.len(), "listening");
     let served = CancellationToken::new();
@@ -96,7 +110,7 @@ pub async fn run(args: Args) -> anyhow::Result<Verdict> {
         stop.next().await;
         tracing::info!("draining");
     };
-    server::serve(listener, app, stopping).await;
+    server::serve(listener, tls, app, stopping).await;
     reloading.abort();
     served.cancel();
     tokio::select! {

@@ -1,6 +1,7 @@
 //! The config file, and API keys from the environment.
 
 mod relays;
+mod stocks;
 mod streams;
 
 use std::path::Path;
@@ -11,9 +12,11 @@ use serde::Deserialize;
 use serde::de::IntoDeserializer;
 
 pub use relays::Relays;
+pub use stocks::open_stocks;
 pub use streams::open_streams;
 
 use crate::flags::{RelaySettings, Size};
+use stocks::StockConfig;
 use streams::StreamConfig;
 
 const KEYS_VARIABLE: &str = "RUSHLANE_KEYS";
@@ -27,6 +30,8 @@ pub struct Config {
     pub keys: Vec<KeyConfig>,
     #[serde(default)]
     pub streams: Vec<StreamConfig>,
+    #[serde(default)]
+    pub stocks: Vec<StockConfig>,
     #[serde(default)]
     pub relays: Vec<RelaySettings>,
 }
@@ -84,7 +89,13 @@ fn parse_key(text: &str) -> anyhow::Result<KeyConfig> {
             .map_err(|error: serde::de::value::Error| anyhow!(without_value(&error.to_string())))
     };
     let scopes = scopes.split('+').map(scope).collect::<Result<_, _>>()?;
-    Ok(KeyConfig { name: name.to_owned(), secret: secret.to_owned(), scopes, rate: None })
+    Ok(KeyConfig {
+        name: name.to_owned(),
+        secret: secret.to_owned(),
+        scopes,
+        rate: None,
+        books: None,
+    })
 }
 
 fn check_key(key: &KeyConfig, earlier: &[KeyConfig]) -> anyhow::Result<()> {
@@ -95,6 +106,7 @@ fn check_key(key: &KeyConfig, earlier: &[KeyConfig]) -> anyhow::Result<()> {
         "its secret must be at least {MIN_SECRET_LENGTH} printable ASCII characters, without \
          spaces; `openssl rand -hex 32` makes one"
     );
+    key.check_books()?;
     ensure!(earlier.iter().all(|other| other.secret != key.secret), "another key has its secret");
     Ok(())
 }

@@ -1,11 +1,11 @@
 //! The bulk writers behind `/v1/streams`.
 
+use std::collections::HashMap;
 use std::time::Duration;
 
 use anyhow::{Context, ensure};
 use rushlane::collections::BulkWriter;
 use rushlane_core::check;
-use rushlane_server::Streams;
 use serde::Deserialize;
 
 use crate::flags::{CollectionFlags, ModeName, UriFlag, WriteFlags};
@@ -37,8 +37,8 @@ pub struct StreamConfig {
 pub async fn open_streams(
     configs: Vec<StreamConfig>,
     default_uri: Option<&str>,
-) -> anyhow::Result<Streams> {
-    let mut writers = Streams::new();
+) -> anyhow::Result<HashMap<String, BulkWriter>> {
+    let mut writers = HashMap::new();
     for config in configs {
         let name = config.name.clone();
         check::book_name("a stream's name", &name)?;

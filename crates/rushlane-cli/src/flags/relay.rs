@@ -5,7 +5,7 @@ use std::time::Duration;
 use anyhow::Context;
 use rushlane::Rushlane;
 use rushlane::relay::Relay;
-use rushlane_queues::Target;
+use rushlane_queues::{Target, WebhookOptions};
 use serde::{Deserialize, Deserializer, de};
 use sha2::{Digest, Sha256};
 
@@ -18,7 +18,8 @@ pub struct RelaySettings {
     #[arg(value_name = "BOOK")]
     #[serde(default)]
     pub books: Vec<String>,
-    /// The target: https://host/path, redis://host:port/?stream=NAME or kafka://brokers/TOPIC
+    /// The target: https://host/path, redis://host:port/?stream=NAME, kafka://brokers/TOPIC or
+    /// mongodb://host/DB?collection=NAME
     #[arg(long, env = "RUSHLANE_TO", hide_env_values = true, value_name = "TARGET")]
     pub to: Option<String>,
     /// The secret that signs webhooks, as whsec_…. While you rotate it, give OLD,NEW
@@ -31,6 +32,13 @@ pub struct RelaySettings {
     )]
     #[serde(default)]
     secrets: Vec<String>,
+    /// Send up to N webhooks at once, in order only for each claim or transfer [default: one at a
+    /// time for each book]
+    #[arg(long, env = "RUSHLANE_CONCURRENCY", value_name = "N")]
+    concurrency: Option<usize>,
+    /// Send up to N events in each webhook, as {"events": [...]} [default: each event alone]
+    #[arg(long, env = "RUSHLANE_WEBHOOK_BATCH", value_name = "N")]
+    batch: Option<usize>,
     /// The name under which the relay's position is stored [default: derived from the target, the
     /// books and the types]
     #[arg(long, env = "RUSHLANE_RELAY")]
@@ -52,13 +60,25 @@ pub struct RelaySettings {
 impl RelaySettings {
     pub fn target(&self) -> anyhow::Result<Target> {
         let to = self.to.as_deref().context("name a target, with --to or in the config file")?;
-        Target::new(to, &self.secrets)
+        let (secrets, concurrency, batch) = (self.secrets.clone(), self.concurrency, self.batch);
+        Target::new(to, &WebhookOptions { secrets, concurrency, batch })
     }
 
     pub fn has_only_a_name(&self) -> bool {
-        let Self { name: _, books, to, secrets, types, start_now, set_aside_after } = self;
+        let Self {
+            name: _,
+            books,
+            to,
+            secrets,
+            concurrency,
+            batch,
+            types,
+            start_now,
+            set_aside_after,
+        } = self;
         [books, secrets, types].iter().all(|list| list.is_empty())
             && to.is_none()
+            && concurrency.or(*batch).is_none()
             && !start_now
             && set_aside_after.is_none()
     }
@@ -73,7 +93,7 @@ impl RelaySettings {
         let mut filters = [&self.books[..], &self.types].concat();
         filters.sort_unstable();
         let digest = Sha256::digest(format!("{identity} {}", filters.join(" ")));
-        let scheme = identity.split(':').next().unwrap_or_default();
+        let scheme = identity.split([':', '+']).next().unwrap_or_default();
         Ok(format!("{scheme}-{}", hex::encode(&digest[..4])))
     }
 

@@ -28,7 +28,7 @@ async fn every_route_needs_a_key_with_its_scope() {
             let needed = match (method.as_str(), route.rsplit_once("}/").map_or("", |it| it.1)) {
                 ("GET", _) => "read",
                 _ if route.starts_with("/v1/streams") => "ingest",
-                (_, "claims/{id}" | "transfers/{id}" | "batch") => "claim",
+                (_, "claims/{id}" | "transfers/{id}" | "takes/{key}" | "batch") => "claim",
                 (_, "confirm" | "release" | "extend") => "settle",
                 (_, "refunds/{refund}") => "refund",
                 _ => "admin",

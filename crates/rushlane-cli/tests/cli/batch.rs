@@ -182,6 +182,23 @@ async fn each_element_needs_its_scope_and_counts_against_the_rate_limits() {
     assert_eq!(item(&ops, "x").await["sold"], 2);
 }
 
+#[tokio::test(flavor = "multi_thread")]
+async fn a_result_that_waited_for_the_store_says_how_long_it_took() {
+    let store = TestStore::sqlite();
+    let server = serve(&store.location).await;
+    create_one_each(&server, 9).await;
+    let writer = rusqlite::Connection::open(&store.location).unwrap();
+    writer.execute_batch("BEGIN IMMEDIATE").unwrap();
+    let unlock = async {
+        tokio::time::sleep(std::time::Duration::from_secs(1)).await;
+        drop(writer);
+    };
+    let requests = [json!({}), request("PUT /v1/sales/s/claims/1", basket("u", &[("x", 1)]))];
+    let (results, ()) = tokio::join!(send(&server, &requests), unlock);
+    let [malformed, claim] = [0, 1].map(|it| results[it]["took_ms"].as_u64());
+    assert!(claim > Some(100) && malformed < claim, "{results:?}");
+}
+
 async fn serve_with_little_memory(store: &TestStore) -> Server {
     Server::start(&mut rushlane(&store.location, "serve --max-wait 15s --memory 64MiB")).await
 }

@@ -121,7 +121,9 @@ impl Relay {
         let types: Arc<[String]> = types.into_iter().map(Into::into).collect();
         // A misspelt type would silently skip every event.
         let known = || self.feeds.iter().flat_map(|feed| feed.event_types).copied();
-        if let Some(unknown) = types.iter().find(|it| !known().any(|kind| matches(it, kind))) {
+        if let Some(unknown) =
+            types.iter().find(|it| !known().any(|kind| check::matches_pattern(it, kind)))
+        {
             let known = known().collect::<Vec<_>>().join(", ");
             return Err(Rejection::invalid("type", format!("{unknown:?} is not one of {known}")));
         }
@@ -174,11 +176,13 @@ impl Relay {
     }
 
     fn wants_book(&self, book: &str) -> bool {
-        self.books.is_empty() || self.books.iter().any(|pattern| matches(pattern, book))
+        self.books.is_empty()
+            || self.books.iter().any(|pattern| check::matches_pattern(pattern, book))
     }
 
     fn wants_type(&self, kind: &str) -> bool {
-        self.types.is_empty() || self.types.iter().any(|pattern| matches(pattern, kind))
+        self.types.is_empty()
+            || self.types.iter().any(|pattern| check::matches_pattern(pattern, kind))
     }
 
     fn age(&self, time: Millis) -> Duration {
@@ -190,8 +194,4 @@ impl fmt::Debug for Relay {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         formatter.debug_tuple("Relay").field(&self.name()).finish()
     }
-}
-
-fn matches(pattern: &str, text: &str) -> bool {
-    pattern.strip_suffix('*').map_or(pattern == text, |start| text.starts_with(start))
 }

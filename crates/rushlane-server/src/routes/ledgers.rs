@@ -26,11 +26,11 @@ pub fn routes() -> OpenApiRouter<Arc<App>> {
 #[utoipa::path(get, path = "/v1/ledgers", tag = "ledgers", params(ListQuery),
     responses((status = 200, description = "A page of ledgers", body = Page<Ledger>)))]
 async fn list_ledgers(
-    _: Allowed<ToRead>,
+    allowed: Allowed<ToRead>,
     State(app): State<Arc<App>>,
     Query(list): Query<ListQuery>,
 ) -> Answer<Page<Ledger>> {
-    Ok(Reply::read(app.rushlane.ledgers(&list.paging()).await?))
+    Ok(Reply::read(app.rushlane.ledgers_named(&allowed.names_in("ledgers"), &list.paging()).await?))
 }
 
 /// Create a ledger.

@@ -8,6 +8,7 @@ mod items;
 mod ledgers;
 mod monitoring;
 mod sales;
+mod stocks;
 mod streams;
 mod transfers;
 mod verify;
@@ -27,6 +28,7 @@ pub fn all() -> OpenApiRouter<Arc<App>> {
         ledgers::routes(),
         transfers::routes(),
         events::routes(),
+        stocks::routes(),
         streams::routes(),
         monitoring::routes(),
         verify::routes(),

@@ -44,14 +44,18 @@ struct Key {
     /// `admin` includes every other scope.
     #[schema(value_type = Vec<String>)]
     scopes: Vec<Scope>,
+    /// The only books that the key may see and change. It is absent if the key has no such limit.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    books: Option<Vec<String>>,
 }
 
-/// The name and the scopes of the caller's key.
+/// The name, the scopes and the books of the caller's key.
 #[utoipa::path(get, path = "/v1/key", tag = "service",
     responses((status = 200, description = "The key", body = Key)))]
 async fn key(allowed: Allowed<AnyKey>) -> Reply<Key> {
     let scopes = allowed.key.as_ref().map_or(vec![Scope::Admin], |key| key.scopes.clone());
-    Reply::ok(Key { name: allowed.key.map(|key| key.name.clone()), scopes })
+    let books = allowed.key.as_ref().and_then(|key| key.books.clone());
+    Reply::ok(Key { name: allowed.key.map(|key| key.name.clone()), scopes, books })
 }
 
 #[derive(Serialize, ToSchema)]

@@ -30,11 +30,11 @@ pub fn routes() -> OpenApiRouter<Arc<App>> {
 #[utoipa::path(get, path = "/v1/sales", tag = "sales", params(ListQuery),
     responses((status = 200, description = "A page of sales", body = Page<Sale>)))]
 async fn list_sales(
-    _: Allowed<ToRead>,
+    allowed: Allowed<ToRead>,
     State(app): State<Arc<App>>,
     Query(list): Query<ListQuery>,
 ) -> Answer<Page<Sale>> {
-    Ok(Reply::read(app.rushlane.sales(&list.paging()).await?))
+    Ok(Reply::read(app.rushlane.sales_named(&allowed.names_in("sales"), &list.paging()).await?))
 }
 
 /// Create a sale.

@@ -62,7 +62,8 @@ async fn write_rows(
     body: JsonBody,
 ) -> Answer<RowResults> {
     let deadline = Instant::now() + app.limits.max_wait;
-    let writer = app.streams.get(&name).ok_or_else(|| Rejection::not_found("stream", &name))?;
+    let writer =
+        app.collections.streams.get(&name).ok_or_else(|| Rejection::not_found("stream", &name))?;
     let (mut sent, mut has_sent) = (Vec::<Result<Receipt, String>>::new(), false);
     for row in body.work(|| rows(body.utf8()?))? {
         sent.push(match row {

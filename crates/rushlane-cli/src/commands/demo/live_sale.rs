@@ -42,7 +42,7 @@ pub async fn run(scratch: &Scratch) -> anyhow::Result<Verdict> {
         listener.local_addr()?
     ))?;
     let app = App::new(rushlane.clone(), Default::default(), Vec::new(), &[], Limits::default());
-    tokio::join!(server::serve(listener, app, std::future::pending()), run_buyers(sale));
+    tokio::join!(server::serve(listener, None, app, std::future::pending()), run_buyers(sale));
     Ok(Verdict::Fine)
 }
 

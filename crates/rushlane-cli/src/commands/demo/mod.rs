@@ -58,7 +58,7 @@ async fn sell(scratch: &Scratch, as_json: bool) -> anyhow::Result<Verdict> {
     let url = format!("http://{}", listener.local_addr()?);
     let stop = CancellationToken::new();
     let app = App::new(rushlane.clone(), Default::default(), Vec::new(), &[], Limits::default());
-    let server = tokio::spawn(server::serve(listener, app, stop.clone().cancelled_owned()));
+    let server = tokio::spawn(server::serve(listener, None, app, stop.clone().cancelled_owned()));
     let stop = stop.drop_guard();
 
     let sale = rushlane.sale(SALE);

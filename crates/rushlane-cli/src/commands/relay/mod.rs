@@ -85,7 +85,7 @@ fn configured(
     ensure!(!relays.is_empty(), "the config file has no such relay");
     ensure!(
         flags.has_only_a_name(),
-        "the config file has each relay's books, types, secrets, start and patience; set them there"
+        "the config file has each relay's books, types and other settings; set them there"
     );
     Ok(relays)
 }

@@ -6,7 +6,7 @@ use std::net::{Ipv4Addr, SocketAddr, TcpListener};
 
 use anyhow::Context;
 use rushlane_load::mixed::{self, Deployment, Plan, Results};
-use rushlane_queues::Target;
+use rushlane_queues::{Target, WebhookOptions};
 use rushlane_server::{self as server, App, Limits};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
@@ -54,7 +54,8 @@ async fn on_own_instance(plan: &Plan, scratch: &Scratch) -> anyhow::Result<Repor
     let (listener, webhooks) = (server::bind(any_port)?, listen(any_port)?);
     let servers = vec![format!("http://{}", listener.local_addr()?)];
     let secret = std::iter::repeat_with(fastrand::alphanumeric).take(SECRET_LENGTH).collect();
-    let target = Target::new(&format!("http://{}", webhooks.local_addr()?), &[secret])?;
+    let options = WebhookOptions { secrets: vec![secret], ..WebhookOptions::default() };
+    let target = Target::new(&format!("http://{}", webhooks.local_addr()?), &options)?;
     let relay = rushlane.relay("bench")?;
     let app =
         App::new(rushlane.clone(), Default::default(), vec![relay.clone()], &[], Limits::default());
@@ -62,7 +63,7 @@ async fn on_own_instance(plan: &Plan, scratch: &Scratch) -> anyhow::Result<Repor
     let stop = CancellationToken::new();
     let [server_stop, relay_stop] = [(); 2].map(|()| stop.clone().cancelled_owned());
     let _stop_on_exit = stop.drop_guard();
-    scratch.tasks.spawn(server::serve(listener, app, server_stop));
+    scratch.tasks.spawn(server::serve(listener, None, app, server_stop));
     scratch.tasks.spawn(async move { relay.run(target, relay_stop).await });
     let deployment = Deployment { servers, key: None, webhooks: Some(webhooks) };
     let results = generate_load(plan, deployment).await?;

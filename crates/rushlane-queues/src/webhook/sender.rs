@@ -18,13 +18,13 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 /// Up to this much of a response is read, so that its connection can be reused.
 const MAX_RESPONSE_BYTES: usize = 64 << 10;
 
-pub struct Webhook {
+pub struct Sender {
     client: Client,
     pub url: Url,
     keys: Vec<Hmac<Sha256>>,
 }
 
-impl Webhook {
+impl Sender {
     pub fn new(address: &str, secrets: &[String]) -> anyhow::Result<Self> {
         let url = Url::parse(address).context("the webhook's address is not a URL")?;
         ensure!(
