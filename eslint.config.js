@@ -2,7 +2,7 @@ import js from "@eslint/js";
 import globals from "globals";
 
 export default [
-  { ignores: ["target/"] },
+  { ignores: ["target/", "sdk/node/"] },
   js.configs.recommended,
   { files: ["crates/rushlane-server/console/**"], languageOptions: { globals: globals.browser } },
   { ignores: ["crates/rushlane-server/console/**"], languageOptions: { globals: globals.node } },

@@ -1,0 +1,123 @@
+// The results of claims, transfers and takes, and the way to settle an unknown one.
+
+import { isSuccess } from "./attempt.js";
+import type { CallOptions, Outcome, Request } from "./call.js";
+import type { Dispatcher, Submit } from "./dispatcher.js";
+import { UnavailableError, type RushlaneError } from "./errors.js";
+import type { Problem } from "./models.js";
+import { lastError, problemOf, unknownError } from "./outcome.js";
+
+/** `Amount` is the type of the amounts in a refusal: `number` for units, and `bigint` for money. */
+export type Result<T, Amount = number> = Won<T> | Refused<Amount> | Unknown<T, Amount>;
+
+export interface Won<T> {
+  readonly result: "won";
+  readonly value: T;
+  /** Whether the same request had already won, perhaps in an earlier attempt of this call. */
+  readonly replayed: boolean;
+}
+
+export interface Refused<Amount = number> {
+  readonly result: "refused";
+  /** Such as `sold_out`, `limit_reached`, `insufficient_funds`, `released` or `expired`. */
+  readonly code: string;
+  readonly problem: Problem<Amount>;
+}
+
+/** The request may have won, or may still win. Do not tell the buyer that it was refused. */
+export interface Unknown<T, Amount = number> {
+  readonly result: "unknown";
+  /** Why there is no answer. */
+  readonly cause: RushlaneError;
+  /** Finds the answer, and makes it final. A refusal uses up the id of a claim or a transfer. */
+  settle(options?: CallOptions): Promise<Result<T, Amount>>;
+}
+
+/** An element of an ordered batch that would have thrown as a call of its own. It did nothing. */
+export interface Failed {
+  readonly result: "failed";
+  readonly error: RushlaneError;
+}
+
+/** A claim, a transfer or a take. */
+export class ContendedWrite<T, Amount> {
+  readonly #dispatcher: Dispatcher;
+  readonly #request: Request;
+  readonly #decode: (body: unknown) => T;
+
+  constructor(dispatcher: Dispatcher, request: Request, decode: (body: unknown) => T) {
+    this.#dispatcher = dispatcher;
+    this.#request = request;
+    this.#decode = decode;
+  }
+
+  async send(options?: CallOptions): Promise<Result<T, Amount>> {
+    const result = this.resultOf(await this.#dispatcher.submit(this.#request, options));
+    if (result.result === "failed") throw result.error;
+    return result;
+  }
+
+  resultOf(outcome: Outcome): Result<T, Amount> | Failed {
+    const answer = this.#answerIn(outcome);
+    if (answer && (!outcome.inDoubt || isFinal(answer))) return answer;
+    return outcome.inDoubt ? this.#unknown(unknownError(outcome)) : { result: "failed", error: lastError(outcome) };
+  }
+
+  /** An error here says nothing about the first attempt, so it leaves the result unknown. */
+  async settle(options: CallOptions = {}): Promise<Result<T, Amount>> {
+    try {
+      return await this.#dispatcher.sequence(options, (submit) => this.#settle(submit));
+    } catch (error) {
+      if (error instanceof UnavailableError && !options.signal?.aborted) return this.#unknown(error);
+      throw error;
+    }
+  }
+
+  async #settle(submit: Submit): Promise<Result<T, Amount>> {
+    const { book, path } = this.#request;
+    let outcome = await submit(this.#request);
+    const answer = this.#answerIn(outcome);
+    if (answer && !isFinal(answer) && !book.startsWith("stocks/")) {
+      const release = await submit({ book, method: "POST", path: `${path}/release`, mode: "priority", kind: "write" });
+      if (release.answer && isSuccess(release.answer.status)) return answer;
+      if (problemOf(release)?.code !== "wrong_state") return this.#unknown(lastError(release));
+      // The id is confirmed, so the request is now a replay.
+      outcome = await submit(this.#request);
+    }
+    const result = this.resultOf(outcome);
+    return result.result === "failed" ? this.#unknown(result.error) : result;
+  }
+
+  /** What the last attempt was told, whatever became of earlier ones. */
+  #answerIn(outcome: Outcome): Won<T> | Refused<Amount> | undefined {
+    if (!outcome.answer) return undefined;
+    const { status, body } = outcome.answer;
+    if (status === 409 || status === 412) {
+      const problem = problemOf(outcome) as Problem<Amount> | undefined;
+      return refused(problem ?? { status, title: "Conflict", code: `http_${status}`, detail: `HTTP ${status}` });
+    }
+    if (!isSuccess(status)) return undefined;
+    const { state } = body as { state?: string };
+    if (isGivenUp(state)) {
+      return refused({ status: 409, title: "Conflict", code: state, state, detail: `this id's hold is ${state}` });
+    }
+    return { result: "won", value: this.#decode(body), replayed: status !== 201 };
+  }
+
+  #unknown(cause: RushlaneError): Unknown<T, Amount> {
+    return { result: "unknown", cause, settle: (options) => this.settle(options) };
+  }
+}
+
+function refused<Amount>(problem: Problem<Amount>): Refused<Amount> {
+  return { result: "refused", code: problem.code, problem };
+}
+
+function isGivenUp(state: unknown): state is "released" | "expired" {
+  return state === "released" || state === "expired";
+}
+
+/** Whether the server has stored this answer, so that no other attempt can get a different one. */
+function isFinal(answer: Won<unknown> | Refused<unknown>): boolean {
+  return answer.result === "won" || answer.code === "insufficient_funds" || isGivenUp(answer.problem.state);
+}

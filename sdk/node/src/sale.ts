@@ -1,0 +1,89 @@
+import { Book } from "./book.js";
+import type { CallOptions } from "./call.js";
+import type { SaleEvent } from "./events.js";
+import type { List, ListOptions } from "./list.js";
+import type * as api from "./models.js";
+import type { Failed, Result } from "./results.js";
+import { asIs, query, segment, type Routes } from "./routes.js";
+
+export type ClaimResult = Result<api.Claim>;
+
+export interface ReadOptions extends CallOptions {
+  /** Accept an answer from the server's memory that is up to this many seconds old. */
+  maxAge?: number | undefined;
+}
+
+export class SaleResource extends Book<api.Claim, number, SaleEvent> {
+  constructor(routes: Routes) {
+    super(routes, "claims", asIs);
+  }
+
+  async create(sale: api.NewSale, options?: CallOptions): Promise<api.Sale> {
+    return this.routes.write("PUT", "", sale, options);
+  }
+
+  async get(options: ReadOptions = {}): Promise<api.Sale> {
+    return this.routes.read(query({ max_age: options.maxAge }), options);
+  }
+
+  /** Edits the settings, if they are still at `version`. `"*"` accepts any version. */
+  async edit(changes: api.SaleEdit, options: CallOptions & { version: number | "*" }): Promise<api.Sale> {
+    return this.routes.edit("", changes, options);
+  }
+
+  /** Adds items. Those that already exist are left unchanged. */
+  async addItems(items: api.NewItems, options?: CallOptions): Promise<api.ItemsAdded> {
+    return this.routes.write("POST", "/items", items, options);
+  }
+
+  async getItem(sku: string, options: ReadOptions = {}): Promise<api.Item> {
+    return this.routes.read(`/items/${segment(sku)}${query({ max_age: options.maxAge })}`, options);
+  }
+
+  listItems(options: ListOptions & ReadOptions = {}): List<api.Item> {
+    return this.routes.list("/items", { max_age: options.maxAge }, options);
+  }
+
+  /** Edits an item. A change of `total` needs the item's `version`. */
+  async editItem(sku: string, changes: api.ItemEdit, options?: CallOptions & { version?: number }): Promise<api.Item> {
+    return this.routes.edit(`/items/${segment(sku)}`, changes, options);
+  }
+
+  /** Restocks, or withdraws available units. */
+  async adjust(id: string, adjustment: api.NewAdjustment, options?: CallOptions): Promise<api.Adjustment> {
+    return this.routes.write("PUT", `/adjustments/${segment(id)}`, adjustment, options);
+  }
+
+  /** Adds coupon codes to an item. Each new code adds one unit. */
+  async addCodes(sku: string, id: string, codes: api.CodeRequest, options?: CallOptions): Promise<api.CodesAdded> {
+    return this.routes.write("PUT", `/items/${segment(sku)}/codes/${segment(id)}`, codes, options);
+  }
+
+  /** Claims units. Use a new id, such as an order number, for each attempt to buy. */
+  async claim(id: string, claim: api.NewClaim, options?: CallOptions): Promise<ClaimResult> {
+    return await this.contended(id, claim).send(options);
+  }
+
+  /** Does what `settle()` of an unknown result does, for use after a restart. */
+  async settle(id: string, claim: api.NewClaim, options?: CallOptions): Promise<ClaimResult> {
+    return this.contended(id, claim).settle(options);
+  }
+
+  /** Makes up to 1,000 claims, which are decided in order. Plain `claim` calls are batched too. */
+  claimInOrder(claims: readonly api.BatchedClaim[], options?: CallOptions): Promise<(ClaimResult | Failed)[]> {
+    return this.inOrder(claims, options);
+  }
+
+  async getClaim(id: string, options?: CallOptions): Promise<api.Claim> {
+    return this.routes.read(this.pathOf(id), options);
+  }
+
+  /** One buyer's claims are listed oldest first. Otherwise the order is by id. */
+  listClaims(options: ListOptions & { user?: string; state?: api.ClaimState } = {}): List<api.Claim> {
+    return this.routes.list("/claims", { user: options.user, state: options.state }, options);
+  }
+
+  async refund(claimId: string, refundId: string, refund: api.NewRefund, options?: CallOptions): Promise<api.Refund> {
+    return this.routes.write("PUT", `${this.pathOf(claimId)}/refunds/${segment(refundId)}`, refund, options);
+  }
+}

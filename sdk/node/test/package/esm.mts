@@ -1,0 +1,34 @@
+// Runs outside the checkout, against the installed tarball. It runs the README's example, and its
+// function `checkTypes` has only to compile.
+
+import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
+import { readFileSync } from "node:fs";
+
+import type { Claim, Rushlane } from "rushlane";
+import { startServer } from "rushlane/testing";
+
+export async function checkTypes(client: Rushlane): Promise<void> {
+  const order = await client.sale("s").claim("o1", { user: "u1", items: [{ sku: "a" }] });
+  // @ts-expect-error A result that is not a win may be unknown, which has no code.
+  if (order.result !== "won") console.log(order.code);
+  if (order.result === "won") console.log(order.value satisfies Claim);
+  // @ts-expect-error An id is text.
+  await client.sale("s").confirm(1);
+  // @ts-expect-error A sale's edit needs a version.
+  await client.sale("s").edit({ state: "paused" });
+
+  const payment = await client.ledger("l").transfer("t1", { from: "a", to: "b", amount: 1 });
+  if (payment.result === "won") console.log(payment.value.amount satisfies bigint);
+  if (payment.result === "refused") console.log(payment.problem.available satisfies bigint | null | undefined);
+  for await (const event of client.ledger("l").events({ signal: AbortSignal.timeout(1) })) {
+    if (event.type === "transfer.refunded") console.log(event.data.refund.amount satisfies bigint);
+  }
+}
+
+const server = await startServer();
+const env = { ...process.env, RUSHLANE_URL: server.url };
+const output = execFileSync(process.execPath, ["example.mjs"], { env, encoding: "utf8", timeout: 60_000 });
+await server.close();
+const readme = readFileSync("node_modules/rushlane/README.md", "utf8");
+assert.equal(output, /```text\n([^`]*)```/.exec(readme)?.[1]);

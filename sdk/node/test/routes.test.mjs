@@ -1,0 +1,96 @@
+import assert from "node:assert/strict";
+import { readFileSync } from "node:fs";
+import { test } from "node:test";
+
+import { ExactNumber, NotFoundError } from "rushlane";
+
+import { bottle, connect, useServer } from "./support.mjs";
+
+const server = useServer();
+const { paths } = JSON.parse(readFileSync(new URL("../../../docs/openapi.json", import.meta.url), "utf8"));
+const inAnHour = () => new Date(Date.now() + 3_600_000);
+const fieldOf = async (list, field) => (await list.toArray()).map((it) => it[field]);
+
+async function useSale(client) {
+  const sale = client.sale("double11");
+  await sale.create({ items: [{ sku: "moutai", total: 3 }], hold_seconds: 900 });
+  assert.equal((await sale.edit({ per_user: 5 }, { version: 1 })).version, 2);
+  assert.equal((await sale.edit({ per_user: null }, { version: "*" })).per_user, null);
+  assert.equal((await sale.get({ maxAge: 0 })).version, 3);
+  assert.equal((await sale.addItems({ items: [{ sku: "券/1", total: 0 }] })).added, 1);
+  assert.equal((await sale.addCodes("券/1", "run-1", { generate: 2 })).codes.length, 2);
+  assert.equal((await sale.editItem("moutai", { total: 2 }, { version: 1 })).total, 2);
+  await sale.adjust("restock-1", { items: [{ sku: "moutai", delta: 1 }] });
+  assert.equal((await sale.getItem("moutai", { maxAge: 0 })).total, 3);
+  assert.deepEqual(await fieldOf(sale.listItems({ limit: 1, maxAge: 0 }), "sku"), ["moutai", "券/1"]);
+
+  const metadata = { order: 1234567890123456789n, price: new ExactNumber("0.10") };
+  assert.equal((await sale.claim("o1", bottle("u1", { metadata }))).value.state, "held");
+  assert.deepEqual((await sale.getClaim("o1")).metadata, metadata);
+  const expiry = inAnHour();
+  assert.deepEqual(new Date((await sale.extend("o1", { expires_at: expiry })).expires_at), expiry);
+  assert.equal((await sale.confirm("o1", { reacquire: true })).state, "confirmed");
+  assert.equal((await sale.refund("o1", "r1", { restock: false })).state, "refunded");
+  const results = await sale.claimInOrder(["u2", " u3", "u4", "u5"].map((user, n) => bottle(user, { id: `b${n}` })));
+  assert.deepEqual(results.map((it) => it.result), ["won", "failed", "won", "refused"]);
+  assert.equal(results[1].error.kind, "invalid");
+  assert.equal(results[3].problem.available, 0);
+  assert.equal((await sale.release("b0")).state, "released");
+  assert.deepEqual(await fieldOf(sale.listClaims({ user: "u4", state: "held", limit: 1 }), "id"), ["b2"]);
+  assert.deepEqual(await fieldOf(sale.events({ latest: true, limit: 1 }), "type"), ["claim.released"]);
+  assert.equal(typeof (await sale.activity()).seconds[0].p99_ms, "number");
+  assert.equal((await sale.verify()).totals.sold, 1);
+  assert.deepEqual(await fieldOf(client.listSales(), "name"), ["double11"]);
+}
+
+async function useLedger(client) {
+  const ledger = client.ledger("wallets");
+  await ledger.create({ currency: "CNY" });
+  assert.equal((await ledger.get()).currency, "CNY");
+  assert.equal((await ledger.openAccount("bank", { floor: null })).floor, null);
+  assert.equal((await ledger.openAccount("u1")).floor, 0n);
+  const topUp = (amount, more) => ({ from: "bank", to: "u1", amount, ...more });
+  assert.equal((await ledger.transfer("t1", topUp(500n, { hold_seconds: 60 }))).value.amount, 500n);
+  assert.equal((await ledger.extend("t1", { expires_at: inAnHour() })).amount, 500n);
+  assert.equal((await ledger.confirm("t1")).amount, 500n);
+  assert.equal((await ledger.refund("t1", "r1", { amount: 100 })).amount, 100n);
+  await assert.rejects(ledger.refund("t1", "r2", { amount: 900 }), (error) => error.problem.refundable === 400n);
+  assert.equal((await ledger.getTransfer("t1")).refunded, 100n);
+  assert.equal((await ledger.transfer("t2", { from: "u1", to: "bank", amount: 900 })).problem.available, 400n);
+  assert.equal((await ledger.transferInOrder([topUp(7, { id: "t3", hold_seconds: 60 })]))[0].value.amount, 7n);
+  assert.equal((await ledger.release("t3")).state, "released");
+  assert.equal((await ledger.settle("t1", topUp(500n, { hold_seconds: 60 }))).replayed, true);
+  assert.equal((await ledger.getAccount("u1")).balance, 400n);
+  assert.deepEqual(await fieldOf(ledger.listAccounts(), "balance"), [-400n, 400n]);
+  assert.deepEqual(await fieldOf(ledger.listTransfers({ account: "u1" }), "amount"), [500n, 7n]);
+  const events = await ledger.events().toArray();
+  assert.equal(events.find(({ type }) => type === "account.created").data.balance, 0n);
+  assert.equal(events.find(({ type }) => type === "transfer.refunded").data.refund.amount, 100n);
+  assert.equal((await ledger.activity()).seconds.length, 120);
+  assert.equal((await ledger.verify()).totals.balance, 0n);
+  assert.deepEqual(await fieldOf(client.listLedgers(), "name"), ["wallets"]);
+}
+
+async function useService(client) {
+  assert.equal((await client.health()).status, "ok");
+  assert.equal((await client.ready()).status, "ok");
+  assert.deepEqual((await client.key()).scopes, ["admin"]);
+  assert.match(await client.metrics(), /^# /m);
+  // This server has no MongoDB. collections.test.mjs has the calls that succeed.
+  await assert.rejects(client.stock("products").take("p1", "u1"), NotFoundError);
+  await assert.rejects(client.stream("votes").write([{}]), NotFoundError);
+}
+
+test("every route of the OpenAPI file has a method that works", async (t) => {
+  const { client, proxy } = await connect(t, server);
+  await useSale(client);
+  await useLedger(client);
+  await useService(client);
+
+  const templateOf = (path) =>
+    Object.keys(paths).find((template) => new RegExp(`^${template.replace(/{\w+}/g, "[^/?]+")}(\\?|$)`).test(path));
+  const sent = proxy.requests.flatMap((request) => [request, ...request.calls]);
+  const used = new Set(sent.map(({ method, path }) => `${method.toLowerCase()} ${templateOf(path)}`));
+  const described = Object.entries(paths).flatMap(([path, item]) => Object.keys(item).map((it) => `${it} ${path}`));
+  assert.deepEqual([...used].sort(), described.sort());
+});

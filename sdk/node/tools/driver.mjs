@@ -1,0 +1,59 @@
+// The driver for sdk/conformance/run.py: one JSON command per line in, one reply per line out.
+
+import { readFileSync } from "node:fs";
+import { createInterface } from "node:readline";
+
+import { parseJson, Rushlane, RushlaneError, stringifyJson, verifyWebhook } from "rushlane";
+
+let client;
+const unknownResults = new Map();
+
+function report(n, { result, replayed, value, code, settle }) {
+  if (result === "unknown") unknownResults.set(n, settle);
+  return { result, replayed, value, code };
+}
+
+const operations = {
+  connect({ urls, key, deadline_ms, max_pending, ca_file }) {
+    void client?.close();
+    const ca = ca_file ? readFileSync(ca_file) : undefined;
+    client = new Rushlane({ url: urls, key: key ?? undefined, ca, deadlineMs: deadline_ms, maxPending: max_pending });
+    return {};
+  },
+  claim: async ({ n, book, id, body }) => report(n, await client.sale(book).claim(id, body)),
+  transfer: async ({ n, book, id, body }) => report(n, await client.ledger(book).transfer(id, body)),
+  take: async ({ n, book, id, key, body }) => report(n, await client.stock(book).take(id, key, body)),
+  settle: async ({ n, of }) => report(n, await unknownResults.get(of)()),
+  confirm: async ({ book, id }) => ({ value: await client.sale(book).confirm(id) }),
+  release: async ({ book, id }) => ({ value: await client.sale(book).release(id) }),
+  get_claim: async ({ book, id }) => ({ value: await client.sale(book).getClaim(id) }),
+  get_account: async ({ book, id }) => ({ value: await client.ledger(book).getAccount(id) }),
+  edit_sale: async ({ book, body, version }) => ({ value: await client.sale(book).edit(body, { version }) }),
+  async list_claims({ book, limit, state }) {
+    const claims = await client.sale(book).listClaims({ limit, state }).toArray();
+    return { ids: claims.map(({ id }) => id) };
+  },
+  async events({ book, after, count }) {
+    const events = [];
+    for await (const { id, type } of client.sale(book).events({ after, follow: true })) {
+      if (events.push({ id, type }) >= count) break;
+    }
+    return { events };
+  },
+  verify_webhook: ({ secret, headers, body }) => ({ ids: verifyWebhook(secret, headers, body).map(({ id }) => id) }),
+};
+
+async function run(command) {
+  try {
+    return await operations[command.op](command);
+  } catch (error) {
+    if (error instanceof RushlaneError) return { error: error.kind, code: error.code };
+    throw error;
+  }
+}
+
+for await (const line of createInterface({ input: process.stdin })) {
+  const command = parseJson(line);
+  void run(command).then((reply) => console.log(stringifyJson({ n: command.n, ...reply })));
+}
+await client?.close();
