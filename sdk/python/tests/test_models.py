@@ -56,7 +56,7 @@ def python_types(hint):
         return set().union(*map(python_types, get_args(hint)))
     if origin in (list, Sequence):
         return {f"array of {python_types(get_args(hint)[0])}"}
-    if origin in (dict, Mapping) or is_typeddict(hint) or isinstance(hint, msgspec.StructMeta):
+    if origin in (dict, Mapping) or is_typeddict(hint) or hasattr(hint, "__struct_fields__"):
         return {"object"}
     names = {str: "string", Literal: "string", int: "integer", bool: "boolean", datetime: "time"}
     return {"null" if hint is type(None) else names[origin or hint]}
