@@ -45,7 +45,7 @@ async fn a_limited_key_sees_and_changes_only_its_books(store: TestStore) {
         after = page["next"].as_str().map(str::to_owned);
     }
     assert_eq!(names, ["b-", "b-1", "b-2", "z"]);
-    assert!(team.list("/v1/ledgers").await.is_empty());
+    assert!(team.list("/v1/ledgers?limit=9").await.is_empty());
     assert_eq!(team.get("/v1/key").await.body["books"][0], "sales/z");
 
     let description = server.get("/openapi.json").await.expect("200");

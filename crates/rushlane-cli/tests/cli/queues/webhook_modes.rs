@@ -25,9 +25,8 @@ async fn sell(store: &TestStore) -> Server {
 }
 
 fn relay(store: &TestStore, receiver: &Receiver, flags: &str) -> Process {
-    Process::spawn(
-        relay_to(&store.location, receiver).args(format!("--types claim.* {flags}").split(' ')),
-    )
+    let command = format!("relay --to {} --secret {SECRET} --types claim.* {flags}", receiver.url);
+    Process::spawn(&mut rushlane(&store.location, &command))
 }
 
 fn is_event(event: &Value, kind: &str, id: &str) -> bool {
