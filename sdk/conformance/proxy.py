@@ -69,7 +69,7 @@ class Proxy:
         self._held: list[Held] = []
         self._calls = 0
         self._is_closed = False
-        self._changed = threading.Condition()
+        self._lock = threading.Lock()
         self._listeners = [_Listener(self, instance) for instance in range(len(servers))]
         self.urls = [f"http://127.0.0.1:{it.port}{URL_ENDINGS[it.instance]}" for it in self._listeners]
 
@@ -80,21 +80,17 @@ class Proxy:
         """0 if the request came to the book's first instance, 1 for its second, and so on."""
         return rendezvous_order(self.urls, book).index(request.instance)
 
-    def wait_for(self, condition: Callable[[], bool], what: str) -> None:
-        with self._changed:
-            require(self._changed.wait_for(condition, PATIENCE_SECONDS), f"the proxy did not get {what}")
-
     def refuse_connections(self, instance: int) -> None:
         self._listeners[instance].refuse()
 
     def heal(self) -> None:
         """Removes the rules that would apply forever."""
-        with self._changed:
+        with self._lock:
             self.rules = [rule for rule in self.rules if rule.times != float("inf")]
 
     def deliver(self) -> list[Response | None]:
         """Forwards the held requests one by one, oldest first."""
-        with self._changed:
+        with self._lock:
             waiting, self._held = self._held, []
         for held in waiting:
             held.may_go.set()
@@ -111,14 +107,13 @@ class Proxy:
     def handle(self, request: Request, hang_up: Callable[[], None]) -> Response | None:
         """Returns the response to send, or None to close the connection without one."""
         held = Held()
-        with self._changed:
+        with self._lock:
             self.requests.append(request)
             self._calls += len(request.calls)
             rule = next((rule for rule in self.rules if self._applies(rule, request)), Rule("pass"))
             rule.times -= 1
             if rule.action == "hold":
                 self._held.append(held)
-            self._changed.notify_all()
 
         match rule.action:
             case "pass" | "delay":

@@ -39,6 +39,8 @@ def run_driver(name: str, variants: list[Variant], servers: Servers) -> Iterator
     driver = None
     try:
         driver = Driver(name)
+        # A driver that is not built fails here once, and not in every case.
+        driver.send("connect", urls=[servers.on_sqlite.url]).reply()
         for title, case, variables in variants:
             if not driver.is_idle:
                 driver.kill()

@@ -183,7 +183,13 @@ class Run:
             check(expect, [response and loads(response.body)["results"][0] for response in responses])
 
     def step_wait_for_calls(self, count: int) -> None:
-        self.proxy.wait_for(lambda: len(self.calls()) >= count, f"{count} calls")
+        deadline = time.monotonic() + PATIENCE_SECONDS
+        started = [command for commands in self._started.values() for command in commands]
+        while len(self.calls()) < count:
+            if all(command.answer.done() for command in started):
+                raise Failure(f"the calls ended too early, with {started[0].reply()}")
+            require(time.monotonic() < deadline, f"the proxy did not get {count} calls")
+            time.sleep(0.005)
 
     def step_seen(self, summaries: Any, ranks: list[int] | None = None, gap_ms: int = 0) -> None:
         calls = self.calls()
