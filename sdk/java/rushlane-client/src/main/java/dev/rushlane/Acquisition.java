@@ -1,0 +1,83 @@
+package dev.rushlane;
+
+import dev.rushlane.model.Problem;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Function;
+
+/** One claim, transfer or take: the rules for its result, and for settling an unknown one. */
+final class Acquisition<T> {
+    private final Caller caller;
+    private final String settleName;
+    private final Request request;
+    private final Function<Map<String, Object>, T> model;
+    private final boolean canRelease;
+
+    Acquisition(
+            Caller caller, String settleName, Request request, Function<Map<String, Object>, T> model,
+            boolean canRelease) {
+        this.caller = caller;
+        this.settleName = settleName;
+        this.request = request.acquisition();
+        this.model = model;
+        this.canRelease = canRelease;
+    }
+
+    CompletableFuture<Result<T>> send(String name) {
+        return caller.start(name, it -> it.send(request, answer -> it.succeed(result(answer))));
+    }
+
+    CompletableFuture<Result<T>> settle() {
+        return caller.start(settleName, it -> it.send(request, answer -> {
+            if (canRelease && answer.isRefusal() && !isStored(answer)) {
+                release(it, answer);
+            } else {
+                it.succeed(settled(answer));
+            }
+        }));
+    }
+
+    Result<T> result(Answer answer) {
+        if (answer.isSuccess()) {
+            Object state = answer.body.get("state");
+            if ("released".equals(state) || "expired".equals(state)) {
+                return new Result.Refused<>(Answer.problem(409, (String) state, "this id won, but is now " + state));
+            }
+            return new Result.Won<>(model.apply(answer.body), answer.status == 200);
+        } else if (answer.inDoubt && !isStored(answer)) {
+            return unknown(answer);
+        } else if (answer.isRefusal()) {
+            return new Result.Refused<>(new Problem(answer.body));
+        }
+        throw answer.error();
+    }
+
+    private void release(Operation<Result<T>> operation, Answer refusal) {
+        operation.send(new Request("POST", request.book, request.path + "/release"), released -> {
+            if (released.isSuccess()) {
+                operation.succeed(new Result.Refused<>(new Problem(refusal.body)));
+            } else if (released.hasCode("wrong_state")) {
+                // The first attempt has arrived since the refusal.
+                operation.send(request, answer -> operation.succeed(settled(answer.withDoubt(answer.isRefusal()))));
+            } else {
+                operation.succeed(settled(released.withDoubt(released.isRefusal())));
+            }
+        });
+    }
+
+    /** "Unavailable" would say that nothing was done, which is true only of this attempt. */
+    private Result<T> settled(Answer answer) {
+        return answer.isTemporary() ? unknown(answer) : result(answer);
+    }
+
+    private Result<T> unknown(Answer answer) {
+        return new Result.Unknown<>(answer.outcomeUnknown(), this::settle);
+    }
+
+    /** A refusal that the server has stored is final, so no earlier attempt can still win. */
+    private static boolean isStored(Answer answer) {
+        Object state = answer.body.get("state");
+        return answer.hasCode("insufficient_funds")
+                || answer.hasCode("wrong_state") && ("released".equals(state) || "expired".equals(state));
+    }
+}

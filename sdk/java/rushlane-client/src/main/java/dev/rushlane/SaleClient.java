@@ -1,0 +1,208 @@
+package dev.rushlane;
+
+import static dev.rushlane.Operation.await;
+import static dev.rushlane.Request.encode;
+import static java.util.Collections.singletonMap;
+
+import dev.rushlane.model.Adjustment;
+import dev.rushlane.model.Claim;
+import dev.rushlane.model.ClaimState;
+import dev.rushlane.model.CodeRequest;
+import dev.rushlane.model.CodesAdded;
+import dev.rushlane.model.Item;
+import dev.rushlane.model.ItemEdit;
+import dev.rushlane.model.ItemsAdded;
+import dev.rushlane.model.NewAdjustment;
+import dev.rushlane.model.NewClaim;
+import dev.rushlane.model.NewItem;
+import dev.rushlane.model.NewRefund;
+import dev.rushlane.model.NewSale;
+import dev.rushlane.model.Refund;
+import dev.rushlane.model.Sale;
+import dev.rushlane.model.SaleEdit;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+
+/** One sale. Making this object sends nothing, and threads may share it. */
+public final class SaleClient extends BookClient<NewClaim, Claim> {
+    private final Long maxAgeSeconds;
+
+    SaleClient(Caller caller, String name, Long maxAgeSeconds) {
+        super(caller, "sale", name, "claims", Claim::new);
+        this.maxAgeSeconds = maxAgeSeconds;
+    }
+
+    /** A view whose calls have this deadline. */
+    public SaleClient withDeadline(Duration deadline) {
+        return new SaleClient(caller.withDeadline(deadline), getName(), maxAgeSeconds);
+    }
+
+    /** A view in which {@link #get}, {@link #getItem} and {@link #items} may be this old, in whole seconds. */
+    public SaleClient withMaxAge(Duration maxAge) {
+        return new SaleClient(caller, getName(), maxAge.getSeconds());
+    }
+
+    /** Creates the sale. The same request again changes nothing. */
+    public Sale create(NewSale sale) {
+        return await(createAsync(sale));
+    }
+
+    public CompletableFuture<Sale> createAsync(NewSale sale) {
+        return caller.call("sale.create", request("PUT", "").body(sale.asMap()), Sale::new);
+    }
+
+    public Sale get() {
+        return await(getAsync());
+    }
+
+    public CompletableFuture<Sale> getAsync() {
+        return caller.call("sale.get", cachedRead(""), Sale::new);
+    }
+
+    /** Edits the sale, whatever its version. */
+    public Sale edit(SaleEdit edit) {
+        return await(editAsync(edit));
+    }
+
+    public CompletableFuture<Sale> editAsync(SaleEdit edit) {
+        return caller.call("sale.edit", request("PATCH", "").body(edit.asMap()).ifMatch("*"), Sale::new);
+    }
+
+    /** Edits the sale if it is at this version. */
+    public Sale edit(SaleEdit edit, long version) {
+        return await(editAsync(edit, version));
+    }
+
+    public CompletableFuture<Sale> editAsync(SaleEdit edit, long version) {
+        Request request = request("PATCH", "").body(edit.asMap()).ifMatch(Long.toString(version));
+        return caller.call("sale.edit", request, Sale::new);
+    }
+
+    /** Adds items. Those that exist are left unchanged. */
+    public ItemsAdded addItems(Collection<NewItem> items) {
+        return await(addItemsAsync(items));
+    }
+
+    public CompletableFuture<ItemsAdded> addItemsAsync(Collection<NewItem> items) {
+        List<Object> fields = new ArrayList<>();
+        items.forEach(item -> fields.add(item.asMap()));
+        Request request = request("POST", "/items").body(singletonMap("items", fields));
+        return caller.call("sale.add_items", request, ItemsAdded::new);
+    }
+
+    public Item getItem(String sku) {
+        return await(getItemAsync(sku));
+    }
+
+    public CompletableFuture<Item> getItemAsync(String sku) {
+        return caller.call("sale.get_item", cachedRead("/items/" + encode(sku)), Item::new);
+    }
+
+    public Pager<Item> items() {
+        return Pager.of(caller, "sale.items", () -> cachedRead("/items"), Item::new);
+    }
+
+    /** Edits an item, whatever its version. Setting its total needs a version. */
+    public Item editItem(String sku, ItemEdit edit) {
+        return await(editItemAsync(sku, edit));
+    }
+
+    public CompletableFuture<Item> editItemAsync(String sku, ItemEdit edit) {
+        return caller.call("sale.edit_item", itemEdit(sku, edit), Item::new);
+    }
+
+    /** Edits an item if it is at this version. */
+    public Item editItem(String sku, ItemEdit edit, long version) {
+        return await(editItemAsync(sku, edit, version));
+    }
+
+    public CompletableFuture<Item> editItemAsync(String sku, ItemEdit edit, long version) {
+        return caller.call("sale.edit_item", itemEdit(sku, edit).ifMatch(Long.toString(version)), Item::new);
+    }
+
+    /** Restocks or withdraws units, once per id. */
+    public Adjustment adjust(String id, NewAdjustment adjustment) {
+        return await(adjustAsync(id, adjustment));
+    }
+
+    public CompletableFuture<Adjustment> adjustAsync(String id, NewAdjustment adjustment) {
+        Request request = request("PUT", "/adjustments/" + encode(id)).body(adjustment.asMap());
+        return caller.call("sale.adjust", request, Adjustment::new);
+    }
+
+    /** Adds coupon codes to an item, once per id. */
+    public CodesAdded addCodes(String sku, String id, CodeRequest codes) {
+        return await(addCodesAsync(sku, id, codes));
+    }
+
+    public CompletableFuture<CodesAdded> addCodesAsync(String sku, String id, CodeRequest codes) {
+        Request request = request("PUT", "/items/" + encode(sku) + "/codes/" + encode(id));
+        return caller.call("sale.add_codes", request.body(codes.asMap()), CodesAdded::new);
+    }
+
+    /**
+     * Claims units. Use one id per purchase attempt, such as an order number. For one purchase per buyer,
+     * set {@code per_user} on the sale or the item.
+     */
+    public Result<Claim> claim(String id, NewClaim claim) {
+        return await(claimAsync(id, claim));
+    }
+
+    public CompletableFuture<Result<Claim>> claimAsync(String id, NewClaim claim) {
+        return acquisition(id, claim).send("sale.claim");
+    }
+
+    /**
+     * Makes up to 1,000 claims, which are decided in the order of the map. Its keys are the ids. Use it only
+     * if the order matters: single calls are batched too, and each is retried on its own.
+     */
+    public List<BatchResult<Claim>> claimInOrder(Map<String, NewClaim> claims) {
+        return await(claimInOrderAsync(claims));
+    }
+
+    public CompletableFuture<List<BatchResult<Claim>>> claimInOrderAsync(Map<String, NewClaim> claims) {
+        return inOrder("sale.claim_in_order", claims);
+    }
+
+    public Claim getClaim(String id) {
+        return await(getClaimAsync(id));
+    }
+
+    public CompletableFuture<Claim> getClaimAsync(String id) {
+        return caller.call("sale.get_claim", record("GET", id, ""), Claim::new);
+    }
+
+    /** All claims, in order of id. */
+    public Pager<Claim> claims() {
+        return claims(null, null);
+    }
+
+    /** The claims of one buyer, oldest first, or those in one state, or both. Null means any. */
+    public Pager<Claim> claims(String user, ClaimState state) {
+        String stateName = state == null ? null : state.value();
+        return Pager.of(caller, "sale.claims",
+                () -> request("GET", "/claims").query("user", user).query("state", stateName), Claim::new);
+    }
+
+    /** Refunds a confirmed claim, once per refund id. */
+    public Refund refund(String claimId, String refundId, NewRefund refund) {
+        return await(refundAsync(claimId, refundId, refund));
+    }
+
+    public CompletableFuture<Refund> refundAsync(String claimId, String refundId, NewRefund refund) {
+        Request request = record("PUT", claimId, "/refunds/" + encode(refundId)).body(refund.asMap());
+        return caller.call("sale.refund", request, Refund::new);
+    }
+
+    private Request cachedRead(String rest) {
+        return request("GET", rest).query("max_age", maxAgeSeconds);
+    }
+
+    private Request itemEdit(String sku, ItemEdit edit) {
+        return request("PATCH", "/items/" + encode(sku)).body(edit.asMap());
+    }
+}

@@ -1,0 +1,174 @@
+package dev.rushlane;
+
+import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertFalse;
+import static org.junit.jupiter.api.Assertions.assertInstanceOf;
+import static org.junit.jupiter.api.Assertions.assertNull;
+import static org.junit.jupiter.api.Assertions.assertThrows;
+import static org.junit.jupiter.api.Assertions.assertTrue;
+
+import dev.rushlane.internal.Json;
+import dev.rushlane.model.*;
+import dev.rushlane.testing.RushlaneServer;
+import java.lang.reflect.Method;
+import java.math.BigDecimal;
+import java.math.BigInteger;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.time.Instant;
+import java.time.temporal.ChronoUnit;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.TreeSet;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.Timeout;
+
+/** Uses every route of the OpenAPI file on a real server. */
+@Timeout(60)
+class RoutesTest {
+    private static final Instant LATER = Instant.now().plusSeconds(3_600).truncatedTo(ChronoUnit.MILLIS);
+
+    @Test
+    void everyRouteHasATypedMethod() throws Exception {
+        try (RushlaneServer server = Proxy.startServer();
+                Proxy proxy = new Proxy(server);
+                RushlaneClient client = RushlaneClient.create(proxy.url())) {
+            SaleClient sale = client.sale("s");
+            items(sale);
+            claims(sale);
+            events(sale);
+            ledger(client.ledger("l"));
+            service(client);
+
+            Set<String> unused = new TreeSet<>();
+            var api = Json.parse(Files.readAllBytes(Path.of("../../../docs/openapi.json")));
+            ((Map<?, ?>) api.get("paths")).forEach((path, methods) -> ((Map<?, ?>) methods).keySet()
+                    .forEach(method -> unused.add(method.toString().toUpperCase() + " " + path)));
+            List<String> seen = new ArrayList<>(proxy.calls());
+            proxy.requests.forEach(request -> seen.add(request.line()));
+            assertTrue(unused.removeIf(route -> seen.stream()
+                    .anyMatch(it -> it.matches(route.replaceAll("\\{\\w+}", "[^/?]+") + "(\\?.*)?"))));
+            assertEquals(Set.of(), unused);
+        }
+    }
+
+    private static void items(SaleClient sale) throws Exception {
+        var moutai = NewItem.builder().sku("moutai").total(3).lowStock(1).build();
+        var created = sale.create(NewSale.builder().addItems(moutai).holdSeconds(900).endsAt(LATER).build());
+        assertEquals(LATER, typed(created).getEndsAt());
+        assertNull(sale.edit(SaleEdit.builder().clearEndsAt().build(), created.getVersion()).getEndsAt());
+        assertEquals(9, sale.edit(SaleEdit.builder().perUser(9).build()).getPerUser());
+        assertEquals(SaleState.OPEN, sale.withMaxAge(Duration.ZERO).get().getState());
+
+        assertEquals(1, typed(sale.addItems(List.of(NewItem.of("优惠/券", 0), moutai))).getAdded());
+        var codes = sale.addCodes("优惠/券", "run", CodeRequest.builder().generate(2).build());
+        assertEquals(2, typed(codes).getCodes().size());
+        assertFalse(codes.toString().contains(codes.getCodes().get(0)));
+        assertTrue(typed(sale.withMaxAge(Duration.ofSeconds(1)).getItem("优惠/券")).hasCodes());
+        assertEquals("more", typed(sale.adjust("more", NewAdjustment.of(Delta.of("moutai", 2)))).getId());
+        Item edited = sale.editItem("moutai", ItemEdit.builder().clearLowStock().build());
+        assertNull(edited.getLowStock());
+        assertEquals(4, sale.editItem("moutai", ItemEdit.builder().total(4).build(), edited.getVersion()).getTotal());
+        assertEquals(List.of("moutai", "优惠/券"), sale.items().pageSize(1).stream().map(Item::getSku).toList());
+    }
+
+    private static void claims(SaleClient sale) throws Exception {
+        Map<String, Object> metadata = Map.of(
+                "id", 1234567890123456789L, "price", new BigDecimal("0.10"), "tiny", new BigDecimal("0.0000001"),
+                "huge", new BigInteger("9".repeat(3_000)), "list", List.of(true, "茅台"));
+        NewClaim one = NewClaim.builder().user("a&b +c").addItems(Line.of("moutai")).metadata(metadata).build();
+        assertEquals(metadata, typed(won(sale.claim("o1", one))).getMetadata());
+        assertEquals(LATER, sale.extend("o1", LATER).getExpiresAt());
+        assertEquals(ClaimState.CONFIRMED, sale.confirm("o1").getState());
+        assertEquals(ClaimState.REFUNDED, typed(sale.refund("o1", "r1", NewRefund.of(true))).getState());
+        assertEquals(ClaimState.REFUNDED, won(sale.settle("o1", NewClaim.fromJson(one.toJson()))).getState());
+        assertEquals(List.of(sale.getClaim("o1")), sale.claims("a&b +c", ClaimState.REFUNDED).page().getData());
+
+        Map<String, NewClaim> ordered = new LinkedHashMap<>();
+        ordered.put("o3", NewClaim.of("u3", Line.builder().sku("moutai").quantity(4).build()));
+        ordered.put("o2", NewClaim.of("u2", Line.of("moutai")));
+        ordered.put("o4", NewClaim.of("u4", Line.of("missing")));
+        var results = sale.claimInOrder(ordered);
+        assertEquals("o3", won(results.get(0).get()).getId());
+        Result.Refused<?> refused = assertInstanceOf(Result.Refused.class, results.get(1).get());
+        assertEquals("sold_out", refused.getCode());
+        assertEquals(4, refused.getProblem().getHeld());
+        assertThrows(NotFoundException.class, results.get(2)::get);
+        assertEquals(ClaimState.RELEASED, sale.release("o3").getState());
+
+        for (String id : List.of("", ".", "..", "\ud800")) {
+            assertThrows(InvalidRequestException.class, () -> sale.claim(id, one));
+        }
+        assertTrue(typed(sale.verify()).isOk());
+        assertEquals(120, typed(sale.activity()).getSeconds().size());
+    }
+
+    private static void events(SaleClient sale) throws Exception {
+        List<Event> all = new ArrayList<>();
+        sale.events().pageSize(3).forEach(all::add);
+        assertEquals("sale.created", typed(all.get(0)).getType());
+        assertEquals("sales/s", all.get(0).getBook());
+        Page<Event> latest = sale.events().latest(1);
+        assertEquals(all.subList(all.size() - 1, all.size()), latest.getData());
+        assertEquals("o3", new Claim(latest.getData().get(0).getData()).getId());
+        assertEquals(List.of(), sale.events().after(latest.getNext()).page(Duration.ofMillis(20)).getData());
+    }
+
+    private static void ledger(LedgerClient ledger) throws Exception {
+        assertEquals(typed(ledger.create(NewLedger.builder().currency("CNY").scale(2).build())), ledger.get());
+        assertNull(typed(ledger.createAccount("bank", NewAccount.builder().noFloor().build())).getFloor());
+        assertEquals(0, ledger.createAccount("u1", NewAccount.builder().build()).getFloor());
+        NewTransfer held = NewTransfer.builder().from("bank").to("u1").amount(500).holdSeconds(60).build();
+        assertEquals(TransferState.HELD, typed(won(ledger.transfer("t1", held))).getState());
+        assertEquals(LATER, ledger.extend("t1", LATER).getExpiresAt());
+        assertEquals(TransferState.CONFIRMED, ledger.confirmOrReacquire("t1").getState());
+        var part = NewTransferRefund.builder().amount(100).build();
+        assertEquals(100, typed(ledger.refund("t1", "r1", part)).getAmount());
+        assertEquals("t2", won(ledger.transferInOrder(Map.of("t2", held)).get(0).get()).getId());
+        assertEquals(ledger.release("t2"), ledger.getTransfer("t2"));
+        assertEquals(400, ledger.getAccount("u1").getBalance());
+        assertEquals(List.of("bank", "u1"), ledger.accounts().stream().map(Account::getId).toList());
+        assertEquals(List.of("t1", "t2"), ledger.transfers("u1").stream().map(Transfer::getId).toList());
+        assertEquals("ledger.created", ledger.events().iterator().next().getType());
+        assertEquals(120, ledger.activity().getSeconds().size());
+        assertEquals(0L, ledger.verify().getTotals().get("balance"));
+    }
+
+    private static void service(RushlaneClient client) throws Exception {
+        assertEquals(List.of("s"), client.sales().stream().map(Sale::getName).toList());
+        assertEquals(List.of("l"), client.ledgers().stream().map(Ledger::getName).toList());
+        assertEquals(List.of("admin"), typed(client.key()).getScopes());
+        assertEquals(typed(client.health()), client.ready());
+        assertTrue(client.metrics().contains("# TYPE"));
+        // These two need MongoDB to succeed. The error shows that they reach their handlers.
+        var take = NewTake.builder().quantity(1).build();
+        var noStock = assertThrows(NotFoundException.class, () -> client.stock("x").take("p", "k", take));
+        assertEquals("stock", noStock.getProblem().asMap().get("what"));
+        var noStream = assertThrows(NotFoundException.class, () -> client.stream("x").write(List.of(Map.of("a", 1))));
+        assertEquals("stream", noStream.getProblem().asMap().get("what"));
+    }
+
+    private static <T> T won(Result<T> result) {
+        assertInstanceOf(Result.Won.class, result);
+        return ((Result.Won<T>) result).getValue();
+    }
+
+    /** Checks that each field that the server sent has a getter which can read it. */
+    private static <T extends Model> T typed(T model) throws Exception {
+        for (String field : model.asMap().keySet()) {
+            Method getter = Arrays.stream(model.getClass().getMethods())
+                    .filter(it -> it.getName().matches("(?i)(get|is)?" + field.replace("_", "")))
+                    .findAny()
+                    .orElseThrow(() -> new AssertionError(model + " has no getter for " + field));
+            if (getter.invoke(model) instanceof List<?> list && !list.isEmpty() && list.get(0) instanceof Model first) {
+                typed(first);
+            }
+        }
+        return model;
+    }
+}

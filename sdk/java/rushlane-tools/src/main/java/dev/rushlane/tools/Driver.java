@@ -1,0 +1,203 @@
+package dev.rushlane.tools;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.rushlane.Page;
+import dev.rushlane.Pager;
+import dev.rushlane.Result;
+import dev.rushlane.RushlaneClient;
+import dev.rushlane.RushlaneException;
+import dev.rushlane.Webhooks;
+import dev.rushlane.internal.Json;
+import dev.rushlane.model.Claim;
+import dev.rushlane.model.ClaimState;
+import dev.rushlane.model.Event;
+import dev.rushlane.model.Model;
+import dev.rushlane.model.NewClaim;
+import dev.rushlane.model.NewTake;
+import dev.rushlane.model.NewTransfer;
+import dev.rushlane.model.SaleEdit;
+import java.io.BufferedReader;
+import java.io.IOException;
+import java.io.InputStreamReader;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Supplier;
+import java.util.stream.StreamSupport;
+
+/** Runs the commands of the conformance runner. sdk/conformance/README.md has the protocol. */
+public final class Driver {
+    private final boolean isBlocking;
+    private final ExecutorService threads = Executors.newCachedThreadPool();
+    private final Map<Object, Result.Unknown<? extends Model>> unknowns = new ConcurrentHashMap<>();
+    private RushlaneClient client;
+
+    private Driver(boolean isBlocking) {
+        this.isBlocking = isBlocking;
+    }
+
+    public static void main(String[] args) throws IOException, InterruptedException {
+        if (args.length != 1 || !args[0].matches("async|blocking")) {
+            System.err.println("Usage: driver async|blocking");
+            System.exit(2);
+        }
+        Driver driver = new Driver(args[0].equals("blocking"));
+        var input = new BufferedReader(new InputStreamReader(System.in, UTF_8));
+        try {
+            for (String line; (line = input.readLine()) != null; ) {
+                var command = new Command(Json.parse(line.getBytes(UTF_8)));
+                driver.run(command).whenComplete((value, error) -> driver.reply(command, value, error));
+            }
+        } finally {
+            driver.threads.shutdown();
+        }
+        driver.threads.awaitTermination(30, TimeUnit.SECONDS);
+        if (driver.client != null) {
+            driver.client.close();
+        }
+    }
+
+    private CompletableFuture<?> run(Command command) {
+        if (command.text("op").equals("connect")) {
+            connect(command);
+            return CompletableFuture.completedFuture(Map.of());
+        } else if (command.text("op").equals("verify_webhook")) {
+            return CompletableFuture.supplyAsync(() -> verifyWebhook(command), Runnable::run);
+        } else if (command.text("op").equals("settle")) {
+            var unknown = unknowns.get(command.number("of"));
+            return either(unknown::settle, unknown::settleAsync);
+        }
+        String book = command.text("book");
+        String id = command.text("id");
+        var sale = client.sale(book);
+        var ledger = client.ledger(book);
+        var stock = client.stock(book);
+        return switch (command.text("op")) {
+            case "claim" -> {
+                var claim = new NewClaim(command.object("body"));
+                yield either(() -> sale.claim(id, claim), () -> sale.claimAsync(id, claim));
+            }
+            case "transfer" -> {
+                var transfer = new NewTransfer(command.object("body"));
+                yield either(() -> ledger.transfer(id, transfer), () -> ledger.transferAsync(id, transfer));
+            }
+            case "take" -> {
+                var take = new NewTake(command.object("body"));
+                String key = command.text("key");
+                yield either(() -> stock.take(id, key, take), () -> stock.takeAsync(id, key, take));
+            }
+            case "confirm" -> either(() -> sale.confirm(id), () -> sale.confirmAsync(id));
+            case "release" -> either(() -> sale.release(id), () -> sale.releaseAsync(id));
+            case "get_claim" -> either(() -> sale.getClaim(id), () -> sale.getClaimAsync(id));
+            case "get_account" -> either(() -> ledger.getAccount(id), () -> ledger.getAccountAsync(id));
+            case "edit_sale" -> {
+                var edit = new SaleEdit(command.object("body"));
+                long version = command.number("version");
+                yield either(() -> sale.edit(edit, version), () -> sale.editAsync(edit, version));
+            }
+            case "list_claims" -> {
+                ClaimState state = command.text("state") == null ? null : ClaimState.of(command.text("state"));
+                var claims = sale.claims(null, state).pageSize(command.number("limit").intValue());
+                yield either(() -> claims.stream().map(Claim::getId).toList(), () -> ids(claims, new ArrayList<>()))
+                        .thenApply(ids -> Map.of("ids", ids));
+            }
+            case "events" -> CompletableFuture.supplyAsync(() -> {
+                var events = sale.events().after(command.text("after")).follow().spliterator();
+                var first = StreamSupport.stream(events, false).limit(command.number("count"));
+                return Map.of("events", first.map(Event::asMap).toList());
+            }, threads);
+            default -> throw new IllegalArgumentException("Unknown op " + command.text("op"));
+        };
+    }
+
+    private CompletableFuture<?> either(Supplier<?> blocking, Supplier<CompletableFuture<?>> async) {
+        return isBlocking ? CompletableFuture.supplyAsync(blocking, threads) : async.get();
+    }
+
+    private void connect(Command command) {
+        if (client != null) {
+            client.close();
+        }
+        var urls = ((List<?>) command.fields.get("urls")).stream().map(String.class::cast).toList();
+        var builder = RushlaneClient.builder().urls(urls).apiKey(command.text("key"));
+        if (command.number("deadline_ms") != null) {
+            builder.deadline(Duration.ofMillis(command.number("deadline_ms")));
+        }
+        if (command.number("max_pending") != null) {
+            builder.maxPending(command.number("max_pending").intValue());
+        }
+        if (command.text("ca_file") != null) {
+            builder.caFile(Path.of(command.text("ca_file")));
+        }
+        client = builder.build();
+    }
+
+    private static CompletableFuture<List<String>> ids(Pager<Claim> claims, List<String> ids) {
+        return claims.pageAsync().thenCompose((Page<Claim> page) -> {
+            page.getData().forEach(claim -> ids.add(claim.getId()));
+            return page.getNext() == null
+                    ? CompletableFuture.completedFuture(ids)
+                    : ids(claims.after(page.getNext()), ids);
+        });
+    }
+
+    private static Map<String, ?> verifyWebhook(Command command) {
+        byte[] body = command.text("body").getBytes(UTF_8);
+        var events = Webhooks.verify(command.text("secret"), command.object("headers"), body);
+        return Map.of("ids", events.stream().map(Event::getId).toList());
+    }
+
+    @SuppressWarnings("unchecked")
+    private void reply(Command command, Object value, Throwable thrown) {
+        Map<String, Object> reply = new HashMap<>(Map.of("n", command.number("n")));
+        Throwable error = thrown instanceof CompletionException ? thrown.getCause() : thrown;
+        if (error instanceof RushlaneException e) {
+            reply.putAll(Map.of("error", e.getKind(), "code", e.getCode()));
+        } else if (error != null) {
+            error.printStackTrace();
+            reply.putAll(Map.of("error", "driver", "code", error.toString()));
+        } else if (value instanceof Result<?> result) {
+            reply.putAll(describe(command, (Result<Model>) result));
+        } else {
+            reply.putAll(value instanceof Model model ? Map.of("value", model.asMap()) : (Map<String, ?>) value);
+        }
+        synchronized (System.out) {
+            System.out.writeBytes(Json.write(reply));
+            System.out.println();
+        }
+    }
+
+    private Map<String, Object> describe(Command command, Result<Model> result) {
+        return result.match(
+                won -> Map.of("result", "won", "replayed", won.isReplayed(), "value", won.getValue().asMap()),
+                refused -> Map.of("result", "refused", "code", refused.getCode()),
+                unknown -> {
+                    unknowns.put(command.number("n"), unknown);
+                    return Map.of("result", "unknown");
+                });
+    }
+
+    private record Command(Map<String, Object> fields) {
+        String text(String name) {
+            return (String) fields.get(name);
+        }
+
+        Long number(String name) {
+            return (Long) fields.get(name);
+        }
+
+        Map<String, Object> object(String name) {
+            return Json.copyObject((Map<?, ?>) fields.getOrDefault(name, Map.of()));
+        }
+    }
+}
