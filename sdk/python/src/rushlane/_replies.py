@@ -14,9 +14,7 @@ T = TypeVar("T")
 
 RETRIED_STATUSES = frozenset({408, 429, 502, 503, 504})
 # An earlier attempt that is still on its way would get these errors too, so they end any doubt.
-_CONCLUSIVE_CODES = frozenset(
-    {"already_exists", "hold_expired", "id_reused", "invalid_request", "not_found", "wrong_state"}
-)
+_CONCLUSIVE_CODES = frozenset({"already_exists", "hold_expired", "id_reused", "wrong_state"})
 _ERRORS: dict[int, type[_errors.RushlaneError]] = {
     401: _errors.AuthError,
     403: _errors.AuthError,
