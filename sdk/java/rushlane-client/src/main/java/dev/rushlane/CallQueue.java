@@ -11,7 +11,7 @@ import java.util.function.Predicate;
 final class CallQueue {
     private static final int MAX_CALLS = 1_000;
     private static final int MAX_BYTES = 1_000_000;
-    private static final int BATCH_SLOTS = Integer.getInteger("slots", 2);
+    private static final int BATCH_SLOTS = 2;
     private static final int SINGLE_SLOTS = 64;
 
     final boolean isBatched;

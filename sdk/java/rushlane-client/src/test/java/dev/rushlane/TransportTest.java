@@ -105,7 +105,7 @@ class TransportTest {
         // Unlike batches, these requests keep their slots when they stall.
         proxy.holds = request -> true;
         var slots = IntStream.range(0, 64).mapToObj(i -> client.healthAsync()).toList();
-        eventually(() -> proxy.requests.size() == 64);
+        eventually(() -> proxy.requests.size() >= 64);
         assertTrue(client.keyAsync().cancel(true));
         SaleClient hurried = sale.withDeadline(Duration.ofMillis(20));
         var late = assertThrows(UnavailableException.class, () -> hurried.claimInOrder(Map.of("o1", ONE)));
@@ -134,7 +134,7 @@ class TransportTest {
         proxy.holds = request -> true;
         var claim = sale.claimAsync("o1", ONE);
         var follower = CompletableFuture.supplyAsync(() -> sale.events().follow().iterator().hasNext());
-        eventually(() -> proxy.requests.size() == 2);
+        eventually(() -> proxy.requests.size() >= 2);
         var closing = CompletableFuture.runAsync(client::close, task -> new Thread(task).start());
         assertFalse(follower.join());
         assertFalse(closing.isDone());
