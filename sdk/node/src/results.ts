@@ -76,13 +76,17 @@ export class ContendedWrite<T, Amount> {
   async #settle(submit: Submit): Promise<Result<T, Amount>> {
     const { book, path } = this.#request;
     let outcome = await submit(this.#request);
-    const answer = this.#answerIn(outcome);
+    const rejection = rejectionIn<Amount>(outcome);
+    // The id of a malformed or mismatched request may belong to another, so it is not released.
+    const answer = this.#answerIn(outcome) ?? (rejection?.code === "not_found" ? rejection : undefined);
     if (answer && !isFinal(answer) && !book.startsWith("stocks/")) {
       const release = await submit({ book, method: "POST", path: `${path}/release`, mode: "priority", kind: "write" });
-      if (release.answer && isSuccess(release.answer.status)) return answer;
+      if ((release.answer && isSuccess(release.answer.status)) || rejectionIn(release)) return answer;
       if (problemOf(release)?.code !== "wrong_state") return this.#unknown(lastError(release));
       // The id is confirmed, so the request is now a replay.
       outcome = await submit(this.#request);
+    } else if (rejection && !outcome.inDoubt) {
+      return rejection;
     }
     const result = this.resultOf(outcome);
     return result.result === "failed" ? this.#unknown(result.error) : result;
@@ -111,6 +115,12 @@ export class ContendedWrite<T, Amount> {
 
 function refused<Amount>(problem: Problem<Amount>): Refused<Amount> {
   return { result: "refused", code: problem.code, problem };
+}
+
+/** An error that every attempt would get. Settling counts it as a refusal, or it would never end. */
+function rejectionIn<Amount>(outcome: Outcome): Refused<Amount> | undefined {
+  const problem = problemOf(outcome) as Problem<Amount> | undefined;
+  return problem && [400, 404, 413, 422].includes(problem.status) ? refused(problem) : undefined;
 }
 
 function isGivenUp(state: unknown): state is "released" | "expired" {

@@ -80,3 +80,9 @@ def final_result(reply: Reply[Record], *, in_doubt: bool) -> Won[Record] | Refus
 def refusal(failure: Failure) -> Refused | None:
     problem = failure.problem
     return Refused(problem.code, problem) if problem and problem.status in (409, 412) else None
+
+
+def rejection(failure: Failure) -> Refused | None:
+    """An error that every attempt would get. Settling counts it as a refusal, or it would never end."""
+    problem = failure.problem
+    return Refused(problem.code, problem) if problem and problem.status in (400, 404, 413, 422) else None

@@ -6,7 +6,7 @@ from typing import Generic
 from .._call import Call, Kind
 from .._json import decoder, encode
 from .._replies import Failure, Reply, Success
-from .._results import Record, Result, Unknown, final_result, refusal
+from .._results import Record, Result, Unknown, final_result, refusal, rejection
 from .._runners import Runner
 
 
@@ -41,10 +41,18 @@ class Purchase(Generic[Record]):
         expires_at = self._runner.expiry(deadline)
         # Without a release, a clear answer to this attempt is the best that there is.
         result = final_result(self._runner.send(self._call(), expires_at), in_doubt=self._has_release)
-        if isinstance(result, Failure) and self._has_release and (refused := refusal(result)) is not None:
+        if not isinstance(result, Failure):
+            return result
+        refused = refusal(result)
+        if refused is None:
+            refused = rejection(result)
+        # The id of a malformed or mismatched request may belong to another, so it is not released.
+        if refused is not None and (not self._has_release or refused.problem.status in (400, 413, 422)):
+            return self._unknown(result) if result.in_doubt else refused
+        if refused is not None:
             release = Call(Kind.WRITE, self._book, "POST", f"{self._path}/release", self._decode)
             released = self._runner.send(release, expires_at)
-            if isinstance(released, Success):
+            if isinstance(released, Success) or rejection(released) is not None:
                 return refused
             if released.code != "wrong_state":
                 return self._unknown(released)

@@ -29,8 +29,11 @@ final class Acquisition<T> {
 
     CompletableFuture<Result<T>> settle() {
         return caller.start(settleName, it -> it.send(request, answer -> {
-            if (canRelease && answer.isRefusal() && !isStored(answer)) {
+            // The id of a malformed or mismatched request may belong to another, so it is not released.
+            if (canRelease && (answer.isRefusal() && !isStored(answer) || answer.hasCode("not_found"))) {
                 release(it, answer);
+            } else if (answer.isRejection() && !answer.inDoubt) {
+                it.succeed(new Result.Refused<>(new Problem(answer.body)));
             } else {
                 it.succeed(settled(answer));
             }
@@ -54,7 +57,7 @@ final class Acquisition<T> {
 
     private void release(Operation<Result<T>> operation, Answer refusal) {
         operation.send(new Request("POST", request.book, request.path + "/release"), released -> {
-            if (released.isSuccess()) {
+            if (released.isSuccess() || released.isRejection()) {
                 operation.succeed(new Result.Refused<>(new Problem(refusal.body)));
             } else if (released.hasCode("wrong_state")) {
                 // The first attempt has arrived since the refusal.
@@ -65,9 +68,9 @@ final class Acquisition<T> {
         });
     }
 
-    /** "Unavailable" would say that nothing was done, which is true only of this attempt. */
+    /** An exception would say that nothing was done, which is true only of this attempt. */
     private Result<T> settled(Answer answer) {
-        return answer.isTemporary() ? unknown(answer) : result(answer);
+        return answer.isSuccess() || answer.isRefusal() ? result(answer) : unknown(answer);
     }
 
     private Result<T> unknown(Answer answer) {

@@ -49,6 +49,11 @@ final class Answer {
         return status == 409 || status == 412;
     }
 
+    /** An error that every attempt of the request would get. */
+    boolean isRejection() {
+        return hasCode("invalid_request") || hasCode("not_found") || hasCode("too_large") || hasCode("id_reused");
+    }
+
     boolean isTemporary() {
         return status == 0 || status == 408 || status == 429 || status >= 502 && status <= 504;
     }

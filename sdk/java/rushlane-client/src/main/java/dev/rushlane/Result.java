@@ -95,7 +95,7 @@ public abstract class Result<T> {
 
         /**
          * Sends the request again, and after a refusal releases its id, which makes the refusal final.
-         * The result is unknown again if time runs out. It also stays unknown if this throws.
+         * The result is unknown again if time runs out, or after an error that says nothing about it.
          */
         public Result<T> settle() {
             return Operation.await(settleAsync());
