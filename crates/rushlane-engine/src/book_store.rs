@@ -192,7 +192,7 @@ impl BookStore {
         let group = self.shared.groups.save(kind);
         for changes in changes.chunks(RECORDS_PER_CALL * CONCURRENT_SAVES) {
             let saves = changes.chunks(RECORDS_PER_CALL).map(|chunk| {
-                self.shared.call_in_group(RetryPolicy::SAVE, &group, &self.book, chunk.into())
+                self.shared.call_in_group(RetryPolicy::BULK, &group, &self.book, chunk.into())
             });
             try_join_all(saves).await.inspect_err(|error| self.report_if_refused(error))?;
         }

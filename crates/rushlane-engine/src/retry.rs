@@ -42,9 +42,6 @@ impl RetryPolicy {
     /// For larger reads and writes in the background.
     pub const BULK: Self =
         Self { hedge_after: Duration::from_secs(2), total: Duration::from_secs(30) };
-    /// For a checkpoint's writes. Duplicate inserts cost eight times as much as new ones, so a second
-    /// attempt on a store that is only busy would slow it badly.
-    pub const SAVE: Self = Self { hedge_after: Duration::from_secs(5), ..Self::BULK };
     /// For a call whose attempts go to different shards, of which any one will do.
     pub const PING: Self = Self { hedge_after: Duration::from_millis(250), ..Self::LANE };
 

@@ -58,7 +58,8 @@ fn run_the_other_workloads(store: &TestStore) {
         ("transfers", 90),
     ] {
         let arguments = format!(
-            "bench --json --buyers 4 --stock 30 --claims 90 --duration 60s --workload {workload}"
+            "bench --json --buyers 4 --stock 30 --claims 90 --duration 60s --compare-duration 60s \
+             --workload {workload}"
         );
         let report = run(&mut rushlane(&store.location, &arguments)).json(0);
         for row in report["results"].as_array().unwrap() {
