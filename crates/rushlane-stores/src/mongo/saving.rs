@@ -112,7 +112,7 @@ impl Writer<'_> {
     /// Replaces older versions, and returns how many.
     ///
     /// Outside a transaction, each update is an oplog entry of its own, and secondaries apply and flush
-    /// those a few at a time. That costs a replica set up to ten times as much. Through a router, a
+    /// those a few at a time. That costs a replica set several times as much. Through a router, a
     /// transaction could span shards, and one that is down would hold it up.
     async fn replace(&self, writes: &[&Write<'_>]) -> StoreResult<usize> {
         let (collection, mut statements) = (collection_of(self.kind), self.replace_older(writes)?);
