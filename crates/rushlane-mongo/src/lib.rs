@@ -7,10 +7,12 @@ mod connect;
 mod connect_error;
 pub mod errors;
 pub mod json;
+mod names;
 mod topology;
 mod uri;
 
 pub use connect::{ConnectOptions, Connection, connect};
 pub use connect_error::ConnectError;
+pub use names::check_user_collection;
 pub use topology::{SYSTEM_DATABASES, is_router};
 pub use uri::{is_mongodb_uri, with_app_name};

@@ -11,8 +11,8 @@ use rushlane::{Event, OpenError, Options, Timestamp};
 use rushlane_collections::Error;
 use rushlane_collections::mirror::{Mirror, Version};
 use rushlane_core::body::Members;
-use rushlane_mongo::SYSTEM_DATABASES;
 use rushlane_mongo::json::{field_name, raw_value};
+use rushlane_mongo::{SYSTEM_DATABASES, check_user_collection};
 use serde_json::value::RawValue;
 use tokio::sync::OnceCell;
 
@@ -39,10 +39,7 @@ impl CollectionTarget {
             .and_then(|option| url::form_urlencoded::parse(option.as_bytes()).next())
             .filter(|(_, name)| !name.is_empty() && own.len() == 1)
             .context(usage)?;
-        ensure!(
-            !collection.starts_with("rushlane_"),
-            "collections named rushlane_… are Rushlane's own"
-        );
+        check_user_collection(&collection).map_err(anyhow::Error::msg)?;
         // A password must not be shown, even if it has a character that should have been encoded.
         ensure!(
             !query.contains('@'),

@@ -134,7 +134,10 @@ fn refuse_web_pages(parts: &Parts) -> Result<(), Problem> {
         return Err(forbidden("without API keys, Host must be localhost or a loopback address"));
     }
     let origin = text(parts, header::ORIGIN);
-    let is_own = |origin: &str| matches!(origin.split_once("://"), Some(("http" | "https", rest)) if Some(rest) == host);
+    let is_own = |origin: &str| match origin.split_once("://") {
+        Some(("http" | "https", authority)) => Some(authority) == host,
+        _ => false,
+    };
     if !origin.is_none_or(is_own) {
         return Err(forbidden("without API keys, pages from other origins are refused"));
     }

@@ -77,7 +77,7 @@ impl StockCache {
         let (began, cache, own_key) = (Instant::now(), Arc::clone(&self.0), key.to_owned());
         let read = async move {
             // Other callers share this read, so it must not queue behind the claims of a batch that
-            // began it. Only what starts at once joins the batch's order.
+            // began it. After a yield, `in_order` no longer applies to it.
             tokio::task::yield_now().await;
             let outcome = Snapshot::new(began, read.await).map(Arc::new);
             cache.lock().finish(&own_key, began, outcome.as_ref().ok());

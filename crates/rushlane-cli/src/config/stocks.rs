@@ -57,7 +57,7 @@ async fn open(
     max_wait: Duration,
 ) -> anyhow::Result<NamedStock> {
     let StockConfig { uri, db, collection, records, id_type, version_field, .. } = config;
-    ensure!(!records.starts_with("rushlane_"), "collections named rushlane_… are Rushlane's own");
+    rushlane_mongo::check_user_collection(&records).map_err(anyhow::Error::msg)?;
     ensure!(records != collection, "its records need a collection of their own");
     let filter = rushlane_mongo::json::document(&serde_json::to_string(&config.filter)?)
         .map_err(|cause| anyhow!("its filter cannot be used: {cause}"))?;

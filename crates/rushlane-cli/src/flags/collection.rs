@@ -7,7 +7,7 @@ use rushlane::Options;
 use rushlane_mongo::abandoned_transactions::{self, Owner};
 
 use super::UriFlag;
-use rushlane_mongo::{SYSTEM_DATABASES, with_app_name};
+use rushlane_mongo::{SYSTEM_DATABASES, check_user_collection, with_app_name};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Collection")]
@@ -25,7 +25,7 @@ pub struct CollectionFlags {
 impl CollectionFlags {
     pub async fn connect(&self, uses_transactions: bool) -> anyhow::Result<Collection<Document>> {
         let name = self.collection.as_deref().context("name the collection with --collection")?;
-        ensure!(!name.starts_with("rushlane_"), "collections named rushlane_… are Rushlane's own");
+        check_user_collection(name).map_err(anyhow::Error::msg)?;
         let options = self.db.iter().fold(Options::default(), Options::database);
         // Abandoned transactions are recognized by this name.
         let uri = with_app_name(&self.server.uri, abandoned_transactions::APP_NAME);

@@ -13,7 +13,7 @@ use tokio::time::Instant;
 use super::queue::{QueuedTake, StockState};
 use super::{Take, Taken};
 use crate::optimistic::version_of;
-use crate::value::{as_integer, smallest_integer};
+use crate::value::{integer_at, smallest_integer};
 use crate::{Error, Key, by_id, path};
 use rushlane_mongo::codes::UNAUTHORIZED;
 use rushlane_mongo::errors::has_code;
@@ -112,8 +112,7 @@ impl StockState {
 
     fn snapshot(&self, document: Document) -> Result<StockSnapshot, Error> {
         let field = &self.fields.stock;
-        let available = path::get(&document, field).and_then(as_integer);
-        let available = available.ok_or_else(|| {
+        let available = integer_at(&document, field).ok_or_else(|| {
             Error::Unsuitable(format!("the field {field:?} is missing, or not a whole number"))
         })?;
         let version = self.fields.version.as_ref().map_or(Ok(0), |it| version_of(&document, it))?;
