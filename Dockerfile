@@ -1,3 +1,4 @@
+# The Kafka client needs a C++ compiler, make and perl, which this image has and the slim one lacks.
 FROM rust:1.95-bookworm AS build
 WORKDIR /source
 COPY . .
