@@ -6,6 +6,8 @@ export default [
   js.configs.recommended,
   { files: ["crates/rushlane-server/console/**"], languageOptions: { globals: globals.browser } },
   { ignores: ["crates/rushlane-server/console/**"], languageOptions: { globals: globals.node } },
+  // Some functions of the browser tests run in the page.
+  { files: ["crates/rushlane-cli/tests/browser/**"], languageOptions: { globals: globals.browser } },
   {
     rules: {
       eqeqeq: "error",
