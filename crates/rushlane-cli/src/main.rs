@@ -1,5 +1,6 @@
 //! The `rushlane` binary.
 
+mod api;
 mod books;
 mod commands;
 mod config;
@@ -12,16 +13,21 @@ mod released_flags;
 mod runtimes;
 mod scratch;
 mod signals;
+mod tables;
 mod verdict;
 
+use std::fs;
+use std::path::PathBuf;
 use std::process::ExitCode;
 
+use anyhow::Context;
 use clap::builder::BoolishValueParser;
 use clap::{ArgAction, CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::commands::lifecycle::{archive, compact, delete, erase, restore};
 use crate::commands::{
-    bench, consume, dedupe, demo, doctor, export, import, relay, serve, top, tune, verify,
+    bench, consume, dedupe, demo, doctor, export, import, ledger, relay, sale, serve, top, tune,
+    verify,
 };
 use crate::verdict::Verdict;
 
@@ -43,6 +49,10 @@ enum Command {
     Demo(demo::Args),
     /// Serve the HTTP API.
     Serve(serve::Args),
+    /// List, create and change sales, on a server or directly in a store.
+    Sale(Box<sale::Args>),
+    /// List and create ledgers, and read their accounts and statements.
+    Ledger(ledger::Args),
     /// Benchmark a sale of one item and, on MongoDB, compare it with the usual methods. With
     /// --night, benchmark many sales at once.
     Bench(bench::Args),
@@ -60,11 +70,11 @@ enum Command {
     Archive(archive::Args),
     /// Create a book from such a file, in either kind of store.
     Restore(restore::Args),
-    /// Deliver books' events to a webhook, a Redis stream or a Kafka topic.
-    Relay(relay::Args),
+    /// Deliver books' events to a webhook, Redis, Kafka, RabbitMQ or a collection.
+    Relay(Box<relay::Args>),
     /// Import CSV, JSON or xlsx files into a collection, with one document per key.
     Import(Box<import::Args>),
-    /// Write a Redis stream or a Kafka topic into a collection, as a consumer group.
+    /// Write the messages of Redis, Kafka or RabbitMQ into a collection.
     Consume(Box<consume::Args>),
     /// Report the documents of a collection that share a key and, with --apply, make it unique.
     Dedupe(dedupe::Args),
@@ -78,6 +88,12 @@ enum Command {
     Completions {
         /// The shell
         shell: clap_complete::Shell,
+    },
+    /// Print the manual page, for `man -l -`.
+    Man {
+        /// Write a page for every command into this folder instead
+        #[arg(long, value_name = "FOLDER")]
+        dir: Option<PathBuf>,
     },
 }
 
@@ -95,6 +111,20 @@ fn print_completions(shell: clap_complete::Shell) -> anyhow::Result<Verdict> {
     let mut script = Vec::new();
     clap_complete::generate(shell, &mut Cli::command(), "rushlane", &mut script);
     output::line(String::from_utf8(script)?.trim_end()).map(|()| Verdict::Fine)
+}
+
+fn write_manual(folder: Option<PathBuf>) -> anyhow::Result<Verdict> {
+    let command = Cli::command().disable_help_subcommand(true);
+    if let Some(folder) = folder {
+        let written =
+            fs::create_dir_all(&folder).and_then(|()| clap_mangen::generate_to(command, &folder));
+        written.with_context(|| format!("cannot write to {}", folder.display()))?;
+    } else {
+        let mut page = Vec::new();
+        clap_mangen::Man::new(command).render(&mut page)?;
+        output::line(String::from_utf8(page)?.trim_end())?;
+    }
+    Ok(Verdict::Fine)
 }
 
 fn main() -> ExitCode {
@@ -124,6 +154,8 @@ fn run(command: Command) -> anyhow::Result<Verdict> {
         match command {
             Command::Demo(args) => demo::run(args).await,
             Command::Serve(args) => serve::run(args).await,
+            Command::Sale(args) => sale::run(*args).await,
+            Command::Ledger(args) => ledger::run(args).await,
             Command::Bench(args) => bench::run(args).await,
             Command::Verify(args) => verify::run(args).await,
             Command::Export(args) => export::run(args).await,
@@ -133,13 +165,14 @@ fn run(command: Command) -> anyhow::Result<Verdict> {
             Command::Archive(args) => archive::run(args).await,
             Command::Restore(args) => restore::run(args).await,
             Command::Import(args) => import::run(*args).await,
-            Command::Relay(args) => relay::run(args).await,
+            Command::Relay(args) => relay::run(*args).await,
             Command::Consume(args) => consume::run(*args).await,
             Command::Dedupe(args) => dedupe::run(args).await,
             Command::Doctor(args) => doctor::run(args).await,
             Command::Tune(args) => tune::run(args).await,
             Command::Top(args) => top::run(args).await,
             Command::Completions { shell } => print_completions(shell),
+            Command::Man { dir } => write_manual(dir),
         }
     });
     // The driver may panic if its tasks are dropped while it is still closing a connection.

@@ -36,3 +36,27 @@ pub fn table(rows: &[Vec<String>]) -> String {
     let lines = rows.iter().map(|row| row.iter().enumerate().map(cell).collect::<String>());
     lines.collect::<Vec<_>>().join("\n")
 }
+
+/// A number with exactly `scale` decimal places.
+pub fn decimal(units: i128, scale: u64) -> String {
+    let places = scale as usize;
+    let digits = format!("{:0width$}", units.unsigned_abs(), width = places + 1);
+    let (whole, fraction) = digits.split_at(digits.len() - places);
+    format!(
+        "{}{whole}{}{fraction}",
+        if units < 0 { "-" } else { "" },
+        if places > 0 { "." } else { "" }
+    )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_amount_keeps_every_digit_and_its_sign() {
+        let amounts = [(5, 2), (-5, 2), (-1_200, 2), (0, 3), (7, 0), (9_007_199_254_740_991, 18)];
+        let expected = ["0.05", "-0.05", "-12.00", "0.000", "7", "0.009007199254740991"];
+        assert_eq!(amounts.map(|(units, scale)| decimal(units, scale)), expected);
+    }
+}

@@ -7,7 +7,7 @@ use compact_str::CompactString;
 use crate::body::BodyWriter;
 use crate::cleanup::{self, ErasureOf, RunningErasure};
 use crate::task::{Access, Interrupted, Task};
-use crate::{Kind, Millis, Rejection};
+use crate::{Kind, Millis, Rejection, TraceParent};
 
 /// A kind of book. A value of this type is one batch's draft: the records that it has read and
 /// changed so far. The engine starts every batch with [`Book::after`].
@@ -43,6 +43,9 @@ pub trait Book: Sized + Send + Sync + 'static {
         command: &Self::Command,
         now: Millis,
     ) -> Result<Self::Reply, Halt>;
+
+    /// Sets the trace that the events of the next command carry.
+    fn set_trace(&mut self, _trace: Option<TraceParent>) {}
 
     /// Asks `source` for what `command` is likely to need, so that one load serves a whole batch.
     fn look_ahead(&mut self, source: &mut dyn Source, command: &Self::Command);

@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::{RawValue, to_raw_value};
 
 use crate::body::{self, BodyWriter, Members, append_member};
-use crate::{Book, Kind, Millis, Record, Row, Table};
+use crate::{Book, Kind, Millis, Record, Row, Table, TraceParent};
 
 /// One change of a book.
 #[derive(Clone, Debug, Serialize)]
@@ -34,6 +34,9 @@ pub struct Event {
     /// change.
     #[cfg_attr(feature = "openapi", schema(value_type = Object))]
     data: Box<RawValue>,
+    /// The W3C `traceparent` of the request that caused the event. It is omitted if there was none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub traceparent: Option<String>,
 }
 
 impl Event {
@@ -52,6 +55,8 @@ impl Event {
 #[derive(Default)]
 pub struct Events {
     encoded: Vec<u8>,
+    /// The trace of the command that is being decided.
+    pub(crate) trace: Option<TraceParent>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -62,6 +67,8 @@ pub(crate) struct StoredEvent<'a, D, B> {
     pub data: Option<D>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub before: Option<B>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub traceparent: Option<&'a str>,
 }
 
 /// The events of an entry's body, without decoding their data.
@@ -122,7 +129,8 @@ impl Events {
         before: Option<impl Serialize>,
     ) {
         self.encoded.reserve(body::MIN_CAPACITY);
-        append_member(&mut self.encoded, &StoredEvent { r#type, key: key.into(), data, before });
+        let (key, traceparent) = (key.into(), self.trace.as_ref().map(TraceParent::as_str));
+        append_member(&mut self.encoded, &StoredEvent { r#type, key, data, before, traceparent });
     }
 }
 
@@ -138,7 +146,7 @@ pub fn read<B: Book>(
     let mut holds: HashMap<_, _> = holds.map(|record| (record.key, record.json)).collect();
     let stored = stored(body)?;
     let mut events = Vec::with_capacity(stored.len().min(last));
-    for (index, StoredEvent { r#type, key, data, before }) in
+    for (index, StoredEvent { r#type, key, data, before, traceparent }) in
         stored.into_iter().enumerate().rev().take(last)
     {
         let kind = subject_kind(B::KINDS, r#type)?;
@@ -151,7 +159,8 @@ pub fn read<B: Book>(
             serde_json::json!({ kind.key_field: key }).to_string()
         };
         let data = merge(subject, data).map_err(|cause| cause.to_string())?;
-        events.push(Event { id: id(index), kind: r#type.to_owned(), at: at.into(), data });
+        let (kind, traceparent) = (r#type.to_owned(), traceparent.map(str::to_owned));
+        events.push(Event { id: id(index), kind, at: at.into(), data, traceparent });
     }
     events.reverse();
     Ok(events)

@@ -30,6 +30,7 @@ pub mod task;
 mod testing;
 pub mod thinning;
 mod time;
+mod trace;
 
 pub use book::{Audit, Book, Halt, Head, Lookup, Source, Totals};
 pub use events::Event;
@@ -40,3 +41,4 @@ pub use rejection::Rejection;
 pub use reply::{Page, Written};
 use table::{Row, Table};
 pub use time::Millis;
+pub use trace::TraceParent;

@@ -13,8 +13,9 @@ use crate::book_store::BookStore;
 use crate::feed::Feed;
 use crate::mailbox::{Answer, AnswerReceiver, Backlog, Job, Mailbox, Request};
 use crate::registry::{Registry, TaskSender};
+use crate::retry::RetryPolicy;
 use crate::shared::Shared;
-use crate::store::{BookId, Shelf, Stored};
+use crate::store::{BookId, Scope, Shelf, Store, Stored};
 use crate::{Error, Metrics, Second, lane};
 
 const FLUSH_POLL: Duration = Duration::from_millis(20);
@@ -203,6 +204,16 @@ impl<B: Book> Lanes<B> {
             overdue_since = overdue_since.min(next_expiry.unwrap_or(now));
         }
         metrics.expiry_lag = metrics.expiry_lag.max(now.since(overdue_since));
+    }
+
+    /// The number of entries after the watermark, for each book of the whole store that has any.
+    pub async fn checkpoint_backlog(&self) -> Result<Vec<u64>, Error> {
+        let read = |store: Arc<dyn Store>, _| async move {
+            store.progress(B::FAMILY, Scope::Reachable).await
+        };
+        let books = self.shared.call(RetryPolicy::BULK, read).await?;
+        let behind = books.iter().map(|book| book.head.saturating_sub(book.watermark));
+        Ok(behind.filter(|&entries| entries > 0).collect())
     }
 
     /// How many lanes are open.

@@ -40,6 +40,7 @@ mod strays;
 mod sweeper;
 mod tasks;
 mod timers;
+mod trace;
 mod verify;
 
 pub use activity::Second;
@@ -56,4 +57,5 @@ pub use metrics::Metrics;
 pub use order::in_order;
 pub use pace::{OnProgress, Progress};
 pub use store::Store;
+pub use trace::traced;
 pub use verify::{Report, VerifyMode};

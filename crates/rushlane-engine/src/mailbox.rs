@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use rushlane_core::{Book, Kind, Millis};
+use rushlane_core::{Book, Kind, Millis, TraceParent};
 use tokio::sync::{Notify, oneshot};
 use tokio::time::Instant;
 
@@ -15,12 +15,13 @@ use crate::budget::Meter;
 use crate::order::{self, Class};
 use crate::queue_limit::{Answers, QueueLimit};
 use crate::store::Stored;
-use crate::{Error, Metrics};
+use crate::{Error, Metrics, trace};
 
 /// A request with its deadline and the channel for its answer.
 pub(crate) struct Job<B: Book> {
     pub request: Request<B>,
     pub deadline: Instant,
+    pub trace: Option<TraceParent>,
     /// The queue in which the job waits. It is set when the job is pushed.
     pub queue: Class,
     /// `None` once the caller has its answer.
@@ -50,7 +51,8 @@ pub(crate) type AnswerReceiver<B> = oneshot::Receiver<Result<Answer<B>, Error>>;
 impl<B: Book> Job<B> {
     pub fn new(request: Request<B>, deadline: Instant) -> (Self, AnswerReceiver<B>) {
         let (caller, receiver) = oneshot::channel();
-        (Self { request, deadline, queue: Class::Read, caller: Some(caller) }, receiver)
+        let (trace, caller) = (trace::current(), Some(caller));
+        (Self { request, deadline, trace, queue: Class::Read, caller }, receiver)
     }
 
     pub fn answer(&mut self, answer: Result<Answer<B>, Error>) {

@@ -7,8 +7,10 @@ pub mod dedupe;
 mod field_path;
 mod import;
 mod source;
+mod text_table;
 mod types;
 
 pub use import::{Import, Observer, Reject, Report, Tally};
 pub use source::{Format, ReadOptions, Source};
+pub use text_table::{TextTable, whole_number};
 pub use types::{ColumnType, TypeOptions};

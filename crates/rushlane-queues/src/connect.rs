@@ -1,4 +1,4 @@
-//! Creates the Redis or Kafka client that a queue's address calls for.
+//! Creates the client that a queue's address calls for.
 
 use std::time::Duration;
 
@@ -6,11 +6,13 @@ use crate::address::{Queue, Server};
 #[cfg(feature = "kafka")]
 use crate::kafka::{KafkaGroupMember, KafkaProducer};
 use crate::queue::{GroupMember, Producer};
+use crate::rabbitmq::{RabbitMqGroupMember, RabbitMqProducer};
 use crate::redis::{RedisGroupMember, RedisProducer};
 
 pub fn producer(queue: &Queue) -> anyhow::Result<Box<dyn Producer>> {
     match &queue.server {
-        Server::Redis(url) => Ok(Box::new(RedisProducer::new(queue, url)?)),
+        Server::Redis(server) => Ok(Box::new(RedisProducer::new(queue, server)?)),
+        Server::RabbitMq(server) => Ok(Box::new(RabbitMqProducer::new(queue, server)?)),
         #[cfg(feature = "kafka")]
         Server::Kafka { .. } => Ok(Box::new(KafkaProducer::new(queue)?)),
         #[cfg(not(feature = "kafka"))]
@@ -26,8 +28,11 @@ pub async fn join_group(
     takeover: Duration,
 ) -> anyhow::Result<Box<dyn GroupMember>> {
     match &queue.server {
-        Server::Redis(url) => {
-            Ok(Box::new(RedisGroupMember::join(queue, url, group, takeover).await?))
+        Server::Redis(server) => {
+            Ok(Box::new(RedisGroupMember::join(queue, server, group, takeover).await?))
+        }
+        Server::RabbitMq(server) => {
+            Ok(Box::new(RabbitMqGroupMember::join(queue, server, takeover).await?))
         }
         #[cfg(feature = "kafka")]
         Server::Kafka { .. } => Ok(Box::new(KafkaGroupMember::join(queue, group, takeover).await?)),

@@ -6,13 +6,17 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, ensure};
 use backon::{ExponentialBuilder, Retryable};
+use parking_lot::Mutex;
+use rushlane::TraceParent;
 use rushlane::collections::{BulkWriter, Outcome, Receipt, Row};
 use rushlane::relay::Failure;
 use rushlane_ingest::{Tally, TypeOptions};
 use rushlane_mongo::json;
 use tokio::sync::mpsc;
 use tokio::time::sleep;
+use tracing::Level;
 
+use crate::gauges::ConsumerGauges;
 use crate::queue::{GroupMember, IncomingMessage, OutgoingMessage, Producer};
 use crate::{Queue, connect};
 
@@ -38,6 +42,7 @@ pub struct Consumer {
     from: Queue,
     member: Box<dyn GroupMember>,
     dead_letters: Box<dyn Producer>,
+    gauges: Mutex<ConsumerGauges>,
 }
 
 /// The messages of one read, and for each either its row's receipt or the reason why it could not
@@ -60,7 +65,12 @@ impl Consumer {
         let member = connect::join_group(from, group, takeover).await?;
         let dead_letters = connect::producer(dead_letters)?;
         dead_letters.check().await.context("the dead-letter queue")?;
-        Ok(Self { from: from.clone(), member, dead_letters })
+        Ok(Self { from: from.clone(), member, dead_letters, gauges: Mutex::default() })
+    }
+
+    /// What it has done so far.
+    pub fn gauges(&self) -> ConsumerGauges {
+        self.gauges.lock().clone()
     }
 
     /// Writes messages until `stop` completes, or until the queue has been empty for `idle_limit`.
@@ -79,9 +89,9 @@ impl Consumer {
             while idle_limit.is_none_or(|idle| last_busy.elapsed() < idle) {
                 // If the read were cancelled, its messages would stay pending until another member
                 // took them over. So a stop lets the read finish.
-                let mut read = pin!(retry_until_refused(async move || self
-                    .receive(limit, idle_limit.is_some())
-                    .await));
+                let mut read = pin!(self.retry_until_refused(async move || {
+                    self.receive(limit, idle_limit.is_some()).await
+                }));
                 let (messages, is_last) = tokio::select! {
                     biased;
                     () = &mut stop => (tokio::time::timeout(LAST_READ_TIMEOUT, read).await.unwrap_or(Ok(None)), true),
@@ -89,6 +99,7 @@ impl Consumer {
                 };
                 if let Some(messages) = messages? {
                     limit = next_limit(limit, &messages);
+                    self.gauges.lock().received(&messages);
                     let receipts = send_rows(writer, types, &messages).await;
                     _ = batches.send((messages, receipts)).await;
                     last_busy = Instant::now();
@@ -103,6 +114,7 @@ impl Consumer {
             let mut tally = Tally::default();
             while let Some(batch) = unacknowledged.recv().await {
                 self.finish_batch(batch, &mut tally).await?;
+                self.gauges.lock().acknowledged(tally);
             }
             anyhow::Ok(tally)
         };
@@ -142,6 +154,7 @@ impl Consumer {
                 Err(reason) => Outcome::Rejected(reason),
             };
             tally.add(&outcome);
+            log_trace(message, &outcome);
             if let Outcome::Rejected(reason) = outcome {
                 rejected.push((message, reason, format!("{} {}", self.from, message.position)));
             }
@@ -162,17 +175,27 @@ impl Consumer {
                 .into_iter()
                 .chain(kept);
             let data = message.data.as_deref().unwrap_or_default();
-            OutgoingMessage { key: &message.key, data, headers: headers.collect() }
+            OutgoingMessage {
+                key: &message.key,
+                data,
+                id: message.position.message_id(),
+                kind: None,
+                headers: headers.collect(),
+            }
         }));
         let mut published = 0;
         while published < dead_letters.len() {
-            match retry_until_refused(async || {
-                self.dead_letters.publish(&dead_letters[published..]).await
-            })
-            .await
+            match self
+                .retry_until_refused(async || {
+                    self.dead_letters.publish(&dead_letters[published..]).await
+                })
+                .await
             {
                 Ok(count) => published += count,
-                Err(_) if dead_letters[published].data.len() > TRUNCATED_DEAD_LETTER_BYTES => {
+                Err(_)
+                    if self.from.keeps_messages()
+                        && dead_letters[published].data.len() > TRUNCATED_DEAD_LETTER_BYTES =>
+                {
                     let dead_letter = &mut dead_letters[published];
                     dead_letter.data = &dead_letter.data[..TRUNCATED_DEAD_LETTER_BYTES];
                     dead_letter.headers.push(("cut", b"the whole message is at its origin"));
@@ -181,9 +204,32 @@ impl Consumer {
             }
         }
         if !messages.is_empty() {
-            retry_until_refused(async || self.member.acknowledge(&messages).await).await?;
+            self.retry_until_refused(async || self.member.acknowledge(&messages).await).await?;
         }
         Ok(())
+    }
+
+    /// Retries `attempt` until it succeeds or is refused. A failure is logged unless it is the same as
+    /// the previous one.
+    async fn retry_until_refused<T>(
+        &self,
+        attempt: impl AsyncFn() -> Result<T, Failure>,
+    ) -> Result<T, Failure> {
+        let mut last_logged = None;
+        let log = |cause: &Failure, _delay| {
+            let mut gauges = self.gauges.lock();
+            gauges.failures += 1;
+            gauges.failing_calls += usize::from(last_logged.is_none());
+            if last_logged.as_ref() != Some(cause) {
+                tracing::warn!(%cause, "a call to the queue failed; retrying");
+                last_logged = Some(cause.clone());
+            }
+        };
+        let retried =
+            (|| attempt()).retry(BACKOFF).sleep(sleep).when(|failure| !failure.is_refusal());
+        let result = retried.notify(log).await;
+        self.gauges.lock().failing_calls -= usize::from(last_logged.is_some());
+        result
     }
 }
 
@@ -219,22 +265,15 @@ fn next_limit(limit: usize, messages: &[IncomingMessage]) -> usize {
     }
 }
 
-/// Retries `attempt` until it succeeds or is refused. A failure is logged unless it is the same as
-/// the previous one.
-async fn retry_until_refused<T>(
-    attempt: impl AsyncFn() -> Result<T, Failure>,
-) -> Result<T, Failure> {
-    let mut last_logged = None;
-    let log = |cause: &Failure, _delay| {
-        if last_logged.as_ref() != Some(cause) {
-            tracing::warn!(%cause, "a call to the queue failed; retrying");
-            last_logged = Some(cause.clone());
-        }
-    };
-    (|| attempt())
-        .retry(BACKOFF)
-        .sleep(sleep)
-        .when(|failure| !failure.is_refusal())
-        .notify(log)
-        .await
+fn log_trace(message: &IncomingMessage, outcome: &Outcome) {
+    if !tracing::enabled!(target: "rushlane::trace", Level::DEBUG) {
+        return;
+    }
+    let header = message.headers.iter().find(|(name, _)| name == "traceparent");
+    let trace = header.and_then(|(_, value)| TraceParent::parse(str::from_utf8(value).ok()?));
+    if let Some(trace) = trace.filter(TraceParent::is_sampled) {
+        let (trace_id, position) = (trace.trace_id(), message.position.to_string());
+        let is_rejected = matches!(outcome, Outcome::Rejected(_));
+        tracing::debug!(target: "rushlane::trace", trace_id, position, is_rejected, "consumed");
+    }
 }

@@ -1,7 +1,7 @@
 //! The traits and message types that each kind of queue implements and uses.
 
 use std::convert::Infallible;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use async_trait::async_trait;
 use rushlane::relay::Failure;
@@ -13,13 +13,14 @@ pub const SERVER_TIMEOUT: Duration = Duration::from_secs(10);
 /// A message to publish.
 pub struct OutgoingMessage<'a> {
     /// Messages with the same key are delivered in order.
-    #[cfg_attr(
-        not(feature = "kafka"),
-        expect(dead_code, reason = "a Redis stream has no partitions")
-    )]
+    #[cfg_attr(not(feature = "kafka"), expect(dead_code, reason = "only Kafka has partitions"))]
     pub key: &'a [u8],
     pub data: &'a [u8],
-    /// These become message headers in Kafka, and extra fields of the message in Redis.
+    /// RabbitMQ's property `message_id`.
+    pub id: Option<&'a str>,
+    /// An event's type. It is RabbitMQ's property `type`, and the default routing key.
+    pub kind: Option<&'a str>,
+    /// These become headers or, in Redis, extra fields of the message.
     pub headers: Vec<(&'a str, &'a [u8])>,
 }
 
@@ -41,6 +42,8 @@ pub struct IncomingMessage {
     /// same when the message is delivered again, to any consumer.
     pub row_source: [u8; 16],
     pub row_position: u64,
+    /// The time of the message, if it has one.
+    pub published_at: Option<SystemTime>,
     pub key: Vec<u8>,
     pub data: Option<Vec<u8>>,
     /// The message's headers or extra fields, which are copied to the dead-letter queue.
@@ -55,6 +58,19 @@ pub enum MessagePosition {
         partition: i32,
         offset: i64,
     },
+    /// A tag is valid only in its channel, which has a number of its own within this process.
+    RabbitMqTag {
+        channel: u64,
+        tag: u64,
+        message_id: Option<String>,
+    },
+}
+
+impl MessagePosition {
+    /// The id that the publisher gave the message.
+    pub fn message_id(&self) -> Option<&str> {
+        if let Self::RabbitMqTag { message_id, .. } = self { message_id.as_deref() } else { None }
+    }
 }
 
 impl std::fmt::Display for MessagePosition {
@@ -63,6 +79,8 @@ impl std::fmt::Display for MessagePosition {
             Self::RedisId(id) => formatter.write_str(id),
             #[cfg(feature = "kafka")]
             Self::KafkaOffset { partition, offset } => write!(formatter, "{partition}:{offset}"),
+            Self::RabbitMqTag { message_id: Some(id), .. } => formatter.write_str(id),
+            Self::RabbitMqTag { tag, .. } => write!(formatter, "delivery {tag}"),
         }
     }
 }
@@ -96,9 +114,14 @@ pub trait GroupMember: Send + Sync {
 ///
 /// `identity` must distinguish the queue from queues of the same name on other servers. It must
 /// also survive a failover, so a host name will not do.
-pub fn source_id(identity: &str, segment: [u64; 2]) -> [u8; 16] {
+pub fn source_id(identity: impl AsRef<[u8]>, segment: [u64; 2]) -> [u8; 16] {
     let numbers = segment.map(u64::to_be_bytes);
     let digest =
         Sha256::new().chain_update(numbers.as_flattened()).chain_update(identity).finalize();
     std::array::from_fn(|index| digest[index])
+}
+
+/// The time that is `millis` after 1970, if it can be represented.
+pub fn time_at(millis: u64) -> Option<SystemTime> {
+    SystemTime::UNIX_EPOCH.checked_add(Duration::from_millis(millis))
 }

@@ -3,9 +3,11 @@
 use std::fmt;
 
 use anyhow::{bail, ensure};
-use rushlane::Event;
 use rushlane::relay::{Failure, Handler};
+use rushlane::{Event, TraceParent};
+use tracing::Level;
 
+use crate::address::QUEUE_FORMATS;
 use crate::collection::{CollectionTarget, ERASURES};
 use crate::envelope::Envelope;
 use crate::queue::{OutgoingMessage, Producer};
@@ -28,7 +30,7 @@ impl Target {
     pub fn new(address: &str, options: &WebhookOptions) -> anyhow::Result<Self> {
         let kind = match address.trim().split_once("://") {
             Some(("http" | "https", _)) => Kind::Webhook(Webhook::new(address, options)?),
-            Some(("redis" | "rediss" | "kafka", _)) => {
+            Some(("redis" | "rediss" | "kafka" | "amqp" | "amqps", _)) => {
                 let queue: Queue = address.parse()?;
                 let producer = connect::producer(&queue)?;
                 Kind::Queue(queue, producer)
@@ -37,13 +39,12 @@ impl Target {
                 Kind::Collection(CollectionTarget::new(address)?)
             }
             _ => bail!(
-                "a target must be https://host/path, redis://host:port/?stream=NAME, \
-                 kafka://brokers/TOPIC or mongodb://host/DB?collection=NAME"
+                "a target must be https://host/path, mongodb://host/DB?collection=NAME, {QUEUE_FORMATS}"
             ),
         };
         ensure!(
             matches!(kind, Kind::Webhook(_)) || *options == WebhookOptions::default(),
-            "only a webhook takes a secret, a concurrency or a batch size"
+            "only a webhook takes a secret, a concurrency, a batch size or certificate files; a queue has its files in its address"
         );
         Ok(Self(kind))
     }
@@ -77,19 +78,36 @@ impl Target {
 
 impl Handler for Target {
     async fn handle(&self, book: &str, events: &[Event]) -> Result<usize, Failure> {
-        match &self.0 {
+        let count = match &self.0 {
             Kind::Webhook(webhook) => webhook.deliver(book, events).await,
             Kind::Collection(collection) => collection.deliver(book, events).await,
-            Kind::Queue(_, producer) => {
-                let body = |event| Envelope::for_queue(book, event).json();
-                let bodies: Vec<_> = events.iter().take(EVENTS_PER_CALL).map(body).collect();
-                let message =
-                    |data| OutgoingMessage { key: book.as_bytes(), data, headers: Vec::new() };
-                producer
-                    .publish(&Vec::from_iter(bodies.iter().map(Vec::as_slice).map(message)))
-                    .await
-            }
+            Kind::Queue(_, producer) => publish(&**producer, book, events).await,
+        }?;
+        if tracing::enabled!(target: "rushlane::trace", Level::DEBUG) {
+            events.iter().take(count).for_each(|event| log_delivery(book, event));
         }
+        Ok(count)
+    }
+}
+
+async fn publish(producer: &dyn Producer, book: &str, events: &[Event]) -> Result<usize, Failure> {
+    let events = &events[..events.len().min(EVENTS_PER_CALL)];
+    let bodies = Vec::from_iter(events.iter().map(|event| Envelope::for_queue(book, event).json()));
+    let messages = events.iter().zip(&bodies).map(|(event, data)| OutgoingMessage {
+        key: book.as_bytes(),
+        data,
+        id: Some(&event.id),
+        kind: Some(&event.kind),
+        headers: Vec::from_iter(event.traceparent.iter().map(|it| ("traceparent", it.as_bytes()))),
+    });
+    producer.publish(&Vec::from_iter(messages)).await
+}
+
+fn log_delivery(book: &str, event: &Event) {
+    let trace = event.traceparent.as_deref().and_then(TraceParent::parse);
+    if let Some(trace) = trace.filter(TraceParent::is_sampled) {
+        let trace_id = trace.trace_id();
+        tracing::debug!(target: "rushlane::trace", trace_id, book, event = event.id, r#type = event.kind, "delivered");
     }
 }
 

@@ -154,6 +154,9 @@ fn refuse_web_pages(parts: &Parts) -> Result<(), Problem> {
     let is_allowed = match parts.method {
         _ if JSON_TYPES.into_iter().any(is) => true,
         Method::GET | Method::HEAD => true,
+        _ if parts.uri.path().starts_with("/console/api/") && is("application/octet-stream") => {
+            true
+        }
         Method::POST => media_type.is_none() && !has_body(parts),
         _ => media_type.is_none() || is("application/x-www-form-urlencoded"),
     };

@@ -12,7 +12,7 @@ use tokio_util::sync::CancellationToken;
 use crate::buffers::BufferSizes;
 use crate::collections::Collections;
 use crate::keys::{KeyConfig, Keys};
-use crate::metrics::Metrics;
+use crate::metrics::HttpMetrics;
 use crate::page_memory::PageBudget;
 use crate::rate::UserRate;
 use crate::response_memory;
@@ -54,7 +54,8 @@ pub struct App {
     pub(crate) batch_elements: Semaphore,
     pub(crate) stock: StockCache,
     pub(crate) limits: Limits,
-    pub(crate) metrics: Metrics,
+    pub(crate) metrics: HttpMetrics,
+    pub(crate) relays: Vec<Relay>,
     /// An audit holds a whole book in memory, so only one runs at a time.
     pub(crate) auditing: Mutex<()>,
     /// This is cancelled once the server stops accepting connections.
@@ -73,7 +74,8 @@ impl App {
         let sizes = BufferSizes::of(rushlane.memory_bytes());
         response_memory::set_limit(sizes.unsent_responses);
         Arc::new(Self {
-            metrics: Metrics::new(rushlane.clone(), relays),
+            metrics: HttpMetrics::default(),
+            relays,
             auditing: Mutex::default(),
             rushlane,
             collections,

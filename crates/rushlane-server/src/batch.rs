@@ -14,7 +14,7 @@ use axum::{Extension, Router};
 use bytes::Bytes;
 use hyper::service::Service;
 use hyper_util::service::TowerToHyperService;
-use rushlane::{Error, Rejection};
+use rushlane::{Error, Rejection, TraceParent};
 use rushlane_core::check;
 use serde::Deserialize;
 use serde_json::value::RawValue;
@@ -28,6 +28,7 @@ use crate::params::Path;
 use crate::problem::Problem;
 use crate::response::{response, to_json};
 use crate::routes::claims;
+use crate::trace::{LoggedCall, Traced};
 use crate::{App, fast_path, response_memory};
 
 /// A result that took this long says so. A client can then keep its book out of the others' batches.
@@ -67,6 +68,10 @@ struct BatchRequest<'a> {
     body: Option<&'a RawValue>,
     /// The value of the `If-Match` header: a version or an ETag as a string, or `*`.
     if_match: Option<String>,
+    /// The value of the `traceparent` header. The default is the batch's own header.
+    #[serde(borrow)]
+    #[schema(value_type = Option<String>)]
+    traceparent: Option<Cow<'a, str>>,
 }
 
 #[derive(ToSchema)]
@@ -97,22 +102,32 @@ async fn batch(
     allowed: Allowed<AnyKey>,
     State(app): State<Arc<App>>,
     Extension(router): Extension<TowerToHyperService<Router>>,
+    Traced(trace): Traced,
     body: JsonBody,
 ) -> Result<Response, Problem> {
     let Batch { requests } = body.parse()?;
     check::count("requests", requests.len(), 0)?;
     let _permit = (app.batch_elements.try_acquire_many(requests.len() as u32))
         .map_err(|_| Problem::overloaded("too many batches are open"))?;
-    let elements: Vec<_> =
-        body.work(|| requests.iter().map(|text| Element::parse(text, &body)).collect());
+    let elements: Vec<_> = body
+        .work(|| requests.iter().map(|text| Element::parse(text, &body, trace.as_ref())).collect());
     let (app, router, allowed, began) = (&app, &router, &allowed, Instant::now());
     let calls = elements.into_iter().enumerate().map(|(index, element)| async move {
         let is_read = element.as_ref().is_ok_and(|element| element.method == Method::GET);
         let response = match element {
-            Ok(element) => element.send(app, router, allowed.caller_of_element(index)).await,
+            Ok(mut element) => {
+                let trace = element.trace.take();
+                let logged =
+                    LoggedCall::begin(trace.as_ref(), &element.method, element.target.path());
+                let sent = element.send(app, router, allowed.caller_of_element(index));
+                let response = rushlane::traced(trace, sent).await;
+                logged.inspect(|call| call.end(response.status()));
+                response
+            }
             Err(rejection) => Problem::from(rejection).into_response(),
         };
         let status = response.status();
+        app.metrics.count_if_refused(status);
         let json = to_bytes(response.into_body(), usize::MAX).await;
         let json = response_memory::keep_result(json.expect("a route's response is in memory"));
         let (status, json) = json.map_or_else(|| dropped_result(is_read), |json| (status, json));
@@ -128,10 +143,15 @@ struct Element {
     target: PathAndQuery,
     body: ElementBody,
     if_match: Option<HeaderValue>,
+    trace: Option<TraceParent>,
 }
 
 impl Element {
-    fn parse(text: &RawValue, batch: &JsonBody) -> Result<Self, Rejection> {
+    fn parse(
+        text: &RawValue,
+        batch: &JsonBody,
+        batch_trace: Option<&TraceParent>,
+    ) -> Result<Self, Rejection> {
         // `body` would name the wrong field here.
         let rename = |rejection| match rejection {
             Rejection::InvalidRequest { field, reason, .. } if field == "body" => {
@@ -139,7 +159,7 @@ impl Element {
             }
             other => other,
         };
-        let BatchRequest { method, path, body, if_match } =
+        let BatchRequest { method, path, body, if_match, traceparent } =
             parse_object(text.get()).map_err(rename)?;
         let method = [Method::PUT, Method::POST, Method::GET, Method::PATCH]
             .into_iter()
@@ -154,7 +174,8 @@ impl Element {
         }
         let if_match = (if_match.map(HeaderValue::try_from).transpose())
             .map_err(|_| Rejection::invalid("if_match", r#"must be one version, such as "3""#))?;
-        Ok(Self { method, target, body: batch.element_body(body), if_match })
+        let trace = traceparent.map_or_else(|| batch_trace.cloned(), |it| TraceParent::parse(&it));
+        Ok(Self { method, target, body: batch.element_body(body), if_match, trace })
     }
 
     async fn send(
@@ -163,7 +184,7 @@ impl Element {
         router: &TowerToHyperService<Router>,
         caller: BatchCaller,
     ) -> Response {
-        let Self { method, target, body, if_match } = self;
+        let Self { method, target, body, if_match, .. } = self;
         if let Some(path) = fast_path::claim_path(&method, target.path()) {
             let claim = async {
                 let allowed = Allowed::in_batch(&caller, target.path())?;

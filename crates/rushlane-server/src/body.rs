@@ -117,6 +117,10 @@ impl JsonBody {
         self.work(|| parse_object(text))
     }
 
+    pub fn bytes(&self) -> &[u8] {
+        &self.bytes
+    }
+
     /// `part` must have been parsed from this body.
     pub fn element_body(&self, part: Option<&RawValue>) -> ElementBody {
         ElementBody(part.map_or_else(Bytes::new, |it| self.bytes.slice_ref(it.get().as_bytes())))

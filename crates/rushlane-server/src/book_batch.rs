@@ -12,6 +12,7 @@ use serde_json::value::{RawValue, to_raw_value};
 
 use crate::access::{Allowed, ToClaim};
 use crate::body::parse_element;
+use crate::metrics::HttpMetrics;
 use crate::problem::Problem;
 use crate::reply::{Answer, Reply};
 
@@ -87,7 +88,11 @@ pub fn admit<T: DeserializeOwned>(
 }
 
 impl ResultSlots {
-    pub fn fill<T>(self, decided: Vec<Result<Written<T>, Error>>) -> Reply<BatchResults<T>> {
+    pub fn fill<T>(
+        self,
+        decided: Vec<Result<Written<T>, Error>>,
+        metrics: &HttpMetrics,
+    ) -> Reply<BatchResults<T>> {
         let slots = match self {
             Self::Each(slots) => slots,
             Self::Overloaded(count) => {
@@ -105,6 +110,7 @@ impl ResultSlots {
                 Ok(reply) => (reply.status, BatchBody::Done(reply.value)),
                 Err(problem) => (problem.status, BatchBody::Failed(Failure::Problem(problem))),
             };
+            metrics.count_if_refused(status);
             BatchResult { status: status.as_u16(), body }
         };
         Reply::ok(BatchResults { results: answers.map(result).collect() })

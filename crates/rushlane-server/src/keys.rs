@@ -96,12 +96,16 @@ impl Key {
         if self.books.is_none() {
             return true;
         }
-        let mut parts = path.split('/').skip(1);
+        let mut parts = path.strip_prefix("/console/api").unwrap_or(path).split('/').skip(1);
         match std::array::from_fn(|_| parts.next()) {
-            [Some("v1"), Some(family), Some(name)] => (self.names_in(family).into_iter().flatten())
-                .any(|pattern| check::matches_pattern(pattern, name)),
+            [Some("v1" | "archives"), Some(family), Some(name)] => {
+                (self.names_in(family).into_iter().flatten())
+                    .any(|pattern| check::matches_pattern(pattern, name))
+            }
             // These apply the key's books themselves. The metrics name books, so they are left out.
             [Some("v1"), Some("sales" | "ledgers" | "batch" | "key"), None] => true,
+            // This reads only what the caller has sent.
+            [Some("spreadsheets"), ..] => true,
             _ => false,
         }
     }

@@ -33,7 +33,7 @@ const OVERFLOW_TIMEOUT: Duration = Duration::from_secs(1);
 const OVERFLOW_GRACE_PERIOD: Duration = Duration::from_millis(50);
 /// File descriptors that are kept free for the store and for overflow connections.
 const RESERVED_FILES: u64 = 512;
-const PAUSE_AFTER_ACCEPT_ERROR: Duration = Duration::from_millis(50);
+pub const PAUSE_AFTER_ACCEPT_ERROR: Duration = Duration::from_millis(50);
 const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);
 const DRAIN_MARGIN: Duration = Duration::from_secs(3);
 
@@ -126,7 +126,11 @@ pub async fn serve(
                     };
                     let service = service_fn(|request| handler.answer(request));
                     let connection = http.serve_connection(TokioIo::new(stream), service);
-                    anyhow::Ok(watcher.watch(connection).await?)
+                    let ended = watcher.watch(connection).await;
+                    if ended.as_ref().is_err_and(hyper::Error::is_parse) {
+                        handler.count_malformed();
+                    }
+                    anyhow::Ok(ended?)
                 };
                 if let Err(error) = serve.await {
                     tracing::debug!(%error, "a connection ended early");

@@ -1,17 +1,16 @@
 //! Lists of sales and of ledgers.
 
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use futures_util::{StreamExt, TryStreamExt, stream};
 use rushlane_core::{Book, Page, Rejection, check};
 use rushlane_engine::{Error, Lanes};
 
 use crate::paging::{Paging, cursor_of, truncate_to_page};
+use crate::search::SEARCH_TIME;
 
 const CONCURRENT_READS: usize = 32;
-/// How long a list looks for books to fill its page before it returns what it has.
-const SEARCH_TIME: Duration = Duration::from_millis(300);
-/// So many books are read in one step of that search, even for a short page.
+/// So many books are read in one step of a search, even for a short page.
 const MIN_SEARCH_STEP: usize = 100;
 
 /// Lists a family's books whose name matches one of `patterns`, each as `read` shows it. A book for which

@@ -150,6 +150,16 @@ impl Rushlane {
         metrics
     }
 
+    /// For each book of the whole store that is behind, the number of entries that are not checkpointed.
+    #[doc(hidden)]
+    pub async fn checkpoint_backlog(&self) -> Result<Vec<u64>, Error> {
+        let (sales, ledgers) = tokio::try_join!(
+            self.0.sales.checkpoint_backlog(),
+            self.0.ledgers.checkpoint_backlog()
+        )?;
+        Ok([sales, ledgers].concat())
+    }
+
     /// The instance's memory size: [`Options::memory_bytes`], or the default that was chosen.
     pub fn memory_bytes(&self) -> usize {
         self.0.memory_bytes

@@ -35,7 +35,29 @@ use rushlane_core::ledger::{Command, LedgerBook, Reply};
 
 use crate::handle::{Handle, expect_reply};
 use crate::instance::Instance;
+use crate::search::search_prefix;
 use crate::{Error, Event, Page, Paging, Rejection, Second, Timestamp, Written};
+
+/// Which accounts to list. The default is all of them.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct AccountFilter {
+    prefix: String,
+    state: Option<AccountState>,
+}
+
+impl AccountFilter {
+    /// Only the accounts whose id starts with `prefix`.
+    #[must_use]
+    pub fn prefix(self, prefix: impl Into<String>) -> Self {
+        Self { prefix: prefix.into(), ..self }
+    }
+
+    /// Only the accounts in `state`.
+    #[must_use]
+    pub fn state(self, state: AccountState) -> Self {
+        Self { state: Some(state), ..self }
+    }
+}
 
 /// How often a statement is asked for again while it is being prepared.
 const PREPARATION_POLL: Duration = Duration::from_millis(50);
@@ -156,6 +178,21 @@ impl LedgerHandle {
             .list(Command::read_ledger(&self.name), paging, AccountRecord::view_unless_erased)
             .await?;
         Ok(Page::new(page.data.into_iter().flatten().collect(), page.next))
+    }
+
+    /// Lists the accounts that pass `filter`, by id. In a large ledger, a page may be short or empty before the
+    /// end.
+    pub async fn accounts_where(
+        &self,
+        filter: &AccountFilter,
+        paging: &Paging,
+    ) -> Result<Page<Account>, Error> {
+        if *filter == AccountFilter::default() {
+            return self.accounts(paging).await;
+        }
+        let read = |paging| async move { self.accounts(&paging).await };
+        let matches = |account: &Account| filter.state.is_none_or(|state| state == account.state);
+        search_prefix((&filter.prefix, |it: &Account| &it.id), paging, read, matches).await
     }
 
     /// Moves or holds an amount under `id`, a name of the caller's choice.

@@ -60,6 +60,7 @@ mod options;
 mod paging;
 pub mod relay;
 pub mod sale;
+mod search;
 
 pub use book::{BookHandle, CleanupStatus};
 pub use client::Rushlane;
@@ -72,9 +73,9 @@ pub use mongodb;
 pub use options::Options;
 pub use paging::Paging;
 pub use rushlane_core::cleanup::{Erasure, ErasureState};
-pub use rushlane_core::{Event, Metadata, Page, Rejection, Written};
+pub use rushlane_core::{Event, Metadata, Page, Rejection, TraceParent, Written};
 pub use rushlane_engine::{
     Archive, ArchiveError, Compaction, Distribution, Error, Fault, FaultKind, Metrics, OnProgress,
-    Progress, Report, Retention, Second, VerifyMode, in_order,
+    Progress, Report, Retention, Second, VerifyMode, in_order, traced,
 };
 pub use rushlane_stores::OpenError;

@@ -1,6 +1,5 @@
 //! `rushlane serve`.
 
-use std::net::{SocketAddr, ToSocketAddrs};
 use std::num::NonZeroU32;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -12,7 +11,7 @@ use rushlane::{Options, Rushlane};
 use tokio_util::sync::CancellationToken;
 
 use crate::config::{Config, Relays, open_stocks, open_streams};
-use crate::flags::{Size, StoreFlags, parse_retention};
+use crate::flags::{Size, StoreFlags, parse_retention, resolve};
 use crate::signals::{Reload, Stop};
 use crate::verdict::Verdict;
 use crate::{logging, runtimes};
@@ -69,7 +68,7 @@ pub struct Args {
 
 pub async fn run(args: Args) -> anyhow::Result<Verdict> {
     let config = Config::load(args.config.as_deref())?;
-    let address = resolve(&args.listen)?;
+    let address = resolve("--listen", &args.listen)?;
     if !address.ip().is_loopback() {
         ensure!(
             !config.keys.is_empty(),
@@ -124,12 +123,6 @@ pub async fn run(args: Args) -> anyhow::Result<Verdict> {
     }
     tracing::info!("stopped");
     Ok(Verdict::Fine)
-}
-
-fn resolve(listen: &str) -> anyhow::Result<SocketAddr> {
-    let addresses = listen.to_socket_addrs().ok();
-    let address = addresses.and_then(|addresses| addresses.min_by_key(SocketAddr::is_ipv6));
-    address.with_context(|| format!("--listen {listen} is not an address such as 127.0.0.1:8711"))
 }
 
 async fn reload_keys(mut reload: Reload, app: Arc<App>, path: Option<PathBuf>) {

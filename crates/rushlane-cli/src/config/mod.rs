@@ -1,6 +1,7 @@
 //! The config file, and API keys from the environment.
 
 mod relays;
+mod resending;
 mod stocks;
 mod streams;
 
@@ -12,6 +13,7 @@ use serde::Deserialize;
 use serde::de::IntoDeserializer;
 
 pub use relays::Relays;
+pub use resending::Resent;
 pub use stocks::open_stocks;
 pub use streams::open_streams;
 

@@ -1,25 +1,26 @@
 //! One relay's settings, from flags or from the config file.
 
+use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::Context;
 use rushlane::Rushlane;
 use rushlane::relay::Relay;
-use rushlane_queues::{Target, WebhookOptions};
+use rushlane_queues::{Target, TlsFiles, WebhookOptions};
 use serde::{Deserialize, Deserializer, de};
 use sha2::{Digest, Sha256};
 
 use rushlane_server::parse_duration;
 
-#[derive(clap::Args, Deserialize)]
+#[derive(clap::Args, Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct RelaySettings {
     /// Only these books, as sales/NAME, ledgers/NAME or sales/PREFIX* [default: every book]
     #[arg(value_name = "BOOK")]
     #[serde(default)]
     pub books: Vec<String>,
-    /// The target: https://host/path, redis://host:port/?stream=NAME, kafka://brokers/TOPIC or
-    /// mongodb://host/DB?collection=NAME
+    /// The target: https://host/path, redis://host:port/?stream=NAME, kafka://brokers/TOPIC,
+    /// amqp://host/VHOST?queue=NAME or mongodb://host/DB?collection=NAME
     #[arg(long, env = "RUSHLANE_TO", hide_env_values = true, value_name = "TARGET")]
     pub to: Option<String>,
     /// The secret that signs webhooks, as whsec_…. While you rotate it, give OLD,NEW
@@ -39,6 +40,15 @@ pub struct RelaySettings {
     /// Send up to N events in each webhook, as {"events": [...]} [default: each event alone]
     #[arg(long, env = "RUSHLANE_WEBHOOK_BATCH", value_name = "N")]
     batch: Option<usize>,
+    /// Trust only the authorities in this PEM file for a webhook's HTTPS [default: the system's]
+    #[arg(long, env = "RUSHLANE_WEBHOOK_CA_FILE", value_name = "FILE")]
+    ca_file: Option<PathBuf>,
+    /// Show the client certificate in this PEM file to a webhook
+    #[arg(long, env = "RUSHLANE_WEBHOOK_CERT_FILE", value_name = "FILE")]
+    cert_file: Option<PathBuf>,
+    /// The PEM file with that certificate's private key
+    #[arg(long, env = "RUSHLANE_WEBHOOK_KEY_FILE", value_name = "FILE")]
+    key_file: Option<PathBuf>,
     /// The name under which the relay's position is stored [default: derived from the target, the
     /// books and the types]
     #[arg(long, env = "RUSHLANE_RELAY")]
@@ -60,8 +70,9 @@ pub struct RelaySettings {
 impl RelaySettings {
     pub fn target(&self) -> anyhow::Result<Target> {
         let to = self.to.as_deref().context("name a target, with --to or in the config file")?;
-        let (secrets, concurrency, batch) = (self.secrets.clone(), self.concurrency, self.batch);
-        Target::new(to, &WebhookOptions { secrets, concurrency, batch })
+        let Self { secrets, concurrency, batch, ca_file, cert_file, key_file, .. } = self.clone();
+        let tls = TlsFiles { ca_file, cert_file, key_file };
+        Target::new(to, &WebhookOptions { secrets, concurrency, batch, tls })
     }
 
     pub fn has_only_a_name(&self) -> bool {
@@ -72,6 +83,9 @@ impl RelaySettings {
             secrets,
             concurrency,
             batch,
+            ca_file,
+            cert_file,
+            key_file,
             types,
             start_now,
             set_aside_after,
@@ -79,6 +93,7 @@ impl RelaySettings {
         [books, secrets, types].iter().all(|list| list.is_empty())
             && to.is_none()
             && concurrency.or(*batch).is_none()
+            && [ca_file, cert_file, key_file].iter().all(|file| file.is_none())
             && !start_now
             && set_aside_after.is_none()
     }

@@ -14,7 +14,7 @@ use crate::hold::HoldBook;
 use crate::key::pair_key;
 use crate::removal::Bucket;
 use crate::task::{Access, Interrupted, Task};
-use crate::{Book, Halt, Head, Kind, Millis, Record, Rejection, Source, Written};
+use crate::{Book, Halt, Head, Kind, Millis, Record, Rejection, Source, TraceParent, Written};
 
 impl Book for LedgerBook {
     const FAMILY: &'static str = "ledgers";
@@ -117,6 +117,10 @@ impl Book for LedgerBook {
                 Reply::Transfers(self.history(source, account, *query)?)
             }
         })
+    }
+
+    fn set_trace(&mut self, trace: Option<TraceParent>) {
+        self.events.trace = trace;
     }
 
     fn look_ahead(&mut self, source: &mut dyn Source, Command { ledger, action }: &Command) {

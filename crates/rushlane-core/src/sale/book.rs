@@ -18,7 +18,7 @@ use crate::hold::{HoldBook, Settlement};
 use crate::key::pair_key;
 use crate::removal::Bucket;
 use crate::task::{Access, Interrupted, Task};
-use crate::{Book, Halt, Head, Kind, Millis, Record, Rejection, Source, Written};
+use crate::{Book, Halt, Head, Kind, Millis, Record, Rejection, Source, TraceParent, Written};
 
 impl Book for SaleBook {
     const FAMILY: &'static str = "sales";
@@ -114,9 +114,18 @@ impl Book for SaleBook {
             return self.clean_up(source, sale, action).map(Reply::Cleanup);
         }
         self.load_agenda(source)?;
-        let reply = self.do_due_work(source, action).and_then(|()| self.act(source, sale, action));
+        // Work that was due anyway is not part of this caller's trace.
+        let trace = self.events.trace.take();
+        let reply = self.do_due_work(source, action).and_then(|()| {
+            self.events.trace = trace;
+            self.act(source, sale, action)
+        });
         self.update_agenda_expiry();
         reply
+    }
+
+    fn set_trace(&mut self, trace: Option<TraceParent>) {
+        self.events.trace = trace;
     }
 
     fn look_ahead(&mut self, source: &mut dyn Source, Command { sale, action }: &Command) {

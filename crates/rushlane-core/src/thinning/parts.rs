@@ -42,15 +42,15 @@ impl Parts<'_> {
             json: record.json.into(),
             section: record.section,
         });
-        let events =
-            events::stored(text)?.into_iter().map(|StoredEvent { r#type, key, data, before }| {
-                StoredEvent {
-                    r#type,
-                    key,
-                    data: data.map(Cow::Borrowed),
-                    before: before.map(Cow::Borrowed),
-                }
-            });
+        let events = events::stored(text)?.into_iter().map(
+            |StoredEvent { r#type, key, data, before, traceparent }| StoredEvent {
+                r#type,
+                key,
+                data: data.map(Cow::Borrowed),
+                before: before.map(Cow::Borrowed),
+                traceparent,
+            },
+        );
         let is_thinned = body::is_marked_thinned(text);
         let mut parts = Parts { records: records.collect(), events: events.collect(), is_thinned };
         if !change(&mut parts)? {

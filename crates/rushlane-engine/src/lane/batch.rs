@@ -132,6 +132,7 @@ impl<B: Book> Lane<B> {
                 continue;
             };
             let effort_before = draft.effort();
+            draft.set_trace(job.trace.clone());
             match draft.decide(&mut self.cache, command, now) {
                 Ok(reply) => replies.push(Some(Ok(reply))),
                 Err(Halt::Rejected(rejection)) => replies.push(Some(Err(rejection.into()))),

@@ -1,6 +1,6 @@
 //! Inspects and controls a relay from any process.
 
-use std::time::Duration;
+use std::cmp::Reverse;
 
 use futures_util::future::try_join_all;
 use jiff::Timestamp;
@@ -57,20 +57,32 @@ impl Relay {
 
     /// The lag in each of this relay's books, as saved in the store.
     pub async fn lag(&self) -> Result<Vec<Lag>, Error> {
+        self.lag_with_ages(usize::MAX).await
+    }
+
+    /// Like [`Relay::lag`], but `seconds` is set only for the `count` books that are the most entries behind.
+    /// Each of those costs a read.
+    #[doc(hidden)]
+    pub async fn lag_with_ages(&self, count: usize) -> Result<Vec<Lag>, Error> {
         let (mut positions, mut lags) = (self.records.positions().await?, Vec::new());
         for Progress { book, head, .. } in self.all_heads().await? {
             let Position { cursor, through, failure, .. } =
                 positions.remove(&book).unwrap_or_default();
-            let (entries, mut age) = (head.saturating_sub(through), Duration::ZERO);
-            if entries > 0 {
-                let next = self.feed_of(&book)?.fetch(&book, through + 1..through + 2).await?;
-                age = next.first().map_or(age, |entry| self.age(entry.at));
-            }
-            let (book, seconds) = (book.to_string(), age.as_secs_f64());
+            let (book, entries) = (book.to_string(), head.saturating_sub(through));
             let (failing_event, failure) = failure.unzip();
-            lags.push(Lag { book, cursor, entries, seconds, failure, failing_event });
+            lags.push((
+                through,
+                Lag { book, cursor, entries, seconds: 0.0, failure, failing_event },
+            ));
         }
-        Ok(lags)
+        let mut behind = Vec::from_iter(lags.iter_mut().filter(|(_, lag)| lag.entries > 0));
+        behind.sort_by_key(|(_, lag)| Reverse(lag.entries));
+        for (through, lag) in behind.into_iter().take(count) {
+            let book = BookId::from(lag.book.as_str());
+            let next = self.feed_of(&book)?.fetch(&book, *through + 1..*through + 2).await?;
+            lag.seconds = next.first().map_or(0.0, |entry| self.age(entry.at).as_secs_f64());
+        }
+        Ok(lags.into_iter().map(|(_, lag)| lag).collect())
     }
 
     /// Moves the position in this relay's books to just after the event `cursor`, back or forward.

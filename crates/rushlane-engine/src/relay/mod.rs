@@ -14,6 +14,7 @@ mod handler;
 mod lease;
 mod readers;
 mod records;
+mod resend_request;
 
 use std::fmt;
 use std::sync::Arc;
@@ -26,6 +27,7 @@ pub use admin::{Lag, SetAside};
 pub use handler::{Failure, Handler};
 pub(crate) use readers::Readers;
 pub use records::KINDS;
+pub use resend_request::ResendRequest;
 
 use crate::book_store::BookStore;
 use crate::retry::RetryPolicy;

@@ -19,6 +19,9 @@ const SET_ASIDE: &Kind = &Kind::new("relay_set_aside", "key");
 /// Every kind of record that a relay stores.
 pub const KINDS: &[&Kind] = &[SETTINGS, CURSORS, SET_ASIDE];
 
+/// The key of the request to resend. It sorts after `settings`, which is read as the first record of its kind.
+const RESEND_KEY: &str = "to_resend";
+
 /// The low bits of a position's version count its saves, and the bits above them are its epoch. A
 /// replay starts a new epoch, so a copy that has not noticed the replay cannot undo it by saving.
 const SAVE_BITS: u32 = 36;
@@ -127,6 +130,15 @@ impl Records {
         let stored = self.0.scan(SETTINGS, "", 1).await?.first().map_or(0, |record| record.n);
         let n = self.0.shared.clock.now().0.unsigned_abs().max(stored + 1);
         self.put(SETTINGS, "settings", n, settings).await
+    }
+
+    pub async fn resend_version(&self) -> Result<u64, Error> {
+        let record = self.0.load(SETTINGS, [RESEND_KEY.into()].into()).await?.pop();
+        Ok(record.map_or(0, |record| record.n))
+    }
+
+    pub async fn save_resend_version(&self, version: u64) -> Result<(), Error> {
+        self.put(SETTINGS, RESEND_KEY, version, &serde_json::Map::new()).await
     }
 
     pub async fn positions(&self) -> Result<BTreeMap<BookId, Position>, Error> {

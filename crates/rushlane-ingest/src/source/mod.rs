@@ -220,7 +220,7 @@ impl Source {
         Ok(notices.map(|notice| format!("{}: {notice}", self.name)).collect())
     }
 
-    fn reader(&self) -> io::Result<Box<dyn RowReader>> {
+    pub(crate) fn reader(&self) -> io::Result<Box<dyn RowReader>> {
         let (text, has_single_quotes) = (self.bytes.text()?, self.accepts_shell_syntax);
         Ok(match &self.structure {
             Structure::Table(layout) => Box::new(TableReader::new(Lines::new(text), layout)?),

@@ -23,7 +23,7 @@ pub(crate) enum RowContent {
 }
 
 /// Reads the rows of one kind of file.
-pub(super) trait RowReader {
+pub(crate) trait RowReader {
     fn next_row(&mut self) -> io::Result<Option<SourceRow>>;
 
     /// What the user should know about the rows, once all of them have been read.

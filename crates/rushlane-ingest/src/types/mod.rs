@@ -13,5 +13,6 @@ mod schema;
 pub(crate) use cells::Role;
 pub use column::ColumnType;
 pub(crate) use inference::infer;
+pub(crate) use numbers::parse as parse_number;
 pub use options::TypeOptions;
 pub(crate) use schema::Schema;

@@ -25,7 +25,7 @@ pub async fn deliver(sender: &Sender, book: &str, events: &[Event]) -> Result<us
         let count = envelopes.len();
         let id = format!("{}_{}", events[0].id, events[count - 1].id);
         let body = [br#"{"events":["#, &envelopes.join(&b',')[..], b"]}"].concat();
-        match sender.send(&id, body).await {
+        match sender.send(&id, body, None).await {
             Ok(()) => return Ok(count),
             Err(failure) if failure.is_refusal() && count > 1 => envelopes.truncate(count / 2),
             Err(failure) => return Err(failure),

@@ -16,7 +16,6 @@ use tokio::sync::{Semaphore, oneshot};
 use tokio::time::Instant;
 
 use super::sender::Sender;
-use crate::envelope::Envelope;
 
 /// After this long, a call starts no more events, so that the relay can save its position.
 const TIME_PER_CALL: Duration = Duration::from_millis(250);
@@ -134,7 +133,7 @@ impl Concurrent {
             previous.await.ok()?;
         }
         let _permit = self.requests.acquire().await;
-        let sent = sender.send(&event.id, Envelope::for_webhook(book, event).json()).await;
+        let sent = sender.send_event(book, event).await;
         Some(sent.map(|()| _ = done.send(())))
     }
 }

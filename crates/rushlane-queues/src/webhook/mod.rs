@@ -8,7 +8,7 @@ use anyhow::{bail, ensure};
 use rushlane::Event;
 use rushlane::relay::Failure;
 
-use crate::envelope::Envelope;
+use crate::tls::TlsFiles;
 use concurrent::Concurrent;
 use sender::Sender;
 
@@ -24,6 +24,8 @@ pub struct WebhookOptions {
     pub concurrency: Option<usize>,
     /// Send up to this many events in one request.
     pub batch: Option<usize>,
+    /// The certificates for HTTPS.
+    pub tls: TlsFiles,
 }
 
 pub struct Webhook {
@@ -55,16 +57,13 @@ impl Webhook {
                 Mode::Batches(size)
             }
         };
-        Ok(Self { sender: Sender::new(address, &options.secrets)?, mode })
+        Ok(Self { sender: Sender::new(address, &options.secrets, &options.tls)?, mode })
     }
 
     /// Returns how many of the first `events` were delivered. An error is about the first.
     pub async fn deliver(&self, book: &str, events: &[Event]) -> Result<usize, Failure> {
         match &self.mode {
-            Mode::OneAtATime => {
-                let body = Envelope::for_webhook(book, &events[0]).json();
-                self.sender.send(&events[0].id, body).await.map(|()| 1)
-            }
+            Mode::OneAtATime => self.sender.send_event(book, &events[0]).await.map(|()| 1),
             Mode::Concurrent(concurrent) => concurrent.deliver(&self.sender, book, events).await,
             Mode::Batches(size) => {
                 batches::deliver(&self.sender, book, &events[..events.len().min(*size)]).await

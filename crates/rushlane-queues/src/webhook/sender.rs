@@ -8,10 +8,14 @@ use base64::engine::general_purpose::{STANDARD, STANDARD_NO_PAD};
 use hmac::{Hmac, KeyInit, Mac};
 use reqwest::header::{CONTENT_TYPE, RETRY_AFTER};
 use reqwest::redirect::Policy;
-use reqwest::{Client, Response, StatusCode};
+use reqwest::{Certificate, Client, Identity, Response, StatusCode};
+use rushlane::Event;
 use rushlane::relay::Failure;
 use sha2::Sha256;
 use url::Url;
+
+use crate::envelope::Envelope;
+use crate::tls::{TlsFiles, TlsPem};
 
 const TIMEOUT: Duration = Duration::from_secs(15);
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
@@ -25,7 +29,7 @@ pub struct Sender {
 }
 
 impl Sender {
-    pub fn new(address: &str, secrets: &[String]) -> anyhow::Result<Self> {
+    pub fn new(address: &str, secrets: &[String], tls: &TlsFiles) -> anyhow::Result<Self> {
         let url = Url::parse(address).context("the webhook's address is not a URL")?;
         ensure!(
             !secrets.is_empty(),
@@ -35,6 +39,17 @@ impl Sender {
         if url.scheme() == "http" {
             // Plain HTTP must also work on a machine that has no root certificates.
             client = client.tls_certs_only([]);
+        }
+        let TlsPem { authorities, identity } = tls.read(url.scheme() == "https")?;
+        if let Some(pem) = authorities {
+            client = client.tls_certs_only(
+                Certificate::from_pem_bundle(pem.as_bytes()).context("the CA's file")?,
+            );
+        }
+        if let Some((certificate, key)) = identity {
+            let pem = [certificate, key].join("\n");
+            client = client
+                .identity(Identity::from_pem(pem.as_bytes()).context("the client certificate")?);
         }
         let agent = concat!("rushlane/", env!("CARGO_PKG_VERSION"));
         let client = client.timeout(TIMEOUT).connect_timeout(CONNECT_TIMEOUT).user_agent(agent);
@@ -48,7 +63,16 @@ impl Sender {
         self.url.origin().ascii_serialization()
     }
 
-    pub async fn send(&self, id: &str, body: Vec<u8>) -> Result<(), Failure> {
+    pub async fn send_event(&self, book: &str, event: &Event) -> Result<(), Failure> {
+        self.send(
+            &event.id,
+            Envelope::for_webhook(book, event).json(),
+            event.traceparent.as_deref(),
+        )
+        .await
+    }
+
+    pub async fn send(&self, id: &str, body: Vec<u8>, trace: Option<&str>) -> Result<(), Failure> {
         let timestamp = jiff::Timestamp::now().as_second().to_string();
         let sign = |key: &Hmac<Sha256>| {
             let signed = key.clone().chain_update(format!("{id}.{timestamp}.")).chain_update(&body);
@@ -61,6 +85,7 @@ impl Sender {
             .header("webhook-id", id)
             .header("webhook-timestamp", &timestamp)
             .header("webhook-signature", self.keys.iter().map(sign).collect::<Vec<_>>().join(" "));
+        let request = trace.into_iter().fold(request, |it, trace| it.header("traceparent", trace));
         let mut response =
             request.body(body).send().await.map_err(|error| self.request_failure(error))?;
         let mut bytes = 0;
@@ -75,7 +100,8 @@ impl Sender {
     fn request_failure(&self, error: reqwest::Error) -> Failure {
         let (origin, is_unreachable) = (self.origin(), error.is_connect());
         let cause = anyhow::Error::from(error.without_url()).root_cause().to_string();
-        match is_unreachable {
+        // In TLS 1.3, a server refuses a client's certificate only after the client has begun to send.
+        match is_unreachable || cause.contains("received fatal alert") {
             true => Failure::unavailable(format!("cannot reach {origin}: {cause}")),
             // This event may be what makes the receiver hang or crash, so it counts as refused.
             false => Failure::refused(format!("{origin} did not answer: {cause}")),
@@ -88,7 +114,9 @@ impl Sender {
             status if status.is_redirection() => Failure::unavailable(
                 cause + "; redirects are not followed, so give the final address",
             ),
-            StatusCode::UNAUTHORIZED => Failure::unavailable(cause + "; check the secret"),
+            StatusCode::UNAUTHORIZED => {
+                Failure::unavailable(cause + "; check the secret and any password")
+            }
             StatusCode::GONE | StatusCode::TOO_MANY_REQUESTS | StatusCode::SERVICE_UNAVAILABLE => {
                 Failure::unavailable(cause)
             }

@@ -85,7 +85,7 @@ async fn claim_batch(
     let check_rate = |claim: &NewClaim| app.user_rate.admit(&claim.user);
     let (slots, claims) =
         body.work(|| book_batch::admit("claims", claims, &allowed, check_room, check_rate))?;
-    Ok(slots.fill(sale.claim_batch(claims).await?))
+    Ok(slots.fill(sale.claim_batch(claims).await?, &app.metrics))
 }
 
 /// Confirm a held claim.

@@ -11,7 +11,7 @@ use crate::App;
 use crate::reply::{Answer, Reply};
 
 #[derive(Serialize, utoipa::ToSchema)]
-struct Health {
+pub struct Health {
     /// Always `ok`.
     status: &'static str,
 }
@@ -23,7 +23,7 @@ pub fn routes() -> OpenApiRouter<Arc<App>> {
 /// Check liveness. This never touches the store.
 #[utoipa::path(get, path = "/healthz", tag = "service", security(()),
     responses((status = 200, description = "The process is serving", body = Health)))]
-async fn healthz() -> Reply<Health> {
+pub async fn healthz() -> Reply<Health> {
     Reply::ok(Health { status: "ok" })
 }
 

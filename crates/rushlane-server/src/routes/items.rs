@@ -6,9 +6,9 @@ use axum::extract::State;
 use axum::http::Uri;
 use axum::response::{IntoResponse, Response};
 use rushlane::Page;
-use rushlane::sale::{Item, ItemEdit, ItemsAdded, NewItem, SaleTotals};
+use rushlane::sale::{Item, ItemEdit, ItemFilter, ItemsAdded, NewItem, SaleState, SaleTotals};
 use serde::Deserialize;
-use utoipa::ToSchema;
+use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
@@ -49,18 +49,30 @@ async fn add_items(
     Ok(Reply::ok(app.rushlane.sale(sale).add_items(items).await?))
 }
 
-/// The fields of [`ListQuery`] and [`Freshness`]. Serde cannot flatten numbers in a query.
-#[derive(Deserialize)]
+/// It repeats the fields of [`ListQuery`] and [`Freshness`], because serde cannot flatten numbers in a query.
+#[derive(Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
 struct ItemsQuery {
+    #[param(ignore)]
     after: Option<String>,
+    #[param(ignore)]
     limit: Option<usize>,
+    #[param(ignore, value_type = Option<u64>)]
     max_age: Option<MaxAge>,
+    /// Only the items whose SKU starts with this.
+    prefix: Option<String>,
+    /// Only the items in this state.
+    state: Option<SaleState>,
+    /// Only the items of which no unit can be claimed or, with `false`, only the others.
+    sold_out: Option<bool>,
 }
 
 /// List a sale's items, by SKU.
+///
+/// With a filter, a page may be short or empty although more follow.
 #[utoipa::path(get, path = "/v1/sales/{sale}/items", tag = "items",
-    params(("sale" = String, Path), ListQuery, Freshness,
+    params(("sale" = String, Path), ListQuery, Freshness, ItemsQuery,
         ("If-None-Match" = Option<String>, Header, description = "With max_age: the ETag of an earlier answer")),
     responses(
         (status = 200, description = "A page of items", body = Page<Item>,
@@ -70,17 +82,20 @@ async fn list_items(
     _: Allowed<ToRead>,
     State(app): State<Arc<App>>,
     Path(sale): Path<String>,
-    Query(ItemsQuery { after, limit, max_age }): Query<ItemsQuery>,
+    Query(ItemsQuery { after, limit, max_age, prefix, state, sold_out }): Query<ItemsQuery>,
     uri: Uri,
     known: IfNoneMatch,
 ) -> Result<Response, Problem> {
     let (sale, paging) = (app.rushlane.sale(sale), ListQuery { after, limit }.paging());
+    let filter = ItemFilter::default().prefix(prefix.unwrap_or_default());
+    let filter = state.into_iter().fold(filter, ItemFilter::state);
+    let filter = sold_out.into_iter().fold(filter, ItemFilter::sold_out);
     let Some(MaxAge(max_age)) = max_age else {
-        return Ok(Reply::read(sale.items(&paging).await?).into_response());
+        return Ok(Reply::read(sale.items_where(&filter, &paging).await?).into_response());
     };
     // No path contains a question mark, so this is not the key of a sale or an item.
-    let key = format!("{}?{paging:?}", uri.path());
-    let read = async move { sale.items(&paging).await };
+    let key = format!("{}?{paging:?}{filter:?}", uri.path());
+    let read = async move { sale.items_where(&filter, &paging).await };
     Ok(app.stock.get_or_read(&key, max_age, read).await?.respond(&known))
 }
 

@@ -3,7 +3,10 @@
 use std::sync::Arc;
 
 use axum::extract::State;
-use rushlane::ledger::{Account, AccountEdit, AccountsOpened, Ledger, NewAccount, NewLedger};
+use rushlane::ledger::{
+    Account, AccountEdit, AccountFilter, AccountState, AccountsOpened, Ledger, NewAccount,
+    NewLedger,
+};
 use rushlane::{Metadata, Page};
 use serde::Deserialize;
 use utoipa::{IntoParams, ToSchema};
@@ -177,15 +180,34 @@ async fn get_account(
     Ok(Reply::ok(app.rushlane.ledger(ledger).account(&id).await?).versioned(|it| it.version))
 }
 
+#[derive(Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+struct AccountsQuery {
+    #[param(ignore)]
+    after: Option<String>,
+    #[param(ignore)]
+    limit: Option<usize>,
+    /// Only the accounts whose id starts with this.
+    prefix: Option<String>,
+    /// Only the accounts in this state.
+    state: Option<AccountState>,
+}
+
 /// List a ledger's accounts, by id.
+///
+/// With a filter, a page may be short or empty although more follow.
 #[utoipa::path(get, path = "/v1/ledgers/{ledger}/accounts", tag = "ledgers",
-    params(("ledger" = String, Path), ListQuery),
+    params(("ledger" = String, Path), ListQuery, AccountsQuery),
     responses((status = 200, description = "A page of accounts", body = Page<Account>)))]
 async fn list_accounts(
     _: Allowed<ToRead>,
     State(app): State<Arc<App>>,
     Path(ledger): Path<String>,
-    Query(list): Query<ListQuery>,
+    Query(AccountsQuery { after, limit, prefix, state }): Query<AccountsQuery>,
 ) -> Answer<Page<Account>> {
-    Ok(Reply::read(app.rushlane.ledger(ledger).accounts(&list.paging()).await?))
+    let filter = AccountFilter::default().prefix(prefix.unwrap_or_default());
+    let filter = state.into_iter().fold(filter, AccountFilter::state);
+    let paging = ListQuery { after, limit }.paging();
+    Ok(Reply::read(app.rushlane.ledger(ledger).accounts_where(&filter, &paging).await?))
 }

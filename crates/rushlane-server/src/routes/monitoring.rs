@@ -13,6 +13,7 @@ use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
 use crate::access::{Allowed, AnyKey, ToRead};
+use crate::metrics::MEDIA_TYPE;
 use crate::params::Path;
 use crate::reply::{Answer, Reply};
 use crate::{App, Scope};
@@ -30,10 +31,8 @@ pub fn routes() -> OpenApiRouter<Arc<App>> {
     responses((status = 200, description = "This instance's metrics", body = String,
         content_type = "application/openmetrics-text")))]
 async fn metrics(_: Allowed<ToRead>, State(app): State<Arc<App>>) -> impl IntoResponse {
-    (
-        [(header::CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")],
-        app.metrics.text(),
-    )
+    let text = crate::metrics::text(&app.metrics, &app.rushlane, &app.relays);
+    ([(header::CONTENT_TYPE, MEDIA_TYPE)], text)
 }
 
 #[derive(Serialize, ToSchema)]

@@ -81,7 +81,7 @@ async fn transfer_batch(
     let check_force = |transfer: &NewTransfer| allowed.check_force(transfer.force);
     let (slots, transfers) =
         body.work(|| book_batch::admit("transfers", transfers, &allowed, check_room, check_force))?;
-    Ok(slots.fill(ledger.transfer_batch(transfers).await?))
+    Ok(slots.fill(ledger.transfer_batch(transfers).await?, &app.metrics))
 }
 
 /// Confirm a held transfer.

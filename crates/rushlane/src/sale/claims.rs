@@ -1,20 +1,15 @@
 //! Making, settling and reading a sale's claims.
 
-use std::time::{Duration, Instant};
-
 use rushlane_core::hold::Settlement;
 use rushlane_core::sale::records::{ClaimRecord, RefundRecord};
 use rushlane_core::sale::{
     Claim, ClaimConfirmation, ClaimState, Command, Line, NewClaim, NewRefund, Refund, Reply,
 };
-use rushlane_core::{PageBudget, check};
 
 use super::handle::SaleHandle;
 use crate::handle::expect_reply;
+use crate::search::search;
 use crate::{Error, Page, Paging, Rejection, Timestamp, Written};
-
-/// How long a list looks for claims that pass its filter before it returns what it has.
-const SEARCH_TIME: Duration = Duration::from_millis(300);
 
 /// Which claims to list. The default is all of them.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -181,27 +176,8 @@ impl SaleHandle {
         if filter.state.is_none() && filter.draw.is_none() {
             return self.claims_of(filter, paging).await;
         }
-        check::page_limit(paging.limit)?;
-        let (give_up, mut data) = (Instant::now() + SEARCH_TIME, Vec::new());
-        let mut budget = PageBudget::new(paging.limit);
-        let mut at = paging.clone().limit(check::MAX_ELEMENTS);
-        loop {
-            let page = self.claims_of(filter, &at).await?;
-            let mut with_page = budget.clone();
-            let is_surplus = |it: &Claim| filter.matches(it) && !with_page.take(json_length(it));
-            if let Some(surplus) = page.data.iter().position(is_surplus) {
-                // The cursor must point at the last claim that fits, so read a shorter page that
-                // ends there.
-                at.limit = surplus;
-                continue;
-            }
-            budget = with_page;
-            data.extend(page.data.into_iter().filter(|claim| filter.matches(claim)));
-            match page.next {
-                Some(next) if !budget.is_full() && Instant::now() < give_up => at = at.after(next),
-                next => return Ok(Page::new(data, next)),
-            }
-        }
+        let read = |paging| async move { self.claims_of(filter, &paging).await };
+        search(paging, read, |claim| filter.matches(claim)).await
     }
 
     /// Lists the refunds, each with its claim, by the claim's id and then their own.
@@ -235,8 +211,4 @@ impl SaleHandle {
     async fn run_on_claim(&self, command: Result<Command, Rejection>) -> Result<Claim, Error> {
         Ok(expect_reply!(Claim, self.book().run(command).await?).value)
     }
-}
-
-fn json_length(claim: &Claim) -> usize {
-    serde_json::to_vec(claim).expect("a claim is plain data").len()
 }

@@ -5,12 +5,46 @@ use std::collections::{BTreeSet, HashMap};
 use rushlane_core::check::MAX_ELEMENTS;
 use rushlane_core::sale::records::{AdjustmentRecord, ItemRecord};
 use rushlane_core::sale::{
-    Adjustment, Command, Delta, Item, ItemEdit, ItemsAdded, NewItem, Reply, SaleTotals,
+    Adjustment, Command, Delta, Item, ItemEdit, ItemsAdded, NewItem, Reply, SaleState, SaleTotals,
 };
 
 use super::handle::SaleHandle;
 use crate::handle::expect_reply;
+use crate::search::search_prefix;
 use crate::{Error, Page, Paging, Rejection, Timestamp, Written};
+
+/// Which items to list. The default is all of them.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct ItemFilter {
+    prefix: String,
+    state: Option<SaleState>,
+    is_sold_out: Option<bool>,
+}
+
+impl ItemFilter {
+    /// Only the items whose SKU starts with `prefix`.
+    #[must_use]
+    pub fn prefix(self, prefix: impl Into<String>) -> Self {
+        Self { prefix: prefix.into(), ..self }
+    }
+
+    /// Only the items in `state`.
+    #[must_use]
+    pub fn state(self, state: SaleState) -> Self {
+        Self { state: Some(state), ..self }
+    }
+
+    /// Only the items of which no unit is claimable or, with `false`, only the others.
+    #[must_use]
+    pub fn sold_out(self, is_sold_out: bool) -> Self {
+        Self { is_sold_out: Some(is_sold_out), ..self }
+    }
+
+    fn matches(&self, item: &Item) -> bool {
+        self.state.is_none_or(|state| state == item.state)
+            && self.is_sold_out.is_none_or(|is_sold_out| is_sold_out == (item.claimable == 0))
+    }
+}
 
 impl SaleHandle {
     /// Adds up to 1,000 items. Those whose SKU is there already are left alone.
@@ -28,6 +62,20 @@ impl SaleHandle {
         let mut page =
             self.book().list(Command::read_sale(&self.name), paging, ItemRecord::view).await?;
         self.limit_to_used_items(&mut page.data).await.map(|()| page)
+    }
+
+    /// Lists the items that pass `filter`, by SKU. In a large sale, a page may be short or empty before the end.
+    pub async fn items_where(
+        &self,
+        filter: &ItemFilter,
+        paging: &Paging,
+    ) -> Result<Page<Item>, Error> {
+        if *filter == ItemFilter::default() {
+            return self.items(paging).await;
+        }
+        let read = |paging| async move { self.items(&paging).await };
+        search_prefix((&filter.prefix, |it: &Item| &it.sku), paging, read, |it| filter.matches(it))
+            .await
     }
 
     /// The sums over all items, in constant time. In a sale that a release without them has written to, the

@@ -28,6 +28,7 @@ mod items;
 pub use claims::ClaimFilter;
 pub use codes::CodeFilter;
 pub use handle::SaleHandle;
+pub use items::ItemFilter;
 pub use rushlane_core::sale::{
     Adjustment, AdjustmentState, Claim, ClaimConfirmation, ClaimLine, ClaimState, Code, CodeState,
     CodesAdded, Delta, Draw, DrawRule, DrawState, Entry, Item, ItemEdit, ItemsAdded, Limit, Line,

@@ -31,18 +31,6 @@ impl Cell {
     }
 }
 
-/// A number with exactly `scale` decimal places.
-pub fn decimal(units: i128, scale: u64) -> String {
-    let places = scale as usize;
-    let digits = format!("{:0width$}", units.unsigned_abs(), width = places + 1);
-    let (whole, fraction) = digits.split_at(digits.len() - places);
-    format!(
-        "{}{whole}{}{fraction}",
-        if units < 0 { "-" } else { "" },
-        if places > 0 { "." } else { "" }
-    )
-}
-
 impl From<&String> for Cell {
     fn from(text: &String) -> Self {
         Self::Text(vec![text.clone()])
@@ -82,17 +70,5 @@ impl From<Timestamp> for Cell {
 impl<T: Into<Self>> From<Option<T>> for Cell {
     fn from(value: Option<T>) -> Self {
         value.map_or(Self::Empty, Into::into)
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn an_amount_keeps_every_digit_and_its_sign() {
-        let amounts = [(5, 2), (-5, 2), (-1_200, 2), (0, 3), (7, 0), (9_007_199_254_740_991, 18)];
-        let expected = ["0.05", "-0.05", "-12.00", "0.000", "7", "0.009007199254740991"];
-        assert_eq!(amounts.map(|(units, scale)| decimal(units, scale)), expected);
     }
 }

@@ -4,7 +4,8 @@ use std::io::{self, Write};
 
 use jiff::tz::TimeZone;
 
-use super::cell::{Cell, EXACT_DIGITS, decimal};
+use super::cell::{Cell, EXACT_DIGITS};
+use crate::output::decimal;
 
 /// Without it, Excel reads the file in the system's code page.
 const BYTE_ORDER_MARK: &str = "\u{feff}";

@@ -10,10 +10,10 @@ use rushlane::{Error, Event, Page, Paging};
 use rushlane_core::check::{MAX_ELEMENTS, PAGE_BYTES};
 
 use super::ledger_rows::{AccountMovement, RefundOfTransfer};
-use super::range::TimeRange;
 use super::rows::{Currency, Rows};
 use super::sale_rows::{ClaimRefund, ItemCode};
 use super::sink::Sink;
+use crate::flags::TimeRange;
 
 /// Most accounts have one page, so the first pages of this many are read together.
 const CONCURRENT_STATEMENTS: usize = 64;

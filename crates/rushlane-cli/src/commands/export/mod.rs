@@ -4,7 +4,6 @@ mod cell;
 mod csv;
 mod ledger_rows;
 mod lists;
-mod range;
 mod rows;
 mod sale_rows;
 mod sink;
@@ -18,11 +17,10 @@ use anyhow::{Context, bail, ensure};
 use rushlane::{Error, Rejection, Rushlane};
 
 use crate::books;
-use crate::flags::StoreFlags;
+use crate::flags::{StoreFlags, TimeFlags};
 use crate::output_file::OutputFile;
 use crate::verdict::Verdict;
 use lists::List;
-use range::TimeFlags;
 use sink::{Format, Sink};
 
 /// An export has no per-page deadline to meet, so a read may wait out a failover or a busy store.

@@ -7,9 +7,9 @@ use serde::Serialize;
 
 use super::cell::Cell;
 use super::csv;
-use super::range::TimeRange;
 use super::rows::{Currency, Rows};
 use super::xlsx::Spreadsheet;
+use crate::flags::TimeRange;
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 pub enum Format {

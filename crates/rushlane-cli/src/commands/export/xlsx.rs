@@ -6,7 +6,8 @@ use anyhow::Context;
 use jiff::tz::TimeZone;
 use rust_xlsxwriter::{Format, Workbook, Worksheet, XlsxError};
 
-use super::cell::{Cell, EXACT_DIGITS, decimal};
+use super::cell::{Cell, EXACT_DIGITS};
+use crate::output::decimal;
 
 /// Excel's limit. Further rows go into another sheet.
 const ROWS_PER_SHEET: u32 = 1_048_576;

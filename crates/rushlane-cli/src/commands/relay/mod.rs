@@ -7,10 +7,11 @@ use std::path::PathBuf;
 use anyhow::{bail, ensure};
 use rushlane::Rushlane;
 use rushlane::relay::Relay;
+use rushlane_server::{Figure, Monitored, relay_figures};
 use tokio_util::sync::CancellationToken;
 
-use crate::config::{Config, Relays};
-use crate::flags::{RelaySettings, StoreFlags};
+use crate::config::{Config, Relays, Resent};
+use crate::flags::{MonitorFlag, RelaySettings, StoreFlags};
 use crate::signals::Stop;
 use crate::verdict::Verdict;
 use crate::{logging, output};
@@ -35,13 +36,15 @@ pub struct Args {
     #[arg(long, env = "RUSHLANE_JSON")]
     json: bool,
     #[command(flatten)]
+    monitor: MonitorFlag,
+    #[command(flatten)]
     pub log: logging::Flags,
     #[command(flatten)]
     store: StoreFlags,
 }
 
 pub async fn run(args: Args) -> anyhow::Result<Verdict> {
-    let Args { settings, config, status, resend, replay_from, json, store, .. } = args;
+    let Args { settings, config, status, resend, replay_from, json, store, monitor, .. } = args;
     let is_replay = replay_from.is_some();
     let chosen = match config.filter(|_| settings.to.is_none() && !status && !is_replay) {
         Some(path) => configured(Config::load(Some(&path))?.relays, &settings)?,
@@ -69,6 +72,7 @@ pub async fn run(args: Args) -> anyhow::Result<Verdict> {
     }
     check_targets(&relays).await?;
     let (mut signals, stop) = (Stop::listen()?, CancellationToken::new());
+    let _monitor = monitor.start(RelayProcess(rushlane, relays.handles()))?;
     let running = relays.start(&stop);
     signals.next().await;
     stop.cancel();
@@ -113,7 +117,7 @@ async fn replay(relays: &[Relay], cursor: &str) -> anyhow::Result<Verdict> {
 /// Fails if a target refuses a relay, or if a new relay's target is unreachable, which is probably
 /// a typo. For a relay that has run before, an unreachable target counts as an outage.
 async fn check_targets(relays: &Relays) -> anyhow::Result<()> {
-    for (relay, target) in &relays.0 {
+    for (relay, target, _) in &relays.0 {
         if let Err(failure) = target.check().await
             && (failure.is_refusal() || !relay.has_begun().await?)
         {
@@ -124,26 +128,33 @@ async fn check_targets(relays: &Relays) -> anyhow::Result<()> {
 }
 
 async fn resend_set_aside(relays: &Relays, as_json: bool) -> anyhow::Result<Verdict> {
-    let (mut sent, mut failed) = (0, 0);
-    for (relay, target) in &relays.0 {
+    let mut resent = Resent::default();
+    for (relay, target, _) in &relays.0 {
         ensure!(
             relay.has_begun().await?,
             "no relay named {:?} has run on this store",
             relay.name()
         );
-        for event in relay.set_aside().await? {
-            match relay.resend(&event, target).await? {
-                Ok(()) => sent += 1,
-                Err(cause) => {
-                    tracing::warn!(book = event.book, event = event.id, %cause, "it stays set aside");
-                    failed += 1;
-                }
-            }
-        }
+        resent.add(relay, target).await?;
     }
     match as_json {
-        true => output::json(&serde_json::json!({ "sent": sent, "failed": failed })),
-        false => output::line(format_args!("{sent} sent, {failed} still set aside")),
+        true => output::json(&resent),
+        false => {
+            output::line(format_args!("{} sent, {} still set aside", resent.sent, resent.failed))
+        }
     }?;
-    Ok(Verdict::fine_if(failed == 0))
+    Ok(Verdict::fine_if(resent.failed == 0))
+}
+
+struct RelayProcess(Rushlane, Vec<Relay>);
+
+impl Monitored for RelayProcess {
+    fn figures(&self) -> Vec<Figure> {
+        relay_figures(&self.1)
+    }
+
+    /// A copy that stands by, or whose target is down, is ready. Replacing it would not help.
+    async fn readiness(&self) -> Result<(), &'static str> {
+        self.0.ping().await.map_err(|_| "the store is unavailable")
+    }
 }

@@ -213,6 +213,12 @@ impl NewItem {
         Self { exact_codes: true, ..self }
     }
 
+    /// Checks one item as a request would.
+    #[doc(hidden)]
+    pub fn check(&self) -> Result<(), Rejection> {
+        Self::check_all(std::slice::from_ref(self), 1)
+    }
+
     pub(in crate::sale) fn check_all(items: &[Self], min: usize) -> Result<(), Rejection> {
         check::count("items", items.len(), min)?;
         let mut skus = HashSet::new();

@@ -38,6 +38,12 @@ enum Origin {
 }
 
 impl NewCodes {
+    /// Checks one code as a request would.
+    #[doc(hidden)]
+    pub fn check_code(code: &str) -> Result<(), Rejection> {
+        check_code("code", code)
+    }
+
     /// Generated codes are derived from `secret`, which must be new random bytes for each call.
     pub(in crate::sale) fn checked(self, secret: [u8; 32]) -> Result<CheckedCodes, Rejection> {
         match self {

@@ -1,0 +1,8 @@
+//! Publishes to and consumes from RabbitMQ, over AMQP 0-9-1.
+
+mod connection;
+mod member;
+mod producer;
+
+pub use member::RabbitMqGroupMember;
+pub use producer::RabbitMqProducer;

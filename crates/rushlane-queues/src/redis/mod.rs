@@ -1,0 +1,9 @@
+//! Publishes to and consumes from Redis Streams.
+
+mod connection;
+mod groups;
+mod member;
+mod producer;
+
+pub use member::RedisGroupMember;
+pub use producer::RedisProducer;

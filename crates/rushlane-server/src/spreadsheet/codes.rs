@@ -1,0 +1,119 @@
+//! Reads coupon codes from one column, or from a plain list without a header.
+
+use std::collections::HashSet;
+use std::path::Path;
+
+use anyhow::{Context, bail, ensure};
+use rushlane::sale::NewCodes;
+use rushlane_ingest::TextTable;
+use serde::Serialize;
+
+use super::sheet::{Findings, SheetOptions, check_not_rounded, find_column, read_rows};
+
+const MAX_CODES: usize = 1_000_000;
+const HEADINGS: &[&str] = &[
+    "code",
+    "codes",
+    "coupon",
+    "coupon_code",
+    "voucher_code",
+    "券码",
+    "兑换码",
+    "优惠码",
+    "优惠券码",
+    "卡密",
+];
+
+/// The codes of a file.
+#[derive(Serialize)]
+pub struct Codes {
+    /// The codes that can be used, each once.
+    pub codes: Vec<String>,
+    /// Everything else about the file.
+    #[serde(flatten)]
+    pub findings: Findings,
+}
+
+/// Reads the column that `options` names, or else one with a usual heading, or else a list of one column.
+pub fn read_codes(path: &Path, options: &SheetOptions) -> anyhow::Result<Codes> {
+    let as_list = || read_column(&options.open(path, Some(vec!["code".to_owned()]))?, 0);
+    if options.header_line == Some(0) {
+        return as_list();
+    }
+    let with_header = options.open(path, None).and_then(|table| {
+        let column = choose_column(table.names(), options)
+            .with_context(|| format!("cannot read {}", path.display()))?;
+        Ok((table, column))
+    });
+    let error = match with_header {
+        Ok((table, column)) => return read_column(&table, column),
+        Err(error) if options.header_line.is_some() || options.column.is_some() => {
+            return Err(error);
+        }
+        Err(error) => error,
+    };
+    let list = as_list()?;
+    // The rows of a table with several columns are all malformed as a list.
+    if list.findings.problem_count > list.codes.len()
+        && !list.findings.problems[0].reason.contains("rounded")
+    {
+        return Err(error);
+    }
+    if let [first, rest @ ..] = &list.codes[..]
+        && may_be_heading(first, rest)
+    {
+        bail!(
+            "the first line of {}, {first:?}, may be a heading or a code; give --header-line 1 if it is a heading, \
+             or --header-line 0 if the file has none",
+            path.display()
+        );
+    }
+    Ok(list)
+}
+
+fn choose_column(names: &[String], options: &SheetOptions) -> anyhow::Result<usize> {
+    if let Some(name) = &options.column {
+        return find_column(names, &[name])?
+            .with_context(|| format!("it has no column {name:?}, only {names:?}"));
+    }
+    let column = find_column(names, HEADINGS)?;
+    ensure!(
+        column.is_some() || names.len() == 1 && options.header_line.is_some(),
+        "none of its columns {names:?} is named code; choose one with --column"
+    );
+    Ok(column.unwrap_or(0))
+}
+
+/// A heading that became a code would be given to a buyer. So the first line is in doubt if it has no digit and
+/// differs from the rest in length or in case, or if it is in another script.
+fn may_be_heading(first: &str, rest: &[String]) -> bool {
+    let rest = &rest[..rest.len().min(100)];
+    let has_digit = |text: &str| text.bytes().any(|byte| byte.is_ascii_digit());
+    rest.iter().all(|code| code.len() != first.len()) && !has_digit(first) && !rest.is_empty()
+        || !first.is_ascii() && rest.iter().any(|code| code.is_ascii())
+        || !has_digit(first)
+            && first.chars().any(char::is_lowercase)
+            && rest.iter().any(|code| !code.chars().any(char::is_lowercase))
+}
+
+fn read_column(table: &TextTable, column: usize) -> anyhow::Result<Codes> {
+    let (mut seen, mut repeats) = (HashSet::new(), 0);
+    let (codes, mut findings) = read_rows(table, MAX_CODES, |_, cells| {
+        let code = cells
+            .get(column)
+            .map(|cell| cell.trim())
+            .filter(|it| !it.is_empty())
+            .ok_or("the code is blank")?;
+        check_not_rounded(code)?;
+        NewCodes::check_code(code).map_err(|rejection| rejection.to_string())?;
+        let is_new = seen.insert(code.to_owned());
+        repeats += usize::from(!is_new);
+        Ok(is_new.then(|| code.to_owned()))
+    })?;
+    if repeats > 0 {
+        findings
+            .notices
+            .push(format!("codes that repeat an earlier line were left out: {repeats}"));
+    }
+    Ok(Codes { codes, findings })
+}

@@ -1,0 +1,97 @@
+use std::path::Path;
+
+use serde_json::{Value, json};
+
+use super::*;
+
+fn read<T: serde::Serialize>(
+    read_file: fn(&Path, &SheetOptions) -> anyhow::Result<T>,
+    bytes: impl AsRef<[u8]>,
+    options: SheetOptions,
+) -> Result<Value, String> {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, bytes).unwrap();
+    read_file(file.path(), &options).map(|it| json!(it)).map_err(|error| format!("{error:#}"))
+}
+
+#[test]
+fn items_are_read_as_a_spreadsheet_saves_them() {
+    let text = "\u{feff}双11 商品表;;;\r\n商品编码;库存;Per User;名称\r\n007;1,200;2;茅台\r\n tea ;5;;\r\n;;;\r\n合计;1205;;\r\n";
+    let read = read(read_items, text, SheetOptions::default()).unwrap();
+    let fields = |it: &Value| json!([it["sku"], it["total"], it["per_user"], it["metadata"]]);
+    assert_eq!(
+        Vec::from_iter(read["items"].as_array().unwrap().iter().map(fields)),
+        [json!(["007", 1200, 2, { "名称": "茅台" }]), json!(["tea", 5, null, null])]
+    );
+    assert_eq!(read["problem_count"], 0);
+    assert!(read["notices"].to_string().contains("become metadata"), "{read}");
+}
+
+#[test]
+fn each_bad_item_is_reported_with_its_line() {
+    let text = "sku,total,per_user,limits\na,1,,\na,2,,\nb,1.5,,\n,3,,\n6.90123E+12,1,,\nc,1,0,\nd,1,,[\ne,,,\nf,1,,\n";
+    let read = read(read_items, text, SheetOptions::default()).unwrap();
+    let reasons = [
+        "line 2 has the same sku",
+        "total must be a whole",
+        "sku is blank",
+        "rounded",
+        "per_user",
+        "limits must be",
+        "total is blank",
+    ];
+    assert_eq!(
+        (read["items"].as_array().unwrap().len(), &read["problem_count"]),
+        (2, &json!(reasons.len()))
+    );
+    for (index, reason) in reasons.into_iter().enumerate() {
+        let problem = &read["problems"][index];
+        assert!(
+            problem["line"] == index + 3 && problem["reason"].as_str().unwrap().contains(reason),
+            "{problem}"
+        );
+    }
+}
+
+#[test]
+fn a_file_without_the_columns_of_items_is_refused() {
+    for (text, cause) in [
+        ("name,total\na,1\n", "no column sku"),
+        ("sku,stock,total\na,1,2\n", "could both be total"),
+        ("sku,total\n", "has no rows"),
+        ("[{\"sku\": \"a\"}]", "is JSON"),
+    ] {
+        let error = read(read_items, text, SheetOptions::default()).unwrap_err();
+        assert!(error.contains(cause), "{error}");
+    }
+}
+
+#[test]
+fn codes_are_read_with_or_without_a_header_and_a_heading_never_becomes_one() {
+    let line = |line| SheetOptions { header_line: Some(line), ..SheetOptions::default() };
+    let column =
+        |name: &str| SheetOptions { column: Some(name.to_owned()), ..SheetOptions::default() };
+    let none = SheetOptions::default;
+    for (text, options, expected) in [
+        ("AB-12\nCD-34\n\nAB-12\n", none(), Ok(json!(["AB-12", "CD-34"]))),
+        ("0012\n0034\n", none(), Ok(json!(["0012", "0034"]))),
+        ("ABCD\nEFGH\n", none(), Ok(json!(["ABCD", "EFGH"]))),
+        ("序号,券码\n1,AB-12\n2,CD-34\n", none(), Ok(json!(["AB-12", "CD-34"]))),
+        ("Code\nAB-12\n", none(), Ok(json!(["AB-12"]))),
+        ("Gift\nAB-12\n", none(), Err("may be a heading or a code")),
+        ("Token\nAB-12\n", none(), Err("may be a heading or a code")),
+        ("第1批\nAB-12\n", none(), Err("may be a heading or a code")),
+        ("Gift\nAB-12\n", line(1), Ok(json!(["AB-12"]))),
+        ("Gift\nAB-12\n", line(0), Ok(json!(["Gift", "AB-12"]))),
+        ("n,pin\n1,AB-12\n2,CD-34\n", none(), Err("choose one with --column")),
+        ("n,pin\n1,AB-12\n", column("pin"), Ok(json!(["AB-12"]))),
+        ("n,pin\n1,AB-12\n", column("key"), Err("no column \"key\"")),
+        ("1.2E+11\n1.3E+11\n", none(), Ok(json!([]))),
+    ] {
+        match (read(read_codes, text, options), expected) {
+            (Ok(read), Ok(codes)) => assert_eq!(read["codes"], codes, "{text}"),
+            (Err(error), Err(cause)) => assert!(error.contains(cause), "{text}: {error}"),
+            (read, _) => panic!("{text}: {read:?}"),
+        }
+    }
+}
