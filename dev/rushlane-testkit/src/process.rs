@@ -53,6 +53,18 @@ impl Process {
         assert_eq!(self.child.try_wait().unwrap(), None, "{}", self.output());
     }
 
+    /// Waits until it has printed `text`. Panics if it ends first.
+    pub async fn wait_for_output(&mut self, text: &str) {
+        eventually(text, async || {
+            let has_printed = self.output().contains(text);
+            if !has_printed {
+                self.assert_running();
+            }
+            has_printed.then_some(())
+        })
+        .await;
+    }
+
     /// Everything that it has printed.
     pub fn output(&self) -> String {
         String::from_utf8_lossy(&fs::read(self.output.path()).unwrap()).into_owned()

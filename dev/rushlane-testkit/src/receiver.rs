@@ -16,7 +16,14 @@ use hyper_util::rt::TokioIo;
 use serde_json::Value;
 use tokio::net::TcpListener;
 use tokio::task::JoinSet;
+use tokio_rustls::TlsAcceptor;
+use tokio_rustls::rustls::crypto::aws_lc_rs;
+use tokio_rustls::rustls::pki_types::pem::PemObject;
+use tokio_rustls::rustls::pki_types::{CertificateDer, PrivateKeyDer};
+use tokio_rustls::rustls::server::WebPkiClientVerifier;
+use tokio_rustls::rustls::{RootCertStore, ServerConfig};
 
+use crate::authority::Authority;
 use crate::process::free_port;
 
 /// One request, and the status that it got.
@@ -44,6 +51,7 @@ pub struct Receiver {
     /// Where to send events.
     pub url: String,
     port: u16,
+    tls: Option<TlsAcceptor>,
     state: Arc<Mutex<State>>,
     serving: JoinSet<()>,
 }
@@ -61,12 +69,35 @@ struct State {
 impl Receiver {
     /// Starts a receiver that accepts every event.
     pub async fn start() -> Self {
+        Self::start_with(None).await
+    }
+
+    /// The same with HTTPS. It lets in only clients that have a certificate of `authority`.
+    pub async fn with_tls(authority: &Authority) -> Self {
+        let certificate = |file| CertificateDer::from_pem_file(file).unwrap();
+        let mut roots = RootCertStore::empty();
+        roots.add(certificate(&authority.ca_file)).unwrap();
+        let provider = Arc::new(aws_lc_rs::default_provider());
+        let verifier =
+            WebPkiClientVerifier::builder_with_provider(roots.into(), Arc::clone(&provider));
+        let key = PrivateKeyDer::from_pem_file(&authority.server.key_file).unwrap();
+        let config = (ServerConfig::builder_with_provider(provider)
+            .with_safe_default_protocol_versions()
+            .unwrap())
+        .with_client_cert_verifier(verifier.build().unwrap())
+        .with_single_cert(vec![certificate(&authority.server.cert_file)], key);
+        Self::start_with(Some(Arc::new(config.unwrap()).into())).await
+    }
+
+    async fn start_with(tls: Option<TlsAcceptor>) -> Self {
         let (port, policy): (_, Policy) = (free_port(), |_, _| (204, &[]));
         let (deliveries, attempts, delay) = Default::default();
         let state =
             State { policy, deliveries, attempts, delay, unanswered: 0, most_unanswered: 0 };
-        let (url, state) = (format!("http://127.0.0.1:{port}/hook"), Arc::new(Mutex::new(state)));
-        let mut receiver = Self { url, port, state, serving: JoinSet::new() };
+        let url =
+            format!("{}://127.0.0.1:{port}/hook", if tls.is_some() { "https" } else { "http" });
+        let mut receiver =
+            Self { url, port, tls, state: Arc::new(Mutex::new(state)), serving: JoinSet::new() };
         receiver.listen().await;
         receiver
     }
@@ -115,14 +146,27 @@ impl Receiver {
     /// Listens on its port.
     pub async fn listen(&mut self) {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, self.port)).await.unwrap();
-        let state = Arc::clone(&self.state);
+        let (state, tls) = (Arc::clone(&self.state), self.tls.clone());
         self.serving.spawn(async move {
             let mut connections = JoinSet::new();
             while let Ok((stream, _)) = listener.accept().await {
                 let state = Arc::clone(&state);
                 let service = service_fn(move |request| handle(Arc::clone(&state), request));
-                connections
-                    .spawn(http1::Builder::new().serve_connection(TokioIo::new(stream), service));
+                let (tls, http) = (tls.clone(), http1::Builder::new());
+                connections.spawn(async move {
+                    match tls {
+                        Some(tls) => match tls.accept(stream).into_fallible().await {
+                            Ok(stream) => {
+                                _ = http.serve_connection(TokioIo::new(stream), service).await
+                            }
+                            // Closing with unread bytes would reset the connection before the alert is read.
+                            Err((_, mut stream)) => {
+                                _ = tokio::io::copy(&mut stream, &mut tokio::io::sink()).await
+                            }
+                        },
+                        None => _ = http.serve_connection(TokioIo::new(stream), service).await,
+                    }
+                });
             }
         });
     }

@@ -15,6 +15,8 @@ pub struct Redis {
     pub process: Process,
     /// Its address with the password, ending in a slash.
     pub url: String,
+    /// Its port.
+    pub port: u16,
     command: Command,
     _data: TempDir,
 }
@@ -30,23 +32,37 @@ impl Redis {
 
     /// A server without snapshots, and with these further arguments.
     pub async fn start(arguments: &[&str]) -> Self {
-        let (data, port) =
-            (TempDir::with_prefix("rushlane-redis").unwrap(), free_port().to_string());
-        let mut command = Command::new("redis-server");
-        command.args([
-            "--bind",
-            "127.0.0.1",
-            "--port",
-            &port,
-            "--requirepass",
-            "s3cret",
-            "--save",
-            "",
-        ]);
-        command.arg("--dir").arg(data.path()).args(arguments);
-        let (process, url) =
-            (Process::spawn(&mut command), format!("redis://:s3cret@127.0.0.1:{port}/"));
-        let redis = Self { process, url, command, _data: data };
+        Self::start_program("redis-server", "", arguments).await
+    }
+
+    /// A Sentinel that watches `master` under the name `main`, and replaces it after a second of silence.
+    pub async fn sentinel(master: &Self) -> Self {
+        let settings = format!(
+            "sentinel monitor main 127.0.0.1 {} 1
+             sentinel auth-pass main s3cret
+             sentinel down-after-milliseconds main 1000
+             sentinel failover-timeout main 5000",
+            master.port
+        );
+        Self::start_program("redis-server", &settings, &["--sentinel"]).await
+    }
+
+    /// Like [`Redis::start`], with another build of the server and with a config file.
+    pub async fn start_program(program: &str, settings: &str, arguments: &[&str]) -> Self {
+        let (data, port) = (TempDir::with_prefix("rushlane-redis").unwrap(), free_port());
+        let (file, folder) = (data.path().join("redis.conf"), data.path().display());
+        let common =
+            format!("bind 127.0.0.1\nport {port}\nrequirepass s3cret\nsave \"\"\ndir {folder}");
+        std::fs::write(&file, format!("{common}\n{settings}\n")).unwrap();
+        let mut command = Command::new(program);
+        let process = Process::spawn(command.arg(file).args(arguments));
+        let redis = Self {
+            process,
+            url: format!("redis://:s3cret@127.0.0.1:{port}/"),
+            port,
+            command,
+            _data: data,
+        };
         redis.connect().await;
         redis
     }
@@ -70,7 +86,7 @@ impl Redis {
         eventually("Redis to answer", async || {
             let mut connection =
                 client.get_multiplexed_async_connection_with_config(&config).await.ok()?;
-            redis::cmd("DBSIZE").exec_async(&mut connection).await.ok().map(|()| connection)
+            redis::cmd("PING").exec_async(&mut connection).await.ok().map(|()| connection)
         })
         .await
     }

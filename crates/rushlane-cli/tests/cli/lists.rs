@@ -36,3 +36,37 @@ async fn large_records_come_in_bounded_pages_and_none_is_skipped() {
     let ids = Vec::from_iter(claims.iter().map(|claim| claim["id"].as_str().unwrap()));
     assert_eq!(ids, Vec::from_iter((0..440).map(|id| format!("{id:03}"))));
 }
+
+#[tokio::test(flavor = "multi_thread")]
+async fn items_are_filtered_by_prefix_state_and_stock_on_every_page() {
+    let store = TestStore::sqlite();
+    let server = serve(&store.location).await;
+    create(&server, json!({ "items": [{ "sku": "茶", "total": 1 }, { "sku": "a", "total": 1 }] }))
+        .await;
+    for prefix in ["a", "b", "c"] {
+        let item = |it: u64| json!({ "sku": format!("{prefix}{it:03}"), "total": it % 400 });
+        server
+            .post("/v1/sales/s/items", json!({ "items": Vec::from_iter((0..1_000).map(item)) }))
+            .await
+            .expect("200");
+    }
+    patch(&server, "/v1/sales/s/items/c999", "*", json!({ "state": "paused" })).await.expect("200");
+    for (query, expected) in [
+        ("prefix=b&sold_out=true&limit=2", &["b000", "b400", "b800"][..]),
+        ("prefix=b&sold_out=true&limit=2&max_age=60", &["b000", "b400", "b800"]),
+        ("prefix=c&sold_out=true&limit=2&max_age=60", &["c000", "c400", "c800"]),
+        ("state=paused", &["c999"]),
+        ("prefix=%E8%8C%B6", &["茶"]),
+        ("prefix=b123", &["b123"]),
+        ("prefix=d", &[]),
+    ] {
+        let items = server.list(&format!("/v1/sales/s/items?{query}")).await;
+        assert_eq!(
+            Vec::from_iter(items.iter().map(|it| it["sku"].as_str().unwrap())),
+            expected,
+            "{query}"
+        );
+    }
+    assert_eq!(server.list("/v1/sales/s/items?prefix=a&limit=300").await.len(), 1_001);
+    server.get("/v1/sales/s/items?state=gone").await.expect("400 invalid_request");
+}

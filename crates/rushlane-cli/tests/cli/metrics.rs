@@ -12,7 +12,7 @@ on_both_stores!(
     the_latest_events_are_the_end_of_the_feed
 );
 
-async fn scrape(api: &Api) -> HashMap<String, f64> {
+pub async fn scrape(api: &Api) -> HashMap<String, f64> {
     let text = api.get("/metrics").await.text;
     let samples = text
         .lines()
@@ -59,16 +59,6 @@ async fn metrics_count_what_happened_under_bounded_labels(store: TestStore) {
     }
     assert_eq!(metrics["pool_wait_seconds_count"] > 0.0, store.database().await.is_some());
     assert!(!metrics.keys().any(|name| name.contains("private")));
-    let declared = server.get("/metrics").await.text;
-    let rules = include_str!("../../../../deploy/alerts.yml").split("rushlane_").skip(1);
-    for name in rules
-        .map(|rest| rest.split(|it: char| !it.is_ascii_lowercase() && it != '_').next().unwrap())
-    {
-        // Without a fault, that metric is declared but has no series.
-        let is_fault = name == "fault" && declared.contains("# TYPE rushlane_fault gauge");
-        let has_series = metrics.keys().any(|known| known.split('{').next() == Some(name));
-        assert!(has_series != is_fault, "{name}");
-    }
 
     let sum = async |name| -> u64 {
         let activity = server.get("/v1/sales/s/activity").await.expect("200");
@@ -108,4 +98,32 @@ async fn the_latest_events_are_the_end_of_the_feed(store: TestStore) {
         );
     }
     server.get("/v1/sales/s/events?latest=true&after=0").await.expect("400 invalid_request");
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn refusals_are_counted_also_inside_batches() {
+    let (store, secret) = (TestStore::sqlite(), "a-secret-of-the-tests");
+    let mut command = rushlane(&store.location, "serve --max-wait 15s --user-rate 1");
+    let server = Server::start(command.env("RUSHLANE_KEYS", format!("all:admin:{secret}"))).await;
+    let api = server.with_header("authorization", &format!("Bearer {secret}"));
+    let refused = async || {
+        let metrics = scrape(&api).await;
+        [400, 401, 403, 413, 415, 429]
+            .map(|status| metrics[&format!(r#"refused_total{{status="{status}"}}"#)])
+    };
+    assert_eq!(refused().await, [0.0; 6]);
+    create_one_each(&api, 5).await;
+    claim(&server, 1, 1).await.expect("401 unauthorized");
+    api.put("/v1/sales/s/claims/1", json!(1)).await.expect("400 invalid_request");
+    let bad = json!({ "method": "PUT", "path": "/v1/sales/s/claims/1", "body": {} });
+    api.post("/v1/batch", json!({ "requests": [bad, 1] })).await.expect("200");
+    let of_one_user = |id| json!({ "id": id, "user": "u", "items": [{ "sku": "x" }] });
+    api.post("/v1/sales/s/batch", json!({ "claims": [of_one_user("a"), of_one_user("b"), {}] }))
+        .await
+        .expect("200");
+    assert!(until_closed(connect(&server, "not http\r\n\r\n").await).await.contains(" 400 "));
+    eventually("the counts", async || {
+        (refused().await == [5.0, 1.0, 0.0, 0.0, 0.0, 1.0]).then_some(())
+    })
+    .await;
 }

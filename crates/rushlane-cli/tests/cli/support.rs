@@ -213,3 +213,13 @@ pub async fn has_entries_of_format(store: &TestStore, format: i32, count: u64) -
         }
     }
 }
+
+/// A sampled W3C `traceparent` whose trace id ends in `number`.
+pub fn traceparent(number: u64) -> String {
+    format!("00-5eed{number:028x}-00000000000000a1-01")
+}
+
+/// The lines of a table, with one space between their cells.
+pub fn words(table: &str) -> Vec<String> {
+    table.lines().map(|line| Vec::from_iter(line.split_whitespace()).join(" ")).collect()
+}

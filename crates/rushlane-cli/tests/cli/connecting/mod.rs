@@ -1,5 +1,6 @@
 //! Reaching a deployment, and what is checked before anything is written to it.
 
+mod certificates;
 mod other_products;
 mod roles;
 

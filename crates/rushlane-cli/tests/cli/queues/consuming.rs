@@ -1,4 +1,4 @@
-//! `rushlane consume` writes a queue's messages to a collection. `kafka.rs` reuses the helpers.
+//! `rushlane consume` writes a queue's messages to a collection. The tests of other brokers reuse the helpers.
 
 use std::time::Duration;
 
@@ -23,10 +23,13 @@ pub fn ballots() -> Vec<String> {
 }
 
 /// Counts the ballots with three consumers, and checks the result. Each time that the count has
-/// grown enough, one consumer is killed and replaced.
-pub async fn count_through_kills(sandbox: &Sandbox, flags: &str) {
-    let arguments =
-        format!("consume {flags} -c votes --key k --mode count --sum weight --event-id id");
+/// grown enough, one consumer is killed and replaced. Once, the broker is killed and restarted too.
+pub async fn count_through_kills(
+    sandbox: &Sandbox,
+    flags: &str,
+    mut restart_broker: impl AsyncFnMut(),
+) {
+    let arguments = format!("consume {flags} -c votes --key k --mode count --sum weight");
     let start = || Process::spawn(&mut sandbox.command(&arguments));
     let (mut consumers, mut rng) = ([start(), start(), start()], fastrand::Rng::with_seed(2));
     let counted = async || -> i32 {
@@ -36,14 +39,22 @@ pub async fn count_through_kills(sandbox: &Sandbox, flags: &str) {
     while seen < BALLOTS as i32 {
         seen = eventually("more votes", async || Some(counted().await).filter(|now| *now > seen))
             .await;
-        if seen > kills * 25_000 && seen < BALLOTS as i32 {
+        if seen > kills * 20_000 && seen < BALLOTS as i32 {
             tokio::time::sleep(Duration::from_millis(rng.u64(..100))).await;
+            if kills == 1 {
+                // A consumer that cannot reach its broker when it starts would exit.
+                for consumer in &mut consumers {
+                    consumer.wait_for_output("consuming").await;
+                }
+                restart_broker().await;
+            }
             let victim = &mut consumers[rng.usize(..3)];
             victim.assert_running();
             victim.kill();
             (*victim, kills) = (start(), kills + 1);
         }
     }
+    consumers.iter_mut().for_each(Process::assert_running);
     drop(consumers);
     // Messages that were left unacknowledged are delivered again, and must change nothing.
     assert_eq!(sandbox.run(&format!("{arguments} --until-idle 1s --json")).json(0)["updated"], 0);
@@ -58,13 +69,10 @@ pub async fn count_through_kills(sandbox: &Sandbox, flags: &str) {
 #[tokio::test(flavor = "multi_thread")]
 #[ignore = "needs mongod and redis-server: run scripts/test"]
 async fn three_consumers_of_redis_that_are_killed_count_exactly() {
-    let (sandbox, redis) = tokio::join!(Sandbox::new(), Redis::start(&[]));
+    let (sandbox, mut redis) = tokio::join!(Sandbox::new(), Redis::durable());
     redis.publish("ballots", &ballots()).await;
-    count_through_kills(
-        &sandbox,
-        &format!("--from {} --group g --takeover 3s", redis.stream("ballots")),
-    )
-    .await;
+    let flags = format!("--from {} --group g --takeover 3s --event-id id", redis.stream("ballots"));
+    count_through_kills(&sandbox, &flags, async || redis.restart().await).await;
     assert!(redis.run::<Vec<redis::Value>>("XPENDING ballots g - + 1").await.is_empty());
 }
 

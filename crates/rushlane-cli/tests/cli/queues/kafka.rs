@@ -1,84 +1,89 @@
-//! `relay` and `consume` with Kafka. These tests use librdkafka's mock cluster, which speaks
-//! Kafka's protocol over TCP and supports consumer groups.
+//! `relay` and `consume` with Apache Kafka. Only an error that a real broker does not give on demand comes from
+//! librdkafka's mock cluster.
 
 use std::time::Duration;
 
+use mongodb::bson::doc;
 use rdkafka::consumer::{BaseConsumer, Consumer};
+use rdkafka::error::KafkaError;
 use rdkafka::message::{Headers, OwnedMessage};
 use rdkafka::mocking::MockCluster;
-use rdkafka::producer::{BaseProducer, BaseRecord, DefaultProducerContext, Producer};
+use rdkafka::producer::{BaseProducer, BaseRecord, Producer};
+use rdkafka::types::{RDKafkaApiKey, RDKafkaRespErr};
 use rdkafka::{ClientConfig, Message, Offset, TopicPartitionList};
-use rushlane_testkit::{TestStore, free_port};
+use rushlane_testkit::{Kafka, Process, Signal, TestStore, eventually, free_port};
 use serde_json::Value;
 use tokio::task::block_in_place;
 
 use super::consuming::{ballots, count_through_kills};
-use super::relaying::{Sink, check_delivery_through_kills_and_an_outage};
+use super::relaying::{
+    Sink, check_delivery_through_kills_and_an_outage, check_refused, check_round_trip,
+};
 use crate::sandbox::Sandbox;
 use crate::support::*;
 
-const PARTITIONS: i32 = 6;
-const TIMEOUT: Duration = Duration::from_secs(30);
+const TIMEOUT: Duration = Duration::from_secs(60);
 
-struct Kafka(MockCluster<'static, DefaultProducerContext>);
+fn config(host: &str) -> ClientConfig {
+    ClientConfig::new().set("bootstrap.servers", host).clone()
+}
 
-impl Kafka {
-    fn start() -> Self {
-        let cluster = MockCluster::new(1).unwrap();
-        ["main", "main.dead"]
-            .iter()
-            .for_each(|topic| cluster.create_topic(topic, PARTITIONS, 1).unwrap());
-        Self(cluster)
+/// Returns a producer once the topic exists and every partition has a leader.
+async fn producer(host: &str, topic: &str, compression: &str) -> BaseProducer {
+    let mut config = config(host);
+    config.set("queue.buffering.max.messages", "200000").set("enable.idempotence", "true");
+    let producer: BaseProducer = config.set("compression.type", compression).create().unwrap();
+    let has_leader =
+        |partition| producer.client().fetch_watermarks(topic, partition, TIMEOUT).is_ok();
+    eventually("the topic", async || {
+        let metadata =
+            block_in_place(|| producer.client().fetch_metadata(Some(topic), TIMEOUT)).ok()?;
+        (metadata.topics()[0].error().is_none()
+            && block_in_place(|| (0..Kafka::PARTITIONS).all(has_leader)))
+        .then_some(())
+    })
+    .await;
+    producer
+}
+
+async fn publish(kafka: &Kafka, topic: &str, compression: &str, messages: &[String]) {
+    let producer = producer(&kafka.host, topic, compression).await;
+    for (partition, message) in (0..Kafka::PARTITIONS).cycle().zip(messages) {
+        producer
+            .send(BaseRecord::<(), _>::to(topic).partition(partition).payload(message))
+            .unwrap();
     }
+    block_in_place(|| producer.flush(TIMEOUT)).unwrap();
+}
 
-    fn address(&self) -> String {
-        format!("kafka://{}/main", self.0.bootstrap_servers())
-    }
-
-    fn config(&self) -> ClientConfig {
-        ClientConfig::new().set("bootstrap.servers", self.0.bootstrap_servers()).clone()
-    }
-
-    fn publish(&self, messages: &[String]) {
-        let producer: BaseProducer =
-            self.config().set("queue.buffering.max.messages", "200000").create().unwrap();
-        for (partition, message) in (0..PARTITIONS).cycle().zip(messages) {
-            producer
-                .send(BaseRecord::<(), _>::to("main").partition(partition).payload(message))
-                .unwrap();
+fn messages(host: &str, topic: &str) -> Vec<OwnedMessage> {
+    let mut config = config(host);
+    config
+        .set("group.id", "test")
+        .set("enable.partition.eof", "true")
+        .set("fetch.wait.max.ms", "10");
+    let consumer: BaseConsumer = config.set("enable.auto.commit", "false").create().unwrap();
+    let mut partitions = TopicPartitionList::new();
+    (0..Kafka::PARTITIONS)
+        .for_each(|it| partitions.add_partition_offset(topic, it, Offset::Offset(0)).unwrap());
+    consumer.assign(&partitions).unwrap();
+    let (mut messages, mut ends) = (Vec::new(), 0);
+    while ends < Kafka::PARTITIONS {
+        match block_in_place(|| consumer.poll(TIMEOUT)).unwrap() {
+            Ok(message) => messages.push(message.detach()),
+            Err(error) => ends += i32::from(matches!(error, KafkaError::PartitionEOF(_))),
         }
-        block_in_place(|| producer.flush(TIMEOUT)).unwrap();
     }
-
-    fn messages(&self, topic: &str) -> Vec<OwnedMessage> {
-        let mut config = self.config();
-        config
-            .set("group.id", "test")
-            .set("enable.partition.eof", "true")
-            .set("fetch.wait.max.ms", "10");
-        let consumer: BaseConsumer = config.set("enable.auto.commit", "false").create().unwrap();
-        let mut partitions = TopicPartitionList::new();
-        (0..PARTITIONS)
-            .for_each(|it| partitions.add_partition_offset(topic, it, Offset::Offset(0)).unwrap());
-        consumer.assign(&partitions).unwrap();
-        let (mut messages, mut ends) = (Vec::new(), 0);
-        while ends < PARTITIONS {
-            match block_in_place(|| consumer.poll(TIMEOUT)).unwrap() {
-                Ok(message) => messages.push(message.detach()),
-                Err(_) => ends += 1,
-            }
-        }
-        messages
-    }
+    messages
 }
 
 impl Sink for Kafka {
     fn flags(&self) -> String {
-        format!("--to {}", self.address())
+        format!("--to {}", self.topic("events"))
     }
 
     async fn set_available(&mut self, is_up: bool) {
-        if is_up { self.0.broker_up(1) } else { self.0.broker_down(1) }.unwrap();
+        if is_up { self.restart().await } else { self.process.kill() }
     }
 
     async fn events(&self) -> Vec<Value> {
@@ -87,52 +92,128 @@ impl Sink for Kafka {
             assert_eq!(message.key(), event["book"].as_str().map(str::as_bytes));
             event
         };
-        self.messages("main").iter().map(event).collect()
+        producer(&self.host, "events", "none").await;
+        messages(&self.host, "events").iter().map(event).collect()
     }
 }
 
 #[tokio::test(flavor = "multi_thread")]
-#[ignore = "needs mongod: run scripts/test"]
-async fn every_event_reaches_kafka_in_order_through_kills_and_an_outage() {
-    check_delivery_through_kills_and_an_outage(Kafka::start()).await;
+#[ignore = "needs mongod and Kafka: run scripts/test"]
+async fn every_event_arrives_in_order_through_kills_and_an_outage() {
+    check_delivery_through_kills_and_an_outage(&mut Kafka::start().await).await;
 }
 
 #[tokio::test(flavor = "multi_thread")]
-#[ignore = "needs mongod: run scripts/test"]
-async fn three_consumers_of_kafka_that_are_killed_count_exactly() {
-    let (sandbox, kafka) = (Sandbox::new().await, Kafka::start());
-    kafka.publish(&ballots());
-    count_through_kills(&sandbox, &format!("--from {} --takeover 3s", kafka.address())).await;
+#[ignore = "needs mongod and Kafka: run scripts/test"]
+async fn consumers_count_exactly_through_rebalances_and_a_restart_of_the_broker() {
+    let (sandbox, mut kafka) = tokio::join!(Sandbox::new(), Kafka::start());
+    publish(&kafka, "ballots", "zstd", &ballots()).await;
+    // This takeover is below the broker's minimum.
+    let flags = format!("--from {} --takeover 3s --event-id id", kafka.topic("ballots"));
+    count_through_kills(&sandbox, &flags, async || kafka.restart().await).await;
 }
 
+/// These share one broker, because starting one takes seconds.
 #[tokio::test(flavor = "multi_thread")]
-#[ignore = "needs mongod: run scripts/test"]
-async fn a_bad_message_goes_to_the_dead_letter_topic_and_offsets_are_committed() {
-    let (sandbox, kafka) = (Sandbox::new().await, Kafka::start());
-    kafka.publish(&["[1]".to_owned(), "{}".to_owned()]);
-    let consume =
-        format!("consume --from {} -c rows --takeover 3s --until-idle 2s --json", kafka.address());
+#[ignore = "needs mongod and Kafka: run scripts/test"]
+async fn compression_dead_letters_rebalancing_and_security_work() {
+    let (sandbox, kafka) = tokio::join!(Sandbox::new(), Kafka::start());
+    check_compression_and_dead_letters(&sandbox, &kafka).await;
+    check_that_a_member_takes_the_partitions_of_one_that_leaves(&sandbox, &kafka).await;
+    check_tls_and_scram(&sandbox, &kafka).await;
+}
+
+async fn check_compression_and_dead_letters(sandbox: &Sandbox, kafka: &Kafka) {
+    for compression in ["gzip", "snappy", "lz4", "zstd"] {
+        // A message is compressed only if that makes it smaller.
+        let row = format!(r#"{{"k": "{compression}", "text": "{}"}}"#, "a".repeat(5_000));
+        publish(kafka, "rows", compression, &[row]).await;
+    }
+    publish(kafka, "rows", "none", &["[1]".to_owned()]).await;
+    let consume = format!("consume --from {} -c rows --until-idle 2s --json", kafka.topic("rows"));
     let counts = sandbox.run(&consume).json(1);
     assert_eq!(
         [&counts["inserted"], &counts["rejected"], &sandbox.run(&consume).json(0)["read"]],
-        [1, 1, 0]
+        [4, 1, 0]
     );
-    let [letter] = &kafka.messages("main.dead")[..] else { panic!() };
+    let [letter] = &messages(&kafka.host, "rows.dead")[..] else { panic!() };
     let reason = letter.headers().unwrap().get(0).value;
     assert_eq!(
         (letter.payload(), reason),
         (Some(&b"[1]"[..]), Some(&b"it is not a JSON object"[..]))
     );
+
+    let short = sandbox.run(&consume.replace("/rows", "/rows?session.timeout.ms=2000"));
+    assert!(short.code == 2 && short.stderr.contains("outside the broker's limits"), "{short:?}");
+}
+
+/// The messages have no id, so only their offsets keep the count exact.
+async fn check_that_a_member_takes_the_partitions_of_one_that_leaves(
+    sandbox: &Sandbox,
+    kafka: &Kafka,
+) {
+    let rows = vec![r#"{"k": 1}"#.to_owned(); 600];
+    let command =
+        format!("consume --from {} -c sums --key k --mode count --json", kafka.topic("sums"));
+    let has_counted = async |count: i32| {
+        (sandbox.count("sums", doc! { "count": { "$gte": count } }).await == 1).then_some(())
+    };
+    let mut members = Vec::new();
+    for round in 1..=3 {
+        publish(kafka, "sums", "none", &rows).await;
+        if round < 3 {
+            members.push(Process::spawn(&mut sandbox.command(&command)));
+            members.last_mut().unwrap().wait_for_output("consuming").await;
+        }
+        eventually("the rows", async || has_counted(round * 600).await).await;
+        if round == 2 {
+            eventually("the rebalance", async || {
+                kafka.process.output().contains("with 2 members").then_some(())
+            })
+            .await;
+            members[0].signal(Signal::SIGTERM);
+            assert!(members[0].exit_status().await.success(), "{}", members[0].output());
+        }
+    }
+    assert_eq!(sandbox.contents("sums").await, [doc! { "k": 1, "count": 1_800 }]);
+}
+
+async fn check_tls_and_scram(sandbox: &Sandbox, kafka: &Kafka) {
+    let login = "security.protocol=sasl_ssl&sasl.mechanism=SCRAM-SHA-512&sasl.username=app&sasl.password=s3cret+";
+    let untrusted = format!("kafka://{}/secure?{login}", kafka.secure_host);
+    let address = format!("{untrusted}&ssl.ca.location={}", kafka.authority.ca_file);
+    check_round_trip(sandbox, &address, &address).await;
+    check_refused(&untrusted, "certificate");
+    check_refused(&address.replace("s3cret+", "s3cret2"), "refused the login");
+    let mut consume =
+        sandbox.command(&format!("consume --from {untrusted} -c again --until-idle 2s --json"));
+    assert_eq!(run(consume.env("SSL_CERT_FILE", &kafka.authority.ca_file)).json(0)["inserted"], 1);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_relay_gets_a_new_client_after_a_fatal_error() {
+    let (store, cluster) = (TestStore::sqlite(), MockCluster::new(1).unwrap());
+    cluster.create_topic("events", Kafka::PARTITIONS, 1).unwrap();
+    cluster.request_errors(
+        RDKafkaApiKey::Produce,
+        &[RDKafkaRespErr::RD_KAFKA_RESP_ERR_OUT_OF_ORDER_SEQUENCE_NUMBER],
+    );
+    create_one_each(&*serve(&store.location).await, 1).await;
+    let host = cluster.bootstrap_servers();
+    let mut relay = Process::spawn(&mut rushlane(
+        &store.location,
+        &format!("relay --to kafka://{host}/events"),
+    ));
+    relay.wait_for_output("gets a new client").await;
+    eventually("the events", async || (messages(&host, "events").len() == 2).then_some(())).await;
 }
 
 #[tokio::test(flavor = "multi_thread")]
 async fn a_wrong_address_or_setting_gives_a_one_line_error() {
-    let (store, nowhere) = (TestStore::sqlite(), format!("kafka://127.0.0.1:{}/t", free_port()));
+    let nowhere = format!("kafka://127.0.0.1:{}/t", free_port());
     for (query, cause) in
         [("", "Connection refused"), ("?acks=1", "cannot set acks"), ("?pasword=s3cret", "pasword")]
     {
-        let output = run(&mut rushlane(&store.location, &format!("relay --to {nowhere}{query}")));
-        output.could_not_run(cause);
-        assert!(!output.stderr.contains("s3cret"), "{output:?}");
+        check_refused(&format!("{nowhere}{query}"), cause);
     }
 }

@@ -3,11 +3,13 @@
 use std::collections::HashSet;
 use std::time::Duration;
 
+use mongodb::bson::doc;
 use rushlane_testkit::{Process, Receiver, Redis, TestStore, eventually, free_port};
 use serde_json::{Value, json};
 use tokio::time::sleep;
 
 use super::SECRET;
+use crate::sandbox::Sandbox;
 use crate::support::*;
 
 /// Something that a relay delivers to.
@@ -47,9 +49,37 @@ impl Sink for Redis {
     }
 }
 
+/// Relays a traced claim to a new queue and consumes it. The trace must reach the consumer's log and its row.
+pub async fn check_round_trip(sandbox: &Sandbox, to: &str, from: &str) {
+    let (store, trace) = (TestStore::sqlite(), traceparent(7));
+    let server = serve(&store.location).await;
+    create_one_each(&server, 9).await;
+    claim(&server.with_header("traceparent", &trace), "order-1", "u1").await.expect("201");
+    let relay = format!("relay --to {to} --types claim.confirmed --log-traces");
+    let mut relay = Process::spawn(&mut rushlane(&store.location, &relay));
+    relay.wait_for_output(&trace[3..35]).await;
+    let consume = format!("consume --from {from} -c round_trip --key id --log-traces");
+    let mut consumer = Process::spawn(&mut sandbox.command(&consume));
+    consumer.wait_for_output(&trace[3..35]).await;
+    assert_eq!(
+        sandbox.count("round_trip", doc! { "data.id": "order-1", "traceparent": trace }).await,
+        1
+    );
+    assert!(![relay.output(), consumer.output()].concat().contains("s3cret"));
+}
+
+/// A new relay to `address` must not start, and must say why without the password.
+#[track_caller]
+pub fn check_refused(address: &str, cause: &str) {
+    let store = TestStore::sqlite();
+    let output = run(&mut rushlane(&store.location, &format!("relay --to {address}")));
+    output.could_not_run(cause);
+    assert!(!output.stderr.contains("s3cret"), "{output:?}");
+}
+
 /// Runs two copies of a relay and kills them repeatedly, also while the sink is down. Every event
 /// must still arrive, in order.
-pub async fn check_delivery_through_kills_and_an_outage(mut sink: impl Sink) {
+pub async fn check_delivery_through_kills_and_an_outage(sink: &mut impl Sink) {
     let store = TestStore::mongodb().await;
     let (server, arguments) = (serve(&store.location).await, format!("relay {}", sink.flags()));
     let start = || Process::spawn(&mut rushlane(&store.location, &arguments));
@@ -107,19 +137,19 @@ pub async fn check_delivery_through_kills_and_an_outage(mut sink: impl Sink) {
 #[tokio::test(flavor = "multi_thread")]
 #[ignore = "needs mongod: run scripts/test"]
 async fn every_event_reaches_a_webhook_in_order_through_kills_and_an_outage() {
-    check_delivery_through_kills_and_an_outage(Receiver::start().await).await;
+    check_delivery_through_kills_and_an_outage(&mut Receiver::start().await).await;
 }
 
 #[tokio::test(flavor = "multi_thread")]
 #[ignore = "needs mongod and redis-server: run scripts/test"]
 async fn every_event_reaches_redis_in_order_through_kills_and_an_outage() {
-    check_delivery_through_kills_and_an_outage(Redis::durable().await).await;
+    check_delivery_through_kills_and_an_outage(&mut Redis::durable().await).await;
 }
 
 #[tokio::test(flavor = "multi_thread")]
 #[ignore = "needs redis-server: run scripts/test"]
 async fn a_wrong_address_or_password_of_redis_gives_a_one_line_error() {
-    let (store, redis) = (TestStore::sqlite(), Redis::start(&[]).await);
+    let redis = Redis::start(&[]).await;
     redis.run::<()>("SET text 1").await;
     for (flags, cause) in [
         (redis.stream("a").replace("s3cret", "s3cret2"), "refused the login"),
@@ -132,9 +162,7 @@ async fn a_wrong_address_or_password_of_redis_gives_a_one_line_error() {
         ("http://127.0.0.1/ --secret s3cret".to_owned(), "at least 24 bytes"),
         (redis.stream("a") + " s3cret", "must be sales/NAME"),
     ] {
-        let output = run(&mut rushlane(&store.location, &format!("relay --to {flags}")));
-        output.could_not_run(cause);
-        assert!(!output.stderr.contains("s3cret"), "{output:?}");
+        check_refused(&flags, cause);
     }
 }
 
