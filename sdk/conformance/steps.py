@@ -206,6 +206,12 @@ class Run:
                 gap = (second.arrived_at - first.arrived_at) * 1000
                 require(gap >= gap_ms, f"a retry came after only {gap:.0f} ms")
 
+    def step_traced(self, summary: str, traceparent: str | None = None, repeat: int = 1) -> None:
+        for number in range(1, repeat + 1):
+            name, expected = numbered(summary, number), numbered(traceparent, number)
+            found = [call.traceparent for _, call in self.calls() if call.summary == name]
+            require(set(found) == {expected}, f"{name} had the traces {found}, and not {expected}")
+
     def step_never_seen(self, summary: str) -> None:
         require(all(call.summary != summary for _, call in self.calls()), f"{summary} was sent")
 
@@ -259,7 +265,7 @@ class Run:
         match op:
             case "settle":
                 assert self._last_unknown, "no result of this case was unknown"
-                return self.driver.send(op, of=self._last_unknown.n)
+                return self.driver.send(op, of=self._last_unknown.n, **fields)
             case "claim":
                 fields["body"] = {"user": f"buyer of {fields['id']}", "items": [{"sku": SKU}], **body}
             case "transfer" if "legs" not in body:

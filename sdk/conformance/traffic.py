@@ -10,7 +10,7 @@ from urllib.parse import unquote
 from values import loads, require
 
 BATCH = "/v1/batch"
-LISTS = re.compile("GET (claims|entries|events|accounts/.+/statement)")
+LISTS = re.compile("GET (accounts|claims|entries|events|items|accounts/.+/statement)")
 
 
 @dataclass
@@ -22,12 +22,14 @@ class Call:
     # The method and the decoded path within the book, such as "PUT claims/order-1".
     summary: str
     body: Any
+    # The element's field, or the header of a request that was sent alone.
+    traceparent: Any
 
     @staticmethod
-    def parse(method: str, path: str, body: Any) -> "Call":
+    def parse(method: str, path: str, body: Any, traceparent: Any) -> "Call":
         parts = [unquote(part) for part in path.partition("?")[0].split("/")[2:]]
         end = 3 if parts[:1] == ["stocks"] else 2
-        return Call("/".join(parts[:end]), f"{method} {'/'.join(parts[end:])}".strip(), body)
+        return Call("/".join(parts[:end]), f"{method} {'/'.join(parts[end:])}".strip(), body, traceparent)
 
     @property
     def competes_for_stock(self) -> bool:
@@ -45,9 +47,11 @@ class Request:
     calls: list[Call] = field(init=False)
 
     def __post_init__(self) -> None:
-        alone = [{"method": self.method, "path": self.path}]
-        elements = loads(self.body)["requests"] if self.path == BATCH else alone
-        self.calls = [Call.parse(it["method"], it["path"], it.get("body")) for it in elements]
+        alone = {"method": self.method, "path": self.path, "traceparent": self.headers.get("traceparent")}
+        elements: list[Any] = loads(self.body)["requests"] if self.path == BATCH else [alone]
+        self.calls = [
+            Call.parse(it["method"], it["path"], it.get("body"), it.get("traceparent")) for it in elements
+        ]
 
 
 def rendezvous_order(urls: list[str], book: str) -> list[int]:
@@ -60,6 +64,8 @@ def check_request(request: Request) -> None:
     summaries = [call.summary for call in request.calls]
     if request.path != BATCH:
         require(bool(LISTS.fullmatch(summaries[0])), f"{summaries} did not go through {BATCH}")
+    else:
+        require("traceparent" not in request.headers, "a batch had a trace, which its elements would inherit")
     require(1 <= len(summaries) <= 1000, f"a request had {len(summaries)} calls")
     kinds = [call.competes_for_stock for call in request.calls]
     require(kinds == sorted(kinds), f"a request had a claim before another kind of call: {summaries}")

@@ -1,8 +1,9 @@
 // The steps share one shop with three bottles, and each continues from the one before.
 import assert from "node:assert/strict";
 import { execFile, spawnSync } from "node:child_process";
-import { existsSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import test from "node:test";
+import { setTimeout as sleep } from "node:timers/promises";
 import { promisify } from "node:util";
 import { chromium } from "playwright-core";
 import { script, startShop } from "./running.js";
@@ -12,8 +13,8 @@ const executablePath = process.env.CHROMIUM ?? find("chromium");
 const hasPrograms = executablePath && find("mvn") && find(process.env.RUSHLANE_BINARY ?? "rushlane");
 const skip = !hasPrograms && !process.env.CI && "needs chromium, mvn and rushlane";
 
-async function send(method, url, body) {
-  const response = await fetch(url, { method, headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) });
+async function send(method, url, body, headers = {}) {
+  const response = await fetch(url, { method, headers: { "Content-Type": "application/json", ...headers }, body: JSON.stringify(body) });
   return { status: response.status, body: await response.json() };
 }
 
@@ -116,6 +117,29 @@ test("the shop", { skip }, async (t) => {
     await showsStock(1, 0, 3);
     assert.deepEqual(problems, []);
     await browser.close();
+  });
+
+  await t.test("an order is followed from the shop's requests to its events and the listener", async () => {
+    const [buying, paying] = ["4bf92f3577b34da6a3ce929d0e0e4736", "0af7651916cd43dd8448eb211c80319c"];
+    const traced = (id) => ({ traceparent: `00-${id}-00f067aa0ba902b7-01` });
+    const logs = async (program, ...texts) => {
+      const lines = () => readFileSync(`${shop.folder}/${program}.log`, "utf8").split("\n");
+      for (let tries = 0; !lines().some((line) => texts.every((it) => line.includes(it))); tries++) {
+        assert.ok(tries < 300, `${program} never logged ${texts}`);
+        await sleep(100);
+      }
+    };
+    assert.equal((await send("PUT", `${orders}/traced`, { user: "fay" }, traced(buying))).status, 201);
+    assert.deepEqual((await send("POST", `${orders}/traced/payment`, undefined, traced(paying))).body, { payment: "KEPT" });
+    assert.equal((await send("PUT", `${orders}/malformed`, { user: "gus" }, traced('"'))).status, 409);
+
+    const events = (await send("GET", `${sale}/events?limit=1000`)).body.data;
+    const traces = (id) => events.filter(({ data }) => data.id === id).map((it) => [it.type, it.traceparent]);
+    assert.deepEqual(traces("traced"), [["claim.held", traced(buying).traceparent], ["claim.confirmed", traced(paying).traceparent]]);
+    assert.deepEqual(traces("last"), [["claim.held", undefined], ["claim.confirmed", undefined]]);
+    await logs("rushlane", buying, "/claims/traced");
+    await logs("rushlane", paying, "delivered", "claim.confirmed");
+    await logs("shop", "Order traced was confirmed", paying);
   });
 
   await t.test("bad requests are refused", async () => {

@@ -52,11 +52,12 @@ export class Call implements Outcome {
     readonly request: Request,
     /** On the clock of `performance.now()`. */
     readonly deadline: number,
+    readonly traceparent: string | undefined,
     readonly signal: AbortSignal | undefined,
     readonly resolve: (outcome: Outcome) => void,
     readonly reject: (reason: unknown) => void,
   ) {
-    this.element = request.mode === "alone" ? "" : toElement(request);
+    this.element = request.mode === "alone" ? "" : toElement(request, traceparent);
   }
 
   /** The deadline's timer can be late, so `isDone` is not enough. */
@@ -65,8 +66,9 @@ export class Call implements Outcome {
   }
 }
 
-/** The path is percent-encoded, so it needs no JSON escapes. */
-function toElement({ method, path, body, ifMatch }: Request): string {
+/** The path is percent-encoded and the trace is checked, so they need no JSON escapes. */
+function toElement({ method, path, body, ifMatch }: Request, traceparent: string | undefined): string {
+  const trace = traceparent === undefined ? "" : `,"traceparent":"${traceparent}"`;
   const version = ifMatch === undefined ? "" : `,"if_match":${JSON.stringify(ifMatch)}`;
-  return `{"method":"${method}","path":"${path}"${version}${body === undefined ? "" : `,"body":${body}`}}`;
+  return `{"method":"${method}","path":"${path}"${version}${trace}${body === undefined ? "" : `,"body":${body}`}}`;
 }

@@ -6,6 +6,7 @@ import type { List, ListOptions } from "./list.js";
 import type { Health, Key, Ledger, Sale, SaleState } from "./models.js";
 import { Routes, segment } from "./routes.js";
 import { SaleResource } from "./sale.js";
+import type { TraceSource } from "./trace.js";
 
 export interface RushlaneOptions {
   /** The base URL of one instance, or of several. Spell them the same way in every client. */
@@ -18,6 +19,11 @@ export interface RushlaneOptions {
   maxPending?: number | undefined;
   /** The certificates, in PEM, to trust instead of Node's own. */
   ca?: string | Uint8Array | undefined;
+  /**
+   * Returns the current W3C `traceparent`. It runs in the caller's context as each call is made, and the
+   * value is sent with that call. If it throws or the value is malformed, the call has no trace.
+   */
+  traceparent?: TraceSource | undefined;
 }
 
 /** Share one client in a process, because only the calls of one client are batched together. */
@@ -25,8 +31,8 @@ export class Rushlane {
   readonly #dispatcher: Dispatcher;
   readonly #routes: Routes;
 
-  constructor({ url, key, ca, deadlineMs = 10_000, maxPending = 10_000 }: RushlaneOptions) {
-    this.#dispatcher = new Dispatcher([url].flat(), { key, ca }, deadlineMs, maxPending);
+  constructor({ url, key, ca, traceparent, deadlineMs = 10_000, maxPending = 10_000 }: RushlaneOptions) {
+    this.#dispatcher = new Dispatcher([url].flat(), { key, ca }, deadlineMs, maxPending, traceparent);
     this.#routes = new Routes(this.#dispatcher, "", "");
   }
 

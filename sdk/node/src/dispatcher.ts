@@ -6,6 +6,7 @@ import { invalid, UnavailableError } from "./errors.js";
 import { Instance, POLL_SECONDS, type Owner } from "./instance.js";
 import { MAX_TIMER_MS, Pending } from "./pending.js";
 import { Router } from "./router.js";
+import { currentTrace, type TraceSource } from "./trace.js";
 import type { Credentials } from "./transport.js";
 
 export type Submit = (request: Request) => Promise<Outcome>;
@@ -15,31 +16,41 @@ export class Dispatcher implements Owner {
   readonly #pending = new Pending(() => this.#onIdle());
   readonly #deadlineMs: number;
   readonly #maxPending: number;
+  readonly #traceSource: TraceSource | undefined;
   #openSequences = 0;
   #closed: Promise<void> | undefined;
   #resolveClosed: (() => void) | undefined;
 
-  constructor(urls: readonly string[], credentials: Credentials, deadlineMs: number, maxPending: number) {
+  constructor(
+    urls: readonly string[],
+    credentials: Credentials,
+    deadlineMs: number,
+    maxPending: number,
+    traceSource: TraceSource | undefined,
+  ) {
     if (urls.length === 0) throw invalid("url must name at least one instance");
     if (!Number.isInteger(maxPending) || maxPending < 1) throw invalid("maxPending must be a positive integer");
+    if (traceSource !== undefined && typeof traceSource !== "function") throw invalid("traceparent must be a function");
     const baseUrls = new Set(urls.map((url) => String(url).replace(/\/+$/, "")));
     this.#router = new Router([...baseUrls].map((url) => new Instance(url, credentials, this)));
     this.#deadlineMs = checkDeadline(deadlineMs);
     this.#maxPending = maxPending;
+    this.#traceSource = traceSource;
   }
 
   /** Throws if the call is not admitted, and rejects if it is cancelled. */
   submit(request: Request, options: CallOptions = {}): Promise<Outcome> {
     const pollMs = request.kind === "poll" ? POLL_SECONDS * 1000 : 0;
-    return this.#start(request, this.#deadlineOf(options) + pollMs, options.signal);
+    return this.#start(request, this.#deadlineOf(options) + pollMs, currentTrace(this.#traceSource), options.signal);
   }
 
-  /** Runs steps that share one deadline. `close` waits for all of them, as for one call. */
+  /** Runs steps that share one deadline and one trace. `close` waits for all of them, as for one call. */
   async sequence<T>(options: CallOptions, steps: (submit: Submit) => Promise<T>): Promise<T> {
     const deadline = this.#deadlineOf(options);
+    const traceparent = currentTrace(this.#traceSource);
     this.#openSequences += 1;
     try {
-      return await steps((request) => this.#start(request, deadline, options.signal));
+      return await steps((request) => this.#start(request, deadline, traceparent, options.signal));
     } finally {
       this.#openSequences -= 1;
       this.#onIdle();
@@ -79,7 +90,7 @@ export class Dispatcher implements Owner {
     return performance.now() + checkDeadline(deadlineMs);
   }
 
-  #start(request: Request, deadline: number, signal: AbortSignal | undefined): Promise<Outcome> {
+  #start(request: Request, deadline: number, traceparent: string | undefined, signal: AbortSignal | undefined): Promise<Outcome> {
     signal?.throwIfAborted();
     const { book } = request;
     const instance = this.#router.choose(book);
@@ -88,7 +99,7 @@ export class Dispatcher implements Owner {
       throw new UnavailableError("queue_full", "too many calls are unanswered; this one was not sent");
     }
     return new Promise((resolve, reject) => {
-      const call = new Call(request, deadline, signal, resolve, reject);
+      const call = new Call(request, deadline, traceparent, signal, resolve, reject);
       this.#pending.add(call);
       instance.send(call);
     });

@@ -4,6 +4,7 @@ import { elementsOf, isSuccess, toAttempt, unreadable, type Attempt } from "./at
 import type { Call } from "./call.js";
 import { MAX_TIMER_MS } from "./pending.js";
 import { Queue } from "./queue.js";
+import { detached } from "./trace.js";
 import { Transport, type Credentials } from "./transport.js";
 
 const SLOTS_PER_QUEUE = 3;
@@ -68,6 +69,7 @@ export class Instance {
     call.cancel = this.#transport.send({
       method,
       path,
+      traceparent: call.traceparent,
       // Only its deadline ends an audit.
       timeoutMs: kind === "audit" ? MAX_TIMER_MS : usualMs,
       onConnect: () => {
@@ -82,11 +84,14 @@ export class Instance {
   #scheduleFlush(): void {
     if (this.#isFlushScheduled) return;
     this.#isFlushScheduled = true;
-    setImmediate(() => {
-      this.#isFlushScheduled = false;
-      this.#flush(this.#shared, MAX_OPEN_BATCHES);
-      for (const queue of this.#slow.values()) this.#flush(queue, MAX_OPEN_FOR_SLOW_BOOKS);
-    });
+    // A tracing agent would put this caller's trace in the batch's header, which is every element's default.
+    detached(() => setImmediate(() => this.#flushAll()));
+  }
+
+  #flushAll(): void {
+    this.#isFlushScheduled = false;
+    this.#flush(this.#shared, MAX_OPEN_BATCHES);
+    for (const queue of this.#slow.values()) this.#flush(queue, MAX_OPEN_FOR_SLOW_BOOKS);
   }
 
   #flush(queue: Queue, maxOpen: number): void {

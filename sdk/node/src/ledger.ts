@@ -46,8 +46,9 @@ export class LedgerResource extends Book<api.Transfer, bigint, LedgerEvent> {
     return toAccount(await this.routes.read(`/accounts/${segment(id)}`, options));
   }
 
-  listAccounts(options: ListOptions = {}): List<api.Account> {
-    return this.routes.list("/accounts", {}, options, toAccount);
+  /** `prefix` keeps only the accounts whose id starts with it. */
+  listAccounts(options: ListOptions & { prefix?: string; state?: api.AccountState } = {}): List<api.Account> {
+    return this.routes.list("/accounts", { prefix: options.prefix, state: options.state }, options, toAccount);
   }
 
   /** One page of an account's movements, with the opening and the closing balance of the whole range. */

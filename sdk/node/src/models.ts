@@ -345,6 +345,8 @@ export interface Event {
    * happened. It is also the cursor for reading the events after this one.
    */
   id: string;
+  /** The W3C `traceparent` of the request that caused the event. It is omitted if there was none. */
+  traceparent?: string | null;
   /** What happened, as `noun.verb`, such as `claim.confirmed`. */
   type: string;
 }

@@ -1,14 +1,16 @@
 // The results of claims, transfers and takes, and the way to settle an unknown one.
 
 import { isSuccess } from "./attempt.js";
-import type { CallOptions, Outcome, Request } from "./call.js";
+import type { Answer, CallOptions, Outcome, Request } from "./call.js";
 import type { Dispatcher, Submit } from "./dispatcher.js";
-import { UnavailableError, type RushlaneError } from "./errors.js";
+import { OutcomeUnknownError, UnavailableError, type RushlaneError } from "./errors.js";
 import type { Claim, Problem } from "./models.js";
 import { lastError, problemOf, unknownError } from "./outcome.js";
 
 /** The server stores a transfer that it refuses with one of these. */
 const STORED_CODES = new Set(["account_closed", "account_frozen", "ceiling_exceeded", "insufficient_funds"]);
+/** A claim or a transfer in one of these states has won. A newer server may have states that mean otherwise. */
+const WON_STATES = new Set<unknown>(["held", "confirmed", "refunded"]);
 
 /** `Amount` is the type of the amounts in a refusal: `number` for units, and `bigint` for money. */
 export type Result<T, Amount = number> = Known<T, Amount> | Unknown<T, Amount>;
@@ -75,6 +77,7 @@ export class ContendedWrite<T, Amount> {
   resultOf(outcome: Outcome): Result<T, Amount> | Failed {
     const answer = this.#answerIn(outcome);
     if (answer && (!outcome.inDoubt || isFinal(answer))) return answer;
+    if (outcome.answer && isSuccess(outcome.answer.status)) return this.#unknown(unknownStateError(outcome.answer));
     return outcome.inDoubt ? this.#unknown(unknownError(outcome)) : { result: "failed", error: lastError(outcome) };
   }
 
@@ -88,13 +91,18 @@ export class ContendedWrite<T, Amount> {
     }
   }
 
+  /** A take has neither a state nor a release. */
+  get #isTake(): boolean {
+    return this.#request.book.startsWith("stocks/");
+  }
+
   async #settle(submit: Submit): Promise<Result<T, Amount>> {
     const { book, path } = this.#request;
     let outcome = await submit(this.#request);
     const rejection = rejectionIn<Amount>(outcome);
     // The id of a malformed or mismatched request may belong to another, so it is not released.
     const answer = this.#answerIn(outcome) ?? (rejection?.code === "not_found" ? rejection : undefined);
-    if (answer && !isFinal(answer) && !book.startsWith("stocks/")) {
+    if (answer && !isFinal(answer) && !this.#isTake) {
       const release = await submit({ book, method: "POST", path: `${path}/release`, mode: "priority", kind: "write" });
       if ((release.answer && isSuccess(release.answer.status)) || rejectionIn(release)) return answer;
       if (problemOf(release)?.code !== "wrong_state") return this.#unknown(lastError(release));
@@ -107,7 +115,7 @@ export class ContendedWrite<T, Amount> {
     return isFailed(result) ? this.#unknown(result.error) : result;
   }
 
-  /** What the last attempt was told, whatever became of earlier ones. */
+  /** What the last attempt was told, whatever became of earlier ones, if this version understands it. */
   #answerIn(outcome: Outcome): Known<T, Amount> | undefined {
     if (!outcome.answer) return undefined;
     const { status, body } = outcome.answer;
@@ -124,7 +132,7 @@ export class ContendedWrite<T, Amount> {
     if (state === "waiting" || state === "entered") {
       return { result: "deferred", claim: body, replayed } as Known<T, Amount>;
     }
-    return { result: "won", value: this.#decode(body), replayed };
+    return this.#isTake || WON_STATES.has(state) ? { result: "won", value: this.#decode(body), replayed } : undefined;
   }
 
   #unknown(cause: RushlaneError): Unknown<T, Amount> {
@@ -134,6 +142,11 @@ export class ContendedWrite<T, Amount> {
 
 function refused<Amount>(problem: Problem<Amount>): Refused<Amount> {
   return { result: "refused", code: problem.code, problem };
+}
+
+function unknownStateError({ status, body }: Answer): OutcomeUnknownError {
+  const message = `this version of the SDK does not know the state ${String((body as { state?: string }).state)}`;
+  return new OutcomeUnknownError("unknown_state", message, { status });
 }
 
 /** An error that every attempt would get. Settling counts it as a refusal, or it would never end. */

@@ -42,8 +42,12 @@ export class SaleResource extends Book<api.Claim, number, SaleEvent> {
     return this.routes.read(`/items/${segment(sku)}${query({ max_age: options.maxAge })}`, options);
   }
 
-  listItems(options: ListOptions & ReadOptions = {}): List<api.Item> {
-    return this.routes.list("/items", { max_age: options.maxAge }, options);
+  /** `prefix` keeps only the items whose SKU starts with it, and `soldOut` those that are, or are not, sold out. */
+  listItems(
+    options: ListOptions & ReadOptions & { prefix?: string; state?: api.SaleState; soldOut?: boolean } = {},
+  ): List<api.Item> {
+    const { prefix, state, soldOut, maxAge } = options;
+    return this.routes.list("/items", { prefix, state, sold_out: soldOut, max_age: maxAge }, options);
   }
 
   /** The sums over all items. */

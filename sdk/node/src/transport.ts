@@ -23,6 +23,7 @@ export interface Response {
 export interface Exchange {
   method: string;
   path: string;
+  traceparent?: string | undefined;
   timeoutMs: number;
   /** Returns the body. Nothing has been sent before this is called. */
   onConnect(): string | undefined;
@@ -59,9 +60,10 @@ export class Transport {
 
   /** Returns a function that abandons the exchange, after which `onEnd` is not called. */
   send(exchange: Exchange): () => void {
-    const { method, path, timeoutMs } = exchange;
+    const { method, path, traceparent, timeoutMs } = exchange;
     // Given as `path`, the segments "." and ".." are sent unchanged.
     const request = this.#request({ ...this.#target, method, path: this.#pathPrefix + path });
+    if (traceparent !== undefined) request.setHeader("traceparent", traceparent);
     const timer = setTimeout(() => end(new Error(`no response within ${timeoutMs} ms`)), timeoutMs);
     let hasEnded = false;
     const end = (response?: Response | Error): void => {

@@ -165,3 +165,16 @@ test("secrets are not shown", async (t) => {
   assert.throws(() => new Rushlane({ url: server.url, key: "hunter2\n" }), isHidden);
   assert.throws(() => new Rushlane({ url: server.url.replace("//", "//me:hunter2@") }), isHidden);
 });
+
+test("a state that this version does not know is not a win, in an ordered batch either", async (t) => {
+  const { client, proxy } = await connect(t, server);
+  const results = [{ status: 201, body: { id: "o1", state: "gifted" } }];
+  proxy.intercept = () => ({ status: 200, body: JSON.stringify({ results }) });
+  const sale = client.sale("newer");
+  const [ordered] = await sale.claimInOrder([{ id: "o1", ...bottle("u1") }]);
+  for (const { result, cause } of [ordered, await ordered.settle(), await sale.claim("o1", bottle("u1"))]) {
+    assert.deepEqual([result, cause.kind, cause.code], ["unknown", "outcome_unknown", "unknown_state"]);
+    assert.match(cause.message, /gifted/);
+  }
+  assert.equal(proxy.requests.length, 3);
+});

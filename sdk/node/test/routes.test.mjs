@@ -24,6 +24,8 @@ async function useSale(client) {
   await sale.adjust("restock-1", { items: [{ sku: "moutai", delta: 1 }] });
   assert.equal((await sale.getItem("moutai", { maxAge: 0 })).total, 3);
   assert.deepEqual(await fieldOf(sale.listItems({ limit: 1, maxAge: 0 }), "sku"), ["moutai", "券/1"]);
+  assert.deepEqual(await fieldOf(sale.listItems({ limit: 1, prefix: "券/", state: "open" }), "sku"), ["券/1"]);
+  assert.deepEqual(await fieldOf(sale.listItems({ prefix: "m", soldOut: true }), "sku"), []);
 
   const metadata = { order: 1234567890123456789n, price: new ExactNumber("0.10") };
   assert.equal((await sale.claim("o1", bottle("u1", { metadata }))).value.state, "held");
@@ -109,6 +111,7 @@ async function useLedger(client) {
   assert.equal((await ledger.settle("t1", topUp(500n, { hold_seconds: 60 }))).replayed, true);
   assert.equal((await ledger.getAccount("u1")).balance, 400n);
   assert.deepEqual(await fieldOf(ledger.listAccounts(), "balance"), [-400n, 400n]);
+  assert.deepEqual(await fieldOf(ledger.listAccounts({ prefix: "b", state: "open" }), "balance"), [-400n]);
   assert.deepEqual(await fieldOf(ledger.listTransfers({ account: "u1" }), "amount"), [500n, 7n]);
   const events = await ledger.events().toArray();
   assert.equal(events.find(({ type }) => type === "account.created").data.balance, 0n);

@@ -25,7 +25,7 @@ export async function connect(t, server, options = {}) {
     const { method, url: path, headers } = incoming;
     const body = await text(incoming);
     const calls = path === "/v1/batch" ? JSON.parse(body).requests : [];
-    const request = { method, path, body, calls, port: incoming.socket.remotePort };
+    const request = { method, path, headers, body, calls, port: incoming.socket.remotePort };
     proxy.requests.push(request);
     const action = await proxy.intercept?.(request);
     if (action?.status) return outgoing.writeHead(action.status, action.headers).end(action.body);

@@ -1,5 +1,6 @@
 // The driver for sdk/conformance/run.py: one JSON command per line in, one reply per line out.
 
+import { AsyncLocalStorage } from "node:async_hooks";
 import { readFileSync } from "node:fs";
 import { createInterface } from "node:readline";
 
@@ -7,6 +8,12 @@ import { parseJson, Rushlane, RushlaneError, stringifyJson, verifyWebhook } from
 
 let client;
 const unknownResults = new Map();
+const trace = new AsyncLocalStorage();
+
+function currentTrace() {
+  if (trace.getStore() === "throw") throw new Error("the tracer is broken");
+  return trace.getStore();
+}
 
 function report(n, { result, replayed, value, claim, code, settle }) {
   if (result === "unknown") unknownResults.set(n, settle);
@@ -14,10 +21,11 @@ function report(n, { result, replayed, value, claim, code, settle }) {
 }
 
 const operations = {
-  connect({ urls, key, deadline_ms, max_pending, ca_file }) {
+  connect({ urls, key, deadline_ms, max_pending, ca_file, tracing }) {
     void client?.close();
     const ca = ca_file ? readFileSync(ca_file) : undefined;
-    client = new Rushlane({ url: urls, key: key ?? undefined, ca, deadlineMs: deadline_ms, maxPending: max_pending });
+    const traceparent = tracing ? currentTrace : undefined;
+    client = new Rushlane({ url: urls, key: key ?? undefined, ca, traceparent, deadlineMs: deadline_ms, maxPending: max_pending });
     return {};
   },
   claim: async ({ n, book, id, body }) => report(n, await client.sale(book).claim(id, body)),
@@ -47,10 +55,18 @@ const operations = {
     const claims = await client.sale(book).listClaims({ limit, state, draw }).toArray();
     return { ids: claims.map(({ id }) => id) };
   },
+  async list_items({ book, limit, query: { sold_out: soldOut, ...query } = {} }) {
+    const items = await client.sale(book).listItems({ limit, soldOut, ...query }).toArray();
+    return { ids: items.map(({ sku }) => sku) };
+  },
+  async list_accounts({ book, limit, query }) {
+    const accounts = await client.ledger(book).listAccounts({ limit, ...query }).toArray();
+    return { ids: accounts.map(({ id }) => id) };
+  },
   async events({ book, after, count }) {
     const events = [];
-    for await (const { id, type } of client.sale(book).events({ after, follow: true })) {
-      if (events.push({ id, type }) >= count) break;
+    for await (const { id, type, traceparent } of client.sale(book).events({ after, follow: true })) {
+      if (events.push({ id, type, traceparent }) >= count) break;
     }
     return { events };
   },
@@ -59,7 +75,7 @@ const operations = {
 
 async function run(command) {
   try {
-    return await operations[command.op](command);
+    return await trace.run(command.traceparent, operations[command.op], command);
   } catch (error) {
     if (error instanceof RushlaneError) return { error: error.kind, code: error.code };
     throw error;

@@ -21,7 +21,7 @@ DEFAULTED = {"Account": {"state"}}
 # These are the arguments of a method, or the envelope of a batch.
 WITHOUT_A_TYPE = {
     "Batch": {"requests"},
-    "BatchRequest": {"method", "path", "body", "if_match"},
+    "BatchRequest": {"method", "path", "body", "if_match", "traceparent"},
     "BatchResponse": {"status", "body", "took_ms"},
     "BatchResponses": {"results"},
     "BatchResults_Claim": {"results"},

@@ -1,5 +1,6 @@
 """Retries and doubt, where the conformance cases do not reach."""
 
+import json
 import time
 from email.utils import formatdate
 
@@ -85,3 +86,14 @@ def test_a_route_without_a_book_falls_back(server):
     with Client(down, key="hunter2-hunter2-hunter2") as client, pytest.raises(UnavailableError) as raised:
         client.health(deadline=0.3)
     assert "hunter2" not in repr((raised.value, vars(raised.value), client))
+
+
+def test_a_state_that_this_version_does_not_know_is_not_a_win(client, proxy):
+    claim = {"id": "o1", "state": "gifted", "items": [], "created_at": "2026-11-11T00:00:00Z"}
+    proxy.faults = [(200, {}, json.dumps({"results": [{"status": 201, "body": claim}]}).encode())] * 3
+    sale = client.sale("newer")
+    [ordered] = sale.claim_batch([{"id": "o1", "user": "u1", "items": BOTTLE}])
+    for result in ordered, ordered.settle(), sale.claim("o1", user="u1", items=BOTTLE):
+        assert isinstance(result, Unknown)
+        assert (result.problem.code, result.problem.state) == ("unknown_state", "gifted")
+    assert len(proxy.requests) == 3

@@ -159,6 +159,8 @@ def test_sale_routes(client, proxy, name):
     assert [item.sku for item in sale.items(limit=1, max_age=0)] == ["coupon", "moutai"]
 
     assert sale.claim("o1", user="u1", items=[{"sku": "coupon"}]).value.items[0].codes == [code]
+    assert [item.sku for item in sale.items(limit=1, sold_out=False)] == ["moutai"]
+    assert [item.sku for item in sale.items(prefix="co", state="open", sold_out=True)] == ["coupon"]
     assert sale.extend("o1", expires_at=LATER).expires_at == LATER
     assert sale.confirm("o1", reacquire=True).state == "confirmed"
     assert sale.refund("o1", "r1", restock=True).items[0].codes == [code]
@@ -269,6 +271,7 @@ def test_ledger_routes(client, proxy):
     assert ledger.open_account("bank", floor=None).floor is None
     assert ledger.open_account("u1").floor == 0
     assert [account.id for account in ledger.accounts(limit=1)] == ["bank", "u1"]
+    assert [account.id for account in ledger.accounts(prefix="u", state="open")] == ["u1"]
 
     assert ledger.transfer("t1", from_="bank", to="u1", amount=500, hold_seconds=60).value.from_ == "bank"
     assert ledger.extend("t1", expires_at=LATER).expires_at == LATER

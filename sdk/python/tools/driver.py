@@ -5,6 +5,7 @@ import ssl
 import sys
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import ContextVar
 from datetime import datetime
 from decimal import Decimal
 from itertools import islice
@@ -29,6 +30,13 @@ ERROR_KINDS: dict[type[rushlane.RushlaneError], str] = {
 }
 DECODER = msgspec.json.Decoder(float_hook=Decimal)
 ENCODER = msgspec.json.Encoder(decimal_format="number")
+TRACE: ContextVar[str | None] = ContextVar("trace", default=None)
+
+
+def current_trace() -> str | None:
+    if TRACE.get() == "throw":
+        raise RuntimeError("the tracer is broken")
+    return TRACE.get()
 
 
 def keywords(fields: Json) -> Json:
@@ -64,6 +72,7 @@ class Driver:
         return items
 
     async def answer(self, command: Json) -> None:
+        TRACE.set(command.get("traceparent"))
         try:
             reply = await self.run(command)
         except rushlane.RushlaneError as error:
@@ -128,6 +137,12 @@ class Driver:
                 query = {name: command.get(name) for name in ("limit", "state", "draw")}
                 claims = client.sale(book).claims(**query)
                 return {"ids": [claim.id for claim in await self.first(claims, None)]}
+            case "list_items":
+                items = client.sale(book).items(limit=command["limit"], **command.get("query", {}))
+                return {"ids": [item.sku for item in await self.first(items, None)]}
+            case "list_accounts":
+                accounts = client.ledger(book).accounts(limit=command["limit"], **command.get("query", {}))
+                return {"ids": [account.id for account in await self.first(accounts, None)]}
             case "list_entries":
                 return {"ids": await self.first(client.sale(book).entries(limit=command["limit"]), None)}
             case "events":
@@ -141,6 +156,8 @@ class Driver:
             options["deadline"] = command["deadline_ms"] / 1000
         if command.get("ca_file"):
             options["ssl_context"] = ssl.create_default_context(cafile=command["ca_file"])
+        if command.get("tracing"):
+            options["traceparent"] = current_trace
         self.client = (rushlane.Client if self.is_sync else rushlane.AsyncClient)(command["urls"], **options)
 
     def result(self, n: int, result: Won[Any] | Deferred | Refused | Unknown[Any]) -> Json:

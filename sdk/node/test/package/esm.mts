@@ -27,6 +27,7 @@ export async function checkTypes(client: Rushlane): Promise<void> {
   if (payment.result === "won") console.log(payment.value.amount satisfies bigint);
   if (payment.result === "refused") console.log(payment.problem.available satisfies bigint | null | undefined);
   for await (const event of client.ledger("l").events({ signal: AbortSignal.timeout(1) })) {
+    console.log(event.traceparent satisfies string | null | undefined);
     if (event.type === "transfer.refunded") console.log(event.data.refund.amount satisfies bigint);
     if (event.type === "account.frozen") console.log(event.data.ceiling satisfies bigint | null | undefined);
   }

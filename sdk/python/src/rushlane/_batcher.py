@@ -1,6 +1,7 @@
 """One instance's queues: when calls are sent, and which of them share a request."""
 
 import asyncio
+import contextvars
 import time
 from collections import deque
 from collections.abc import Awaitable, Callable, Coroutine, Iterable
@@ -81,7 +82,9 @@ class Batcher:
         # The calls of one turn of the event loop share a request.
         if not self._will_flush:
             self._will_flush = True
-            self._loop.call_soon(self._flush)
+            # In this caller's context, a tracing agent would put its trace in the batch's header, which is
+            # every element's default.
+            self._loop.call_soon(self._flush, context=contextvars.Context())
 
     def _flush(self) -> None:
         self._will_flush = False

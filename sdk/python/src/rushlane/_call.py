@@ -33,6 +33,8 @@ class Call(Generic[T]):
     future: "asyncio.Future[Reply[T]] | concurrent.futures.Future[Reply[T]]"
     # The deadline, by time.monotonic().
     expires_at: float
+    # The header of a call that goes alone. An element has its trace in its payload.
+    traceparent: str | None = None
     attempts = 0
     # The attempts that may have taken effect, including one that is in flight.
     doubts = 0
@@ -66,6 +68,12 @@ class Call(Generic[T]):
             element["if_match"] = "*" if version == "*" else f'"{version}"'
         self.payload = encode(element)
 
+    def set_trace(self, traceparent: str) -> None:
+        if self.alone:
+            self.traceparent = traceparent
+        else:
+            self.payload = b'%b,"traceparent":"%b"}' % (self.payload[:-1], traceparent.encode())
+
     def begin_attempt(self, now: float) -> bool:
         """Counts an attempt, unless the call has been cancelled or is out of time."""
         if self.expires_at <= now or self.future.done():
@@ -90,5 +98,6 @@ def given(**fields: object) -> dict[str, object]:
 
 
 def with_query(path: str, **parameters: object) -> str:
-    query = urlencode(given(**parameters), quote_via=quote)
+    values = {name: str(it).lower() if isinstance(it, bool) else it for name, it in parameters.items()}
+    query = urlencode(given(**values), quote_via=quote)
     return f"{path}?{query}" if query else path

@@ -107,7 +107,9 @@ class Dispatcher:
         if not call.begin_attempt(time.monotonic()):
             return
         seconds = call.wait + call.attempt_seconds
-        response = await self._http.request(url, call.method, call.path, call.payload, seconds)
+        response = await self._http.request(
+            url, call.method, call.path, call.payload, seconds, call.traceparent
+        )
         call.waiting_on = None
         reply = _read(response, call.decode, call.doubts > 1)
         if isinstance(reply, Success):

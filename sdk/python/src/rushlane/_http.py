@@ -37,16 +37,25 @@ class Http:
         self._session: aiohttp.ClientSession | None = None
 
     async def request(
-        self, base_url: str, method: str, path: str, body: bytes, seconds: float
+        self,
+        base_url: str,
+        method: str,
+        path: str,
+        body: bytes,
+        seconds: float,
+        traceparent: str | None = None,
     ) -> Response | Failure:
         """Returns a failure if there is no complete response within `seconds`."""
         # `encoded` keeps the path as it is, even if a name in it is "..".
         url = URL(str(URL(base_url)).rstrip("/") + path, encoded=True)
         data = io.BytesIO(body) if len(body) > _LARGE_BODY_BYTES else body or None
+        headers = {"traceparent": traceparent} if traceparent else None
         try:
             async with (
                 asyncio.timeout(seconds),
-                self._open().request(method, url, data=data, allow_redirects=False) as response,
+                self._open().request(
+                    method, url, data=data, headers=headers, allow_redirects=False
+                ) as response,
             ):
                 retry_after = _seconds_until(response.headers.get("Retry-After"))
                 return Response(response.status, await response.read(), retry_after)

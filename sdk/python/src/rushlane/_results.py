@@ -14,6 +14,8 @@ Record = TypeVar("Record", bound=Claim | Transfer | Take)
 _STORED_CODES = ("account_closed", "account_frozen", "ceiling_exceeded", "insufficient_funds")
 _ENDED_STATES = ("released", "expired")
 _DEFERRED_STATES = ("waiting", "entered")
+# A claim or a transfer in one of these states has won. A newer server may have states that mean otherwise.
+_WON_STATES = ("held", "confirmed", "refunded")
 
 
 class _NotBoolean:
@@ -82,14 +84,21 @@ AsyncClaimResult: TypeAlias = (
 
 
 def final_result(reply: Reply[Record], *, in_doubt: bool) -> Won[Record] | Deferred | Refused | Failure:
-    """Returns the failure itself if it is an error, or a refusal that doubt leaves open."""
+    """Returns the failure itself if it is an error, or a refusal that doubt leaves open.
+
+    A state that this version does not know is a failure in doubt.
+    """
     if isinstance(reply, Success):
         record, replayed = reply.value, reply.status == 200
-        if replayed and isinstance(record, Claim | Transfer) and record.state in _ENDED_STATES:
+        if isinstance(record, Claim | Transfer) and record.state in _ENDED_STATES:
             detail = f"{record.id!r} is {record.state}"
             return Refused(record.state, Problem(409, "Conflict", record.state, detail, state=record.state))
         if isinstance(record, Claim) and record.state in _DEFERRED_STATES:
             return Deferred(record, replayed)
+        if isinstance(record, Claim | Transfer) and record.state not in _WON_STATES:
+            detail = f"this version of the SDK does not know the state {record.state}"
+            problem = Problem(reply.status, "Unknown state", "unknown_state", detail, state=record.state)
+            return Failure(problem.code, detail, problem, in_doubt=True)
         return Won(reply.value, replayed)
     refused = refusal(reply)
     if refused is None:

@@ -15,6 +15,7 @@ from ._dispatcher import Dispatcher
 from ._errors import InvalidRequestError
 from ._replies import Reply, closed
 from ._settings import Settings
+from ._trace import current_trace
 
 T = TypeVar("T")
 
@@ -32,6 +33,12 @@ class _BaseRunner:
             raise InvalidRequestError("deadline must be a number of seconds", "invalid_request")
         return time.monotonic() + deadline
 
+    def _add_trace(self, call: Call[Any]) -> None:
+        """This must run in the caller's thread or task, which is where the trace is known."""
+        source = self._settings.trace_source
+        if source is not None and (traceparent := current_trace(source)):
+            call.set_trace(traceparent)
+
 
 class AsyncRunner(_BaseRunner):
     """Runs the dispatcher on the event loop of the first call."""
@@ -41,6 +48,7 @@ class AsyncRunner(_BaseRunner):
     async def send(self, call: Call[T], expires_at: float) -> Reply[T]:
         if self._is_closed:
             return closed()
+        self._add_trace(call)
         dispatcher = self._dispatcher_of_this_loop()
         future: asyncio.Future[Reply[T]] = dispatcher.loop.create_future()
         call.future, call.expires_at = future, expires_at + call.wait
@@ -77,6 +85,7 @@ class Runner(_BaseRunner):
     def send(self, call: Call[T], expires_at: float) -> Reply[T]:
         if self._is_closed:
             return closed()
+        self._add_trace(call)
         future: concurrent.futures.Future[Reply[T]] = concurrent.futures.Future()
         call.future, call.expires_at = future, expires_at + call.wait
         thread = self._own_thread()

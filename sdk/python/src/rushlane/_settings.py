@@ -4,6 +4,8 @@ import ssl
 from collections.abc import Sequence
 from urllib.parse import urlsplit
 
+from ._trace import TraceSource
+
 
 class Settings:
     def __init__(
@@ -13,6 +15,7 @@ class Settings:
         deadline: float,
         max_pending: int,
         ssl_context: ssl.SSLContext | None,
+        trace_source: TraceSource | None,
     ) -> None:
         given = [urls] if isinstance(urls, str) else urls
         self.urls = tuple(dict.fromkeys(_base_url(url) for url in given))
@@ -24,6 +27,9 @@ class Settings:
             raise ValueError("deadline must be a positive number of seconds")
         if max_pending < 1:
             raise ValueError("max_pending must be at least 1")
+        if trace_source is not None and not callable(trace_source):
+            raise ValueError("traceparent must be a function")
+        self.trace_source = trace_source
         self.key, self.deadline, self.max_pending, self.ssl_context = key, deadline, max_pending, ssl_context
 
 

@@ -388,8 +388,17 @@ class RowResults(Struct, frozen=True):
     rejected: int
 
 
-class Event(Struct, frozen=True):
-    """A change to a book. Its `id` is also the cursor to continue from."""
+class _Traced(Struct, frozen=True, kw_only=True):
+    """The field is keyword-only, so that required fields can follow it in subclasses."""
+
+    traceparent: str | None = None
+
+
+class Event(_Traced, frozen=True):
+    """A change to a book. Its `id` is also the cursor to continue from.
+
+    `traceparent` is that of the request that caused it, if that had one.
+    """
 
     id: str
     type: str

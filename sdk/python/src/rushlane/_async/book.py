@@ -49,7 +49,7 @@ class AsyncBookClient(AsyncResource, Generic[T, R]):
 
     async def latest_events(self, *, limit: int | None = None, deadline: float | None = None) -> Page[Event]:
         """Returns the newest events, oldest first. Follow from the page's `next` to get only new ones."""
-        path = with_query("/events", latest="true", limit=limit)
+        path = with_query("/events", latest=True, limit=limit)
         return await self._get(path, Page[Event], deadline, alone=True)
 
     async def follow_events(

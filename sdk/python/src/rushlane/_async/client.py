@@ -1,7 +1,7 @@
 """The client, and the routes that belong to no book."""
 
 import ssl
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Self
 
 from .. import params
@@ -25,6 +25,8 @@ class AsyncClient(AsyncResource):
         deadline: The seconds that a call may take, with its retries. Each call can override it.
         max_pending: How many calls may be unanswered. A further one raises `UnavailableError`.
         ssl_context: The TLS settings, for example to trust a private certificate authority.
+        traceparent: Returns the current W3C `traceparent`, or None. It runs in the caller's thread or task
+            as each call is made. If it raises or the value is malformed, the call has no trace.
     """
 
     def __init__(
@@ -35,8 +37,10 @@ class AsyncClient(AsyncResource):
         deadline: float = 10,
         max_pending: int = 10_000,
         ssl_context: ssl.SSLContext | None = None,
+        traceparent: Callable[[], str | None] | None = None,
     ) -> None:
-        super().__init__(AsyncRunner(Settings(urls, key, deadline, max_pending, ssl_context)), "")
+        settings = Settings(urls, key, deadline, max_pending, ssl_context, traceparent)
+        super().__init__(AsyncRunner(settings), "")
 
     def sale(self, name: str) -> AsyncSaleClient:
         return AsyncSaleClient(self._runner, name)

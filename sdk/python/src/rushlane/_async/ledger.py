@@ -64,11 +64,19 @@ class AsyncLedgerClient(AsyncBookClient[Transfer, AsyncResult[Transfer]]):
         return await self._get(f"/accounts/{segment(id)}", Account, deadline)
 
     def accounts(
-        self, *, after: str | None = None, limit: int | None = None, deadline: float | None = None
+        self,
+        *,
+        prefix: str | None = None,
+        state: params.AccountState | None = None,
+        after: str | None = None,
+        limit: int | None = None,
+        deadline: float | None = None,
     ) -> AsyncPager[Account]:
-        """Lists the accounts. `limit` is the size of a page."""
-        path = f"{self._path}/accounts"
-        return AsyncPager(self._runner, self._book, path, Page[Account], after, deadline, limit=limit)
+        """Lists the accounts in `state` whose id starts with `prefix`, or all. `limit` is a page's size."""
+        path, query = f"{self._path}/accounts", {"prefix": prefix, "state": state}
+        return AsyncPager(
+            self._runner, self._book, path, Page[Account], after, deadline, limit=limit, **query
+        )
 
     async def get_statement(
         self,

@@ -60,16 +60,21 @@ class AsyncSaleClient(AsyncBookClient[Claim, AsyncClaimResult]):
     def items(
         self,
         *,
+        prefix: str | None = None,
+        state: params.SaleState | None = None,
+        sold_out: bool | None = None,
         max_age: int | None = None,
         after: str | None = None,
         limit: int | None = None,
         deadline: float | None = None,
     ) -> AsyncPager[Item]:
-        """Lists the items. `limit` is the size of a page."""
+        """Lists the items whose SKU starts with `prefix`, or all. `limit` is the size of a page.
+
+        `state` keeps only the items in that state, and `sold_out` those that are, or are not, sold out.
+        """
         path = f"{self._path}/items"
-        return AsyncPager(
-            self._runner, self._book, path, Page[Item], after, deadline, limit=limit, max_age=max_age
-        )
+        query = {"prefix": prefix, "state": state, "sold_out": sold_out, "max_age": max_age}
+        return AsyncPager(self._runner, self._book, path, Page[Item], after, deadline, limit=limit, **query)
 
     async def totals(self, *, deadline: float | None = None) -> SaleTotals:
         """Returns the sums over all items."""

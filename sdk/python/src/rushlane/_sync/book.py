@@ -50,7 +50,7 @@ class BookClient(Resource, Generic[T, R]):
 
     def latest_events(self, *, limit: int | None = None, deadline: float | None = None) -> Page[Event]:
         """Returns the newest events, oldest first. Follow from the page's `next` to get only new ones."""
-        path = with_query("/events", latest="true", limit=limit)
+        path = with_query("/events", latest=True, limit=limit)
         return self._get(path, Page[Event], deadline, alone=True)
 
     def follow_events(

@@ -2,7 +2,7 @@
 """The client, and the routes that belong to no book."""
 
 import ssl
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Self
 
 from .. import params
@@ -26,6 +26,8 @@ class Client(Resource):
         deadline: The seconds that a call may take, with its retries. Each call can override it.
         max_pending: How many calls may be unanswered. A further one raises `UnavailableError`.
         ssl_context: The TLS settings, for example to trust a private certificate authority.
+        traceparent: Returns the current W3C `traceparent`, or None. It runs in the caller's thread or task
+            as each call is made. If it raises or the value is malformed, the call has no trace.
     """
 
     def __init__(
@@ -36,8 +38,10 @@ class Client(Resource):
         deadline: float = 10,
         max_pending: int = 10_000,
         ssl_context: ssl.SSLContext | None = None,
+        traceparent: Callable[[], str | None] | None = None,
     ) -> None:
-        super().__init__(Runner(Settings(urls, key, deadline, max_pending, ssl_context)), "")
+        settings = Settings(urls, key, deadline, max_pending, ssl_context, traceparent)
+        super().__init__(Runner(settings), "")
 
     def sale(self, name: str) -> SaleClient:
         return SaleClient(self._runner, name)

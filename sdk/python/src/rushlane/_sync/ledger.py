@@ -65,11 +65,17 @@ class LedgerClient(BookClient[Transfer, Result[Transfer]]):
         return self._get(f"/accounts/{segment(id)}", Account, deadline)
 
     def accounts(
-        self, *, after: str | None = None, limit: int | None = None, deadline: float | None = None
+        self,
+        *,
+        prefix: str | None = None,
+        state: params.AccountState | None = None,
+        after: str | None = None,
+        limit: int | None = None,
+        deadline: float | None = None,
     ) -> Pager[Account]:
-        """Lists the accounts. `limit` is the size of a page."""
-        path = f"{self._path}/accounts"
-        return Pager(self._runner, self._book, path, Page[Account], after, deadline, limit=limit)
+        """Lists the accounts in `state` whose id starts with `prefix`, or all. `limit` is a page's size."""
+        path, query = f"{self._path}/accounts", {"prefix": prefix, "state": state}
+        return Pager(self._runner, self._book, path, Page[Account], after, deadline, limit=limit, **query)
 
     def get_statement(
         self,

@@ -5,8 +5,11 @@ import dev.rushlane.ConflictException;
 import dev.rushlane.SaleClient;
 import dev.rushlane.model.Claim;
 import dev.rushlane.model.ClaimState;
+import dev.rushlane.model.Event;
 import dev.rushlane.model.NewRefund;
 import dev.rushlane.spring.RushlaneListener;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 import org.springframework.web.bind.annotation.PathVariable;
 import org.springframework.web.bind.annotation.PostMapping;
 import org.springframework.web.bind.annotation.RestController;
@@ -15,6 +18,8 @@ import org.springframework.web.bind.annotation.RestController;
 @RestController
 class PaymentController {
     record Receipt(Decision payment) {}
+
+    private static final Logger LOG = LoggerFactory.getLogger(PaymentController.class);
 
     private final Products products;
     private final Payments payments;
@@ -53,7 +58,10 @@ class PaymentController {
      * on sale. Both steps are idempotent, because an event can arrive twice.
      */
     @RushlaneListener(types = "claim.confirmed", books = Products.BOOK_PREFIX + "*")
-    void confirmed(Claim claim) {
+    void confirmed(Claim claim, Event event) {
+        if (event.getTraceparent() != null) {
+            LOG.info("Order {} was confirmed in the trace {}", claim.getId(), event.getTraceparent());
+        }
         String product = claim.getItems().get(0).getSku();
         if (payments.decide(product, claim.getId(), Decision.KEPT) == Decision.RETURNED) {
             NewRefund withRestock = NewRefund.of(true);

@@ -13,11 +13,14 @@ final class Acquisition<T> {
     /** The server stores a transfer that it refuses with one of these. */
     private static final List<String> STORED_CODES =
             Arrays.asList("account_closed", "account_frozen", "ceiling_exceeded", "insufficient_funds");
+    /** A claim or a transfer in one of these has won. A newer server may have states that mean otherwise. */
+    private static final List<String> WON_STATES = Arrays.asList("held", "confirmed", "refunded");
 
     private final Caller caller;
     private final String settleName;
     private final Request request;
     private final Function<Map<String, Object>, T> model;
+    /** False for a take, which has no state either. */
     private final boolean canRelease;
 
     Acquisition(
@@ -54,6 +57,10 @@ final class Acquisition<T> {
                 return new Result.Refused<>(Answer.problem(409, (String) state, "this id is " + state));
             } else if ("waiting".equals(state) || "entered".equals(state)) {
                 return new Result.Deferred<>(new Claim(answer.body), answer.status == 200);
+            } else if (canRelease && !WON_STATES.contains(state)) {
+                String detail = "this version of the SDK does not know the state " + state;
+                Problem problem = Answer.problem(answer.status, "unknown_state", detail);
+                return new Result.Unknown<>(new OutcomeUnknownException(problem, null), this::settle);
             }
             return new Result.Won<>(model.apply(answer.body), answer.status == 200);
         } else if (answer.inDoubt && !isStored(answer)) {

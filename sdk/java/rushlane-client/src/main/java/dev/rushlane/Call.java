@@ -7,6 +7,8 @@ import java.util.function.Consumer;
 final class Call {
     final Request request;
     final long deadlineNanos;
+    /** Null if the call has no trace. */
+    final String traceparent;
     /** Runs on a thread of the transport, so it must not block or run the user's code. */
     final Consumer<Answer> onAnswer;
     Future<?> deadlineTimer;
@@ -17,9 +19,10 @@ final class Call {
     /** Null until the call is over. */
     Answer answer;
 
-    Call(Request request, long deadlineNanos, Consumer<Answer> onAnswer) {
+    Call(Request request, long deadlineNanos, String traceparent, Consumer<Answer> onAnswer) {
         this.request = request;
         this.deadlineNanos = deadlineNanos;
+        this.traceparent = traceparent;
         this.onAnswer = onAnswer;
     }
 

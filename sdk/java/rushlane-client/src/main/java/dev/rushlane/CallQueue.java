@@ -47,7 +47,7 @@ final class CallQueue {
             Deque<Call> source = others.isEmpty() ? acquisitions : others;
             Call call = source.element();
             if (!call.isOver() && call.deadlineNanos - now > 0) {
-                bytes += call.request.bytes();
+                bytes += call.request.bytes(call.traceparent);
                 if (bytes > MAX_BYTES && !calls.isEmpty()) {
                     break;
                 }

@@ -69,13 +69,16 @@ final class Connection {
         http.bind(socket);
     }
 
-    Response send(Request request) throws IOException, HttpException {
+    Response send(Request request, String traceparent) throws IOException, HttpException {
         String target = url.getPath() + request.path + request.query;
         ClassicHttpRequest message = new BasicClassicHttpRequest(request.method, null, null, target);
         message.addHeader("Host", url.getAuthority());
         message.addHeader("User-Agent", "rushlane-java");
         if (apiKey != null) {
             message.addHeader("Authorization", "Bearer " + apiKey);
+        }
+        if (traceparent != null) {
+            message.addHeader("traceparent", traceparent);
         }
         if (request.body != null) {
             message.addHeader("Content-Type", "application/json");

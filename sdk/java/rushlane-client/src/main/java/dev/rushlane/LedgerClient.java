@@ -6,6 +6,7 @@ import static java.util.Collections.singletonMap;
 
 import dev.rushlane.model.Account;
 import dev.rushlane.model.AccountEdit;
+import dev.rushlane.model.AccountState;
 import dev.rushlane.model.AccountsOpened;
 import dev.rushlane.model.Erasure;
 import dev.rushlane.model.Ledger;
@@ -103,7 +104,14 @@ public final class LedgerClient extends BookClient<NewTransfer, Transfer> {
     }
 
     public Pager<Account> accounts() {
-        return Pager.of(caller, "ledger.accounts", () -> request("GET", "/accounts"), Account::new);
+        return accounts(null, null);
+    }
+
+    /** The accounts in one state, or those whose id starts with a prefix, or both. Null means any. */
+    public Pager<Account> accounts(AccountState state, String prefix) {
+        String stateName = state == null ? null : state.value();
+        return Pager.of(caller, "ledger.accounts",
+                () -> request("GET", "/accounts").query("state", stateName).query("prefix", prefix), Account::new);
     }
 
     /** An account's movements, each with the balance after it. */

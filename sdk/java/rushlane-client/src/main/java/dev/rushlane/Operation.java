@@ -7,11 +7,12 @@ import java.util.concurrent.CountDownLatch;
 import java.util.function.BiConsumer;
 import java.util.function.Consumer;
 
-/** The future of one public method, which may send several requests in a row under one deadline. */
+/** The future of one public method, which may send several requests in a row with one deadline and trace. */
 final class Operation<T> extends CompletableFuture<T> {
     private final Transport transport;
     private final Callbacks callbacks;
     private final long deadlineNanos;
+    private final String traceparent;
     private final long startNanos = System.nanoTime();
     private final CountDownLatch finished = new CountDownLatch(1);
     /** Gets the value, or else the error, and the duration. It is null once it has been called. */
@@ -24,10 +25,13 @@ final class Operation<T> extends CompletableFuture<T> {
     private RuntimeException error;
     private long endNanos;
 
-    Operation(Transport transport, Callbacks callbacks, Duration deadline, BiConsumer<Object, Duration> observer) {
+    Operation(
+            Transport transport, Callbacks callbacks, Duration deadline, String traceparent,
+            BiConsumer<Object, Duration> observer) {
         this.transport = transport;
         this.callbacks = callbacks;
         this.deadlineNanos = startNanos + deadline.toNanos();
+        this.traceparent = traceparent;
         this.observer = observer;
     }
 
@@ -66,7 +70,7 @@ final class Operation<T> extends CompletableFuture<T> {
     /** {@code next} must send another request, call {@link #succeed}, or throw. */
     void send(Request request, Consumer<Answer> next) {
         boolean isFollowUp = call != null;
-        Call sent = new Call(request, deadlineNanos, answer -> {
+        Call sent = new Call(request, deadlineNanos, traceparent, answer -> {
             try {
                 if (!isCancelling) {
                     next.accept(answer);

@@ -82,14 +82,16 @@ final class Request {
     }
 
     /** About the size of what {@link #writeElement} writes. */
-    int bytes() {
-        return 40 + path.length() + query.length() + (body == null ? 0 : body.length);
+    int bytes(String traceparent) {
+        return 40 + path.length() + query.length() + (body == null ? 0 : body.length)
+                + (traceparent == null ? 0 : 17 + traceparent.length());
     }
 
-    /** Writes this as an element of /v1/batch. The path is percent-encoded, so it needs no escapes. */
-    void writeElement(ByteArrayOutputStream out) {
+    /** Writes this as an element of /v1/batch. The path is encoded and the trace is checked, so nothing is escaped. */
+    void writeElement(ByteArrayOutputStream out, String traceparent) {
         String start = "{\"method\":\"" + method + "\",\"path\":\"" + path + query + "\""
                 + (ifMatch == null ? "" : ",\"if_match\":\"" + ifMatch + "\"")
+                + (traceparent == null ? "" : ",\"traceparent\":\"" + traceparent + "\"")
                 + (body == null ? "" : ",\"body\":");
         out.write(start.getBytes(US_ASCII), 0, start.length());
         if (body != null) {

@@ -143,6 +143,7 @@ public final class RushlaneClient implements AutoCloseable {
         private int maxPending = 10_000;
         private SSLSocketFactory tls;
         private CallListener listener;
+        private TraceSource traceSource;
 
         private Builder() {}
 
@@ -197,6 +198,12 @@ public final class RushlaneClient implements AutoCloseable {
             return this;
         }
 
+        /** Sends each call with the W3C trace context that this returns on the caller's thread. Null means none. */
+        public Builder traceparent(TraceSource source) {
+            traceSource = source;
+            return this;
+        }
+
         /** Opens no connection. The first call does. */
         public RushlaneClient build() {
             if (urls.isEmpty()) {
@@ -209,7 +216,7 @@ public final class RushlaneClient implements AutoCloseable {
             Threads threads = new Threads();
             Transport transport = new Transport(new Router(instances), threads, maxPending);
             Callbacks callbacks = new Callbacks(threads);
-            return new RushlaneClient(new Caller(transport, callbacks, listener, deadline, false), () -> {
+            return new RushlaneClient(new Caller(transport, callbacks, listener, traceSource, deadline, false), () -> {
                 transport.close();
                 callbacks.drain();
                 threads.close();

@@ -27,6 +27,7 @@ import dev.rushlane.model.NewSale;
 import dev.rushlane.model.Refund;
 import dev.rushlane.model.Sale;
 import dev.rushlane.model.SaleEdit;
+import dev.rushlane.model.SaleState;
 import dev.rushlane.model.SaleTotals;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -110,7 +111,15 @@ public final class SaleClient extends BookClient<NewClaim, Claim> {
     }
 
     public Pager<Item> items() {
-        return Pager.of(caller, "sale.items", () -> cachedRead("/items"), Item::new);
+        return items(null, null, null);
+    }
+
+    /** The items in one state, whose SKU starts with a prefix, and that are or are not sold out. Null means any. */
+    public Pager<Item> items(SaleState state, String prefix, Boolean soldOut) {
+        String stateName = state == null ? null : state.value();
+        return Pager.of(caller, "sale.items",
+                () -> cachedRead("/items").query("state", stateName).query("prefix", prefix).query("sold_out", soldOut),
+                Item::new);
     }
 
     /** The sums over all items. */

@@ -136,7 +136,8 @@ final class Transport {
             exchange.connection.connect();
             List<Call> calls = takeCalls(exchange);
             if (!calls.isEmpty()) {
-                List<Answer> answers = Wire.answers(calls, exchange.connection.send(Wire.request(calls)));
+                Connection.Response response = exchange.connection.send(Wire.request(calls), Wire.traceHeader(calls));
+                List<Answer> answers = Wire.answers(calls, response);
                 update(() -> receive(exchange, answers));
             }
         } catch (IOException | HttpException | RuntimeException e) {

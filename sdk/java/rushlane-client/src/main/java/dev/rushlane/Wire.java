@@ -32,13 +32,18 @@ final class Wire {
             if (out.size() > BATCH_START.length) {
                 out.write(',');
             }
-            call.request.writeElement(out);
+            call.request.writeElement(out, call.traceparent);
         }
         out.write(']');
         out.write('}');
         Request batch = new Request("POST", null, "/v1/batch");
         batch.body = out.toByteArray();
         return batch;
+    }
+
+    /** A batch has no such header, because its elements without a trace would inherit it. */
+    static String traceHeader(List<Call> calls) {
+        return calls.get(0).request.isBatched ? null : calls.get(0).traceparent;
     }
 
     static List<Answer> answers(List<Call> calls, Connection.Response response) {

@@ -21,7 +21,7 @@ import java.util.concurrent.Executors;
 import java.util.function.BooleanSupplier;
 import java.util.function.Predicate;
 
-/** Stands before a real server, under a path prefix. It records requests, and can hold or redirect them. */
+/** Stands before a real server, under a path prefix. It records requests, and can hold, redirect or answer them. */
 final class Proxy implements AutoCloseable {
     private static final String PREFIX = "/prefix";
 
@@ -35,6 +35,8 @@ final class Proxy implements AutoCloseable {
     final List<Seen> requests = new CopyOnWriteArrayList<>();
     volatile Predicate<Seen> holds = request -> false;
     volatile boolean redirects;
+    /** The body of a 200 to send instead of the server's response, or null. */
+    volatile Map<String, ?> answer;
     private final CountDownLatch released = new CountDownLatch(1);
     private final ExecutorService threads = Executors.newCachedThreadPool();
     private final HttpServer http = HttpServer.create(new InetSocketAddress("127.0.0.1", 0), 0);
@@ -95,6 +97,9 @@ final class Proxy implements AutoCloseable {
             if (redirects) {
                 exchange.getResponseHeaders().add("Location", upstream + target);
                 exchange.sendResponseHeaders(307, -1);
+            } else if (answer != null) {
+                exchange.sendResponseHeaders(200, 0);
+                exchange.getResponseBody().write(Json.write(answer));
             } else {
                 forward(exchange, target, body);
             }

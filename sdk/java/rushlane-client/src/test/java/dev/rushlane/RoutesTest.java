@@ -86,6 +86,9 @@ class RoutesTest {
         assertNull(edited.getLowStock());
         assertEquals(4, sale.editItem("moutai", ItemEdit.builder().total(4).build(), edited.getVersion()).getTotal());
         assertEquals(List.of("moutai", "优惠/券"), sale.items().pageSize(1).stream().map(Item::getSku).toList());
+        var coupons = sale.items(SaleState.OPEN, "优惠/", false).pageSize(1);
+        assertEquals(List.of("优惠/券"), coupons.stream().map(Item::getSku).toList());
+        assertEquals(0, sale.items(null, null, true).stream().count());
     }
 
     private static void claims(SaleClient sale) throws Exception {
@@ -209,6 +212,7 @@ class RoutesTest {
         assertEquals(ledger.release("t2"), ledger.getTransfer("t2"));
         assertEquals(400, ledger.getAccount("u1").getBalance());
         assertEquals(List.of("bank", "u1"), ledger.accounts().stream().map(Account::getId).toList());
+        assertEquals(List.of("u1"), ledger.accounts(AccountState.OPEN, "u").stream().map(Account::getId).toList());
         assertEquals(List.of("t1", "t2"), ledger.transfers("u1").stream().map(Transfer::getId).toList());
         assertEquals("ledger.created", ledger.events().iterator().next().getType());
         assertEquals(120, ledger.activity().getSeconds().size());

@@ -75,6 +75,19 @@ class TransportTest {
     }
 
     @Test
+    void aStateThatThisVersionDoesNotKnowIsNotAWin() {
+        Map<String, ?> claim = Map.of("id", "o1", "state", "gifted");
+        proxy.answer = Map.of("results", List.of(Map.of("status", 201, "body", claim)));
+        Result<Claim> ordered = sale.claimInOrder(Map.of("o1", ONE)).get(0).get();
+        for (Result<Claim> result : List.of(ordered, sale.settle("o1", ONE), sale.claim("o1", ONE))) {
+            RushlaneException cause = assertInstanceOf(Result.Unknown.class, result).getCause();
+            assertEquals("unknown_state", cause.getCode());
+            assertTrue(cause.getMessage().contains("gifted"));
+        }
+        assertEquals(3, proxy.requests.size());
+    }
+
+    @Test
     void callbacksMayBlockOnTheClientAndOnEachOther() {
         // No callback gets past this until all of them are running.
         Phaser together = new Phaser(100);

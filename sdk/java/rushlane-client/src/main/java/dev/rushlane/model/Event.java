@@ -37,6 +37,14 @@ public final class Event extends Model {
         return string("id");
     }
 
+    /**
+     * The W3C {@code traceparent} of the request that caused the event. It is omitted if there was
+     * none.
+     */
+    public String getTraceparent() {
+        return string("traceparent");
+    }
+
     /** What happened, as {@code noun.verb}, such as {@code claim.confirmed}. */
     public String getType() {
         return string("type");

@@ -2,6 +2,7 @@ package dev.rushlane.spring;
 
 import dev.rushlane.CallListener;
 import dev.rushlane.RushlaneClient;
+import dev.rushlane.TraceSource;
 import java.util.List;
 import org.springframework.beans.factory.ObjectProvider;
 import org.springframework.beans.factory.config.ConfigurableListableBeanFactory;
@@ -21,12 +22,14 @@ public class RushlaneAutoConfiguration {
     RushlaneClient rushlaneClient(
             RushlaneProperties properties,
             ObjectProvider<SslBundles> sslBundles,
-            ObjectProvider<CallListener> callListeners) {
+            ObjectProvider<CallListener> callListeners,
+            ObjectProvider<TraceSource> traceSource) {
         RushlaneClient.Builder builder = RushlaneClient.builder()
                 .urls(properties.urls())
                 .apiKey(properties.apiKey())
                 .deadline(properties.deadline())
-                .maxPending(properties.maxPending());
+                .maxPending(properties.maxPending())
+                .traceparent(traceSource.getIfAvailable());
         if (StringUtils.hasText(properties.sslBundle())) {
             builder.sslContext(sslBundles.getObject().getBundle(properties.sslBundle()).createSslContext());
         }

@@ -158,7 +158,7 @@ class ClientTest {
                 .evaluateJsonPath(metadata);
         assertThat(described).isEqualTo(List.of("management.health.rushlane.enabled", "rushlane.api-key",
                 "rushlane.deadline", "rushlane.health-deadline", "rushlane.max-pending", "rushlane.ssl-bundle",
-                "rushlane.urls", "rushlane.webhook.max-body-size", "rushlane.webhook.path",
-                "rushlane.webhook.secrets"));
+                "rushlane.tracing.enabled", "rushlane.urls", "rushlane.webhook.max-body-size",
+                "rushlane.webhook.path", "rushlane.webhook.secrets"));
     }
 }

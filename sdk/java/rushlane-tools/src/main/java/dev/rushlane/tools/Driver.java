@@ -10,11 +10,14 @@ import dev.rushlane.RushlaneException;
 import dev.rushlane.StatementQuery;
 import dev.rushlane.Webhooks;
 import dev.rushlane.internal.Json;
+import dev.rushlane.model.Account;
 import dev.rushlane.model.AccountEdit;
+import dev.rushlane.model.AccountState;
 import dev.rushlane.model.Claim;
 import dev.rushlane.model.ClaimConfirmation;
 import dev.rushlane.model.ClaimState;
 import dev.rushlane.model.Event;
+import dev.rushlane.model.Item;
 import dev.rushlane.model.Line;
 import dev.rushlane.model.ListedAccount;
 import dev.rushlane.model.Model;
@@ -25,6 +28,7 @@ import dev.rushlane.model.NewTake;
 import dev.rushlane.model.NewTransfer;
 import dev.rushlane.model.NewTransferRefund;
 import dev.rushlane.model.SaleEdit;
+import dev.rushlane.model.SaleState;
 import dev.rushlane.model.TransferConfirmation;
 import dev.rushlane.model.TransferReduction;
 import java.io.BufferedReader;
@@ -53,6 +57,7 @@ public final class Driver {
     private final boolean isBlocking;
     private final ExecutorService threads = Executors.newCachedThreadPool();
     private final Map<Object, Result.Unknown<? extends Model>> unknowns = new ConcurrentHashMap<>();
+    private final ThreadLocal<String> trace = new ThreadLocal<>();
     private RushlaneClient client;
 
     private Driver(boolean isBlocking) {
@@ -81,6 +86,7 @@ public final class Driver {
     }
 
     private CompletableFuture<?> run(Command command) {
+        trace.set(command.text("traceparent"));
         if (command.text("op").equals("connect")) {
             connect(command);
             return CompletableFuture.completedFuture(Map.of());
@@ -184,18 +190,44 @@ public final class Driver {
                 ClaimState state = command.text("state") == null ? null : ClaimState.of(command.text("state"));
                 yield list(command, sale.claims(null, state, command.text("draw")), Claim::getId);
             }
+            case "list_items" -> {
+                var query = new Command(command.object("query"));
+                SaleState state = query.text("state") == null ? null : SaleState.of(query.text("state"));
+                Boolean soldOut = (Boolean) query.fields.get("sold_out");
+                yield list(command, sale.items(state, query.text("prefix"), soldOut), Item::getSku);
+            }
+            case "list_accounts" -> {
+                var query = new Command(command.object("query"));
+                AccountState state = query.text("state") == null ? null : AccountState.of(query.text("state"));
+                yield list(command, ledger.accounts(state, query.text("prefix")), Account::getId);
+            }
             case "list_entries" -> list(command, sale.entries(), Function.identity());
-            case "events" -> CompletableFuture.supplyAsync(() -> {
+            case "events" -> onAnotherThread(() -> {
                 var events = sale.events().after(command.text("after")).follow().spliterator();
                 var first = StreamSupport.stream(events, false).limit(command.number("count"));
                 return Map.of("events", first.map(Event::asMap).toList());
-            }, threads);
+            });
             default -> throw new IllegalArgumentException("Unknown op " + command.text("op"));
         };
     }
 
     private CompletableFuture<?> either(Supplier<?> blocking, Supplier<CompletableFuture<?>> async) {
-        return isBlocking ? CompletableFuture.supplyAsync(blocking, threads) : async.get();
+        return isBlocking ? onAnotherThread(blocking) : async.get();
+    }
+
+    private CompletableFuture<?> onAnotherThread(Supplier<?> work) {
+        String traceparent = trace.get();
+        return CompletableFuture.supplyAsync(() -> {
+            trace.set(traceparent);
+            return work.get();
+        }, threads);
+    }
+
+    private String currentTrace() {
+        if ("throw".equals(trace.get())) {
+            throw new IllegalStateException("The tracer is broken");
+        }
+        return trace.get();
     }
 
     private void connect(Command command) {
@@ -212,6 +244,9 @@ public final class Driver {
         }
         if (command.text("ca_file") != null) {
             builder.caFile(Path.of(command.text("ca_file")));
+        }
+        if (Boolean.TRUE.equals(command.fields.get("tracing"))) {
+            builder.traceparent(this::currentTrace);
         }
         client = builder.build();
     }
