@@ -3,6 +3,7 @@
 //! Usage: `rushlane-bench RUSHLANE_BINARY [MEASURE...]`. Each benchmark gets new servers.
 #![allow(clippy::unwrap_used, reason = "a failed set-up should end the run")]
 
+mod brokers;
 mod deployment;
 mod engine;
 mod extremes;
@@ -34,7 +35,7 @@ use crate::peers::Work::{ManySales, OneSale, PayLater};
 use crate::rig::Rig;
 
 const BENCHMARKS: &str = "burst sustained alone http memory instances holder quiet frozen transfers \
-                        pairs lapse catalogue codes take import bulk scale relay targets dead consume \
+                        pairs lapse catalogue codes take import bulk scale relay targets brokers dead consume \
                         sales sales-batch later reads overload overload-batch missing restart \
                         memory-books memory-claims limits draw waiting splits statement compact compact-live verify sdks peers offered members sqlite watched footprint huge";
 /// These are parts of another benchmark, or need a second binary.
@@ -66,6 +67,7 @@ async fn main() {
 async fn measure(benchmark: &str, binary: &str) -> String {
     match benchmark {
         "targets" => targets::measure(binary).await,
+        "brokers" => brokers::measure(binary).await,
         "sdks" => sdks::measure(binary).await,
         "sales" => sales::measure(binary).await,
         "sales-batch" => sales::in_batches(binary).await,

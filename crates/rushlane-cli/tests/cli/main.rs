@@ -9,7 +9,6 @@ mod clock_jump;
 mod commands;
 mod connecting;
 mod connections;
-mod console;
 mod console_routes;
 mod damage;
 mod diagnose;
