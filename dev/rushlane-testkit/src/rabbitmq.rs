@@ -118,7 +118,9 @@ impl RabbitMq {
     pub async fn declare(&self, queue: &str, kind: &str, more: &[(&str, AMQPValue)]) {
         let mut arguments = FieldTable::default();
         arguments.insert("x-queue-type".into(), AMQPValue::LongString(kind.into()));
-        more.iter().for_each(|(name, value)| arguments.insert((*name).into(), value.clone()));
+        for (name, value) in more {
+            arguments.insert((*name).into(), value.clone());
+        }
         let options = QueueDeclareOptions { durable: true, ..Default::default() };
         self.channel().await.queue_declare(queue.into(), options, arguments).await.unwrap();
     }
