@@ -40,9 +40,9 @@ pub fn start(style: Style) {
         Style::Command => ("warn", Format::Text, false),
     };
     let filter = EnvFilter::try_from_env("RUSHLANE_LOG").unwrap_or_else(|_| EnvFilter::new(level));
-    // RabbitMQ's client repeats the errors that Rushlane reports, and at lower levels it logs whole frames.
-    let directives =
-        ["lapin=off"].into_iter().chain(logs_traces.then_some("rushlane::trace=debug"));
+    // These libraries repeat the errors that Rushlane reports. At lower levels, lapin logs whole frames.
+    let silenced = ["lapin=off", "rustls_platform_verifier=off"];
+    let directives = silenced.into_iter().chain(logs_traces.then_some("rushlane::trace=debug"));
     let filter = directives.filter_map(|it| it.parse().ok()).fold(filter, EnvFilter::add_directive);
     let logs = tracing_subscriber::fmt().with_env_filter(filter).with_writer(stderr);
     let logs = logs.with_target(false).log_internal_errors(false);

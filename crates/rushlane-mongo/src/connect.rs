@@ -93,15 +93,34 @@ pub async fn connect(uri: &str, options: ConnectOptions) -> Result<Connection, C
     let name = name.unwrap_or_else(|| DEFAULT_DATABASE.to_owned());
     let hosts: Vec<_> = client.hosts.iter().map(ToString::to_string).collect();
     let description = format!("MongoDB database {name} at {}", hosts.join(","));
+    let tls = client.tls.clone();
     let database = Client::with_options(client).map_err(unusable)?.database(&name);
     let hello = database.run_command(doc! { "hello": 1 }).await.map_err(|error| {
-        let mut cause = topology.explain(&error);
-        // The driver has no error kind or code for an untrusted certificate, so the message is the
-        // only way to recognise one.
-        if cause.contains("UnknownIssuer") {
-            cause += "; name the file of its certificate authority with tlsCAFile in the URI";
-        }
+        let cause = topology.explain(&error);
+        let advice = tls_advice(&cause, tls.as_ref()).map(|it| format!("; {it}"));
+        let cause = cause + &advice.unwrap_or_default();
         ConnectError::Unavailable(format!("cannot reach {description}: {cause}"))
     })?;
     Ok(Connection { database, hello, hosts, description, pool_size, pool_wait: cleaned.pool_wait })
+}
+
+/// The TLS setting that may be the reason for `cause`. The driver has no error kinds or codes for these
+/// failures, so only their messages tell them apart.
+fn tls_advice(cause: &str, tls: Option<&Tls>) -> Option<&'static str> {
+    let mentions = |texts: &[&str]| texts.iter().any(|text| cause.contains(text));
+    let was_closed = mentions(&["end of file", "eof", "reset by peer", "CertificateRequired"]);
+    match tls {
+        _ if mentions(&["UnknownIssuer", "BadSignature"]) => {
+            Some("name the file of its certificate authority with tlsCAFile in the URI")
+        }
+        _ if !was_closed => None,
+        Some(Tls::Enabled(tls)) if tls.cert_key_file_path.is_none() => Some(
+            "the server may not use TLS, or may want a client certificate, which \
+             tlsCertificateKeyFile in the URI names",
+        ),
+        Some(Tls::Enabled(_)) => {
+            Some("the server may not use TLS, or may not trust your certificate")
+        }
+        _ => Some("if the server requires TLS, add tls=true to the URI"),
+    }
 }

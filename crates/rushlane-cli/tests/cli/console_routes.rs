@@ -53,7 +53,7 @@ async fn a_downloaded_archive_restores_and_an_unreadable_upload_is_named() {
     let archive =
         reqwest::get(format!("{}/console/api/archives/sales/s", server.url)).await.unwrap();
     std::fs::write(&file, archive.bytes().await.unwrap()).unwrap();
-    let restored = run(rushlane(&other.location, "restore --yes").arg(file.path()));
+    let restored = run(rushlane(&other.location, "restore").arg(file.path()));
     assert_eq!(restored.code, 0, "{restored:?}");
     assert_eq!(stock(&*serve(&other.location).await).await, "2/0/1");
 

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{anyhow, ensure};
 use parking_lot::Mutex;
@@ -18,6 +18,8 @@ use crate::Queue;
 use crate::address::Server;
 
 pub const CHECK_TIMEOUT: Duration = Duration::from_secs(4);
+/// A broker that creates topics on first use reports a topic as unknown until it has done so.
+const TOPIC_CREATION: Duration = Duration::from_secs(5);
 /// librdkafka's other names for `message.timeout.ms` and `acks`, which an address must not set
 /// either.
 const FIXED_SETTING_ALIASES: [&str; 2] = ["delivery.timeout.ms", "request.required.acks"];
@@ -106,15 +108,26 @@ impl Callbacks {
     }
 }
 
-/// Fetches the topic's metadata, and returns the broker's error for the topic, if any. This blocks.
+/// Fetches the topic's metadata, and returns why the topic cannot be used, if so. This blocks.
 pub fn topic_error(
     client: &Client<impl ClientContext>,
     topic: &str,
-) -> Result<Option<RDKafkaErrorCode>, KafkaError> {
-    let metadata = client.fetch_metadata(Some(topic), CHECK_TIMEOUT)?;
-    let code = metadata.topics().first().and_then(|topic| topic.error()).map(Into::into);
-    // A topic that is being created has no leader yet.
-    Ok(code.filter(|code| *code != RDKafkaErrorCode::LeaderNotAvailable))
+) -> Result<Option<String>, KafkaError> {
+    let give_up = Instant::now() + TOPIC_CREATION;
+    loop {
+        let metadata = client.fetch_metadata(Some(topic), CHECK_TIMEOUT)?;
+        match metadata.topics().first().and_then(|topic| topic.error()).map(Into::into) {
+            // A topic that has just been created has no leader yet.
+            None | Some(RDKafkaErrorCode::LeaderNotAvailable) => return Ok(None),
+            Some(RDKafkaErrorCode::UnknownTopicOrPartition) if Instant::now() < give_up => {
+                std::thread::sleep(Duration::from_millis(100));
+            }
+            Some(RDKafkaErrorCode::UnknownTopicOrPartition) => {
+                return Ok(Some("the topic does not exist; create it".to_owned()));
+            }
+            Some(code) => return Ok(Some(code.to_string())),
+        }
+    }
 }
 
 pub async fn run_blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {

@@ -57,12 +57,12 @@ impl KafkaGroupMember {
             Self { consumer, identity: String::new(), callbacks, queue: queue.clone() };
         run_blocking(move || {
             let Self { consumer, identity, callbacks, queue } = &mut member;
-            let code = topic_error(consumer.client(), &queue.name).map_err(|error| {
+            let cause = topic_error(consumer.client(), &queue.name).map_err(|error| {
                 // Polling runs the error callback, which records the cause.
                 (0..4).for_each(|_| _ = consumer.poll(Duration::from_millis(10)));
                 callbacks.failure(queue, error)
             })?;
-            code.map_or(Ok(()), |code| Err(anyhow!("cannot use {queue}: {code}")))?;
+            cause.map_or(Ok(()), |cause| Err(anyhow!("cannot use {queue}: {cause}")))?;
             let cluster = consumer.client().fetch_cluster_id(CHECK_TIMEOUT).unwrap_or_default();
             *identity = format!("{cluster}/{}", queue.name);
             consumer.subscribe(&[&queue.name])?;

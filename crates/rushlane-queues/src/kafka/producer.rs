@@ -74,7 +74,7 @@ impl Producer for KafkaProducer {
         let (producer, topic) = (self.working_client()?, self.queue.name.clone());
         match run_blocking(move || topic_error(producer.client(), &topic)).await {
             Ok(None) => Ok(()),
-            Ok(Some(code)) => Err(Failure::refused(format!("cannot use {}: {code}", self.queue))),
+            Ok(Some(cause)) => Err(Failure::refused(format!("cannot use {}: {cause}", self.queue))),
             Err(error) => Err(self.callbacks.failure(&self.queue, error)),
         }
     }

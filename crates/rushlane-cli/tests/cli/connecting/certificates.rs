@@ -52,7 +52,7 @@ async fn a_password_or_the_certificate_logs_in() {
 
     let stranger = Authority::generate();
     for (uri, cause) in [
-        (by_password(&tls).replace("s3cret", "s3cret2"), "login"),
+        (by_password(&tls).replace("s3cret", "s3cret2"), "authentication failed"),
         (by_password("tls=false"), "TLS"),
         (by_password(&trusting), "tlsCertificateKeyFile"),
         (by_password(&tls.replace(&authority.ca_file, &stranger.ca_file)), "tlsCAFile"),

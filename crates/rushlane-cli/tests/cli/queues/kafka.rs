@@ -145,6 +145,7 @@ async fn check_compression_and_dead_letters(sandbox: &Sandbox, kafka: &Kafka) {
 
     let short = sandbox.run(&consume.replace("/rows", "/rows?session.timeout.ms=2000"));
     assert!(short.code == 2 && short.stderr.contains("outside the broker's limits"), "{short:?}");
+    sandbox.run(&consume.replace("/rows", "/missing")).could_not_run("the topic does not exist");
 }
 
 /// The messages have no id, so only their offsets keep the count exact.

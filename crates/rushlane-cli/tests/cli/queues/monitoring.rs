@@ -74,7 +74,7 @@ async fn the_console_sees_a_relay_of_another_process_and_has_it_resend() {
     let _relay = Process::spawn(&mut rushlane(&store.location, &arguments));
     let wait_for = async |expected| {
         eventually("the relay's health", async || {
-            let relay = server.get("/console/api/health").await.expect("200")["relays"][0].take();
+            let relay = server.get("/console/api/health").await.expect("200")["relays"][0].clone();
             (json!([
                 relay["name"],
                 relay["set_aside_count"],
