@@ -2,7 +2,7 @@
 
 import assert from "node:assert/strict";
 import { SKU } from "./support/api.js";
-import { scenario } from "./support/scenario.js";
+import { ENGLISH_LAPTOP, inNewTab, scenario } from "./support/scenario.js";
 import { eventually } from "./support/wait.js";
 
 scenario("an event that was set aside is listed, and sent again", async ({ ui, t, api, stack: { webhook } }) => {
@@ -16,6 +16,12 @@ scenario("an event that was set aside is listed, and sent again", async ({ ui, t
   await ui.sees(card("orders"), t("All instances"), t("Lag"));
   await ui.reads(ui.fact("Set aside"), "1");
   await ui.sees(ui.column("Book"), sale.at());
+
+  await inNewTab(ui.url, { ...ENGLISH_LAPTOP, key: "reader" }, async (reader) => {
+    await reader.open("health");
+    await reader.reads(reader.fact("Set aside"), "1");
+    assert.equal(await reader.button("Resend").count(), 0);
+  });
 
   webhook.refused.clear();
   await ui.click("Resend");

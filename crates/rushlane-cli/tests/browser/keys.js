@@ -1,7 +1,7 @@
 // Signing in, and what each key sees.
 
 import assert from "node:assert/strict";
-import { SKU, USER } from "./support/api.js";
+import { PAST, SKU, USER } from "./support/api.js";
 import { isolatedScenario, signedOutScenario } from "./support/scenario.js";
 import { secretOf } from "./support/stack.js";
 
@@ -42,6 +42,7 @@ signedOutScenario(
 
 signedOutScenario("a key sees only the actions that it may take", async ({ ui, t, api }) => {
   const [sale, ledger] = await Promise.all([api.sale(), api.ledger()]);
+  const raffle = await api.sale({ ends_at: PAST, draw: { source: "The index at noon" } });
   await Promise.all([
     sale.claim("held", { hold_seconds: 900 }),
     sale.claim("paid"),
@@ -57,6 +58,10 @@ signedOutScenario("a key sees only the actions that it may take", async ({ ui, t
     [sale.at("buyers", USER), { admin: [...ofSale, "Erase"] }],
     [sale.at("claims", "held"), { admin: [...ofSale, "Confirm", "Release"], settler: ["Confirm", "Release"] }],
     [sale.at("claims", "paid"), { admin: [...ofSale, "Refund|verb"], refunder: ["Refund|verb"] }],
+    [raffle.at("draw"), { admin: [...ofSale, "Download the entries", "Run a draw"], others: ["Download the entries"] }],
+    [`ledgers?prefix=${ledger.name}`, { admin: ["New ledger"] }],
+    [ledger.at("accounts"), { admin: ["Open an account"] }],
+    [ledger.at("settings"), { admin: ["Run audit", "Archive", "Delete"] }],
     [ledger.at("accounts", USER, "transfers"), { admin: ["Freeze", "Edit", "Erase"] }],
     [ledger.at("transfers", "held"), { admin: ["Confirm", "Release"], settler: ["Confirm", "Release"] }],
     [ledger.at("transfers", "paid"), { admin: ["Refund|verb"], refunder: ["Refund|verb"] }],
@@ -67,7 +72,8 @@ signedOutScenario("a key sees only the actions that it may take", async ({ ui, t
     await ui.sees(ui.page.locator("#top"), key);
     for (const [address, allowed] of views) {
       await ui.open(address);
-      await ui.reads(ui.main.locator("button[type=button]"), ...(allowed[key] ?? []).map((phrase) => t(phrase)));
+      const phrases = allowed[key] ?? allowed.others ?? [];
+      await ui.reads(ui.main.locator("button[type=button]"), ...phrases.map((phrase) => t(phrase)));
     }
     if (key === "refunder") {
       await ui.click("Refund|verb");

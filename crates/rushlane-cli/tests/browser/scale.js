@@ -19,6 +19,7 @@ async function requestsFor(ui, address) {
   ui.requests.length = 0;
   await ui.open(address);
   await eventually("the last answer", () => !ui.pending.size);
+  assert.deepEqual(await ui.main.locator(".failure").allTextContents(), [], address);
   return ui.requests.length;
 }
 

@@ -61,6 +61,7 @@ scenario("a preview is of the file that was chosen last, and a bad file says why
   await ui.fill({ encoding: "gbk" });
   await choose(ui, Buffer.concat([Buffer.from("sku,total\n"), teaInGbk, Buffer.from(",7\n")]));
   await ui.reads(ui.column("SKU"), "绿茶");
+  await ui.sees(ui.dialog.locator(".summary"), ui.language === "en" ? "1 item with 7 units" : "1 个商品，共 7 件");
   await answer.deliver();
   await ui.finish();
   assert.deepEqual(

@@ -123,8 +123,16 @@ export function openSpreadsheet(loader) {
   /** @type {Upload<Row> | undefined} */
   let upload;
   let reading = new AbortController();
+  /** @type {unknown[]} */
+  let lastInputs = [];
 
   const readFile = async () => {
+    // An option reports its change when it loses the focus, which may be to a click on the submit button.
+    const values = Array.from(inputs.querySelectorAll("input"), (input) => input.files?.[0] ?? input.value);
+    if (values.every((value, index) => value === lastInputs[index])) {
+      return;
+    }
+    lastInputs = values;
     reading.abort();
     reading = new AbortController();
     const [signal, file] = [AbortSignal.any([reading.signal, dialog.signal]), picker.files?.[0]];

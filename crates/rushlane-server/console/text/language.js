@@ -16,12 +16,24 @@ export function switchLanguage() {
 }
 
 /**
- * Translates a phrase and fills in its `{names}`. Text after a `|` only tells two meanings apart.
+ * Text after a `|` only tells two meanings apart. A noun that follows the number 1 becomes singular.
+ * @param {string} phrase
+ * @param {Record<string, string | number>} values
+ */
+function inEnglish(phrase, values) {
+  const countedNoun = /\{(\w+)\} (?:\w+ )?(?:code|decimal|item|row|unit)s\b/g;
+  return phrase
+    .replace(/\|.*/, "")
+    .replace(countedNoun, (plural, name) => (String(values[name]) === "1" ? plural.slice(0, -1) : plural));
+}
+
+/**
+ * Translates a phrase and fills in its `{names}`.
  * @param {Phrase} phrase
  * @param {Record<string, string | number>} [values]
  */
 export function t(phrase, values = {}) {
-  const text = currentLanguage() === "en" ? phrase.replace(/\|.*/, "") : CHINESE[phrase];
+  const text = currentLanguage() === "en" ? inEnglish(phrase, values) : CHINESE[phrase];
   return text.replace(/\{(\w+)\}/g, (_, name) => String(values[name] ?? ""));
 }
 

@@ -7,7 +7,7 @@ import { CHINESE } from "../../../../rushlane-server/console/text/chinese.js";
 import { secretOf } from "./stack.js";
 import { PATIENCE_MS, eventually, gate } from "./wait.js";
 
-/** With `RUSHLANE_CONSOLE=FOLDER`, the console's files come from there, so that an edit needs no build. */
+/** With `RUSHLANE_CONSOLE_FILES=FOLDER`, the console's files come from there, so that an edit needs no build. */
 async function serveFromFolder(context, url, folder) {
   const policy = (await fetch(url)).headers.get("content-security-policy");
   const isFile = ({ pathname }) => pathname === "/" || /^\/console\/.*\.(js|css|svg)$/.test(pathname);
@@ -27,8 +27,8 @@ export class Operator {
   static async start(browser, url, { language, viewport, key = "admin", ...options }) {
     const context = await browser.newContext({ locale: language, viewport, timezoneId: "Asia/Shanghai", ...options });
     context.setDefaultTimeout(PATIENCE_MS);
-    if (process.env.RUSHLANE_CONSOLE) {
-      await serveFromFolder(context, url, process.env.RUSHLANE_CONSOLE);
+    if (process.env.RUSHLANE_CONSOLE_FILES) {
+      await serveFromFolder(context, url, process.env.RUSHLANE_CONSOLE_FILES);
     }
     if (key) {
       await context.addInitScript(
