@@ -13,6 +13,6 @@ import "./wallets.js";
 import "./health.js";
 import "./keys.js";
 import "./reach.js";
+import "./demo.js";
 // Later tests would have to share the machine with the background work on its thousands of books.
 import "./scale.js";
-import "./demo.js";

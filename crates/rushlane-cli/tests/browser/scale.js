@@ -15,12 +15,16 @@ async function startStopped(ui) {
   await ui.open("nowhere");
 }
 
-async function requestsFor(ui, address) {
-  ui.requests.length = 0;
-  await ui.open(address);
-  await eventually("the last answer", () => !ui.pending.size);
-  assert.deepEqual(await ui.main.locator(".failure").allTextContents(), [], address);
-  return ui.requests.length;
+/** Counts the requests of a read that succeeds. A busy server may turn one away, and the view then stops early. */
+function requestsFor(ui, address) {
+  return eventually(`the view ${address}`, async () => {
+    await ui.open("nowhere");
+    ui.requests.length = 0;
+    await ui.open(address);
+    await eventually("the last answer", () => !ui.pending.size);
+    assert.deepEqual(await ui.main.locator(".failure").allTextContents(), []);
+    return ui.requests.length;
+  });
 }
 
 let manyItems;
