@@ -26,6 +26,8 @@ const MAX_MESSAGES_PER_READ: usize = 2_000;
 const BYTES_PER_READ: usize = 4 << 20;
 /// If the dead-letter queue refuses a larger message, the message is truncated to this size.
 const TRUNCATED_DEAD_LETTER_BYTES: usize = 16 << 10;
+/// A reason can quote a part of its message, and must fit in a header.
+const MAX_REASON_BYTES: usize = 1_000;
 /// How many batches may be waiting for their rows to be written.
 const MAX_BATCHES_IN_FLIGHT: usize = 16;
 /// The jitter adds up to 100% to each delay, so the delays grow from 25-50 ms to 1.5-3 s.
@@ -59,7 +61,7 @@ impl Consumer {
         dead_letters: &Queue,
     ) -> anyhow::Result<Self> {
         ensure!(
-            from.to_string() != dead_letters.to_string(),
+            !from.is_same_as(dead_letters).await,
             "the dead-letter queue must not be the queue itself"
         );
         let member = connect::join_group(from, group, takeover).await?;
@@ -155,7 +157,8 @@ impl Consumer {
             };
             tally.add(&outcome);
             log_trace(message, &outcome);
-            if let Outcome::Rejected(reason) = outcome {
+            if let Outcome::Rejected(mut reason) = outcome {
+                reason.truncate(reason.floor_char_boundary(MAX_REASON_BYTES));
                 rejected.push((message, reason, format!("{} {}", self.from, message.position)));
             }
         }
@@ -181,6 +184,7 @@ impl Consumer {
                 id: message.position.message_id(),
                 kind: None,
                 headers: headers.collect(),
+                original: message.properties.as_deref(),
             }
         }));
         let mut published = 0;

@@ -4,6 +4,7 @@ use std::convert::Infallible;
 use std::time::{Duration, SystemTime};
 
 use async_trait::async_trait;
+use lapin::BasicProperties;
 use rushlane::relay::Failure;
 use sha2::{Digest, Sha256};
 
@@ -22,6 +23,8 @@ pub struct OutgoingMessage<'a> {
     pub kind: Option<&'a str>,
     /// These become headers or, in Redis, extra fields of the message.
     pub headers: Vec<(&'a str, &'a [u8])>,
+    /// The properties of the RabbitMQ message that this one is a copy of.
+    pub original: Option<&'a BasicProperties>,
 }
 
 /// Publishes messages to a queue.
@@ -48,6 +51,8 @@ pub struct IncomingMessage {
     pub data: Option<Vec<u8>>,
     /// The message's headers or extra fields, which are copied to the dead-letter queue.
     pub headers: Vec<(String, Vec<u8>)>,
+    /// A RabbitMQ message's properties. They include its headers, with their types.
+    pub properties: Option<Box<BasicProperties>>,
 }
 
 /// Where a message is in its queue.

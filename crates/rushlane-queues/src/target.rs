@@ -99,6 +99,7 @@ async fn publish(producer: &dyn Producer, book: &str, events: &[Event]) -> Resul
         id: Some(&event.id),
         kind: Some(&event.kind),
         headers: Vec::from_iter(event.traceparent.iter().map(|it| ("traceparent", it.as_bytes()))),
+        original: None,
     });
     producer.publish(&Vec::from_iter(messages)).await
 }

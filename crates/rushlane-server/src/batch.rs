@@ -210,7 +210,8 @@ fn may_be_batched(method: &Method, path: &str) -> bool {
         [Some(""), Some("v1"), Some("sales" | "ledgers"), Some(_book), list, id] => {
             let is_list = method == Method::GET
                 && list.is_some_and(|list| list != "totals")
-                && (id.is_none() || matches!(parts.next(), Some("codes" | "statement")));
+                && (id.is_none()
+                    || matches!(parts.next(), Some("codes" | "refunds" | "statement")));
             !is_list && !matches!(list, Some("batch" | "verify"))
         }
         [Some(""), Some("v1"), Some("stocks"), ..] => true,

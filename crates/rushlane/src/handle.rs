@@ -6,7 +6,7 @@ use rushlane_core::{Book, Event, Page, PageBudget, Record, Rejection, check};
 use rushlane_engine::store::Stored;
 use rushlane_engine::{Error, Lanes};
 
-use crate::paging::{Paging, truncate_to_page};
+use crate::paging::{Paging, cursor_of, truncate_to_page};
 
 /// Unwraps the variant of `Reply` that a command is documented to return.
 macro_rules! expect_reply {
@@ -147,6 +147,22 @@ impl<B: Book> Handle<'_, B> {
             .zip(holds)
             .map(|(((record, _), (_, id)), hold)| Ok(view(record, id, hold?)));
         Ok(Page::new(views.collect::<Result<_, Error>>()?, next))
+    }
+
+    /// Reads a page of the refunds of one claim or transfer. `view` gets each with its own id.
+    pub async fn list_refunds_of<R: Record, T>(
+        self,
+        read_settings: Result<B::Command, Rejection>,
+        hold: &str,
+        paging: &Paging,
+        view: impl Fn(&R, &str) -> T,
+    ) -> Result<Page<T>, Error> {
+        let prefix = format!("{hold}\t");
+        let paging = paging.clone().after(cursor_of(&paging.key()?.max(prefix.clone())));
+        let if_own = |record: &R, key: &str| key.strip_prefix(&prefix).map(|id| view(record, id));
+        let Page { data, next, .. } = self.list(read_settings, &paging, if_own).await?;
+        let next = next.filter(|_| data.iter().all(Option::is_some));
+        Ok(Page::new(data.into_iter().flatten().collect(), next))
     }
 
     pub async fn flush(self) -> Result<(), Error> {

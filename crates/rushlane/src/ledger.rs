@@ -320,6 +320,17 @@ impl LedgerHandle {
             .await
     }
 
+    /// Lists one transfer's refunds, by id.
+    pub async fn refunds_of(
+        &self,
+        transfer: &str,
+        paging: &Paging,
+    ) -> Result<Page<TransferRefund>, Error> {
+        let state = self.get_transfer(transfer).await?.state;
+        let view = |refund: &RefundRecord, id: &str| refund.view(transfer, id, state);
+        self.book().list_refunds_of(Command::read_ledger(&self.name), transfer, paging, view).await
+    }
+
     /// Reads the ledger's events, like [`SaleHandle::events`](crate::sale::SaleHandle::events).
     pub async fn events(&self, paging: &Paging, wait: Duration) -> Result<Page<Event>, Error> {
         self.book().events(Command::read_ledger(&self.name), paging, wait).await

@@ -67,7 +67,9 @@ pub(crate) fn truncate_to_page<T>(
 /// Encodes the key's length and bytes in hexadecimal. That is safe in a URL, and the length exposes
 /// a truncated cursor.
 pub(crate) fn cursor_of(key: &str) -> String {
-    key.bytes().fold(format!("k{:02x}", key.len()), |cursor, byte| cursor + &format!("{byte:02x}"))
+    // A key of two ids can be longer than 255 bytes.
+    let start = format!("k{:02x}", key.len() % 256);
+    key.bytes().fold(start, |cursor, byte| cursor + &format!("{byte:02x}"))
 }
 
 fn key_of(cursor: &str) -> Option<String> {

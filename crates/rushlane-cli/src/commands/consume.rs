@@ -21,6 +21,8 @@ use rushlane_server::{Figure, Monitored, parse_duration};
 /// on a block on writes.
 const RETRY_DEADLINE: Duration = Duration::from_secs(24 * 3_600);
 const LINGER: Duration = Duration::from_millis(20);
+/// How long a stop waits for the messages that are being written.
+const STOP_TIMEOUT: Duration = Duration::from_secs(20);
 const PING_TIMEOUT: Duration = Duration::from_secs(2);
 
 #[derive(clap::Args)]
@@ -78,8 +80,9 @@ pub async fn run(args: Args) -> anyhow::Result<Verdict> {
     tracing::info!(%from, group, into = %collection.namespace(), "consuming");
     let interrupted = async {
         signals.next().await;
+        tracing::info!("stopping");
         stop.notify_one();
-        signals.next().await;
+        _ = tokio::time::timeout(STOP_TIMEOUT, signals.next()).await;
     };
     let types = args.column_types.options();
     let tally = tokio::select! {

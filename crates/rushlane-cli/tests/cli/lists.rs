@@ -51,8 +51,14 @@ async fn items_are_filtered_by_prefix_state_and_stock_on_every_page() {
             .expect("200");
     }
     patch(&server, "/v1/sales/s/items/c999", "*", json!({ "state": "paused" })).await.expect("200");
+    server.put("/v1/sales/s/items/b001/codes/1", json!({ "codes": ["A1"] })).await.expect("201");
+    let waiting = json!({ "user": "u", "items": [{ "sku": "c400" }], "wait_seconds": 600 });
+    assert_eq!(server.put("/v1/sales/s/claims/w", waiting).await.body["state"], "waiting");
     for (query, expected) in [
-        ("prefix=b&sold_out=true&limit=2", &["b000", "b400", "b800"][..]),
+        ("has_codes=true", &["b001"][..]),
+        ("waiting=true", &["c400"]),
+        ("prefix=c&sold_out=true&waiting=false&has_codes=false", &["c000", "c800"]),
+        ("prefix=b&sold_out=true&limit=2", &["b000", "b400", "b800"]),
         ("prefix=b&sold_out=true&limit=2&max_age=60", &["b000", "b400", "b800"]),
         ("prefix=c&sold_out=true&limit=2&max_age=60", &["c000", "c400", "c800"]),
         ("state=paused", &["c999"]),
@@ -69,4 +75,49 @@ async fn items_are_filtered_by_prefix_state_and_stock_on_every_page() {
     }
     assert_eq!(server.list("/v1/sales/s/items?prefix=a&limit=300").await.len(), 1_001);
     server.get("/v1/sales/s/items?state=gone").await.expect("400 invalid_request");
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn the_refunds_of_a_claim_or_a_transfer_are_listed_without_those_of_others() {
+    let store = TestStore::sqlite();
+    let server = serve(&store.location).await;
+    create(&server, json!({ "items": [{ "sku": "x", "total": 99 }] })).await;
+    for (path, body) in
+        [("", json!({})), ("/accounts/a", json!({ "floor": null })), ("/accounts/b", json!({}))]
+    {
+        server.put(&format!("/v1/ledgers/l{path}"), body).await.expect("201");
+    }
+    let longest = |letter: &str| letter.repeat(128);
+    let holds = [("a", 2), ("a1", 3), ("b", 0), (&longest("c"), 3)];
+    let refund_ids = ["x", "y", "z"].map(longest);
+    for (list, new, refund) in [
+        (
+            "/v1/sales/s/claims",
+            basket("u", &[("x", 5)]),
+            json!({ "items": [{ "sku": "x" }], "restock": false }),
+        ),
+        (
+            "/v1/ledgers/l/transfers",
+            json!({ "from": "a", "to": "b", "amount": 5 }),
+            json!({ "amount": 1 }),
+        ),
+    ] {
+        let mut expected = Vec::new();
+        for (id, count) in holds {
+            server.put(&format!("{list}/{id}"), new.clone()).await.expect("201");
+            let mut refunds = Vec::new();
+            for refund_id in &refund_ids[..count] {
+                let path = format!("{list}/{id}/refunds/{refund_id}");
+                refunds.push(server.put(&path, refund.clone()).await.expect("201"));
+            }
+            expected.push((id, refunds));
+        }
+        for (id, refunds) in expected {
+            for limit in [1, 100] {
+                let path = format!("{list}/{id}/refunds?limit={limit}");
+                assert_eq!(server.list(&path).await, refunds, "{path}");
+            }
+        }
+        server.get(&format!("{list}/missing/refunds")).await.expect("404 not_found");
+    }
 }

@@ -1,6 +1,7 @@
 //! Parses a queue's address. Error messages never quote the address, because it may hold a
 //! password.
 
+mod sameness;
 mod server_url;
 
 use std::fmt;
@@ -111,6 +112,11 @@ impl Queue {
             "a Kafka address must be kafka://host:port,host:port/TOPIC, with any credentials as \
              librdkafka settings after a ?"
         );
+        // The client's error would quote the rest of such a password as an unknown setting.
+        ensure!(
+            query.split('&').all(|pair| pair.is_empty() || pair.contains('=')),
+            "each setting of a Kafka address must be NAME=VALUE; write an & in a password as %26"
+        );
         // Form decoding would turn a plus sign in a password into a space.
         let query = query.replace('+', "%2B");
         let settings = url::form_urlencoded::parse(query.as_bytes()).into_owned().collect();
@@ -191,6 +197,7 @@ mod tests {
             ("redis://app:12/s3cret@cache/?stream=a", "a Redis address must be"),
             ("redis://:s3cret#@cache/?stream=a", "the Redis address is not a URL"),
             ("kafka://app:s3cret@a:1/t", "a Kafka address must be"),
+            ("kafka://a:1/t?sasl.password=ab&s3cret", "each setting of a Kafka address"),
             ("redis://:s3cret@a,b:7/?stream=a+b&replicas=1", "redis://a:6379,b:7/?stream=a b"),
             (
                 "redis://a:1/?master=m&sentinel_password=s3cret&stream=a",

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::anyhow;
 use async_trait::async_trait;
+use parking_lot::Mutex;
 use rdkafka::consumer::{BaseConsumer, CommitMode, Consumer};
 use rdkafka::error::{KafkaError, RDKafkaErrorCode};
 use rdkafka::message::{BorrowedMessage, Headers};
@@ -15,6 +16,7 @@ use rushlane::relay::Failure;
 use tokio::time::timeout;
 
 use super::client::{CHECK_TIMEOUT, Callbacks, run_blocking, topic_error};
+use super::offset_watch::OffsetWatch;
 use crate::Queue;
 use crate::queue::{
     GroupMember, IncomingMessage, MessagePosition, SERVER_TIMEOUT, source_id, time_at,
@@ -31,6 +33,7 @@ pub struct KafkaGroupMember {
     /// The cluster's id and the topic's name, which distinguish this topic from all others.
     identity: String,
     callbacks: Callbacks,
+    offsets: Arc<Mutex<OffsetWatch>>,
     queue: Queue,
 }
 
@@ -53,10 +56,15 @@ impl KafkaGroupMember {
         ];
         let callbacks = Callbacks::default();
         let consumer = Arc::new(callbacks.create_client(queue, &defaults, &fixed)?);
-        let mut member =
-            Self { consumer, identity: String::new(), callbacks, queue: queue.clone() };
+        let mut member = Self {
+            consumer,
+            identity: String::new(),
+            callbacks,
+            offsets: Arc::default(),
+            queue: queue.clone(),
+        };
         run_blocking(move || {
-            let Self { consumer, identity, callbacks, queue } = &mut member;
+            let Self { consumer, identity, callbacks, queue, .. } = &mut member;
             let cause = topic_error(consumer.client(), &queue.name).map_err(|error| {
                 // Polling runs the error callback, which records the cause.
                 (0..4).for_each(|_| _ = consumer.poll(Duration::from_millis(10)));
@@ -99,7 +107,29 @@ impl KafkaGroupMember {
                 _ => break,
             }
         }
-        Ok(messages)
+        self.check_offsets(&messages).map(|()| messages)
+    }
+
+    fn check_offsets(&self, messages: &[IncomingMessage]) -> Result<(), Failure> {
+        let mut watch = self.offsets.lock();
+        if self.callbacks.has_joined.load(Relaxed) {
+            // A member that has had no message needs a partition to ask about too.
+            watch.add(0);
+        }
+        for message in messages {
+            if let MessagePosition::KafkaOffset { partition, .. } = message.position {
+                watch.add(partition);
+            }
+        }
+        match watch.has_lost_an_offset(&self.consumer, &self.queue.name, !messages.is_empty()) {
+            Ok(true) => Err(Failure::refused(format!(
+                "{} was deleted, or the group's offsets were; start again to read it from its beginning",
+                self.queue
+            ))),
+            // Messages that were polled must be returned, because the client does not give them again.
+            Err(error) if messages.is_empty() => Err(self.failure(error)),
+            _ => Ok(()),
+        }
     }
 
     /// Classifies an error. It is a refusal if only the operator can fix its cause.
@@ -139,6 +169,7 @@ fn to_incoming(message: &BorrowedMessage, source: [u8; 16]) -> IncomingMessage {
         headers: headers
             .map(|it| (it.key.to_owned(), it.value.unwrap_or_default().to_vec()))
             .collect(),
+        properties: None,
     }
 }
 

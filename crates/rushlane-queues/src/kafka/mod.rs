@@ -2,6 +2,7 @@
 
 mod client;
 mod member;
+mod offset_watch;
 mod producer;
 
 pub use member::KafkaGroupMember;

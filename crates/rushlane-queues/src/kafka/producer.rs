@@ -15,6 +15,10 @@ use super::client::{Callbacks, run_blocking, topic_error};
 use crate::Queue;
 use crate::queue::{OutgoingMessage, Producer, SERVER_TIMEOUT};
 
+/// The default of Java's client. A broker refuses a whole batch that exceeds the topic's limit on a message, and
+/// accepts later ones. Librdkafka's own default, 1 MB, is above the limit of many topics.
+const BATCH_BYTES: usize = 16 << 10;
+
 pub struct KafkaProducer {
     client: Mutex<FutureProducer<Callbacks>>,
     /// Whether a publish has timed out. Its messages stay queued in the client, which will still
@@ -64,7 +68,9 @@ fn create_client(
     // Messages never time out in the client, because a later one could then overtake them.
     let fixed = [("enable.idempotence", "true"), ("acks", "all"), ("message.timeout.ms", "0")];
     // Keys go to the partitions that Java's client would choose.
-    let defaults = [("partitioner", "murmur2_random"), ("linger.ms", "2")];
+    let partitioner = ("partitioner", "murmur2_random");
+    let batch_bytes = BATCH_BYTES.to_string();
+    let defaults = [partitioner, ("linger.ms", "2"), ("batch.size", &batch_bytes)];
     callbacks.create_client(queue, &defaults, &fixed)
 }
 
@@ -88,6 +94,9 @@ impl Producer for KafkaProducer {
         }
         self.is_stalled.store(false, Relaxed);
         let (mut deliveries, mut failure) = (Vec::new(), None);
+        // The broker may refuse a large message, and later ones must not overtake it.
+        let large = messages.iter().position(|message| message.data.len() > BATCH_BYTES);
+        let messages = &messages[..large.map_or(messages.len(), |index| index + 1)];
         for OutgoingMessage { key, data, headers, .. } in messages {
             let mut record = FutureRecord::to(&self.queue.name).key(*key).payload(*data);
             if !headers.is_empty() {

@@ -96,8 +96,6 @@ impl RabbitMqGroupMember {
             self.warning.call_once(|| tracing::warn!("{text}"));
         }
         let headers = properties.headers().iter().flat_map(FieldTable::inner);
-        // Those that start with `x-` are the server's own.
-        let headers = headers.filter(|(name, _)| !name.as_str().starts_with("x-"));
         IncomingMessage {
             position: MessagePosition::RabbitMqTag { channel, tag, message_id },
             row_source,
@@ -108,6 +106,7 @@ impl RabbitMqGroupMember {
             key: Vec::new(),
             headers: headers.map(|(name, value)| (name.to_string(), header_bytes(value))).collect(),
             data: Some(data),
+            properties: Some(Box::new(properties)),
         }
     }
 }

@@ -3,6 +3,7 @@
 mod connection;
 mod member;
 mod producer;
+mod properties;
 
 pub use member::RabbitMqGroupMember;
 pub use producer::RabbitMqProducer;

@@ -1,23 +1,24 @@
 //! Publishes to a queue or an exchange, with publisher confirms.
 
 use std::collections::HashSet;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::Duration;
 
 use async_trait::async_trait;
 use lapin::options::{BasicPublishOptions, ConfirmSelectOptions};
 use lapin::protocol::AMQPSoftError;
-use lapin::types::{AMQPValue, FieldTable, ShortString};
-use lapin::{BasicProperties, Channel, Confirmation};
+use lapin::{Channel, Confirmation, ErrorKind};
 use parking_lot::Mutex;
 use rushlane::relay::Failure;
 
 use super::connection::{Connection, has_code};
+use super::properties::properties;
 use crate::Queue;
 use crate::address::RabbitMqServer;
 use crate::queue::{OutgoingMessage, Producer};
 
 const SILENCE: Duration = Duration::from_secs(20);
-const PERSISTENT: u8 = 2;
+const MAX_MESSAGES_PER_CALL: usize = 2_000;
 
 pub struct RabbitMqProducer {
     connection: Connection,
@@ -26,12 +27,20 @@ pub struct RabbitMqProducer {
     /// The routing keys that have reached a queue since the last failure. A call ends with the first message
     /// that has another key, so that later messages do not overtake one that the server returns.
     working_keys: Mutex<HashSet<String>>,
+    /// A queue that rejects one message of a call may accept later ones, which are then sent again. So this
+    /// falls after a rejection, and grows back slowly.
+    messages_per_call: AtomicUsize,
 }
 
 impl RabbitMqProducer {
     pub fn new(queue: &Queue, server: &RabbitMqServer) -> anyhow::Result<Self> {
         let connection = Connection::new(queue, server, SILENCE)?;
-        Ok(Self { connection, idle_channels: Mutex::default(), working_keys: Mutex::default() })
+        Ok(Self {
+            connection,
+            idle_channels: Mutex::default(),
+            working_keys: Mutex::default(),
+            messages_per_call: AtomicUsize::new(MAX_MESSAGES_PER_CALL),
+        })
     }
 
     async fn take_channel(&self) -> Result<Channel, Failure> {
@@ -56,28 +65,46 @@ impl RabbitMqProducer {
         }
     }
 
-    /// Publishes all of `messages`. Only a refusal is caused by one of them.
-    async fn publish_all(&self, messages: &[OutgoingMessage<'_>]) -> Result<(), Failure> {
-        let queue = &self.connection.queue;
+    /// Sends all of `messages`, and returns how many of the first ones a queue has taken. Only a refusal is
+    /// caused by one of them.
+    async fn publish_all(&self, messages: &[OutgoingMessage<'_>]) -> Result<usize, Failure> {
         let channel = self.take_channel().await.map_err(Failure::unavailable)?;
         let sent = self.connection.call(async { Ok(self.send(&channel, messages).await) }).await?;
-        let confirmations =
-            sent.map_err(|error| match has_code(&error, AMQPSoftError::PRECONDITIONFAILED) {
-                true => Failure::refused(self.connection.failure(&error)),
-                false => Failure::unavailable(self.connection.failure(&error)),
-            })?;
-        for confirmation in confirmations {
-            return Err(Failure::unavailable(match confirmation {
-                Confirmation::Ack(None) => continue,
-                Confirmation::Ack(Some(returned)) => format!(
-                    "{queue} has no queue for the routing key {:?}; bind one, or leave the type out with --types",
-                    returned.routing_key.as_str()
-                ),
-                _ => format!("{queue} did not take a message; the queue may be full"),
-            }));
-        }
-        self.idle_channels.lock().push(channel);
-        Ok(())
+        let confirmations = sent.map_err(|error| {
+            let failure = self.connection.failure(&error);
+            match error.kind() {
+                ErrorKind::SerialisationError(_) => Failure::refused(format!(
+                    "the headers are too large for {}",
+                    self.connection.queue
+                )),
+                _ if has_code(&error, AMQPSoftError::PRECONDITIONFAILED) => {
+                    Failure::refused(failure)
+                }
+                _ => Failure::unavailable(failure),
+            }
+        })?;
+        let taken =
+            confirmations.iter().take_while(|it| matches!(it, Confirmation::Ack(None))).count();
+        let Some(rejection) = confirmations.get(taken) else {
+            self.idle_channels.lock().push(channel);
+            let grow = |limit: usize| Some((limit + limit / 8 + 1).min(MAX_MESSAGES_PER_CALL));
+            _ = self.messages_per_call.fetch_update(Relaxed, Relaxed, grow);
+            return Ok(taken);
+        };
+        self.messages_per_call.store((taken / 2).max(1), Relaxed);
+        if taken > 0 { Ok(taken) } else { Err(self.explain(rejection)) }
+    }
+
+    fn explain(&self, rejection: &Confirmation) -> Failure {
+        let Connection { queue, server, .. } = &self.connection;
+        Failure::unavailable(match rejection {
+            Confirmation::Ack(Some(returned)) if server.is_exchange => format!(
+                "{queue} has no queue for the routing key {:?}; bind one",
+                returned.routing_key.as_str()
+            ),
+            Confirmation::Ack(_) => format!("{queue} has been deleted"),
+            _ => format!("{queue} did not take a message; the queue may be full"),
+        })
     }
 
     async fn send(
@@ -102,23 +129,6 @@ impl RabbitMqProducer {
     }
 }
 
-fn properties(OutgoingMessage { id, kind, headers, .. }: &OutgoingMessage) -> BasicProperties {
-    let short = |text: &str| ShortString::try_new(text).ok();
-    let mut it = BasicProperties::default()
-        .with_delivery_mode(PERSISTENT)
-        .with_content_type("application/json".into());
-    it = id.and_then(short).into_iter().fold(it, BasicProperties::with_message_id);
-    it = kind.and_then(short).into_iter().fold(it, BasicProperties::with_type);
-    if headers.is_empty() {
-        return it;
-    }
-    let mut table = FieldTable::default();
-    for (name, value) in headers.iter().filter_map(|(name, value)| Some((short(name)?, value))) {
-        table.insert(name, AMQPValue::LongString(value.to_vec().into()));
-    }
-    it.with_headers(table)
-}
-
 #[async_trait]
 impl Producer for RabbitMqProducer {
     async fn check(&self) -> Result<(), Failure> {
@@ -130,21 +140,21 @@ impl Producer for RabbitMqProducer {
             let working = self.working_keys.lock();
             messages.iter().position(|message| !working.contains(self.route(message).1))
         };
-        let mut count = untried.map_or(messages.len(), |index| index + 1);
-        loop {
+        let count = untried.map_or(messages.len(), |index| index + 1);
+        let mut count = count.min(self.messages_per_call.load(Relaxed));
+        let result = loop {
             match self.publish_all(&messages[..count]).await {
-                Ok(()) => break,
                 // The server does not say which message is too large.
                 Err(failure) if failure.is_refusal() && count > 1 => count /= 2,
-                Err(failure) => {
-                    self.working_keys.lock().clear();
-                    return Err(failure);
-                }
+                result => break result,
             }
+        };
+        let mut working = self.working_keys.lock();
+        if result == Ok(count) {
+            working.extend(messages[..count].last().map(|last| self.route(last).1.to_owned()));
+        } else {
+            working.clear();
         }
-        self.working_keys
-            .lock()
-            .extend(messages[..count].last().map(|last| self.route(last).1.to_owned()));
-        Ok(count)
+        result
     }
 }

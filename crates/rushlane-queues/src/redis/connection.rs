@@ -4,7 +4,8 @@
 //! key when it connects, and connects again after any error.
 
 use std::io;
-use std::time::Duration;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::{Duration, Instant};
 
 use anyhow::Context;
 use redis::aio::MultiplexedConnection;
@@ -15,6 +16,7 @@ use redis::{
 };
 use rushlane::relay::Failure;
 use tokio::sync::Mutex;
+use tokio::time::timeout;
 
 use crate::Queue;
 use crate::address::{RedisServer, Sentinel};
@@ -27,6 +29,11 @@ pub const DATA_FIELD: &str = "data";
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(4);
 const REPLICA_TIMEOUT_MS: u64 = 5_000;
 const MAX_REDIRECTIONS: usize = 3;
+/// After a planned failover, the old master accepts writes for about 10 s, and then discards them. The Sentinels
+/// are therefore asked again this often.
+const SENTINEL_INTERVAL: Duration = Duration::from_secs(1);
+/// A Sentinel that does not answer delays a command by this much.
+const SENTINEL_TIMEOUT: Duration = Duration::from_millis(250);
 
 type Host = (String, u16);
 
@@ -36,13 +43,26 @@ pub struct Connection {
     pub queue: Queue,
     server: RedisServer,
     /// The open connection, and the number of attempts to open one.
-    state: Mutex<(Option<MultiplexedConnection>, usize)>,
+    state: Mutex<(Option<Open>, usize)>,
+    /// Whether too few replicas confirmed the last write.
+    lacks_replicas: AtomicBool,
+}
+
+struct Open {
+    connection: MultiplexedConnection,
+    host: Host,
+    /// When the host was last known to be the master.
+    checked_at: Instant,
 }
 
 impl Connection {
     pub fn new(queue: &Queue, server: &RedisServer) -> anyhow::Result<Self> {
-        let connection =
-            Self { queue: queue.clone(), server: server.clone(), state: Mutex::default() };
+        let connection = Self {
+            queue: queue.clone(),
+            server: server.clone(),
+            state: Mutex::default(),
+            lacks_replicas: AtomicBool::new(false),
+        };
         let client = connection.client(&server.url.hosts[0], RedisConnectionInfo::default());
         client.with_context(|| format!("cannot use {queue}"))?;
         Ok(connection)
@@ -55,25 +75,32 @@ impl Connection {
 
     /// Runs writes, and waits until as many replicas have them as the address asks for.
     pub async fn write(&self, commands: &Pipeline) -> RedisResult<()> {
-        let (mut connection, wanted) = (self.current().await?, self.server.replicas);
+        let mut connection = self.current().await?;
         let write = async {
+            // Otherwise each retry would append the same messages again.
+            if self.lacks_replicas.load(Relaxed) {
+                self.wait_for_replicas(&mut connection).await?;
+            }
             commands.exec_async(&mut connection).await?;
-            if wanted == 0 {
-                return Ok(());
-            }
-            match cmd("WAIT")
-                .arg(wanted)
-                .arg(REPLICA_TIMEOUT_MS)
-                .query_async::<u16>(&mut connection)
-                .await?
-            {
-                count if count < wanted => {
-                    Err(other_error(format!("only {count} of {wanted} replicas confirmed a write")))
-                }
-                _ => Ok(()),
-            }
+            self.wait_for_replicas(&mut connection).await
         };
         self.close_after_error(write.await).await
+    }
+
+    async fn wait_for_replicas(&self, connection: &mut MultiplexedConnection) -> RedisResult<()> {
+        let wanted = self.server.replicas;
+        if wanted == 0 {
+            return Ok(());
+        }
+        let count: u16 =
+            cmd("WAIT").arg(wanted).arg(REPLICA_TIMEOUT_MS).query_async(connection).await?;
+        self.lacks_replicas.store(count < wanted, Relaxed);
+        if count < wanted {
+            return Err(other_error(format!(
+                "only {count} of {wanted} replicas confirmed a write"
+            )));
+        }
+        Ok(())
     }
 
     /// After most errors, such as a timeout, `READONLY` or `MOVED`, another server may have the stream.
@@ -87,6 +114,14 @@ impl Connection {
     async fn current(&self) -> RedisResult<MultiplexedConnection> {
         let (open, attempts) = &mut *self.state.lock().await;
         let (hosts, mut error) = (&self.server.url.hosts, None::<RedisError>);
+        if let (Some(sentinel), Some(it)) = (&self.server.sentinel, &mut *open)
+            && it.checked_at.elapsed() >= SENTINEL_INTERVAL
+        {
+            let host = &hosts[fastrand::usize(..hosts.len())];
+            let named = timeout(SENTINEL_TIMEOUT, self.ask_sentinel(host, sentinel)).await;
+            it.checked_at = Instant::now();
+            open.take_if(|it| matches!(named, Ok(Ok(master)) if master != it.host));
+        }
         // Each attempt begins with another host, because one that answers may have an old view.
         for host in hosts.iter().cycle().skip(*attempts % hosts.len()).take(hosts.len()) {
             if open.is_some() {
@@ -99,10 +134,12 @@ impl Connection {
                 Err(new) => error = error.filter(|old| !old.is_io_error()).or(Some(new)),
             }
         }
-        open.clone().ok_or_else(|| error.expect("an address has at least one host"))
+        open.as_ref()
+            .map(|it| it.connection.clone())
+            .ok_or_else(|| error.expect("an address has at least one host"))
     }
 
-    async fn connect_through(&self, host: &Host) -> RedisResult<MultiplexedConnection> {
+    async fn connect_through(&self, host: &Host) -> RedisResult<Open> {
         let RedisServer { url, database, sentinel, .. } = &self.server;
         let mut host = match sentinel {
             Some(sentinel) => self.ask_sentinel(host, sentinel).await?,
@@ -112,17 +149,16 @@ impl Connection {
             let settings =
                 login(url.user.as_deref(), url.password.as_deref()).set_db((*database).into());
             let mut connection = self.connect(&host, settings).await?;
-            let Err(error) = cmd("XLEN").arg(&self.queue.name).exec_async(&mut connection).await
-            else {
-                return Ok(connection);
+            let length = cmd("XLEN").arg(&self.queue.name).exec_async(&mut connection).await;
+            // Outside a cluster, the user needs only the right to write.
+            let Some(error) = length.err().filter(|it| !it.to_string().contains("'xlen'")) else {
+                return Ok(Open { connection, host, checked_at: Instant::now() });
             };
             let target = error.redirect_node().and_then(|(address, _)| address.rsplit_once(':'));
             match target.and_then(|(name, port)| Some((name, port.parse().ok()?))) {
                 // A cluster leaves out the name if it is the same.
                 Some(("", port)) => host.1 = port,
                 Some((name, port)) => host = (name.to_owned(), port),
-                // Outside a cluster, the user needs only the right to write.
-                None if error.to_string().contains("'xlen'") => return Ok(connection),
                 None => return Err(error),
             }
         }
@@ -187,6 +223,10 @@ impl Connection {
         let mentions = |codes: &[&str]| codes.iter().any(|code| text.contains(code));
         if error.kind() == ErrorKind::AuthenticationFailed || mentions(&["NOAUTH", "WRONGPASS"]) {
             Failure::refused(format!("{queue} refused the login; check the user and the password"))
+        } else if mentions(&["parsing multi response"]) {
+            Failure::refused(format!(
+                "{queue} refused a transaction; allow the user MULTI and EXEC"
+            ))
         } else if mentions(&["WRONGTYPE"]) {
             Failure::refused(format!("{queue} holds something that is not a stream"))
         } else if mentions(&["unknown command `XLEN`", "unknown command 'XLEN'"]) {

@@ -10,7 +10,7 @@ use redis::{FromRedisValue, RedisResult, Value, cmd};
 
 use super::connection::Connection;
 
-const ID_GROUP: &str = "rushlane.id";
+pub const ID_GROUP: &str = "rushlane.id";
 /// At `maxmemory`, Redis refuses to create a group, although consuming is what lets the stream be trimmed. It
 /// does let a script go on once that has begun to write, and an acknowledgment counts as a write.
 const CREATE_WHEN_FULL: &str = "redis.call('XACK', KEYS[1], ARGV[1], '0-0') \

@@ -4,6 +4,7 @@ use std::collections::{HashMap, HashSet, VecDeque};
 use std::convert::Infallible;
 use std::time::{Duration, Instant};
 
+use anyhow::ensure;
 use async_trait::async_trait;
 use parking_lot::Mutex;
 use redis::{Cmd, FromRedisValue, RedisError, Value, cmd};
@@ -46,6 +47,7 @@ impl RedisGroupMember {
         group: &str,
         takeover: Duration,
     ) -> anyhow::Result<Self> {
+        ensure!(group != groups::ID_GROUP, "the group {group} is reserved; choose another");
         let member = Self {
             read_connection: Connection::new(queue, server)?,
             ack_connection: Connection::new(queue, server)?,
@@ -200,6 +202,7 @@ impl GroupMember for RedisGroupMember {
                 key: Vec::new(),
                 data,
                 headers: headers.collect(),
+                properties: None,
             }
         };
         Ok(messages.into_iter().map(to_incoming).collect())

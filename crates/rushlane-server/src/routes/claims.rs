@@ -18,7 +18,7 @@ use crate::App;
 use crate::access::{Allowed, ToClaim, ToRead, ToRefund, ToSettle};
 use crate::body::JsonBody;
 use crate::book_batch::{self, BatchResults};
-use crate::params::{Order, Path, Query, in_order, paging_after};
+use crate::params::{ListQuery, Order, Path, Query, in_order, paging_after};
 use crate::reply::{Answer, Reply};
 
 pub fn routes() -> OpenApiRouter<Arc<App>> {
@@ -31,6 +31,7 @@ pub fn routes() -> OpenApiRouter<Arc<App>> {
         .routes(routes!(release_claim))
         .routes(routes!(extend_claim))
         .routes(routes!(refund_claim))
+        .routes(routes!(list_claim_refunds))
 }
 
 /// Claim units, under an id of the caller's choice.
@@ -175,6 +176,19 @@ async fn refund_claim(
     body: JsonBody,
 ) -> Answer<Refund> {
     Ok(Reply::written(app.rushlane.sale(sale).refund(&claim, &id, body.parse()?).await?))
+}
+
+/// List a claim's refunds, by id.
+#[utoipa::path(get, path = "/v1/sales/{sale}/claims/{id}/refunds", tag = "claims",
+    params(("sale" = String, Path), ("id" = String, Path), ListQuery),
+    responses((status = 200, description = "A page of refunds", body = Page<Refund>)))]
+async fn list_claim_refunds(
+    _: Allowed<ToRead>,
+    State(app): State<Arc<App>>,
+    Path((sale, id)): Path<(String, String)>,
+    Query(query): Query<ListQuery>,
+) -> Answer<Page<Refund>> {
+    Ok(Reply::read(app.rushlane.sale(sale).refunds_of(&id, &query.paging()).await?))
 }
 
 /// Look a claim up by its id.

@@ -17,7 +17,10 @@ use crate::params::{ListQuery, Path, Query};
 use crate::reply::{Answer, Reply};
 
 pub fn routes() -> OpenApiRouter<Arc<App>> {
-    OpenApiRouter::new().routes(routes!(list_entries)).routes(routes!(draw, get_draw))
+    OpenApiRouter::new()
+        .routes(routes!(list_entries))
+        .routes(routes!(list_draws))
+        .routes(routes!(draw, get_draw))
 }
 
 /// List the ids of a draw's entries, in byte order.
@@ -34,6 +37,19 @@ async fn list_entries(
 ) -> Answer<Page<String>> {
     let Page { data, next, .. } = app.rushlane.sale(sale).entries(&query.paging()).await?;
     Ok(Reply::read(Page::new(data.into_iter().map(|entry| entry.id).collect(), next)))
+}
+
+/// List a sale's draws, by id.
+#[utoipa::path(get, path = "/v1/sales/{sale}/draws", tag = "draws",
+    params(("sale" = String, Path), ListQuery),
+    responses((status = 200, description = "A page of draws", body = Page<Draw>)))]
+async fn list_draws(
+    _: Allowed<ToRead>,
+    State(app): State<Arc<App>>,
+    Path(sale): Path<String>,
+    Query(query): Query<ListQuery>,
+) -> Answer<Page<Draw>> {
+    Ok(Reply::read(app.rushlane.sale(sale).draws(&query.paging()).await?))
 }
 
 #[derive(Deserialize, ToSchema)]

@@ -66,6 +66,10 @@ struct ItemsQuery {
     state: Option<SaleState>,
     /// Only the items of which no unit can be claimed or, with `false`, only the others.
     sold_out: Option<bool>,
+    /// Only the items that have coupon codes or, with `false`, only the others.
+    has_codes: Option<bool>,
+    /// Only the items that a claim waits for or, with `false`, only the others.
+    waiting: Option<bool>,
 }
 
 /// List a sale's items, by SKU.
@@ -82,14 +86,17 @@ async fn list_items(
     _: Allowed<ToRead>,
     State(app): State<Arc<App>>,
     Path(sale): Path<String>,
-    Query(ItemsQuery { after, limit, max_age, prefix, state, sold_out }): Query<ItemsQuery>,
+    Query(query): Query<ItemsQuery>,
     uri: Uri,
     known: IfNoneMatch,
 ) -> Result<Response, Problem> {
+    let ItemsQuery { after, limit, max_age, prefix, state, sold_out, has_codes, waiting } = query;
     let (sale, paging) = (app.rushlane.sale(sale), ListQuery { after, limit }.paging());
     let filter = ItemFilter::default().prefix(prefix.unwrap_or_default());
     let filter = state.into_iter().fold(filter, ItemFilter::state);
     let filter = sold_out.into_iter().fold(filter, ItemFilter::sold_out);
+    let filter = has_codes.into_iter().fold(filter, ItemFilter::has_codes);
+    let filter = waiting.into_iter().fold(filter, ItemFilter::waiting);
     let Some(MaxAge(max_age)) = max_age else {
         return Ok(Reply::read(sale.items_where(&filter, &paging).await?).into_response());
     };

@@ -19,7 +19,7 @@ use crate::App;
 use crate::access::{Allowed, ToClaim, ToRead, ToRefund, ToSettle};
 use crate::body::JsonBody;
 use crate::book_batch::{self, BatchResults};
-use crate::params::{Order, Path, Query, in_order, paging_after};
+use crate::params::{ListQuery, Order, Path, Query, in_order, paging_after};
 use crate::reply::{Answer, Reply};
 
 pub fn routes() -> OpenApiRouter<Arc<App>> {
@@ -32,6 +32,7 @@ pub fn routes() -> OpenApiRouter<Arc<App>> {
         .routes(routes!(release_transfer))
         .routes(routes!(extend_transfer))
         .routes(routes!(refund_transfer))
+        .routes(routes!(list_transfer_refunds))
 }
 
 /// Move or hold an amount, under an id of the caller's choice.
@@ -165,6 +166,19 @@ async fn refund_transfer(
     let refund: NewTransferRefund = body.parse_or_default()?;
     allowed.check_force(refund.force)?;
     Ok(Reply::written(app.rushlane.ledger(ledger).refund_with(&transfer, &id, refund).await?))
+}
+
+/// List a transfer's refunds, by id.
+#[utoipa::path(get, path = "/v1/ledgers/{ledger}/transfers/{id}/refunds", tag = "transfers",
+    params(("ledger" = String, Path), ("id" = String, Path), ListQuery),
+    responses((status = 200, description = "A page of refunds", body = Page<TransferRefund>)))]
+async fn list_transfer_refunds(
+    _: Allowed<ToRead>,
+    State(app): State<Arc<App>>,
+    Path((ledger, id)): Path<(String, String)>,
+    Query(query): Query<ListQuery>,
+) -> Answer<Page<TransferRefund>> {
+    Ok(Reply::read(app.rushlane.ledger(ledger).refunds_of(&id, &query.paging()).await?))
 }
 
 /// Look a transfer up by its id.

@@ -190,6 +190,13 @@ impl SaleHandle {
         self.book().list_refunds(Command::read_sale(&self.name), paging, read_claim, view).await
     }
 
+    /// Lists one claim's refunds, by id.
+    pub async fn refunds_of(&self, claim: &str, paging: &Paging) -> Result<Page<Refund>, Error> {
+        let state = self.get_claim(claim).await?.state;
+        let view = |refund: &RefundRecord, id: &str| refund.view(claim, id, state);
+        self.book().list_refunds_of(Command::read_sale(&self.name), claim, paging, view).await
+    }
+
     async fn claims_of(&self, filter: &ClaimFilter, paging: &Paging) -> Result<Page<Claim>, Error> {
         let Some(user) = &filter.user else {
             return self

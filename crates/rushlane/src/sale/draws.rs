@@ -1,6 +1,6 @@
 //! The draws of a sale.
 
-use rushlane_core::sale::records::ClaimRecord;
+use rushlane_core::sale::records::{ClaimRecord, DrawRecord};
 use rushlane_core::sale::{Command, Draw, Entry, Reply};
 
 use super::handle::SaleHandle;
@@ -22,6 +22,11 @@ impl SaleHandle {
     /// [`SaleHandle::get_draw`] shows when it is done.
     pub async fn draw(&self, id: &str, seed: &str) -> Result<Written<Draw>, Error> {
         Ok(expect_reply!(Draw, self.book().run(Command::draw(&self.name, id, seed)).await?))
+    }
+
+    /// Lists the draws, by id.
+    pub async fn draws(&self, paging: &Paging) -> Result<Page<Draw>, Error> {
+        self.book().list(Command::read_sale(&self.name), paging, DrawRecord::view).await
     }
 
     /// Looks a draw up by its id.

@@ -19,6 +19,8 @@ pub struct ItemFilter {
     prefix: String,
     state: Option<SaleState>,
     is_sold_out: Option<bool>,
+    has_codes: Option<bool>,
+    has_waiting: Option<bool>,
 }
 
 impl ItemFilter {
@@ -40,9 +42,23 @@ impl ItemFilter {
         Self { is_sold_out: Some(is_sold_out), ..self }
     }
 
+    /// Only the items that have coupon codes or, with `false`, only the others.
+    #[must_use]
+    pub fn has_codes(self, has_codes: bool) -> Self {
+        Self { has_codes: Some(has_codes), ..self }
+    }
+
+    /// Only the items that a claim waits for or, with `false`, only the others.
+    #[must_use]
+    pub fn waiting(self, has_waiting: bool) -> Self {
+        Self { has_waiting: Some(has_waiting), ..self }
+    }
+
     fn matches(&self, item: &Item) -> bool {
         self.state.is_none_or(|state| state == item.state)
             && self.is_sold_out.is_none_or(|is_sold_out| is_sold_out == (item.claimable == 0))
+            && self.has_codes.is_none_or(|has_codes| has_codes == item.has_codes)
+            && self.has_waiting.is_none_or(|has_waiting| has_waiting == (item.waiting > 0))
     }
 }
 

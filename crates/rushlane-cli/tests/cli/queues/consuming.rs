@@ -85,6 +85,7 @@ async fn bad_messages_go_to_the_dead_letter_stream_whole_and_redis_may_restart()
     sandbox
         .run(&format!("{flags} --dead-letter {}", redis.stream("in")))
         .could_not_run("must not be the queue itself");
+    sandbox.run(&format!("{flags} --group rushlane.id")).could_not_run("is reserved");
     let mut consumer = Process::spawn(&mut sandbox.command(&flags));
     let bad: [(&[u8], _); 4] = [
         (b"{\"k\":", "not valid JSON"),
@@ -188,4 +189,19 @@ async fn a_live_redis_consumer_keeps_its_messages_while_mongodb_stalls() {
     redis.run::<()>("SET in text").await;
     assert_eq!(consumers[1].exit_status().await.code(), Some(2), "{}", consumers[1].output());
     assert_eq!(redis.entries("in.dead").await.len(), 1);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs mongod and redis-server: run scripts/test"]
+async fn a_stop_gives_up_on_a_message_that_cannot_be_finished_and_leaves_it_in_redis() {
+    let (sandbox, redis) = tokio::join!(Sandbox::new(), Redis::start(&[]));
+    redis.publish("in", &[format!("{{\"{}\\u0000\": 1}}", "k".repeat(100_000))]).await;
+    redis.run::<()>("CONFIG SET maxmemory 1").await;
+    let consume = format!("consume --from {} -c rows --group g", redis.stream("in"));
+    let mut consumer = Process::spawn(&mut sandbox.command(&consume));
+    consumer.wait_for_output("retrying").await;
+    consumer.signal(Signal::SIGTERM);
+    assert_eq!(consumer.exit_status().await.code(), Some(2), "{}", consumer.output());
+    assert!(consumer.output().len() < 10_000, "the reason quotes the whole key");
+    assert_eq!(redis.run::<Vec<redis::Value>>("XPENDING in g - + 9").await.len(), 1);
 }

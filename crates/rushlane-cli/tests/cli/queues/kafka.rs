@@ -4,6 +4,8 @@
 use std::time::Duration;
 
 use mongodb::bson::doc;
+use rdkafka::admin::{AdminClient, AdminOptions, NewTopic, TopicReplication};
+use rdkafka::client::DefaultClientContext;
 use rdkafka::consumer::{BaseConsumer, Consumer};
 use rdkafka::error::KafkaError;
 use rdkafka::message::{Headers, OwnedMessage};
@@ -11,7 +13,7 @@ use rdkafka::mocking::MockCluster;
 use rdkafka::producer::{BaseProducer, BaseRecord, Producer};
 use rdkafka::types::{RDKafkaApiKey, RDKafkaRespErr};
 use rdkafka::{ClientConfig, Message, Offset, TopicPartitionList};
-use rushlane_testkit::{Kafka, Process, Signal, TestStore, eventually, free_port};
+use rushlane_testkit::{Kafka, Process, Server, Signal, TestStore, eventually, free_port};
 use serde_json::Value;
 use tokio::task::block_in_place;
 
@@ -121,6 +123,53 @@ async fn compression_dead_letters_rebalancing_and_security_work() {
     check_compression_and_dead_letters(&sandbox, &kafka).await;
     check_that_a_member_takes_the_partitions_of_one_that_leaves(&sandbox, &kafka).await;
     check_tls_and_scram(&sandbox, &kafka).await;
+    check_a_topic_with_a_low_limit_on_messages(&kafka).await;
+    check_that_a_frozen_broker_and_a_deleted_topic_are_noticed(&sandbox, &kafka).await;
+}
+
+fn admin(kafka: &Kafka) -> AdminClient<DefaultClientContext> {
+    config(&kafka.host).create().unwrap()
+}
+
+async fn check_a_topic_with_a_low_limit_on_messages(kafka: &Kafka) {
+    let topic = NewTopic::new("low", Kafka::PARTITIONS, TopicReplication::Fixed(1));
+    let topic = topic.set("max.message.bytes", "20000");
+    admin(kafka).create_topics([&topic], &AdminOptions::new()).await.unwrap();
+    producer(&kafka.host, "low", "none").await;
+    let store = TestStore::sqlite();
+    let api = serve(&store.location).await;
+    create_one_each(&api, 2_000).await;
+    claim_batch(&api, 0..1_000).await;
+    let relay = format!("relay --to {} --types claim.*", kafka.topic("low"));
+    let _relay = Process::spawn(&mut rushlane(&store.location, &relay));
+    let has_all = async || Some(messages(&kafka.host, "low")).filter(|it| it.len() >= 1_000);
+    let id = |message: &OwnedMessage| {
+        serde_json::from_slice::<Value>(message.payload().unwrap()).unwrap()["id"].to_string()
+    };
+    let ids = Vec::from_iter(eventually("the events", has_all).await.iter().map(id));
+    assert!(ids.len() == 1_000 && ids.is_sorted_by(|first, second| first < second));
+}
+
+async fn check_that_a_frozen_broker_and_a_deleted_topic_are_noticed(
+    sandbox: &Sandbox,
+    kafka: &Kafka,
+) {
+    publish(kafka, "brief", "none", &["{}".to_owned()]).await;
+    let from = kafka.topic("brief");
+    let consume = format!("consume --from {from} -c brief --metrics-listen 127.0.0.1:0");
+    let mut consumer = Server::start(&mut sandbox.command(&consume)).await;
+    eventually("the row", async || (sandbox.count("brief", doc! {}).await == 1).then_some(()))
+        .await;
+    // The offset is committed within half a second, and looked at within another second.
+    tokio::time::sleep(Duration::from_secs(2)).await;
+    for (signal, status) in [(Signal::SIGSTOP, 503), (Signal::SIGCONT, 200)] {
+        kafka.process.signal(signal);
+        let has_status = async || (consumer.get("/readyz").await.status == status).then_some(());
+        eventually("the consumer's readiness", has_status).await;
+    }
+    admin(kafka).delete_topics(&["brief"], &AdminOptions::new()).await.unwrap();
+    assert_eq!(consumer.process.exit_status().await.code(), Some(2));
+    assert!(consumer.process.output().contains("was deleted"), "{}", consumer.process.output());
 }
 
 async fn check_compression_and_dead_letters(sandbox: &Sandbox, kafka: &Kafka) {

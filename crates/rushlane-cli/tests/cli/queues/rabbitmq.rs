@@ -1,6 +1,7 @@
 //! `relay` and `consume` with RabbitMQ.
 
 use std::cell::RefCell;
+use std::collections::HashSet;
 
 use lapin::message::Delivery;
 use lapin::types::{AMQPValue, FieldTable};
@@ -92,6 +93,7 @@ async fn routing_limits_dead_letters_and_security_work() {
         tokio::join!(Sandbox::new(), RabbitMq::start("max_message_size = 2048"));
     check_that_an_unroutable_event_waits_for_a_binding(&server).await;
     check_a_full_queue_and_an_event_that_is_too_large(&server).await;
+    check_that_a_short_queue_gets_a_backlog_with_few_repeats(&server).await;
     check_that_only_what_is_written_or_dead_is_acknowledged(&sandbox, &server).await;
 
     let secure = format!("{}?queue=secure", server.tls_url);
@@ -186,6 +188,25 @@ async fn check_a_full_queue_and_an_event_that_is_too_large(server: &RabbitMq) {
     );
 }
 
+async fn check_that_a_short_queue_gets_a_backlog_with_few_repeats(server: &RabbitMq) {
+    let store = TestStore::sqlite();
+    let api = serve(&store.location).await;
+    create_one_each(&api, 1_000).await;
+    claim_batch(&api, 0..600).await;
+    let limit = [
+        ("x-max-length", AMQPValue::LongInt(50)),
+        ("x-overflow", AMQPValue::LongString("reject-publish".into())),
+    ];
+    server.declare("bounded", "classic", &limit).await;
+    let relay = format!("relay --to {} --types claim.*", server.queue("bounded"));
+    let _relay = Process::spawn(&mut rushlane(&store.location, &relay));
+    let mut events = Vec::new();
+    while HashSet::<_>::from_iter(&events).len() < 600 {
+        events.extend(take_events(server, "bounded", 1).await);
+        assert!(events.len() < 1_500, "most messages are repeats");
+    }
+}
+
 async fn check_that_only_what_is_written_or_dead_is_acknowledged(
     sandbox: &Sandbox,
     server: &RabbitMq,
@@ -195,8 +216,15 @@ async fn check_that_only_what_is_written_or_dead_is_acknowledged(
     consumer.wait_for_output("consuming").await;
     let mut headers = FieldTable::default();
     headers.insert("attempt".into(), AMQPValue::LongInt(3));
-    let properties =
-        |_| BasicProperties::default().with_message_id("m1".into()).with_headers(headers.clone());
+    headers.insert("x-tenant".into(), AMQPValue::LongString("tea".into()));
+    // As text, these flags would not fit in a frame.
+    let flags = vec![AMQPValue::Boolean(true); 12_000];
+    headers.insert("flags".into(), AMQPValue::FieldArray(flags.into()));
+    let original = BasicProperties::default()
+        .with_message_id("m1".into())
+        .with_correlation_id("c1".into())
+        .with_expiration("600000".into());
+    let properties = |_| original.clone().with_headers(headers.clone());
     server.publish("in", &[r#"{"k": 1}"#, "[1]"], properties).await;
     let letter =
         eventually("the dead letter", async || server.take_all("in.dead").await.pop()).await;
@@ -207,9 +235,12 @@ async fn check_that_only_what_is_written_or_dead_is_acknowledged(
             .to_string()
     };
     assert_eq!(
-        (&letter.data[..], header("reason"), header("attempt")),
-        (&b"[1]"[..], "it is not a JSON object".into(), "3".into())
+        (&letter.data[..], header("reason"), header("x-tenant")),
+        (&b"[1]"[..], "it is not a JSON object".into(), "tea".into())
     );
+    let kept = &letter.properties;
+    assert_eq!(kept.headers().as_ref().unwrap().inner()["attempt"], AMQPValue::LongInt(3));
+    assert_eq!((kept.correlation_id(), kept.expiration()), (original.correlation_id(), &None));
     assert!(header("origin").ends_with("?queue=in m1"), "{}", header("origin"));
     consumer.signal(Signal::SIGTERM);
     assert_eq!(consumer.exit_status().await.code(), Some(1), "{}", consumer.output());

@@ -1,13 +1,14 @@
 //! Redis as production runs it: with TLS and ACLs, behind Sentinels, or as a cluster.
 
 use mongodb::bson::doc;
-use rushlane_testkit::{Authority, Process, Redis, eventually, free_port};
+use rushlane_testkit::{Authority, Process, Redis, TestStore, eventually, free_port};
 use serde_json::Value;
 
 use super::relaying::{
     Sink, check_delivery_through_kills_and_an_outage, check_refused, check_round_trip,
 };
 use crate::sandbox::Sandbox;
+use crate::support::*;
 
 /// A stream whose primary is killed in the outage. A replica then takes its place.
 struct Failover<'a> {
@@ -123,6 +124,51 @@ async fn sentinel_fails_over_and_nothing_is_lost() {
         has_failed: false,
     })
     .await;
+}
+
+/// The old master stays writable, as it does for a while after a planned failover.
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs redis-server: run scripts/test"]
+async fn a_relay_follows_the_sentinels_while_the_old_master_still_answers() {
+    let (old, new, store) = (Redis::start(&[]).await, Redis::start(&[]).await, TestStore::sqlite());
+    let (sentinel, server) = tokio::join!(Redis::sentinel(&old), serve(&store.location));
+    create_one_each(&server, 100_000).await;
+    let relay =
+        format!("relay --to {}&master=main&sentinel_password=s3cret", sentinel.stream("events"));
+    let _relay = Process::spawn(&mut rushlane(&store.location, &relay));
+    eventually("the first events", async || old.entries("events").await.pop()).await;
+    let mut change = redis::pipe();
+    change.cmd("SENTINEL").arg(&["REMOVE", "main"]);
+    change.cmd("SENTINEL").arg(&["MONITOR", "main", "127.0.0.1"]).arg(new.port).arg(1);
+    change.exec_async(&mut sentinel.connect().await).await.unwrap();
+    let mut orders = 0..;
+    eventually("an event on the new master", async || {
+        let order = orders.next().unwrap();
+        claim(&server, order, order).await.expect("201");
+        new.entries("events").await.pop()
+    })
+    .await;
+}
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs redis-server: run scripts/test"]
+async fn a_relay_names_what_redis_lacks_and_does_not_repeat_its_events_meanwhile() {
+    let (redis, store) = (Redis::start(&[]).await, TestStore::sqlite());
+    create_one_each(&*serve(&store.location).await, 1).await;
+    redis.run::<()>("ACL SETUSER half on >s3cret ~* +xadd +xlen +multi").await;
+    let to = redis.stream("other").replace("://:", "://half:");
+    let mut relay = Process::spawn(&mut rushlane(&store.location, &format!("relay --to {to}")));
+    relay.wait_for_output("allow the user MULTI and EXEC").await;
+
+    let relay = format!("relay --to {}&replicas=1", redis.stream("events"));
+    let _relay = Process::spawn(&mut rushlane(&store.location, &relay));
+    let has_retried = async || {
+        let counts: String = redis.run("INFO commandstats").await;
+        (counts.contains("cmdstat_wait:") && !counts.contains("cmdstat_wait:calls=1,"))
+            .then_some(())
+    };
+    eventually("a retry", has_retried).await;
+    assert_eq!(redis.entries("events").await.len(), 2);
 }
 
 #[tokio::test(flavor = "multi_thread")]

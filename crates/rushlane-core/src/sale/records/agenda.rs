@@ -69,19 +69,19 @@ pub(in crate::sale) struct RunningDraw {
 
 /// A draw, keyed by its id.
 #[derive(Debug, Serialize, Deserialize)]
-pub(in crate::sale) struct DrawRecord {
+pub struct DrawRecord {
     /// Draws count from 1.
-    pub number: u64,
-    pub seed: String,
-    pub winners: u64,
-    pub created_at: Millis,
+    pub(in crate::sale) number: u64,
+    pub(in crate::sale) seed: String,
+    pub(in crate::sale) winners: u64,
+    pub(in crate::sale) created_at: Millis,
     /// Set, with the hash, once the entries have been read.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub entries: Option<u64>,
+    pub(in crate::sale) entries: Option<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub entries_sha256: Option<String>,
+    pub(in crate::sale) entries_sha256: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub finished_at: Option<Millis>,
+    pub(in crate::sale) finished_at: Option<Millis>,
 }
 
 impl Record for DrawRecord {

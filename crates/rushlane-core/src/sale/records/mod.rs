@@ -11,7 +11,8 @@ mod settings;
 
 pub use adjustments::AdjustmentRecord;
 pub(super) use adjustments::{Schedule, Scheduled};
-pub(super) use agenda::{Agenda, DrawRecord, Review, RunningDraw};
+pub use agenda::DrawRecord;
+pub(super) use agenda::{Agenda, Review, RunningDraw};
 pub(super) use buyers::{BuyerPage, BuyerRecord, CountRecord, NamedCount, SkuUnits, UsageRecord};
 pub(super) use claims::{AssignedCode, LineRecord, Place};
 pub use claims::{ClaimRecord, RefundRecord};

@@ -102,6 +102,7 @@ impl AdjustmentRecord {
 }
 
 impl DrawRecord {
+    /// The draw as a caller sees it.
     pub fn view(&self, id: &str) -> Draw {
         Draw {
             id: id.to_owned(),
