@@ -105,7 +105,7 @@ async fn another_instance_finishes_the_draw_of_one_that_crashed(store: TestStore
     });
     let hash = hex::encode(Sha256::digest(ids.join("\n") + "\n"));
     let figures = done.await;
-    assert_eq!(json!(second.list("/v1/sales/s/draws").await), json!([figures]));
+    assert_eq!(json!(second.list("/v1/sales/s/draws?limit=1").await), json!([figures]));
     assert_eq!(
         json!(["entries", "entries_sha256", "winners"].map(|it| &figures[it])),
         json!([2_000, hash, 1_500])

@@ -51,11 +51,11 @@ async fn items_are_filtered_by_prefix_state_and_stock_on_every_page() {
             .expect("200");
     }
     patch(&server, "/v1/sales/s/items/c999", "*", json!({ "state": "paused" })).await.expect("200");
-    server.put("/v1/sales/s/items/b001/codes/1", json!({ "codes": ["A1"] })).await.expect("201");
+    server.put("/v1/sales/s/items/a000/codes/1", json!({ "codes": ["A1"] })).await.expect("201");
     let waiting = json!({ "user": "u", "items": [{ "sku": "c400" }], "wait_seconds": 600 });
     assert_eq!(server.put("/v1/sales/s/claims/w", waiting).await.body["state"], "waiting");
     for (query, expected) in [
-        ("has_codes=true", &["b001"][..]),
+        ("has_codes=true", &["a000"][..]),
         ("waiting=true", &["c400"]),
         ("prefix=c&sold_out=true&waiting=false&has_codes=false", &["c000", "c800"]),
         ("prefix=b&sold_out=true&limit=2", &["b000", "b400", "b800"]),
