@@ -20,7 +20,7 @@ export type { LedgerResource, TransferConfirmOptions, TransferResult } from "./l
 export type { List, ListOptions, Page } from "./list.js";
 export type * from "./models.js";
 export type { Deferred, Failed, Refused, Result, Unknown, Won } from "./results.js";
-export type { ClaimConfirmOptions, ClaimResult, ReadOptions, SaleResource } from "./sale.js";
+export type { ClaimConfirmOptions, ClaimResult, ItemListOptions, ReadOptions, SaleResource } from "./sale.js";
 export type { StatementOptions } from "./statements.js";
 export type { TraceSource } from "./trace.js";
 export { verifyWebhook, type WebhookEvent, type WebhookHeaders } from "./webhooks.js";

@@ -119,6 +119,11 @@ export class LedgerResource extends Book<api.Transfer, bigint, LedgerEvent> {
     return toTransferRefund(await this.routes.write("PUT", path, refund, options));
   }
 
+  /** A transfer's refunds, in order of id. */
+  listRefunds(transferId: string, options: ListOptions = {}): List<api.TransferRefund> {
+    return this.routes.list(`${this.pathOf(transferId)}/refunds`, {}, options, toTransferRefund);
+  }
+
   /**
    * Starts to erase an account, which runs in the background until `getErasure` says `done`. The id is kept,
    * so it must not say who the person is.

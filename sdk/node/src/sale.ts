@@ -15,6 +15,18 @@ export interface ReadOptions extends CallOptions {
   maxAge?: number | undefined;
 }
 
+export interface ItemListOptions extends ListOptions, ReadOptions {
+  /** Only the items whose SKU starts with this. */
+  prefix?: string;
+  state?: api.SaleState;
+  /** Only the items that are sold out or, with `false`, only the others. */
+  soldOut?: boolean;
+  /** Only the items that have coupon codes or, with `false`, only the others. */
+  hasCodes?: boolean;
+  /** Only the items that a claim waits for or, with `false`, only the others. */
+  waiting?: boolean;
+}
+
 export class SaleResource extends Book<api.Claim, number, SaleEvent> {
   constructor(routes: Routes) {
     super(routes, "claims", asIs);
@@ -42,12 +54,10 @@ export class SaleResource extends Book<api.Claim, number, SaleEvent> {
     return this.routes.read(`/items/${segment(sku)}${query({ max_age: options.maxAge })}`, options);
   }
 
-  /** `prefix` keeps only the items whose SKU starts with it, and `soldOut` those that are, or are not, sold out. */
-  listItems(
-    options: ListOptions & ReadOptions & { prefix?: string; state?: api.SaleState; soldOut?: boolean } = {},
-  ): List<api.Item> {
-    const { prefix, state, soldOut, maxAge } = options;
-    return this.routes.list("/items", { prefix, state, sold_out: soldOut, max_age: maxAge }, options);
+  listItems(options: ItemListOptions = {}): List<api.Item> {
+    const { prefix, state, soldOut, hasCodes, waiting, maxAge } = options;
+    const filter = { prefix, state, sold_out: soldOut, has_codes: hasCodes, waiting, max_age: maxAge };
+    return this.routes.list("/items", filter, options);
   }
 
   /** The sums over all items. */
@@ -147,6 +157,11 @@ export class SaleResource extends Book<api.Claim, number, SaleEvent> {
     return this.routes.write("PUT", `${this.pathOf(claimId)}/refunds/${segment(refundId)}`, refund, options);
   }
 
+  /** A claim's refunds, in order of id. */
+  listRefunds(claimId: string, options: ListOptions = {}): List<api.Refund> {
+    return this.routes.list(`${this.pathOf(claimId)}/refunds`, {}, options);
+  }
+
   /** The ids of the claims that are entered in the sale's draw, in byte order. */
   listEntries(options: ListOptions = {}): List<string> {
     return this.routes.list("/entries", {}, options);
@@ -159,6 +174,11 @@ export class SaleResource extends Book<api.Claim, number, SaleEvent> {
 
   async getDraw(id: string, options?: CallOptions): Promise<api.Draw> {
     return this.routes.read(`/draws/${segment(id)}`, options);
+  }
+
+  /** All draws, in order of id. */
+  listDraws(options: ListOptions = {}): List<api.Draw> {
+    return this.routes.list("/draws", {}, options);
   }
 
   /**

@@ -90,6 +90,30 @@ async function useDraw(sale) {
   await sale.startDraw("first", { seed: "3412.07" });
   await until(async () => (await sale.getDraw("first")).state === "done");
   assert.deepEqual(await fieldOf(sale.listClaims({ draw: "first" }), "draw"), ["first"]);
+  await sale.startDraw("again", { seed: "3412.07" });
+  await until(async () => (await sale.getDraw("again")).state === "done");
+  assert.deepEqual(await sale.listDraws({ limit: 1 }).toArray(), [await sale.getDraw("again"), await sale.getDraw("first")]);
+}
+
+async function useItemFilters(sale) {
+  const items = [{ sku: "coupon", total: 0 }, { sku: "moutai", total: 1 }, { sku: "tea", total: 1 }];
+  await sale.create({ items, hold_seconds: 900 });
+  await sale.addCodes("coupon", "a", { generate: 1 });
+  await sale.claim("o1", bottle("u1"));
+  await sale.claim("o2", bottle("u2", { wait_seconds: 60 }));
+  assert.deepEqual(await fieldOf(sale.listItems({ hasCodes: true }), "sku"), ["coupon"]);
+  assert.deepEqual(await fieldOf(sale.listItems({ waiting: true }), "sku"), ["moutai"]);
+  assert.deepEqual(await fieldOf(sale.listItems({ hasCodes: false, waiting: false, limit: 1 }), "sku"), ["tea"]);
+}
+
+async function useClaimRefunds(sale) {
+  await sale.create({ items: [{ sku: "moutai", total: 3 }] });
+  await sale.claim("订单/1", { user: "u1", items: bottles(3) });
+  assert.deepEqual(await sale.listRefunds("订单/1").toArray(), []);
+  const b = await sale.refund("订单/1", "b", { restock: true, items: bottles(1) });
+  const a = await sale.refund("订单/1", "a", { restock: false, items: bottles(1) });
+  assert.deepEqual(await sale.listRefunds("订单/1", { limit: 1 }).toArray(), [a, b]);
+  await assert.rejects(sale.listRefunds("never").toArray(), NotFoundError);
 }
 
 async function useLedger(client) {
@@ -117,6 +141,9 @@ async function useLedger(client) {
   assert.equal(events.find(({ type }) => type === "account.created").data.balance, 0n);
   assert.equal(events.find(({ type }) => type === "transfer.refunded").data.refund.amount, 100n);
   assert.equal((await ledger.activity()).seconds.length, 120);
+  await ledger.refund("t1", "r0", { amount: 50 });
+  assert.deepEqual(await fieldOf(ledger.listRefunds("t1", { limit: 1 }), "amount"), [50n, 100n]);
+  assert.deepEqual(await ledger.listRefunds("t3").toArray(), []);
   assert.equal((await ledger.verify()).totals.balance, 0n);
   assert.deepEqual(await fieldOf(client.listLedgers(), "name"), ["wallets"]);
 }
@@ -225,6 +252,8 @@ test("every route of the OpenAPI file has a method that works", async (t) => {
   await useAdjustments(client.sale("timed"));
   await useCodes(client.sale("codes"));
   await useDraw(client.sale("draw"));
+  await useItemFilters(client.sale("filters"));
+  await useClaimRefunds(client.sale("refunds"));
   await useLedger(client);
   await useAccounts(client.ledger("accounts"));
   await useLegs(client.ledger("legs"));

@@ -114,6 +114,30 @@ def check_draw(sale):
     assert sale.start_draw("first", seed="3412.07").seed == "3412.07"
     wait_until(lambda: sale.get_draw("first").state == "done")
     assert [claim.draw for claim in sale.claims(draw="first")] == ["first"]
+    sale.start_draw("again", seed="3412.07")
+    wait_until(lambda: sale.get_draw("again").state == "done")
+    assert list(sale.draws(limit=1)) == [sale.get_draw("again"), sale.get_draw("first")]
+
+
+def check_item_filters(sale):
+    items = [{"sku": "coupon", "total": 0}, {"sku": "moutai", "total": 1}, {"sku": "tea", "total": 1}]
+    sale.create(items=items, hold_seconds=60)
+    sale.add_codes("coupon", "a", generate=1)
+    sale.claim("o1", user="u1", items=BOTTLE)
+    sale.claim("o2", user="u2", items=BOTTLE, wait_seconds=60)
+    assert [item.sku for item in sale.items(has_codes=True)] == ["coupon"]
+    assert [item.sku for item in sale.items(waiting=True)] == ["moutai"]
+    assert [item.sku for item in sale.items(has_codes=False, waiting=False, limit=1)] == ["tea"]
+
+
+def check_claim_refunds(sale):
+    sale.create(items=[{"sku": "moutai", "total": 3}])
+    sale.claim("订单/1", user="u1", items=[{"sku": "moutai", "quantity": 3}])
+    assert list(sale.refunds("订单/1")) == []
+    b, a = (sale.refund("订单/1", id, restock=True, items=BOTTLE) for id in ("b", "a"))
+    assert list(sale.refunds("订单/1", limit=1)) == [a, b]
+    with pytest.raises(NotFoundError):
+        list(sale.refunds("never"))
 
 
 def check_end_of_sale(client, proxy):
@@ -188,6 +212,8 @@ def test_sale_routes(client, proxy, name):
     check_adjustments(client.sale("timed"))
     check_codes(client.sale("codes"))
     check_draw(client.sale("draw"))
+    check_item_filters(client.sale("filters"))
+    check_claim_refunds(client.sale("refunds"))
     check_end_of_sale(client, proxy)
     assert_all_used(proxy, "/v1/sales")
 
@@ -285,6 +311,9 @@ def test_ledger_routes(client, proxy):
     assert ledger.release("t2").state == "released"
     assert ledger.get_account("u1").available == 400
     assert [it.id for it in ledger.transfers(account="u1", limit=1)] == ["t1", "t2"]
+    ledger.refund("t1", "r0", amount=50)
+    assert [(it.id, it.amount) for it in ledger.refunds("t1", limit=1)] == [("r0", 50), ("r1", 100)]
+    assert list(ledger.refunds("t2")) == []
 
     check_common_routes(ledger, "ledger")
     check_accounts(client.ledger("accounts"))

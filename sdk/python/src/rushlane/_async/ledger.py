@@ -194,6 +194,13 @@ class AsyncLedgerClient(AsyncBookClient[Transfer, AsyncResult[Transfer]]):
         path = f"{self._record(id)}/refunds/{segment(refund_id)}"
         return await self._write("PUT", path, request, TransferRefund, deadline)
 
+    def refunds(
+        self, id: str, *, after: str | None = None, limit: int | None = None, deadline: float | None = None
+    ) -> AsyncPager[TransferRefund]:
+        """Lists the refunds of the transfer `id`, in order of their own ids."""
+        path = f"{self._path}{self._record(id)}/refunds"
+        return AsyncPager(self._runner, self._book, path, Page[TransferRefund], after, deadline, limit=limit)
+
     async def erase_account(self, id: str, *, account: str, deadline: float | None = None) -> Erasure:
         """Starts to erase an account, once for each `id`. Poll `get_erasure` until its state is done.
 

@@ -191,6 +191,13 @@ class LedgerClient(BookClient[Transfer, Result[Transfer]]):
         path = f"{self._record(id)}/refunds/{segment(refund_id)}"
         return self._write("PUT", path, request, TransferRefund, deadline)
 
+    def refunds(
+        self, id: str, *, after: str | None = None, limit: int | None = None, deadline: float | None = None
+    ) -> Pager[TransferRefund]:
+        """Lists the refunds of the transfer `id`, in order of their own ids."""
+        path = f"{self._path}{self._record(id)}/refunds"
+        return Pager(self._runner, self._book, path, Page[TransferRefund], after, deadline, limit=limit)
+
     def erase_account(self, id: str, *, account: str, deadline: float | None = None) -> Erasure:
         """Starts to erase an account, once for each `id`. Poll `get_erasure` until its state is done.
 

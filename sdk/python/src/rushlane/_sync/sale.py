@@ -62,6 +62,8 @@ class SaleClient(BookClient[Claim, ClaimResult]):
         prefix: str | None = None,
         state: params.SaleState | None = None,
         sold_out: bool | None = None,
+        has_codes: bool | None = None,
+        waiting: bool | None = None,
         max_age: int | None = None,
         after: str | None = None,
         limit: int | None = None,
@@ -70,9 +72,11 @@ class SaleClient(BookClient[Claim, ClaimResult]):
         """Lists the items whose SKU starts with `prefix`, or all. `limit` is the size of a page.
 
         `state` keeps only the items in that state, and `sold_out` those that are, or are not, sold out.
+        Likewise, `has_codes` selects by whether an item has codes, and `waiting` by whether a claim waits.
         """
         path = f"{self._path}/items"
-        query = {"prefix": prefix, "state": state, "sold_out": sold_out, "max_age": max_age}
+        flags = {"sold_out": sold_out, "has_codes": has_codes, "waiting": waiting}
+        query = {"prefix": prefix, "state": state, **flags, "max_age": max_age}
         return Pager(self._runner, self._book, path, Page[Item], after, deadline, limit=limit, **query)
 
     def totals(self, *, deadline: float | None = None) -> SaleTotals:
@@ -218,6 +222,13 @@ class SaleClient(BookClient[Claim, ClaimResult]):
         path = f"{self._record(id)}/refunds/{segment(refund_id)}"
         return self._write("PUT", path, request, Refund, deadline)
 
+    def refunds(
+        self, id: str, *, after: str | None = None, limit: int | None = None, deadline: float | None = None
+    ) -> Pager[Refund]:
+        """Lists the refunds of the claim `id`, in order of their own ids."""
+        path = f"{self._path}{self._record(id)}/refunds"
+        return Pager(self._runner, self._book, path, Page[Refund], after, deadline, limit=limit)
+
     def entries(
         self, *, after: str | None = None, limit: int | None = None, deadline: float | None = None
     ) -> Pager[str]:
@@ -231,6 +242,13 @@ class SaleClient(BookClient[Claim, ClaimResult]):
 
     def get_draw(self, id: str, *, deadline: float | None = None) -> Draw:
         return self._get(f"/draws/{segment(id)}", Draw, deadline)
+
+    def draws(
+        self, *, after: str | None = None, limit: int | None = None, deadline: float | None = None
+    ) -> Pager[Draw]:
+        """Lists the draws in order of id."""
+        path = f"{self._path}/draws"
+        return Pager(self._runner, self._book, path, Page[Draw], after, deadline, limit=limit)
 
     def erase_user(self, id: str, *, user: str, deadline: float | None = None) -> Erasure:
         """Starts to erase a buyer, once for each `id`. Poll `get_erasure` until its state is done.

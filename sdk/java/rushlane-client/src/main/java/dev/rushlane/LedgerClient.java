@@ -194,6 +194,11 @@ public final class LedgerClient extends BookClient<NewTransfer, Transfer> {
         return caller.call("ledger.refund", request, TransferRefund::new);
     }
 
+    /** A transfer's refunds, in order of id. */
+    public Pager<TransferRefund> refunds(String id) {
+        return Pager.of(caller, "ledger.refunds", () -> record("GET", id, "/refunds"), TransferRefund::new);
+    }
+
     /**
      * Starts to erase an account, once per id. It runs in the background until {@link #getErasure} says
      * {@code DONE}. The id is kept, so it must not say who the person is.

@@ -116,9 +116,15 @@ public final class SaleClient extends BookClient<NewClaim, Claim> {
 
     /** The items in one state, whose SKU starts with a prefix, and that are or are not sold out. Null means any. */
     public Pager<Item> items(SaleState state, String prefix, Boolean soldOut) {
+        return items(state, prefix, soldOut, null, null);
+    }
+
+    /** The same, but only the items that do or do not have codes, and a claim that waits for them. Null means any. */
+    public Pager<Item> items(SaleState state, String prefix, Boolean soldOut, Boolean hasCodes, Boolean waiting) {
         String stateName = state == null ? null : state.value();
         return Pager.of(caller, "sale.items",
-                () -> cachedRead("/items").query("state", stateName).query("prefix", prefix).query("sold_out", soldOut),
+                () -> cachedRead("/items").query("state", stateName).query("prefix", prefix).query("sold_out", soldOut)
+                        .query("has_codes", hasCodes).query("waiting", waiting),
                 Item::new);
     }
 
@@ -303,6 +309,11 @@ public final class SaleClient extends BookClient<NewClaim, Claim> {
         return caller.call("sale.refund", request, Refund::new);
     }
 
+    /** A claim's refunds, in order of id. */
+    public Pager<Refund> refunds(String claimId) {
+        return Pager.of(caller, "sale.refunds", () -> record("GET", claimId, "/refunds"), Refund::new);
+    }
+
     /** The ids of the claims that are entered in the sale's draw, in byte order. */
     public Pager<String> entries() {
         return Pager.ofPages(caller, "sale.entries",
@@ -325,6 +336,11 @@ public final class SaleClient extends BookClient<NewClaim, Claim> {
 
     public CompletableFuture<Draw> getDrawAsync(String id) {
         return caller.call("sale.get_draw", request("GET", "/draws/" + encode(id)), Draw::new);
+    }
+
+    /** All draws, in order of id. */
+    public Pager<Draw> draws() {
+        return Pager.of(caller, "sale.draws", () -> request("GET", "/draws"), Draw::new);
     }
 
     /**

@@ -50,6 +50,8 @@ class RoutesTest {
             adjustments(client.sale("timed"));
             codes(client.sale("codes"));
             draw(client.sale("draw"));
+            itemFilters(client.sale("filters"));
+            claimRefunds(client.sale("refunds"));
             accounts(client.ledger("accounts"));
             legs(client.ledger("legs"));
             statements(client.ledger("legs"));
@@ -196,6 +198,31 @@ class RoutesTest {
             Thread.sleep(10);
         }
         assertEquals(List.of("first"), sale.claims(null, null, "first").stream().map(Claim::getDraw).toList());
+        sale.startDraw("again", "3412.07");
+        Proxy.eventually(() -> sale.getDraw("again").getState() == DrawState.DONE);
+        assertEquals(List.of(sale.getDraw("again"), sale.getDraw("first")), sale.draws().pageSize(1).stream().toList());
+    }
+
+    private static void itemFilters(SaleClient sale) {
+        var items = List.of(NewItem.of("coupon", 0), NewItem.of("moutai", 1), NewItem.of("tea", 1));
+        sale.create(NewSale.builder().addItems(items).holdSeconds(900).build());
+        sale.addCodes("coupon", "a", CodeRequest.builder().generate(1).build());
+        won(sale.claim("o1", NewClaim.of("u1", bottles(1))));
+        deferred(sale.claim("o2", NewClaim.builder().user("u2").addItems(bottles(1)).waitSeconds(60).build()));
+        assertEquals(List.of("coupon"), skus(sale.items(null, null, null, true, null)));
+        assertEquals(List.of("moutai"), skus(sale.items(null, null, null, null, true)));
+        assertEquals(List.of("tea"), skus(sale.items(null, null, null, false, false).pageSize(1)));
+    }
+
+    private static void claimRefunds(SaleClient sale) {
+        sale.create(NewSale.of(NewItem.of("moutai", 3)));
+        won(sale.claim("订单/1", NewClaim.of("u1", bottles(3))));
+        assertEquals(0, sale.refunds("订单/1").stream().count());
+        var one = NewRefund.builder().restock(true).addItems(bottles(1)).build();
+        Refund b = sale.refund("订单/1", "b", one);
+        Refund a = sale.refund("订单/1", "a", one);
+        assertEquals(List.of(a, b), sale.refunds("订单/1").pageSize(1).stream().toList());
+        assertThrows(NotFoundException.class, () -> sale.refunds("never").page());
     }
 
     private static void ledger(LedgerClient ledger) throws Exception {
@@ -216,6 +243,10 @@ class RoutesTest {
         assertEquals(List.of("t1", "t2"), ledger.transfers("u1").stream().map(Transfer::getId).toList());
         assertEquals("ledger.created", ledger.events().iterator().next().getType());
         assertEquals(120, ledger.activity().getSeconds().size());
+        ledger.refund("t1", "r0", NewTransferRefund.builder().amount(50).build());
+        var refunds = ledger.refunds("t1").pageSize(1);
+        assertEquals(List.of(50L, 100L), refunds.stream().map(TransferRefund::getAmount).toList());
+        assertEquals(0, ledger.refunds("t2").stream().count());
         assertEquals(0L, ledger.verify().getTotals().get("balance"));
     }
 
@@ -319,6 +350,10 @@ class RoutesTest {
         assertEquals("stock", noStock.getProblem().asMap().get("what"));
         var noStream = assertThrows(NotFoundException.class, () -> client.stream("x").write(List.of(Map.of("a", 1))));
         assertEquals("stream", noStream.getProblem().asMap().get("what"));
+    }
+
+    private static List<String> skus(Pager<Item> items) {
+        return items.stream().map(Item::getSku).toList();
     }
 
     private static Line bottles(long quantity) {
