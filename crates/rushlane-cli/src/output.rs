@@ -23,7 +23,8 @@ pub fn count(number: u64) -> String {
 
 /// Replaces control characters, so that text from a file or a server cannot control the terminal.
 pub fn printable(text: &str) -> String {
-    text.replace(char::is_control, " ")
+    let changes_direction = |it| matches!(it, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    text.replace(|it: char| it.is_control() || changes_direction(it), " ")
 }
 
 /// Aligns rows: the first column to the left, the others to the right.

@@ -1,11 +1,12 @@
 //! Reads a table as text, for callers that give the cells their own meaning.
 
+use std::ops::RangeInclusive;
 use std::path::Path;
 
 use anyhow::ensure;
 use jiff::tz::TimeZone;
 
-use crate::source::{Format, ReadOptions, RowContent, Source};
+use crate::source::{Format, ReadOptions, RowContent, Source, is_total};
 use crate::types::parse_number;
 
 /// A CSV file or a sheet of a workbook.
@@ -17,7 +18,8 @@ pub struct TextTable {
 impl TextTable {
     /// Opens a file, or standard input if the path is `-`.
     pub fn open(path: &Path, options: &ReadOptions) -> anyhow::Result<Self> {
-        let source = Source::open(path, options, &TimeZone::UTC)?;
+        let options = ReadOptions { reads_as_shown: true, ..options.clone() };
+        let source = Source::open(path, &options, &TimeZone::UTC)?;
         ensure!(
             source.format != Format::Json,
             "{} is JSON; give a CSV or an xlsx file",
@@ -31,6 +33,15 @@ impl TextTable {
         self.source.names()
     }
 
+    /// The first rows below the header that share one merged cell of this column. All but the first read as blank.
+    pub fn merged_rows(&self, column: usize) -> Option<RangeInclusive<u32>> {
+        let (source, header) = (&self.source, self.source.header_line.unwrap_or(0));
+        let column = *source.sheet_columns.get(column)?;
+        let ranges = source.merged_cells.iter().filter(|it| it.contains(it.start.0, column));
+        let mut rows = ranges.map(|it| it.start.0.saturating_add(1)..=it.end.0.saturating_add(1));
+        rows.find(|rows| u64::from(*rows.start()) > header && rows.end() > rows.start())
+    }
+
     /// Calls `each` with every row's line, and its cells or the reason why it is malformed. Returns what the user
     /// should know about the rows, such as a total that was left out.
     pub fn read(
@@ -40,12 +51,19 @@ impl TextTable {
         let mut reader = self.source.reader()?;
         while let Some(row) = reader.next_row()? {
             match row.content {
+                Ok(RowContent::Cells(cells)) if cells.len() > 1 && is_total(&cells) => {
+                    each(row.line, Err("it looks like a total; remove it".to_owned()))?;
+                }
                 Ok(RowContent::Cells(cells)) => each(row.line, Ok(cells))?,
                 Ok(_) => {}
                 Err(reason) => each(row.line, Err(reason))?,
             }
         }
-        Ok(reader.notices())
+        // What follows is advice on flags that only an import has.
+        let without_advice = |notice: &String| {
+            notice.rsplit_once("; to ").map(|(finding, _)| finding.replace("imported", "read"))
+        };
+        Ok(reader.notices().iter().filter_map(without_advice).collect())
     }
 }
 

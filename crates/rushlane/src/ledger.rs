@@ -326,6 +326,8 @@ impl LedgerHandle {
         transfer: &str,
         paging: &Paging,
     ) -> Result<Page<TransferRefund>, Error> {
+        // An invalid request is refused before anything is read.
+        paging.key()?;
         let state = self.get_transfer(transfer).await?.state;
         let view = |refund: &RefundRecord, id: &str| refund.view(transfer, id, state);
         self.book().list_refunds_of(Command::read_ledger(&self.name), transfer, paging, view).await

@@ -35,6 +35,10 @@ pub struct ApiFlags {
 }
 
 impl ApiFlags {
+    pub fn of_store(store: String) -> Self {
+        Self { server: None, api_key: None, ca_file: None, store: Some(store) }
+    }
+
     /// The server's URL, unless the store is meant. A flag goes before the other one's variable.
     pub(super) fn server(&self) -> anyhow::Result<Option<&str>> {
         let (Some(server), Some(store)) = (&self.server, &self.store) else {

@@ -107,7 +107,16 @@ async fn items_and_codes_come_from_spreadsheets_and_a_bad_row_changes_nothing() 
         refused.code == 2 && refused.stderr.contains("bad.csv, line 3: total must be"),
         "{refused:?}"
     );
+    let plain = String::from_iter((0..1_200).map(|it| format!("a{it},1,\n")));
+    let bundle = r#"bundle,1,"[{""sku"":""typo"",""quantity"":1}]""#;
+    terminal.save("uses.csv", format!("sku,total,uses\n{plain}{bundle}\n"));
+    terminal.run("create s --items uses.csv").could_not_run("\"typo\"; nothing was changed");
+    let backwards = "--starts-at 2099-01-02T00:00Z --ends-at 2099-01-01T00:00Z";
+    terminal.run(&format!("create s --item a=1 {backwards} --dry-run")).could_not_run("ends_at");
     terminal.run("list").could_not_run("rushlane.db");
+    assert_eq!(terminal.json("create s --item a=1 --hold 2d --dry-run")["hold_seconds"], 172_800);
+    let shown = terminal.run("create s --item a\u{202e}b=1 --dry-run").stdout;
+    assert!(shown.contains("a b"), "{shown}");
 
     let mut workbook = rust_xlsxwriter::Workbook::new();
     let sheet = workbook.add_worksheet();
@@ -143,6 +152,8 @@ async fn items_and_codes_come_from_spreadsheets_and_a_bad_row_changes_nothing() 
     let generated =
         [(); 2].map(|()| terminal.run(&format!("{codes} --generate 1001 --id g")).stdout);
     assert_eq!((generated[0].lines().count(), &generated[0]), (1_001, &generated[1]));
+    let again = terminal.run(&format!("{codes} --generate 1001 --id g"));
+    assert!(again.stderr.contains("g was sent before"), "{again:?}");
     let listed = terminal.json(&format!("{codes} --state free"));
     assert_eq!((listed.as_array().unwrap().len(), &listed[0]["code"]), (2_501, &json!("000")));
 }

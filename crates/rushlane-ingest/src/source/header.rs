@@ -85,8 +85,8 @@ fn check_guess(sample: &Sample, index: usize) -> anyhow::Result<usize> {
     if looks_like_data(sample, index) {
         ensure!(
             above.is_some_and(SampledRow::has_only_names),
-            "line {line} looks like data, and not like a header; name the columns with --fields, or give \
-             the header's line with --header-line"
+            "line {line} looks like data, and not like a header; give the header's line with \
+             --header-line or, in an import, name the columns with --fields"
         );
         return Ok(index - 1);
     }
@@ -114,8 +114,8 @@ fn check_one_line(sample: &Sample, index: usize) -> anyhow::Result<()> {
 
 fn ambiguous_lines(upper: u64, lower: u64) -> String {
     format!(
-        "its header may be on line {upper}, on line {lower} or on both; give --header-line \
-         {upper}-{lower} to join their names, or --header-line with one of them"
+        "its header may be on line {upper}, on line {lower} or on both; give --header-line with one of \
+         them or, in an import, --header-line {upper}-{lower} to join their names"
     )
 }
 

@@ -20,6 +20,7 @@ mod tests;
 mod units;
 mod xlsx;
 mod xlsx_limits;
+mod xlsx_shown;
 
 use std::fs::File;
 use std::io::{self, BufReader};
@@ -33,6 +34,7 @@ use sha2::Digest;
 
 pub use options::{Format, ReadOptions};
 pub(crate) use row::{RowContent, SourceRow};
+pub(crate) use table::is_total;
 
 use input::{InputFile, copy_to_temp_file, read_start};
 use json_rows::{JsonLineReader, JsonValueReader};
@@ -72,7 +74,9 @@ pub struct Source {
     accepts_shell_syntax: bool,
     /// In a workbook, the position of each column that is not empty.
     #[serde(skip)]
-    sheet_columns: Vec<u32>,
+    pub(crate) sheet_columns: Vec<u32>,
+    #[serde(skip)]
+    pub(crate) merged_cells: Vec<calamine::Dimensions>,
     #[serde(skip)]
     bytes: InputFile,
     #[serde(skip)]
@@ -140,12 +144,13 @@ impl Source {
         if start.starts_with(b"\xd0\xcf\x11\xe0") {
             bail!("it is an old or a password-protected Excel file; save it as xlsx or CSV");
         }
-        let (mut sheet, mut unread_sheets, mut sheet_columns) = Default::default();
+        let (mut sheet, mut unread_sheets, mut sheet_columns, mut merged_cells) =
+            Default::default();
         let mut encoding_is_guess = false;
         let mut hash = if start.starts_with(b"PK\x03\x04") || options.format == Some(Format::Xlsx) {
             let converted = xlsx::convert(copy_to_temp_file(bytes.raw()?)?, &options, zone)?;
-            (sheet, unread_sheets, sheet_columns) =
-                (Some(converted.name), converted.unread, converted.columns);
+            (sheet, unread_sheets, sheet_columns, merged_cells) =
+                (Some(converted.name), converted.unread, converted.columns, converted.merged);
             (options.format, options.delimiter) = (Some(Format::Xlsx), Some(b','));
             bytes = InputFile::new(converted.csv)?;
             converted.hash
@@ -178,6 +183,7 @@ impl Source {
             digest: hash.finalize()[..16].try_into()?,
             accepts_shell_syntax: options.accepts_shell_syntax,
             sheet_columns,
+            merged_cells,
             bytes,
             structure,
         })

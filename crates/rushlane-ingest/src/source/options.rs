@@ -43,4 +43,6 @@ pub struct ReadOptions {
     pub accepts_shell_syntax: bool,
     /// Column names that the header is known to contain. They help to tell it from a title.
     pub expected_columns: Vec<String>,
+    /// Whether a workbook's numbers are read as Excel shows them, because they may be codes.
+    pub reads_as_shown: bool,
 }

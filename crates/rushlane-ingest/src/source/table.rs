@@ -170,7 +170,7 @@ impl RowReader for TableReader {
 }
 
 /// Whether a row has a label such as `Total`, and otherwise only values.
-fn is_total(cells: &[String]) -> bool {
+pub fn is_total(cells: &[String]) -> bool {
     let mut filled = cells.iter().filter(|cell| is_filled(cell));
     let Some(label) = filled.next() else { return false };
     let letters = label.chars().filter(|it| !it.is_whitespace() && !":：".contains(*it));

@@ -6,14 +6,14 @@ use std::fs::File;
 use std::io::{BufReader, BufWriter, Write};
 
 use anyhow::{Context, anyhow, ensure};
-use calamine::{DataRef, Reader, SheetVisible, Xlsx};
+use calamine::{DataRef, Dimensions, Reader, SheetVisible, Xlsx};
 use jiff::civil::DateTime;
 use jiff::tz::TimeZone;
 use sha2::{Digest, Sha256};
 
 use super::limits::{MAX_COLUMNS, WIDE_ROW_REASON, check_expansion};
 use super::options::ReadOptions;
-use super::xlsx_limits;
+use super::{xlsx_limits, xlsx_shown};
 
 /// As many as a sheet in Excel has.
 const MAX_ROWS: u32 = 1 << 20;
@@ -34,6 +34,8 @@ pub struct ConvertedSheet {
     pub hash: Sha256,
     /// The other visible sheets that have cells, unless the user has chosen the sheet.
     pub unread: Vec<String>,
+    /// The ranges of merged cells, if the sheet is read as shown.
+    pub merged: Vec<Dimensions>,
 }
 
 pub fn convert(
@@ -47,6 +49,11 @@ pub fn convert(
     let mut unread = wanted_sheets(&mut workbook, options.sheet.as_deref())?;
     let name = unread.remove(0);
     let (mut used, rows) = used_columns(&mut workbook, &name)?;
+    let mut merged = Vec::new();
+    if options.reads_as_shown {
+        xlsx_shown::check_formulas(&mut workbook, &name)?;
+        merged = workbook.merge_cells_by_sheet_name(&name)?;
+    }
     let width = used.last().map_or(0, |&last| u64::from(last) + 1);
     let is_hash_padded = rows * (width - used.len() as u64) <= MAX_HASHED_EMPTY_CELLS
         || width <= used.len() as u64 * MAX_HASHED_WIDTH_RATIO;
@@ -57,7 +64,7 @@ pub fn convert(
     let mut csv =
         CsvWriter { out, columns: &columns, row: Vec::new(), hash: Sha256::new(), hashed_width };
     let (mut cells, mut number, mut expanded) = (workbook.worksheet_cells_reader(&name)?, 0, 0);
-    while let Some(cell) = cells.next_cell()? {
+    while let Some((cell, style)) = cells.next_cell_with_style_id()? {
         let (row, column) = cell.get_position();
         while number < row {
             expanded += csv.row.len() * 3;
@@ -70,7 +77,13 @@ pub fn convert(
         if let Ok(index) = columns.binary_search(&column)
             && let Some(text) = csv.row.get_mut(index)
         {
-            *text = cell_text(cell.get_value(), zone).replace('"', "\"\"");
+            let shown = match cell.get_value() {
+                DataRef::Float(number) if options.reads_as_shown => {
+                    xlsx_shown::number_text(*number, cells.styles().get(style))
+                }
+                value => cell_text(value, zone),
+            };
+            *text = shown.replace('"', "\"\"");
             expanded += text.len();
         }
         // Many cells can refer to one long shared string.
@@ -79,7 +92,7 @@ pub fn convert(
     csv.end_row()?;
     let (hash, csv) = (csv.hash, csv.out.into_inner()?);
     drop(cells);
-    Ok(ConvertedSheet { csv, name, columns, hash, unread })
+    Ok(ConvertedSheet { csv, name, columns, hash, unread, merged })
 }
 
 /// The sheet with this name, or else the visible sheets that have cells. There is at least one.

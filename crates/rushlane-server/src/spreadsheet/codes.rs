@@ -8,7 +8,7 @@ use rushlane::sale::NewCodes;
 use rushlane_ingest::TextTable;
 use serde::Serialize;
 
-use super::sheet::{Findings, SheetOptions, check_not_rounded, find_column, read_rows};
+use super::sheet::{Findings, SheetOptions, find_column, identifier, read_rows};
 
 const MAX_CODES: usize = 1_000_000;
 const HEADINGS: &[&str] = &[
@@ -104,7 +104,7 @@ fn read_column(table: &TextTable, column: usize) -> anyhow::Result<Codes> {
             .map(|cell| cell.trim())
             .filter(|it| !it.is_empty())
             .ok_or("the code is blank")?;
-        check_not_rounded(code)?;
+        let code = identifier(code, table)?;
         NewCodes::check_code(code).map_err(|rejection| rejection.to_string())?;
         let is_new = seen.insert(code.to_owned());
         repeats += usize::from(!is_new);

@@ -3,14 +3,14 @@
 use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
 
-use anyhow::{Context, ensure};
+use anyhow::{Context, bail, ensure};
 use rushlane::sale::NewItem;
 use rushlane::{Metadata, Rejection};
-use rushlane_ingest::whole_number;
+use rushlane_ingest::{TextTable, whole_number};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::sheet::{Findings, SheetOptions, check_not_rounded, find_column, read_rows};
+use super::sheet::{Findings, SheetOptions, find_column, identifier, read_rows};
 
 const MAX_ITEMS: usize = 100_000;
 /// The headings of each field. The first is its name in the API.
@@ -43,10 +43,10 @@ pub fn read_items(path: &Path, options: &SheetOptions) -> anyhow::Result<Items> 
     );
     let table = options.open(path, None)?;
     let columns =
-        Columns::find(table.names()).with_context(|| format!("cannot read {}", path.display()))?;
+        Columns::find(&table).with_context(|| format!("cannot read {}", path.display()))?;
     let mut lines = HashMap::new();
     let (items, mut findings) = read_rows(&table, MAX_ITEMS, |line, cells| {
-        let item = columns.item(cells)?;
+        let item = columns.item(cells, &table)?;
         match *lines.entry(item.sku.clone()).or_insert(line) {
             first if first == line => Ok(Some(item)),
             first => Err(format!("line {first} has the same sku")),
@@ -68,10 +68,19 @@ struct Columns {
 }
 
 impl Columns {
-    fn find(names: &[String]) -> anyhow::Result<Self> {
-        let mut fields = [None; HEADINGS.len()];
+    fn find(table: &TextTable) -> anyhow::Result<Self> {
+        let (names, mut fields) = (table.names(), [None; HEADINGS.len()]);
         for (field, headings) in fields.iter_mut().zip(HEADINGS) {
             *field = find_column(names, headings)?;
+            // The value could be meant for each of the items, or for all of them together.
+            if let Some((first, last)) =
+                field.and_then(|it| table.merged_rows(it)).map(|it| it.into_inner())
+            {
+                bail!(
+                    "rows {first} to {last} share a merged cell for {}; give each its own value",
+                    headings[0]
+                );
+            }
         }
         for (field, headings) in fields.iter().zip(HEADINGS).take(2) {
             ensure!(
@@ -95,15 +104,14 @@ impl Columns {
         Ok(Self { fields, others })
     }
 
-    fn item(&self, cells: &[String]) -> Result<NewItem, String> {
+    fn item(&self, cells: &[String], table: &TextTable) -> Result<NewItem, String> {
         let text =
             |index: usize| cells.get(index).map(|cell| cell.trim()).filter(|it| !it.is_empty());
         let [sku, total, per_user, low_stock, limits, uses, exact_codes, metadata] =
             std::array::from_fn(|field| {
                 Cell(HEADINGS[field][0], self.fields[field].and_then(text))
             });
-        let sku = sku.1.ok_or("sku is blank")?;
-        check_not_rounded(sku)?;
+        let sku = identifier(sku.1.ok_or("sku is blank")?, table)?;
         let mut item = NewItem::new(sku, total.count()?.ok_or("total is blank")?);
         (item.per_user, item.low_stock) = (per_user.count()?, low_stock.count()?);
         (item.limits, item.uses, item.exact_codes) =

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use anyhow::ensure;
+use rushlane::Timestamp;
 use rushlane_ingest::{Format, ReadOptions, TextTable};
 use serde::Serialize;
 
@@ -130,13 +131,20 @@ pub(super) fn find_column(names: &[String], headings: &[&str]) -> anyhow::Result
     }
 }
 
-/// A spreadsheet saves a long number as `6.90123E+12`, which has lost its last digits.
-pub(super) fn check_not_rounded(text: &str) -> Result<(), String> {
-    let is_rounded = text.contains("E+") && text.replace(',', ".").parse::<f64>().is_ok();
-    match is_rounded {
-        true => Err(format!(
-            "a spreadsheet has rounded {text}; format the column as text, and enter it again"
-        )),
-        false => Ok(()),
+/// Reads a code or a SKU, unless a spreadsheet has changed it.
+pub(super) fn identifier<'a>(text: &'a str, table: &TextTable) -> Result<&'a str, String> {
+    const ERRORS: [&str; 7] = ["#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NUM!", "#NULL!"];
+    const ADVICE: &str = "format the column as text, and enter it again";
+    // A long number such as `6.90123E+12` has lost its last digits.
+    if text.contains("E+") && text.replace(',', ".").parse::<f64>().is_ok() {
+        Err(format!("a spreadsheet has rounded {text}; {ADVICE}"))
+    } else if table.source.format == Format::Xlsx && text.parse::<Timestamp>().is_ok() {
+        Err(format!("a spreadsheet has turned it into the date {text}; {ADVICE}"))
+    } else if ERRORS.contains(&text) {
+        Err(format!("{text} is the error of a formula"))
+    } else {
+        // Exports use these two forms to keep a spreadsheet from changing a text.
+        let in_formula = text.strip_prefix("=\"").and_then(|rest| rest.strip_suffix('"'));
+        Ok(in_formula.or(text.strip_prefix('\'')).unwrap_or(text))
     }
 }

@@ -1,5 +1,6 @@
 use std::path::Path;
 
+use rust_xlsxwriter::{ExcelDateTime, Format, Workbook, Worksheet};
 use serde_json::{Value, json};
 
 use super::*;
@@ -86,6 +87,11 @@ fn codes_are_read_with_or_without_a_header_and_a_heading_never_becomes_one() {
         ("n,pin\n1,AB-12\n2,CD-34\n", none(), Err("choose one with --column")),
         ("n,pin\n1,AB-12\n", column("pin"), Ok(json!(["AB-12"]))),
         ("n,pin\n1,AB-12\n", column("key"), Err("no column \"key\"")),
+        (
+            "code,state\n'001234,free\n\"=\"\"0056\"\"\",free\n",
+            none(),
+            Ok(json!(["001234", "0056"])),
+        ),
         ("1.2E+11\n1.3E+11\n", none(), Ok(json!([]))),
     ] {
         match (read(read_codes, text, options), expected) {
@@ -94,4 +100,64 @@ fn codes_are_read_with_or_without_a_header_and_a_heading_never_becomes_one() {
             (read, _) => panic!("{text}: {read:?}"),
         }
     }
+}
+
+fn workbook(fill: impl FnOnce(&mut Worksheet)) -> Vec<u8> {
+    let mut workbook = Workbook::new();
+    fill(workbook.add_worksheet());
+    workbook.save_to_buffer().unwrap()
+}
+
+#[test]
+fn a_code_in_a_workbook_is_what_excel_shows_or_is_refused() {
+    let bytes = workbook(|sheet| {
+        let format = |code| Format::new().set_num_format(code);
+        sheet.write(0, 0, "code").unwrap();
+        sheet.write_with_format(1, 0, 123, &format("000000")).unwrap();
+        sheet.write(2, 0, 999_999_999_999_999.0).unwrap();
+        sheet.write(3, 0, 6.222_021_234_567_89e18).unwrap();
+        let date = ExcelDateTime::from_ymd(2026, 3, 1).unwrap();
+        sheet.write_with_format(4, 0, &date, &format("d-mmm")).unwrap();
+        sheet.write(5, 0, "#N/A").unwrap();
+    });
+    let read = read(read_codes, bytes, SheetOptions::default()).unwrap();
+    assert_eq!(read["codes"], json!(["000123", "999999999999999"]));
+    for (index, cause) in ["rounded", "the date", "error of a formula"].into_iter().enumerate() {
+        assert!(read["problems"][index]["reason"].to_string().contains(cause), "{read}");
+    }
+}
+
+#[test]
+fn a_setting_that_would_read_as_blank_is_refused() {
+    let items = |change: fn(&mut Worksheet)| {
+        let bytes = workbook(|sheet| {
+            let rows =
+                [["sku", "total", "per_user", "shelf"], ["a", "5", "", ""], ["b", "6", "", ""]];
+            sheet.write_row_matrix(0, 0, rows).unwrap();
+            change(sheet);
+        });
+        read(read_items, bytes, SheetOptions::default())
+    };
+    let merged = items(|sheet| _ = sheet.merge_range(1, 2, 2, 2, "1", &Format::new()).unwrap());
+    assert!(merged.unwrap_err().contains("rows 2 to 3 share a merged cell for per_user"));
+    let shelf = items(|sheet| _ = sheet.merge_range(1, 3, 2, 3, "top", &Format::new()).unwrap());
+    assert_eq!(shelf.unwrap()["problem_count"], 0);
+    let formula = items(|sheet| {
+        _ = sheet.set_formula_result_default("").write_formula(1, 2, "=1+1").unwrap()
+    });
+    assert!(formula.unwrap_err().contains("row 2 has a formula without a result"));
+}
+
+#[test]
+fn a_total_never_becomes_an_item() {
+    let text = "sku,total\na,5\n小计,5\nb,6\n小计,6\n合计,11\n";
+    let read = read(read_items, text, SheetOptions::default()).unwrap();
+    assert_eq!(
+        read["problems"],
+        json!([{ "line": 3, "reason": "it looks like a total; remove it" }])
+    );
+    assert_eq!(
+        read["notices"],
+        json!(["the lines from 5 (小计,6) to the end were left out as totals or notes"])
+    );
 }

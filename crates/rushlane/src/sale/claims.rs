@@ -192,6 +192,8 @@ impl SaleHandle {
 
     /// Lists one claim's refunds, by id.
     pub async fn refunds_of(&self, claim: &str, paging: &Paging) -> Result<Page<Refund>, Error> {
+        // An invalid request is refused before anything is read.
+        paging.key()?;
         let state = self.get_claim(claim).await?.state;
         let view = |refund: &RefundRecord, id: &str| refund.view(claim, id, state);
         self.book().list_refunds_of(Command::read_sale(&self.name), claim, paging, view).await

@@ -155,6 +155,7 @@ impl Args {
             rows_at: self.reading.rows_at.clone(),
             accepts_shell_syntax: self.reading.legacy,
             expected_columns: self.writing.key(),
+            reads_as_shown: false,
         })
     }
 

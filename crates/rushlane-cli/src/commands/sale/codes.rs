@@ -137,7 +137,15 @@ impl Item<'_> {
             &format!("{}-{index}", self.id.get()),
         ])?;
         match self.api.write(Method::PUT, &route, &body).await {
-            Ok(written) => Ok(Value::clone(&written.object)),
+            Ok(written) => {
+                if written.existed && index == 0 {
+                    eprintln!(
+                        "note: {} was sent before; what it added is not added again",
+                        self.id.get()
+                    );
+                }
+                Ok(Value::clone(&written.object))
+            }
             Err(error) if index == 0 => Err(self.id.explain(error)),
             Err(error) => Err(self.id.advise(error.context("only some of the codes were added"))),
         }

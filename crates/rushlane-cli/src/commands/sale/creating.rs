@@ -5,8 +5,8 @@ use rushlane::sale::{NewItem, NewSale};
 use serde_json::{Value, json};
 
 use super::settings::SettingFlags;
-use super::spreadsheets::{ItemFlags, add_items};
-use crate::api::{Api, ApiFlags, MAX_ELEMENTS, path};
+use super::spreadsheets::{Added, ItemFlags, add_items};
+use crate::api::{Api, ApiFlags, MAX_ELEMENTS, Written, path};
 use crate::output::{self, count};
 use crate::tables::{self, text};
 
@@ -34,16 +34,15 @@ pub async fn run(at: &ApiFlags, args: Args, as_json: bool) -> anyhow::Result<()>
     let mut sale: NewSale = serde_json::from_str(&Value::Object(fields).to_string())?;
     sale = args.draw.into_iter().fold(sale, NewSale::draw);
     sale.items = args.items.read()?;
+    let (name, total) = (&args.name, sale.items.len() as u64);
+    // A large sale takes several requests, and a late one must not be refused while the sale is open.
+    if args.dry_run || sale.items.len() > MAX_ELEMENTS {
+        try_on_a_temporary_store(name, &sale).await?;
+    }
     if args.dry_run {
         return if as_json { output::json(&sale) } else { preview(&sale.items) };
     }
-    let (name, total) = (&args.name, sale.items.len() as u64);
-    let rest = sale.items.split_off(sale.items.len().min(MAX_ELEMENTS));
-    let (written, later) = Api::with(at, true, async |api| {
-        let written = api.write(Method::PUT, &path(&["sales", name])?, &sale).await?;
-        Ok((written, add_items(api, name, &rest).await?))
-    })
-    .await?;
+    let (written, later) = create(at, name, sale).await?;
     let added = if written.existed { later.added } else { total };
     if as_json {
         return output::json(
@@ -58,6 +57,22 @@ pub async fn run(at: &ApiFlags, args: Args, as_json: bool) -> anyhow::Result<()>
             count(added)
         ),
     })
+}
+
+async fn create(at: &ApiFlags, name: &str, mut sale: NewSale) -> anyhow::Result<(Written, Added)> {
+    let rest = sale.items.split_off(sale.items.len().min(MAX_ELEMENTS));
+    Api::with(at, true, async |api| {
+        let written = api.write(Method::PUT, &path(&["sales", name])?, &sale).await?;
+        Ok((written, add_items(api, name, &rest).await?))
+    })
+    .await
+}
+
+async fn try_on_a_temporary_store(name: &str, sale: &NewSale) -> anyhow::Result<()> {
+    let folder = tempfile::tempdir()?;
+    let at = ApiFlags::of_store(folder.path().join("trial.db").display().to_string());
+    let tried = create(&at, name, sale.clone()).await;
+    tried.map(drop).map_err(|error| anyhow::anyhow!("{}; nothing was changed", error.root_cause()))
 }
 
 fn preview(items: &[NewItem]) -> anyhow::Result<()> {

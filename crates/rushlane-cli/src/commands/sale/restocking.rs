@@ -36,6 +36,9 @@ pub async fn run(api: &Api, args: Args, as_json: bool) -> anyhow::Result<()> {
     let sale = api.get(&path(&["sales", &args.name])?).await?;
     let zone = args.timezone.or_else(|| zone_of(&sale));
     let at = args.at.map(|text| parse_time("--at", &text, zone.as_ref())).transpose()?;
+    if let Some(at) = at.filter(|at| *at < jiff::Timestamp::now()) {
+        eprintln!("warning: {at} is in the past, so the restock is applied at once");
+    }
     let items =
         Vec::from_iter(lines.iter().map(|(sku, delta)| json!({ "sku": sku, "delta": delta })));
     let id = args.id.get();

@@ -1,9 +1,8 @@
 //! The flags that set a sale's settings, for `create` and `edit`.
 
 use anyhow::{Context, ensure};
-use jiff::Timestamp;
 use jiff::tz::TimeZone;
-use rushlane_server::parse_duration;
+use jiff::{Span, SpanRelativeTo, Timestamp};
 use serde_json::{Map, Value, json};
 
 use crate::flags::{parse_time, parse_zone};
@@ -55,9 +54,7 @@ impl SettingFlags {
         })?;
         let start = fields.get("starts_at").and_then(crate::tables::timestamp);
         if let Some(start) = start.filter(|start| *start < Timestamp::now()) {
-            eprintln!(
-                "warning: the start, {start}, is in the past, so claims are accepted at once"
-            );
+            eprintln!("warning: the start, {start}, is in the past");
         }
         Ok(fields)
     }
@@ -84,7 +81,12 @@ pub fn count(flag: &str, text: &str) -> anyhow::Result<Value> {
 }
 
 fn hold_seconds(text: &str) -> anyhow::Result<Value> {
-    let time = parse_duration(text).map_err(|reason| anyhow::anyhow!("--hold: {reason}"))?;
+    let time =
+        text.parse::<Span>().and_then(|it| it.to_duration(SpanRelativeTo::days_are_24_hours()));
+    let time = time
+        .ok()
+        .filter(|it| it.is_positive())
+        .context("--hold must be a time such as 15m or 2d")?;
     ensure!(time.subsec_nanos() == 0, "--hold must be whole seconds");
     Ok(time.as_secs().into())
 }
