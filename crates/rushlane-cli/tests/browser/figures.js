@@ -66,12 +66,31 @@ scenario("the stock counts every item, and the sold-out ones can be filtered", a
   await ui.reads(ui.column("Available").first(), "200");
 });
 
+scenario("shared stock shows what is claimable, and the totals say that they are sums", async ({ ui, t, api }) => {
+  const uses = [{ sku: "venue", quantity: 1 }];
+  const sale = await api.sale({
+    items: [{ sku: "venue", total: 10 }, ...["adult", "kid"].map((sku) => ({ sku, total: 10, uses }))],
+  });
+  await sale.claim("all", { sku: "adult", quantity: 10 });
+  const sums = t(
+    "Available, held and sold are sums over all items. With shared stock, a unit also counts in each item that it uses, and fewer units may be claimable.",
+  );
+  const none = t("{count} claimable", { count: 0 });
+  await ui.open(sale.at());
+  await ui.sees(ui.main, sums);
+  await ui.reads(ui.column("Available"), "0", `10${none}`, "0");
+  await ui.open(sale.at("items", "kid"));
+  await ui.sees(ui.figure("Available").locator(".."), none);
+  await ui.open(`sales?prefix=${sale.name}`);
+  await ui.sees(ui.main, sums);
+});
+
 scenario("rates say that they cover one instance, and stock that it covers all", async ({ ui, t, api, stack }) => {
   const sale = await api.sale();
   await sale.claim("through-the-other-instance");
   await ui.open(sale.at());
   await ui.reads(ui.figure("Sold"), "1");
-  await ui.sees(ui.figure("Sold").locator(".."), t("of {total} · all instances", { total: 10 }));
+  await ui.sees(ui.figure("Sold").locator(".."), t("of {total} in all items · all instances", { total: 10 }));
   await ui.sees(ui.figure("Wins / s").locator(".."), t("This instance"));
   const wins = ui.page.locator(".chart [data-tone=won]");
   assert.equal(await wins.count(), 0);

@@ -37,6 +37,24 @@ signedOutScenario(
     await ui.reads(ui.page.locator("#top nav a"), t("Ledgers"));
     await ui.follow(t("Go to the start page"));
     await ui.reads(ui.page.locator("h1"), t("Ledgers"));
+    await ui.open("sales");
+    await ui.reads(ui.page.locator("h1"), t("This page cannot be shown"));
+    await signOut(ui, "finance");
+
+    await signIn(ui, secretOf("double"));
+    await ui.sees(ui.main, t("There is none that this key may see."));
+    await ui.open("ledgers");
+    await ui.sees(ui.main, t("This key is not allowed to do this, or is limited to other books."));
+    assert.equal(await ui.button("New ledger").count(), 0);
+
+    await ui.open("sales");
+    await ui.intercept("PUT", /v1\/sales/, (route) => route.abort());
+    await ui.click("New sale");
+    await ui.submit({ name: "double-lost" });
+    await ui.sees(ui.dialog, t("Send again"));
+    await ui.closeDialog();
+    await signOut(ui, "double");
+    assert.deepEqual(await ui.page.evaluate(() => Object.keys(sessionStorage)), ["key"]);
   },
 );
 

@@ -56,6 +56,28 @@ scenario("a proxy's error and an overload do not make the console forget a write
   assert.equal((await sale.get("totals")).total, 16);
 });
 
+scenario("an item that is sent again counts as added only if it is stored as asked", async ({ ui, t, api }) => {
+  const sale = await api.sale();
+  await ui.open(sale.at("items"));
+  await ui.intercept("POST", /items$/, (route) => route.abort());
+  await ui.click("Add an item");
+  await ui.submit({ sku: SKU, total: "500" });
+  await ui.sees(ui.dialog, t(ADVICE));
+  await ui.submit();
+  await ui.sees(ui.dialog, t("{what} “{id}” already exists.", { what: t("Item"), id: SKU }));
+  await ui.reads(ui.toasts, "");
+
+  await ui.loseAnswer("POST", /items$/);
+  await ui.click("Use another item", ui.dialog);
+  await ui.click("Add a limit", ui.dialog);
+  await ui.submit({ sku: "new", used_sku: SKU, max: "2", metadata: '{"b": 1, "a": 2}' });
+  await ui.sees(ui.dialog, t(ADVICE));
+  await ui.closeDialog();
+  await ui.click("Add an item");
+  await ui.finish();
+  await ui.reads(ui.figure("Available"), "500");
+});
+
 scenario("a refund is paid once", async ({ ui, t, api }) => {
   const ledger = await api.ledger();
   await ledger.transfer(ID, 2000);
@@ -75,12 +97,13 @@ scenario("creating, closing and deleting a sale each end in success", async ({ u
   const loseAndRepeat = async (method, values) => {
     await ui.loseAnswer(method, /v1\/sales/);
     await ui.submit(values);
-    await ui.sees(ui.dialog, t("The server does not answer."));
+    await ui.sees(ui.dialog, t("The server does not answer."), t(ADVICE), t("Send again"));
     await ui.finish();
   };
   await ui.open("sales?prefix=none");
   await ui.click("New sale");
   await loseAndRepeat("PUT", { name });
+  await ui.sees(ui.toasts, t("It already existed with these settings, perhaps from the first attempt."));
   await ui.follow(t("Settings"));
   await ui.click("Close the sale");
   await loseAndRepeat("PATCH");

@@ -169,12 +169,19 @@ scenario("a sale is audited, closed, archived and deleted", async ({ ui, t, api,
   const restore = rushlane(["restore", archive.path, "--store", join(stack.folder, `${sale.name}.db`)]);
   assert.equal((await restore.exited)[0], 0, restore.output);
 
+  const obstacle = t(
+    "This sale cannot be deleted while it has holds. Confirm or release them under Claims, or let them expire.",
+  );
+  await ui.sees(ui.main, obstacle);
+  assert.equal(await ui.button("Delete").count(), 0);
+  await sale.post(["claims", ID, "confirm"]);
   await ui.click("Delete");
   await ui.submit({ name: "another" });
   await ui.sees(ui.dialog, t("That is not the name."));
+  const refusal = { status: 409, json: { code: "wrong_state", state: "held" } };
+  await ui.intercept("DELETE", /v1\/sales/, (route) => route.fulfill(refusal));
   await ui.submit({ name: sale.name });
-  await ui.sees(ui.dialog, t("This is not possible in the present state: {state}.", { state: t("Held") }));
-  await sale.post(["claims", ID, "confirm"]);
+  await ui.sees(ui.dialog, obstacle);
   await ui.finish();
   await ui.reads(ui.page.locator("h1"), t("Sales"));
   await ui.open(sale.at());

@@ -38,8 +38,9 @@ scenario("items are previewed, and loaded once although an answer is lost", asyn
 
   await ui.loseAnswer("POST", /v1\/sales\/.*\/items/);
   await ui.submit({ skip: true });
-  await ui.sees(ui.dialog, t("The server does not answer."));
+  await ui.sees(ui.dialog, t("The server does not answer."), t("Send again"));
   await ui.finish();
+  await ui.sees(ui.toasts, t("The earlier attempt may have added those that were already there."));
   const { items, total } = await sale.get("totals");
   assert.deepEqual([items, total, (await sale.get("items", SKU)).per_user], [1501, 3005, 1]);
 });
@@ -52,6 +53,16 @@ scenario("a preview is of the file that was chosen last, and a bad file says why
   await ui.sees(ui.dialog.locator(".failure"), ui.language === "en" ? "no column sku" : "没有 sku 列");
   await choose(ui, Buffer.alloc((8 << 20) + 1));
   await ui.sees(ui.dialog, t("The file is larger than 8 MiB. Split it, or use the command rushlane sale."));
+
+  const notices = ["line 2 was left out as a row of units", "a notice without a translation"];
+  await ui.intercept("POST", /spreadsheets/, async (route) => {
+    const reading = { columns: ["sku"], other_sheets: [], items: [], problem_count: 1, notices };
+    await route.fulfill({ json: { ...reading, problems: [{ line: 3, reason: "a reason without one" }] } });
+  });
+  await choose(ui, "sku,total\nnoted,1\n");
+  for (const text of [ui.language === "en" ? notices[0] : "第 2 行被视为单位行", notices[1], "a reason without one"]) {
+    await ui.dialog.getByText(text).waitFor({ state: "visible" });
+  }
 
   const answer = await ui.delayAnswer("POST", /spreadsheets/);
   await choose(ui, "sku,total\nolder,1\n");
@@ -103,4 +114,17 @@ scenario("codes are loaded, generated, withdrawn and downloaded", async ({ ui, t
   assert.ok(file.includes(",'=2+2,free,") && file.includes(",'007,free,"));
   await ui.filter({ state: "withdrawn" });
   await ui.reads(ui.column("Code"), "C00001");
+
+  await ui.click("Load codes from a file");
+  await choose(ui, "code\naB1x\nAb1X\nAB1X\nzz9\n");
+  await ui.sees(ui.dialog, "zz9");
+  await ui.finish();
+  await ui.sees(
+    ui.toasts,
+    t("Added: {added}. Already there and left unchanged: {existing}.", { added: 2, existing: 0 }),
+    t(
+      "Codes that differ from another only in letter case: {count}. They count as that one, unless the item has exact_codes.",
+      { count: 2 },
+    ),
+  );
 });

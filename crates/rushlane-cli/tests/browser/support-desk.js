@@ -110,7 +110,17 @@ scenario("a hold is released, an expired one is confirmed, and one code is refun
   await ui.open(sale.at("claims", ID));
   await ui.click("Release");
   await ui.sees(ui.dialog, ID, USER, `${SKU} × 2`);
+  await sale.post(["claims", ID, "reduce"], { items: [{ sku: SKU, quantity: 1 }] });
   await ui.finish();
+  const result = (state, id) =>
+    t("{state}: {lines} of the claim “{id}” by {buyer} in {name}.", {
+      state: t(state),
+      lines: `${SKU} × 1`,
+      id,
+      buyer: USER,
+      name: sale.name,
+    });
+  await ui.sees(ui.toasts, result("Released", ID));
   assert.equal((await sale.get("claims", ID)).state, "released");
 
   await ui.open(sale.at("claims", "codes"));
@@ -123,5 +133,6 @@ scenario("a hold is released, an expired one is confirmed, and one code is refun
   await ui.click("Confirm");
   await ui.sees(ui.dialog, t("Its hold has expired, so it takes the units again if they are available."));
   await ui.finish();
+  await ui.sees(ui.toasts, result("Confirmed", "late"));
   assert.equal((await sale.get("claims", "late")).state, "confirmed");
 });

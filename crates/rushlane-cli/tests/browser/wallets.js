@@ -95,7 +95,9 @@ scenario(
     await ui.open(ledger.at("transfers", "void"));
     await ui.click("Release");
     await ui.sees(ui.dialog, "19.99 CNY", `bank → ${USER}`);
+    await ledger.post(["transfers", "void", "reduce"], { amount: 501 });
     await ui.finish();
+    await ui.sees(ui.toasts, t("Released"), "5.01 CNY");
     assert.equal((await ledger.get("transfers", "void")).state, "released");
 
     await ui.find(ID);
@@ -104,6 +106,7 @@ scenario(
     await ui.submit({ amount: "80.005" });
     await ui.sees(ui.dialog, t("enter a number with at most {scale} decimals.", { scale: 2 }));
     await ui.finish({ amount: "80.07" });
+    await ui.sees(ui.toasts, t("Confirmed"), "80.07 CNY");
     await ledger.transfer("spent", 8000, { from: USER, to: "shop" });
     await ui.click("Refund|verb");
     await ui.submit({ amount: "1.1" });

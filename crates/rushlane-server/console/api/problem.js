@@ -32,6 +32,11 @@ export function hasCode(error, code) {
   return error instanceof Problem && error.code === code;
 }
 
+/** @param {unknown} error */
+export function isUnanswered(error) {
+  return error instanceof Problem && error.isOutcomeUnknown;
+}
+
 /**
  * For `catch`, where a missing record is an answer like any other.
  * @param {unknown} error

@@ -1,5 +1,7 @@
 // The API key of this tab, and what it may do.
 
+import { Problem } from "./problem.js";
+
 /** @import { Family, Key } from "./types.js" */
 
 /** @type {Key | undefined} */
@@ -10,10 +12,14 @@ export function secret() {
 }
 
 /**
- * Session storage forgets the secret when the tab closes.
+ * Session storage forgets the secret when the tab closes. The unanswered writes of one key must not
+ * pass to the next.
  * @param {string} text
  */
 export function setSecret(text) {
+  if (text !== secret()) {
+    sessionStorage.clear();
+  }
   sessionStorage.setItem("key", text);
   key = undefined;
 }
@@ -43,4 +49,14 @@ export function reaches(family) {
   const matches = (/** @type {string} */ pattern) =>
     pattern.startsWith(`${family}/`) || (pattern.endsWith("*") && family.startsWith(pattern.slice(0, -1)));
   return key?.books?.some(matches) ?? true;
+}
+
+/**
+ * The API gives such a key an empty list, which would look as if there were no books.
+ * @param {Family} family
+ */
+export function checkReaches(family) {
+  if (!reaches(family)) {
+    throw new Problem(403, { code: "forbidden" });
+  }
 }

@@ -2,6 +2,7 @@
 
 import { call, fetchFile } from "../api/client.js";
 import { pathOf } from "../api/paths.js";
+import { Problem } from "../api/problem.js";
 import { may } from "../api/session.js";
 import { t } from "../text/language.js";
 import { count, money } from "../text/numbers.js";
@@ -68,6 +69,10 @@ function archive(book) {
   });
 }
 
+export function heldObstacle() {
+  return t("This sale cannot be deleted while it has holds. Confirm or release them under Claims, or let them expire.");
+}
+
 /** @param {Book} book */
 function remove(book) {
   const name = textField("name", t("Type {name} to confirm", book));
@@ -84,6 +89,8 @@ function remove(book) {
         throw new Refusal(t("That is not the name."), name.control);
       }
     },
+    clarify: (error) =>
+      error instanceof Problem && error.fields.state === "held" ? new Refusal(heldObstacle()) : error,
     then: (_, dialog) => {
       dialog.leadTo(`#${book.family}`);
       return t("{name} has been deleted.", book);

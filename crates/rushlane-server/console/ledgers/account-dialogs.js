@@ -65,6 +65,7 @@ export function openAccount({ book, ledger }) {
     body: fieldGrid(fields),
     ledger,
     subject: `open account ${pathOf(book)}`,
+    isCreation: true,
     plan,
     warnings: () => floorWarning({ floor: fields.floor.read() }),
     then: (outcome, dialog) => {

@@ -2,7 +2,7 @@
 
 import { readPage } from "../api/pages.js";
 import { pathOf } from "../api/paths.js";
-import { may } from "../api/session.js";
+import { checkReaches, currentKey, may } from "../api/session.js";
 import { bookNameField, checkCreated } from "../books/creation.js";
 import { t } from "../text/language.js";
 import { money } from "../text/numbers.js";
@@ -36,6 +36,7 @@ function createLedger() {
     verb: t("Create"),
     body: fieldGrid(fields),
     subject: "create ledger",
+    isCreation: true,
     plan,
     then: (outcome, dialog) => {
       checkCreated(outcome, "ledger", outcome.body.name);
@@ -46,6 +47,7 @@ function createLedger() {
 
 /** @param {Visit} visit */
 export async function ledgersView(visit) {
+  checkReaches("ledgers");
   const { prefix, after } = visit.query;
   /** @type {Page<Ledger>} */
   const page = /^[\w-]{0,64}$/.test(prefix ?? "")
@@ -68,7 +70,7 @@ export async function ledgersView(visit) {
         [t("Decimals"), ({ scale }) => String(scale ?? 0), "number"],
         [t("Created"), ({ created_at }) => time(created_at), "short"],
       ]),
-      pager(visit, page, t("There is no ledger yet.")),
+      pager(visit, page, currentKey()?.books ? t("There is none that this key may see.") : t("There is no ledger yet.")),
     ),
   ];
 }

@@ -4,13 +4,29 @@ import { newId, pathOf } from "../api/paths.js";
 import { may } from "../api/session.js";
 import { sentences, t } from "../text/language.js";
 import { money } from "../text/numbers.js";
+import { word } from "../text/words.js";
 import { Refusal } from "../ui/failure.js";
 import { checkField, fieldGrid, numberField, required } from "../ui/fields.js";
 import { openWrite } from "../ui/write.js";
-import { legsOf, partiesText } from "./words.js";
+import { legsOf, partiesText, transferState } from "./words.js";
 
 /** @import { Ledger, Leg, Transfer } from "../api/types.js" */
 /** @import { LedgerVisit } from "./frame.js" */
+
+/**
+ * The transfer may have changed since the dialog opened, so the result comes from the answer.
+ * @param {Ledger} ledger
+ * @param {Transfer} transfer
+ */
+function resultOf(ledger, transfer) {
+  return t("{state}: {amount} of the transfer “{id}” in {name}: {parties}.", {
+    state: word(transferState(transfer)),
+    amount: money(transfer.amount, ledger),
+    id: transfer.id,
+    name: ledger.name,
+    parties: partiesText(legsOf(transfer).filter(({ amount }) => amount > 0)),
+  });
+}
 
 /**
  * Inputs for a part of each leg. They start with all of it.
@@ -64,6 +80,7 @@ export function confirmTransfer({ book, ledger }, transfer) {
     ledger,
     subject: path,
     plan,
+    then: ({ body }) => resultOf(ledger, body),
   });
 }
 
@@ -87,6 +104,7 @@ export function releaseTransfer({ book, ledger }, transfer) {
     ledger,
     subject: path,
     plan: () => ({ summary, method: "POST", path }),
+    then: ({ body }) => resultOf(ledger, body),
   });
 }
 

@@ -3,10 +3,11 @@
 import { newId, pathOf } from "../api/paths.js";
 import { listOf, sentences, t } from "../text/language.js";
 import { count } from "../text/numbers.js";
+import { word } from "../text/words.js";
 import { Refusal } from "../ui/failure.js";
 import { checkField, choiceField, fieldGrid, numberField, required } from "../ui/fields.js";
 import { openWrite } from "../ui/write.js";
-import { buyerText, linesText } from "./words.js";
+import { buyerText, claimState, linesText } from "./words.js";
 
 /** @import { Book, Claim, Line } from "../api/types.js" */
 
@@ -17,6 +18,18 @@ import { buyerText, linesText } from "./words.js";
  */
 function namesOf(book, claim, lines) {
   return { id: claim.id, buyer: buyerText(claim), name: book.name, lines: linesText(lines) };
+}
+
+/**
+ * The claim may have changed since the dialog opened, so the result comes from the answer.
+ * @param {Book} book
+ * @param {Claim} claim
+ */
+function resultOf(book, claim) {
+  return t("{state}: {lines} of the claim “{id}” by {buyer} in {name}.", {
+    ...namesOf(book, claim, claim.items),
+    state: word(claimState(claim)),
+  });
 }
 
 /**
@@ -84,6 +97,7 @@ export function confirmClaim(book, claim) {
     body: !isExpired && fieldGrid(part.fields),
     subject: path,
     plan,
+    then: ({ body }) => resultOf(book, body),
   });
 }
 
@@ -100,6 +114,7 @@ export function releaseClaim(book, claim) {
     isDangerous: true,
     subject: path,
     plan: () => ({ summary, method: "POST", path }),
+    then: ({ body }) => resultOf(book, body),
   });
 }
 

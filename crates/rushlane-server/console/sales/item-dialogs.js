@@ -1,5 +1,7 @@
 // Adding an item and editing one.
 
+import { call } from "../api/client.js";
+import { isSame } from "../api/json.js";
 import { pathOf } from "../api/paths.js";
 import { Problem } from "../api/problem.js";
 import { sentences, t } from "../text/language.js";
@@ -48,6 +50,20 @@ function usesField() {
   );
 }
 
+/** @param {Item} item */
+function askedSettings({ total, per_user, low_stock, limits, metadata, exact_codes = false, uses = [] }) {
+  const used = Object.fromEntries(uses.map(({ sku, quantity }) => [sku, quantity]));
+  return [total, per_user, low_stock, limits ?? [], metadata ?? {}, exact_codes, used];
+}
+
+/**
+ * @param {Book} book
+ * @param {Item} asked
+ */
+async function isStored(book, asked) {
+  return isSame(askedSettings(await call(pathOf(book, "items", asked.sku))), askedSettings(asked));
+}
+
 /** @param {Book} book */
 export function addItem(book) {
   const fields = {
@@ -71,14 +87,13 @@ export function addItem(book) {
     body: fieldGrid(fields),
     subject: `add item ${pathOf(book)}`,
     plan,
-    then: ({ body, isRepeat }, dialog) => {
-      if (isRepeat) {
-        return;
+    then: async ({ body, isRepeat, write }, dialog) => {
+      // After a reload the inputs are empty, so the item comes from the request.
+      const [item] = /** @type {{items: [Item]}} */ (write.body).items;
+      if (!body.added && !(isRepeat && (await isStored(book, item)))) {
+        throw new Problem(409, { code: "already_exists", what: "item", id: item.sku });
       }
-      if (!body.added) {
-        throw new Problem(409, { code: "already_exists", what: "item", id: fields.sku.read() });
-      }
-      dialog.leadTo(hrefIn(book, "items", fields.sku.read()));
+      dialog.leadTo(hrefIn(book, "items", item.sku));
     },
   });
 }

@@ -7,7 +7,7 @@ import { settingFacts } from "../ui/edit.js";
 import { button, card, facts, figures } from "../ui/parts.js";
 import { codesCard } from "./codes.js";
 import { editItem } from "./item-dialogs.js";
-import { itemPill } from "./items.js";
+import { claimableNote, itemPill } from "./items.js";
 import { restock } from "./stock-dialogs.js";
 import { itemSettings, linesText } from "./words.js";
 
@@ -20,9 +20,10 @@ export async function itemView(visit) {
   /** @type {Item} */
   const item = await read(["items", id]);
   const coverage = t("of {total} · all instances", { total: count(item.total) });
+  const note = claimableNote(item);
   return [
     figures([
-      ["available", t("Available"), count(item.available), coverage],
+      ["available", t("Available"), count(item.available), note ? `${note} · ${coverage}` : coverage],
       ["held", t("Held"), count(item.held), coverage],
       ["sold", t("Sold"), count(item.sold), coverage],
     ]),

@@ -5,8 +5,9 @@ import { t } from "../text/language.js";
 import { count } from "../text/numbers.js";
 import { hrefIn } from "../ui/address.js";
 import { stockBar } from "../ui/chart.js";
+import { h } from "../ui/dom.js";
 import { pager, queryForm, searchInput, stateSelect } from "../ui/lists.js";
-import { button, card, link, pill } from "../ui/parts.js";
+import { button, card, dim, link, pill } from "../ui/parts.js";
 import { table } from "../ui/table.js";
 import { addItem } from "./item-dialogs.js";
 import { loadItems } from "./loading.js";
@@ -17,6 +18,17 @@ import { loadItems } from "./loading.js";
 /** @param {Item} item */
 export function itemPill({ state, claimable }) {
   return pill(state === "open" && !claimable ? "sold_out" : state);
+}
+
+/** @param {Item} item */
+export function claimableNote({ available, claimable }) {
+  return claimable < available && t("{count} claimable", { count: count(claimable) });
+}
+
+/** @param {Item} item */
+function availableCell(item) {
+  const note = claimableNote(item);
+  return h("span", {}, count(item.available), note && [h("br", {}), dim(note)]);
 }
 
 /**
@@ -33,7 +45,7 @@ export function itemsTable(book, items, { isBrief } = {}) {
       (item) => (isBrief && (item.state !== "open" || !item.claimable) ? itemPill(item) : stockBar(item)),
       "short",
     ],
-    [t("Available"), ({ available }) => count(available), "number"],
+    [t("Available"), (item) => (isBrief ? availableCell(item) : count(item.available)), "number"],
     !isBrief && [t("Claimable"), ({ claimable }) => count(claimable), "number"],
     [t("Held"), ({ held }) => count(held), "number"],
     [t("Sold"), ({ sold }) => count(sold), "number"],

@@ -3,17 +3,17 @@
 import { call } from "../api/client.js";
 import { readPage } from "../api/pages.js";
 import { pathOf } from "../api/paths.js";
-import { may } from "../api/session.js";
+import { checkReaches, currentKey, may } from "../api/session.js";
 import { t } from "../text/language.js";
 import { count } from "../text/numbers.js";
 import { noteServerTime } from "../text/time.js";
 import { href } from "../ui/address.js";
 import { h } from "../ui/dom.js";
 import { pager, queryForm, searchInput, stateSelect } from "../ui/lists.js";
-import { actions, button, link, pill, time } from "../ui/parts.js";
+import { actions, button, hint, link, pill, time } from "../ui/parts.js";
 import { table } from "../ui/table.js";
 import { createSale } from "./sale-dialogs.js";
-import { phaseOf } from "./words.js";
+import { phaseOf, sumsNote } from "./words.js";
 
 /** @import { Page, Sale, Stock } from "../api/types.js" */
 /** @import { Visit } from "../app/visit.js" */
@@ -39,6 +39,7 @@ async function readStocks(sales, signal) {
 
 /** @param {Visit} visit */
 export async function salesView(visit) {
+  checkReaches("sales");
   const { prefix, state, after } = visit.query;
   /** @type {Page<Sale>} */
   const page = /^[\w-]{0,64}$/.test(prefix ?? "")
@@ -72,7 +73,8 @@ export async function salesView(visit) {
         [t("Start"), ({ starts_at }) => time(starts_at), "short"],
         [t("End"), ({ ends_at }) => time(ends_at), "short"],
       ]),
-      pager(visit, page, t("There is no sale yet.")),
+      rows.length > 0 && hint(sumsNote()),
+      pager(visit, page, currentKey()?.books ? t("There is none that this key may see.") : t("There is no sale yet.")),
     ),
   ];
 }

@@ -10,7 +10,7 @@ import { CHART_SECONDS, chart } from "../ui/chart.js";
 import { h } from "../ui/dom.js";
 import { card, figures, hint, link } from "../ui/parts.js";
 import { itemsTable } from "./items.js";
-import { buyerText, deltasText, linesText } from "./words.js";
+import { buyerText, deltasText, linesText, sumsNote } from "./words.js";
 
 /** @import { Totals } from "../api/types.js" */
 /** @import { SaleVisit } from "./frame.js" */
@@ -71,13 +71,14 @@ export async function saleOverview({ book, read, signal }) {
     read(["activity"]),
     read(["events"], LATEST_EVENTS),
   ]);
-  const coverage = t("of {total} · all instances", { total: count(totals.total) });
+  const coverage = t("of {total} in all items · all instances", { total: count(totals.total) });
   /** @type {[string, string, string, string][]} */
   const stock = COUNTERS.map((counter) => [counter, word(counter), count(totals[counter]), coverage]);
   const [rates, latency] = activityCharts(seconds);
   const allItems = link(hrefIn(book, "items"), t("All {count} items", { count: count(totals.items) }));
   return [
     figures([...stock, ...activityFigures(seconds)]),
+    totals.items > 1 && hint(sumsNote()),
     h("div", { class: "columns charts" }, rates, stockChart(signal, totals), latency),
     h(
       "div",

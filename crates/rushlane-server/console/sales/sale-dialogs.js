@@ -87,6 +87,7 @@ export function createSale() {
     verb: t("Create"),
     body: fieldGrid([name, sku, total, ...Object.values(settings), source]),
     subject: "create sale",
+    isCreation: true,
     plan,
     warnings: () => windowWarnings(readFields(settings)),
     then: (outcome, dialog) => {

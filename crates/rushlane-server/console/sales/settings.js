@@ -1,7 +1,7 @@
 // Every setting of a sale, and the end of its life.
 
 import { may } from "../api/session.js";
-import { upkeepCard } from "../books/upkeep.js";
+import { heldObstacle, upkeepCard } from "../books/upkeep.js";
 import { t } from "../text/language.js";
 import { LOCAL_ZONE, dateTime, isTimeZone } from "../text/time.js";
 import { settingFacts } from "../ui/edit.js";
@@ -12,7 +12,7 @@ import { saleSettings } from "./words.js";
 /** @import { SaleVisit } from "./frame.js" */
 
 /** @param {SaleVisit} visit */
-export async function saleSettingsView({ book, sale }) {
+export async function saleSettingsView({ book, sale, read }) {
   const { timezone: zone, state } = sale;
   const inItsZone = (/** @type {string | null} */ value) =>
     zone !== LOCAL_ZONE && isTimeZone(zone) && value && dateTime(value, zone);
@@ -20,6 +20,7 @@ export async function saleSettingsView({ book, sale }) {
     button(t("Edit"), () => editSale(book, sale)),
     state !== "closed" && button(t("Close the sale"), () => changeState(book, sale, "closed"), "danger"),
   ];
+  const { held } = state === "closed" && may("admin") ? await read(["totals"]) : { held: 0 };
   return [
     card(
       t("Settings"),
@@ -34,8 +35,10 @@ export async function saleSettingsView({ book, sale }) {
       ]),
     ),
     upkeepCard(book, {
-      mayDelete: state === "closed",
-      deletionRule: t("A sale can be deleted once it is closed and has nothing held. Archive it first."),
+      mayDelete: state === "closed" && !held,
+      deletionRule: held
+        ? heldObstacle()
+        : t("A sale can be deleted once it is closed and has nothing held. Archive it first."),
     }),
   ];
 }

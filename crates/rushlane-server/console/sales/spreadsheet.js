@@ -2,14 +2,15 @@
 
 import { call } from "../api/client.js";
 import { newId, withQuery } from "../api/paths.js";
-import { listOf, t } from "../text/language.js";
+import { isUnanswered } from "../api/problem.js";
+import { listOf, sentences, t } from "../text/language.js";
 import { count } from "../text/numbers.js";
 import { translateReason } from "../text/reasons.js";
 import { openDialog } from "../ui/dialog.js";
 import { fill, h } from "../ui/dom.js";
 import { Refusal, failure } from "../ui/failure.js";
 import { checkField, fieldGrid, numberField, readFields, textField } from "../ui/fields.js";
-import { facts, hint, original, warning } from "../ui/parts.js";
+import { facts, hint, warning } from "../ui/parts.js";
 import { table } from "../ui/table.js";
 
 /** @import { Dialog } from "../ui/dialog.js" */
@@ -27,12 +28,21 @@ import { table } from "../ui/table.js";
  * @property {Column<Row>[]} columns
  * @property {(rows: Row[]) => string} summarise
  * @property {(rows: Row[]) => Row[]} [order]
- * @property {(rows: Row[], id: string) => Promise<{added: number, existing: number}>} send Safe to repeat.
+ * @property {(rows: Row[], id: string) => Promise<Receipt>} send Safe to repeat.
  */
+/** @typedef {{added: number, existing: number, merged?: object[]}} Receipt `existing` includes the merged codes. */
 
 const MAX_FILE_BYTES = 8 << 20;
 const PREVIEW_ROWS = 5;
 const CHUNK_ROWS = 1000;
+
+/** The titles of the loads that lost an answer and have not finished since. */
+const interrupted = new Set();
+
+/** @param {string} english */
+function readable(english) {
+  return translateReason(english) ?? h("span", { lang: "en" }, english);
+}
 
 /** @param {Reading} reading */
 function describeReading({ columns, sheet, other_sheets, encoding, notices }) {
@@ -43,14 +53,14 @@ function describeReading({ columns, sheet, other_sheets, encoding, notices }) {
       [t("Other sheets"), listOf(other_sheets)],
       [t("Encoding"), encoding],
     ]),
-    notices.map((notice) => h("div", { class: "dim" }, translateReason(notice) ?? original(notice))),
+    notices.map((notice) => h("div", { class: "dim" }, readable(notice))),
   ];
 }
 
 /** @param {Reading} reading */
 function describeProblems({ problems, problem_count }) {
   const lines = problems.map(({ line, reason }) =>
-    h("li", {}, t("Line {line}", { line }), " ", translateReason(reason) ?? original(reason)),
+    h("li", {}, t("Line {line}", { line }), " ", readable(reason)),
   );
   return warning(
     h("p", {}, t("Rows that cannot be loaded: {count}", { count: count(problem_count) })),
@@ -67,6 +77,7 @@ class Upload {
   sent = 0;
   added = 0;
   existing = 0;
+  merged = 0;
 
   /**
    * @param {Loader<Row>} loader
@@ -93,15 +104,37 @@ class Upload {
       }
       dialog.say(hint(this.progress));
       const chunk = this.rows.slice(this.sent, this.sent + CHUNK_ROWS);
-      const { added, existing } = await this.loader.send(chunk, `${this.id}-${this.sent}`);
+      const { added, existing, merged = [] } = await this.#send(chunk);
       this.sent += chunk.length;
       this.added += added;
-      this.existing += existing;
+      this.existing += existing - merged.length;
+      this.merged += merged.length;
     }
-    return t("Added: {added}. Already there and left unchanged: {existing}.", {
-      added: count(this.added),
-      existing: count(this.existing),
-    });
+    const wasInterrupted = interrupted.delete(this.loader.title);
+    return sentences(
+      t("Added: {added}. Already there and left unchanged: {existing}.", {
+        added: count(this.added),
+        existing: count(this.existing),
+      }),
+      wasInterrupted && this.existing > 0 && t("The earlier attempt may have added those that were already there."),
+      this.merged > 0 &&
+        t(
+          "Codes that differ from another only in letter case: {count}. They count as that one, unless the item has exact_codes.",
+          { count: count(this.merged) },
+        ),
+    );
+  }
+
+  /** @param {Row[]} chunk */
+  async #send(chunk) {
+    try {
+      return await this.loader.send(chunk, `${this.id}-${this.sent}`);
+    } catch (error) {
+      if (isUnanswered(error)) {
+        interrupted.add(this.loader.title);
+      }
+      throw error;
+    }
   }
 }
 
@@ -191,5 +224,5 @@ export function openSpreadsheet(loader) {
     h("label", {}, h("span", {}, t("CSV, TSV, xlsx, xls or ods file")), picker, h("small", {}, help)),
     h("details", {}, h("summary", {}, t("How to read the file")), fieldGrid(options)),
   );
-  const dialog = openDialog({ title, verb: t("Load"), body: [inputs, preview], review, submit });
+  const dialog = openDialog({ title, verb: t("Load"), body: [inputs, preview], isRepeatable: true, review, submit });
 }

@@ -52,6 +52,11 @@ export function restock(book, knownSku) {
     subject: `restock ${pathOf(book)}`,
     plan,
     warnings,
+    // A timed withdrawal takes only the units that are left.
+    then: ({ body: { items, applied = items } }) =>
+      applied && deltasText(applied) !== deltasText(items)
+        ? t("Only this was applied: {change}.", { change: deltasText(applied) || t("None") })
+        : undefined,
   });
 }
 

@@ -22,6 +22,12 @@ export function phaseOf({ state, now, starts_at, ends_at }) {
   return ends_at && Date.parse(now) >= Date.parse(ends_at) ? "ended" : "on_sale";
 }
 
+export function sumsNote() {
+  return t(
+    "Available, held and sold are sums over all items. With shared stock, a unit also counts in each item that it uses, and fewer units may be claimable.",
+  );
+}
+
 /** @param {Claim} claim */
 export function claimState({ state, items }) {
   return state === "confirmed" && items.some((line) => line.refunded) ? "partly_refunded" : state;

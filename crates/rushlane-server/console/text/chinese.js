@@ -45,6 +45,7 @@ export const CHINESE = {
   "Account “{account}” is closed.": "账户“{account}”已关闭。",
   "Account “{account}” would have {balance}, above its ceiling of {ceiling}.":
     "账户“{account}”的余额将达到 {balance}，超过上限 {ceiling}。",
+  "The book is still being written to. Try again in a moment.": "账簿仍有写入，请稍后再试。",
   "An account still has money or a hold.": "仍有账户存在余额或预占。",
   "An erasure of this person is running.": "正在擦除此人的数据。",
   "Another draw is running.": "另一次抽签正在进行。",
@@ -158,6 +159,8 @@ export const CHINESE = {
   Next: "下一页",
   "The server's own words": "服务器原文（英文）",
   Dismiss: "知道了",
+  "It already existed with these settings, perhaps from the first attempt.":
+    "它已存在且设置相同，可能是第一次请求创建的。",
   "Send again": "重新发送",
   "This request got no answer, so it may have taken effect. Send it again to find out. It cannot take effect twice.":
     "这个请求没有得到响应，可能已经生效。重新发送即可确认，不会重复生效。",
@@ -260,6 +263,8 @@ export const CHINESE = {
   "Confirm the claim {id}": "确认抢购单 {id}",
   Confirm: "确认",
   "Release {lines} of the claim “{id}” by {buyer} in {name}.": "释放 {name} 中 {buyer} 的抢购单“{id}”：{lines}。",
+  "{state}: {lines} of the claim “{id}” by {buyer} in {name}.":
+    "{name} 中 {buyer} 的抢购单“{id}”{state}：{lines}。",
   "Release the claim {id}": "释放抢购单 {id}",
   Release: "释放",
   "Put the units back on sale": "将退回的商品重新上架",
@@ -341,6 +346,10 @@ export const CHINESE = {
   Add: "添加",
   "Edit “{sku}” in {name}": "编辑 {name} 的“{sku}”",
   Save: "保存",
+  "of {total} in all items · all instances": "各商品合计 {total} · 所有实例",
+  "{count} claimable": "可抢 {count}",
+  "Available, held and sold are sums over all items. With shared stock, a unit also counts in each item that it uses, and fewer units may be claimable.":
+    "可售、预占和已售是所有商品的合计。使用共享库存时，一件商品也会计入它所使用的每个商品，实际可抢的数量可能更少。",
   "of {total} · all instances": "总量 {total} · 所有实例",
   Edit: "编辑",
   "Restock this item": "为此商品补货",
@@ -409,6 +418,8 @@ export const CHINESE = {
   "Start in {zone}": "开始时间（{zone}）",
   "End in {zone}": "结束时间（{zone}）",
   Version: "版本",
+  "This sale cannot be deleted while it has holds. Confirm or release them under Claims, or let them expire.":
+    "这场抢购还有预占，不能删除。请在“抢购单”页确认或释放它们，或等它们过期。",
   "A sale can be deleted once it is closed and has nothing held. Archive it first.":
     "抢购关闭且没有预占之后才能删除。请先归档。",
   Columns: "列",
@@ -419,6 +430,9 @@ export const CHINESE = {
   "Rows that cannot be loaded: {count}": "无法导入的行：{count}",
   "Sent {sent} of {count} rows.": "已发送 {sent} 行，共 {count} 行。",
   "Stopped after {sent} rows. Load the file again to add the rest.": "发送 {sent} 行后已停止。再次导入该文件即可补齐。",
+  "The earlier attempt may have added those that were already there.": "已存在的那些可能是上一次请求添加的。",
+  "Codes that differ from another only in letter case: {count}. They count as that one, unless the item has exact_codes.":
+    "有 {count} 个券码与其他券码仅大小写不同，算作同一个；只有设置了 exact_codes 的商品才区分大小写。",
   "Added: {added}. Already there and left unchanged: {existing}.": "已添加 {added} 个；已存在且未改动 {existing} 个。",
   "Such as gbk or utf-8.": "例如 gbk 或 utf-8。",
   "Line of the headings": "表头所在行",
@@ -438,6 +452,7 @@ export const CHINESE = {
   "Add {count} units of “{sku}” to {name}.": "为 {name} 的“{sku}”增加 {count} 件。",
   "Withdraw {count} units of “{sku}” from {name}.": "从 {name} 的“{sku}”撤回 {count} 件。",
   "It applies at {time}.": "将于 {time} 生效。",
+  "Only this was applied: {change}.": "实际生效的只有：{change}。",
   "That time is in the past, so it applies at once.": "该时间已经过去，因此会立即生效。",
   "Restock {name}": "为 {name} 补货",
   "Cancel {change} in {name}, planned for {time}.": "取消 {name} 中原定于 {time} 生效的 {change}。",
@@ -496,6 +511,7 @@ export const CHINESE = {
   "Create the ledger {name}, in which the amount 12345 means {example}.":
     "创建账本 {name}，其中金额 12345 表示 {example}。",
   "New ledger": "新建账本",
+  "There is none that this key may see.": "没有此密钥可以查看的内容。",
   "There is no ledger yet.": "还没有账本。",
   "All accounts": "全部账户",
   "A ledger can be deleted once all its accounts are empty. Archive it first.":
@@ -519,6 +535,8 @@ export const CHINESE = {
   "Confirm the transfer {id}": "确认转账 {id}",
   "Release {amount} of the transfer “{id}” in {name}: {parties}. Nothing is paid.":
     "释放 {name} 的转账“{id}”预占的 {amount}：{parties}。不会支付任何款项。",
+  "{state}: {amount} of the transfer “{id}” in {name}: {parties}.":
+    "{name} 的转账“{id}”{state}，金额 {amount}：{parties}。",
   "Release the transfer {id}": "释放转账 {id}",
   "Chargeback: ignore floors and freezes": "拒付：不受下限和止付的限制",
   "Refund {amount} of the transfer “{id}” in {name}: {parties}.": "退还 {name} 的转账“{id}”中的 {amount}：{parties}。",

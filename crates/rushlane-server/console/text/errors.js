@@ -1,6 +1,6 @@
 // Explains a failed request in the language of the page, by its code and its fields.
 
-import { t } from "./language.js";
+import { sentences, t } from "./language.js";
 import { count, money } from "./numbers.js";
 import { translateReason } from "./reasons.js";
 import { dateTime } from "./time.js";
@@ -50,7 +50,7 @@ const BY_CODE = {
 /** @type {Record<string, Phrase>} */
 const BY_STATE = {
   not_empty: "An account still has money or a hold.",
-  in_use: "An account still has money or a hold.",
+  in_use: "The book is still being written to. Try again in a moment.",
   erasing: "An erasure of this person is running.",
   running: "Another draw is running.",
 };
@@ -81,7 +81,7 @@ export function explain({ status, code, fields }, ledger) {
     return { text: t("The server refused this: {reason}", { reason }) };
   }
   if (fields.field === "file") {
-    return { text: t("The file cannot be read."), original: fields.detail };
+    return { text: sentences(t("The file cannot be read."), fields.detail) };
   }
   const text = fields.field
     ? t("The server refused the value of “{field}”.", { field: fields.field })

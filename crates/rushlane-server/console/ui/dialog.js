@@ -1,11 +1,12 @@
 // A modal form. Each dialog is an element of its own and keeps its own target, so neither a change of the
 // view nor another dialog's late answer can affect it.
 
+import { isUnanswered } from "../api/problem.js";
 import { t } from "../text/language.js";
 import { requestRefresh } from "./address.js";
 import { fill, h } from "./dom.js";
 import { Refusal, describeFailure, failure } from "./failure.js";
-import { actions, button } from "./parts.js";
+import { actions, button, warning } from "./parts.js";
 import { toast } from "./toast.js";
 
 /** @import { Ledger } from "../api/types.js" */
@@ -16,6 +17,7 @@ import { toast } from "./toast.js";
  * @property {string} verb
  * @property {Child} [body]
  * @property {boolean} [isDangerous]
+ * @property {boolean} [isRepeatable] Whether to offer the same submission again after a lost answer.
  * @property {Ledger} [ledger] If errors are about money.
  * @property {() => Child} [review] Says what submitting would do. It is called after every input.
  * @property {(dialog: Dialog) => Promise<string | undefined>} submit Returns the message of success, or
@@ -24,10 +26,18 @@ import { toast } from "./toast.js";
 
 let opened = 0;
 
+export function lostAnswerAdvice() {
+  const advice = t(
+    "This request got no answer, so it may have taken effect. Send it again to find out. It cannot take effect twice.",
+  );
+  return h("p", {}, advice);
+}
+
 export class Dialog {
   #options;
   #closing = new AbortController();
   #isBusy = false;
+  #offersRepeat = false;
   #review = h("div", { class: "review", "aria-live": "polite" });
   #message = h("div", { class: "message", role: "alert" });
 
@@ -43,9 +53,13 @@ export class Dialog {
       event.preventDefault();
       void this.#submit();
     };
+    const oninput = () => {
+      this.#withdrawRepeat();
+      this.review();
+    };
     const form = h(
       "form",
-      { novalidate: true, onsubmit, oninput: () => this.review() },
+      { novalidate: true, onsubmit, oninput },
       h("h2", { id: titleId }, title),
       this.inputs,
       this.#review,
@@ -101,6 +115,7 @@ export class Dialog {
       return;
     }
     this.#setBusy(true);
+    this.#withdrawRepeat();
     this.say();
     try {
       const success = await this.#options.submit(this);
@@ -117,6 +132,14 @@ export class Dialog {
     requestRefresh();
   }
 
+  #withdrawRepeat() {
+    if (this.#offersRepeat) {
+      this.#offersRepeat = false;
+      this.submitButton.textContent = this.#options.verb;
+      this.say();
+    }
+  }
+
   /** @param {boolean} isBusy */
   #setBusy(isBusy) {
     this.#isBusy = isBusy;
@@ -126,12 +149,16 @@ export class Dialog {
 
   /** @param {unknown} error */
   #fail(error) {
-    const { title, ledger } = this.#options;
+    const { title, ledger, isRepeatable } = this.#options;
     if (this.signal.aborted) {
       toast(t("{label}: {reason}", { label: title, reason: describeFailure(error, ledger).text }), "failure");
       return;
     }
-    this.say(failure(error, ledger));
+    this.#offersRepeat = Boolean(isRepeatable) && isUnanswered(error);
+    this.say(failure(error, ledger), this.#offersRepeat && warning(lostAnswerAdvice()));
+    if (this.#offersRepeat) {
+      this.submitButton.textContent = t("Send again");
+    }
     if (error instanceof Refusal) {
       error.control?.focus();
     }

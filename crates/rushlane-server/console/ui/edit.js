@@ -88,7 +88,7 @@ export function openEdit({ path, record, settings, values, needsVersion, warning
     }
   };
 
-  openDialog({ ...options, review, submit });
+  openDialog({ ...options, isRepeatable: true, review, submit });
 }
 
 /**

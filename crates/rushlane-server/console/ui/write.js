@@ -4,7 +4,7 @@
 import { hasCode } from "../api/problem.js";
 import { forgetWrite, sendRemembered, unansweredWrite } from "../api/unanswered.js";
 import { sentences, t } from "../text/language.js";
-import { openDialog } from "./dialog.js";
+import { lostAnswerAdvice, openDialog } from "./dialog.js";
 import { h } from "./dom.js";
 import { button, warning } from "./parts.js";
 
@@ -17,12 +17,15 @@ import { button, warning } from "./parts.js";
  * @property {() => Write} plan Reads the inputs.
  * @property {() => Child} [warnings]
  * @property {() => void} [check] Throws a `Refusal` if the operator has not yet agreed.
- * @property {(outcome: Outcome, dialog: Dialog) => string | void} [then] May return its own message of success.
+ * @property {boolean} [isCreation] Whether the operator chose the name, which may have existed before.
+ * @property {(outcome: Outcome, dialog: Dialog) => string | void | Promise<void>} [then] May return its own
+ *   message of success.
+ * @property {(error: unknown) => unknown} [clarify] May replace an error with a clearer one.
  */
-/** @typedef {{status: number, body: any, isRepeat: boolean}} Outcome */
+/** @typedef {{status: number, body: any, isRepeat: boolean, write: Write}} Outcome */
 
 /** @param {Omit<DialogOptions, "submit" | "review"> & WriteOptions} options */
-export function openWrite({ subject, plan, warnings, check, then, ...options }) {
+export function openWrite({ subject, plan, warnings, check, isCreation, then, clarify, ...options }) {
   let unanswered = unansweredWrite(subject);
 
   const showUnanswered = (/** @type {Write | null} */ write) => {
@@ -44,11 +47,8 @@ export function openWrite({ subject, plan, warnings, check, then, ...options }) 
     if (!write) {
       return [h("p", { class: "summary" }, plan().summary), warnings?.()];
     }
-    const advice = t(
-      "This request got no answer, so it may have taken effect. Send it again to find out. It cannot take effect twice.",
-    );
     const discard = button(t("I have checked it; start a new request"), () => giveUp(write));
-    return [h("p", { class: "summary" }, write.summary), warning(h("p", {}, advice), discard)];
+    return [h("p", { class: "summary" }, write.summary), warning(lostAnswerAdvice(), discard)];
   };
 
   const submit = async () => {
@@ -59,11 +59,14 @@ export function openWrite({ subject, plan, warnings, check, then, ...options }) 
     try {
       const answer = await sendRemembered(subject, write).catch((error) => {
         const isDeletedByFirstAttempt = isRepeat && write.method === "DELETE" && hasCode(error, "deleted");
-        return isDeletedByFirstAttempt ? { status: 200, body: {} } : Promise.reject(error);
+        return isDeletedByFirstAttempt ? { status: 200, body: {} } : Promise.reject(clarify?.(error) ?? error);
       });
       const isReplay = isRepeat && write.method === "PUT" && answer.status === 200;
-      const success = then?.({ ...answer, isRepeat }, dialog) ?? t("Done: {summary}", { summary: write.summary });
-      return sentences(success, isReplay && t("The first attempt had taken effect, so nothing was done twice."));
+      const success = await then?.({ ...answer, isRepeat, write }, dialog);
+      const replayNote = isCreation
+        ? t("It already existed with these settings, perhaps from the first attempt.")
+        : t("The first attempt had taken effect, so nothing was done twice.");
+      return sentences(success ?? t("Done: {summary}", { summary: write.summary }), isReplay && replayNote);
     } finally {
       showUnanswered(unansweredWrite(subject));
     }

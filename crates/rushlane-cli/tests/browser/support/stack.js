@@ -19,6 +19,7 @@ const KEYS = {
   refunder: 'scopes = ["read", "refund"]',
   shop: 'scopes = ["claim"]',
   finance: 'scopes = ["read"]\nbooks = ["ledgers/*"]',
+  double: 'scopes = ["admin"]\nbooks = ["sales/double*"]',
 };
 
 export const secretOf = (name) => `${name}-secret-0123456789`;
