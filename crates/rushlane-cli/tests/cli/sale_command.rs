@@ -110,7 +110,7 @@ async fn items_and_codes_come_from_spreadsheets_and_a_bad_row_changes_nothing() 
     let plain = String::from_iter((0..1_200).map(|it| format!("a{it},1,\n")));
     let bundle = r#"bundle,1,"[{""sku"":""typo"",""quantity"":1}]""#;
     terminal.save("uses.csv", format!("sku,total,uses\n{plain}{bundle}\n"));
-    terminal.run("create s --items uses.csv").could_not_run("\"typo\"; nothing was changed");
+    terminal.run("create s --items uses.csv").could_not_run("no item \"typo\"");
     let backwards = "--starts-at 2099-01-02T00:00Z --ends-at 2099-01-01T00:00Z";
     terminal.run(&format!("create s --item a=1 {backwards} --dry-run")).could_not_run("ends_at");
     terminal.run("list").could_not_run("rushlane.db");

@@ -30,3 +30,45 @@ pub fn check_formulas(workbook: &mut Xlsx<impl Read + Seek>, sheet: &str) -> any
     }
     Ok(())
 }
+
+#[cfg(test)]
+mod tests {
+    use std::io::{Cursor, Write, read_to_string};
+
+    use calamine::Reader;
+    use zip::write::SimpleFileOptions;
+    use zip::{ZipArchive, ZipWriter};
+
+    use super::*;
+
+    /// A workbook whose only cell is a formula with this XML.
+    fn workbook(cell: &str) -> Xlsx<Cursor<Vec<u8>>> {
+        let mut plain = rust_xlsxwriter::Workbook::new();
+        plain.add_worksheet().write(0, 0, 7).unwrap();
+        let mut plain = ZipArchive::new(Cursor::new(plain.save_to_buffer().unwrap())).unwrap();
+        let mut changed = ZipWriter::new(Cursor::new(Vec::new()));
+        for index in 0..plain.len() {
+            let part = plain.by_index(index).unwrap();
+            let name = String::from_utf8_lossy(part.name_raw()).into_owned();
+            changed.start_file(name, SimpleFileOptions::default()).unwrap();
+            let text = read_to_string(part).unwrap().replace(r#"<c r="A1"><v>7</v></c>"#, cell);
+            changed.write_all(text.as_bytes()).unwrap();
+        }
+        Xlsx::new(changed.finish().unwrap()).unwrap()
+    }
+
+    #[test]
+    fn only_a_formula_that_was_never_computed_is_refused() {
+        for (cell, is_computed) in [
+            (r#"<c r="A1"><f>1+1</f><v>2</v></c>"#, true),
+            (r#"<c r="A1" t="str"><f>""</f><v/></c>"#, true),
+            (r#"<c r="A1"><f>1+1</f><v/></c>"#, false),
+        ] {
+            assert_eq!(
+                check_formulas(&mut workbook(cell), "Sheet1").is_ok(),
+                is_computed,
+                "{cell}"
+            );
+        }
+    }
+}

@@ -142,10 +142,6 @@ fn a_setting_that_would_read_as_blank_is_refused() {
     assert!(merged.unwrap_err().contains("rows 2 to 3 share a merged cell for per_user"));
     let shelf = items(|sheet| _ = sheet.merge_range(1, 3, 2, 3, "top", &Format::new()).unwrap());
     assert_eq!(shelf.unwrap()["problem_count"], 0);
-    let formula = items(|sheet| {
-        _ = sheet.set_formula_result_default("").write_formula(1, 2, "=1+1").unwrap()
-    });
-    assert!(formula.unwrap_err().contains("row 2 has a formula without a result"));
 }
 
 #[test]
