@@ -26,6 +26,10 @@ const REASONS = [
   [/the code is blank/, "券码为空。"],
   [/(\w+) must be a whole number.*?, not (.*)/, "$1 列须为整数，不能是 $2。"],
   [/has rounded ([^\s;]+)/, "$1 已被表格软件舍入。请把该列设为文本格式后重新输入。"],
+  [/into the date ([^\s;]+)/, "表格软件已把它变成日期 $1。请把该列设为文本格式后重新输入。"],
+  [/(\S+) is the error of a formula/, "$1 是公式的错误值。"],
+  [/rows (\d+) to (\d+) share a merged cell for (\w+)/, "第 $1 到 $2 行的 $3 列是合并单元格，请为每行单独填写。"],
+  [/row (\d+) has a formula without a result/, "第 $1 行的公式没有计算结果。请用 Excel 打开文件并重新保存。"],
   [/it has no column (\S+).*, only (.*)/, "文件中没有 $1 列，只有 $2。"],
   [/none of its columns (.*) is named code/, "$1 中没有名为 code 的列。请在“读取选项”中指定券码所在列。"],
   [/a file of items needs a header/, "商品文件必须有表头，且包含 sku 和 total 两列。"],
@@ -39,7 +43,8 @@ const REASONS = [
   [/the sheet (.*) was read, and not (.*)/, "读取的是工作表 $1，未读取 $2。"],
   [/line (\d+).*row of units/, "第 $1 行被视为单位行，已略去。"],
   [/lines? (?:from )?(\d+).*totals or notes/, "从第 $1 行到末尾被视为合计或备注，已略去。"],
-  [/line (\d+) looks like a total/, "第 $1 行像是合计，但后面还有数据，所以没有略去。"],
+  [/line (\d+).*may be a note or a total/, "已读取第 $1 行，但它可能是备注或合计。"],
+  [/it looks like a total/, "这一行像是合计，请删除。"],
 ];
 
 /**
