@@ -6,7 +6,7 @@ use std::path::Path;
 use anyhow::ensure;
 use jiff::tz::TimeZone;
 
-use crate::source::{Format, ReadOptions, RowContent, Source, is_total};
+use crate::source::{Format, ReadOptions, RowContent, RowNotice, Source, is_total};
 use crate::types::parse_number;
 
 /// A CSV file or a sheet of a workbook.
@@ -51,7 +51,7 @@ impl TextTable {
         let mut reader = self.source.reader()?;
         while let Some(row) = reader.next_row()? {
             match row.content {
-                Ok(RowContent::Cells(cells)) if cells.len() > 1 && is_total(&cells) => {
+                Ok(RowContent::Cells(cells)) if is_total(&cells) => {
                     each(row.line, Err("it looks like a total; remove it".to_owned()))?;
                 }
                 Ok(RowContent::Cells(cells)) => each(row.line, Ok(cells))?,
@@ -59,11 +59,10 @@ impl TextTable {
                 Err(reason) => each(row.line, Err(reason))?,
             }
         }
-        // What follows is advice on flags that only an import has.
-        let without_advice = |notice: &String| {
-            notice.rsplit_once("; to ").map(|(finding, _)| finding.replace("imported", "read"))
-        };
-        Ok(reader.notices().iter().filter_map(without_advice).collect())
+        // A total among the rows has been reported as malformed.
+        let notices = reader.notices().into_iter();
+        let notices = notices.filter(|it| !matches!(it, RowNotice::InnerTotal(_)));
+        Ok(notices.map(|it| it.to_string()).collect())
     }
 }
 

@@ -11,6 +11,7 @@ mod limits;
 mod lines;
 mod options;
 mod row;
+mod row_notice;
 mod rows_at;
 mod sample;
 mod shell_json;
@@ -34,6 +35,7 @@ use sha2::Digest;
 
 pub use options::{Format, ReadOptions};
 pub(crate) use row::{RowContent, SourceRow};
+pub(crate) use row_notice::RowNotice;
 pub(crate) use table::is_total;
 
 use input::{InputFile, copy_to_temp_file, read_start};
@@ -222,7 +224,14 @@ impl Source {
                 break;
             }
         }
-        let notices = self.notices_of_detection().chain(hint).chain(reader.notices());
+        let of_rows = match &self.structure {
+            Structure::Table(layout) => {
+                let first_data_line = layout.first_line + layout.header_rows as u64;
+                reader.notices().iter().map(|it| it.with_advice(first_data_line)).collect()
+            }
+            _ => Vec::from_iter(hint),
+        };
+        let notices = self.notices_of_detection().chain(of_rows);
         Ok(notices.map(|notice| format!("{}: {notice}", self.name)).collect())
     }
 

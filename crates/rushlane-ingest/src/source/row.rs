@@ -4,6 +4,8 @@ use std::io;
 
 use mongodb::bson::Document;
 
+use super::row_notice::RowNotice;
+
 pub const UNDECODABLE_REASON: &str = "it holds bytes that are not valid in the file's encoding";
 
 pub(crate) struct SourceRow {
@@ -27,7 +29,7 @@ pub(crate) trait RowReader {
     fn next_row(&mut self) -> io::Result<Option<SourceRow>>;
 
     /// What the user should know about the rows, once all of them have been read.
-    fn notices(&self) -> Vec<String> {
+    fn notices(&self) -> Vec<RowNotice> {
         Vec::new()
     }
 }

@@ -8,6 +8,7 @@ use super::delimited::DelimitedReader;
 use super::layout::Layout;
 use super::lines::Lines;
 use super::row::{RowContent, RowReader, SourceRow};
+use super::row_notice::RowNotice;
 
 const TOTAL_LABELS: [&str; 14] = [
     "total",
@@ -140,32 +141,18 @@ impl RowReader for TableReader {
         Ok(self.ready.pop_front())
     }
 
-    fn notices(&self) -> Vec<String> {
-        let keep =
-            format!("--data-lines {}-", self.layout.first_line + self.layout.header_rows as u64);
-        let units = self.layout.units_line.map(|line| {
-            format!("line {line} was left out as a row of units; to import it, give {keep}")
-        });
+    fn notices(&self) -> Vec<RowNotice> {
         let footer = self.held.first().map(|first| {
-            let (line, text) = (first.line, String::from_utf8_lossy(&first.text));
-            let text = text.trim().trim_matches(['"', ',', ';']);
-            format!(
-                "the lines from {line} ({text:.40}) to the end were left out as totals or notes; to import \
-                 them, give {keep}"
-            )
+            let text = String::from_utf8_lossy(&first.text);
+            RowNotice::Footer(first.line, text.trim().trim_matches(['"', ',', ';']).to_owned())
         });
-        let total = self.inner_total.map(|line| {
-            format!(
-                "line {line} looks like a total, but was imported, because more data follows it"
-            )
-        });
-        let end = self.doubtful_end.map(|line| {
-            format!(
-                "line {line} was imported, but may be a note or a total; to leave it out, give {keep}{}",
-                line - 1
-            )
-        });
-        [units, footer, total, end].into_iter().flatten().collect()
+        let notices = [
+            self.layout.units_line.map(RowNotice::Units),
+            footer,
+            self.inner_total.map(RowNotice::InnerTotal),
+            self.doubtful_end.map(RowNotice::DoubtfulEnd),
+        ];
+        notices.into_iter().flatten().collect()
     }
 }
 

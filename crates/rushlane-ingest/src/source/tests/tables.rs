@@ -111,7 +111,10 @@ fn unusual_rows_of_data_are_kept() {
         assert_eq!(detected(text).unwrap().0.len(), 3, "{text}");
     }
     let (_, notices) = detected("day,n\n2026-01-05,3\n2026-01-06,4\nClosing balance,7\n").unwrap();
-    assert_contains(&notices, "line 4 was imported, but may be a note or a total");
+    assert_contains(
+        &notices,
+        "line 4 was read as data, but may be a note or a total; to leave it out, give --data-lines 2-3",
+    );
 }
 
 #[test]
