@@ -68,6 +68,11 @@ impl Connection {
         Ok(connection)
     }
 
+    /// Opens the connection if it is closed, which checks the login and that the key can be a stream.
+    pub async fn open(&self) -> RedisResult<()> {
+        self.current().await.map(drop)
+    }
+
     pub async fn run<T: FromRedisValue>(&self, command: &Cmd) -> RedisResult<T> {
         let result = command.query_async(&mut self.current().await?).await;
         self.close_after_error(result).await

@@ -1,7 +1,7 @@
 //! Appends to a stream.
 
 use async_trait::async_trait;
-use redis::{Pipeline, cmd};
+use redis::Pipeline;
 use rushlane::relay::Failure;
 
 use super::connection::{Connection, DATA_FIELD};
@@ -23,12 +23,7 @@ impl RedisProducer {
 #[async_trait]
 impl Producer for RedisProducer {
     async fn check(&self) -> Result<(), Failure> {
-        let length = self.0.run::<u64>(cmd("XLEN").arg(&self.0.queue.name)).await;
-        match length {
-            // The user needs only the right to write, so it may be denied `XLEN`.
-            Err(error) if error.to_string().contains("'xlen'") => Ok(()),
-            length => length.map(drop).map_err(|error| self.0.failure(error)),
-        }
+        self.0.open().await.map_err(|error| self.0.failure(error))
     }
 
     async fn publish(&self, messages: &[OutgoingMessage<'_>]) -> Result<usize, Failure> {
