@@ -17,6 +17,19 @@ const REDIS_FORMAT: &str = "a Redis address must be redis://[user:password@]host
     add master, sentinel_user, sentinel_password, replicas, ca_file, cert_file and key_file";
 const RABBITMQ_FORMAT: &str = "a RabbitMQ address must be amqp://[user:password@]host:port/[VHOST] with \
     ?queue=NAME or ?exchange=NAME[&routing_key=KEY], and may add ca_file, cert_file and key_file";
+/// Those of Redis and RabbitMQ addresses, apart from passwords.
+const OPTIONS: [&str; 10] = [
+    "stream",
+    "master",
+    "sentinel_user",
+    "replicas",
+    "queue",
+    "exchange",
+    "routing_key",
+    "ca_file",
+    "cert_file",
+    "key_file",
+];
 /// AMQP allows 255 bytes, which must leave room for the suffix of the dead-letter queue.
 const MAX_AMQP_NAME_BYTES: usize = 250;
 
@@ -65,6 +78,10 @@ impl FromStr for Queue {
 
     fn from_str(text: &str) -> anyhow::Result<Self> {
         let text = text.trim();
+        ensure!(
+            !has_wrong_separator(text),
+            "the options of an address must be separated by &; write a ; or a ? in a value as %3B or %3F"
+        );
         match text.split_once("://") {
             Some(("redis" | "rediss", _)) => Self::parse_redis(text),
             Some(("kafka", rest)) => Self::parse_kafka(rest),
@@ -73,6 +90,15 @@ impl FromStr for Queue {
             _ => bail!("a queue must be {QUEUE_FORMATS}"),
         }
     }
+}
+
+/// Whether an option follows a `;` or a second `?`. It would become part of the value before it, which may be
+/// logged.
+fn has_wrong_separator(address: &str) -> bool {
+    let query = address.split_once('?').map_or("", |(_, query)| query);
+    let mut names =
+        query.split([';', '?']).skip(1).filter_map(|rest| Some(rest.split_once('=')?.0));
+    names.any(|name| name.ends_with("password") || OPTIONS.contains(&name.trim()))
 }
 
 fn not_a_url(system: &str) -> String {
@@ -205,6 +231,16 @@ mod tests {
             ),
             ("redis://a/?sentinel_password=s3cret&stream=a", "a Redis address must be"),
             ("redis://a/?stream=a&replicas=s3cret", "a Redis address must be"),
+            ("redis://a/?master=m&stream=a;sentinel_password=s3cret", "the options of an address"),
+            ("redis://a/?stream=a?replicas=1", "the options of an address"),
+            ("amqp://a/?exchange=e; routing_key=k", "the options of an address"),
+            (
+                "kafka://a:1/t?sasl.mechanism=PLAIN;sasl.password=s3cret",
+                "the options of an address",
+            ),
+            ("kafka://a:1/t?sasl.password=s3cret;a=b", "kafka://a:1/t"),
+            ("redis://a/?stream=a;b=c", "redis://a:6379/?stream=a;b=c"),
+            ("redis://a/?stream=a%3Breplicas=1", "redis://a:6379/?stream=a;replicas=1"),
             ("redis://a,/?stream=a", "the Redis address is not a URL"),
             ("amqp://app:s3cret@a?queue=q", "amqp://a:5672/?queue=q"),
             (
