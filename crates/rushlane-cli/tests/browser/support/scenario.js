@@ -8,7 +8,11 @@ import { startStack } from "./stack.js";
 export const LAPTOP = { width: 1280, height: 800 };
 export const PHONE = { width: 390, height: 844 };
 export const ENGLISH_LAPTOP = { language: "en", viewport: LAPTOP };
-const CHINESE_PHONE = { language: "zh-CN", viewport: PHONE };
+const PROFILES = [ENGLISH_LAPTOP, { language: "zh-CN", viewport: PHONE }];
+// These would double the time of every run, so they run only on request.
+if (process.env.RUSHLANE_ALL_SIZES) {
+  PROFILES.push({ language: "en", viewport: PHONE }, { language: "zh-CN", viewport: LAPTOP });
+}
 
 let starting;
 
@@ -48,7 +52,7 @@ async function inUsedTab(url, profile, steps) {
 }
 
 function declare(name, steps, inTab, options) {
-  for (const profile of [ENGLISH_LAPTOP, CHINESE_PHONE]) {
+  for (const profile of PROFILES) {
     test(`${name} (${profile.language}, ${profile.viewport.width})`, async () => {
       const stack = await sharedStack();
       const api = new Api(stack.back.url);
