@@ -98,6 +98,12 @@ pub(crate) fn clean(uri: &str) -> Result<CleanUri, ConnectError> {
         return Err(ConnectError::Invalid(BAD_CREDENTIALS.to_owned()));
     }
 
+    // It would become part of the value before it, which may be logged.
+    if query.to_ascii_lowercase().contains("?tlscertificatekeyfilepassword=") {
+        let message = "the options of a MongoDB URI must be separated by &, and not by a second ?";
+        return Err(ConnectError::Invalid(message.to_owned()));
+    }
+
     let (mut kept, mut warnings, mut pool_wait) = (Vec::new(), Vec::new(), None);
     for (spelling, value) in options {
         let name = spelling.to_ascii_lowercase();
@@ -204,6 +210,13 @@ mod tests {
             assert_eq!(cleaned.uri, format!("mongodb://host/{kept}"));
             assert_eq!(cleaned.warnings.len(), warnings, "{options}");
         }
+    }
+
+    #[test]
+    fn a_password_after_a_second_question_mark_is_refused() {
+        let error = clean("mongodb://a/?replicaSet=rs?tlsCertificateKeyFilePassword=s3cret");
+        let error = error.unwrap_err().to_string();
+        assert!(error.contains("separated by &") && !error.contains("s3cret"), "{error}");
     }
 
     #[test]

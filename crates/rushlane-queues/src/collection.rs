@@ -44,8 +44,8 @@ impl CollectionTarget {
         check_user_collection(&collection).map_err(anyhow::Error::msg)?;
         // A password must not be shown, even if it has a character that should have been encoded.
         ensure!(
-            !query.contains('@'),
-            "percent-encode each ? and @ in the password and the options"
+            !query.contains(['@', '?']),
+            "separate the options by &, and percent-encode each ? and @ in the password and the options"
         );
         let (scheme, rest) = base.split_once("://").context(usage)?;
         let path = rest.rsplit('@').next().unwrap_or_default();
@@ -178,6 +178,8 @@ mod tests {
             ("mongodb://u:s3cret@a/admin?collection=orders", "authSource=admin"),
             ("mongodb://u:s3cret@a/shop?collection=rushlane_claims", "Rushlane's own"),
             ("mongodb://u:s3cret/x?y@a/shop?w=1&collection=orders", "percent-encode"),
+            ("mongodb://a/shop?collection=o?tlsCertificateKeyFilePassword=s3cret", "separate the"),
+            ("mongodb://a/shop?w=1?collection=a&collection=b", "separate the"),
         ] {
             let error = CollectionTarget::new(address).err().unwrap().to_string();
             assert!(error.contains(cause) && !error.contains("s3cret"), "{error}");
