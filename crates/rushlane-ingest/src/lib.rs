@@ -11,6 +11,6 @@ mod text_table;
 mod types;
 
 pub use import::{Import, Observer, Reject, Report, Tally};
-pub use source::{Format, ReadOptions, Source};
+pub use source::{Format, ReadOptions, Source, is_surely_a_note, starts_as_total};
 pub use text_table::{TextTable, whole_number};
 pub use types::{ColumnType, TypeOptions};

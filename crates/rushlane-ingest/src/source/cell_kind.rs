@@ -52,7 +52,8 @@ pub fn is_marked_as_note(cell: &str) -> bool {
     has_label || NOTE_STARTS.iter().any(|start| text.starts_with(start))
 }
 
-/// Whether a cell is prose, or starts like a footnote. A name such as `Mission: Impossible` is neither.
+/// Whether a cell is prose, or starts like a footnote. A name such as `Mission: Impossible` is neither,
+/// unless a blank line sets it apart from the data.
 pub fn is_surely_a_note(cell: &str, is_set_apart: bool) -> bool {
     const LABELS: [&str; 10] = [
         "note",

@@ -33,10 +33,12 @@ use jiff::tz::TimeZone;
 use serde::Serialize;
 use sha2::Digest;
 
+pub use cell_kind::is_surely_a_note;
 pub use options::{Format, ReadOptions};
 pub(crate) use row::{RowContent, SourceRow};
 pub(crate) use row_notice::RowNotice;
 pub(crate) use table::is_total;
+pub use table::starts_as_total;
 
 use input::{InputFile, copy_to_temp_file, read_start};
 use json_rows::{JsonLineReader, JsonValueReader};

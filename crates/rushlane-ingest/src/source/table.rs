@@ -94,12 +94,9 @@ impl TableReader {
     fn is_unlike_data(&self, row: &SourceRow) -> bool {
         let Ok(RowContent::Cells(cells)) = &row.content else { return false };
         let first = cells[0].trim();
-        let is_label = |label: &&str| {
-            first.get(..label.len()).is_some_and(|it| it.eq_ignore_ascii_case(label))
-        };
         first.is_empty()
             || lone_text(cells).is_some()
-            || ["total", "合计", "总计"].iter().any(is_label)
+            || starts_as_total(first)
             || self.layout.starts_with_values && CellKind::of(first) == CellKind::Text
     }
 
@@ -167,6 +164,18 @@ pub fn is_total(cells: &[String]) -> bool {
     TOTAL_LABELS.iter().any(|word| letters.clone().eq(word.chars()))
         && kinds.peek().is_some()
         && kinds.all(CellKind::is_value)
+}
+
+/// Whether a cell starts with a label such as `Total`, as `Total: 2` does and `TOTAL-50` does not.
+pub fn starts_as_total(cell: &str) -> bool {
+    let continues_word = |letter: char| letter.is_alphanumeric() || "-_".contains(letter);
+    TOTAL_LABELS.iter().any(|label| {
+        let rest = label.chars().try_fold(cell, |rest, letter| {
+            rest.trim_start().strip_prefix([letter, letter.to_ascii_uppercase()])
+        });
+        // Chinese has no spaces between words.
+        rest.is_some_and(|rest| !label.is_ascii() || !rest.starts_with(continues_word))
+    })
 }
 
 /// The first cell, if it is text and the only one that is filled.

@@ -8,6 +8,7 @@ use rushlane::sale::NewCodes;
 use rushlane_ingest::TextTable;
 use serde::Serialize;
 
+use super::remarks::find_remarks;
 use super::sheet::{Findings, SheetOptions, find_column, identifier, read_rows};
 
 const MAX_CODES: usize = 1_000_000;
@@ -36,7 +37,18 @@ pub struct Codes {
 
 /// Reads the column that `options` names, or else one with a usual heading, or else a list of one column.
 pub fn read_codes(path: &Path, options: &SheetOptions) -> anyhow::Result<Codes> {
-    let as_list = || read_column(&options.open(path, Some(vec!["code".to_owned()]))?, 0);
+    let (table, column, read) = find_codes(path, options)?;
+    // A remark can be told only from all the codes, so a second reading finds its line.
+    let remarks = find_remarks(&read.codes);
+    if remarks.is_empty() { Ok(read) } else { read_column(&table, column, &remarks) }
+}
+
+/// The table, its column of codes, and everything in that column that is valid as a code.
+fn find_codes(path: &Path, options: &SheetOptions) -> anyhow::Result<(TextTable, usize, Codes)> {
+    let read = |table, column| {
+        read_column(&table, column, &HashSet::new()).map(|codes| (table, column, codes))
+    };
+    let as_list = || read(options.open(path, Some(vec!["code".to_owned()]))?, 0);
     if options.header_line == Some(0) {
         return as_list();
     }
@@ -46,13 +58,13 @@ pub fn read_codes(path: &Path, options: &SheetOptions) -> anyhow::Result<Codes> 
         Ok((table, column))
     });
     let error = match with_header {
-        Ok((table, column)) => return read_column(&table, column),
+        Ok((table, column)) => return read(table, column),
         Err(error) if options.header_line.is_some() || options.column.is_some() => {
             return Err(error);
         }
         Err(error) => error,
     };
-    let list = as_list()?;
+    let (table, column, list) = as_list()?;
     // The rows of a table with several columns are all malformed as a list.
     if list.findings.problem_count > list.codes.len()
         && !list.findings.problems[0].reason.contains("rounded")
@@ -68,7 +80,7 @@ pub fn read_codes(path: &Path, options: &SheetOptions) -> anyhow::Result<Codes> 
             path.display()
         );
     }
-    Ok(list)
+    Ok((table, column, list))
 }
 
 fn choose_column(names: &[String], options: &SheetOptions) -> anyhow::Result<usize> {
@@ -96,7 +108,12 @@ fn may_be_heading(first: &str, rest: &[String]) -> bool {
             && rest.iter().any(|code| !code.chars().any(char::is_lowercase))
 }
 
-fn read_column(table: &TextTable, column: usize) -> anyhow::Result<Codes> {
+/// The cells that are among `remarks` are refused.
+fn read_column(
+    table: &TextTable,
+    column: usize,
+    remarks: &HashSet<String>,
+) -> anyhow::Result<Codes> {
     let (mut seen, mut repeats) = (HashSet::new(), 0);
     let (codes, mut findings) = read_rows(table, MAX_CODES, |_, cells| {
         let code = cells
@@ -106,6 +123,11 @@ fn read_column(table: &TextTable, column: usize) -> anyhow::Result<Codes> {
             .ok_or("the code is blank")?;
         let code = identifier(code, table)?;
         NewCodes::check_code(code).map_err(|rejection| rejection.to_string())?;
+        if remarks.contains(code) {
+            return Err(format!(
+                "{code:?} looks like a total or a note; remove it, or load it from a file of its own if it is a code"
+            ));
+        }
         let is_new = seen.insert(code.to_owned());
         repeats += usize::from(!is_new);
         Ok(is_new.then(|| code.to_owned()))

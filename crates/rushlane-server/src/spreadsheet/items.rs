@@ -6,7 +6,7 @@ use std::path::Path;
 use anyhow::{Context, bail, ensure};
 use rushlane::sale::NewItem;
 use rushlane::{Metadata, Rejection};
-use rushlane_ingest::{TextTable, whole_number};
+use rushlane_ingest::{TextTable, starts_as_total, whole_number};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -44,9 +44,14 @@ pub fn read_items(path: &Path, options: &SheetOptions) -> anyhow::Result<Items> 
     let table = options.open(path, None)?;
     let columns =
         Columns::find(&table).with_context(|| format!("cannot read {}", path.display()))?;
-    let mut lines = HashMap::new();
+    let (mut lines, mut sum) = (HashMap::new(), 0_u64);
     let (items, mut findings) = read_rows(&table, MAX_ITEMS, |line, cells| {
         let item = columns.item(cells, &table)?;
+        // A product's name may start with "Total" too, so the count must be the sum of several rows.
+        if lines.len() > 1 && sum > 0 && item.total == sum && starts_as_total(&item.sku) {
+            return Err("it looks like a total; remove it".to_owned());
+        }
+        sum = sum.saturating_add(item.total);
         match *lines.entry(item.sku.clone()).or_insert(line) {
             first if first == line => Ok(Some(item)),
             first => Err(format!("line {first} has the same sku")),

@@ -3,6 +3,7 @@
 
 mod codes;
 mod items;
+mod remarks;
 mod sheet;
 #[cfg(test)]
 mod tests;

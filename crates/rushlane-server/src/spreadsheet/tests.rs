@@ -157,3 +157,41 @@ fn a_total_never_becomes_an_item() {
         json!(["the lines from 5 (小计,6) to the end were left out as totals or notes"])
     );
 }
+
+#[test]
+fn a_longer_label_is_a_total_only_if_its_count_is_the_sum() {
+    for (last, problems) in
+        [("Total units,30", 1), ("Total (2 items),30", 1), ("合计数量,30", 1), ("Total Care,25", 0)]
+    {
+        let text = format!("sku,total\na,10\nb,20\n{last}\n");
+        let read = read(read_items, text, SheetOptions::default()).unwrap();
+        assert_eq!(read["problem_count"], problems, "{last}");
+    }
+}
+
+#[test]
+fn a_total_or_a_note_never_becomes_a_code() {
+    for (text, lines) in [
+        ("code\nAAA1\nAAA2\nTotal\n", json!([4])),
+        ("code\nAAAA1\nTotal\nAAAA2\nGrand total: 2\n", json!([3, 5])),
+        ("AAA1\nAAA2\nTOTAL 2\n", json!([3])),
+        ("券码\nAAA1\n小计\nAAA2\n小计\nAAA3\n合 计\n", json!([3, 5, 7])),
+        ("券码\n新年快乐\n恭喜发财\n合计2个\n", json!([4])),
+        ("券码\nAAA1\nAAA2\n共2条\n", json!([4])),
+        ("code\nAAA1\nAAA2\n\nNote: valid until May\n", json!([5])),
+        ("code,value\n(text),(CNY)\nAAA1,10\nAAA2,10\n", json!([2])),
+        ("code,value\nAAA1,10\nAAA2,10\nTotal (2 codes),20\n", json!([4])),
+        // These are all codes.
+        ("code\nTotal\n", json!([])),
+        ("code\nQWERT\nTOTAL\nASDFG\n", json!([])),
+        ("code\nWINTER2027\nSUMMER25\nTOTAL-50\nSUM10\nA1\nB2\n", json!([])),
+        ("code\nAB12\n#C34\nDE56\n", json!([])),
+        ("卡密\n卡号:1001 密码:77\n卡号:1002 密码:888\n", json!([])),
+        ("券码\n新年快乐\n祝你新年快乐万事如意\n发财\n", json!([])),
+    ] {
+        let read = read(read_codes, text, SheetOptions::default()).unwrap();
+        let problems = read["problems"].as_array().unwrap();
+        assert_eq!(json!(Vec::from_iter(problems.iter().map(|it| &it["line"]))), lines, "{text}");
+        assert!(problems.iter().all(|it| it["reason"].to_string().contains("a total or a note")));
+    }
+}
