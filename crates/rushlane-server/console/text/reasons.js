@@ -44,7 +44,7 @@ const REASONS = [
   [/line (\d+).*row of units/, "第 $1 行被视为单位行，已略去。"],
   [/lines? (?:from )?(\d+).*totals or notes/, "从第 $1 行到末尾被视为合计或备注，已略去。"],
   [/line (\d+).*may be a note or a total/, "已读取第 $1 行，但它可能是备注或合计。"],
-  [/(".*") looks like a total or a note/, "$1 像是合计或备注，请删除。如果它确实是券码，请单独放在一个文件中导入。"],
+  [/(".*") looks like a heading, a total/, "$1 像是表头、合计或备注，请删除。如果它确实是券码，请单独放在一个文件中导入。"],
   [/it looks like a total/, "这一行像是合计，请删除。"],
 ];
 

@@ -8,22 +8,10 @@ use rushlane::sale::NewCodes;
 use rushlane_ingest::TextTable;
 use serde::Serialize;
 
-use super::remarks::find_remarks;
+use super::remarks::{HEADINGS, find_remarks, heading_below_title};
 use super::sheet::{Findings, SheetOptions, find_column, identifier, read_rows};
 
 const MAX_CODES: usize = 1_000_000;
-const HEADINGS: &[&str] = &[
-    "code",
-    "codes",
-    "coupon",
-    "coupon_code",
-    "voucher_code",
-    "券码",
-    "兑换码",
-    "优惠码",
-    "优惠券码",
-    "卡密",
-];
 
 /// The codes of a file.
 #[derive(Serialize)]
@@ -65,6 +53,12 @@ fn find_codes(path: &Path, options: &SheetOptions) -> anyhow::Result<(TextTable,
         Err(error) => error,
     };
     let (table, column, list) = as_list()?;
+    if let Some(heading) = heading_below_title(&list.codes) {
+        return find_codes(
+            path,
+            &SheetOptions { column: Some(heading.clone()), ..options.clone() },
+        );
+    }
     // The rows of a table with several columns are all malformed as a list.
     if list.findings.problem_count > list.codes.len()
         && !list.findings.problems[0].reason.contains("rounded")
@@ -125,7 +119,8 @@ fn read_column(
         NewCodes::check_code(code).map_err(|rejection| rejection.to_string())?;
         if remarks.contains(code) {
             return Err(format!(
-                "{code:?} looks like a total or a note; remove it, or load it from a file of its own if it is a code"
+                "{code:?} looks like a heading, a total or a note; remove it, or load it from a file of \
+                 its own if it is a code"
             ));
         }
         let is_new = seen.insert(code.to_owned());

@@ -1,4 +1,4 @@
-//! Finds the totals and notes in a column of codes. A buyer would otherwise be given one as a coupon.
+//! Finds *remarks* in a column of codes: headings, totals and notes. A buyer would otherwise get one as a coupon.
 //!
 //! A code may be any text, so a cell is in doubt only if it is also unlike the file's other codes.
 
@@ -6,10 +6,30 @@ use std::collections::HashSet;
 
 use rushlane_ingest::{is_surely_a_note, starts_as_total};
 
-/// The codes that look like a total or a note, and unlike the others.
+/// The usual headings of a column of codes.
+pub(super) const HEADINGS: &[&str] = &[
+    "code",
+    "codes",
+    "coupon",
+    "coupon_code",
+    "voucher_code",
+    "券码",
+    "兑换码",
+    "优惠码",
+    "优惠券码",
+    "卡密",
+];
+
+/// A usual heading that has nothing but a title or notes above it.
+pub(super) fn heading_below_title(cells: &[String]) -> Option<&String> {
+    let is_title = |cell: &str| may_be_note(cell) || cell.contains(char::is_whitespace);
+    cells.iter().find(|cell| is_heading(cell) || !is_title(cell)).filter(|cell| is_heading(cell))
+}
+
+/// The codes that look like a remark, and unlike the others.
 pub(super) fn find_remarks(codes: &[String]) -> HashSet<String> {
     let mut remarks = HashSet::new();
-    for is_remark in [starts_as_total, may_be_note] {
+    for is_remark in [is_heading, starts_as_total, may_be_note] {
         let (doubtful, others): (Vec<_>, Vec<_>) = codes.iter().partition(|code| is_remark(code));
         if (1..=others.len()).contains(&doubtful.len()) {
             let shapes: HashSet<_> = others.into_iter().map(|code| Shape::of(code)).collect();
@@ -19,6 +39,10 @@ pub(super) fn find_remarks(codes: &[String]) -> HashSet<String> {
         }
     }
     remarks
+}
+
+fn is_heading(cell: &str) -> bool {
+    HEADINGS.iter().any(|heading| cell.eq_ignore_ascii_case(heading))
 }
 
 fn may_be_note(code: &str) -> bool {

@@ -10,7 +10,7 @@ use serde::Serialize;
 const LISTED_PROBLEMS: usize = 100;
 
 /// How to read a file. Whatever is not set is detected.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct SheetOptions {
     /// The sheet of a workbook.
     pub sheet: Option<String>,

@@ -79,6 +79,10 @@ fn codes_are_read_with_or_without_a_header_and_a_heading_never_becomes_one() {
         ("ABCD\nEFGH\n", none(), Ok(json!(["ABCD", "EFGH"]))),
         ("序号,券码\n1,AB-12\n2,CD-34\n", none(), Ok(json!(["AB-12", "CD-34"]))),
         ("Code\nAB-12\n", none(), Ok(json!(["AB-12"]))),
+        ("Spring list\n\ncode\nAB-12\nCD-34\n", none(), Ok(json!(["AB-12", "CD-34"]))),
+        ("# Source: shop\nCode\nAB-12\n", none(), Ok(json!(["AB-12"]))),
+        ("春节活动\n券码\nAB-12\n", none(), Ok(json!(["AB-12"]))),
+        ("SPRING\nCOUPON\nWINTER\n", none(), Ok(json!(["SPRING", "COUPON", "WINTER"]))),
         ("Gift\nAB-12\n", none(), Err("may be a heading or a code")),
         ("Token\nAB-12\n", none(), Err("may be a heading or a code")),
         ("第1批\nAB-12\n", none(), Err("may be a heading or a code")),
@@ -170,7 +174,7 @@ fn a_longer_label_is_a_total_only_if_its_count_is_the_sum() {
 }
 
 #[test]
-fn a_total_or_a_note_never_becomes_a_code() {
+fn a_remark_never_becomes_a_code() {
     for (text, lines) in [
         ("code\nAAA1\nAAA2\nTotal\n", json!([4])),
         ("code\nAAAA1\nTotal\nAAAA2\nGrand total: 2\n", json!([3, 5])),
@@ -181,6 +185,7 @@ fn a_total_or_a_note_never_becomes_a_code() {
         ("code\nAAA1\nAAA2\n\nNote: valid until May\n", json!([5])),
         ("code,value\n(text),(CNY)\nAAA1,10\nAAA2,10\n", json!([2])),
         ("code,value\nAAA1,10\nAAA2,10\nTotal (2 codes),20\n", json!([4])),
+        ("code\nAAA1\ncode\nAAA2\n", json!([3])),
         // These are all codes.
         ("code\nTotal\n", json!([])),
         ("code\nQWERT\nTOTAL\nASDFG\n", json!([])),
