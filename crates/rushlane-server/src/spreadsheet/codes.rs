@@ -26,7 +26,7 @@ pub struct Codes {
 /// Reads the column that `options` names, or else one with a usual heading, or else a list of one column.
 pub fn read_codes(path: &Path, options: &SheetOptions) -> anyhow::Result<Codes> {
     let (table, column, read) = find_codes(path, options)?;
-    // A remark can be told only from all the codes, so a second reading finds its line.
+    // Remarks are found by comparing all the codes. If there are any, a second reading reports their lines.
     let remarks = find_remarks(&read.codes);
     if remarks.is_empty() { Ok(read) } else { read_column(&table, column, &remarks) }
 }

@@ -6,6 +6,8 @@ use std::collections::HashSet;
 
 use rushlane_ingest::{is_surely_a_note, starts_as_total};
 
+use super::sheet::matches_heading;
+
 /// The usual headings of a column of codes.
 pub(super) const HEADINGS: &[&str] = &[
     "code",
@@ -31,6 +33,7 @@ pub(super) fn find_remarks(codes: &[String]) -> HashSet<String> {
     let mut remarks = HashSet::new();
     for is_remark in [is_heading, starts_as_total, may_be_note] {
         let (doubtful, others): (Vec<_>, Vec<_>) = codes.iter().partition(|code| is_remark(code));
+        // If most cells look like this, it is how the codes are written.
         if (1..=others.len()).contains(&doubtful.len()) {
             let shapes: HashSet<_> = others.into_iter().map(|code| Shape::of(code)).collect();
             remarks.extend(
@@ -42,7 +45,7 @@ pub(super) fn find_remarks(codes: &[String]) -> HashSet<String> {
 }
 
 fn is_heading(cell: &str) -> bool {
-    HEADINGS.iter().any(|heading| cell.eq_ignore_ascii_case(heading))
+    matches_heading(cell, HEADINGS)
 }
 
 fn may_be_note(code: &str) -> bool {

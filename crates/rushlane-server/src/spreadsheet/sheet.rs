@@ -116,10 +116,17 @@ pub(super) fn read_rows<T>(
     Ok((values, findings))
 }
 
-/// The position of the column that has one of `headings`, whatever its case and its separators.
+/// Whether `name` is one of `headings`, whatever its case and its separators.
+pub(super) fn matches_heading(name: &str, headings: &[&str]) -> bool {
+    fn letters(text: &str) -> impl Iterator<Item = char> {
+        text.chars().filter(|it| it.is_alphanumeric()).flat_map(char::to_uppercase)
+    }
+    headings.iter().any(|heading| letters(heading).eq(letters(name)))
+}
+
+/// The position of the column that has one of `headings`.
 pub(super) fn find_column(names: &[String], headings: &[&str]) -> anyhow::Result<Option<usize>> {
-    let letters = |name: &str| name.replace(|it: char| !it.is_alphanumeric(), "").to_lowercase();
-    let is_match = |&index: &usize| headings.iter().any(|it| letters(it) == letters(&names[index]));
+    let is_match = |&index: &usize| matches_heading(&names[index], headings);
     match Vec::from_iter((0..names.len()).filter(is_match))[..] {
         [first, second, ..] => anyhow::bail!(
             "the columns {:?} and {:?} could both be {}; rename one",

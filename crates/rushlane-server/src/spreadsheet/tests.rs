@@ -81,6 +81,7 @@ fn codes_are_read_with_or_without_a_header_and_a_heading_never_becomes_one() {
         ("Code\nAB-12\n", none(), Ok(json!(["AB-12"]))),
         ("Spring list\n\ncode\nAB-12\nCD-34\n", none(), Ok(json!(["AB-12", "CD-34"]))),
         ("# Source: shop\nCode\nAB-12\n", none(), Ok(json!(["AB-12"]))),
+        ("Spring list\nCoupon Code\nAB-12\n", none(), Ok(json!(["AB-12"]))),
         ("春节活动\n券码\nAB-12\n", none(), Ok(json!(["AB-12"]))),
         ("SPRING\nCOUPON\nWINTER\n", none(), Ok(json!(["SPRING", "COUPON", "WINTER"]))),
         ("Gift\nAB-12\n", none(), Err("may be a heading or a code")),
