@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-/// It displays what was found, without advice.
+/// A finding about some rows. Its `Display` gives no advice, because only `import` has the flag to advise.
 pub(crate) enum RowNotice {
     /// This line was left out as a row of units.
     Units(u64),

@@ -97,6 +97,7 @@ impl TableReader {
         first.is_empty()
             || lone_text(cells).is_some()
             || starts_as_total(first)
+            || first.get(..5).is_some_and(|start| start.eq_ignore_ascii_case("total"))
             || self.layout.starts_with_values && CellKind::of(first) == CellKind::Text
     }
 

@@ -115,6 +115,8 @@ fn unusual_rows_of_data_are_kept() {
         &notices,
         "line 4 was read as data, but may be a note or a total; to leave it out, give --data-lines 2-3",
     );
+    let (_, notices) = detected("name,n\nAnn,3\nBo,4\nTotalbetrag,7\n").unwrap();
+    assert_contains(&notices, "line 4 was read as data, but may be a note or a total");
 }
 
 #[test]
