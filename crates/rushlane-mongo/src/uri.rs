@@ -98,7 +98,7 @@ pub(crate) fn clean(uri: &str) -> Result<CleanUri, ConnectError> {
         return Err(ConnectError::Invalid(BAD_CREDENTIALS.to_owned()));
     }
 
-    // It would become part of the value before it, which may be logged.
+    // A password after a second `?` would become part of the option before it, which may be logged.
     if query.to_ascii_lowercase().contains("?tlscertificatekeyfilepassword=") {
         let message = "the options of a MongoDB URI must be separated by &, and not by a second ?";
         return Err(ConnectError::Invalid(message.to_owned()));

@@ -17,7 +17,7 @@ const REDIS_FORMAT: &str = "a Redis address must be redis://[user:password@]host
     add master, sentinel_user, sentinel_password, replicas, ca_file, cert_file and key_file";
 const RABBITMQ_FORMAT: &str = "a RabbitMQ address must be amqp://[user:password@]host:port/[VHOST] with \
     ?queue=NAME or ?exchange=NAME[&routing_key=KEY], and may add ca_file, cert_file and key_file";
-/// Those of Redis and RabbitMQ addresses, apart from passwords.
+/// The names of the options in Redis and RabbitMQ addresses, apart from passwords.
 const OPTIONS: [&str; 10] = [
     "stream",
     "master",
