@@ -64,7 +64,8 @@ impl MongoStore {
         let open = async {
             let pool_waits = Arc::default();
             let connection = connect::connect_store(uri, options, &pool_waits).await?;
-            // This starts first, because preparing a collection can wait for those transactions too.
+            suitability::check_server(&connection, !options.existing_only).await?;
+            // This starts before the set-up, which can wait for abandoned transactions too.
             let mut cleaning = JoinSet::new();
             if !is_router(&connection.hello) {
                 cleaning.spawn(abort_forever(connection.database.client().clone(), Owner::Store));

@@ -27,7 +27,6 @@ pub(super) async fn prepare(
     kinds: &[&Kind],
 ) -> Result<(), OpenError> {
     let Connection { database, hello, description, .. } = connection;
-    suitability::check_server(connection, may_create).await?;
     suitability::check_database(connection, may_create).await?;
     let failed = |error: Error| {
         OpenError::Unavailable(format!("cannot prepare {description}: {}", describe(&error)))
