@@ -11,8 +11,11 @@ use tempfile::NamedTempFile;
 
 use crate::wait::eventually;
 
-/// A running program, with its output in a file.
+const LINES_SHOWN_ON_FAILURE: usize = 30;
+
+/// A running program, with its output in a file. If the test fails, the end of that output is shown.
 pub struct Process {
+    program: String,
     child: Child,
     output: NamedTempFile,
 }
@@ -24,7 +27,7 @@ impl Process {
         let file = || File::options().append(true).open(output.path()).unwrap();
         let child = command.stdin(Stdio::null()).stdout(file()).stderr(file()).spawn();
         let child = child.unwrap_or_else(|error| panic!("cannot run {command:?}: {error}"));
-        Self { child, output }
+        Self { program: format!("{command:?}"), child, output }
     }
 
     /// Its process id.
@@ -81,6 +84,13 @@ impl Process {
 impl Drop for Process {
     fn drop(&mut self) {
         self.kill();
+        // The file is about to be deleted, and a failure in CI leaves nothing else to go by.
+        if std::thread::panicking() {
+            let output = self.output();
+            let lines = Vec::from_iter(output.lines());
+            let last = &lines[lines.len().saturating_sub(LINES_SHOWN_ON_FAILURE)..];
+            eprintln!("The last output of {}:\n{}", self.program, last.join("\n"));
+        }
     }
 }
 
