@@ -35,13 +35,14 @@ impl Redis {
         Self::start_program("redis-server", "", arguments).await
     }
 
-    /// A Sentinel that watches `master` under the name `main`, and replaces it after a second of silence.
+    /// A Sentinel that watches `master` under the name `main`, and replaces it after four seconds of silence.
+    /// It pings once a second, so a limit close to that makes it replace healthy masters too.
     pub async fn sentinel(master: &Self) -> Self {
         let settings = format!(
             "sentinel monitor main 127.0.0.1 {} 1
              sentinel auth-pass main s3cret
-             sentinel down-after-milliseconds main 1000
-             sentinel failover-timeout main 5000",
+             sentinel down-after-milliseconds main 4000
+             sentinel failover-timeout main 10000",
             master.port
         );
         Self::start_program("redis-server", &settings, &["--sentinel"]).await

@@ -18,6 +18,7 @@ use rushlane::relay::Failure;
 use tokio::sync::Mutex;
 use tokio::time::timeout;
 
+use super::sentinel;
 use crate::Queue;
 use crate::address::{RedisServer, Sentinel};
 use crate::queue::SERVER_TIMEOUT;
@@ -48,9 +49,12 @@ pub struct Connection {
     lacks_replicas: AtomicBool,
 }
 
+#[derive(Clone)]
 struct Open {
     connection: MultiplexedConnection,
     host: Host,
+    /// How many replicas must confirm a write.
+    replicas: usize,
     /// When the host was last known to be the master.
     checked_at: Instant,
 }
@@ -74,30 +78,30 @@ impl Connection {
     }
 
     pub async fn run<T: FromRedisValue>(&self, command: &Cmd) -> RedisResult<T> {
-        let result = command.query_async(&mut self.current().await?).await;
+        let result = command.query_async(&mut self.current().await?.connection).await;
         self.close_after_error(result).await
     }
 
-    /// Runs writes, and waits until as many replicas have them as the address asks for.
+    /// Runs writes, and waits until enough replicas have them.
     pub async fn write(&self, commands: &Pipeline) -> RedisResult<()> {
-        let mut connection = self.current().await?;
+        let mut open = self.current().await?;
         let write = async {
             // Otherwise each retry would append the same messages again.
             if self.lacks_replicas.load(Relaxed) {
-                self.wait_for_replicas(&mut connection).await?;
+                self.wait_for_replicas(&mut open).await?;
             }
-            commands.exec_async(&mut connection).await?;
-            self.wait_for_replicas(&mut connection).await
+            commands.exec_async(&mut open.connection).await?;
+            self.wait_for_replicas(&mut open).await
         };
         self.close_after_error(write.await).await
     }
 
-    async fn wait_for_replicas(&self, connection: &mut MultiplexedConnection) -> RedisResult<()> {
-        let wanted = self.server.replicas;
+    async fn wait_for_replicas(&self, open: &mut Open) -> RedisResult<()> {
+        let (connection, wanted) = (&mut open.connection, open.replicas);
         if wanted == 0 {
             return Ok(());
         }
-        let count: u16 =
+        let count: usize =
             cmd("WAIT").arg(wanted).arg(REPLICA_TIMEOUT_MS).query_async(connection).await?;
         self.lacks_replicas.store(count < wanted, Relaxed);
         if count < wanted {
@@ -116,7 +120,7 @@ impl Connection {
         result
     }
 
-    async fn current(&self) -> RedisResult<MultiplexedConnection> {
+    async fn current(&self) -> RedisResult<Open> {
         let (open, attempts) = &mut *self.state.lock().await;
         let (hosts, mut error) = (&self.server.url.hosts, None::<RedisError>);
         if let (Some(sentinel), Some(it)) = (&self.server.sentinel, &mut *open)
@@ -125,7 +129,11 @@ impl Connection {
             let host = &hosts[fastrand::usize(..hosts.len())];
             let named = timeout(SENTINEL_TIMEOUT, self.ask_sentinel(host, sentinel)).await;
             it.checked_at = Instant::now();
-            open.take_if(|it| matches!(named, Ok(Ok(master)) if master != it.host));
+            match named {
+                Ok(Ok((master, replicas))) if master == it.host => it.replicas = replicas,
+                Ok(Ok(_)) => *open = None,
+                _ => {}
+            }
         }
         // Each attempt begins with another host, because one that answers may have an old view.
         for host in hosts.iter().cycle().skip(*attempts % hosts.len()).take(hosts.len()) {
@@ -139,16 +147,14 @@ impl Connection {
                 Err(new) => error = error.filter(|old| !old.is_io_error()).or(Some(new)),
             }
         }
-        open.as_ref()
-            .map(|it| it.connection.clone())
-            .ok_or_else(|| error.expect("an address has at least one host"))
+        open.clone().ok_or_else(|| error.expect("an address has at least one host"))
     }
 
     async fn connect_through(&self, host: &Host) -> RedisResult<Open> {
         let RedisServer { url, database, sentinel, .. } = &self.server;
-        let mut host = match sentinel {
+        let (mut host, replicas) = match sentinel {
             Some(sentinel) => self.ask_sentinel(host, sentinel).await?,
-            None => host.clone(),
+            None => (host.clone(), self.server.replicas.into()),
         };
         for _ in 0..MAX_REDIRECTIONS {
             let settings =
@@ -157,7 +163,7 @@ impl Connection {
             let length = cmd("XLEN").arg(&self.queue.name).exec_async(&mut connection).await;
             // Outside a cluster, the user needs only the right to write.
             let Some(error) = length.err().filter(|it| !it.to_string().contains("'xlen'")) else {
-                return Ok(Open { connection, host, checked_at: Instant::now() });
+                return Ok(Open { connection, host, replicas, checked_at: Instant::now() });
             };
             let target = error.redirect_node().and_then(|(address, _)| address.rsplit_once(':'));
             match target.and_then(|(name, port)| Some((name, port.parse().ok()?))) {
@@ -170,19 +176,22 @@ impl Connection {
         Err(other_error("the cluster is moving the stream".to_owned()))
     }
 
+    /// Returns the master, and how many of its replicas must confirm a write.
     async fn ask_sentinel(
         &self,
         host: &Host,
         Sentinel { master, user, password }: &Sentinel,
-    ) -> RedisResult<Host> {
+    ) -> RedisResult<(Host, usize)> {
         let mut connection =
             self.connect(host, login(user.as_deref(), password.as_deref())).await?;
-        let mut ask = cmd("SENTINEL");
-        let found: Option<Host> =
-            ask.arg("get-master-addr-by-name").arg(master).query_async(&mut connection).await?;
-        found.ok_or_else(|| {
-            (ErrorKind::InvalidClientConfig, "the Sentinels know no such master").into()
-        })
+        let master_host = sentinel::master(&mut connection, master).await?;
+        let mut replicas = usize::from(self.server.replicas);
+        // In a planned failover, one replica is promoted while the others still follow the old master. They
+        // confirm writes that will be discarded, so a write needs every replica that is up.
+        if replicas > 0 {
+            replicas = replicas.max(sentinel::healthy_replicas(&mut connection, master).await?);
+        }
+        Ok((master_host, replicas))
     }
 
     async fn connect(

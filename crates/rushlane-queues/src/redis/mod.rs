@@ -4,6 +4,7 @@ mod connection;
 mod groups;
 mod member;
 mod producer;
+mod sentinel;
 
 pub use member::RedisGroupMember;
 pub use producer::RedisProducer;

@@ -1,5 +1,7 @@
 //! Redis as production runs it: with TLS and ACLs, behind Sentinels, or as a cluster.
 
+use std::collections::{HashMap, HashSet};
+
 use mongodb::bson::doc;
 use rushlane_testkit::{Authority, Process, Redis, TestStore, eventually, free_port};
 use serde_json::Value;
@@ -97,22 +99,36 @@ async fn check_failover(mut failover: Failover<'_>) {
 
 const REPLICATING: [&str; 4] = ["--masterauth", "s3cret", "--repl-diskless-sync-delay", "0"];
 
+/// Starts a master and its replicas, and a Sentinel that has seen them all in sync.
+async fn start_with_sentinel<const N: usize>() -> (Redis, Redis, [Redis; N]) {
+    let master = Redis::start(&REPLICATING).await;
+    let mut replicas = Vec::new();
+    for _ in 0..N {
+        let replica = Redis::start(&REPLICATING).await;
+        replica.run::<()>(&format!("REPLICAOF 127.0.0.1 {}", master.port)).await;
+        eventually("a replica", async || has_info(&replica, "link_status:up").await.then_some(()))
+            .await;
+        replicas.push(replica);
+    }
+    let sentinel = Redis::sentinel(&master).await;
+    eventually("the Sentinel to see the replicas", async || {
+        let seen: Vec<HashMap<String, String>> = sentinel.run("SENTINEL REPLICAS main").await;
+        (seen.iter().filter(|it| it["master-link-status"] == "ok").count() == N).then_some(())
+    })
+    .await;
+    (sentinel, master, replicas.try_into().ok().unwrap())
+}
+
+fn address_through(sentinel: &Redis) -> String {
+    format!("{}&master=main&sentinel_password=s3cret&replicas=1", sentinel.stream("events"))
+}
+
 #[tokio::test(flavor = "multi_thread")]
 #[ignore = "needs mongod and redis-server: run scripts/test"]
 async fn sentinel_fails_over_and_nothing_is_lost() {
-    let start = || Redis::start(&REPLICATING);
-    let (primary, first, second) = tokio::join!(start(), start(), start());
-    for replica in [&first, &second] {
-        replica.run::<()>(&format!("REPLICAOF 127.0.0.1 {}", primary.port)).await;
-    }
-    eventually("the replicas", async || {
-        has_info(&primary, "connected_slaves:2").await.then_some(())
-    })
-    .await;
-    let sentinel = Redis::sentinel(&primary).await;
-    let direct = sentinel.stream("events");
-    let address = format!("{direct}&master=main&sentinel_password=s3cret&replicas=1");
-    check_refused(&direct, "add master=NAME");
+    let (sentinel, primary, [first, second]) = start_with_sentinel().await;
+    let address = address_through(&sentinel);
+    check_refused(&sentinel.stream("events"), "add master=NAME");
     check_refused(&address.replace("=main", "=other"), "no such master");
     check_refused(&address.replace("password=s3cret", "password=s3cret2"), "refused the login");
     let address = address.replace('@', &format!("@127.0.0.1:{},", free_port()));
@@ -124,6 +140,44 @@ async fn sentinel_fails_over_and_nothing_is_lost() {
         has_failed: false,
     })
     .await;
+}
+
+/// The old master accepts writes after a replica has replaced it, and later discards them. Until the Sentinel
+/// reconfigures the other replica, that one confirms them.
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs redis-server: run scripts/test"]
+async fn a_planned_failover_loses_nothing_and_a_dead_replica_is_not_waited_for() {
+    let (sentinel, _old, [first, second, mut dead]) = start_with_sentinel().await;
+    let store = TestStore::sqlite();
+    let server = serve(&store.location).await;
+    create_one_each(&server, 100_000).await;
+    let relay = format!("relay --to {} --types claim.confirmed", address_through(&sentinel));
+    let _relay = Process::spawn(&mut rushlane(&store.location, &relay));
+    let claim_and_await = async |id: &str, redis: &Redis| {
+        claim(&server, id, id).await.expect("201");
+        eventually(id, async || {
+            Some(redis.events().await).filter(|all| all.iter().any(|it| it["data"]["id"] == id))
+        })
+        .await
+    };
+    claim_and_await("with-three-replicas", &first).await;
+    dead.process.kill();
+    // The relay sends an event only after the one before it was confirmed.
+    claim_and_await("with-two-replicas", &first).await;
+    claim_and_await("after-a-confirmation", &first).await;
+
+    sentinel.run::<()>("SENTINEL FAILOVER main").await;
+    let mut count = 3;
+    let new = eventually("the new master", async || {
+        claim(&server, count, count).await.expect("201");
+        count += 1;
+        let (_, port): (String, u16) = sentinel.run("SENTINEL GET-MASTER-ADDR-BY-NAME main").await;
+        [&first, &second].into_iter().find(|it| it.port == port)
+    })
+    .await;
+    let events = claim_and_await("after-the-failover", new).await;
+    let ids: HashSet<_> = events.iter().map(|it| it["id"].to_string()).collect();
+    assert_eq!(ids.len(), count + 1);
 }
 
 /// The old master stays writable, as it does for a while after a planned failover.
@@ -244,7 +298,7 @@ async fn tls_works_with_the_acls_of_the_manual() {
         address("consume")
     );
     assert_eq!(sandbox.run(&consume).json(1)["read"], 3);
-    let denied: Vec<std::collections::HashMap<String, redis::Value>> = redis.run("ACL LOG").await;
+    let denied: Vec<HashMap<String, redis::Value>> = redis.run("ACL LOG").await;
     let is_optional = |object: &redis::Value| format!("{object:?}").contains("client|setinfo");
     assert!(denied.iter().all(|entry| is_optional(&entry["object"])), "{denied:?}");
 
