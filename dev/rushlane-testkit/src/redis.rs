@@ -92,10 +92,17 @@ impl Redis {
         .await
     }
 
-    /// Runs a command whose arguments are separated by spaces.
+    /// Runs a command whose arguments are separated by spaces. It tries again if the connection breaks, because a
+    /// Sentinel closes all connections of a server whose role it changes.
     pub async fn run<T: FromRedisValue>(&self, words: &str) -> T {
         let words: Vec<_> = words.split(' ').collect();
-        redis::Cmd::new().arg(words).query_async(&mut self.connect().await).await.unwrap()
+        eventually("a reply from Redis", async || {
+            match redis::Cmd::new().arg(&words).query_async(&mut self.connect().await).await {
+                Err(error) if error.is_io_error() => None,
+                reply => Some(reply.unwrap()),
+            }
+        })
+        .await
     }
 
     /// Appends an entry with the field `data` for each message.
