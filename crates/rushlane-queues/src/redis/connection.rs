@@ -3,73 +3,63 @@
 //! A client works on one key only, so it needs no map of a cluster's slots. It follows the redirection for that
 //! key when it connects, and connects again after any error.
 
-use std::io;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 use anyhow::Context;
 use redis::aio::MultiplexedConnection;
 use redis::{
-    AsyncConnectionConfig, Client, ClientTlsConfig, Cmd, ConnectionAddr, ErrorKind, FromRedisValue,
-    IntoConnectionInfo, Pipeline, RedisConnectionInfo, RedisError, RedisResult, TlsCertificates,
-    cmd,
+    Cmd, ErrorKind, FromRedisValue, Pipeline, RedisConnectionInfo, RedisError, RedisResult, cmd,
 };
 use rushlane::relay::Failure;
 use tokio::sync::Mutex;
-use tokio::time::timeout;
 
-use super::sentinel;
+use super::client::{self, Host, clearer_error, is_refused_login, login, other_error};
+use super::sentinels::Sentinels;
 use crate::Queue;
-use crate::address::{RedisServer, Sentinel};
-use crate::queue::SERVER_TIMEOUT;
-use crate::tls::TlsPem;
+use crate::address::RedisServer;
 
 /// The field of an entry that holds its message.
 pub const DATA_FIELD: &str = "data";
-/// This is short, because the next host is tried only after it.
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(4);
 const REPLICA_TIMEOUT_MS: u64 = 5_000;
 const MAX_REDIRECTIONS: usize = 3;
 /// After a planned failover, the old master accepts writes for about 10 s, and then discards them. The Sentinels
 /// are therefore asked again this often.
 const SENTINEL_INTERVAL: Duration = Duration::from_secs(1);
-/// A Sentinel that does not answer delays a command by this much.
-const SENTINEL_TIMEOUT: Duration = Duration::from_millis(250);
-
-type Host = (String, u16);
+const UNCONFIRMED: &str = "a write was not confirmed";
 
 /// A connection that opens on first use. It never sends a command twice: the caller gets the error and decides
 /// whether to retry.
 pub struct Connection {
     pub queue: Queue,
     server: RedisServer,
+    sentinels: Option<Sentinels>,
     /// The open connection, and the number of attempts to open one.
     state: Mutex<(Option<Open>, usize)>,
-    /// Whether too few replicas confirmed the last write.
-    lacks_replicas: AtomicBool,
+    /// Whether the last write could not be confirmed.
+    is_unconfirmed: AtomicBool,
 }
 
 #[derive(Clone)]
 struct Open {
     connection: MultiplexedConnection,
     host: Host,
-    /// How many replicas must confirm a write.
-    replicas: usize,
     /// When the host was last known to be the master.
     checked_at: Instant,
 }
 
 impl Connection {
     pub fn new(queue: &Queue, server: &RedisServer) -> anyhow::Result<Self> {
-        let connection = Self {
+        let client =
+            client::build(&server.url, &server.url.hosts[0], RedisConnectionInfo::default());
+        client.with_context(|| format!("cannot use {queue}"))?;
+        Ok(Self {
             queue: queue.clone(),
             server: server.clone(),
+            sentinels: server.sentinel.as_ref().map(|it| Sentinels::new(&server.url, it)),
             state: Mutex::default(),
-            lacks_replicas: AtomicBool::new(false),
-        };
-        let client = connection.client(&server.url.hosts[0], RedisConnectionInfo::default());
-        client.with_context(|| format!("cannot use {queue}"))?;
-        Ok(connection)
+            is_unconfirmed: AtomicBool::new(false),
+        })
     }
 
     /// Opens the connection if it is closed, which checks the login and that the key can be a stream.
@@ -82,33 +72,43 @@ impl Connection {
         self.close_after_error(result).await
     }
 
-    /// Runs writes, and waits until enough replicas have them.
+    /// Runs writes, and waits until as many replicas have them as the address asks for.
     pub async fn write(&self, commands: &Pipeline) -> RedisResult<()> {
         let mut open = self.current().await?;
         let write = async {
             // Otherwise each retry would append the same messages again.
-            if self.lacks_replicas.load(Relaxed) {
-                self.wait_for_replicas(&mut open).await?;
+            if self.is_unconfirmed.load(Relaxed) {
+                self.confirm(&mut open).await?;
             }
             commands.exec_async(&mut open.connection).await?;
-            self.wait_for_replicas(&mut open).await
+            self.confirm(&mut open).await
         };
         self.close_after_error(write.await).await
     }
 
-    async fn wait_for_replicas(&self, open: &mut Open) -> RedisResult<()> {
-        let (connection, wanted) = (&mut open.connection, open.replicas);
+    /// Fails unless the writes on this connection have reached enough replicas before any failover began.
+    async fn confirm(&self, Open { connection, host, .. }: &mut Open) -> RedisResult<()> {
+        let wanted = self.server.replicas;
         if wanted == 0 {
             return Ok(());
         }
-        let count: usize =
+        let count: u16 =
             cmd("WAIT").arg(wanted).arg(REPLICA_TIMEOUT_MS).query_async(connection).await?;
-        self.lacks_replicas.store(count < wanted, Relaxed);
+        self.is_unconfirmed.store(true, Relaxed);
         if count < wanted {
             return Err(other_error(format!(
-                "only {count} of {wanted} replicas confirmed a write"
+                "{UNCONFIRMED}: only {count} of {wanted} replicas have it"
             )));
         }
+        // In a planned failover, one replica is promoted while the others still follow the old master. They
+        // confirm writes that will be discarded.
+        if let Some(sentinels) = &self.sentinels {
+            let master = sentinels.master().await?;
+            if master.is_being_replaced || master.host != *host {
+                return Err(other_error(format!("{UNCONFIRMED}: a failover is under way")));
+            }
+        }
+        self.is_unconfirmed.store(false, Relaxed);
         Ok(())
     }
 
@@ -122,48 +122,46 @@ impl Connection {
 
     async fn current(&self) -> RedisResult<Open> {
         let (open, attempts) = &mut *self.state.lock().await;
-        let (hosts, mut error) = (&self.server.url.hosts, None::<RedisError>);
-        if let (Some(sentinel), Some(it)) = (&self.server.sentinel, &mut *open)
+        if let (Some(sentinels), Some(it)) = (&self.sentinels, &mut *open)
             && it.checked_at.elapsed() >= SENTINEL_INTERVAL
         {
-            let host = &hosts[fastrand::usize(..hosts.len())];
-            let named = timeout(SENTINEL_TIMEOUT, self.ask_sentinel(host, sentinel)).await;
+            let named = sentinels.master().await;
             it.checked_at = Instant::now();
-            match named {
-                Ok(Ok((master, replicas))) if master == it.host => it.replicas = replicas,
-                Ok(Ok(_)) => *open = None,
-                _ => {}
-            }
+            open.take_if(|it| named.is_ok_and(|master| master.host != it.host));
         }
-        // Each attempt begins with another host, because one that answers may have an old view.
-        for host in hosts.iter().cycle().skip(*attempts % hosts.len()).take(hosts.len()) {
-            if open.is_some() {
-                break;
-            }
-            *attempts += 1;
-            match self.connect_through(host).await {
-                Ok(connection) => *open = Some(connection),
-                // A refusal says more than a host that is down.
-                Err(new) => error = error.filter(|old| !old.is_io_error()).or(Some(new)),
-            }
+        if let Some(open) = open {
+            return Ok(open.clone());
         }
-        open.clone().ok_or_else(|| error.expect("an address has at least one host"))
+        *attempts += 1;
+        let opened = match &self.sentinels {
+            Some(sentinels) => self.connect_through(sentinels.master().await?.host).await?,
+            None => self.connect_through_any(*attempts - 1).await?,
+        };
+        Ok(open.insert(opened).clone())
     }
 
-    async fn connect_through(&self, host: &Host) -> RedisResult<Open> {
-        let RedisServer { url, database, sentinel, .. } = &self.server;
-        let (mut host, replicas) = match sentinel {
-            Some(sentinel) => self.ask_sentinel(host, sentinel).await?,
-            None => (host.clone(), self.server.replicas.into()),
-        };
+    /// Each attempt begins with another host, because one that answers may have an old view.
+    async fn connect_through_any(&self, attempt: usize) -> RedisResult<Open> {
+        let (hosts, mut errors) = (&self.server.url.hosts, Vec::new());
+        for host in hosts.iter().cycle().skip(attempt % hosts.len()).take(hosts.len()) {
+            match self.connect_through(host.clone()).await {
+                Ok(open) => return Ok(open),
+                Err(error) => errors.push(error),
+            }
+        }
+        Err(errors.into_iter().reduce(clearer_error).expect("an address has at least one host"))
+    }
+
+    async fn connect_through(&self, mut host: Host) -> RedisResult<Open> {
+        let RedisServer { url, database, .. } = &self.server;
         for _ in 0..MAX_REDIRECTIONS {
             let settings =
                 login(url.user.as_deref(), url.password.as_deref()).set_db((*database).into());
-            let mut connection = self.connect(&host, settings).await?;
+            let mut connection = client::connect(url, &host, settings).await?;
             let length = cmd("XLEN").arg(&self.queue.name).exec_async(&mut connection).await;
             // Outside a cluster, the user needs only the right to write.
             let Some(error) = length.err().filter(|it| !it.to_string().contains("'xlen'")) else {
-                return Ok(Open { connection, host, replicas, checked_at: Instant::now() });
+                return Ok(Open { connection, host, checked_at: Instant::now() });
             };
             let target = error.redirect_node().and_then(|(address, _)| address.rsplit_once(':'));
             match target.and_then(|(name, port)| Some((name, port.parse().ok()?))) {
@@ -176,57 +174,6 @@ impl Connection {
         Err(other_error("the cluster is moving the stream".to_owned()))
     }
 
-    /// Returns the master, and how many of its replicas must confirm a write.
-    async fn ask_sentinel(
-        &self,
-        host: &Host,
-        Sentinel { master, user, password }: &Sentinel,
-    ) -> RedisResult<(Host, usize)> {
-        let mut connection =
-            self.connect(host, login(user.as_deref(), password.as_deref())).await?;
-        let master_host = sentinel::master(&mut connection, master).await?;
-        let mut replicas = usize::from(self.server.replicas);
-        // In a planned failover, one replica is promoted while the others still follow the old master. They
-        // confirm writes that will be discarded, so a write needs every replica that is up.
-        if replicas > 0 {
-            replicas = replicas.max(sentinel::healthy_replicas(&mut connection, master).await?);
-        }
-        Ok((master_host, replicas))
-    }
-
-    async fn connect(
-        &self,
-        host: &Host,
-        settings: RedisConnectionInfo,
-    ) -> RedisResult<MultiplexedConnection> {
-        let config = AsyncConnectionConfig::new()
-            .set_connection_timeout(Some(CONNECT_TIMEOUT))
-            .set_response_timeout(Some(SERVER_TIMEOUT));
-        let client =
-            self.client(host, settings).map_err(|error| other_error(format!("{error:#}")))?;
-        client.get_multiplexed_async_connection_with_config(&config).await
-    }
-
-    /// It reads the certificates each time, so that they can be renewed.
-    fn client(&self, (host, port): &Host, settings: RedisConnectionInfo) -> anyhow::Result<Client> {
-        let (url, host, port) = (&self.server.url, host.clone(), *port);
-        let TlsPem { authorities, identity } = url.tls.read(url.uses_tls())?;
-        let info = (host.clone(), port).into_connection_info()?.set_redis_settings(settings);
-        if !url.uses_tls() {
-            return Ok(Client::open(info)?);
-        }
-        let client_tls = identity.map(|(chain, key)| ClientTlsConfig {
-            client_cert: chain.into(),
-            client_key: key.into(),
-        });
-        let info =
-            info.set_addr(ConnectionAddr::TcpTls { host, port, insecure: false, tls_params: None });
-        Ok(Client::build_with_tls(
-            info,
-            TlsCertificates { client_tls, root_cert: authorities.map(Into::into) },
-        )?)
-    }
-
     /// Classifies an error. It is a refusal if only the operator can fix its cause.
     pub fn failure(&self, error: RedisError) -> Failure {
         let (queue, text) = (&self.queue, error.to_string());
@@ -234,8 +181,9 @@ impl Connection {
         let text = text.split_once("error: ").map_or(&*text, |(_, own)| {
             own.split("), (").next().unwrap_or(own).trim_end_matches(")]")
         });
+        let text = text.trim_end_matches(" - InvalidClientConfig");
         let mentions = |codes: &[&str]| codes.iter().any(|code| text.contains(code));
-        if error.kind() == ErrorKind::AuthenticationFailed || mentions(&["NOAUTH", "WRONGPASS"]) {
+        if is_refused_login(&error) {
             Failure::refused(format!("{queue} refused the login; check the user and the password"))
         } else if mentions(&["parsing multi response"]) {
             Failure::refused(format!(
@@ -257,18 +205,10 @@ impl Connection {
             ])
         {
             Failure::refused(format!("{queue} refused: {text}"))
+        } else if mentions(&[UNCONFIRMED]) {
+            Failure::unavailable(format!("{queue}: {text}"))
         } else {
             Failure::unavailable(format!("cannot reach {queue}: {text}"))
         }
     }
-}
-
-fn login(user: Option<&str>, password: Option<&str>) -> RedisConnectionInfo {
-    let settings =
-        user.into_iter().fold(RedisConnectionInfo::default(), RedisConnectionInfo::set_username);
-    password.into_iter().fold(settings, RedisConnectionInfo::set_password)
-}
-
-fn other_error(cause: String) -> RedisError {
-    io::Error::other(cause).into()
 }

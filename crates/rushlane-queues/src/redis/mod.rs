@@ -1,10 +1,11 @@
 //! Publishes to and consumes from Redis Streams.
 
+mod client;
 mod connection;
 mod groups;
 mod member;
 mod producer;
-mod sentinel;
+mod sentinels;
 
 pub use member::RedisGroupMember;
 pub use producer::RedisProducer;

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use mongodb::bson::doc;
-use rushlane_testkit::{Authority, Process, Redis, TestStore, eventually, free_port};
+use rushlane_testkit::{Authority, Process, Redis, Signal, TestStore, eventually, free_port};
 use serde_json::Value;
 
 use super::relaying::{
@@ -99,24 +99,22 @@ async fn check_failover(mut failover: Failover<'_>) {
 
 const REPLICATING: [&str; 4] = ["--masterauth", "s3cret", "--repl-diskless-sync-delay", "0"];
 
-/// Starts a master and its replicas, and a Sentinel that has seen them all in sync.
-async fn start_with_sentinel<const N: usize>() -> (Redis, Redis, [Redis; N]) {
-    let master = Redis::start(&REPLICATING).await;
-    let mut replicas = Vec::new();
-    for _ in 0..N {
-        let replica = Redis::start(&REPLICATING).await;
+/// Starts a Sentinel, a master and two replicas. The Sentinel has seen both replicas in sync.
+async fn start_with_sentinel() -> (Redis, Redis, [Redis; 2]) {
+    let start = || Redis::start(&REPLICATING);
+    let (master, first, second) = tokio::join!(start(), start(), start());
+    for replica in [&first, &second] {
         replica.run::<()>(&format!("REPLICAOF 127.0.0.1 {}", master.port)).await;
-        eventually("a replica", async || has_info(&replica, "link_status:up").await.then_some(()))
+        eventually("a replica", async || has_info(replica, "link_status:up").await.then_some(()))
             .await;
-        replicas.push(replica);
     }
     let sentinel = Redis::sentinel(&master).await;
     eventually("the Sentinel to see the replicas", async || {
         let seen: Vec<HashMap<String, String>> = sentinel.run("SENTINEL REPLICAS main").await;
-        (seen.iter().filter(|it| it["master-link-status"] == "ok").count() == N).then_some(())
+        (seen.iter().filter(|it| it["master-link-status"] == "ok").count() == 2).then_some(())
     })
     .await;
-    (sentinel, master, replicas.try_into().ok().unwrap())
+    (sentinel, master, [first, second])
 }
 
 fn address_through(sentinel: &Redis) -> String {
@@ -130,7 +128,13 @@ async fn sentinel_fails_over_and_nothing_is_lost() {
     let address = address_through(&sentinel);
     check_refused(&sentinel.stream("events"), "add master=NAME");
     check_refused(&address.replace("=main", "=other"), "no such master");
-    check_refused(&address.replace("password=s3cret", "password=s3cret2"), "refused the login");
+    check_refused(
+        &address.replace("password=s3cret", "password=s3cret2"),
+        "a Sentinel refused the login",
+    );
+    let without_right = format!("{address}&sentinel_user=few");
+    sentinel.run::<()>("ACL SETUSER few on >s3cret +sentinel|get-master-addr-by-name").await;
+    check_refused(&without_right, "'sentinel|master'");
     let address = address.replace('@', &format!("@127.0.0.1:{},", free_port()));
     check_failover(Failover {
         address,
@@ -143,16 +147,18 @@ async fn sentinel_fails_over_and_nothing_is_lost() {
 }
 
 /// The old master accepts writes after a replica has replaced it, and later discards them. Until the Sentinel
-/// reconfigures the other replica, that one confirms them.
+/// reconfigures the other replica, that one confirms them. The other Sentinels learn of it later still.
 #[tokio::test(flavor = "multi_thread")]
 #[ignore = "needs redis-server: run scripts/test"]
-async fn a_planned_failover_loses_nothing_and_a_dead_replica_is_not_waited_for() {
-    let (sentinel, _old, [first, second, mut dead]) = start_with_sentinel().await;
-    let store = TestStore::sqlite();
-    let server = serve(&store.location).await;
+async fn a_planned_failover_loses_nothing_while_a_sentinel_is_frozen() {
+    let ((sentinel, old, replicas), store) = (start_with_sentinel().await, TestStore::sqlite());
+    let (frozen, other, server) =
+        tokio::join!(Redis::sentinel(&old), Redis::sentinel(&old), serve(&store.location));
     create_one_each(&server, 100_000).await;
-    let relay = format!("relay --to {} --types claim.confirmed", address_through(&sentinel));
-    let _relay = Process::spawn(&mut rushlane(&store.location, &relay));
+    let others = format!("@127.0.0.1:{},127.0.0.1:{},", frozen.port, other.port);
+    let to = address_through(&sentinel).replace('@', &others);
+    let relay = format!("relay --to {to} --types claim.confirmed");
+    let mut relay = Process::spawn(&mut rushlane(&store.location, &relay));
     let claim_and_await = async |id: &str, redis: &Redis| {
         claim(&server, id, id).await.expect("201");
         eventually(id, async || {
@@ -160,19 +166,18 @@ async fn a_planned_failover_loses_nothing_and_a_dead_replica_is_not_waited_for()
         })
         .await
     };
-    claim_and_await("with-three-replicas", &first).await;
-    dead.process.kill();
-    // The relay sends an event only after the one before it was confirmed.
-    claim_and_await("with-two-replicas", &first).await;
-    claim_and_await("after-a-confirmation", &first).await;
+    claim_and_await("before-the-freeze", &old).await;
+    frozen.process.signal(Signal::SIGSTOP);
+    claim_and_await("after-the-freeze", &old).await;
+    relay.wait_for_output("going on with the others").await;
 
     sentinel.run::<()>("SENTINEL FAILOVER main").await;
-    let mut count = 3;
+    let mut count = 2;
     let new = eventually("the new master", async || {
         claim(&server, count, count).await.expect("201");
         count += 1;
         let (_, port): (String, u16) = sentinel.run("SENTINEL GET-MASTER-ADDR-BY-NAME main").await;
-        [&first, &second].into_iter().find(|it| it.port == port)
+        replicas.iter().find(|it| it.port == port)
     })
     .await;
     let events = claim_and_await("after-the-failover", new).await;
