@@ -81,7 +81,7 @@ impl KafkaGroupMember {
 
     fn poll(&self, limit: usize) -> Result<Vec<IncomingMessage>, Failure> {
         let (mut messages, mut bytes, end) = (Vec::new(), 0, Instant::now() + POLL_TIMEOUT);
-        let mut sources = HashMap::new();
+        let (mut sources, mut last_failure) = (HashMap::new(), None);
         while messages.len() < limit && bytes < MAX_BYTES_PER_READ {
             let wait = if messages.is_empty() {
                 end.saturating_duration_since(Instant::now())
@@ -101,13 +101,21 @@ impl KafkaGroupMember {
                     bytes += message.payload_len();
                     messages.push(to_incoming(&message, source));
                 }
-                Some(Err(error)) if messages.is_empty() => {
-                    return Err(self.failure(error));
-                }
+                // The client queues an error for each failed connection, ahead of any later message. They are
+                // all taken here, because the caller pauses after each failure that is returned.
+                Some(Err(error)) if messages.is_empty() => match self.failure(error) {
+                    failure if failure.is_refusal() || wait.is_zero() => return Err(failure),
+                    failure => last_failure = Some(failure),
+                },
+                // A poll also ends early after an event such as a commit, which more errors may follow.
+                None if last_failure.is_some() && !wait.is_zero() => {}
                 _ => break,
             }
         }
-        self.check_offsets(&messages).map(|()| messages)
+        match last_failure {
+            Some(failure) if messages.is_empty() => Err(failure),
+            _ => self.check_offsets(&messages).map(|()| messages),
+        }
     }
 
     fn check_offsets(&self, messages: &[IncomingMessage]) -> Result<(), Failure> {

@@ -113,6 +113,21 @@ async fn consumers_count_exactly_through_rebalances_and_a_restart_of_the_broker(
     // This takeover is below the broker's minimum.
     let flags = format!("--from {} --takeover 3s --event-id id", kafka.topic("ballots"));
     count_through_kills(&sandbox, &flags, async || kafka.restart().await).await;
+    check_that_a_consumer_resumes_after_an_outage(&sandbox, &mut kafka).await;
+}
+
+/// The client queues an error for each failed connection. A consumer must not pause for each of them afterwards.
+async fn check_that_a_consumer_resumes_after_an_outage(sandbox: &Sandbox, kafka: &mut Kafka) {
+    let has_rows = async |count| (sandbox.count("resumed", doc! {}).await == count).then_some(());
+    publish(kafka, "outage", "none", &[r#"{"k": 1}"#.to_owned()]).await;
+    let consume = format!("consume --from {} -c resumed --key k", kafka.topic("outage"));
+    let _consumer = Process::spawn(&mut sandbox.command(&consume));
+    eventually("the first row", async || has_rows(1).await).await;
+    kafka.process.kill();
+    tokio::time::sleep(Duration::from_secs(5)).await;
+    kafka.restart().await;
+    publish(kafka, "outage", "none", &[r#"{"k": 2}"#.to_owned()]).await;
+    eventually("a row after the outage", async || has_rows(2).await).await;
 }
 
 /// These share one broker, because starting one takes seconds.
